@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(axisfold VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Tensor reductions at the speed of memory, with the right answer")
+
+option(AXISFOLD_C_LIBRARIES "Build libaxisfold_blas and libaxisfold_cann" ON)
+option(AXISFOLD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
+option(AXISFOLD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Internal.cmake)
+
+add_subdirectory(src/plan)
+if(AXISFOLD_C_LIBRARIES)
+endif()
+
+if(AXISFOLD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()

@@ -1,0 +1,26 @@
+# Settings for every target that is built from this tree. None of them reaches a consumer.
+function(axisfold_internal target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE
+    ${axisfold_SOURCE_DIR}/include ${axisfold_SOURCE_DIR}/src)
+  # Error-free transformations rely on every operation rounding exactly as written.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -fno-fast-math -Wall -Wextra
+    $<$<BOOL:${AXISFOLD_WERROR}>:-Werror>)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# A GoogleTest program, registered with CTest as one test.
+function(axisfold_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  axisfold_internal(${name})
+  target_include_directories(${name} PRIVATE ${axisfold_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  # GoogleTest's macros take three times as long to compile with optimisation.
+  target_compile_options(${name} PRIVATE -O0)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()

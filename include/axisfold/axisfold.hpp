@@ -1,0 +1,5 @@
+#pragma once
+
+#include "axisfold/batch_norm.hpp"
+#include "axisfold/reductions.hpp"
+#include "axisfold/threads.hpp"

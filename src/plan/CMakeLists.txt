@@ -1,0 +1,2 @@
+add_library(axisfold_plan STATIC fuse.cpp)
+axisfold_internal(axisfold_plan)

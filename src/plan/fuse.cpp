@@ -1,0 +1,109 @@
+#include "plan/fuse.hpp"
+
+#include <cstddef>
+#include <limits>
+
+#include "axisfold/error.hpp"
+
+namespace axisfold::plan {
+namespace {
+
+std::int64_t memory_order(const Axis& axis) {
+  return axis.stride[0] == 0 ? std::numeric_limits<std::int64_t>::max() : axis.stride[0];
+}
+
+bool can_fuse(const Axis& outer, const Axis& inner) {
+  if (outer.reduced != inner.reduced) return false;
+  for (int operand = 0; operand < kMaxOperands; ++operand) {
+    std::int64_t extent = 0;
+    if (__builtin_mul_overflow(inner.stride[operand], inner.size, &extent)) return false;
+    if (outer.stride[operand] != extent) return false;
+  }
+  return true;
+}
+
+void flip(Axis& axis, PerOperand& offset) {
+  for (int operand = 0; operand < kMaxOperands; ++operand) {
+    offset[operand] += (axis.size - 1) * axis.stride[operand];
+    axis.stride[operand] = -axis.stride[operand];
+  }
+}
+
+// An insertion sort: stable, quick on sorted input, and free of allocation.
+void insert_in_order(Fused& fused, const Axis& axis) {
+  int at = fused.rank++;
+  for (; at > 0 && memory_order(fused.storage[at - 1]) < memory_order(axis); --at) {
+    fused.storage[at] = fused.storage[at - 1];
+  }
+  fused.storage[at] = axis;
+}
+
+void fuse_neighbours(Fused& fused) {
+  int last = 0;
+  for (int i = 1; i < fused.rank; ++i) {
+    const Axis& inner = fused.storage[i];
+    if (can_fuse(fused.storage[last], inner)) {
+      fused.storage[last].size *= inner.size;
+      fused.storage[last].stride = inner.stride;
+    } else if (++last != i) {
+      fused.storage[last] = inner;
+    }
+  }
+  if (fused.rank > 0) fused.rank = last + 1;
+}
+
+}  // namespace
+
+AxisMask resolve_axes(const Axes& axes, int rank) {
+  if (axes.is_all()) return rank == kMaxRank ? ~AxisMask{0} : (AxisMask{1} << rank) - 1;
+  AxisMask mask = 0;
+  for (const std::int64_t given : axes.list()) {
+    if (given < -rank || given >= rank) {
+      throw Error(Error::Kind::axis, "axis " + std::to_string(given) +
+                                         " is out of bounds for array of dimension " +
+                                         std::to_string(rank));
+    }
+    const int axis = static_cast<int>(given < 0 ? given + rank : given);
+    if (is_reduced(mask, axis)) {
+      throw Error(Error::Kind::value, "axis " + std::to_string(given) + " is repeated");
+    }
+    mask |= AxisMask{1} << axis;
+  }
+  return mask;
+}
+
+Dims spread_strides(const Dims& strides, int input_rank, AxisMask reduced) {
+  const bool keepdims = strides.size() == input_rank;
+  Dims spread;
+  for (int axis = 0, kept = 0; axis < input_rank; ++axis) {
+    spread.push_back(is_reduced(reduced, axis) ? 0 : strides[keepdims ? axis : kept++]);
+  }
+  return spread;
+}
+
+Fused fuse(const Dims& shape, AxisMask reduced, std::span<const Dims* const> strides) {
+  Fused fused;
+  for (int i = 0; i < shape.size(); ++i) {
+    if (shape[i] == 1) continue;
+    Axis axis{shape[i], is_reduced(reduced, i), {}};
+    for (std::size_t operand = 0; operand < strides.size(); ++operand) {
+      if (strides[operand] != nullptr) axis.stride[operand] = (*strides[operand])[i];
+    }
+    (axis.reduced ? fused.terms : fused.outputs) *= axis.size;
+    if (axis.stride[0] < 0 && axis.size > 0) flip(axis, fused.offset);
+    insert_in_order(fused, axis);
+  }
+  fuse_neighbours(fused);
+  return fused;
+}
+
+std::string describe(const Fused& fused) {
+  std::string text;
+  for (const Axis& axis : fused.axes()) {
+    if (!text.empty()) text += ", ";
+    text += (axis.reduced ? "reduce " : "keep ") + std::to_string(axis.size);
+  }
+  return text.empty() ? "one element" : text;
+}
+
+}  // namespace axisfold::plan
