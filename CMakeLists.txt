@@ -3,6 +3,7 @@ project(axisfold VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Tensor reductions at the speed of memory, with the right answer")
 
 option(AXISFOLD_C_LIBRARIES "Build libaxisfold_blas and libaxisfold_cann" ON)
+option(AXISFOLD_PYTHON "Build the Python module (needs nanobind and NumPy)" OFF)
 option(AXISFOLD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(AXISFOLD_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -14,6 +15,14 @@ include(GNUInstallDirs)
 include(cmake/Internal.cmake)
 
 add_subdirectory(src/plan)
+add_subdirectory(src/cpu)
+add_subdirectory(src/api)
+if(AXISFOLD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 if(AXISFOLD_C_LIBRARIES)
 endif()
 

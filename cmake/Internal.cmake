@@ -6,6 +6,10 @@ function(axisfold_internal target)
   # Error-free transformations rely on every operation rounding exactly as written.
   target_compile_options(${target} PRIVATE -ffp-contract=off -fno-fast-math -Wall -Wextra
     $<$<BOOL:${AXISFOLD_WERROR}>:-Werror>)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC bug 105651: a false warning for "text" + std::string.
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     CXX_VISIBILITY_PRESET hidden

@@ -1,5 +1,6 @@
 #pragma once
 
 #include "axisfold/batch_norm.hpp"
+#include "axisfold/moments.hpp"
 #include "axisfold/reductions.hpp"
 #include "axisfold/threads.hpp"

@@ -1,5 +1,6 @@
 #include "plan/fuse.hpp"
 
+#include <bit>
 #include <cstddef>
 #include <limits>
 
@@ -73,7 +74,7 @@ AxisMask resolve_axes(const Axes& axes, int rank) {
 }
 
 Dims spread_strides(const Dims& strides, int input_rank, AxisMask reduced) {
-  const bool keepdims = strides.size() == input_rank;
+  const bool keepdims = strides.size() > input_rank - std::popcount(reduced);
   Dims spread;
   for (int axis = 0, kept = 0; axis < input_rank; ++axis) {
     spread.push_back(is_reduced(reduced, axis) ? 0 : strides[keepdims ? axis : kept++]);

@@ -1,0 +1,30 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
+  native/arrays.cpp native/module.cpp native/states.cpp)
+axisfold_internal(_core)
+target_compile_definitions(_core PRIVATE AXISFOLD_VERSION="${axisfold_VERSION}")
+target_link_libraries(_core PRIVATE axisfold_engine Python::NumPy)
+target_link_options(_core PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map")
+
+if(SKBUILD)
+  # Highway may live outside the loader's path, as it does in a conda environment.
+  set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS _core DESTINATION axisfold)
+else()
+  # Each build folder holds an importable package: its own module, beside links to the sources.
+  set(package ${CMAKE_CURRENT_BINARY_DIR}/axisfold)
+  set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB entries CONFIGURE_DEPENDS axisfold/*)
+  foreach(entry IN LISTS entries)
+    cmake_path(GET entry FILENAME name)
+    if(NOT name STREQUAL "__pycache__")
+      file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,38 @@
+"""Tensor reductions along any axes, at the speed of memory, with the right answer.
+
+>>> import numpy as np, axisfold as af
+>>> x = np.float32([2**24 - 1, 2**24 - 2, 2**24 - 2])
+>>> af.var(x)
+np.float32(0.22222222)
+"""
+
+from axisfold._batch_norm import sync_batch_norm_gather_stats
+from axisfold._core import __version__
+from axisfold._engine import explain, get_num_threads, set_num_threads
+from axisfold._logic import all, all_between, all_finite, any
+from axisfold._moments import Moments
+from axisfold._sums import mean, nanmean, norm, sum
+from axisfold._variance import nanstd, nanvar, std, std_mean, var, var_mean
+
+__all__ = [
+    "Moments",
+    "__version__",
+    "all",
+    "all_between",
+    "all_finite",
+    "any",
+    "explain",
+    "get_num_threads",
+    "mean",
+    "nanmean",
+    "nanstd",
+    "nanvar",
+    "norm",
+    "set_num_threads",
+    "std",
+    "std_mean",
+    "sum",
+    "sync_batch_norm_gather_stats",
+    "var",
+    "var_mean",
+]

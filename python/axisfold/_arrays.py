@@ -1,0 +1,59 @@
+"""Turns what users pass into NumPy arrays, without a copy wherever the source allows it."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
+
+# DLPack's device codes. The host can read CPU memory and the two pinned kinds.
+_HOST_DEVICES = {1, 3, 11}
+_DEVICE_NAMES = {2: "CUDA", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 10: "ROCm", 14: "oneAPI"}
+
+
+def is_dask(x: object) -> bool:
+    module = sys.modules.get("dask.array")
+    return module is not None and isinstance(x, module.Array)
+
+
+def refuse_masked(x: object, name: str) -> None:
+    module = sys.modules.get("numpy.ma")
+    if module is not None and _holds(x, module.MaskedArray):
+        raise TypeError(
+            f"{name} is or holds a masked array, whose mask axisfold does not read: "
+            f"pass {name}.filled(np.nan) to nanmean, nanvar or nanstd, or use numpy.ma"
+        )
+
+
+def _holds(x: object, kind: type, depth: int = 0) -> bool:
+    if not isinstance(x, list | tuple) or depth > 64:
+        return isinstance(x, kind)
+    nested = any(issubclass(found, (kind, list, tuple)) for found in set(map(type, x)))
+    return nested and any(_holds(item, kind, depth + 1) for item in x)
+
+
+def as_array(x: Any, name: str = "x") -> Array:
+    if type(x) is np.ndarray:
+        return x
+    refuse_masked(x, name)
+    if hasattr(x, "__dlpack_device__"):
+        kind, index = x.__dlpack_device__()
+        if kind not in _HOST_DEVICES:
+            device = _DEVICE_NAMES.get(kind, f"DLPack type {int(kind)}")
+            raise ValueError(f"{name} is on {device} device {index}, but axisfold runs on the CPU")
+    # __array__ comes first: NumPy's DLPack has no bfloat16, and PyTorch's drops a lazy negation.
+    if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
+        return np.from_dlpack(x)
+    return np.asarray(x)
+
+
+def as_float(value: Any, name: str) -> float:
+    if type(value) is float:
+        return value
+    if hasattr(value, "__float__") and np.ndim(value) == 0 and not np.iscomplexobj(value):
+        return float(value)
+    raise TypeError(f"{name} must be a real number, not {value!r}")

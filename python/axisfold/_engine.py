@@ -1,0 +1,38 @@
+"""Threads, and a view of the plan."""
+
+import operator
+
+from numpy.typing import ArrayLike
+
+from axisfold import _core
+from axisfold._arrays import Axis, as_array, is_dask
+
+
+def explain(x: ArrayLike, axis: Axis = None, *, op: str = "var") -> str:
+    """How the function named `op` would run: the fused shape, loop, tile, tasks and target.
+
+    The text is for people, and may change between releases.
+
+    >>> af.explain(np.ones((6, 10, 1, 4, 3)), (1, 3)).splitlines()[0]
+    'shape: keep 6, reduce 40, keep 3'
+    """
+    if is_dask(x):
+        raise TypeError("x is a Dask array, and each block has its own plan: explain one block")
+    return _core.explain(as_array(x), axis, op)
+
+
+def set_num_threads(n: int) -> None:
+    """Sets how many threads a call may use, from 1 to 1024. No result depends on it."""
+    count = operator.index(n)
+    if count.bit_length() > 31:
+        raise ValueError(f"the thread count is {count}, but must be from 1 to 1024")
+    _core.set_num_threads(count)
+
+
+def get_num_threads() -> int:
+    """How many threads a call may use.
+
+    Until `set_num_threads` is called, this follows OMP_NUM_THREADS, the CPU affinity, the
+    container's CPU quota and threadpoolctl. In a child after `fork` it is 1.
+    """
+    return _core.get_num_threads()

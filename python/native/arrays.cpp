@@ -1,0 +1,176 @@
+#include "arrays.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "api/checks.hpp"
+
+namespace axisfold::python {
+namespace {
+
+std::string text_of(nb::handle object) { return nb::str(object).c_str(); }
+
+std::optional<DType> known_dtype(const PyArray_Descr* descr) {
+  const int number = descr->type_num;
+  const int width = std::countr_zero(static_cast<unsigned>(PyDataType_ELSIZE(descr)));
+  if (PyTypeNum_ISSIGNED(number)) {
+    return std::array{DType::int8, DType::int16, DType::int32, DType::int64}.at(width);
+  }
+  if (PyTypeNum_ISUNSIGNED(number)) {
+    return std::array{DType::uint8, DType::uint16, DType::uint32, DType::uint64}.at(width);
+  }
+  switch (number) {
+    case NPY_BOOL:
+      return DType::boolean;
+    case NPY_HALF:
+      return DType::float16;
+    case NPY_FLOAT:
+      return DType::float32;
+    case NPY_DOUBLE:
+      return DType::float64;
+    case NPY_CFLOAT:
+      return DType::complex64;
+    case NPY_CDOUBLE:
+      return DType::complex128;
+    default:
+      if (std::string_view(descr->typeobj->tp_name).ends_with("bfloat16")) return DType::bfloat16;
+      return std::nullopt;
+  }
+}
+
+DType checked_dtype(const char* name, PyArray_Descr* descr) {
+  if (const auto dtype = known_dtype(descr)) return *dtype;
+  api::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
+                ", but axisfold takes only bool, integers, floats of up to 64 bits, and for norm "
+                "complex64 and complex128",
+            Error::Kind::type);
+}
+
+PyArrayObject* as_array(const char* name, nb::handle object) {
+  if (PyArray_Check(object.ptr())) return reinterpret_cast<PyArrayObject*>(object.ptr());
+  api::fail(std::string(name) + " must be a NumPy array, not " + nb::inst_name(object).c_str(),
+            Error::Kind::type);
+}
+
+template <class AnyView>
+AnyView view_of(const char* name, PyArrayObject* array) {
+  const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
+  return AnyView::from_bytes(PyArray_DATA(array), checked_dtype(name, PyArray_DESCR(array)),
+                             std::span(PyArray_DIMS(array), rank),
+                             std::span(PyArray_STRIDES(array), rank),
+                             PyArray_ISBYTESWAPPED(array) ? std::endian::big : std::endian::native);
+}
+
+nb::object allocate(const Dims& shape, const npy_intp* strides, ElementType type) {
+  PyObject* array = PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type.number),
+                                         shape.size(), shape.begin(), strides, nullptr, 0, nullptr);
+  if (array == nullptr) throw nb::python_error();
+  return nb::steal(array);
+}
+
+std::int64_t parse_axis(nb::handle axis) {
+  if (PyBool_Check(axis.ptr()) || PyIndex_Check(axis.ptr()) == 0) {
+    api::fail("axis must be an integer or a tuple of integers, not " + text_of(nb::repr(axis)),
+              Error::Kind::type);
+  }
+  const Py_ssize_t value = PyNumber_AsSsize_t(axis.ptr(), nullptr);
+  if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  if (value == PY_SSIZE_T_MAX || value == PY_SSIZE_T_MIN) {
+    api::fail("axis " + text_of(axis) + " is out of bounds", Error::Kind::axis);
+  }
+  return value;
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+ElementType parse_dtype(nb::handle dtype) {
+  PyArray_Descr* descr = nullptr;
+  if (PyArray_DescrConverter(dtype.ptr(), &descr) == 0) throw nb::python_error();
+  const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descr));
+  return {checked_dtype("the result", descr), descr->type_num};
+}
+
+ElementType element_type(DType result, nb::handle array) {
+  switch (result) {
+    case DType::boolean:
+      return {result, NPY_BOOL};
+    case DType::int64:
+      return {result, NPY_INT64};
+    case DType::uint64:
+      return {result, NPY_UINT64};
+    case DType::float32:
+      return {result, NPY_FLOAT};
+    case DType::float64:
+      return {result, NPY_DOUBLE};
+    default:
+      return {result, PyArray_TYPE(as_array("x", array))};
+  }
+}
+
+View input_view(const char* name, nb::handle array) {
+  return view_of<View>(name, as_array(name, array));
+}
+
+MutableView output_view(const char* name, nb::handle array) {
+  PyArrayObject* output = as_array(name, array);
+  if (!PyArray_ISWRITEABLE(output)) api::fail(std::string(name) + " is read-only");
+  return view_of<MutableView>(name, output);
+}
+
+nb::object new_array(const Dims& shape, ElementType type) { return allocate(shape, nullptr, type); }
+
+nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, ElementType type) {
+  const Dims shape = api::output_shape(input.shape(), reduced, keepdims);
+  // The engine walks broadcast axes outermost.
+  const auto depth = [&](int axis) {
+    const std::int64_t stride = std::abs(input.byte_strides()[axis]);
+    return stride == 0 ? std::numeric_limits<std::int64_t>::max() : stride;
+  };
+  Dims strides;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (!keepdims && plan::is_reduced(reduced, axis)) continue;
+    // Unsigned, because NumPy refuses a size that overflows only after this.
+    auto stride = static_cast<std::uint64_t>(size_of(type.dtype));
+    for (int other = 0; other < input.rank(); ++other) {
+      const bool inside =
+          depth(other) < depth(axis) || (depth(other) == depth(axis) && other > axis);
+      if (inside && !plan::is_reduced(reduced, other)) stride *= input.shape()[other];
+    }
+    strides.push_back(static_cast<std::int64_t>(stride));
+  }
+  return allocate(shape, input.size() == 0 ? nullptr : strides.begin(), type);
+}
+
+nb::object unwrap_scalar(nb::object array) {
+  PyObject* result = PyArray_Return(reinterpret_cast<PyArrayObject*>(array.release().ptr()));
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+Axes parse_axes(nb::handle axis) {
+  if (axis.is_none()) return Axes::all();
+  Dims axes;
+  if (PyTuple_Check(axis.ptr())) {
+    for (const nb::handle item : nb::borrow<nb::tuple>(axis)) axes.push_back(parse_axis(item));
+  } else if (PyList_Check(axis.ptr()) || PyRange_Check(axis.ptr())) {
+    for (const nb::handle item : axis) axes.push_back(parse_axis(item));
+  } else {
+    axes.push_back(parse_axis(axis));
+  }
+  return Axes(axes);
+}
+
+}  // namespace axisfold::python

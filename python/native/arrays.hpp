@@ -1,0 +1,56 @@
+#pragma once
+
+// NumPy arrays as views, and new arrays for results. NumPy's own C interface costs a tenth of what
+// DLPack does for each call, and also passes bfloat16, foreign byte orders and unaligned data.
+
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "axisfold/view.hpp"
+#include "plan/fuse.hpp"
+
+namespace axisfold::python {
+
+namespace nb = nanobind;
+
+void import_numpy();
+
+/// An element type, with NumPy's number for it: that of bfloat16 is known only at run time.
+struct ElementType {
+  DType dtype;
+  int number;
+};
+
+/// From anything that `numpy.dtype` takes.
+ElementType parse_dtype(nb::handle dtype);
+/// `result`, as NumPy knows it. It is a built-in type, or that of `array`.
+ElementType element_type(DType result, nb::handle array);
+
+View input_view(const char* name, nb::handle array);
+MutableView output_view(const char* name, nb::handle array);
+
+/// Row-major.
+nb::object new_array(const Dims& shape, ElementType type);
+/// With its axes in the memory order of the input's kept axes, as NumPy's reductions have them.
+nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, ElementType type);
+/// A NumPy scalar in place of an array of rank 0.
+nb::object unwrap_scalar(nb::object array);
+
+/// From None, an integer or a sequence of integers.
+Axes parse_axes(nb::handle axis);
+
+/// Lets other threads run during a call that is long enough to be worth the handover.
+class ReleaseIfLarge {
+ public:
+  explicit ReleaseIfLarge(const View& input) {
+    if (input.size() >= kMinElements) released_.emplace();
+  }
+
+ private:
+  static constexpr std::int64_t kMinElements = std::int64_t{1} << 16;
+  std::optional<nb::gil_scoped_release> released_;
+};
+
+}  // namespace axisfold::python

@@ -1,0 +1,23 @@
+add_library(axisfold_api OBJECT
+  batch_norm.cpp bit_range.cpp checks.cpp moments.cpp moments_format.cpp partial.cpp reduction.cpp
+  reductions.cpp threads.cpp view.cpp)
+axisfold_internal(axisfold_api)
+
+# For the libraries and the Python module that carry the engine inside them.
+add_library(axisfold_engine STATIC $<TARGET_OBJECTS:axisfold_api>)
+target_link_libraries(axisfold_engine PUBLIC axisfold_cpu)
+
+add_library(axisfold SHARED $<TARGET_OBJECTS:axisfold_api>)
+add_library(axisfold::axisfold ALIAS axisfold)
+target_link_libraries(axisfold PRIVATE axisfold_cpu)
+target_compile_features(axisfold PUBLIC cxx_std_20)
+target_include_directories(axisfold PUBLIC
+  $<BUILD_INTERFACE:${axisfold_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_options(axisfold PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+# C++ promises source compatibility only, so each minor version is another binary interface.
+set_target_properties(axisfold PROPERTIES
+  VERSION ${axisfold_VERSION}
+  SOVERSION ${axisfold_VERSION_MAJOR}.${axisfold_VERSION_MINOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,100 @@
+#include "axisfold/batch_norm.hpp"
+
+#include <array>
+#include <cmath>
+#include <string>
+#include <utility>
+
+#include "api/batch_norm.hpp"
+#include "api/checks.hpp"
+#include "axisfold/reductions.hpp"
+#include "cpu/gather_stats.hpp"
+#include "cpu/job.hpp"
+
+namespace axisfold {
+namespace {
+
+void check_inputs(const GatherStatsInput& input) {
+  const Dims& shape = input.total_sum.shape();
+  if (shape.size() != 2 || shape[0] == 0) {
+    api::fail("total_sum has shape " + api::to_text(shape) + ", but must be (N, C) with N > 0");
+  }
+  api::check_shape("total_square_sum", input.total_square_sum.shape(), shape);
+  api::check_shape("sample_count", input.sample_count.shape(), {shape[0]});
+  const DType dtype = input.total_sum.dtype();
+  api::check_float("total_sum", dtype);
+  if (input.total_square_sum.dtype() != dtype) {
+    api::fail_dtype("total_square_sum", input.total_square_sum.dtype(), name_of(dtype));
+  }
+  const DType counts = input.sample_count.dtype();
+  if (!cpu::is_integer(counts) && !cpu::is_float(counts)) {
+    api::fail_dtype("sample_count", counts, "an integer or a float");
+  }
+  api::check_input("total_sum", input.total_sum);
+  api::check_input("total_square_sum", input.total_square_sum);
+  api::check_input("sample_count", input.sample_count);
+}
+
+void check_outputs(const GatherStatsInput& input, const GatherStatsOutput& output) {
+  const std::array<std::pair<std::string_view, const MutableView*>, 4> outputs{
+      {{"running_mean", &output.running_mean},
+       {"running_var", &output.running_var},
+       {"batch_mean", &output.batch_mean},
+       {"batch_invstd", &output.batch_invstd}}};
+  const DType dtype = input.total_sum.dtype();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const auto& [name, view] = outputs[i];
+    if (view->dtype() != dtype) api::fail_dtype(name, view->dtype(), name_of(dtype));
+    api::check_output(name, *view, {input.total_sum.shape()[1]});
+    api::check_apart(name, *view, "total_sum", input.total_sum);
+    api::check_apart(name, *view, "total_square_sum", input.total_square_sum);
+    api::check_apart(name, *view, "sample_count", input.sample_count);
+    for (std::size_t j = 0; j < i; ++j) {
+      api::check_apart(name, *view, outputs[j].first, *outputs[j].second);
+    }
+  }
+}
+
+}  // namespace
+
+void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherStatsOutput& output,
+                                  const GatherStatsOptions& options) {
+  check_inputs(input);
+  check_outputs(input, output);
+  if (!(options.momentum >= 0 && options.momentum <= 1)) {
+    api::fail("momentum is " + api::to_text(options.momentum) + ", but must be from 0 to 1");
+  }
+  if (!(options.eps > 0))
+    api::fail("eps is " + api::to_text(options.eps) + ", but must be above 0");
+  double count = 0;
+  sum(input.sample_count, count);
+  cpu::gather_stats(input, count, output, options);
+}
+
+void api::batch_norm_gradient_sums(const View& gradient, const View& input, const View& mean,
+                                   const MutableView& gradient_sum,
+                                   const MutableView& centered_dot) {
+  if (input.rank() < 2)
+    fail("x has shape " + to_text(input.shape()) + ", but needs a channel axis");
+  const Dims channels{input.shape()[1]};
+  check_shape("the gradient", gradient.shape(), input.shape());
+  check_shape("mean", mean.shape(), channels);
+  for (const View* view : {&gradient, &input, &mean}) {
+    check_float("an input", view->dtype());
+    check_input("an input", *view);
+  }
+  for (const MutableView* output : {&gradient_sum, &centered_dot}) {
+    check_float("an output", output->dtype());
+    check_output("an output", *output, channels);
+  }
+  const DType widest = input.dtype() == DType::float64 ? DType::float64 : gradient.dtype();
+  const cpu::Job job{.op = &cpu::active_target().centered_dot(widest),
+                     .reduced = plan::resolve_axes(Axes::all(), input.rank()) & ~plan::AxisMask{2},
+                     .input = &gradient,
+                     .second_input = &input,
+                     .parameter = &mean,
+                     .outputs = {&gradient_sum, &centered_dot}};
+  cpu::run(job, cpu::make_plan(job));
+}
+
+}  // namespace axisfold

@@ -1,0 +1,152 @@
+#include "api/checks.hpp"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "cpu/dtype_kinds.hpp"
+
+namespace axisfold::api {
+namespace {
+
+/// The bytes that a view may touch, from its lowest address on.
+struct Footprint {
+  std::int64_t start;
+  std::int64_t length;
+};
+
+/// With a `period`, the footprint modulo it: axes that step by its multiples add nothing.
+template <class AnyView>
+Footprint footprint(const AnyView& view, std::int64_t period = 0) {
+  Footprint bytes{reinterpret_cast<std::intptr_t>(view.data()), size_of(view.dtype())};
+  for (int i = 0; i < view.rank(); ++i) {
+    const std::int64_t stride = view.byte_strides()[i];
+    if (period != 0 && stride % period == 0) continue;
+    const std::int64_t reach = stride * (view.shape()[i] - 1);
+    if (reach < 0) bytes.start += reach;
+    bytes.length += std::abs(reach);
+  }
+  return bytes;
+}
+
+template <class A, class B>
+bool interleave_at_a_stride_of(const A& a, const B& b) {
+  for (const std::int64_t stride : a.byte_strides()) {
+    const std::int64_t period = std::abs(stride);
+    if (period == 0) continue;
+    const Footprint first = footprint(a, period);
+    const Footprint second = footprint(b, period);
+    std::int64_t gap = (second.start - first.start) % period;
+    if (gap < 0) gap += period;
+    if (first.length <= gap && second.length <= period - gap) return true;
+  }
+  return false;
+}
+
+/// Each axis must step past everything that the axes with smaller strides reach.
+bool may_overlap_itself(const MutableView& view) {
+  for (int i = 0; i < view.rank(); ++i) {
+    if (view.shape()[i] == 1) continue;
+    const std::int64_t stride = std::abs(view.byte_strides()[i]);
+    std::int64_t reach = size_of(view.dtype());
+    for (int j = 0; j < view.rank(); ++j) {
+      const std::int64_t other = std::abs(view.byte_strides()[j]);
+      if (j != i && other <= stride) reach += other * (view.shape()[j] - 1);
+    }
+    if (stride < reach) return true;
+  }
+  return false;
+}
+
+[[noreturn]] void fail_null(std::string_view name, const Dims& shape) {
+  fail(std::string(name) + " has shape " + to_text(shape) + " but a null data pointer");
+}
+
+}  // namespace
+
+void fail(const std::string& message, Error::Kind kind) { throw Error(kind, message); }
+
+void fail_dtype(std::string_view name, DType found, std::string_view wanted) {
+  fail(std::string(name) + " has dtype " + std::string(name_of(found)) + ", but must be " +
+           std::string(wanted),
+       Error::Kind::type);
+}
+
+std::string to_text(const Dims& dims) {
+  std::string text = "(";
+  for (int i = 0; i < dims.size(); ++i) text += (i > 0 ? ", " : "") + std::to_string(dims[i]);
+  return text + (dims.size() == 1 ? ",)" : ")");
+}
+
+std::string to_text(double value) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+}
+
+std::int64_t element_count(const Dims& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t size : shape) count *= size;
+  return count;
+}
+
+Dims output_shape(const Dims& shape, plan::AxisMask reduced, bool keepdims) {
+  Dims output;
+  for (int i = 0; i < shape.size(); ++i) {
+    if (!plan::is_reduced(reduced, i)) {
+      output.push_back(shape[i]);
+    } else if (keepdims) {
+      output.push_back(1);
+    }
+  }
+  return output;
+}
+
+void check_shape(std::string_view name, const Dims& found, const Dims& wanted) {
+  if (found == wanted) return;
+  fail(std::string(name) + " has shape " + to_text(found) + ", but must have " + to_text(wanted));
+}
+
+void check_real(std::string_view name, DType dtype) {
+  if (cpu::is_complex(dtype)) fail_dtype(name, dtype, "real: only norm takes complex numbers");
+}
+
+void check_float(std::string_view name, DType dtype) {
+  if (!cpu::is_float(dtype)) fail_dtype(name, dtype, "float16, bfloat16, float32 or float64");
+}
+
+void check_correction(double correction) {
+  if (!std::isfinite(correction))
+    fail("correction is " + to_text(correction) + ", but must be finite");
+}
+
+void check_input(std::string_view name, const View& input) {
+  if (input.data() == nullptr && input.size() != 0) fail_null(name, input.shape());
+}
+
+void check_output(std::string_view name, const MutableView& output, const Dims& shape) {
+  check_shape(name, output.shape(), shape);
+  if (output.size() == 0) return;
+  if (output.data() == nullptr) fail_null(name, shape);
+  if (may_overlap_itself(output)) {
+    fail(std::string(name) + " overlaps itself: shape " + to_text(shape) + ", byte strides " +
+         to_text(output.byte_strides()));
+  }
+}
+
+template <class Void>
+void check_apart(std::string_view name, const MutableView& output, std::string_view other_name,
+                 const detail::BasicView<Void>& other) {
+  const Footprint a = footprint(output);
+  const Footprint b = footprint(other);
+  if (b.start - a.start >= a.length || a.start - b.start >= b.length) return;
+  if (output.size() == 0 || other.size() == 0) return;
+  if (interleave_at_a_stride_of(output, other) || interleave_at_a_stride_of(other, output)) return;
+  fail(std::string(name) + " overlaps " + std::string(other_name) + " in memory");
+}
+
+template void check_apart(std::string_view, const MutableView&, std::string_view, const View&);
+template void check_apart(std::string_view, const MutableView&, std::string_view,
+                          const MutableView&);
+
+}  // namespace axisfold::api

@@ -1,0 +1,167 @@
+#include "api/reduction.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "api/bit_range.hpp"
+#include "api/checks.hpp"
+
+namespace axisfold::api {
+namespace {
+
+DType part_of(DType complex) {
+  return complex == DType::complex64 ? DType::float32 : DType::float64;
+}
+
+void check_result(Reduction reduction, DType input, DType result) {
+  if (is_logical(reduction)) {
+    if (size_of(result) != 1) fail_dtype("out", result, "bool, int8 or uint8");
+  } else if (reduction != Reduction::sum || cpu::is_float(input) || !cpu::is_integer(result)) {
+    check_float("the result", result);
+  }
+}
+
+}  // namespace
+
+Reduction reduction_named(std::string_view name) {
+  const auto* found = std::find(kReductionNames.begin(), kReductionNames.end(), name);
+  if (found != kReductionNames.end())
+    return static_cast<Reduction>(found - kReductionNames.begin());
+  std::string message = "op is '" + std::string(name) + "', but must be one of:";
+  for (const std::string_view known : kReductionNames) (message += " ") += known;
+  fail(message);
+}
+
+DType default_result(Reduction reduction, DType input) {
+  if (is_logical(reduction)) return DType::boolean;
+  if (cpu::is_float(input)) return input;
+  if (cpu::is_complex(input)) return part_of(input);
+  if (reduction != Reduction::sum) return DType::float64;
+  return input == DType::boolean || cpu::is_signed_integer(input) ? DType::int64 : DType::uint64;
+}
+
+CheckedJob::CheckedJob(const Request& request, DType result) {
+  job_.input = &request.input;
+  job_.reduced = request.reduced;
+  check_input("x", request.input);
+  if (request.reduction != Reduction::norm) check_real("x", request.input.dtype());
+  check_result(request.reduction, request.input.dtype(), result);
+  check_correction(request.correction);
+  if (cpu::is_complex(request.input.dtype())) split_complex();
+  choose_operator(request, result);
+  if (request.mean == nullptr) return;
+  if (request.reduction != Reduction::var && request.reduction != Reduction::std) {
+    fail("only var and std take a mean");
+  }
+  take_mean(*request.mean);
+}
+
+void CheckedJob::choose_operator(const Request& request, DType result) {
+  const cpu::Target& target = cpu::active_target();
+  const DType dtype = job_.input->dtype();
+  const auto choose = [&](auto* variants, const cpu::Arguments& arguments) {
+    job_.op = &variants(dtype);
+    job_.arguments = arguments;
+  };
+  const double correction = request.correction;
+  switch (request.reduction) {
+    case Reduction::all:
+      return choose(target.bits_within, {.range = non_zero_range(dtype)});
+    case Reduction::any:
+      return choose(target.bits_within, {.negate = true, .range = zero_range(dtype)});
+    case Reduction::all_finite:
+      return choose(target.bits_within, {.range = finite_range(dtype)});
+    case Reduction::all_between:
+      return choose(cpu::is_float(dtype) ? target.floats_within : target.bits_within,
+                    {.range = between_range(dtype, request.low, request.high)});
+    case Reduction::sum:
+      return choose(cpu::is_float(result) ? target.total : target.wrapping_sum, {});
+    case Reduction::mean:
+      return choose(target.total, {.divide = true});
+    case Reduction::nanmean:
+      return choose(target.nan_total, {.divide = true});
+    case Reduction::norm:
+      return choose(target.squares, {.root = true});
+    case Reduction::var:
+    case Reduction::var_mean:
+      return choose(target.moments, {.correction = correction, .divide = true});
+    case Reduction::std:
+    case Reduction::std_mean:
+      return choose(target.moments, {.correction = correction, .divide = true, .root = true});
+    case Reduction::nanvar:
+      return choose(target.nan_moments,
+                    {.correction = correction, .divide = true, .skip_nan = true});
+    case Reduction::nanstd:
+      return choose(target.nan_moments,
+                    {.correction = correction, .divide = true, .root = true, .skip_nan = true});
+  }
+}
+
+void CheckedJob::take_mean(const View& mean) {
+  const View& input = *job_.input;
+  check_input("mean", mean);
+  check_real("mean", mean.dtype());
+  Dims strides = mean.byte_strides();
+  bool fits = mean.rank() == input.rank();
+  bool one_for_each_output = true;
+  for (int i = 0; fits && i < input.rank(); ++i) {
+    fits = mean.shape()[i] == 1 || mean.shape()[i] == input.shape()[i];
+    if (mean.shape()[i] == 1) strides[i] = 0;
+    if (plan::is_reduced(job_.reduced, i) && strides[i] != 0) one_for_each_output = false;
+  }
+  if (!fits) {
+    fail("mean has shape " + to_text(mean.shape()) + ", but must have " +
+         to_text(output_shape(input.shape(), job_.reduced, true)) + " or " +
+         to_text(input.shape()));
+  }
+  derived_.emplace(
+      View::from_bytes(mean.data(), mean.dtype(), input.shape(), strides, mean.byte_order()));
+  const cpu::Target& target = cpu::active_target();
+  if (one_for_each_output) {
+    job_.parameter = &*derived_;
+    job_.op = &target.squares_about_parameter(input.dtype());
+  } else {
+    // Both inputs are read in one float type, which must hold the mean too.
+    const bool widen = cpu::is_narrow_float(input.dtype()) && !cpu::is_narrow_float(mean.dtype());
+    job_.second_input = &*derived_;
+    job_.op = &target.squares_about_input(widen ? DType::float64 : input.dtype());
+  }
+}
+
+// The norm of complex numbers is the norm of their parts, along one more reduced axis.
+void CheckedJob::split_complex() {
+  const View& input = *job_.input;
+  const DType part = part_of(input.dtype());
+  Dims shape = input.shape();
+  Dims strides = input.byte_strides();
+  if (input.rank() == kMaxRank) fail("x has rank 64, but complex input is limited to rank 63");
+  job_.reduced |= plan::AxisMask{1} << shape.size();
+  shape.push_back(2);
+  strides.push_back(size_of(part));
+  job_.input =
+      &derived_.emplace(View::from_bytes(input.data(), part, shape, strides, input.byte_order()));
+}
+
+void CheckedJob::run(const MutableView* first, const MutableView* second,
+                     std::int64_t state_pitch) {
+  job_.outputs = {first, second};
+  job_.state_pitch = state_pitch;
+  cpu::run(job_, cpu::make_plan(job_));
+}
+
+void reduce(const Request& request, const MutableView& first, const MutableView* second) {
+  CheckedJob job(request, first.dtype());
+  const Dims shape = output_shape(request.input.shape(), request.reduced, request.keepdims);
+  check_output("out", first, shape);
+  check_apart("out", first, "x", request.input);
+  if (request.mean != nullptr) check_apart("out", first, "mean", *request.mean);
+  if (second != nullptr) {
+    check_float("the mean's output", second->dtype());
+    check_output("the mean's output", *second, shape);
+    check_apart("the mean's output", *second, "x", request.input);
+    check_apart("the mean's output", *second, "out", first);
+  }
+  job.run(&first, second);
+}
+
+}  // namespace axisfold::api

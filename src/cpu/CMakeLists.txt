@@ -1,0 +1,46 @@
+find_package(hwy 1.0.3 CONFIG QUIET)
+if(NOT hwy_FOUND)
+  message(FATAL_ERROR "axisfold needs Google Highway 1.0.3 or later. Install it with:\n"
+    "  sudo apt-get install libhwy-dev      (Debian, Ubuntu)\n"
+    "  conda install -c conda-forge libhwy")
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# Each entry is our name for an instruction set, then Highway's.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(instruction_sets avx512:HWY_AVX3 avx2:HWY_AVX2 ssse3:HWY_SSSE3)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(instruction_sets neon:)
+else()
+  message(FATAL_ERROR "axisfold runs on x86-64 and aarch64, not on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+file(GLOB vector_sources CONFIGURE_DEPENDS ops/*.cpp simd/*.cpp)
+set(objects)
+foreach(entry IN LISTS instruction_sets)
+  string(REGEX MATCH "^(.*):(.*)$" entry "${entry}")
+  set(library axisfold_cpu_${CMAKE_MATCH_1})
+  add_library(${library} OBJECT ${vector_sources})
+  target_compile_definitions(${library} PRIVATE
+    AXISFOLD_ISA=${CMAKE_MATCH_1} HWY_COMPILE_ONLY_STATIC)
+  if(CMAKE_MATCH_2)
+    target_compile_definitions(${library} PRIVATE HWY_BASELINE_TARGETS=${CMAKE_MATCH_2})
+  else()
+    # Operators keep vectors in structs, which SVE's sizeless types forbid.
+    target_compile_definitions(${library} PRIVATE
+      "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  endif()
+  axisfold_internal(${library})
+  # Traps are off while kernels run, so a division may leave a loop.
+  target_compile_options(${library} PRIVATE -fno-trapping-math)
+  target_link_libraries(${library} PRIVATE hwy::hwy)
+  list(APPEND objects $<TARGET_OBJECTS:${library}>)
+endforeach()
+
+add_library(axisfold_cpu STATIC
+  dispatch.cpp gather_stats.cpp process.cpp run.cpp scratch.cpp threads.cpp tile.cpp transfer.cpp
+  ${objects})
+set_source_files_properties(gather_stats.cpp PROPERTIES
+  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+axisfold_internal(axisfold_cpu)
+target_link_libraries(axisfold_cpu PUBLIC axisfold_plan PRIVATE hwy::hwy OpenMP::OpenMP_CXX)

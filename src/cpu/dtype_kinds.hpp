@@ -1,0 +1,22 @@
+#pragma once
+
+#include "axisfold/dtype.hpp"
+
+namespace axisfold::cpu {
+
+constexpr bool is_narrow_float(DType dtype) {
+  return dtype == DType::float16 || dtype == DType::bfloat16 || dtype == DType::float32;
+}
+constexpr bool is_float(DType dtype) { return is_narrow_float(dtype) || dtype == DType::float64; }
+constexpr bool is_complex(DType dtype) {
+  return dtype == DType::complex64 || dtype == DType::complex128;
+}
+constexpr bool is_signed_integer(DType dtype) {
+  return dtype == DType::int8 || dtype == DType::int16 || dtype == DType::int32 ||
+         dtype == DType::int64;
+}
+constexpr bool is_integer(DType dtype) {
+  return dtype != DType::boolean && !is_float(dtype) && !is_complex(dtype);
+}
+
+}  // namespace axisfold::cpu

@@ -1,0 +1,33 @@
+#pragma once
+
+// Joins a fold (loops/step.hpp) to every loop.
+
+#include <type_traits>
+
+#include "cpu/loops/columns.hpp"
+#include "cpu/loops/rows.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+/// Whole vectors may overrun a short `inner`: the next store overwrites the excess.
+template <class F>
+void collapse(Planes to, Planes from, int64_t outer, int64_t count, int64_t inner) {
+  const Full<typename F::Lane> d;
+  for (int64_t group = 0; group < outer; ++group) {
+    for (int64_t lane = 0; lane < inner; lane += kLanes<decltype(d)>) {
+      const int64_t first = group * count * inner + lane;
+      auto sums = load_pack<F::kSums>(d, from, first);
+      for (int64_t i = 1; i < count; ++i) {
+        sums = F::combine(sums, load_pack<F::kSums>(d, from, first + i * inner));
+      }
+      store_pack(sums, d, to, group * inner + lane);
+    }
+  }
+}
+
+template <class F>
+  requires(F::kSums <= kMaxFoldSums && F::kContexts <= kMaxFoldContexts &&
+           (F::kContexts == 0 || std::is_same_v<typename F::Lane, double>))
+inline constexpr Fold kFold{F::kContexts, F::kSums, fold_rows<F>, fold_columns<F>, collapse<F>};
+
+AXISFOLD_TARGET_END

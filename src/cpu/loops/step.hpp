@@ -1,0 +1,72 @@
+#pragma once
+
+// What the loops require of a fold. A fold is one pass of an operator, written for one vector:
+//
+//   using Source, Lane;            the type in memory, and the type that it is widened to
+//   kInputs, kContexts, kSums;     how many tensors it reads, per-output values it is given, and
+//                                  accumulators it keeps
+//   step(sums, context, x[, y])    takes in one vector of elements
+//   combine(a, b)                  joins two sets of accumulators
+//   identity(d)                    optional: the empty accumulators, if they are not zeros
+//   settled(sums)                  optional: the lanes that no further element can change
+//
+// A fold that needs the call's options has a constructor from `Arguments`.
+
+#include <type_traits>
+
+#include "cpu/simd/load.hpp"
+#include "cpu/simd/pack.hpp"
+#include "cpu/tuning.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+template <class F, class D>
+using SumsOf = Pack<hn::Vec<D>, F::kSums>;
+template <class F, class D>
+using ContextOf = Pack<hn::Vec<D>, F::kContexts>;
+
+template <class F>
+concept Settles = requires(SumsOf<F, Full<typename F::Lane>> sums) { F::settled(sums); };
+
+template <class F>
+HWY_INLINE F fold_for(const Arguments& arguments) {
+  if constexpr (std::is_empty_v<F>) {
+    return F();
+  } else {
+    return F(arguments);
+  }
+}
+
+template <class F, class D>
+HWY_INLINE SumsOf<F, D> identity_of(D d) {
+  if constexpr (requires { F::identity(d); }) {
+    return F::identity(d);
+  } else {
+    return zero_pack<F::kSums>(d);
+  }
+}
+
+/// The same place in each input.
+struct Cursor {
+  const std::byte* first;
+  const std::byte* second;
+
+  HWY_INLINE Cursor operator+(int64_t bytes) const { return {first + bytes, second + bytes}; }
+};
+
+template <class F, class D>
+HWY_INLINE void step(const F& fold, D d, SumsOf<F, D>& sums, const ContextOf<F, D>& context,
+                     Cursor at) {
+  using Source = typename F::Source;
+  if constexpr (F::kInputs == 1) {
+    fold.step(sums, context, load_as<Source>(d, at.first));
+  } else {
+    fold.step(sums, context, load_as<Source>(d, at.first), load_as<Source>(d, at.second));
+  }
+}
+
+/// Independent accumulators hide an addition's latency, as far as 16 registers hold them.
+template <class F>
+inline constexpr int kUnroll = F::kSums + F::kContexts <= 3 ? 4 : 2;
+
+AXISFOLD_TARGET_END

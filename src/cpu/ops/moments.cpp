@@ -1,0 +1,262 @@
+// var, std, var_mean, std_mean, nanvar, nanstd and `Moments`. Each tile has its own pivot, so no
+// outlier can spoil more than the tile that it is in. docs/accuracy.md derives the bounds.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "cpu/ops/spread.hpp"
+
+AXISFOLD_TARGET_BEGIN
+namespace {
+
+template <bool kSkipNan>
+HWY_INLINE Real divisor_of(Real count) {
+  return kSkipNan ? hn::Max(count, real(1)) : count;
+}
+
+/// The state of `count` terms, from their sum and from count times their squared deviations.
+template <bool kSkipNan>
+HWY_INLINE Spread::State spread_from(Real count, Real sum, Real scaled_squares) {
+  const Real divisor = divisor_of<kSkipNan>(count);
+  const Real origin = rounded(divide({sum, real(0)}, divisor));
+  const Real rest = remainder_of({sum, real(0)}, origin, divisor);
+  return Spread::make(count, origin, divide({rest, real(0)}, divisor),
+                      divide({scaled_squares, real(0)}, divisor), real(1));
+}
+
+/// Context: the pivot. Sums: x, (x - pivot)^2, and the count if NaN is skipped. Summing x and not
+/// x - pivot keeps a wild pivot out of the mean, and is exact wherever the variance needs it to be.
+template <class Element, bool kSkipNan>
+struct PivotedSums : Additive {
+  using Source = Element;
+  using Lane = double;
+  static constexpr int kInputs = 1, kContexts = 1, kSums = kSkipNan ? 3 : 2;
+
+  template <class V>
+  static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 1>& pivot, V x) {
+    V gap = x - pivot[0];
+    if constexpr (kSkipNan) {
+      gap = hn::IfThenElseZero(is_number(x), gap);
+      x = count_numbers(sums[2], x);
+    }
+    // As a product with 1, the addition runs on the multipliers, which are otherwise half idle.
+    sums[0] = HWY_NATIVE_FMA ? hn::MulAdd(x, constant_like(x, 1), sums[0]) : sums[0] + x;
+    sums[1] = hn::MulAdd(gap, gap, sums[1]);
+  }
+};
+
+/// Finds an element that is not NaN, if there is one.
+struct AnyNumber {
+  using Source = float;
+  using Lane = double;
+  static constexpr int kInputs = 1, kContexts = 0, kSums = 1;
+
+  template <class D>
+  static HWY_INLINE Pack<hn::Vec<D>, 1> identity(D d) {
+    return {hn::NaN(d)};
+  }
+  template <class V>
+  static HWY_INLINE void step(Pack<V, 1>& found, const Pack<V, 0>& /*context*/, V x) {
+    found = combine(found, {x});
+  }
+  template <class V>
+  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
+    return {unless_nan(a[0], b[0])};
+  }
+  template <class V>
+  static HWY_INLINE auto settled(Pack<V, 1> found) {
+    return is_number(found[0]);
+  }
+};
+
+/// Floats of up to 32 bits, in one pass: any element of the tile is a good enough pivot.
+template <class Element, bool kSkipNan = false>
+struct NarrowMoments : OperatorDefaults {
+  using Algebra = Spread;
+  using Source = Element;
+  using Lane = double;
+  enum Plane : int { kPivot, kSum, kSquares, kCount };
+  static constexpr int kWorkPlanes = kSkipNan ? 4 : 3;
+
+  static void scan(Tile& tile, Planes work) {
+    tile.first(work.at(kPivot));
+    if constexpr (kSkipNan) {
+      if (has_nan(work, tile.outputs())) tile.fold(kFold<AnyNumber>, work, work);
+    }
+    tile.fold(kFold<PivotedSums<Source, kSkipNan>>, work, work.from(kSum));
+  }
+
+  static bool has_nan(Planes work, int64_t count) {
+    const Doubles d;
+    for (int64_t i = 0; i < count; i += kLanes<Doubles>) {
+      const auto number = is_number(load_plane(d, work, kPivot, i));
+      if (!hn::AllFalse(d, hn::AndNot(number, live_lanes(d, i, count)))) return true;
+    }
+    return false;
+  }
+
+  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+    const auto sums = load_pack<3>(Doubles(), work, lane);
+    const Real count = count_of<kSkipNan>(work, kCount, lane, terms);
+    const Real pivot = kSkipNan ? unless_nan(sums[kPivot], real(0)) : sums[kPivot];
+    const Real gaps = hn::NegMulAdd(count, pivot, sums[kSum]);
+    return spread_from<kSkipNan>(count, sums[kSum],
+                                 hn::NegMulAdd(gaps, gaps, count * sums[kSquares]));
+  }
+};
+
+/// 16-bit integers, staged as floats. In tiles this short, every step before the division is exact.
+struct ShortIntegerMoments : NarrowMoments<float> {
+  static constexpr int64_t kMaxTerms = 1 << 10;
+};
+
+template <class Element>
+struct ByteSums : Additive {
+  using Source = Element;
+  using Lane = std::int32_t;
+  static constexpr int kInputs = 1, kContexts = 0, kSums = 2;
+
+  template <class V>
+  static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, 0>& /*context*/, V x) {
+    sums[0] = sums[0] + x;
+    // A byte's square fits 16 bits, and that multiplication is the cheapest on every target.
+    const hn::DFromV<V> d;
+    const hn::Repartition<std::uint16_t, decltype(d)> halves;
+    const auto magnitude = hn::BitCast(halves, std::is_signed_v<Source> ? hn::Abs(x) : x);
+    sums[1] = sums[1] + hn::BitCast(d, magnitude * magnitude);
+  }
+};
+
+/// Bytes, exactly: 2^15 squares fit 31 bits, and the count times their sum fits a double.
+template <class Element>
+struct ByteMoments : OperatorDefaults {
+  using Algebra = Spread;
+  using Source = Element;
+  using Lane = std::int32_t;
+  static constexpr int kWorkPlanes = 2;
+  static constexpr int64_t kMaxTerms = 1 << 15;
+  static constexpr int64_t kMaxChain = 1 << 12;
+
+  static void scan(Tile& tile, Planes work) { tile.fold(kFold<ByteSums<Source>>, work, work); }
+
+  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+    const auto sums = load_pack<2>(hn::Rebind<Lane, Doubles>(), work, lane);
+    const Real count = real(static_cast<double>(terms));
+    const Real sum = hn::PromoteTo(Doubles(), sums[0]);
+    return spread_from<false>(count, sum,
+                              hn::NegMulAdd(sum, sum, count * hn::PromoteTo(Doubles(), sums[1])));
+  }
+};
+
+/// Context: the scale and the scaled pivot.
+template <class Element, bool kSkipNan>
+struct CompensatedDeviations : Compensated {
+  using Source = Element;
+  static constexpr int kInputs = 1, kContexts = 2, kSums = 2;
+
+  template <class V>
+  static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, 2>& context, V x) {
+    V gap = std::is_integral_v<Source> ? integer_deviation<Source>(x, context[1])
+                                       : hn::MulSub(x, context[0], context[1]);
+    if constexpr (kSkipNan) gap = hn::IfThenElseZero(is_number(x), gap);
+    set(sums, accumulate_square(get(sums), gap));
+  }
+};
+
+/// 64-bit data has no spare bits, so the pivot must be the tile's own mean: two passes, the second
+/// from cache.
+template <class Element, bool kSkipNan = false>
+struct WideMoments : OperatorDefaults {
+  using Algebra = Spread;
+  using Source = Element;
+  using Lane = double;
+  enum Plane : int {
+    kScale,
+    kPivot,
+    kSquaresHigh,
+    kSquaresLow,
+    kSumHigh,
+    kSumLow,
+    kCount,
+    kWorkPlanes
+  };
+  static constexpr bool kRereads = true;
+
+  static void scan(Tile& tile, Planes work) {
+    if constexpr (std::is_integral_v<Source>) {
+      return scan_scaled(tile, work);
+    } else {
+      scan_in_range<WideMoments>(tile, work, kFold<PeakOfInput>);
+    }
+  }
+
+  static void scan_scaled(Tile& tile, Planes work) {
+    tile.fold(kFold<CompensatedSum<Source, kSkipNan>>, work, work.from(kSumHigh));
+    const int64_t terms = tile.terms();
+    for (int64_t i = 0, count = tile.outputs(); i < count; i += kLanes<Doubles>) {
+      const Real divisor = divisor_of<kSkipNan>(count_of<kSkipNan>(work, kCount, i, terms));
+      const Real mean = rounded(divide(load_twofold(work, kSumHigh, i), divisor));
+      store_plane(mean, Doubles(), work, kPivot, i);
+    }
+    tile.fold(kFold<CompensatedDeviations<Source, kSkipNan>>, work, work.from(kSquaresHigh));
+  }
+
+  static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
+    const Real pivot = load_plane(Doubles(), work, kPivot, lane);
+    return is_safe_square(
+        hn::MulAdd(pivot, pivot, load_plane(Doubles(), work, kSquaresHigh, lane)));
+  }
+
+  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+    const Real count = count_of<kSkipNan>(work, kCount, lane, terms);
+    const Real pivot = load_plane(Doubles(), work, kPivot, lane);
+    const Real gaps = remainder_of(load_twofold(work, kSumHigh, lane), pivot, count);
+    const Twofold<Real> offset = divide_to_nearest({gaps, real(0)}, divisor_of<kSkipNan>(count));
+    Twofold<Real> squares = load_twofold(work, kSquaresHigh, lane);
+    if constexpr (std::is_integral_v<Source>) {
+      // Integers lie closer together than doubles, so most of the squares may cancel here.
+      squares = add(squares, negated(multiply(offset, {gaps, real(0)})));
+      return Spread::make(count, pivot, offset, squares, real(1));
+    } else {
+      // No double is nearer to the mean than the pivot, so at most half of the squares cancels.
+      squares.low = hn::NegMulAdd(gaps, offset.high, squares.low);
+      return Spread::make(count, pivot, offset, squares,
+                          unit_of(load_plane(Doubles(), work, kScale, lane)));
+    }
+  }
+};
+
+}  // namespace
+
+const Operator& moments(DType input) {
+  switch (input) {
+    case DType::boolean:
+      return kOperator<ByteMoments<Flag>>;
+    case DType::int8:
+      return kOperator<ByteMoments<std::int8_t>>;
+    case DType::uint8:
+      return kOperator<ByteMoments<std::uint8_t>>;
+    case DType::int16:
+    case DType::uint16:
+      return kOperator<ShortIntegerMoments>;
+    case DType::int64:
+      return kOperator<WideMoments<std::int64_t>>;
+    case DType::uint64:
+      return kOperator<WideMoments<std::uint64_t>>;
+    case DType::float16:
+      return kOperator<NarrowMoments<Float16>>;
+    case DType::bfloat16:
+      return kOperator<NarrowMoments<BFloat16>>;
+    case DType::float32:
+      return kOperator<NarrowMoments<float>>;
+    default:
+      return kOperator<WideMoments<double>>;
+  }
+}
+
+const Operator& nan_moments(DType input) {
+  if (input == DType::float64) return kOperator<WideMoments<double, true>>;
+  return is_narrow_float(input) ? kOperator<NarrowMoments<float, true>> : moments(input);
+}
+
+AXISFOLD_TARGET_END

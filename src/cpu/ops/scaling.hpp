@@ -1,0 +1,105 @@
+#pragma once
+
+// Keeps float64 data clear of overflow and underflow. A tile is first scanned as it is. Only if a
+// result leaves the safe range is it read again, from cache, with a power-of-two scale for each
+// output. A state records the inverse of that scale as its `unit`.
+
+#include "cpu/ops/operator.hpp"
+#include "cpu/simd/twofold.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+/// The units are 1, this and its inverse. Scaled data lies between 2^-474 and 2^450, so that 2^63
+/// squares of it can be added, and the square of its last bit is still a normal number.
+inline constexpr double kLargeUnit = 0x1p600;
+inline constexpr double kSmallUnit = 0x1p-600;
+
+HWY_INLINE Real real(double value) { return hn::Set(Doubles(), value); }
+
+/// Whether a sum of squares leaves room to be merged, and lost nothing to underflow.
+HWY_INLINE hn::Mask<Doubles> is_safe_square(Real square) {
+  return hn::And(square > real(0x1p-700), square < real(0x1p900));
+}
+
+HWY_INLINE Real unit_of(Real scale) {
+  // For a power of two, the inverse is the exponent's mirror image.
+  const Full<std::uint64_t> words;
+  return hn::BitCast(Doubles(), hn::BitCast(words, real(0x1p1023)) - hn::BitCast(words, scale));
+}
+
+/// The factors that bring two states to one unit. A state that is zero adopts the other's.
+struct CommonUnit {
+  HWY_INLINE CommonUnit(Real a, hn::Mask<Doubles> a_is_zero, Real b, hn::Mask<Doubles> b_is_zero) {
+    a = hn::IfThenElse(a_is_zero, real(kSmallUnit), a);
+    b = hn::IfThenElse(b_is_zero, real(kSmallUnit), b);
+    unit = hn::Max(a, b);
+    a_factor = a * unit_of(unit);
+    b_factor = b * unit_of(unit);
+  }
+
+  Real unit;
+  Real a_factor;
+  Real b_factor;
+};
+
+/// The base of a fold that finds the largest magnitude. It passes over NaN.
+struct Peak {
+  using Lane = double;
+  static constexpr int kSums = 1;
+
+  template <class V>
+  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
+    return {hn::IfThenElse(b[0] > a[0], b[0], a[0])};
+  }
+};
+
+struct PeakOfInput : Peak {
+  using Source = double;
+  static constexpr int kInputs = 1, kContexts = 0;
+
+  template <class V>
+  static HWY_INLINE void step(Pack<V, 1>& peak, const Pack<V, 0>& /*context*/, V x) {
+    peak = combine(peak, {hn::Abs(x)});
+  }
+};
+
+/// Plane 0 of `work` is the scale. `Op` has `scan_scaled(tile, work)` and `is_safe(work, lane)`.
+template <class Op>
+void scan_in_range(Tile& tile, Planes work, const Fold& find_peak) {
+  const Doubles d;
+  const int64_t count = tile.outputs();
+  for (int64_t i = 0; i < count; i += kLanes<Doubles>) store_plane(real(1), d, work, 0, i);
+  Op::scan_scaled(tile, work);
+
+  const int64_t last = (count - 1) / kLanes<Doubles> * kLanes<Doubles>;
+  auto safe = hn::Or(Op::is_safe(work, last), hn::Not(live_lanes(d, last, count)));
+  for (int64_t i = 0; i < last; i += kLanes<Doubles>) safe = hn::And(safe, Op::is_safe(work, i));
+  if (hn::AllTrue(d, safe)) return;
+
+  // Zeros and NaN come here too, and leave after this one cheap pass.
+  tile.fold(find_peak, work.from(1), work);
+  bool rescaled = false;
+  for (int64_t i = 0; i < count; i += kLanes<Doubles>) {
+    const Real peak = hn::IfThenElseZero(live_lanes(d, i, count), load_plane(d, work, 0, i));
+    const auto large = peak > real(0x1p400);
+    const auto small = hn::And(peak<real(0x1p-300), peak> real(0));
+    const Real scale = hn::IfThenElse(small, real(kLargeUnit), real(1));
+    store_plane(hn::IfThenElse(large, real(kSmallUnit), scale), d, work, 0, i);
+    rescaled |= !hn::AllFalse(d, hn::Or(large, small));
+  }
+  if (rescaled) Op::scan_scaled(tile, work);
+}
+
+/// Turns a sum of squares into a variance, a deviation or a norm.
+HWY_INLINE Real finish_squares(Twofold<Real> squares, Real count, Real unit,
+                               const Arguments& arguments) {
+  const Real divisor =
+      arguments.divide ? hn::Max(count - real(arguments.correction), real(0)) : real(1);
+  Real value = rounded(divide(squares, divisor));
+  if (arguments.skip_nan) {
+    value = hn::IfThenElse(hn::Min(count, divisor) > real(0), value, hn::NaN(Doubles()));
+  }
+  return arguments.root ? hn::Sqrt(value) * unit : value * unit * unit;
+}
+
+AXISFOLD_TARGET_END

@@ -1,0 +1,267 @@
+// The driver: it moves tiles over the input, merges their states in order, and stores the results.
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+#include <type_traits>
+
+#include "cpu/buffer.hpp"
+#include "cpu/float_environment.hpp"
+#include "cpu/job.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/tile.hpp"
+
+namespace axisfold::cpu {
+namespace {
+
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+/// The `index`th of `pieces` nearly equal runs of `count` items.
+Range share(int64_t count, int64_t pieces, int64_t index) {
+  if (pieces == 1) return {0, count};
+  const int64_t begin = count / pieces * index + std::min(index, count % pieces);
+  return {begin, begin + count / pieces + (index < count % pieces ? 1 : 0)};
+}
+
+/// What one thread works with.
+class Worker {
+ public:
+  Worker(const Job& job, const plan::Plan& plan, std::byte* memory)
+      : job_(job),
+        plan_(plan),
+        op_(*job.op),
+        algebra_(*job.op->algebra),
+        scratch_(job, plan, memory),
+        tile_(job, plan, scratch_) {}
+
+  void reduce_whole(int64_t output_tile) {
+    if (plan_.term_tiles > 1 || job_.state_pitch != 0) {
+      reduce(output_tile, {0, plan_.term_tiles}, scratch_.state, nullptr);
+      return store(scratch_.state);
+    }
+    scan(output_tile, 0);
+    for (int i = 0; i < kMaxResults; ++i) {
+      if (job_.outputs[i] == nullptr) continue;
+      op_.close_and_finish(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
+                           scratch_.result);
+      tile_.store(i, scratch_.result);
+    }
+  }
+
+  /// Leaves the state of some term tiles in `state`. Stops once the outputs are settled, here or,
+  /// through `settled`, in another thread.
+  void reduce(int64_t output_tile, Range term_tiles, Planes state, std::atomic<bool>* settled) {
+    for (int64_t term_tile = term_tiles.begin; term_tile < term_tiles.end; ++term_tile) {
+      const bool is_first = term_tile == term_tiles.begin;
+      if (settled != nullptr && settled->load(std::memory_order_relaxed)) {
+        if (is_first) algebra_.clear(state, plan_.tile_outputs);
+        return;
+      }
+      scan(output_tile, term_tile);
+      op_.close(scratch_.work, tile_.outputs(), tile_.terms(),
+                is_first ? state : scratch_.tile_state);
+      if (!is_first) algebra_.merge(state, scratch_.tile_state, tile_.outputs());
+      if (algebra_.settled != nullptr && algebra_.settled(state, tile_.outputs())) {
+        if (settled != nullptr) settled->store(true, std::memory_order_relaxed);
+        return;
+      }
+    }
+  }
+
+  /// Whether the first tile alone gave every result, which is then stored.
+  bool probe() {
+    reduce(0, {0, 1}, scratch_.state, nullptr);
+    if (!algebra_.settled(scratch_.state, tile_.outputs())) return false;
+    store(scratch_.state);
+    return true;
+  }
+
+  /// `parts` holds each part's planes in turn.
+  void merge_parts(int64_t output_tile, Planes parts) {
+    tile_.move_to(output_tile, 0);
+    for (int part = 1; part < plan_.parts; ++part) {
+      algebra_.merge(parts, parts.from(part * algebra_.planes), tile_.outputs());
+    }
+    store(parts);
+  }
+
+ private:
+  void scan(int64_t output_tile, int64_t term_tile) {
+    tile_.move_to(output_tile, term_tile);
+    tile_.load();
+    op_.scan(tile_, scratch_.work);
+  }
+
+  void store(Planes state) {
+    if (job_.state_pitch != 0) {
+      for (int i = 0; i < algebra_.planes; ++i) tile_.store(0, state.at(i), i * job_.state_pitch);
+      return;
+    }
+    for (int i = 0; i < kMaxResults; ++i) {
+      if (job_.outputs[i] == nullptr) continue;
+      algebra_.finish(state, tile_.outputs(), job_.arguments, i, scratch_.result);
+      tile_.store(i, scratch_.result);
+    }
+  }
+
+  const Job& job_;
+  const plan::Plan& plan_;
+  const Operator& op_;
+  const Algebra& algebra_;
+  const Scratch scratch_;
+  Tile tile_;
+};
+
+static_assert(std::is_trivially_destructible_v<Worker>);
+
+/// Divides a call's memory: each worker with its scratch, then the states of a split's parts.
+class Crew {
+ public:
+  Crew(const Job& job, const plan::Plan& plan, int threads)
+      : size_(std::min<int64_t>(threads, plan.tasks)),
+        worker_pitch_(kWorkerBytes + Scratch(job, plan, nullptr).bytes),
+        plane_pitch_(Planes::pitch_for(plan.tile_outputs * size_of(job.op->algebra->lane))),
+        part_pitch_(job.op->algebra->planes * plane_pitch_),
+        parts_(plan.parts > 1 ? plan.tasks : 0) {}
+
+  [[nodiscard]] int64_t bytes() const { return size_ * worker_pitch_ + parts_ * part_pitch_; }
+
+  void start(const Job& job, const plan::Plan& plan, std::byte* memory) {
+    memory_ = memory;
+    for (int64_t i = 0; i < size_; ++i) {
+      std::byte* slot = memory + i * worker_pitch_;
+      new (slot) Worker(job, plan, slot + kWorkerBytes);
+    }
+  }
+
+  Worker& operator[](int worker) const {
+    return *std::launder(reinterpret_cast<Worker*>(memory_ + worker * worker_pitch_));
+  }
+  [[nodiscard]] Planes part(int64_t index) const {
+    return {memory_ + size_ * worker_pitch_ + index * part_pitch_, plane_pitch_};
+  }
+
+ private:
+  static constexpr int64_t kWorkerBytes = Planes::pitch_for(sizeof(Worker));
+  int64_t size_;
+  int64_t worker_pitch_;
+  int64_t plane_pitch_;
+  int64_t part_pitch_;
+  int64_t parts_;
+  std::byte* memory_ = nullptr;
+};
+
+void run_split(const plan::Plan& plan, const Crew& crew, int threads) {
+  std::array<std::atomic<bool>, kTuning.max_tasks> settled{};
+  // Neighbouring tasks read neighbouring memory.
+  const bool terms_outermost = plan.fused.storage[0].reduced;
+  parallel_for(plan.tasks, threads, [&](int64_t task, int worker) {
+    const int64_t output_tile = terms_outermost ? task % plan.output_tiles : task / plan.parts;
+    const int64_t part = terms_outermost ? task / plan.output_tiles : task % plan.parts;
+    crew[worker].reduce(output_tile, share(plan.term_tiles, plan.parts, part),
+                        crew.part(output_tile * plan.parts + part), &settled[output_tile]);
+  });
+  parallel_for(plan.output_tiles, threads, [&](int64_t output_tile, int worker) {
+    crew[worker].merge_parts(output_tile, crew.part(output_tile * plan.parts));
+  });
+}
+
+void run_with(const Job& job, const plan::Plan& plan, const Crew& crew, int threads) {
+  if (plan.parts == 1) {
+    return parallel_for(plan.tasks, threads, [&](int64_t task, int worker) {
+      const Range tiles = share(plan.output_tiles, plan.tasks, task);
+      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) crew[worker].reduce_whole(tile);
+    });
+  }
+  // An answer in the first tile is found sooner than a thread wakes.
+  const bool worth_probing = job.op->algebra->settled != nullptr && plan.output_tiles == 1 &&
+                             plan.term_tiles >= kMinTilesToProbe;
+  if (!worth_probing || !crew[0].probe()) run_split(plan, crew, threads);
+}
+
+/// With no terms, every output is the identity's result.
+void fill_outputs(const Job& job, const plan::Plan& plan) {
+  const DefaultFloatEnvironment environment;
+  const Algebra& algebra = *job.op->algebra;
+  Buffer memory((algebra.planes + 2) * kMaxVectorBytes);
+  const Planes state{memory.data(), kMaxVectorBytes};
+  std::byte* result = state.at(algebra.planes);
+  algebra.clear(state, 1);
+  for (int i = 0; i < kMaxResults; ++i) {
+    const MutableView* output = job.outputs[i];
+    if (output == nullptr) continue;
+    algebra.finish(state, 1, job.arguments, i, result);
+    Transfer fill;
+    fill.reset(active_target(), Transfer::Direction::scatter, output->dtype(), output->byte_order(),
+               algebra.lane);
+    for (const plan::Axis& axis : plan.fused.axes()) {
+      if (!axis.reduced) fill.add_axis(axis.size, axis.stride[kFirstOutput + i], 0);
+    }
+    fill.prepare(1);
+    fill.scatter(static_cast<std::byte*>(output->data()) + plan.fused.offset[kFirstOutput + i],
+                 result, state.at(algebra.planes + 1));
+  }
+}
+
+}  // namespace
+
+plan::Plan make_plan(const Job& job) {
+  const Operator& op = *job.op;
+  plan::Needs needs{.element_bytes = size_of(op.source[0]),
+                    .staged_bytes = size_of(op.source[0]),
+                    .lane_bytes = op.lane_bytes,
+                    .lanes = active_target().vector_bytes / op.lane_bytes,
+                    .state_bytes = op.algebra->planes * size_of(op.algebra->lane),
+                    .max_terms = op.max_terms,
+                    .max_chain = op.max_chain,
+                    .rereads = op.rereads,
+                    .converts = false,
+                    .two_inputs = op.inputs == 2};
+  std::array<const Dims*, plan::kMaxOperands> strides{};
+  const std::array<const View*, 2> inputs{job.input, job.second_input};
+  for (int i = 0; i < op.inputs; ++i) {
+    const View& input = *inputs[i];
+    strides[i] = &input.byte_strides();
+    needs.converts |=
+        !reads_as(input.dtype(), op.source[i]) || input.byte_order() != std::endian::native;
+    needs.staged_bytes = std::max(needs.staged_bytes, size_of(input.dtype()));
+  }
+  std::array<Dims, plan::kMaxOperands> spread;
+  const auto add_per_output = [&](int operand, const Dims& given) {
+    spread[operand] = plan::spread_strides(given, job.input->rank(), job.reduced);
+    strides[operand] = &spread[operand];
+  };
+  if (job.parameter != nullptr) add_per_output(kParameter, job.parameter->byte_strides());
+  for (int i = 0; i < kMaxResults; ++i) {
+    if (job.outputs[i] != nullptr) add_per_output(kFirstOutput + i, job.outputs[i]->byte_strides());
+  }
+  return {job.input->shape(), job.reduced, strides, needs, kTuning};
+}
+
+void run(const Job& job, const plan::Plan& plan) {
+  if (plan.fused.outputs == 0) return;
+  if (plan.fused.terms == 0) {
+    if (job.state_pitch == 0) fill_outputs(job, plan);
+    return;
+  }
+  const int threads = plan.tasks > 1 ? thread_count() : 1;
+  Crew crew(job, plan, threads);
+  Buffer memory(crew.bytes());
+  crew.start(job, plan, memory.data());
+  run_with(job, plan, crew, threads);
+}
+
+int64_t memory_needed(const Job& job, const plan::Plan& plan, int threads) {
+  return Crew(job, plan, threads).bytes();
+}
+
+void run(const Job& job, const plan::Plan& plan, int threads, std::byte* memory) {
+  Crew crew(job, plan, threads);
+  crew.start(job, plan, memory);
+  run_with(job, plan, crew, threads);
+}
+
+}  // namespace axisfold::cpu

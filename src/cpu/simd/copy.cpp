@@ -1,0 +1,83 @@
+// Copies two axes of elements between any strides.
+
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "cpu/simd/transpose.hpp"
+
+AXISFOLD_TARGET_BEGIN
+namespace {
+
+/// Constant steps, in elements, let the compiler vectorise the copy.
+template <class T, int64_t kToStep, int64_t kFromStep>
+void copy_stepped(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, CopyAxis outer,
+                  int64_t count) {
+  constexpr int64_t kSize = sizeof(T);
+  for (int64_t row = 0; row < outer.size; ++row) {
+    std::byte* target = to + row * outer.to;
+    const std::byte* source = from + row * outer.from;
+    for (int64_t i = 0; i < count; ++i) {
+      T value;
+      std::memcpy(&value, source + i * kFromStep * kSize, kSize);
+      std::memcpy(target + i * kToStep * kSize, &value, kSize);
+    }
+  }
+}
+
+/// Copies runs of at least `kChunk` bytes. The last chunk of a run overlaps the one before it.
+template <int64_t kChunk>
+void copy_runs(std::byte* to, const std::byte* from, CopyAxis outer, int64_t bytes) {
+  if constexpr (kChunk > 1) {
+    if (bytes < kChunk) return copy_runs<kChunk / 2>(to, from, outer, bytes);
+  }
+  const hn::CappedTag<std::uint8_t, kChunk> d;
+  for (int64_t row = 0; row < outer.size; ++row) {
+    std::byte* target = to + row * outer.to;
+    const std::byte* source = from + row * outer.from;
+    for (int64_t i = 0; i < bytes - kChunk; i += kChunk) {
+      store_bytes(load_bytes(d, source + i), d, target + i);
+    }
+    store_bytes(load_bytes(d, source + bytes - kChunk), d, target + bytes - kChunk);
+  }
+}
+
+template <class T>
+void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxis inner) {
+  constexpr int64_t kSize = sizeof(T);
+  if (inner.to == kSize && inner.from == kSize) {
+    return copy_runs<HWY_MAX_BYTES>(to, from, outer, inner.size * kSize);
+  }
+  if (inner.to == kSize && outer.from == kSize &&
+      transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size)) {
+    return;
+  }
+  if (inner.size < 8 && outer.size > inner.size) std::swap(inner, outer);
+  if (inner.to == kSize) {
+    if (inner.from == 0) return copy_stepped<T, 1, 0>(to, from, outer, inner.size);
+    if (inner.from == -kSize) return copy_stepped<T, 1, -1>(to, from, outer, inner.size);
+    if (inner.from == 2 * kSize) return copy_stepped<T, 1, 2>(to, from, outer, inner.size);
+    if (inner.from == 3 * kSize) return copy_stepped<T, 1, 3>(to, from, outer, inner.size);
+    if (inner.from == 4 * kSize) return copy_stepped<T, 1, 4>(to, from, outer, inner.size);
+  }
+  for (int64_t row = 0; row < outer.size; ++row) {
+    std::byte* target = to + row * outer.to;
+    const std::byte* source = from + row * outer.from;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < inner.size; ++i) {
+      std::memcpy(target + i * inner.to, source + i * inner.from, kSize);
+    }
+  }
+}
+
+}  // namespace
+
+void copy(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis outer,
+          CopyAxis inner) {
+  if (element_bytes == 1) return copy_elements<std::uint8_t>(to, from, outer, inner);
+  if (element_bytes == 2) return copy_elements<std::uint16_t>(to, from, outer, inner);
+  if (element_bytes == 4) return copy_elements<std::uint32_t>(to, from, outer, inner);
+  copy_elements<std::uint64_t>(to, from, outer, inner);
+}
+
+AXISFOLD_TARGET_END

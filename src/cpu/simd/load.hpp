@@ -1,0 +1,106 @@
+#pragma once
+
+// Loads that widen, so that several dtypes share one loop. None needs alignment, and none reads
+// past its last element. Highway's versions and targets differ here and nowhere else.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "cpu/simd/target.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+struct Float16 {
+  std::uint16_t bits;
+};
+struct BFloat16 {
+  std::uint16_t bits;
+};
+/// A byte that loads as 1 unless it is 0.
+struct Flag {
+  std::uint8_t bits;
+};
+
+template <class Source>
+constexpr DType source_dtype() {
+  if constexpr (std::is_same_v<Source, Float16>) {
+    return DType::float16;
+  } else if constexpr (std::is_same_v<Source, BFloat16>) {
+    return DType::bfloat16;
+  } else if constexpr (std::is_same_v<Source, Flag>) {
+    return DType::boolean;
+  } else {
+    return dtype_of<Source>();
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_bytes(D d, const std::byte* from) {
+  const hn::Repartition<std::uint8_t, D> bytes;
+  return hn::BitCast(d, hn::LoadU(bytes, reinterpret_cast<const std::uint8_t*>(from)));
+}
+
+template <class D>
+HWY_INLINE void store_bytes(hn::Vec<D> value, D /*d*/, std::byte* to) {
+  const hn::Repartition<std::uint8_t, D> bytes;
+  hn::StoreU(hn::BitCast(bytes, value), bytes, reinterpret_cast<std::uint8_t*>(to));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_float16(D floats, const std::byte* from) {
+#if HWY_TARGET == HWY_SSSE3
+  // Without F16C, Highway's conversion turns Inf and NaN into finite numbers.
+  const hn::RebindToSigned<D> ints;
+  const auto bits = hn::PromoteTo(ints, load_bytes(hn::Rebind<std::uint16_t, D>(), from));
+  const auto magnitude = hn::And(bits, hn::Set(ints, 0x7FFF));
+  const auto normal = hn::ShiftLeft<13>(magnitude) + hn::Set(ints, (127 - 15) << 23);
+  const auto subnormal =
+      hn::BitCast(ints, hn::ConvertTo(floats, magnitude) * hn::Set(floats, 0x1p-24F));
+  const auto finite = hn::IfThenElse(magnitude < hn::Set(ints, 0x400), subnormal, normal);
+  const auto special =
+      hn::IfThenElseZero(magnitude > hn::Set(ints, 0x7BFF), hn::Set(ints, 0x7F800000));
+  const auto sign = hn::ShiftLeft<16>(hn::Xor(bits, magnitude));
+  return hn::BitCast(floats, hn::Or3(finite, special, sign));
+#else
+  return hn::PromoteTo(floats, load_bytes(hn::Rebind<hwy::float16_t, D>(), from));
+#endif
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_bfloat16(D floats, const std::byte* from) {
+  const hn::Rebind<std::uint16_t, D> halves;
+  const auto bits = load_bytes(halves, from);
+  if constexpr (kLanes<D> == 4) {
+    // One shuffle in place of a widening and a shift.
+    const hn::Twice<decltype(halves)> wide;
+    return hn::BitCast(floats,
+                       hn::InterleaveLower(hn::Zero(wide), hn::ZeroExtendVector(wide, bits)));
+  } else {
+    return hn::BitCast(floats, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), bits)));
+  }
+}
+
+/// Loads `Source` elements into the lanes of `d`. A source as wide as the lane keeps its bits.
+template <class Source, class D>
+HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
+  using Lane = hn::TFromD<D>;
+  if constexpr (sizeof(Source) == sizeof(Lane)) {
+    return load_bytes(d, from);
+  } else if constexpr (std::is_same_v<Source, Flag>) {
+    const hn::Rebind<std::uint8_t, D> bytes;
+    return hn::PromoteTo(d, hn::Min(load_bytes(bytes, from), hn::Set(bytes, 1)));
+  } else if constexpr (std::is_same_v<Lane, double>) {
+    return hn::PromoteTo(d, load_as<Source>(hn::Rebind<float, D>(), from));
+  } else if constexpr (std::is_same_v<Source, Float16>) {
+    return load_float16(d, from);
+  } else if constexpr (std::is_same_v<Source, BFloat16>) {
+    return load_bfloat16(d, from);
+  } else if constexpr (std::is_unsigned_v<Source>) {
+    return hn::BitCast(
+        d, hn::PromoteTo(hn::RebindToUnsigned<D>(), load_bytes(hn::Rebind<Source, D>(), from)));
+  } else {
+    return hn::PromoteTo(d, load_bytes(hn::Rebind<Source, D>(), from));
+  }
+}
+
+AXISFOLD_TARGET_END

@@ -1,0 +1,15 @@
+#include "cpu/simd/target.hpp"
+
+#define AXISFOLD_QUOTE(text) #text
+#define AXISFOLD_NAME_OF(macro) AXISFOLD_QUOTE(macro)
+#define AXISFOLD_ADDRESS(name) &(name),
+
+namespace axisfold::cpu::AXISFOLD_ISA {
+
+static_assert(HWY_MAX_BYTES <= kMaxVectorBytes);
+
+extern constinit const Target kTarget{
+    AXISFOLD_NAME_OF(AXISFOLD_ISA),      HWY_MAX_BYTES, &copy, &swap_bytes, &converter,
+    AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)};
+
+}  // namespace axisfold::cpu::AXISFOLD_ISA

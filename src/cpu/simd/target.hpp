@@ -1,0 +1,40 @@
+#pragma once
+
+// Code under simd/, loops/ and ops/ is compiled once for each instruction set, into the namespace
+// that AXISFOLD_ISA names. Only what lies between these two macros may use that instruction set,
+// so no inline function of the standard library is ever built with it.
+
+#include <hwy/highway.h>
+
+#include "cpu/kernels.hpp"
+
+#define AXISFOLD_TARGET_BEGIN \
+  HWY_BEFORE_NAMESPACE();     \
+  namespace axisfold::cpu::AXISFOLD_ISA {
+#define AXISFOLD_TARGET_END \
+  }                         \
+  HWY_AFTER_NAMESPACE();
+
+AXISFOLD_TARGET_BEGIN
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Lane>
+using Full = hn::ScalableTag<Lane>;
+template <class Lane>
+using Single = hn::CappedTag<Lane, 1>;
+template <class D>
+inline constexpr int64_t kLanes = static_cast<int64_t>(hn::MaxLanes(D()));
+
+using Doubles = Full<double>;
+using Real = hn::Vec<Doubles>;
+
+void copy(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis outer,
+          CopyAxis inner);
+void swap_bytes(int64_t element_bytes, std::byte* data, int64_t count);
+Convert converter(DType to, DType from);
+#define AXISFOLD_DECLARE(name) const Operator& name(DType input);
+AXISFOLD_OPERATORS(AXISFOLD_DECLARE)
+#undef AXISFOLD_DECLARE
+
+AXISFOLD_TARGET_END

@@ -1,0 +1,153 @@
+#pragma once
+
+// Transposes in registers. All three forms rest on the riffle shuffle: interleaving the two halves
+// of an array of n elements moves position p to 2p mod (n - 1), so log2(r) riffles transpose a
+// matrix of r rows, whatever its width.
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "cpu/simd/load.hpp"
+#include "cpu/simd/pack.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+/// Shuffles work within blocks of 16 bytes, so each block of a vector transposes its own matrix.
+template <class T>
+inline constexpr int kBlockLanes = 16 / static_cast<int>(sizeof(T));
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* from, int64_t block_pitch) {
+  constexpr int64_t kBlocks = kLanes<D> / kBlockLanes<hn::TFromD<D>>;
+  if constexpr (kBlocks == 1) {
+    return load_bytes(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, from + kBlocks / 2 * block_pitch, block_pitch),
+                       load_blocks(half, from, block_pitch));
+  }
+}
+
+template <int kRows, int N, class D>
+HWY_INLINE Pack<hn::Vec<D>, N> riffle(D d, const Pack<hn::Vec<D>, N>& in) {
+  if constexpr (kRows == 1) {
+    return in;
+  } else {
+    Pack<hn::Vec<D>, N> out;
+#pragma GCC unroll 16
+    for (int i = 0; i < N / 2; ++i) {
+      out[2 * i] = hn::InterleaveLower(in[i], in[i + N / 2]);
+      out[2 * i + 1] = hn::InterleaveUpper(d, in[i], in[i + N / 2]);
+    }
+    return riffle<kRows / 2>(d, out);
+  }
+}
+
+/// `from` has at least a vector of rows and a block of columns. Ragged ends overlap.
+template <class D>
+void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std::byte* from, int64_t from_pitch,
+                    int64_t rows, int64_t columns) {
+  using T = hn::TFromD<D>;
+  constexpr int kSide = kBlockLanes<T>;
+  for (int64_t next_row = 0; next_row < rows; next_row += kLanes<D>) {
+    const int64_t row = std::min(next_row, rows - kLanes<D>);
+    for (int64_t next_column = 0; next_column < columns; next_column += kSide) {
+      const int64_t column = std::min(next_column, columns - kSide);
+      const std::byte* source = from + row * from_pitch + column * sizeof(T);
+      Pack<hn::Vec<D>, kSide> square;
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) {
+        square[i] = load_blocks(d, source + i * from_pitch, kSide * from_pitch);
+      }
+      square = riffle<kSide>(d, square);
+      std::byte* target = to + column * to_pitch + row * sizeof(T);
+#pragma GCC unroll 16
+      for (int i = 0; i < kSide; ++i) store_bytes(square[i], d, target + i * to_pitch);
+    }
+  }
+}
+
+/// `from` is dense, with at least two vectors of rows and fewer columns than a block.
+template <class T, int kColumns>
+void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows) {
+  const Full<T> d;
+  // A riffle needs an even number of vectors.
+  constexpr int kGroups = kColumns % 2 == 0 ? 1 : 2;
+  constexpr int64_t kStep = kGroups * kLanes<Full<T>>;
+  for (int64_t next_row = 0; next_row < rows; next_row += kStep) {
+    const int64_t row = std::min(next_row, rows - kStep);
+    const std::byte* source = from + row * kColumns * sizeof(T);
+    Pack<hn::Vec<Full<T>>, kGroups * kColumns> pack;
+#pragma GCC unroll 32
+    for (int i = 0; i < kGroups * kColumns; ++i) {
+      const int64_t offset = i / kColumns * kColumns * HWY_MAX_BYTES + i % kColumns * 16;
+      pack[i] = load_blocks(d, source + offset, kColumns * 16);
+    }
+    pack = riffle<kGroups * kBlockLanes<T>>(d, pack);
+    std::byte* target = to + row * sizeof(T);
+#pragma GCC unroll 32
+    for (int i = 0; i < kGroups * kColumns; ++i) {
+      store_bytes(pack[i], d, target + i / kGroups * to_pitch + i % kGroups * HWY_MAX_BYTES);
+    }
+  }
+}
+
+template <class T, int kColumns = kBlockLanes<T> - 1>
+void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows,
+                  int64_t columns) {
+  if constexpr (kColumns >= 2) {
+    if (columns == kColumns) return deinterleave<T, kColumns>(to, to_pitch, from, rows);
+    deinterleave<T, kColumns - 1>(to, to_pitch, from, rows, columns);
+  }
+}
+
+/// The inverse of `deinterleave`, by undoing riffles: `to` is dense, and `from` has fewer rows than
+/// a block and at least two vectors of columns.
+template <class T>
+void interleave(std::byte* to, const std::byte* from, int64_t from_pitch, int64_t rows,
+                int64_t columns) {
+  const Full<T> d;
+  constexpr int64_t kStep = 2 * kLanes<Full<T>>;
+  Pack<hn::Vec<Full<T>>, 4 * kBlockLanes<T>> buffer;
+  for (int64_t next_column = 0; next_column < columns; next_column += kStep) {
+    const int64_t column = std::min(next_column, columns - kStep);
+    auto* in = &buffer[0];
+    auto* out = &buffer[2 * kBlockLanes<T>];
+    for (int64_t i = 0; i < 2 * rows; ++i) {
+      in[i] = load_bytes(d, from + i / 2 * from_pitch + column * sizeof(T) + i % 2 * HWY_MAX_BYTES);
+    }
+    for (int64_t width = kStep; width > 1; width /= 2) {
+      for (int64_t i = 0; i < rows; ++i) {
+        out[i] = hn::ConcatEven(d, in[2 * i + 1], in[2 * i]);
+        out[rows + i] = hn::ConcatOdd(d, in[2 * i + 1], in[2 * i]);
+      }
+      std::swap(in, out);
+    }
+    std::byte* target = to + column * rows * sizeof(T);
+    for (int64_t i = 0; i < 2 * rows; ++i) store_bytes(in[i], d, target + i * HWY_MAX_BYTES);
+  }
+}
+
+/// Transposes `from`, of `rows` by `columns`. Returns false where no vector form fits the shape.
+template <class T>
+bool transpose(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t from_pitch,
+               int64_t rows, int64_t columns) {
+  constexpr int64_t kSide = kBlockLanes<T>;
+  constexpr int64_t kVector = kLanes<Full<T>>;
+  constexpr int64_t kSize = sizeof(T);
+  if (rows >= kVector && columns >= kSide) {
+    transpose_wide(Full<T>(), to, to_pitch, from, from_pitch, rows, columns);
+  } else if (rows >= kSide && columns >= kSide) {
+    transpose_wide(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns);
+  } else if (rows >= 2 * kVector && columns > 1 && from_pitch == columns * kSize) {
+    deinterleave<T>(to, to_pitch, from, rows, columns);
+  } else if (columns >= 2 * kVector && to_pitch == rows * kSize) {
+    interleave<T>(to, from, from_pitch, rows, columns);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+AXISFOLD_TARGET_END

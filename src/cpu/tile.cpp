@@ -1,0 +1,256 @@
+#include "cpu/tile.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace axisfold::cpu {
+namespace {
+
+using plan::Loop;
+
+/// Lists the offset of every index of a box, whose axes are added from the innermost out.
+template <class Offset>
+class OffsetList {
+ public:
+  explicit OffsetList(Offset* offsets) : offsets_(offsets) { offsets_[0] = 0; }
+
+  void add_axis(int64_t size, int64_t stride) {
+    if (count_ == 1) {
+      for (int64_t i = 1; i < size; ++i) offsets_[i] = static_cast<Offset>(i * stride);
+    } else {
+      for (int64_t i = 1; i < size; ++i) {
+        const auto shift = static_cast<Offset>(i * stride);
+        for (int64_t j = 0; j < count_; ++j) offsets_[i * count_ + j] = offsets_[j] + shift;
+      }
+    }
+    count_ *= size;
+  }
+
+  [[nodiscard]] std::span<const Offset> offsets() const {
+    return {offsets_, static_cast<std::size_t>(count_)};
+  }
+
+ private:
+  Offset* offsets_;
+  int64_t count_ = 1;
+};
+
+const std::byte* start_of(const View& view) { return static_cast<const std::byte*>(view.data()); }
+
+}  // namespace
+
+Tile::Tile(const Job& job, const plan::Plan& plan, const Scratch& scratch)
+    : job_(job), plan_(plan), scratch_(scratch), target_(active_target()), rank_(plan.fused.rank) {
+  int next = 0;
+  for (int axis = 0; axis < rank_; ++axis) {
+    extent_[axis] = 0;
+    if (axis != plan.lane_axis) order_[next++] = axis;
+  }
+  if (plan.lane_axis >= 0) order_[next] = plan.lane_axis;
+}
+
+void Tile::move_to(int64_t output_tile, int64_t term_tile) {
+  offset_ = plan_.fused.offset;
+  bool same_extents = true;
+  for (int i = rank_ - 1; i >= 0; --i) {
+    const plan::Axis& axis = plan_.fused.storage[i];
+    int64_t& index = axis.reduced ? term_tile : output_tile;
+    int64_t start = 0;
+    if (index != 0 && plan_.tile[i] != axis.size) {
+      const int64_t tiles = plan::ceil_div(axis.size, plan_.tile[i]);
+      start = index % tiles * plan_.tile[i];
+      index /= tiles;
+      for (int operand = 0; operand < plan::kMaxOperands; ++operand) {
+        offset_[operand] += start * axis.stride[operand];
+      }
+    }
+    const int64_t extent = std::min(plan_.tile[i], axis.size - start);
+    same_extents &= extent == extent_[i];
+    extent_[i] = extent;
+  }
+  if (!same_extents) lay_out();
+}
+
+void Tile::lay_out() {
+  const Operator& op = *job_.op;
+  outputs_ = terms_ = 1;
+  for (int i = rank_ - 1; i >= 0; --i) {
+    const int axis = order_[i];
+    const plan::Axis& fused = plan_.fused.storage[axis];
+    element_step_[axis] = outputs_ * terms_;
+    output_step_[axis] = fused.reduced ? 0 : outputs_;
+    stride_[axis] =
+        plan_.staged ? element_step_[axis] * size_of(op.source[0]) : fused.stride[kInput];
+    (fused.reduced ? terms_ : outputs_) *= extent_[axis];
+  }
+  list_lines();
+  if (plan_.loop == Loop::wide_rows && op.lane_bytes == sizeof(double)) map_wide_lanes();
+
+  const auto set_up_gather = [&](int operand, const View& view, DType lanes, bool whole_tile) {
+    transfer_[operand].reset(target_, Transfer::Direction::gather, view.dtype(), view.byte_order(),
+                             reads_as(view.dtype(), lanes) ? view.dtype() : lanes);
+    set_up(transfer_[operand], operand, whole_tile);
+  };
+  if (plan_.staged) {
+    set_up_gather(kInput, *job_.input, op.source[0], true);
+    if (op.inputs == 2) set_up_gather(kSecondInput, *job_.second_input, op.source[1], true);
+  }
+  if (job_.parameter != nullptr) set_up_gather(kParameter, *job_.parameter, DType::float64, false);
+  for (int i = 0; i < kMaxResults; ++i) {
+    const MutableView* output = job_.outputs[i];
+    if (output == nullptr) continue;
+    const DType lanes = op.algebra->lane;
+    Transfer& transfer = transfer_[kFirstOutput + i];
+    transfer.reset(target_, Transfer::Direction::scatter, output->dtype(), output->byte_order(),
+                   reads_as(output->dtype(), lanes) ? output->dtype() : lanes);
+    set_up(transfer, kFirstOutput + i, false);
+  }
+  first_is_set_up_ = false;
+}
+
+void Tile::set_up(Transfer& transfer, int operand, bool whole_tile) const {
+  for (int axis = 0; axis < rank_; ++axis) {
+    const plan::Axis& fused = plan_.fused.storage[axis];
+    if (fused.reduced && !whole_tile) continue;
+    transfer.add_axis(extent_[axis], fused.stride[operand],
+                      whole_tile ? element_step_[axis] : output_step_[axis]);
+  }
+  transfer.prepare(whole_tile ? outputs_ * terms_ : outputs_);
+}
+
+void Tile::list_lines() {
+  int i = rank_ - 1;
+  line_length_ = line_outputs_ = line_rows_ = 1;
+  for (; i >= rank_ - plan_.line_rank; --i) {
+    line_length_ *= extent_[order_[i]];
+    if (!plan_.fused.storage[order_[i]].reduced) line_outputs_ *= extent_[order_[i]];
+  }
+  OffsetList kept(scratch_.kept_offsets);
+  OffsetList reduced(scratch_.reduced_offsets);
+  leftover_length_ = 0;
+  if (plan_.line_rows > 1) {
+    const int axis = order_[i--];
+    line_rows_ = std::min(plan_.line_rows, extent_[axis]);
+    const int64_t whole_lines = extent_[axis] / line_rows_;
+    reduced.add_axis(whole_lines, line_rows_ * stride_[axis]);
+    leftover_start_ = whole_lines * line_rows_ * stride_[axis];
+    leftover_length_ = extent_[axis] % line_rows_ * line_length_;
+    line_length_ *= line_rows_;
+  }
+  for (int outer = i; outer >= 0; --outer) {
+    const int axis = order_[outer];
+    (plan_.fused.storage[axis].reduced ? reduced : kept).add_axis(extent_[axis], stride_[axis]);
+  }
+  kept_ = kept.offsets();
+  reduced_ = reduced.offsets();
+  if (leftover_length_ == 0) return;
+  OffsetList leftover(scratch_.leftover_offsets);
+  for (; i >= 0; --i) {
+    const int axis = order_[i];
+    if (plan_.fused.storage[axis].reduced) leftover.add_axis(extent_[axis], stride_[axis]);
+  }
+  leftover_ = leftover.offsets();
+}
+
+void Tile::map_wide_lanes() {
+  OffsetList lanes(scratch_.output_of_lane);
+  for (int axis = rank_ - 1; axis >= rank_ - plan_.line_rank; --axis) {
+    lanes.add_axis(extent_[axis], output_step_[axis]);
+  }
+  lanes.add_axis(line_rows_, 0);
+}
+
+void Tile::load() {
+  const std::array<const View*, 2> views{job_.input, job_.second_input};
+  for (int i = 0; i < job_.op->inputs; ++i) {
+    input_[i] = start_of(*views[i]) + offset_[i];
+    if (!plan_.staged) continue;
+    transfer_[i].gather(scratch_.staged[i], input_[i], scratch_.spare);
+    input_[i] = scratch_.staged[i];
+  }
+  if (job_.op->inputs == 1) input_[1] = input_[0];
+}
+
+void Tile::first(std::byte* doubles) {
+  if (!first_is_set_up_) {
+    first_.reset(target_, Transfer::Direction::gather, job_.op->source[0], std::endian::native,
+                 DType::float64);
+    for (int i = 0; i < rank_; ++i) {
+      const int axis = order_[i];
+      if (plan_.fused.storage[axis].reduced) continue;
+      first_.add_axis(extent_[axis], stride_[axis], output_step_[axis]);
+    }
+    first_.prepare(outputs_);
+    first_is_set_up_ = true;
+  }
+  first_.gather(doubles, input_[0], scratch_.spare);
+}
+
+void Tile::parameter(std::byte* doubles) const {
+  transfer_[kParameter].gather(doubles, start_of(*job_.parameter) + offset_[kParameter],
+                               scratch_.spare);
+}
+
+void Tile::store(int output, const std::byte* lanes, int64_t shift) const {
+  auto* start = static_cast<std::byte*>(job_.outputs[output]->data());
+  const int operand = kFirstOutput + output;
+  transfer_[operand].scatter(start + offset_[operand] + shift, lanes, scratch_.spare);
+}
+
+void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
+  const Lines lines{input_,  kept_, reduced_, line_length_,   line_length_,
+                    context, sums,  true,     &job_.arguments};
+  if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, lines);
+  (plan_.loop == Loop::rows ? pass.rows : pass.columns)(lines);
+}
+
+void Tile::fold_wide_rows(const Fold& pass, Lines lines) const {
+  const auto groups = static_cast<int64_t>(kept_.size());
+  for (int plane = 0; plane < pass.contexts; ++plane) {
+    const double* narrow = lines.context.at<double>(plane);
+    double* wide = scratch_.wide_context.at<double>(plane);
+    for (int64_t group = 0; group < groups; ++group) {
+      for (int64_t lane = 0; lane < line_length_; ++lane) {
+        *wide++ = narrow[scratch_.output_of_lane[lane]];
+      }
+      narrow += line_outputs_;
+    }
+  }
+  const Planes sums = lines.sums;
+  lines.context = scratch_.wide_context;
+  lines.sums = scratch_.wide_sums[0];
+  pass.columns(lines);
+  if (leftover_length_ > 0) {
+    lines.input = {input_[0] + leftover_start_, input_[1] + leftover_start_};
+    lines.reduced = leftover_;
+    lines.length = leftover_length_;
+    lines.fresh = false;
+    pass.columns(lines);
+  }
+
+  // The line's reduced axes are folded from the outermost in, where vectors are fullest.
+  Planes from = scratch_.wide_sums[0];
+  Planes to = scratch_.wide_sums[1];
+  int64_t outer = groups;
+  int64_t inner = line_length_;
+  bool done = false;
+  const auto collapse = [&](int64_t count) {
+    if (done) return;
+    inner /= count;
+    done = outer * inner == outputs_;
+    if (count == 1 && !done) return;
+    pass.collapse(done ? sums : to, from, outer, count, inner);
+    std::swap(from, to);
+  };
+  collapse(line_rows_);
+  for (int axis = rank_ - plan_.line_rank; axis < rank_; ++axis) {
+    if (plan_.fused.storage[axis].reduced) {
+      collapse(extent_[axis]);
+    } else {
+      outer *= extent_[axis];
+      inner /= extent_[axis];
+    }
+  }
+}
+
+}  // namespace axisfold::cpu

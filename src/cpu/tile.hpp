@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+
+#include "cpu/scratch.hpp"
+#include "cpu/transfer.hpp"
+
+namespace axisfold::cpu {
+
+/// A box of the input, small enough for an operator's bounds, that moves over the whole tensor.
+/// An operator sees only a list of outputs, each with `terms()` elements, whatever the layout.
+class Tile {
+ public:
+  Tile(const Job& job, const plan::Plan& plan, const Scratch& scratch);
+
+  // For operators.
+
+  [[nodiscard]] int64_t outputs() const { return outputs_; }
+  [[nodiscard]] int64_t terms() const { return terms_; }
+  /// Runs `pass` over every element. `context` and `sums` have a lane for each output.
+  void fold(const Fold& pass, Planes context, Planes sums) const;
+  /// Writes each output's first element, as a double.
+  void first(std::byte* doubles);
+  /// Writes each output's value of the job's parameter, as a double.
+  void parameter(std::byte* doubles) const;
+
+  // For the driver.
+
+  void move_to(int64_t output_tile, int64_t term_tile);
+  /// Makes the tile's elements readable: stages them, if the plan says so.
+  void load();
+  /// Converts a lane for each output and stores it, `shift` bytes into an output tensor.
+  void store(int output, const std::byte* lanes, int64_t shift = 0) const;
+
+ private:
+  void lay_out();
+  void list_lines();
+  void map_wide_lanes();
+  void set_up(Transfer& transfer, int operand, bool whole_tile) const;
+  void fold_wide_rows(const Fold& pass, Lines lines) const;
+
+  const Job& job_;
+  const plan::Plan& plan_;
+  const Scratch& scratch_;
+  const Target& target_;
+  const int rank_;
+
+  plan::PerOperand offset_;
+  std::array<const std::byte*, 2> input_;
+
+  // Everything below depends on the extents alone, and changes only at a ragged edge.
+  std::array<int64_t, kMaxRank> extent_;
+  std::array<int, kMaxRank> order_;  ///< The axes as the loops see them, outermost first.
+  std::array<int64_t, kMaxRank> element_step_;  ///< In a staged tile.
+  std::array<int64_t, kMaxRank> output_step_;   ///< In a plane.
+  std::array<int64_t, kMaxRank> stride_;        ///< In bytes, where the loops read.
+  int64_t outputs_;
+  int64_t terms_;
+  int64_t line_length_;
+  int64_t line_outputs_;
+  int64_t line_rows_;
+  int64_t leftover_length_;  ///< Of the rows that are too few for a last wide row.
+  int64_t leftover_start_;
+  std::span<const int64_t> kept_;
+  std::span<const int64_t> reduced_;
+  std::span<const int64_t> leftover_;
+  bool first_is_set_up_;
+  Transfer first_;
+  std::array<Transfer, plan::kMaxOperands> transfer_;
+};
+
+}  // namespace axisfold::cpu

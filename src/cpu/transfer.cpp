@@ -1,0 +1,92 @@
+#include "cpu/transfer.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace axisfold::cpu {
+
+void Transfer::reset(const Target& target, Direction direction, DType dtype, std::endian order,
+                     DType buffer_dtype) {
+  target_ = &target;
+  direction_ = direction;
+  element_bytes_ = size_of(dtype);
+  swaps_ = order != std::endian::native && element_bytes_ > 1;
+  rank_ = 0;
+  if (dtype == buffer_dtype) {
+    convert_ = nullptr;
+  } else if (direction == Direction::gather) {
+    convert_ = target.converter(buffer_dtype, dtype);
+  } else {
+    convert_ = target.converter(dtype, buffer_dtype);
+  }
+}
+
+void Transfer::add_axis(int64_t size, int64_t tensor_stride, int64_t buffer_stride) {
+  if (size == 1) return;
+  CopyAxis axis{size, buffer_stride * element_bytes_, tensor_stride};
+  if (direction_ == Direction::scatter) std::swap(axis.to, axis.from);
+  if (rank_ > 0) {
+    const CopyAxis& last = axes_[rank_ - 1];
+    if (last.to == size * axis.to && last.from == size * axis.from) {
+      axis.size *= last.size;
+      --rank_;
+    }
+  }
+  axes_[rank_++] = axis;
+}
+
+void Transfer::prepare(int64_t count) {
+  count_ = count;
+  // Takes out the axis that is contiguous on `side`, or else the innermost.
+  const auto take = [this](int64_t CopyAxis::* side) {
+    if (rank_ == 0) return CopyAxis{1, element_bytes_, element_bytes_};
+    int found = rank_ - 1;
+    for (int i = 0; i < rank_; ++i) {
+      if (axes_[i].*side == element_bytes_) found = i;
+    }
+    const CopyAxis axis = axes_[found];
+    for (--rank_; found < rank_; ++found) axes_[found] = axes_[found + 1];
+    return axis;
+  };
+  inner_ = take(&CopyAxis::to);
+  outer_ = take(&CopyAxis::from);
+  if (inner_.to < 0) {
+    // A reversed output is the copy's reversed source, read from its other end.
+    shift_ = {0, (inner_.size - 1) * inner_.to, (inner_.size - 1) * inner_.from};
+    inner_ = {inner_.size, -inner_.to, -inner_.from};
+  } else {
+    shift_ = {};
+  }
+  dense_ = outer_.size == 1 && inner_.to == element_bytes_ && inner_.from == element_bytes_ &&
+           shift_.to == 0;
+}
+
+void Transfer::copy(std::byte* to, const std::byte* from, int axis) const {
+  if (axis == rank_) {
+    return target_->copy(element_bytes_, to + shift_.to, from + shift_.from, outer_, inner_);
+  }
+  const CopyAxis& step = axes_[axis];
+  for (int64_t i = 0; i < step.size; ++i) copy(to + i * step.to, from + i * step.from, axis + 1);
+}
+
+void Transfer::gather(std::byte* buffer, const std::byte* tensor, std::byte* spare) const {
+  if (convert_ != nullptr && dense_ && !swaps_) return convert_(buffer, tensor, count_);
+  std::byte* copied = convert_ != nullptr ? spare : buffer;
+  copy(copied, tensor, 0);
+  if (swaps_) target_->swap_bytes(element_bytes_, copied, count_);
+  if (convert_ != nullptr) convert_(buffer, copied, count_);
+}
+
+void Transfer::scatter(std::byte* tensor, const std::byte* buffer, std::byte* spare) const {
+  if (convert_ == nullptr && !swaps_) return copy(tensor, buffer, 0);
+  std::byte* converted = dense_ ? tensor : spare;
+  if (convert_ != nullptr) {
+    convert_(converted, buffer, count_);
+  } else {
+    std::memcpy(converted, buffer, count_ * element_bytes_);
+  }
+  if (swaps_) target_->swap_bytes(element_bytes_, converted, count_);
+  if (!dense_) copy(tensor, converted, 0);
+}
+
+}  // namespace axisfold::cpu

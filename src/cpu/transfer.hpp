@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "axisfold/dims.hpp"
+#include "cpu/kernels.hpp"
+
+namespace axisfold::cpu {
+
+/// Moves a box of elements between a caller's tensor and a dense buffer, changing the layout, the
+/// byte order and the dtype on the way. It is set up once and serves every tile of one shape.
+class Transfer {
+ public:
+  enum class Direction { gather, scatter };
+
+  /// `buffer_dtype` is converted to or from `dtype`, unless they are equal.
+  void reset(const Target& target, Direction direction, DType dtype, std::endian order,
+             DType buffer_dtype);
+  /// Adds an axis inside those already added. The tensor's stride is in bytes, and the buffer's in
+  /// elements.
+  void add_axis(int64_t size, int64_t tensor_stride, int64_t buffer_stride);
+  /// Call after the last `add_axis`, with the number of elements in the buffer.
+  void prepare(int64_t count);
+
+  /// `spare` holds the elements in the tensor's dtype, where they need both a copy and a
+  /// conversion.
+  void gather(std::byte* buffer, const std::byte* tensor, std::byte* spare) const;
+  void scatter(std::byte* tensor, const std::byte* buffer, std::byte* spare) const;
+
+ private:
+  void copy(std::byte* to, const std::byte* from, int axis) const;
+
+  const Target* target_;
+  Convert convert_;
+  Direction direction_;
+  int64_t element_bytes_;
+  int64_t count_;
+  bool swaps_;
+  bool dense_;
+  int rank_;
+  CopyAxis outer_;  ///< With `inner_`, the two axes that one call of the target's copy handles.
+  CopyAxis inner_;
+  CopyAxis shift_;  ///< Where they start.
+  std::array<CopyAxis, kMaxRank> axes_;
+};
+
+}  // namespace axisfold::cpu

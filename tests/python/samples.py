@@ -1,0 +1,135 @@
+"""Seeded inputs: hard values, in the layouts that users have."""
+
+import itertools
+import math
+
+import ml_dtypes
+import numpy as np
+from reference import is_float
+
+KINDS = [
+    "normal",
+    "offset",
+    "last bit",
+    "step",
+    "outlier first",
+    "outlier last",
+    "cancelling",
+    "mixed magnitudes",
+    "subnormal",
+    "near largest",
+    "constant",
+    "sparse",
+    "specials",
+    "gaps",
+]
+
+# One shape and axis for each loop, as a function of the number of terms.
+LOOPS = {
+    "one row": lambda n: ((n,), None),
+    "rows": lambda n: ((2, n), 1),
+    "columns": lambda n: ((n, 67), 0),
+    "narrow columns": lambda n: ((n, 3), 0),
+    "short runs of both": lambda n: ((-(-n // 3), 5, 3), (0, 2)),
+}
+
+
+def axis_subsets(rank):
+    return [axes for n in range(rank + 1) for axes in itertools.combinations(range(rank), n)]
+
+
+def values(rng, shape, dtype, kind="normal"):
+    dtype = np.dtype(dtype)
+    count = math.prod(shape)
+    if dtype.kind == "c":
+        return values(rng, (2 * count,), f"f{dtype.itemsize // 2}", kind).view(dtype).reshape(shape)
+    if count == 0:
+        return np.zeros(shape, dtype)
+    if dtype.kind == "b":
+        # Any byte but 0 is true.
+        return _integers(rng, count, np.dtype("u1"), kind).view(bool).reshape(shape)
+    return (_floats if is_float(dtype) else _integers)(rng, count, dtype, kind).reshape(shape)
+
+
+def _integers(rng, count, dtype, kind):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    base = rng.choice([low, high - 3, high // 2, 0], p=[0.3, 0.3, 0.3, 0.1])
+    base = dtype.type(min(int(base), high - 3))
+    if kind in ("offset", "last bit", "near largest"):
+        return base + rng.integers(0, 4, count).astype(dtype)
+    if kind == "step":
+        return base + (np.arange(count) > rng.integers(count)).astype(dtype)
+    if kind == "constant":
+        return np.full(count, rng.integers(low, high, dtype=dtype))
+    if kind == "mixed magnitudes":
+        shifts = rng.integers(0, 8 * dtype.itemsize, count).astype(dtype)
+        return rng.integers(low, high, count, dtype, endpoint=True) >> shifts
+    if kind in ("sparse", "outlier first", "outlier last"):
+        x = np.full(count, rng.integers(2), dtype)
+        at = {"outlier first": 0, "outlier last": -1}.get(kind, rng.integers(count))
+        x[at] = [0, high, low][rng.integers(3)]
+        return x
+    return rng.integers(low, high, count, dtype, endpoint=True)
+
+
+def _floats(rng, count, dtype, kind):
+    info = ml_dtypes.finfo(dtype)
+    noise = rng.standard_normal(count)
+    scale = 2.0 ** int(rng.integers(info.minexp, info.maxexp - 4)) if rng.random() < 0.5 else 1.0
+    level = rng.choice([-1, 1]) * rng.uniform(1, 2)
+    eps = float(info.eps)
+    x = noise
+    if kind == "offset":
+        x = level + noise * 2.0 ** -rng.uniform(2, info.nmant)
+    elif kind == "last bit":
+        x = level + eps * rng.integers(0, 3, count)
+    elif kind == "step":
+        x = level + eps * (np.arange(count) > rng.integers(count))
+    elif kind in ("outlier first", "outlier last", "cancelling"):
+        x = (level + noise * rng.integers(2)) * 2.0 ** -rng.uniform(4, 2.5 * info.nmant)
+        x[-1 if kind == "outlier last" else 0] = level
+        if kind == "cancelling":
+            x[-1] = -level
+    elif kind == "mixed magnitudes":
+        x, scale = np.ldexp(noise, rng.integers(info.minexp - info.nmant, info.maxexp - 4, count)), 1
+    elif kind == "subnormal":
+        x, scale = np.round(noise * 2.0 ** rng.integers(info.nmant)), float(info.smallest_subnormal)
+    elif kind == "near largest":
+        signs = rng.choice([-1, 1], count) if rng.integers(2) else 1
+        x, scale = signs * rng.uniform(0.9, 1, count), float(info.max)
+    elif kind == "constant":
+        x = np.full(count, level)
+    elif kind == "sparse":
+        x = np.where(np.arange(count) == rng.integers(count), level, rng.choice([0.0, -0.0], count))
+    elif kind == "specials":
+        x[rng.integers(count, size=2)] = rng.choice([np.nan, np.inf, -np.inf, 0], 2)
+        x[-1] = rng.choice([x[-1], np.nan, np.inf], p=[0.8, 0.1, 0.1])
+    elif kind == "gaps":
+        x = level + noise * 2.0 ** -rng.uniform(0, info.nmant)
+        x[rng.random(count) < rng.choice([0.02, 0.5, 0.97])] = np.nan
+    with np.errstate(under="ignore"):
+        return (x * scale).astype(dtype)
+
+
+def small_integers(rng, shape, dtype):
+    """Values that every dtype holds exactly, so that NumPy's int64 sums are a quick exact oracle."""
+    low, high = (0, 2) if np.dtype(dtype).kind == "b" else (90, 127)
+    return rng.integers(low, high, shape, np.int8).astype(dtype)
+
+
+def relaid(rng, x):
+    """The same values in another layout: permuted, sliced, reversed, unaligned or byte-swapped."""
+    order = rng.permutation(x.ndim)
+    steps = rng.choice([1, -1, 2, 3, -2], x.ndim, p=[0.7, 0.15, 0.07, 0.04, 0.04])
+    pads = rng.choice([0, 1, 5], x.ndim, p=[0.8, 0.1, 0.1])
+    sizes = [x.shape[a] for a in order]
+    shape = [n * abs(step) + pad for n, step, pad in zip(sizes, steps, pads, strict=True)]
+    swap = rng.random() < 0.1 and x.dtype.kind != "V" and x.dtype.name != "bfloat16"
+    dtype = x.dtype.newbyteorder() if swap else x.dtype
+    shift = int(rng.random() < 0.1)
+    # The gaps hold all-ones bytes, which are NaN in every float dtype.
+    memory = np.full(math.prod(shape) * dtype.itemsize + shift, 255, np.uint8)[shift:]
+    view = memory.view(dtype).reshape(shape)[(*(slice(None, None, s) for s in steps), ...)]
+    view = view[(*(slice(n) for n in sizes), ...)].transpose(np.argsort(order))
+    (view.view("u1") if dtype.kind == "b" else view)[...] = x.view("u1") if dtype.kind == "b" else x
+    return view
