@@ -91,7 +91,10 @@ def _floats(rng, count, dtype, kind):
         if kind == "cancelling":
             x[-1] = -level
     elif kind == "mixed magnitudes":
-        x, scale = np.ldexp(noise, rng.integers(info.minexp - info.nmant, info.maxexp - 4, count)), 1
+        x, scale = (
+            np.ldexp(noise, rng.integers(info.minexp - info.nmant, info.maxexp - 4, count)),
+            1,
+        )
     elif kind == "subnormal":
         x, scale = np.round(noise * 2.0 ** rng.integers(info.nmant)), float(info.smallest_subnormal)
     elif kind == "near largest":

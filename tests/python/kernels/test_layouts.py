@@ -20,7 +20,9 @@ def assert_close(found, wanted, where):
         assert (found == wanted).all(), where
         return
     info = ml_dtypes.finfo(found.dtype)
-    error = np.abs(np.minimum(found.astype("f8"), float(info.max)) - np.minimum(wanted, float(info.max)))
+    error = np.abs(
+        np.minimum(found.astype("f8"), float(info.max)) - np.minimum(wanted, float(info.max))
+    )
     assert (error <= (4 if info.bits == 64 else 1) * float(info.eps) * wanted).all(), where
 
 

@@ -1,0 +1,22 @@
+"""The read floor (floor.cpp), from Python."""
+
+import ctypes
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+_BUILD = Path(os.environ.get("AXISFOLD_BUILD", Path(__file__).parents[1] / "build" / "dev"))
+_read_and_write = ctypes.CDLL(str(_BUILD / "bench" / "libaxisfold_floor.so")).read_and_write
+_read_and_write.argtypes = [ctypes.c_void_p, ctypes.c_int64] * 2
+
+
+def read(array: NDArray[Any], output_bytes: int = 1) -> NDArray[np.uint8]:
+    """Reads the bytes that `array` spans, and writes a freshly allocated output."""
+    low, high = byte_bounds(array)
+    output = np.empty(output_bytes, np.uint8)
+    _read_and_write(low, high - low, output.ctypes.data, output_bytes)
+    return output

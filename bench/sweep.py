@@ -1,0 +1,85 @@
+"""Looks for cliffs: 16 MiB in many shapes, layouts and kinds of data, against the read floor."""
+
+import math
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import contenders
+from timing import time_round
+from tqdm import tqdm
+from workloads import MIB, Workload
+
+# The operator for each dtype, and the most times the floor that it may take.
+SERIES = {
+    "bool": ("all", 6),
+    "uint8": ("var", 10),
+    "bfloat16": ("var", 10),
+    "float32": ("var", 6),
+    "float64": ("var", 6),
+}
+
+# Shapes, where -1 takes up the rest of the 16 MiB, and the reduced axes.
+_OTHER_SHAPES: dict[str, list[tuple[tuple[int, ...], tuple[int, ...]]]] = {
+    "odd and prime": [((-1, n), (axis,)) for n in (131, 257, 1009, 4099, 65537) for axis in (0, 1)],
+    "power of two": [((-1, 2**n), (axis,)) for n in (8, 10, 12, 14, 16, 18) for axis in (0, 1)],
+    "alternating": [
+        *(((-1, r, k), (1,)) for r, k in [(2, 2), (3, 5), (7, 3), (2, 40), (18, 26), (200, 3)]),
+        *(((-1, k, r), (0, 2)) for k, r in [(2, 2), (5, 3), (3, 7), (26, 18), (3, 40), (500, 2)]),
+        ((4, -1, 3), (0, 2)),
+        ((-1, 5, 3, 4, 7), (1, 3)),
+        ((-1, 5, 3, 4, 7), (0, 2, 4)),
+        ((-1, *(2, 3) * 6), tuple(range(0, 13, 2))),
+        ((-1, *(2, 3) * 6), tuple(range(1, 13, 2))),
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    group: str
+    work: Workload
+    ratio: float
+
+
+def _workloads(dtype: str) -> Iterator[tuple[str, Workload]]:
+    def sized(shape: tuple[int, ...], axes: tuple[int, ...]) -> Workload:
+        unit = Workload(SERIES[dtype][0], dtype, tuple(map(abs, shape)), axes)
+        return replace(unit, shape=tuple(16 * MIB // unit.nbytes if n < 0 else n for n in shape))
+
+    for inner in range(1, 131):
+        yield "inner kept", sized((-1, inner), (0,))
+        yield "inner reduced", sized((-1, inner), (1,))
+    for group, shapes in _OTHER_SHAPES.items():
+        yield from ((group, sized(*shape)) for shape in shapes)
+    kinds = {"bool": [], "uint8": ["zeros", "constant"]}.get(
+        dtype, ["zeros", "constant", "offset", "a NaN"]
+    )
+    for work in (sized((-1, inner), (axis,)) for inner in (3, 40, 2000) for axis in (0, 1)):
+        yield "views", replace(work, view="reversed")
+        yield "views", replace(work, view="transposed")
+        yield from (("data", replace(work, data=kind)) for kind in kinds)
+
+
+@lru_cache(maxsize=1)
+def _vector(dtype: str, data: str) -> contenders.Array:
+    unit = Workload("var", dtype, (1,), (0,), data=data)
+    return replace(unit, shape=(16 * MIB // unit.nbytes,)).make()
+
+
+def _ratio(work: Workload) -> float:
+    if work.view == "contiguous":
+        x = _vector(work.dtype, work.data)[: math.prod(work.shape)].reshape(work.shape)
+    else:
+        x = work.make()
+    # Both run on the same OpenMP threads, so they can share a process and the very same pages.
+    ours, floor = contenders.axisfold(work, x, check=False), contenders.floor(work, x)
+    assert ours is not None
+    assert floor is not None
+    return statistics.median(time_round(ours, 0.003) / time_round(floor, 0.002) for _ in range(3))
+
+
+def run(pattern: str = "") -> list[Point]:
+    works = [pair for dtype in SERIES for pair in _workloads(dtype) if pattern in pair[1].name]
+    return [Point(group, work, _ratio(work)) for group, work in tqdm(works, "sweep", leave=False)]
