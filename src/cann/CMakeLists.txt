@@ -1,0 +1,34 @@
+add_library(axisfold_cann SHARED
+  aclblas.cpp
+  aclnn/arguments.cpp
+  aclnn/executor.cpp
+  aclnn/operators.cpp
+  aclnn/overlap.cpp
+  aclnn/request.cpp
+  backend/cpu_backend.cpp
+  failure.cpp
+  handles.cpp
+  runtime/data_types.cpp
+  runtime/device.cpp
+  runtime/memory.cpp)
+add_library(axisfold::cann ALIAS axisfold_cann)
+axisfold_internal(axisfold_cann)
+target_link_libraries(axisfold_cann PRIVATE axisfold_engine)
+target_link_options(axisfold_cann PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
+set_target_properties(axisfold_cann PROPERTIES
+  EXPORT_NAME cann
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# CANN programs name an operator's header both with and without its folder.
+foreach(folder axisfold/cann axisfold/cann/aclnnop)
+  target_include_directories(axisfold_cann PUBLIC
+    $<BUILD_INTERFACE:${axisfold_SOURCE_DIR}/include/${folder}>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/${folder}>)
+endforeach()
+
+install(TARGETS axisfold_cann EXPORT axisfold-targets)
+install(DIRECTORY ${axisfold_SOURCE_DIR}/include/axisfold/cann
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/axisfold)

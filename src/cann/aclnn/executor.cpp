@@ -1,0 +1,173 @@
+#include "cann/aclnn/executor.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "aclnn/aclnn_base.h"
+#include "cann/aclnn/overlap.hpp"
+#include "cann/backend/backend.hpp"
+#include "cann/runtime/runtime.hpp"
+
+namespace axisfold::cann {
+namespace {
+
+struct Executor : Object {
+  static constexpr const char* kTypeName = "aclOpExecutor; one that is not repeatable runs once";
+
+  Executor(const char* name, Request&& checked)
+      : name(name),
+        request(std::move(checked)),
+        backend(select_backend()),
+        workspace_size(std::max(backend.workspace_size(request.call), request.least_workspace)) {}
+
+  const char* name;
+  Request request;
+  const Backend& backend;
+  std::uint64_t workspace_size;
+  bool repeatable = false;
+  std::mutex mutex;
+};
+
+/// Sole use of a live executor.
+class LockedExecutor {
+ public:
+  explicit LockedExecutor(const aclOpExecutor* handle)
+      : executor_(resolve<Executor>(handle, "executor")), lock_(executor_->mutex) {
+    resolve<Executor>(handle, "executor");  // Another thread may have used it up meanwhile.
+  }
+
+  Executor* operator->() const { return executor_.get(); }
+
+ private:
+  std::shared_ptr<Executor> executor_;
+  std::lock_guard<std::mutex> lock_;
+};
+
+// Addresses can be rebound until the run, so only now are they worked out and checked.
+void bind_addresses(Request& request, std::span<std::byte> workspace) {
+  Call& call = request.call;
+  std::vector<const char*> names;
+  for (const Operand& operand : request.operands) {
+    const std::size_t place = names.size();
+    const std::size_t inputs = call.inputs.size();
+    Tensor& tensor = place < inputs ? call.inputs[place] : call.outputs[place - inputs];
+    names.push_back(operand.name);
+    if (operand.reach == 0) continue;
+    if (operand.storage == nullptr) fail(Fault::null_pointer, {operand.name, " has null data"});
+    const std::int64_t element = size_of(tensor.dtype);
+    check_allocation(operand.storage, operand.reach * element, operand.name);
+    tensor.data = static_cast<std::byte*>(operand.storage) + operand.layout.offset * element;
+  }
+  refuse_overlap(call, names, workspace);
+}
+
+// The calls that manage an executor have a code of their own for a null pointer.
+constexpr StatusCodes kExecutorCodes = [] {
+  StatusCodes codes = kAclnnCodes;
+  codes.null_pointer = ACLNN_ERR_INNER_NULLPTR;
+  return codes;
+}();
+
+enum class Among { all, inputs, outputs };
+
+aclnnStatus rebind(const char* function, Among among, aclOpExecutor* handle, std::size_t index,
+                   aclTensor* tensor_handle, void* address) {
+  return guard(function, kExecutorCodes, [&] {
+    require(tensor_handle, "tensor");
+    const LockedExecutor executor(handle);
+    const auto tensor = resolve<ClientTensor>(tensor_handle, "tensor");
+    std::size_t count = 0;
+    for (Operand& operand : executor->request.operands) {
+      const Among group = operand.role == Role::output ? Among::outputs : Among::inputs;
+      if ((among != Among::all && among != group) || count++ != index) continue;
+      if (tensor->layout != operand.layout) {
+        refuse({"index = ", index, " is ", operand.name, " of ", executor->name,
+                ", whose dtype or layout differs from that of tensor"});
+      }
+      operand.storage = tensor->storage = address;
+      return;
+    }
+    refuse({"index = ", index, ", but ", executor->name, " has only ", count, " such tensors"});
+  });
+}
+
+}  // namespace
+
+void open_executor(const char* name, Request request, std::uint64_t* workspace_size,
+                   aclOpExecutor** executor) {
+  const auto made = std::make_shared<Executor>(name, std::move(request));
+  *executor = static_cast<aclOpExecutor*>(open_handle(made));
+  *workspace_size = made->workspace_size;
+}
+
+aclnnStatus execute(const char* name, void* workspace, std::uint64_t workspace_size,
+                    aclOpExecutor* handle, aclrtStream stream) noexcept {
+  return guard(name, kAclnnCodes, [&] {
+    if (workspace == nullptr && workspace_size > 0) {
+      fail(Fault::null_pointer, {"workspace is null, but workspaceSize = ", workspace_size});
+    }
+    const LockedExecutor executor(handle);
+    if (std::strcmp(name, executor->name) != 0) {
+      refuse({"executor = ", handle, " was made for ", executor->name});
+    }
+    check_stream(stream, ACLNN_ERR_PARAM_INVALID);
+    const std::uint64_t needed = executor->workspace_size;
+    if (workspace_size < needed) {
+      refuse({"workspaceSize = ", workspace_size, ", but the call needs ", needed, " bytes"});
+    }
+    check_allocation(workspace, needed, "workspace");
+    const std::span scratch(static_cast<std::byte*>(workspace), needed);
+    bind_addresses(executor->request, scratch);
+    executor->backend.run(executor->request.call, scratch);
+    if (!executor->repeatable) close_handle(handle);
+  });
+}
+
+}  // namespace axisfold::cann
+
+using namespace axisfold::cann;
+
+aclnnStatus aclnnInit(const char* /*configPath*/) { return ACLNN_SUCCESS; }
+
+aclnnStatus aclnnFinalize() { return ACLNN_SUCCESS; }
+
+aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
+  return guard(__func__, kExecutorCodes, [&] { LockedExecutor(executor)->repeatable = true; });
+}
+
+aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {
+  return guard(__func__, kExecutorCodes, [&] {
+    const LockedExecutor live(executor);
+    close_handle(executor);
+  });
+}
+
+aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
+  return rebind(__func__, Among::all, executor, index, tensor, addr);
+}
+
+aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
+                                  void* addr) {
+  return rebind(__func__, Among::inputs, executor, index, tensor, addr);
+}
+
+aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
+                                   void* addr) {
+  return rebind(__func__, Among::outputs, executor, index, tensor, addr);
+}
+
+aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
+  return rebind(__func__, Among::all, executor, index, tensor, addr);
+}
+
+aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
+                                  void* addr) {
+  return rebind(__func__, Among::inputs, executor, index, tensor, addr);
+}
+
+aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
+                                   void* addr) {
+  return rebind(__func__, Among::outputs, executor, index, tensor, addr);
+}

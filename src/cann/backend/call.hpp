@@ -1,0 +1,71 @@
+#pragma once
+
+// A call that has passed every check, as plain data. It is all that a back end sees: the entry
+// points' differences in dtypes, axes and shapes have been settled above it.
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "axisfold/dims.hpp"
+#include "axisfold/dtype.hpp"
+#include "plan/fuse.hpp"
+
+namespace axisfold::cann {
+
+struct Tensor {
+  void* data = nullptr;  ///< Element (0, ..., 0), at any alignment.
+  DType dtype = DType::float32;
+  Dims shape = {};    ///< Of rank 1 or more.
+  Dims strides = {};  ///< In elements, and never negative.
+
+  /// The number of elements.
+  [[nodiscard]] std::int64_t size() const {
+    std::int64_t count = 1;
+    for (const std::int64_t extent : shape) count *= extent;
+    return count;
+  }
+};
+
+/// Beside each operator: its inputs -> its outputs.
+enum class Operator {
+  all,                  ///< x -> result
+  any,                  ///< x -> result
+  mean,                 ///< x -> mean
+  variance,             ///< x -> variance or its root, and in some calls the mean
+  given_mean_variance,  ///< x, mean with x's shape -> variance or its root
+  /// sums [N, C], square sums [N, C], counts [N] -> running mean and running variance, which are
+  /// also read, batch mean, batch inverse deviation, each [C]
+  gather_stats,
+  nrm2,  ///< x [n], float32 or complex64 -> norm [1]
+};
+
+struct Call {
+  Operator op;
+  std::vector<Tensor> inputs = {};
+  /// A reduction's outputs have the input's rank, with size 1 on the reduced axes. No output
+  /// overlaps itself, another tensor or the workspace.
+  std::vector<Tensor> outputs = {};
+  plan::AxisMask reduced = 0;  ///< Of the first input. At least one bit is set.
+  /// Set where the interface fixes every element of the first output whatever the data: nothing is
+  /// reduced, or the count does not exceed the correction. The mean of nothing is NaN besides.
+  std::optional<double> fixed_result = std::nullopt;
+
+  DType mean_dtype = DType::float32;  ///< `mean`: x is cast to this, and so is its average.
+  std::int64_t correction = 0;        ///< The variances: the divisor is count - correction.
+  bool root = false;                  ///< The variances: write the standard deviation.
+  float momentum = 0;                 ///< `gather_stats`: from 0 to 1.
+  float eps = 0;                      ///< `gather_stats`: above 0.
+
+  /// The number of elements of the first input that go into one output.
+  [[nodiscard]] std::int64_t terms() const {
+    const Dims& shape = inputs.front().shape;
+    std::int64_t count = 1;
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (plan::is_reduced(reduced, axis)) count *= shape[axis];
+    }
+    return count;
+  }
+};
+
+}  // namespace axisfold::cann

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "acl/acl_base.h"
+
+namespace axisfold::cann {
+
+/// The enumerator's name, such as "ACL_FLOAT16", or the number if there is no such enumerator.
+std::string name_of(aclDataType dtype);
+
+}  // namespace axisfold::cann
