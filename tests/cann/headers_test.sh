@@ -1,0 +1,19 @@
+#!/bin/bash
+# Each header compiles alone, as C and as C++, and the library exports just what they declare.
+set -euo pipefail
+library=$1
+include=$2
+
+mapfile -t headers < <(find "$include" -name '*.h')
+for compiler in 'cc -x c -std=c99' 'c++ -x c++ -std=c++11'; do
+  for header in "${headers[@]}"; do
+    $compiler -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I "$include" -include "$header" - \
+      <<<'int main(void) { return 0; }'
+  done
+done
+
+declared=$(printf '#include "%s"\n' "${headers[@]}" | cc -x c -E -P -I "$include" - |
+  grep -oP '\b(acl|Acl|axisfold)\w+(?=\()' | sort -u)
+exported=$(nm --dynamic --defined-only --format=just-symbols "$library" | sort)
+diff <(echo "$declared") <(echo "$exported")
+echo "${#headers[@]} headers, $(wc -l <<<"$exported") symbols"
