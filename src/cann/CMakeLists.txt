@@ -3,7 +3,6 @@ add_library(axisfold_cann SHARED
   aclnn/arguments.cpp
   aclnn/executor.cpp
   aclnn/operators.cpp
-  aclnn/overlap.cpp
   aclnn/request.cpp
   backend/cpu_backend.cpp
   failure.cpp

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "aclnn/aclnn_base.h"
-#include "cann/aclnn/overlap.hpp"
+#include "api/checks.hpp"
 #include "cann/backend/backend.hpp"
 #include "cann/runtime/runtime.hpp"
 
@@ -45,22 +45,37 @@ class LockedExecutor {
   std::lock_guard<std::mutex> lock_;
 };
 
-// Addresses can be rebound until the run, so only now are they worked out and checked.
-void bind_addresses(Request& request, std::span<std::byte> workspace) {
-  Call& call = request.call;
-  std::vector<const char*> names;
-  for (const Operand& operand : request.operands) {
-    const std::size_t place = names.size();
-    const std::size_t inputs = call.inputs.size();
-    Tensor& tensor = place < inputs ? call.inputs[place] : call.outputs[place - inputs];
-    names.push_back(operand.name);
+Tensor& tensor_at(Call& call, std::size_t place) {
+  return place < call.inputs.size() ? call.inputs[place] : call.outputs[place - call.inputs.size()];
+}
+
+// Addresses can be rebound until the run, so only then are they worked out and checked.
+void bind_addresses(Request& request) {
+  for (std::size_t place = 0; place < request.operands.size(); ++place) {
+    const Operand& operand = request.operands[place];
     if (operand.reach == 0) continue;
     if (operand.storage == nullptr) fail(Fault::null_pointer, {operand.name, " has null data"});
+    Tensor& tensor = tensor_at(request.call, place);
     const std::int64_t element = size_of(tensor.dtype);
     check_allocation(operand.storage, operand.reach * element, operand.name);
     tensor.data = static_cast<std::byte*>(operand.storage) + operand.layout.offset * element;
   }
-  refuse_overlap(call, names, workspace);
+}
+
+// The engine would notice too, but a call may take several steps, or run on another back end.
+void refuse_overlap(Request& request, std::span<std::byte> workspace) {
+  const MutableView scratch(workspace.data(), DType::uint8, {std::ssize(workspace)});
+  for (std::size_t place = 0; place < request.operands.size(); ++place) {
+    const char* name = request.operands[place].name;
+    const MutableView view = tensor_at(request.call, place).view();
+    api::check_apart("workspace", scratch, name, view);
+    if (request.operands[place].role == Role::input) continue;
+    api::check_output(name, view, view.shape());
+    for (std::size_t earlier = 0; earlier < place; ++earlier) {
+      api::check_apart(name, view, request.operands[earlier].name,
+                       tensor_at(request.call, earlier).view());
+    }
+  }
 }
 
 // The calls that manage an executor have a code of their own for a null pointer.
@@ -119,7 +134,8 @@ aclnnStatus execute(const char* name, void* workspace, std::uint64_t workspace_s
     }
     check_allocation(workspace, needed, "workspace");
     const std::span scratch(static_cast<std::byte*>(workspace), needed);
-    bind_addresses(executor->request, scratch);
+    bind_addresses(executor->request);
+    refuse_overlap(executor->request, scratch);
     executor->backend.run(executor->request.call, scratch);
     if (!executor->repeatable) close_handle(handle);
   });

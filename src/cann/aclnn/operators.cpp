@@ -73,11 +73,12 @@ Request check_reduce_all(const aclTensor* self, const aclIntArray* dim, bool kee
 
 // Mean
 
+bool is_float(aclDataType dtype) {
+  return dtype == ACL_FLOAT || dtype == ACL_FLOAT16 || dtype == ACL_BF16 || dtype == ACL_DOUBLE;
+}
+
 void refuse_float_to_integer(const char* from_name, aclDataType from, const char* to_name,
                              aclDataType to) {
-  const auto is_float = [](aclDataType dtype) {
-    return dtype == ACL_FLOAT || dtype == ACL_FLOAT16 || dtype == ACL_BF16 || dtype == ACL_DOUBLE;
-  };
   if (is_float(from) && !is_float(to)) {
     refuse({from_name, " is ", name_of(from), ", which cannot be cast to the ", name_of(to), " of ",
             to_name});
@@ -93,9 +94,10 @@ Request check_mean(const aclTensor* self, const aclIntArray* dim, bool keepdim, 
   request.allow_dtypes({0, 1}, kReals);
   request.call.mean_dtype = checked_dtype("dtype", dtype, kReals);
   refuse_float_to_integer("self", request.operands[0].layout.dtype, "dtype", dtype);
-  refuse_float_to_integer("dtype", dtype, "out", request.operands[1].layout.dtype);
+  const aclDataType out_dtype = request.operands[1].layout.dtype;
+  refuse_float_to_integer("dtype", dtype, "out", out_dtype);
   request.take_reduction(dim, keepdim, {Duplicates::refuse, ShapeCheck::loose});
-  if (request.call.terms() == 0) request.call.fixed_result = kNaN;
+  if (request.call.terms() == 0) request.call.fixed_result = is_float(out_dtype) ? kNaN : 0;
   return request;
 }
 

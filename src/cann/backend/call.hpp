@@ -7,8 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "axisfold/dims.hpp"
-#include "axisfold/dtype.hpp"
+#include "axisfold/view.hpp"
 #include "plan/fuse.hpp"
 
 namespace axisfold::cann {
@@ -19,12 +18,9 @@ struct Tensor {
   Dims shape = {};    ///< Of rank 1 or more.
   Dims strides = {};  ///< In elements, and never negative.
 
+  [[nodiscard]] MutableView view() const { return {data, dtype, shape, strides}; }
   /// The number of elements.
-  [[nodiscard]] std::int64_t size() const {
-    std::int64_t count = 1;
-    for (const std::int64_t extent : shape) count *= extent;
-    return count;
-  }
+  [[nodiscard]] std::int64_t size() const { return view().size(); }
 };
 
 /// Beside each operator: its inputs -> its outputs.
@@ -48,7 +44,7 @@ struct Call {
   std::vector<Tensor> outputs = {};
   plan::AxisMask reduced = 0;  ///< Of the first input. At least one bit is set.
   /// Set where the interface fixes every element of the first output whatever the data: nothing is
-  /// reduced, or the count does not exceed the correction. The mean of nothing is NaN besides.
+  /// reduced, or the count does not exceed the correction. A second output is still the mean.
   std::optional<double> fixed_result = std::nullopt;
 
   DType mean_dtype = DType::float32;  ///< `mean`: x is cast to this, and so is its average.

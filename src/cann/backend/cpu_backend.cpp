@@ -1,10 +1,8 @@
 // Serves calls with the CPU engine. The workspace holds the casts that the interface asks for and
 // the engine does not make by itself.
 
-#include <algorithm>
 #include <array>
 #include <cstring>
-#include <limits>
 
 #include "axisfold/batch_norm.hpp"
 #include "axisfold/reductions.hpp"
@@ -37,10 +35,6 @@ class Scratch {
   std::uint64_t used_ = 0;
 };
 
-MutableView view_of(const Tensor& tensor) {
-  return {tensor.data, tensor.dtype, tensor.shape, tensor.strides};
-}
-
 Options options_of(const Call& call) {
   Dims axes;
   for (int axis = 0; axis < call.inputs[0].shape.size(); ++axis) {
@@ -57,10 +51,19 @@ bool is_float(DType dtype) {
 // A sum over no axes rounds floats and wraps integers, as a cast does.
 void cast(const View& from, const MutableView& to) { sum(from, to, {.axes = Axes::none()}); }
 
-void fill(const MutableView& output, double value) {
-  Dims strides;
-  for (int axis = 0; axis < output.rank(); ++axis) strides.push_back(0);
-  cast(View(&value, output.shape(), strides), output);
+void write_fixed_result(const Call& call, double value) {
+  Tensor output = call.outputs[0];
+  if (output.dtype == DType::boolean) output.dtype = DType::uint8;
+  Dims everywhere;
+  for (int axis = 0; axis < output.shape.size(); ++axis) everywhere.push_back(0);
+  if (is_float(output.dtype)) {
+    cast(View(&value, output.shape, everywhere), output.view());
+  } else {
+    const auto integer = static_cast<std::int8_t>(value);
+    cast(View(&integer, output.shape, everywhere), output.view());
+  }
+  if (call.outputs.size() == 2)
+    mean(call.inputs[0].view(), call.outputs[1].view(), options_of(call));
 }
 
 // Mean
@@ -76,7 +79,6 @@ MeanStages stage_mean(const Call& call, Scratch& scratch) {
   const Tensor& output = call.outputs[0];
   const DType dtype = call.mean_dtype;
   MeanStages stages;
-  if (input.size() == 0) return stages;
   // Among the casts that Mean allows, each one to a wider type keeps every value.
   if (input.dtype != dtype && size_of(input.dtype) >= size_of(dtype)) {
     stages.cast_input = scratch.take(dtype, input.shape);
@@ -114,12 +116,8 @@ void integer_mean(const Call& call, const View& input, const MutableView& averag
 
 void run_mean(const Call& call, Scratch& scratch) {
   const MeanStages stages = stage_mean(call, scratch);
-  const MutableView output = view_of(call.outputs[0]);
-  View input = view_of(call.inputs[0]);
-  if (input.size() == 0 && !is_float(output.dtype())) {
-    sum(View(static_cast<const std::int8_t*>(nullptr), input.shape()), output, options_of(call));
-    return;  // An integer has no NaN, and gets the empty sum: 0.
-  }
+  const MutableView output = call.outputs[0].view();
+  View input = call.inputs[0].view();
   if (stages.cast_input) {
     cast(input, *stages.cast_input);
     input = *stages.cast_input;
@@ -136,20 +134,14 @@ void run_mean(const Call& call, Scratch& scratch) {
 // The variances
 
 void run_variance(const Call& call) {
-  const View input = view_of(call.inputs[0]);
-  const MutableView spread = view_of(call.outputs[0]);
-  const Options over = options_of(call);
-  const bool with_mean = call.outputs.size() == 2;
-  if (call.fixed_result) {
-    fill(spread, *call.fixed_result);
-    if (with_mean) mean(input, view_of(call.outputs[1]), over);
-    return;
-  }
-  VarianceOptions options{
-      .axes = over.axes, .keepdims = true, .correction = static_cast<double>(call.correction)};
-  if (call.op == Operator::given_mean_variance) options.mean = view_of(call.inputs[1]);
-  if (with_mean) {
-    (call.root ? std_mean : var_mean)(input, spread, view_of(call.outputs[1]), options);
+  const View input = call.inputs[0].view();
+  const MutableView spread = call.outputs[0].view();
+  VarianceOptions options{.axes = options_of(call).axes,
+                          .keepdims = true,
+                          .correction = static_cast<double>(call.correction)};
+  if (call.op == Operator::given_mean_variance) options.mean = call.inputs[1].view();
+  if (call.outputs.size() == 2) {
+    (call.root ? std_mean : var_mean)(input, spread, call.outputs[1].view(), options);
   } else {
     (call.root ? axisfold::std : var)(input, spread, options);
   }
@@ -170,12 +162,12 @@ std::vector<MutableView> stage_gather_stats(const Call& call, Scratch& scratch) 
 }
 
 void run_gather_stats(const Call& call, Scratch& scratch) {
-  const std::array<MutableView, 6> given{view_of(call.inputs[0]),  view_of(call.inputs[1]),
-                                         view_of(call.outputs[0]), view_of(call.outputs[1]),
-                                         view_of(call.outputs[2]), view_of(call.outputs[3])};
+  const std::array<MutableView, 6> given{call.inputs[0].view(),  call.inputs[1].view(),
+                                         call.outputs[0].view(), call.outputs[1].view(),
+                                         call.outputs[2].view(), call.outputs[3].view()};
   const auto gather = [&](std::span<const MutableView> at) {
     sync_batch_norm_gather_stats(
-        {.total_sum = at[0], .total_square_sum = at[1], .sample_count = view_of(call.inputs[2])},
+        {.total_sum = at[0], .total_square_sum = at[1], .sample_count = call.inputs[2].view()},
         {.batch_mean = at[4], .batch_invstd = at[5], .running_mean = at[2], .running_var = at[3]},
         {.momentum = call.momentum, .eps = call.eps});
   };
@@ -190,21 +182,22 @@ class CpuBackend final : public Backend {
  public:
   [[nodiscard]] std::uint64_t workspace_size(const Call& call) const override {
     Scratch scratch;
-    if (call.op == Operator::mean) stage_mean(call, scratch);
+    if (call.op == Operator::mean && !call.fixed_result) stage_mean(call, scratch);
     if (call.op == Operator::gather_stats) stage_gather_stats(call, scratch);
     return scratch.used();
   }
 
   void run(const Call& call, std::span<std::byte> workspace) const override {
     if (call.outputs[0].size() == 0) return;
+    if (call.fixed_result) return write_fixed_result(call, *call.fixed_result);
     Scratch scratch(workspace.data());
     switch (call.op) {
       case Operator::all:
-        return all(view_of(call.inputs[0]), view_of(call.outputs[0]), options_of(call));
+        return all(call.inputs[0].view(), call.outputs[0].view(), options_of(call));
       case Operator::any:
-        return any(view_of(call.inputs[0]), view_of(call.outputs[0]), options_of(call));
+        return any(call.inputs[0].view(), call.outputs[0].view(), options_of(call));
       case Operator::nrm2:
-        return norm(view_of(call.inputs[0]), view_of(call.outputs[0]), options_of(call));
+        return norm(call.inputs[0].view(), call.outputs[0].view(), options_of(call));
       case Operator::mean:
         return run_mean(call, scratch);
       case Operator::variance:
