@@ -9,9 +9,12 @@
 namespace {
 
 template <int kBytes>
+using Bytes [[gnu::vector_size(kBytes)]] = std::uint8_t;
+
+template <int kBytes>
 [[gnu::always_inline]] inline std::uint8_t read_vectors(const std::uint8_t* data,
                                                         std::int64_t size) {
-  using Vector [[gnu::vector_size(kBytes)]] = std::uint8_t;
+  using Vector = Bytes<kBytes>;
   std::uint8_t result = 0;
   std::int64_t i = 0;
   for (; i < size && reinterpret_cast<std::uintptr_t>(data + i) % 64 != 0; ++i) result |= data[i];
