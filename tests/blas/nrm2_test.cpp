@@ -70,12 +70,17 @@ TEST(Nrm2, EdgesAreThoseOfTheReferenceBlas) {
     SCOPED_TRACE(&row - rows);
     expect_single(row.x, row.width, row.n, row.incx, row.norm);
     expect_double(row.x, row.width, row.n, row.incx, row.norm);
+    if (row.n <= 0 || row.incx != 1) continue;
+    Values padded = row.x;  // Long enough to leave the loop for short vectors.
+    padded.resize(1000 * row.width);
+    expect_single(padded, row.width, 1000, 1, row.norm);
+    expect_double(padded, row.width, 1000, 1, row.norm);
   }
 }
 
 TEST(Nrm2, MatchesTheReferenceAtEachLengthIncrementAndScale) {
   for (const int width : {1, 2}) {
-    for (const int n : {1, 3, 17, 1000, 9001}) {
+    for (const int n : {1, 3, 64, 65, 128, 129, 9001}) {
       for (const int incx : {1, -1, 0, 2, -3}) {
         SCOPED_TRACE(testing::Message() << width << " " << n << " " << incx);
         const int step = std::abs(incx);

@@ -62,8 +62,9 @@ void write_fixed_result(const Call& call, double value) {
     const auto integer = static_cast<std::int8_t>(value);
     cast(View(&integer, output.shape, everywhere), output.view());
   }
-  if (call.outputs.size() == 2)
+  if (call.outputs.size() == 2) {
     mean(call.inputs[0].view(), call.outputs[1].view(), options_of(call));
+  }
 }
 
 // Mean
