@@ -1,0 +1,196 @@
+// The programs of the axis reductions.
+
+#include "ascend/tiling/reductions.hpp"
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "ascend/host/operators.hpp"
+#include "ascend/host/staging.hpp"
+#include "ascend/tiling/infer.hpp"
+
+namespace axisfold::ascend {
+namespace {
+
+// The operands of the fused plan: the inputs' strides are in bytes, and the outputs' in elements.
+constexpr int kResult = 2;
+constexpr int kSecondResult = 3;
+
+void require_kernel(const Platform& platform, const char* call, bool (*accepts)(DType),
+                    std::initializer_list<DType> dtypes) {
+  require_vector_kernels(platform, call);
+  for (const DType dtype : dtypes) {
+    if (!accepts(dtype)) throw NoKernel(platform, call + (" of " + std::string(name_of(dtype))));
+  }
+}
+
+void require_reduced_shape(const char* name, const Tensor& output, const Reduction& reduction) {
+  require_type(name, output.type(),
+               {output.dtype, reduced_shape(reduction.x.shape, reduction.dims, reduction.keepdim)});
+}
+
+/// Kernels write their results densely, in the order in which the input has its kept axes. An
+/// output with that layout is written in place. Any other is copied from the workspace.
+class ReductionPlan {
+ public:
+  ReductionPlan(Program& program, const Platform& platform, const Reduction& reduction,
+                const Tensor* second_input = nullptr, const Tensor* second_output = nullptr)
+      : program_(program), platform_(platform) {
+    const int rank = reduction.x.shape.size();
+    const plan::AxisMask reduced = resolve_dims(reduction.dims, rank);
+    const Dims x = reduction.x.byte_strides();
+    const Dims mean = second_input != nullptr ? second_input->byte_strides() : x;
+    const Dims y = plan::spread_strides(reduction.y.strides, rank, reduced);
+    const Dims other =
+        second_output != nullptr ? plan::spread_strides(second_output->strides, rank, reduced) : y;
+    fused_ = plan::fuse(reduction.x.shape, reduced, std::array{&x, &mean, &y, &other});
+  }
+
+  [[nodiscard]] const plan::Fused& fused() const { return fused_; }
+
+  Operand allocate(const char* name, DType dtype) {
+    return program_.allocate(name, dtype, kept_view({}, kResult).tensor.shape);
+  }
+
+  /// Where a kernel is to write `dtype`, for `deliver` to finish.
+  Operand target(const Operand& output, DType dtype) {
+    const Tensor view = kept_view(output, kResult).tensor;
+    const bool in_place =
+        dtype == view.dtype && view.strides == row_major(nullptr, dtype, view.shape).strides;
+    return in_place ? output : allocate("the dense result", dtype);
+  }
+
+  void deliver(const Operand& written, const Operand& output, int operand = kResult) {
+    if (written.region == output.region) return;
+    copy(program_, platform_, written, kept_view(output, operand));
+  }
+
+  /// The moments kernels write their input's type or float32, so no result is rounded twice.
+  void add_moments(const Operand& x, int center_region, const Operand& y, Center center,
+                   const Spread& spread = {}) {
+    const DType input = x.tensor.dtype;
+    const bool fills = spread.fixed || fused_.terms == 0;
+    const DType output = fills || y.tensor.dtype == input ? y.tensor.dtype : DType::float32;
+    const Operand written = target(y, output);
+    launch_moments(x, center_region, written,
+                   {input, output, center, spread.correction, spread.root}, spread.fixed);
+    deliver(written, y);
+  }
+
+  void launch_moments(const Operand& x, int center_region, const Operand& dense,
+                      const MomentsProblem& problem, std::optional<float> fixed = std::nullopt) {
+    const MomentsTiling tiling = fixed ? tile_fill(fused_.outputs, problem, *fixed, platform_)
+                                       : tile_moments(fused_, problem, platform_);
+    const std::int64_t floats = partials_of(tiling);
+    const int partials =
+        floats > 0 ? program_.allocate("the groups' partial sums", DType::float32, {floats}).region
+                   : -1;
+    program_.add([=, x = x.region, y = dense.region](const Program::Context& context) {
+      context.launch.moments(tiling, context.at(x), context.at(center_region), context.at(y),
+                             context.at(partials), context.stream);
+    });
+  }
+
+ private:
+  [[nodiscard]] Operand kept_view(Operand output, int operand) const {
+    output.tensor.shape = output.tensor.strides = {};
+    for (const plan::Axis& axis : fused_.axes()) {
+      if (axis.reduced) continue;
+      output.tensor.shape.push_back(axis.size);
+      output.tensor.strides.push_back(axis.stride[operand]);
+    }
+    return output;
+  }
+
+  Program& program_;
+  const Platform& platform_;
+  plan::Fused fused_;
+};
+
+Program logic(const Platform& platform, const Reduction& reduction, bool any) {
+  require_kernel(platform, any ? "Any" : "ReduceAll", is_byte,
+                 {reduction.x.dtype, reduction.y.dtype});
+  const TensorType result = infer_reduce_all(reduction.x.type(), reduction.dims, reduction.keepdim);
+  require_type("y", reduction.y.type(), {reduction.y.dtype, result.shape});
+  Program program;
+  const Operand x = program.use("x", reduction.x, Role::input);
+  const Operand y = program.use("y", reduction.y, Role::output);
+  ReductionPlan plan(program, platform, reduction);
+  const ReduceAllTiling tiling = tile_reduce_all(plan.fused(), any, platform);
+  const Operand written = plan.target(y, y.tensor.dtype);
+  program.add([tiling, x = x.region, y = written.region](const Program::Context& context) {
+    context.launch.reduce_all(tiling, context.at(x), context.at(y), context.stream);
+  });
+  plan.deliver(written, y);
+  return program;
+}
+
+}  // namespace
+
+Program reduce_all(const Platform& platform, const Reduction& reduction) {
+  return logic(platform, reduction, false);
+}
+
+Program reduce_any(const Platform& platform, const Reduction& reduction) {
+  return logic(platform, reduction, true);
+}
+
+Program reduce_mean(const Platform& platform, const Reduction& reduction, DType dtype) {
+  require_kernel(platform, "Mean", is_float, {reduction.x.dtype, dtype, reduction.y.dtype});
+  require_reduced_shape("y", reduction.y, reduction);
+  Program program;
+  Operand x = program.use("x", reduction.x, Role::input);
+  const Operand y = program.use("y", reduction.y, Role::output);
+  const auto is_rounding = [&](const Operand& operand) {
+    return dtype != DType::float32 && dtype != operand.tensor.dtype;
+  };
+  if (is_rounding(x)) {
+    const Operand rounded = program.allocate("the rounded input", dtype, x.tensor.shape);
+    copy(program, platform, std::exchange(x, rounded), rounded);
+  }
+  const Operand average =
+      is_rounding(y) ? program.allocate("the rounded mean", dtype, y.tensor.shape) : y;
+  ReductionPlan(program, platform, {x.tensor, average.tensor, reduction.dims, reduction.keepdim})
+      .add_moments(x, -1, average, Center::none);
+  if (is_rounding(y)) copy(program, platform, average, y);
+  return program;
+}
+
+Program reduce_variance(const Platform& platform, const Reduction& reduction, const Spread& spread,
+                        const std::optional<Tensor>& mean) {
+  require_kernel(platform, "the variance", is_float,
+                 {reduction.x.dtype, reduction.y.dtype, mean.value_or(reduction.y).dtype});
+  require_reduced_shape("y", reduction.y, reduction);
+  if (mean) require_reduced_shape("mean", *mean, reduction);
+  Program program;
+  const Operand x = program.use("x", reduction.x, Role::input);
+  const Operand y = program.use("y", reduction.y, Role::output);
+  const Operand mean_out = mean ? program.use("mean", *mean, Role::output) : Operand{};
+  ReductionPlan plan(program, platform, reduction, nullptr, mean ? &*mean : nullptr);
+  Operand center{{}, -1};
+  if (mean || !spread.fixed) {
+    center = plan.allocate("the compact mean", DType::float32);
+    plan.launch_moments(x, -1, center, {x.tensor.dtype, DType::float32, Center::none});
+  }
+  plan.add_moments(x, center.region, y, Center::compact, spread);
+  if (mean) plan.deliver(center, mean_out, kSecondResult);
+  return program;
+}
+
+Program reduce_std_v2_update(const Platform& platform, const Reduction& reduction,
+                             const Tensor& mean, const Spread& spread) {
+  require_vector_kernels(platform, "ReduceStdV2Update");
+  require_type(
+      "y", reduction.y.type(),
+      infer_reduce_std(reduction.x.type(), mean.type(), reduction.dims, reduction.keepdim));
+  Program program;
+  const Operand x = program.use("x", reduction.x, Role::input);
+  const Operand center = program.use("mean", mean, Role::input);
+  const Operand y = program.use("y", reduction.y, Role::output);
+  ReductionPlan(program, platform, reduction, &mean)
+      .add_moments(x, center.region, y, Center::expanded, spread);
+  return program;
+}
+
+}  // namespace axisfold::ascend

@@ -1,0 +1,99 @@
+#pragma once
+
+// Reductions within UB. Each destroys its input.
+
+#include "ascend/kernels/elements.hpp"
+
+namespace axisfold::ascend::AXISFOLD_ARCH {
+
+enum class Fold { sum, min, max };
+
+/// total = total (op) values
+template <Fold kFold, class T>
+__aicore__ inline void combine(const LocalTensor<T>& total, const LocalTensor<T>& values,
+                               int32_t count) {
+  if constexpr (kFold == Fold::sum) Add(total, total, values, count);
+  if constexpr (kFold == Fold::min) Min(total, total, values, count);
+  if constexpr (kFold == Fold::max) Max(total, total, values, count);
+  vector_fence();
+}
+
+/// Leaves the result in the first slab. Halving takes few, long calls, and sums in a tree.
+template <Fold kFold, class T>
+__aicore__ inline void fold_slabs(const LocalTensor<T>& values, int32_t slabs, int32_t slab) {
+  while (slabs > 1) {
+    const int32_t upper = slabs / 2;
+    slabs -= upper;
+    combine<kFold>(values, values[slabs * slab], upper * slab);
+  }
+}
+
+/// The reductions that need room of their own.
+template <Fold kFold, class T>
+class Folder {
+ public:
+  /// For up to `lanes` results at a time.
+  __aicore__ void init(TPipe& pipe, int32_t lanes) {
+    pipe.InitBuffer(results_, lanes * sizeof(T));
+    pipe.InitBuffer(unused_, kBlockBytes);
+  }
+
+  /// Free for other uses between calls.
+  __aicore__ LocalTensor<T> room() { return results_.Get<T>(); }
+
+  /// Folds a matrix into `total`: its rows if `Pattern` is AR, and its columns if it is RA. A row
+  /// takes whole blocks.
+  template <class Pattern>
+  __aicore__ void fold_matrix(const LocalTensor<T>& total, const LocalTensor<T>& values,
+                              int32_t rows, int32_t columns, int32_t results) {
+    const uint32_t shape[2] = {static_cast<uint32_t>(rows), static_cast<uint32_t>(columns)};
+    const LocalTensor<uint8_t> unused = unused_.Get<uint8_t>();
+    if constexpr (kFold == Fold::sum)
+      ReduceSum<T, Pattern, true>(room(), values, unused, shape, true);
+    if constexpr (kFold == Fold::min)
+      ReduceMin<T, Pattern, true>(room(), values, unused, shape, true);
+    if constexpr (kFold == Fold::max)
+      ReduceMax<T, Pattern, true>(room(), values, unused, shape, true);
+    vector_fence();
+    combine<kFold>(total, room(), results);
+  }
+
+  /// Folds [slabs][rows][width] into `total`, which is [rows] if the last axis is reduced, and
+  /// [rows][pitch] if it is kept.
+  __aicore__ void fold_tile(const LocalTensor<T>& total, const LocalTensor<T>& values,
+                            int32_t slabs, int32_t rows, int32_t width, int32_t pitch,
+                            bool last_reduced) {
+    fold_slabs<kFold>(values, slabs, rows * pitch);
+    if (last_reduced) {
+      fold_matrix<Pattern::Reduce::AR>(total, values, rows, width, rows);
+    } else {
+      combine<kFold>(total, values, (rows - 1) * pitch + width);
+    }
+  }
+
+ private:
+  Scratch results_;
+  Scratch unused_;  // The pattern forms take scratch, but need none when they may reuse the source.
+};
+
+/// The least or greatest of `count` values, which it leaves as they are. `room` holds one block,
+/// and then two values for each 256 bytes of them.
+template <Fold kFold, class T>
+__aicore__ inline float extreme(const LocalTensor<T>& values, int32_t count,
+                                const LocalTensor<T>& room) {
+  const LocalTensor<T> scratch = room[kBlockBytes / sizeof(T)];
+  if constexpr (kFold == Fold::min) ReduceMin(room, values, scratch, count);
+  if constexpr (kFold == Fold::max) ReduceMax(room, values, scratch, count);
+  return static_cast<float>(fetch_scalar(room));
+}
+
+/// The sum of `count` floats, which zeros follow to the end of their last block. `room` holds two
+/// blocks.
+__aicore__ inline float sum_of(const Floats& values, int32_t count, const Floats& room) {
+  fold_slabs<Fold::sum>(values, static_cast<int32_t>(ceil_div(count, kFloatsPerBlock)),
+                        kFloatsPerBlock);
+  ReduceSum(room, values, room[kFloatsPerBlock], kFloatsPerBlock);
+  return fetch_scalar(room);
+}
+
+}  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -1,0 +1,36 @@
+#pragma once
+
+// What the vector and the scalar kernel of SyncBatchNormGatherStats share.
+
+#include "ascend/kernels/device.hpp"
+
+namespace axisfold::ascend::AXISFOLD_ARCH {
+
+// Places in `GatherStatsPointers::output`.
+constexpr int32_t kRunningMean = 0;
+constexpr int32_t kRunningVariance = 1;
+constexpr int32_t kBatchMean = 2;
+constexpr int32_t kBatchInvstd = 3;
+
+/// The scalars that follow from the total count, with its guards.
+struct Weights {
+  __aicore__ Weights(float count, float momentum)
+      : divisor(count != 0.0F ? count : 1.0F),
+        presence(count != 0.0F ? 1.0F : 0.0F),
+        old(1.0F - momentum),
+        new_mean(momentum),
+        new_variance(count > 1.0F ? momentum * (count / (count - 1.0F)) : momentum) {}
+
+  /// An average is sum / divisor * presence, which is 0 where nothing was counted.
+  float divisor;
+  float presence;
+  float old;
+  float new_mean;
+  float new_variance;  ///< It makes the variance unbiased, unless there is at most one sample.
+};
+
+__aicore__ inline Span own_channels(const GatherStatsTiling& tiling) {
+  return {tiling.first_channel[GetBlockIdx()], tiling.first_channel[GetBlockIdx() + 1]};
+}
+
+}  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -1,0 +1,116 @@
+#pragma once
+
+// What the vendor-shaped headers in include/ forward to: the model's instructions, with the element
+// type as a value. Device code sees this header, so it is C++17.
+
+#include <cstdint>
+#include <initializer_list>
+
+namespace axisfold::ascend::model {
+
+class Allocation;
+class Buffer;
+
+enum class Type : std::uint8_t { int8, uint8, int32, half, bfloat16, float32 };
+enum class Pipe : std::uint8_t { S, V, MTE2, MTE3 };
+enum class Position : std::uint8_t { VECIN, VECOUT, VECCALC };
+enum class Op : std::uint8_t { add, sub, mul, div, min, max, abs, sqrt };
+enum class Rounding : std::uint8_t { CAST_NONE, CAST_RINT };
+
+/// A place in the Unified Buffer.
+struct Local {
+  Buffer* buffer = nullptr;
+  std::int64_t offset = 0;
+  std::uint32_t lease = 0;  ///< Which AllocTensor it came from, so that a stale one is noticed.
+  Type type = Type::int8;
+};
+
+/// A place in global memory.
+struct Global {
+  Allocation* allocation = nullptr;
+  std::int64_t offset = 0;
+  Type type = Type::int8;
+};
+
+/// A copy's parameters, wide enough to be checked before the vendor's fields narrow them.
+struct Burst {
+  std::int64_t count, length, source_gap, target_gap;
+};
+
+struct Padding {
+  bool is_set;
+  std::int64_t left, right;
+  const void* value;
+};
+
+float widen_half(std::uint16_t bits);
+std::uint16_t round_to_half(float value);
+
+// queues.cpp. A queue is an index into the running core's table; -1 is one never initialised.
+int init_buffers(Position position, int depth, std::int64_t count, std::int64_t bytes);
+Local alloc_tensor(int queue);
+void enqueue(int queue, const Local& tensor);
+Local dequeue(int queue);
+void free_tensor(int queue, const Local& tensor);
+Local scratch_tensor(int queue);
+
+// copies.cpp
+Global locate(const void* address);
+void copy_in(const Local& target, const Global& source, const Burst& burst, const Padding& padding);
+void copy_out(const Global& target, const Local& source, const Burst& burst);
+void copy_local(const Local& target, const Local& source, const Burst& burst);
+void copy_local(const Local& target, const Local& source, std::int64_t count);
+void set_atomic(Op op, Type type);
+void disable_atomic();
+
+// vector.cpp
+void binary(Op op, const Local& target, const Local& a, const Local& b, std::int64_t count);
+void with_scalar(Op op, const Local& target, const Local& a, float b, std::int64_t count);
+void unary(Op op, const Local& target, const Local& source, std::int64_t count);
+void duplicate(const Local& target, float value, std::int64_t count);
+void cast(const Local& target, const Local& source, Rounding rounding, std::int64_t count);
+void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t repeats);
+void reduce(Op op, const Local& target, const Local& source, const Local& scratch,
+            std::int64_t count);
+void reduce_matrix(Op op, bool along_rows, const Local& target, const Local& source,
+                   std::int64_t rows, std::int64_t columns, bool padded);
+
+// scalar.cpp
+void read_scalar(const Local& source, void* value);
+void write_scalar(const Local& target, const void* value);
+void read_scalar(const Global& source, void* value);
+void write_scalar(const Global& target, const void* value);
+void clean_cache();
+std::int64_t block_index();
+std::int64_t block_count();
+int free_event(Pipe from, Pipe to);
+void set_flag(Pipe from, Pipe to, int id);
+void wait_flag(Pipe from, Pipe to, int id);
+void barrier(Pipe pipe);
+void barrier_all();
+
+/// A borrowed callable.
+struct Body {
+  void (*call)(const void* closure);
+  const void* closure;
+
+  template <class Function>
+  static Body of(const Function& function) {
+    return {[](const void* self) { (*static_cast<const Function*>(self))(); }, &function};
+  }
+  void operator()() const { call(closure); }
+};
+
+// simt.cpp
+std::uint64_t address_of(const Local& tensor);
+void run_threads(std::int64_t threads, std::initializer_list<const void*> pointers, Body body);
+std::uint32_t thread_index();
+std::uint32_t thread_count();
+void sync_threads();
+float thread_load(const float* address);
+
+// device.cpp. `stream` is the Device.
+void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body);
+void sync_all();
+
+}  // namespace axisfold::ascend::model

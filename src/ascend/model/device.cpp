@@ -1,0 +1,112 @@
+#include "ascend/model/device.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <random>
+
+#include "ascend/model/core.hpp"
+#include "ascend/model/violation.hpp"
+
+namespace axisfold::ascend::model {
+namespace {
+
+constexpr int kMaxBlocks = 65535;
+
+const Launchers& launchers_of(Arch arch) {
+  if (arch == Arch::arch20) return arch20::launchers();
+  return arch == Arch::arch22 ? arch22::launchers() : arch35::launchers();
+}
+
+void check_exit() {
+  check_queues_at_exit();
+  core().pipes.check_exit();
+  check_cache_at_exit();
+  if (core().atomic) violate(13, "the atomic mode", "still on at exit");
+}
+
+}  // namespace
+
+thread_local constinit Core* running_core = nullptr;
+
+void violate(int rule, const std::string& subject, const std::string& fault) {
+  throw Violation(rule, "rule M" + std::to_string(rule) + " broken by " +
+                            core().grid.report.kernel + " on core " + std::to_string(core().index) +
+                            ": " + subject + ": " + fault);
+}
+
+std::string describe(const Report& report) {
+  const auto field = [](const char* name, std::int64_t value) {
+    return std::string(" ") + name + "=" + std::to_string(value);
+  };
+  return "kernel=" + report.kernel + field("key", report.key) + field("blocks", report.blocks) +
+         field("ub_peak", report.ub_peak) + field("gm_read", report.gm_read) +
+         field("gm_written", report.gm_written) + field("scalar_gm", report.scalar_gm) +
+         field("vector_calls", report.vector_calls) + field("copies", report.copies);
+}
+
+void Device::run(const Program& program, void* workspace) {
+  allocations_.clear();
+  for (const Region& region : program.regions(workspace)) declare(region);
+  program.run(launchers_of(platform_.arch), workspace, this);
+}
+
+std::vector<int> Device::turns(int blocks) const {
+  std::vector<int> order(blocks);
+  std::iota(order.begin(), order.end(), 0);
+  if (order_ == BlockOrder::reversed) std::reverse(order.begin(), order.end());
+  if (order_ == BlockOrder::shuffled) {
+    std::shuffle(order.begin(), order.end(), std::minstd_rand(epoch_));
+  }
+  return order;
+}
+
+void Device::launch(const char* name, const Launch& setup, Body kernel) {
+  if (setup.blocks < 1 || setup.blocks > kMaxBlocks) {
+    throw Violation(5, std::string("rule M5 broken by the launch of ") + name + ": " +
+                           std::to_string(setup.blocks) + " blocks");
+  }
+  Report report{.kernel = name, .key = setup.key, .blocks = setup.blocks};
+  report.read_by_block.resize(setup.blocks);
+  Fibers fibers(setup.blocks, [&] {
+    kernel();
+    check_exit();
+  });
+  Grid grid{platform_, allocations_, setup.ub_bytes, fibers, report};
+  std::vector<std::unique_ptr<Core>> cores(setup.blocks);
+  for (bool at_barrier = true; at_barrier;) {
+    ++epoch_;
+    const std::vector<int> order = turns(setup.blocks);
+    for (const int block : order) {
+      if (cores[block] == nullptr) cores[block] = std::make_unique<Core>(grid, block);
+      running_core = cores[block].get();
+      running_core->epoch = epoch_;
+      const bool waits = fibers.resume(block);
+      if (block == order.front()) at_barrier = waits;
+      if (waits != at_barrier) {
+        violate(14, "SyncAll",
+                "only one of this core and core " + std::to_string(order.front()) + " reaches it");
+      }
+      if (!waits) cores[block].reset();
+    }
+  }
+  running_core = nullptr;
+  reports_.push_back(report);
+}
+
+void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body) {
+  static_cast<Device*>(stream)->launch(name, {blocks, key, ub_bytes}, body);
+}
+
+void sync_all() {
+  Core& self = core();
+  if (self.grid.report.blocks > self.grid.platform.cores) {
+    violate(14, "SyncAll", "it hangs with more blocks than cores");
+  }
+  if (!self.pipes.drained(Pipe::MTE2) || !self.pipes.drained(Pipe::MTE3)) {
+    violate(13, "SyncAll", "a copy may still be under way");
+  }
+  self.grid.fibers.suspend();
+}
+
+}  // namespace axisfold::ascend::model

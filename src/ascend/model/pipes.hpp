@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <tuple>
+
+#include "ascend/model/calls.hpp"
+
+namespace axisfold::ascend::model {
+
+/// For each pipe, a number of instructions.
+using Clock = std::array<std::uint32_t, 4>;
+
+constexpr std::size_t slot(Pipe pipe) { return static_cast<std::size_t>(pipe); }
+const char* name_of(Pipe pipe);
+
+/// What each of a core's four pipes knows to be finished. The model runs calls in program order,
+/// but only flags, queues and barriers add to this knowledge (M8 to M11).
+class Pipes {
+ public:
+  explicit Pipes(bool vector_in_order) : vector_in_order_(vector_in_order) {}
+
+  /// Starts an instruction. The calls below that take no pipe are about this one.
+  void issue(Pipe pipe);
+  [[nodiscard]] Pipe current() const { return current_; }
+  [[nodiscard]] std::uint32_t tick() const { return issued_[slot(current_)]; }
+  /// Whether instruction number `when` of `pipe` is sure to be over, or is the current one.
+  [[nodiscard]] bool follows(Pipe pipe, std::uint32_t when) const {
+    return when <= known_[slot(current_)][slot(pipe)] || (pipe == current_ && when == tick());
+  }
+  /// Reports that the current instruction may overtake an earlier one on `earlier`.
+  [[noreturn]] void report_race(Pipe earlier, const std::string& subject) const;
+
+  /// The two halves of any hand-over.
+  [[nodiscard]] Clock signal(Pipe from) const;
+  void await(Pipe to, const Clock& signal);
+  void barrier(Pipe pipe) { await(pipe, signal(pipe)); }
+  void barrier_all() { known_.fill(issued_); }
+  /// Whether the scalar pipe has waited for all that `pipe` was given.
+  [[nodiscard]] bool drained(Pipe pipe) const;
+
+  [[nodiscard]] int free_event(Pipe from, Pipe to) const;
+  void set_flag(Pipe from, Pipe to, int id);
+  void wait_flag(Pipe from, Pipe to, int id);
+  void check_exit() const;
+
+ private:
+  using Flag = std::tuple<Pipe, Pipe, int>;
+
+  bool vector_in_order_;
+  Pipe current_ = Pipe::S;
+  Clock issued_{};
+  std::array<Clock, 4> known_{};
+  std::map<Flag, Clock> flags_;
+};
+
+}  // namespace axisfold::ascend::model

@@ -1,0 +1,82 @@
+#include "ascend/tiling/infer.hpp"
+
+#include <algorithm>
+
+#include "axisfold/error.hpp"
+
+namespace axisfold::ascend {
+namespace {
+
+std::string describe(const TensorType& type) {
+  std::string sizes;
+  for (const std::int64_t size : type.shape) {
+    sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
+  }
+  return std::string(name_of(type.dtype)) + " [" + sizes + "]";
+}
+
+[[noreturn]] void refuse(Error::Kind kind, const char* name, const TensorType& given,
+                         const std::string& expected) {
+  throw Error(kind, std::string(name) + " is " + describe(given) + ", but must be " + expected);
+}
+
+void require_float(const char* name, const TensorType& type) {
+  if (!is_float(type.dtype)) refuse(Error::Kind::type, name, type, "float32, float16 or bfloat16");
+}
+
+}  // namespace
+
+void require_type(const char* name, const TensorType& given, const TensorType& expected) {
+  if (given == expected) return;
+  refuse(given.dtype == expected.dtype ? Error::Kind::value : Error::Kind::type, name, given,
+         describe(expected));
+}
+
+plan::AxisMask resolve_dims(const Dims& dims, int rank) {
+  if (dims.empty()) return plan::resolve_axes(Axes::all(), rank);
+  plan::AxisMask mask = 0;
+  for (const std::int64_t axis : dims) mask |= plan::resolve_axes(axis, std::max(rank, 1));
+  return mask;
+}
+
+Dims reduced_shape(const Dims& shape, const Dims& dims, bool keepdim) {
+  const plan::AxisMask reduced = resolve_dims(dims, shape.size());
+  Dims result;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (!plan::is_reduced(reduced, axis)) {
+      result.push_back(shape[axis]);
+    } else if (keepdim) {
+      result.push_back(1);
+    }
+  }
+  return result;
+}
+
+TensorType infer_reduce_all(const TensorType& x, const Dims& dims, bool keepdim) {
+  if (!is_byte(x.dtype)) refuse(Error::Kind::type, "x", x, "bool, int8 or uint8");
+  const Dims shape = reduced_shape(x.shape, dims, keepdim);
+  return {x.dtype, shape.empty() ? Dims{1} : shape};
+}
+
+TensorType infer_reduce_std(const TensorType& x, const TensorType& mean, const Dims& dims,
+                            bool keepdim) {
+  require_float("x", x);
+  require_type("mean", mean, x);
+  return {x.dtype, reduced_shape(x.shape, dims, keepdim)};
+}
+
+TensorType infer_gather_stats(const TensorType& sum, const TensorType& square_sum,
+                              const TensorType& count) {
+  require_float("total_sum", sum);
+  if (sum.shape.size() != 2 || sum.shape[0] == 0) {
+    refuse(Error::Kind::value, "total_sum", sum, "[N, C] with N above 0");
+  }
+  require_type("total_square_sum", square_sum, sum);
+  if (count.dtype != DType::int32 && !is_float(count.dtype)) {
+    refuse(Error::Kind::type, "sample_count", count, "int32, float32, float16 or bfloat16");
+  }
+  require_type("sample_count", count, {count.dtype, {sum.shape[0]}});
+  return {sum.dtype, {sum.shape[1]}};
+}
+
+}  // namespace axisfold::ascend

@@ -1,0 +1,25 @@
+#pragma once
+
+// Shape and dtype inference for the three tensor operators. A bad argument throws `Error`.
+
+#include <string>
+
+#include "ascend/tiling/tensor.hpp"
+#include "plan/fuse.hpp"
+
+namespace axisfold::ascend {
+
+/// An empty list is every axis. Negative axes wrap, and repeated ones merge.
+plan::AxisMask resolve_dims(const Dims& dims, int rank);
+Dims reduced_shape(const Dims& shape, const Dims& dims, bool keepdim);
+
+TensorType infer_reduce_all(const TensorType& x, const Dims& dims, bool keepdim);
+TensorType infer_reduce_std(const TensorType& x, const TensorType& mean, const Dims& dims,
+                            bool keepdim);
+/// The type of each of the four outputs.
+TensorType infer_gather_stats(const TensorType& sum, const TensorType& square_sum,
+                              const TensorType& count);
+
+void require_type(const char* name, const TensorType& given, const TensorType& expected);
+
+}  // namespace axisfold::ascend

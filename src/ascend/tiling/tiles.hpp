@@ -1,0 +1,35 @@
+#pragma once
+
+// Cuts a fused reduction into tiles and deals them to cores. It knows no operator.
+
+#include <array>
+#include <cstdint>
+
+#include "ascend/kernels/tiling_data.hpp"
+#include "ascend/tiling/platform.hpp"
+#include "plan/fuse.hpp"
+
+namespace axisfold::ascend {
+
+/// The bytes of UB that a kernel needs.
+struct Footprint {
+  /// Of the tensors that are tiled: operands 0 and, unless it is 0 here, 1 of the fused plan.
+  std::array<std::int64_t, 2> element_bytes;
+  std::int64_t per_element;  ///< Of a tile.
+  std::int64_t per_lane;     ///< Of a tile's outputs.
+  std::int64_t fixed;
+};
+
+struct TiledWork {
+  Launch launch;  ///< With key 0.
+  Tiles tiles;
+};
+
+/// The strides of `fused` are in bytes, and it is not empty. Throws `Error` past 8 axes.
+TiledWork cut_into_tiles(const plan::Fused& fused, const Footprint& footprint,
+                         const Platform& platform);
+
+/// For a kernel that reads nothing and writes one value to every output.
+TiledWork cut_outputs(std::int64_t outputs, const Footprint& footprint, const Platform& platform);
+
+}  // namespace axisfold::ascend

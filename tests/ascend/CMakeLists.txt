@@ -1,0 +1,27 @@
+axisfold_test(ascend_test
+  SOURCES gather_stats_test.cpp moments_test.cpp nrm2_test.cpp reduce_all_test.cpp rules_test.cpp
+          support.cpp tiling_test.cpp
+  LIBRARIES axisfold_ascend_model axisfold::axisfold)
+set_source_files_properties(rules_test.cpp PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=3510)
+# It makes and compares every element, and uses no GoogleTest macro.
+set_source_files_properties(support.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_tests_properties(ascend_test PROPERTIES ENVIRONMENT GTEST_FILTER=-Slow*)
+add_test(NAME ascend_full_size COMMAND ascend_test --gtest_filter=Slow*)
+set_tests_properties(ascend_full_size PROPERTIES LABELS slow)
+
+# The program for a real card, here on the model. Its file for the card is only compiled.
+add_executable(ascend_self_check ${axisfold_SOURCE_DIR}/src/ascend/card/self_check.cpp model_card.cpp)
+axisfold_internal(ascend_self_check)
+target_compile_options(ascend_self_check PRIVATE -O0)
+target_link_libraries(ascend_self_check PRIVATE axisfold_ascend_model axisfold::cann)
+add_test(NAME ascend_self_check COMMAND ascend_self_check)
+set_tests_properties(ascend_self_check PROPERTIES FAIL_REGULAR_EXPRESSION skipped)
+add_library(ascend_card OBJECT ${axisfold_SOURCE_DIR}/src/ascend/card/card.cpp)
+axisfold_internal(ascend_card)
+target_compile_definitions(ascend_card PRIVATE AXISFOLD_ARCH=arch22)
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME ascend_device_code
+    COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/device_code_test.sh ${axisfold_SOURCE_DIR})
+  set_tests_properties(ascend_device_code PROPERTIES LABELS install)
+endif()

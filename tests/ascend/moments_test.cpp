@@ -1,0 +1,218 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <set>
+
+#include "ascend/support.hpp"
+
+namespace axisfold::ascend::testing {
+namespace {
+
+VarianceOptions options_of(const Shape& shape, const Spread& spread) {
+  return {shape.options().axes, shape.keepdim, static_cast<double>(spread.correction)};
+}
+
+struct Outcome {
+  double error;  ///< In units of standard B's tolerance.
+  Reports reports;
+};
+
+/// The mean kernel and then the compact form, against the CPU engine in float64.
+Outcome check_compact(const Variation& variation, const Shape& shape, const Spread& spread,
+                      const Array& x, Array y, Array mean) {
+  SCOPED_TRACE(variation.name() + ": " + shape.name() + ", compact mean");
+  const Array exact(DType::float64, shape.reduced());
+  const Array exact_mean(DType::float64, shape.reduced());
+  (spread.root ? std_mean : var_mean)(x.view(), exact.view(), exact_mean.view(),
+                                      options_of(shape, spread));
+  const Reports reports = variation.run(reduce_variance(
+      variation.platform, {x.tensor, y.tensor, shape.dims, shape.keepdim}, spread, mean.tensor));
+  const double error =
+      std::max(error_in_tolerances(y, exact), error_in_tolerances(mean, exact_mean));
+  EXPECT_LE(error, 1);
+  EXPECT_TRUE(y.only_elements_were_written() && mean.only_elements_were_written());
+  return {error, reports};
+}
+
+Outcome check_expanded(const Variation& variation, const Shape& shape, const Spread& spread,
+                       const Array& x, const Array& mean, Array y) {
+  SCOPED_TRACE(variation.name() + ": " + shape.name() + ", expanded mean");
+  Array exact(DType::float64, shape.reduced());
+  VarianceOptions options = options_of(shape, spread);
+  options.mean = mean.view();
+  (spread.root ? axisfold::std : var)(x.view(), exact.view(), options);
+  if (x.tensor.size() == 0) sum(x.view(), exact.view(), shape.options());  // Here nothing gives 0.
+  const Reports reports = variation.run(reduce_std_v2_update(
+      variation.platform, {x.tensor, y.tensor, shape.dims, shape.keepdim}, mean.tensor, spread));
+  const double error = error_in_tolerances(y, exact);
+  EXPECT_LE(error, 1);
+  EXPECT_TRUE(y.only_elements_were_written());
+  return {error, reports};
+}
+
+void check_random_shapes(int trials, std::int64_t elements) {
+  Random random;
+  const std::vector<Variation> all = vector_variations();
+  std::map<DType, double> worst;
+  for (int trial = 0; trial < trials; ++trial) {
+    const Shape shape = random.shape(1 + trial % 8, elements);
+    const Variation& variation = all[random.below(std::ssize(all))];
+    const DType dtype = kFloats[trial % 3];
+    const Spread spread{.correction = random.below(2), .root = random.below(2) == 0};
+    Array x = random.array(dtype, shape.sizes);
+    x.set(random.standard_data(shape.size()));
+    Array mean = random.array(dtype, shape.sizes);
+    mean.set(random.standard_data(shape.size()));
+    Array y = random.array(dtype, shape.reduced());
+    Array z = random.array(dtype, shape.reduced());
+    const bool defined = shape.size() / y.tensor.size() > spread.correction;
+    const double error =
+        defined && random.below(2) == 0
+            ? check_expanded(variation, shape, spread, x, mean, std::move(y)).error
+            : check_compact(variation, shape, spread, x, std::move(y), std::move(z)).error;
+    worst[dtype] = std::max(worst[dtype], error);
+  }
+  for (const auto& [dtype, error] : worst) {
+    std::printf("%s: worst error %.4f of standard B's tolerance\n",
+                std::string(name_of(dtype)).c_str(), error);
+  }
+}
+
+TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
+  const std::vector<Shape> shapes{{{5, 43}, {0}},   {{1001, 7}, {0}}, {{13, 21}, {1}},
+                                  {{2, 6007}, {1}}, {{70, 0}, {1}},   {{0, 3}, {1}}};
+  Random random;
+  for (const Variation& variation : vector_variations()) {
+    std::set<std::tuple<DType, int, Center>> reached;
+    for (const DType dtype : kFloats) {
+      for (const Shape& shape : shapes) {
+        const Spread spread{.root = random.below(2) == 0};
+        Array x(dtype, shape.sizes);
+        Array mean(dtype, shape.sizes);
+        x.set(random.standard_data(shape.size()));
+        mean.set(random.standard_data(shape.size()));
+        const auto y = [&] { return Array(dtype, shape.reduced()); };
+        reached.emplace(dtype, check_compact(variation, shape, spread, x, y(), y()).reports[1].key,
+                        Center::compact);
+        reached.emplace(dtype,
+                        check_expanded(variation, shape, spread, x, mean, y()).reports[0].key,
+                        Center::expanded);
+      }
+    }
+    EXPECT_EQ(reached.size(), 15 * 2) << variation.name();
+  }
+}
+
+TEST(Moments, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(144, 6'000); }
+
+/// The variance of float32 data, and the engine's.
+std::pair<Array, Array> variance_of(const Variation& variation, const Shape& shape,
+                                    const Values& values, const Spread& spread = {}) {
+  Array x(DType::float32, shape.sizes);
+  x.set(values);
+  std::pair result{Array(DType::float32, shape.reduced()), Array(DType::float32, shape.reduced())};
+  variation.run(reduce_variance(variation.platform,
+                                {x.tensor, result.first.tensor, shape.dims, true}, spread));
+  (spread.root ? axisfold::std : var)(x.view(), result.second.view(), options_of(shape, spread));
+  return result;
+}
+
+void check_large_mean(const std::vector<Shape>& shapes) {
+  Random random;
+  double worst = 0;
+  for (const Shape& shape : shapes) {
+    const Values values = random.normal(shape.size(), 1e4, 1);
+    for (const Variation& variation : {variations(kAscend950)[1], Variation{kAscend950}}) {
+      const auto [actual, exact] = variance_of(variation, shape, values);
+      worst = std::max(worst, relative_error(actual, exact));
+    }
+  }
+  std::printf("mean 1e4, deviation 1: worst relative error %.2e\n", worst);
+  EXPECT_LT(worst,
+            0x1p-13);  // Standard A asks this of the mean error, and ten times it of the worst.
+}
+
+TEST(Moments, MeetsStandardAWhereTheMeanIsLarge) {
+  check_large_mean({{{30'011}, {}}, {{300, 50}, {0}}, {{300, 50}, {1}}, {{2000, 3}, {1}}});
+}
+
+TEST(Moments, KeepsTheEdgesOfFloat32) {
+  const auto of = [](const Values& values, const Spread& spread = {.correction = 0}) {
+    return variance_of({kAscend950}, {{std::ssize(values)}, {}}, values, spread).first.values()[0];
+  };
+  EXPECT_EQ(of(Values(3001, 1e7 / 7)), 0);
+  EXPECT_NEAR(of({16777215, 16777214, 16777214}), 2.0 / 9, 1e-6);
+  EXPECT_NEAR(of({-1e19, 1e19}, {.correction = 0, .root = true}), 1e19, 1e13);
+  EXPECT_EQ(of({-3e30, 1e30, 7e30}), INFINITY);
+  EXPECT_TRUE(std::isnan(of({1, NAN, 3})));
+  EXPECT_TRUE(std::isnan(of({1, INFINITY, 3})));
+  EXPECT_TRUE(std::isnan(of({1}, {.correction = 1})));
+}
+
+TEST(Moments, RoundsABfloat16TieToEvenAndOnlyOnce) {
+  const auto mean_of = [](DType input, const Values& values) {
+    Array x(input, {std::ssize(values)});
+    x.set(values);
+    const Array y(DType::bfloat16, {});
+    Variation{kAscend950}.run(reduce_mean(kAscend950, {x.tensor, y.tensor}, DType::float32));
+    return y.values()[0];
+  };
+  EXPECT_EQ(mean_of(DType::bfloat16, {256, 258}), 256);
+  EXPECT_EQ(mean_of(DType::bfloat16, {258, 260}), 260);
+  EXPECT_EQ(mean_of(DType::float16, {257, 257, 257, 257.25}), 258);  // 257 in float16, a tie.
+}
+
+void check_traffic(const Platform& platform, DType dtype, const Shape& shape, double& most_read,
+                   double& fewest_cores) {
+  SCOPED_TRACE(shape.name() + " on " + std::to_string(platform.cores) + " cores");
+  const Array x(dtype, shape.sizes);
+  const Array y(dtype, shape.reduced());
+  const Reports reports = Variation{platform}.run(
+      reduce_variance(platform, {x.tensor, y.tensor, shape.dims, true}, {}));
+  const double read = static_cast<double>(total(reports, &model::Report::gm_read)) /
+                      static_cast<double>(x.tensor.reach());
+  EXPECT_LE(read, 2.2);
+  most_read = std::max(most_read, read);
+  for (const model::Report& report : reports) {
+    EXPECT_GE(report.blocks, 0.9 * platform.cores);
+    EXPECT_LE(imbalance(report, platform), 1.25);
+    fewest_cores = std::min(fewest_cores, static_cast<double>(report.blocks) / platform.cores);
+  }
+}
+
+TEST(Moments, ReadsItsInputTwiceOnNearlyEveryCore) {
+  double most_read = 0;
+  double fewest_cores = 1;
+  check_traffic(kAscend950, DType::float32, {{1024, 1024}, {0}}, most_read, fewest_cores);
+}
+
+TEST(SlowMoments, ReadsItsInputTwiceOnNearlyEveryCore) {
+  double most_read = 0;
+  double fewest_cores = 1;
+  for (const int cores : {56, 64, 72}) {
+    for (const DType dtype : {DType::float32, DType::float16}) {
+      const std::int64_t elements = (4 << 20) / size_of(dtype);
+      for (const std::int64_t kept : {1, 3, 50, 64, 100, 1024, 4097, 65536}) {
+        const std::int64_t terms = elements / kept + 1;
+        for (const Shape& shape : {Shape{{kept, terms}, {1}}, Shape{{terms, kept}, {0}}}) {
+          check_traffic({"ascend950", Arch::arch35, cores, kAscend950.ub_bytes}, dtype, shape,
+                        most_read, fewest_cores);
+        }
+      }
+    }
+  }
+  std::printf("reads at most %.3f inputs, on at least %.3f of the cores\n", most_read,
+              fewest_cores);
+}
+
+TEST(SlowMoments, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(1500, 200'000); }
+
+TEST(SlowMoments, MeetsStandardAWhereTheMeanIsLarge) {
+  check_large_mean(
+      {{{1 << 23}, {}}, {{2048, 2048}, {0}}, {{2048, 2048}, {1}}, {{1 << 20, 3}, {0}}});
+}
+
+}  // namespace
+}  // namespace axisfold::ascend::testing
