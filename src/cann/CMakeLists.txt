@@ -4,6 +4,7 @@ add_library(axisfold_cann SHARED
   aclnn/executor.cpp
   aclnn/operators.cpp
   aclnn/request.cpp
+  backend/ascend_backend.cpp
   backend/cpu_backend.cpp
   failure.cpp
   handles.cpp
@@ -12,7 +13,7 @@ add_library(axisfold_cann SHARED
   runtime/memory.cpp)
 add_library(axisfold::cann ALIAS axisfold_cann)
 axisfold_internal(axisfold_cann)
-target_link_libraries(axisfold_cann PRIVATE axisfold_engine)
+target_link_libraries(axisfold_cann PRIVATE axisfold_ascend_model axisfold_engine)
 target_link_options(axisfold_cann PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
 set_target_properties(axisfold_cann PROPERTIES

@@ -1,8 +1,18 @@
-# These tests see only the public headers. Set AXISFOLD_SOC to run them on another back end.
+# These tests see only the public headers.
 axisfold_test(cann_test
   SOURCES aclblas_test.cpp client.cpp contract_test.cpp executor_test.cpp operators_test.cpp
-          runtime_test.cpp
+          routing_test.cpp runtime_test.cpp
   LIBRARIES axisfold::cann)
+
+# The same tests through the Ascend C kernels, on the checking model.
+foreach(soc ascend310p ascend910b ascend950)
+  add_test(NAME cann_test_${soc} COMMAND cann_test --gtest_filter=-PublishedShapes.*:Runtime.*)
+  set_tests_properties(cann_test_${soc} PROPERTIES ENVIRONMENT AXISFOLD_SOC=${soc})
+endforeach()
+foreach(soc ascend910b ascend950)
+  add_test(NAME cann_full_size_${soc} COMMAND cann_test --gtest_filter=PublishedShapes.*)
+  set_tests_properties(cann_full_size_${soc} PROPERTIES ENVIRONMENT AXISFOLD_SOC=${soc} LABELS slow)
+endforeach()
 
 add_subdirectory(${axisfold_SOURCE_DIR}/examples/cann examples)
 

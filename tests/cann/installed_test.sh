@@ -18,3 +18,8 @@ c++ examples/cann/reduce_all.cpp -o reduce_all \
   -I"$PREFIX/include/axisfold/cann" -I"$PREFIX/include/axisfold/cann/aclnnop" \
   -L"$LIBDIR" -Wl,-rpath,"$LIBDIR" -laxisfold_cann
 ./reduce_all
+
+# The command of docs/ascend.md.
+AXISFOLD_SOC=ascend910b AXISFOLD_TRACE=1 ./reduce_all 2>trace
+grep '^kernel=reduce_all ' trace
+AXISFOLD_SOC=ascend950 ctest --test-dir build/examples --output-on-failure --no-tests=error

@@ -22,7 +22,9 @@ class Backend {
   virtual void run(const Call& call, std::span<std::byte> workspace) const = 0;
 };
 
-/// The back end for a call that starts now.
+const Backend& cpu_backend();
+
+/// The back end for a call that starts now: the chip that AXISFOLD_SOC names, or the CPU engine.
 const Backend& select_backend();
 
 }  // namespace axisfold::cann

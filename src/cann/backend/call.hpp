@@ -53,6 +53,15 @@ struct Call {
   float momentum = 0;                 ///< `gather_stats`: from 0 to 1.
   float eps = 0;                      ///< `gather_stats`: above 0.
 
+  /// `reduced` as a list.
+  [[nodiscard]] Dims axes() const {
+    Dims list;
+    for (int axis = 0; axis < inputs.front().shape.size(); ++axis) {
+      if (plan::is_reduced(reduced, axis)) list.push_back(axis);
+    }
+    return list;
+  }
+
   /// The number of elements of the first input that go into one output.
   [[nodiscard]] std::int64_t terms() const {
     const Dims& shape = inputs.front().shape;

@@ -35,13 +35,7 @@ class Scratch {
   std::uint64_t used_ = 0;
 };
 
-Options options_of(const Call& call) {
-  Dims axes;
-  for (int axis = 0; axis < call.inputs[0].shape.size(); ++axis) {
-    if (plan::is_reduced(call.reduced, axis)) axes.push_back(axis);
-  }
-  return {.axes = Axes(axes), .keepdims = true};
-}
+Options options_of(const Call& call) { return {.axes = Axes(call.axes()), .keepdims = true}; }
 
 bool is_float(DType dtype) {
   return dtype == DType::float16 || dtype == DType::bfloat16 || dtype == DType::float32 ||
@@ -210,10 +204,11 @@ class CpuBackend final : public Backend {
   }
 };
 
-const CpuBackend cpu_backend;
-
 }  // namespace
 
-const Backend& select_backend() { return cpu_backend; }
+const Backend& cpu_backend() {
+  static const CpuBackend backend;
+  return backend;
+}
 
 }  // namespace axisfold::cann
