@@ -1,0 +1,38 @@
+"""axisfold for CPU tensors, with PyTorch's signatures and defaults.
+
+>>> import torch, axisfold.torch as aft
+>>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
+tensor(2.)
+"""
+
+from axisfold.torch._batch_norm import SyncBatchNorm, convert_sync_batchnorm
+from axisfold.torch._functions import (
+    all,
+    any,
+    nanstd,
+    nanvar,
+    std,
+    std_mean,
+    var,
+    var_mean,
+    vector_norm,
+)
+from axisfold.torch._gradients import clip_grad_norm_, grad_health
+from axisfold.torch._override import override
+
+__all__ = [
+    "SyncBatchNorm",
+    "all",
+    "any",
+    "clip_grad_norm_",
+    "convert_sync_batchnorm",
+    "grad_health",
+    "nanstd",
+    "nanvar",
+    "override",
+    "std",
+    "std_mean",
+    "var",
+    "var_mean",
+    "vector_norm",
+]

@@ -1,0 +1,145 @@
+"""Batch norm whose statistics span the ranks of a process group."""
+
+from typing import Any, cast
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
+
+from axisfold.torch import _ranks
+from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, doubles
+from axisfold.torch._tensors import FLOATS, check_tensor, untraced
+
+_STATE = ("weight", "bias", "running_mean", "running_var")
+_LAZY_LAYERS = (nn.LazyBatchNorm1d, nn.LazyBatchNorm2d, nn.LazyBatchNorm3d)
+
+
+# Not a subclass of nn.SyncBatchNorm, which DistributedDataParallel refuses on the CPU.
+class SyncBatchNorm(_BatchNorm):
+    """`nn.SyncBatchNorm` for CPU tensors of shape (N, C, ...), with the same arguments and state.
+
+    In training, the statistics are those of all ranks in `process_group` (by default, the world)
+    and have the same bits on each. Every rank must run each forward and backward pass, but batches
+    may be uneven or empty. Without `torch.distributed`, it is plain batch norm.
+
+    >>> layer = aft.SyncBatchNorm(1, momentum=None)
+    >>> _ = layer(torch.tensor([[1.0], [3.0]]))
+    >>> layer.running_mean, layer.running_var
+    (tensor([2.]), tensor([2.]))
+    """
+
+    # Pickles name the class by its public path.
+    __module__ = "axisfold.torch"
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: _ranks.Group = None,
+        device: Any = None,
+        dtype: torch.dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype)
+        self.process_group = process_group
+        if not bias:
+            self.register_parameter("bias", None)
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check(input)
+        if self.training or self.running_mean is None:
+            return self._normalize_by_batch(input)
+        return nn.functional.batch_norm(
+            input, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps
+        )
+
+    def _check(self, input: Tensor) -> None:
+        check_tensor(input, "input")
+        if input.dim() < 2 or input.shape[1] != self.num_features or not self.num_features:
+            raise ValueError(
+                f"input has shape {tuple(input.shape)}, but must be (N, C, ...) with "
+                f"C = num_features = {self.num_features}, and above 0"
+            )
+        if input.dtype not in FLOATS:
+            raise NotImplementedError(f"input has dtype {input.dtype}, but must be a real float")
+        for name in _STATE:
+            if (state := getattr(self, name)) is None:
+                continue
+            check_tensor(state, name)
+            if state.shape != (self.num_features,):
+                raise ValueError(
+                    f"{name} has shape {tuple(state.shape)}, but must be ({self.num_features},)"
+                )
+            if state.dtype not in (input.dtype, torch.promote_types(input.dtype, torch.float32)):
+                raise RuntimeError(f"input has dtype {input.dtype}, but {name} has {state.dtype}")
+
+    @untraced
+    @np.errstate(all="ignore")
+    def _normalize_by_batch(self, input: Tensor) -> Tensor:
+        if not self.eps > 0:
+            raise ValueError(f"eps is {self.eps}, but must be above 0")
+        x = input.resolve_neg()
+        group = _ranks.resolve(self.process_group) if self.training else None
+        moments = _ranks.batch_moments(x, group)
+        if moments.size == 1:
+            raise ValueError(
+                "Expected more than 1 value per channel when training, but the whole batch has 1; "
+                f"this process got input size {x.shape}"
+            )
+        invstd = 1 / np.sqrt(moments.m2 / max(moments.size, 1) + self.eps)
+        batch = Batch(moments.size, moments.mean, invstd, self.eps, group)
+        output = AxisfoldSyncBatchNorm.apply(x, self.weight, self.bias, batch)
+        # Last, so that a failure above leaves the running statistics as they were.
+        if self.training and self.track_running_stats and moments.size:
+            self._track(moments)
+        return cast(Tensor, output)
+
+    def _track(self, moments: _ranks.Moments) -> None:
+        share = self.momentum
+        if self.num_batches_tracked is not None:
+            self.num_batches_tracked.add_(1)
+            if share is None:
+                share = 1 / int(self.num_batches_tracked)
+        unbiased = moments.m2 / (moments.size - 1)
+        for running, value in (self.running_mean, moments.mean), (self.running_var, unbiased):
+            if running is not None and share:
+                running.copy_(torch.from_numpy((1 - share) * doubles(running) + share * value))
+
+
+def convert_sync_batchnorm(module: nn.Module, process_group: _ranks.Group = None) -> nn.Module:
+    """Replaces each batch-norm layer in `module` with a `SyncBatchNorm`, and returns the result.
+
+    The new layers share the old ones' parameters and buffers, so an optimizer stays valid.
+
+    >>> model = aft.convert_sync_batchnorm(torch.nn.Sequential(torch.nn.BatchNorm2d(8)))
+    >>> type(model[0]).__name__
+    'SyncBatchNorm'
+    """
+    # Nothing changes until every layer has a replacement. A layer used twice stays one layer.
+    replacements: dict[nn.Module, nn.Module] = {
+        layer: _replacement(layer, name or "module", process_group)
+        for name, layer in module.named_modules()
+        if isinstance(layer, (_BatchNorm, *_LAZY_LAYERS))
+    }
+    for parent in list(module.modules()):
+        for name, child in list(parent._modules.items()):
+            if child is not None:
+                replacements.get(parent, parent).add_module(name, replacements.get(child, child))
+    return replacements.get(module, module)
+
+
+def _replacement(layer: Any, name: str, process_group: _ranks.Group) -> SyncBatchNorm:
+    if isinstance(layer, _LAZY_LAYERS):
+        raise ValueError(f"{name} is a lazy layer with no size yet: run the model once first")
+    options = layer.eps, layer.momentum, layer.affine, layer.track_running_stats
+    new = SyncBatchNorm(layer.num_features, *options, process_group)
+    for state in (*_STATE, "num_batches_tracked"):
+        setattr(new, state, getattr(layer, state))
+    if hasattr(layer, "qconfig"):
+        new.qconfig = layer.qconfig
+    return new.train(layer.training)

@@ -1,0 +1,252 @@
+"""The reductions, with the signatures of their namesakes in `torch`."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar, cast
+
+import torch
+from torch import Tensor
+
+from axisfold.torch._operators import operators
+from axisfold.torch._requests import Dims
+from axisfold.torch._tensors import check_tensor
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+def _with_numpy_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """PyTorch's functions also answer to `axis` and `keepdims`."""
+
+    @functools.wraps(function)
+    def renamed(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        for alias, name in (("axis", "dim"), ("keepdims", "keepdim")):
+            if alias in kwargs and name not in kwargs:
+                kwargs[name] = kwargs.pop(alias)
+        return function(*args, **kwargs)
+
+    return renamed
+
+
+@_with_numpy_keywords
+def all(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """Whether every element along `dim` is non-zero: bool, or uint8 for uint8 input.
+
+    `dim=None` reduces everything and `dim=()` nothing. It stops once the answer is known.
+
+    >>> aft.all(torch.tensor([[1, 2], [0, 3]]), dim=1)
+    tensor([ True, False])
+    """
+    check_tensor(input, "input")
+    return _deliver(operators.all(input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
+
+
+@_with_numpy_keywords
+def any(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """Whether some element along `dim` is non-zero. The arguments are those of `all`.
+
+    >>> aft.any(torch.tensor([[0, 0], [0, 3]]), dim=1)
+    tensor([False,  True])
+    """
+    check_tensor(input, "input")
+    return _deliver(operators.any(input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
+
+
+@_with_numpy_keywords
+def var(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The variance along `dim`: the squared deviations, over max(0, count - correction).
+
+    `correction` is 1 unless given; `unbiased=False` is another way to say 0. Both `dim=None` and
+    `dim=()` reduce everything.
+
+    >>> aft.var(torch.tensor([1.0, 2.0, 3.0]))
+    tensor(1.)
+    """
+    return _spread_into(operators.var, input, dim, unbiased, keepdim, correction, out)
+
+
+@_with_numpy_keywords
+def std(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The standard deviation along `dim`, with gradient 0 where it is 0. See `var`.
+
+    >>> aft.std(torch.tensor([1.0, 3.0, 5.0]))
+    tensor(2.)
+    """
+    return _spread_into(operators.std, input, dim, unbiased, keepdim, correction, out)
+
+
+@_with_numpy_keywords
+def nanvar(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """As `var`, leaving NaN out. A slice with at most `correction` other values gives NaN.
+
+    The gradient is 0 at each NaN, and throughout such a slice.
+
+    >>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
+    tensor(2.)
+    """
+    return _spread_into(operators.nanvar, input, dim, unbiased, keepdim, correction, out)
+
+
+@_with_numpy_keywords
+def nanstd(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The square root of `nanvar`, also where that would overflow.
+
+    >>> aft.nanstd(torch.tensor([1.0, torch.nan, 5.0]), correction=0)
+    tensor(2.)
+    """
+    return _spread_into(operators.nanstd, input, dim, unbiased, keepdim, correction, out)
+
+
+@_with_numpy_keywords
+def var_mean(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The variance and the mean, from one pass. The arguments are those of `var`.
+
+    >>> aft.var_mean(torch.tensor([1.0, 3.0]))
+    (tensor(2.), tensor(2.))
+    """
+    spread, mean = _spread(operators.var_mean, input, dim, unbiased, keepdim, correction)
+    return spread, mean
+
+
+@_with_numpy_keywords
+def std_mean(
+    input: Tensor,
+    dim: Dims = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The standard deviation and the mean, from one pass. The arguments are those of `var`.
+
+    >>> aft.std_mean(torch.tensor([1.0, 3.0, 5.0]))
+    (tensor(2.), tensor(3.))
+    """
+    spread, mean = _spread(operators.std_mean, input, dim, unbiased, keepdim, correction)
+    return spread, mean
+
+
+@_with_numpy_keywords
+def vector_norm(
+    x: Tensor,
+    ord: float = 2,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The Euclidean norm along `dim`, with gradient 0 where it is 0. `ord` must be 2.
+
+    No intermediate value overflows or underflows. `dtype` widens the result, and copies nothing.
+
+    >>> aft.vector_norm(torch.tensor([3e30, 4e30]))
+    tensor(5.0000e+30)
+    """
+    check_tensor(x, "x")
+    result = operators.vector_norm(x, ord, _listed(dim), keepdim, dtype=dtype)
+    return _deliver(result, out, (result.dtype,))
+
+
+def _listed(dim: Dims) -> Any:
+    """The operators take NumPy's integers only in a list."""
+    if isinstance(dim, bool):
+        raise TypeError(f"dim must be an integer or a tuple of integers, not {dim}")
+    return dim if dim is None or isinstance(dim, tuple | list) else [dim]
+
+
+def _spread(
+    operator: Any,
+    input: Tensor,
+    dim: Dims,
+    unbiased: bool | None,
+    keepdim: bool,
+    correction: float | None,
+) -> Any:
+    check_tensor(input, "input")
+    if isinstance(dim, bool) and unbiased is None:  # As in torch.var(x, False).
+        dim, unbiased = None, dim
+    if unbiased is not None:
+        if not isinstance(unbiased, bool):
+            raise TypeError(f"unbiased must be a bool, not {unbiased!r}: is it a correction=?")
+        if correction is not None:
+            raise TypeError(f"got unbiased={unbiased} and correction={correction}: give only one")
+        correction = int(unbiased)
+    return operator(input, _listed(dim), correction=correction, keepdim=keepdim)
+
+
+def _spread_into(
+    operator: Any,
+    input: Tensor,
+    dim: Dims,
+    unbiased: bool | None,
+    keepdim: bool,
+    correction: float | None,
+    out: Tensor | None,
+) -> Tensor:
+    if isinstance(out, Tensor) and isinstance(input, Tensor) and input.is_floating_point():
+        # As in PyTorch, a wider `out` widens the input, and so holds what its dtype could not.
+        input = input.to(torch.promote_types(input.dtype, out.dtype))
+    result = _spread(operator, input, dim, unbiased, keepdim, correction)
+    return _deliver(result, out, (torch.float16, torch.bfloat16, torch.float32, torch.float64))
+
+
+def _deliver(result: Any, out: Tensor | None, dtypes: tuple[torch.dtype, ...]) -> Tensor:
+    if out is None:
+        return cast(Tensor, result)
+    check_tensor(out, "out")
+    if out.dtype not in dtypes:
+        allowed = " or ".join(map(str, dtypes))
+        raise RuntimeError(f"out has dtype {out.dtype}, but must have {allowed}")
+    if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
+        raise RuntimeError("out= does not support autograd, but an argument requires grad")
+    if out.shape != result.shape:
+        if out.numel():
+            message = f"out had shape {list(out.shape)}, and was resized to {list(result.shape)}"
+            warnings.warn(message, stacklevel=1)
+        out.resize_(result.shape)
+    return out.copy_(result)

@@ -1,0 +1,82 @@
+# mypy: allow-untyped-calls
+"""Puts the engine behind ATen's own CPU kernels, for a while."""
+
+import contextlib
+import threading
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.library import Library
+
+from axisfold.torch._kernels import compute
+from axisfold.torch._requests import parse
+from axisfold.torch._tensors import untraced
+
+# ATen's other overloads, such as those with `unbiased`, decompose into these.
+_OVERLOADS = {
+    "all": "all",
+    "all.dim": "all",
+    "all.dims": "all",
+    "any": "any",
+    "any.dim": "any",
+    "any.dims": "any",
+    "var.correction": "var",
+    "std.correction": "std",
+    "var_mean.correction": "var_mean",
+    "std_mean.correction": "std_mean",
+    "linalg_vector_norm": "vector_norm",
+}
+
+_lock = threading.Lock()
+# One entry for each open context, all the same object: its kernels last as long as it does.
+_holders: list[Library] = []
+
+
+@contextlib.contextmanager
+def override() -> Iterator[None]:
+    """Sends PyTorch's own reductions of dense CPU tensors to axisfold, in every thread.
+
+    It covers `all`, `any`, `var`, `std`, `var_mean`, `std_mean` and `linalg.vector_norm` of order
+    2, as functions and as methods. Calls with `out=`, other orders and other kinds of tensor stay
+    with PyTorch, as do the gradient formulas. Contexts may nest; the last to close restores all.
+
+    >>> with aft.override():
+    ...     torch.linalg.vector_norm(torch.tensor([3e30, 4e30]))
+    tensor(5.0000e+30)
+    """
+    with _lock:
+        _holders.append(_holders[0] if _holders else _install())
+    try:
+        yield
+    finally:
+        with _lock:
+            library = _holders.pop()
+            if not _holders:
+                library._destroy()
+
+
+def _install() -> Library:
+    library = Library("aten", "IMPL")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        for overload, name in _OVERLOADS.items():
+            original = torch.library.get_kernel(f"aten::{overload}", "CPU")
+            library.impl(overload, partial(_route, name, original), "CPU", with_keyset=True)
+    return library
+
+
+@untraced
+def _route(
+    name: str, original: Any, keys: torch.DispatchKeySet, x: Tensor, *args: Any, **kwargs: Any
+) -> Any:
+    try:
+        request = parse(name, x, *args, **kwargs)
+    except (IndexError, RuntimeError, ValueError):
+        request = None  # PyTorch computes what we do not cover, and words the errors itself.
+    if request is None:
+        return original.call_boxed(keys, x, *args, **kwargs)
+    return compute(request, x)

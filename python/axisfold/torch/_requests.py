@@ -1,0 +1,156 @@
+"""Checks an operator's arguments by PyTorch's rules, and says what is to be computed.
+
+No value is read here, so real, fake and batched tensors all pass through the same checks.
+"""
+
+import math
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from axisfold.torch._tensors import COMPLEX, FLOATS, NUMPY_DTYPES
+
+_MAX_RANK = 64
+_INEXACT = FLOATS | COMPLEX
+_REAL_PARTS = {torch.complex64: torch.float32, torch.complex128: torch.float64}
+
+Dims = int | Sequence[int] | None
+
+
+class Request(NamedTuple):
+    name: str
+    axes: tuple[int, ...]
+    keepdim: bool
+    dtypes: tuple[torch.dtype, ...]  # One for each result.
+    options: dict[str, Any]  # The operator's other arguments, by keyword.
+
+    @property
+    def correction(self) -> Any:
+        return self.options["correction"]
+
+    @property
+    def skips_nan(self) -> bool:
+        return "nan" in self.name
+
+    def terms(self, x: Tensor) -> int:
+        """The number of elements behind each result."""
+        count = 1
+        for axis in self.axes:
+            count *= x.shape[axis]
+        return count
+
+    def shape(self, x: Tensor, keepdim: bool) -> list[int]:
+        if keepdim:
+            return [1 if axis in self.axes else size for axis, size in enumerate(x.shape)]
+        return [size for axis, size in enumerate(x.shape) if axis not in self.axes]
+
+
+def _axes(x: Tensor, dim: Dims) -> tuple[int, ...]:
+    rank = x.dim()
+    # The parts of a complex number take one more axis.
+    if rank > (limit := _MAX_RANK - (x.dtype in COMPLEX)):
+        raise NotImplementedError(f"the input has {rank} dimensions, but the limit is {limit}")
+    if dim is None:
+        return tuple(range(rank))
+    span = rank or 1  # A scalar answers to 0 and -1.
+    axes: list[int] = []
+    for axis in [dim] if isinstance(dim, int) else dim:
+        if not -span <= axis < span:
+            raise IndexError(
+                f"Dimension out of range (expected to be in range of [{-span}, {span - 1}], "
+                f"but got {axis})"
+            )
+        if axis % span in axes:
+            raise RuntimeError(f"dim {axis % span} appears multiple times in the list of dims")
+        axes.append(axis % span)
+    return tuple(axes) if rank else ()
+
+
+def _axes_or_all(x: Tensor, dim: Dims) -> tuple[int, ...]:
+    return _axes(x, dim if isinstance(dim, int) else dim or None)
+
+
+def _check_dtype(name: str, dtype: torch.dtype, allowed: Collection[torch.dtype]) -> None:
+    if dtype not in allowed:
+        names = ", ".join(sorted(str(each).removeprefix("torch.") for each in allowed))
+        raise NotImplementedError(f"{name}() got dtype {dtype}, but takes only {names}")
+
+
+def _logic(name: str, x: Tensor, dim: Dims = None, keepdim: bool = False) -> Request:
+    _check_dtype(name, x.dtype, NUMPY_DTYPES)
+    dtype = torch.uint8 if x.dtype == torch.uint8 else torch.bool
+    return Request(name, _axes(x, dim), keepdim, (dtype,), {})
+
+
+def _mean(name: str, x: Tensor, dim: Dims = None, keepdim: bool = False) -> Request:
+    _check_dtype(name, x.dtype, _INEXACT)
+    return Request(name, _axes(x, dim), keepdim, (x.dtype,), {})
+
+
+def _spread(
+    name: str, x: Tensor, dim: Dims = None, *, correction: Any = None, keepdim: bool = False
+) -> Request:
+    _check_dtype(name, x.dtype, FLOATS if name.startswith("nan") else _INEXACT)
+    correction = 1 if correction is None else correction
+    if isinstance(correction, complex) or not abs(correction) < math.inf:
+        raise ValueError(f"correction must be a finite real number, not {correction}")
+    real = _REAL_PARTS.get(x.dtype, x.dtype)
+    dtypes = (real, x.dtype) if name.endswith("_mean") else (real,)
+    return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {"correction": correction})
+
+
+def _norm(
+    name: str,
+    x: Tensor,
+    ord: Any = 2,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+) -> Request:
+    if isinstance(ord, complex) or ord != 2:
+        raise NotImplementedError(f"ord is {ord}, but {name}() has only order 2")
+    _check_dtype(name, x.dtype, _INEXACT)
+    wide = x.dtype
+    if dtype is not None:
+        _check_dtype(name, dtype, COMPLEX if x.dtype in COMPLEX else FLOATS)
+        if (wide := torch.promote_types(x.dtype, dtype)) != dtype:
+            raise RuntimeError(f"{name}() cannot convert {x.dtype} to {dtype} without narrowing")
+    dtypes = (_REAL_PARTS.get(wide, wide),)
+    return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {"dtype": dtype})
+
+
+class Signature(NamedTuple):
+    schema: str
+    parse: Callable[..., Request]
+    differentiable: bool
+
+
+_PLAIN = "(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor"
+_SPREAD = "(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> "
+_NORM = (
+    "(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None)"
+    " -> Tensor"
+)
+
+# The schemas are ATen's, so that override() hands its arguments on as they come.
+SIGNATURES = {
+    "all": Signature(_PLAIN, _logic, False),
+    "any": Signature(_PLAIN, _logic, False),
+    "var": Signature(_SPREAD + "Tensor", _spread, True),
+    "std": Signature(_SPREAD + "Tensor", _spread, True),
+    "nanvar": Signature(_SPREAD + "Tensor", _spread, True),
+    "nanstd": Signature(_SPREAD + "Tensor", _spread, True),
+    "var_mean": Signature(_SPREAD + "(Tensor, Tensor)", _spread, True),
+    "std_mean": Signature(_SPREAD + "(Tensor, Tensor)", _spread, True),
+    "vector_norm": Signature(_NORM, _norm, True),
+    # The derivatives take their pivots from these two.
+    "_average": Signature(_PLAIN, _mean, False),
+    "_nanaverage": Signature(_PLAIN, _mean, False),
+}
+
+
+def parse(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Request:
+    return SIGNATURES[name].parse(name, x, *args, **kwargs)

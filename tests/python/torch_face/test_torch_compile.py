@@ -1,0 +1,81 @@
+import math
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import axisfold.torch as aft
+
+NAMES = ["all", "any", "var", "std", "var_mean", "std_mean", "vector_norm", "nanvar", "nanstd"]
+BACKENDS = ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)]
+
+
+@pytest.fixture(autouse=True)
+def forget_compiled_code():
+    yield
+    torch.compiler.reset()
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        (torch.float32, {"dim": [1]}),
+        pytest.param(torch.bfloat16, {}, marks=pytest.mark.slow),
+        pytest.param(torch.float64, {"dim": [0, -1], "keepdim": True}, marks=pytest.mark.slow),
+    ],
+)
+def test_opcheck(name, dtype, options):
+    x = torch.randn(3, 4, 5, dtype=dtype).permute(2, 0, 1).requires_grad_()
+    report = torch.library.opcheck(getattr(torch.ops.axisfold, name).default, (x,), options)
+    assert set(report.values()) == {"SUCCESS"}
+
+
+def every_reduction(x):
+    holes = torch.where(x > 1, math.nan, x)
+    return (
+        aft.all(x > -1, 1),
+        aft.any(x > 1, axis=(0, 1)),
+        aft.var(x, 1, False) * 2,
+        aft.std(x.mT, 0, correction=0.5) + 1,
+        *aft.var_mean(x, (0, 2), keepdim=True),
+        *aft.std_mean(x),
+        aft.vector_norm(x, dim=1, dtype=torch.float64).sin(),
+        aft.nanvar(holes, (0, 1)),
+        aft.nanstd(holes, (1, 2)),
+    )
+
+
+def with_gradient(function, x):
+    results = function(x)
+    return results, torch.autograd.grad(sum(r.sum() for r in results if r.requires_grad), x)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("dynamic", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_fullgraph(backend, dynamic):
+    compiled = torch.compile(every_reduction, fullgraph=True, backend=backend, dynamic=dynamic)
+    for shape in [(3, 4, 5), (6, 7, 8)][: 1 + dynamic]:
+        x = torch.randn(shape).permute(2, 0, 1).requires_grad_()
+        assert_close(with_gradient(compiled, x), with_gradient(every_reduction, x))
+
+
+def test_compiled_jvp():
+    def tangent(std, x):
+        return torch.func.jvp(std, (x,), (x.cos(),))[1]
+
+    x = torch.randn(7)
+    compiled = torch.compile(tangent, fullgraph=True, backend="aot_eager")
+    assert_close(compiled(aft.std, x), tangent(torch.std, x))
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_compiled_training_step_runs_batch_norm_and_clipping_eagerly(backend):
+    def step(model, x):
+        model(x).sin().sum().backward()
+        return aft.clip_grad_norm_(model.parameters(), 0.1), aft.grad_health(model).total_norm
+
+    x, ours, theirs = torch.randn(6, 3), aft.SyncBatchNorm(3), torch.nn.BatchNorm1d(3)
+    found = torch.compile(step, backend=backend)(ours, x)
+    assert_close(found, step(theirs, x), rtol=1e-5, atol=1e-6)
+    assert_close(ours.state_dict(), theirs.state_dict())

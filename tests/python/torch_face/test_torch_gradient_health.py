@@ -1,0 +1,122 @@
+import math
+import tracemalloc
+
+import pytest
+import torch
+from torch import nn
+from torch.testing import assert_close
+
+import axisfold.torch as aft
+
+
+def parameters_with(*gradients):
+    parameters = [nn.Parameter(torch.zeros_like(gradient)) for gradient in gradients]
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        parameter.grad = gradient.clone()
+    return parameters
+
+
+@pytest.fixture
+def model():
+    model = nn.Sequential(nn.Linear(4, 3), nn.Linear(3, 2))
+    model[0].bias.requires_grad_(False)
+    model(torch.randn(5, 4)).square().sum().backward()
+    return model
+
+
+def test_every_way_to_name_the_gradients(model):
+    grads = {name: parameter.grad for name, parameter in model.named_parameters()}
+    wanted = math.hypot(*(v for g in grads.values() if g is not None for v in g.flatten().tolist()))
+    for source in [model, model.parameters(), model.named_parameters(), grads, [*grads.values()]]:
+        assert aft.grad_health(source) == (pytest.approx(wanted, rel=1e-7), True, [])
+    assert aft.grad_health(torch.tensor([3.0, 4.0])).total_norm == 5
+    assert aft.grad_health([]) == aft.grad_health(nn.Linear(2, 2)) == (0, True, [])
+
+
+def test_nan_and_inf_are_named(model):
+    model[1].bias.grad[0] = -math.inf
+    assert aft.grad_health(model) == (math.inf, False, ["1.bias"])
+    model[0].weight.grad[2, 1] = math.nan
+    health = aft.grad_health(model)
+    assert math.isnan(health.total_norm)
+    assert health.nonfinite == ["0.weight", "1.bias"]
+    assert aft.grad_health(model.parameters()).nonfinite == ["0", "3"]
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex128]
+)
+def test_the_largest_numbers_are_finite_and_survive_clipping(dtype):
+    largest = torch.finfo(dtype).max
+    parameters = parameters_with(*torch.full((2, 50), largest, dtype=dtype))
+    assert aft.grad_health(parameters) == (pytest.approx(10 * largest), True, [])
+    norm = aft.clip_grad_norm_(parameters, 1e-2, error_if_nonfinite=True)
+    assert norm.item() == pytest.approx(10 * largest)
+    assert_close(parameters[0].grad, torch.full((50,), 1e-3, dtype=dtype), atol=0, rtol=1e-2)
+
+
+def test_a_million_halves_of_100():
+    (parameter,) = parameters_with(torch.full((10**6,), 100, dtype=torch.float16))
+    assert_close(aft.clip_grad_norm_(parameter, 1.0), torch.tensor(1e5))
+    assert_close(parameter.grad, torch.full_like(parameter, 1e-3), atol=0, rtol=1e-3)
+
+
+def test_health_makes_no_temporaries():
+    gradients = [torch.randn(500, 400).T, torch.randn(200_000).bfloat16()]
+    with torch.profiler.profile(profile_memory=True) as profile:
+        tracemalloc.start()
+        aft.grad_health(gradients)
+        _, numpy_peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert numpy_peak < 20_000
+    assert all(event.cpu_memory_usage == 0 for event in profile.events())
+
+
+@pytest.mark.parametrize("order", [2, 1, 3.5, 0, -1, math.inf, "inf", -math.inf])
+@pytest.mark.parametrize("max_norm", [0, 0.01, 1e6, math.inf])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64])
+def test_clipping_agrees_with_pytorch(order, max_norm, dtype):
+    gradients = torch.randn(3, 4, dtype=dtype).T, torch.randn(7, dtype=dtype)
+    ours, theirs = parameters_with(*gradients), parameters_with(*gradients)
+    found = aft.clip_grad_norm_(iter([*ours, nn.Parameter(torch.ones(1))]), max_norm, order)
+    assert_close(found, nn.utils.clip_grad_norm_(theirs, max_norm, order))
+    assert_close([each.grad for each in ours], [each.grad for each in theirs])
+
+
+def test_high_orders_do_not_overflow():
+    parameters = parameters_with(torch.full((1024,), 1e35))
+    assert_close(aft.clip_grad_norm_(parameters, 2, norm_type=10), torch.tensor(2e35))
+    assert_close(parameters[0].grad, torch.ones(1024))
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf])
+def test_a_nonfinite_norm_raises_on_request_and_otherwise_acts_as_in_pytorch(bad):
+    gradient = torch.tensor([1, bad])
+    ours, theirs = parameters_with(gradient, gradient)
+    with pytest.raises(RuntimeError, match="non-finite"):
+        aft.clip_grad_norm_(ours, 1, error_if_nonfinite=True)
+    assert_close(ours.grad, gradient, equal_nan=True)
+    assert_close(aft.clip_grad_norm_(ours, 1), nn.utils.clip_grad_norm_(theirs, 1), equal_nan=True)
+    assert_close(ours.grad, theirs.grad, equal_nan=True)
+
+
+def test_sparse_gradients_add_their_repeated_rows():
+    table = nn.Embedding(5, 4, sparse=True)
+    table(torch.tensor([1, 1, 1])).sum().backward()
+    assert aft.grad_health(table).total_norm == 6
+    assert aft.clip_grad_norm_(table.parameters(), 2) == 6
+    assert_close(table.weight.grad.to_dense()[1], torch.ones(4))
+
+
+def test_an_exhausted_generator_warns():
+    with pytest.warns(UserWarning, match="empty generator"):
+        assert aft.clip_grad_norm_((each for each in []), 1) == 0
+
+
+def test_a_refusal_names_the_gradient_and_changes_none():
+    parameters = parameters_with(torch.ones(4), torch.ones(4, device="meta"))
+    with pytest.raises(ValueError, match="gradient 1 is on device meta"):
+        aft.clip_grad_norm_(parameters, 1)
+    assert parameters[0].grad.tolist() == [1] * 4
+    with pytest.raises(TypeError, match="gradient loss must be a Tensor, not float"):
+        aft.grad_health({"loss": 0.5})
