@@ -68,10 +68,9 @@ def axisfold(work: Workload, x: Array, check: bool = True) -> Call | None:
 
 
 def floor(work: Workload, x: Array) -> Call | None:
-    from floor import read
+    from floor import reader
 
-    output_bytes = work.output_bytes
-    return lambda: read(x, output_bytes)
+    return reader(x, work.output_bytes)
 
 
 def numpy(work: Workload, x: Array) -> Call | None:

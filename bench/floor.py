@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,19 @@ _read_and_write = ctypes.CDLL(str(_BUILD / "bench" / "libaxisfold_floor.so")).re
 _read_and_write.argtypes = [ctypes.c_void_p, ctypes.c_int64] * 2
 
 
-def read(array: NDArray[Any], output_bytes: int = 1) -> NDArray[np.uint8]:
-    """Reads the bytes that `array` spans, and writes a freshly allocated output."""
+def reader(array: NDArray[Any], output_bytes: int = 0) -> Callable[[], object]:
+    """A call that reads the bytes that `array` spans, and writes a freshly allocated output."""
     low, high = byte_bounds(array)
-    output = np.empty(output_bytes, np.uint8)
-    _read_and_write(low, high - low, output.ctypes.data, output_bytes)
-    return output
+
+    def call(owner: object = array) -> object:
+        output = np.empty(output_bytes + 1, np.uint8)
+        _read_and_write(
+            low, high - low, ctypes.byref(ctypes.c_char.from_buffer(output.data)), output_bytes
+        )
+        return output
+
+    return call
+
+
+def read(array: NDArray[Any]) -> object:
+    return reader(array)()

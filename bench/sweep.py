@@ -1,6 +1,7 @@
 """Looks for cliffs: 16 MiB in many shapes, layouts and kinds of data, against the read floor."""
 
 import math
+import re
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -81,5 +82,7 @@ def _ratio(work: Workload) -> float:
 
 
 def run(pattern: str = "") -> list[Point]:
-    works = [pair for dtype in SERIES for pair in _workloads(dtype) if pattern in pair[1].name]
+    works = [
+        pair for dtype in SERIES for pair in _workloads(dtype) if re.search(pattern, pair[1].name)
+    ]
     return [Point(group, work, _ratio(work)) for group, work in tqdm(works, "sweep", leave=False)]

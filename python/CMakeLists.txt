@@ -3,7 +3,10 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
+if(NOT SKBUILD)
+  set(keep_symbols NOSTRIP)  # For the profiler.
+endif()
+nanobind_add_module(_core NOMINSIZE ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
   native/arrays.cpp native/module.cpp native/states.cpp)
 axisfold_internal(_core)
 target_compile_definitions(_core PRIVATE AXISFOLD_VERSION="${axisfold_VERSION}")

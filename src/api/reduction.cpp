@@ -5,6 +5,7 @@
 
 #include "api/bit_range.hpp"
 #include "api/checks.hpp"
+#include "cpu/tuning.hpp"
 
 namespace axisfold::api {
 namespace {
@@ -19,6 +20,19 @@ void check_result(Reduction reduction, DType input, DType result) {
   } else if (reduction != Reduction::sum || cpu::is_float(input) || !cpu::is_integer(result)) {
     check_float("the result", result);
   }
+}
+
+/// A 16-bit spread or norm of 16-bit floats. A mean has a tighter bound, and short reductions gain
+/// nothing.
+bool allows_float32_sums(const Request& request, DType result) {
+  const View& input = request.input;
+  if (input.dtype() != result || size_of(result) != 2 || has_two_results(request.reduction))
+    return false;
+  std::int64_t terms = 1;
+  for (int i = 0; i < input.rank(); ++i) {
+    if (plan::is_reduced(request.reduced, i)) terms *= input.shape()[i];
+  }
+  return terms >= cpu::kMinRoughTerms;
 }
 
 }  // namespace
@@ -64,6 +78,7 @@ void CheckedJob::choose_operator(const Request& request, DType result) {
     job_.arguments = arguments;
   };
   const double correction = request.correction;
+  const bool rough = allows_float32_sums(request, result);
   switch (request.reduction) {
     case Reduction::all:
       return choose(target.bits_within, {.range = non_zero_range(dtype)});
@@ -81,13 +96,15 @@ void CheckedJob::choose_operator(const Request& request, DType result) {
     case Reduction::nanmean:
       return choose(target.nan_total, {.divide = true});
     case Reduction::norm:
-      return choose(target.squares, {.root = true});
+      return choose(rough ? target.rough_squares : target.squares, {.root = true});
     case Reduction::var:
     case Reduction::var_mean:
-      return choose(target.moments, {.correction = correction, .divide = true});
+      return choose(rough ? target.rough_moments : target.moments,
+                    {.correction = correction, .divide = true});
     case Reduction::std:
     case Reduction::std_mean:
-      return choose(target.moments, {.correction = correction, .divide = true, .root = true});
+      return choose(rough ? target.rough_moments : target.moments,
+                    {.correction = correction, .divide = true, .root = true});
     case Reduction::nanvar:
       return choose(target.nan_moments,
                     {.correction = correction, .divide = true, .skip_nan = true});

@@ -4,6 +4,7 @@
 
 #include "axisfold/view.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/tuning.hpp"
 #include "plan/plan.hpp"
 
 namespace axisfold::cpu {
@@ -31,7 +32,7 @@ constexpr bool reads_as(DType dtype, DType source) {
   return dtype == source || (is_integer(source) && size_of(dtype) == size_of(source));
 }
 
-plan::Plan make_plan(const Job& job);
+plan::Plan make_plan(const Job& job, const plan::Tuning& tuning = kTuning);
 
 /// Allocates all that it needs before it writes anything.
 void run(const Job& job, const plan::Plan& plan);

@@ -62,11 +62,14 @@ struct Lines {
   Planes sums;
   bool fresh;  ///< Start from the identity, not from `sums`.
   const Arguments* arguments;
+  int64_t rows_per_visit;  ///< Reduced offsets that are taken in while the sums are in registers.
+  int64_t prefetch;        ///< From what is being read to what should be fetched, in bytes.
 };
 
 /// One pass of an operator over a tile, joined to each loop (loops/fold.hpp).
 struct Fold {
-  int contexts;  ///< Planes of doubles that it reads.
+  int64_t lane_bytes;
+  int contexts;  ///< Planes that it reads.
   int sums;      ///< Planes that it produces.
   void (*rows)(const Lines& lines);
   void (*columns)(const Lines& lines);
@@ -120,10 +123,12 @@ struct CopyAxis {
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 /// Every operator. Each is a function in ops/ that picks the variant for an input's dtype.
-#define AXISFOLD_OPERATORS(X)                                                                 \
-  X(bits_within)                                                                              \
-  X(floats_within) X(wrapping_sum) X(total) X(nan_total) X(moments) X(nan_moments) X(squares) \
-      X(squares_about_parameter) X(squares_about_input) X(centered_dot)
+#define AXISFOLD_OPERATORS(X)                                                            \
+  X(bits_within)                                                                         \
+  X(floats_within)                                                                       \
+  X(wrapping_sum) X(total) X(nan_total) X(moments) X(nan_moments) X(squares)             \
+      X(squares_about_parameter) X(squares_about_input) X(centered_dot) X(rough_moments) \
+          X(rough_squares)
 
 /// Everything that is compiled for one instruction set.
 struct Target {

@@ -208,9 +208,10 @@ void fill_outputs(const Job& job, const plan::Plan& plan) {
 
 }  // namespace
 
-plan::Plan make_plan(const Job& job) {
+plan::Plan make_plan(const Job& job, const plan::Tuning& tuning) {
   const Operator& op = *job.op;
-  plan::Needs needs{.element_bytes = size_of(op.source[0]),
+  plan::Needs needs{.input_bytes = size_of(job.input->dtype()),
+                    .element_bytes = size_of(op.source[0]),
                     .staged_bytes = size_of(op.source[0]),
                     .lane_bytes = op.lane_bytes,
                     .lanes = active_target().vector_bytes / op.lane_bytes,
@@ -238,7 +239,7 @@ plan::Plan make_plan(const Job& job) {
   for (int i = 0; i < kMaxResults; ++i) {
     if (job.outputs[i] != nullptr) add_per_output(kFirstOutput + i, job.outputs[i]->byte_strides());
   }
-  return {job.input->shape(), job.reduced, strides, needs, kTuning};
+  return {job.input->shape(), job.reduced, strides, needs, tuning};
 }
 
 void run(const Job& job, const plan::Plan& plan) {

@@ -24,7 +24,9 @@ Scratch::Scratch(const Job& job, const plan::Plan& plan, std::byte* memory) {
   const int64_t outputs = plan.tile_outputs;
   const int64_t state_bytes = outputs * size_of(op.algebra->lane);
   const int state_planes = plan.term_tiles > 1 || job.state_pitch != 0 ? op.algebra->planes : 0;
-  work = take_planes(op.work_planes, outputs * op.lane_bytes);
+  // An operator may fall back on folds whose lanes are as wide as its state's.
+  const int64_t lane_bytes = std::max(op.lane_bytes, size_of(op.algebra->lane));
+  work = take_planes(op.work_planes, outputs * lane_bytes);
   result = take(state_bytes);
   state = take_planes(state_planes, state_bytes);
   tile_state = take_planes(state_planes, state_bytes);
@@ -45,7 +47,7 @@ Scratch::Scratch(const Job& job, const plan::Plan& plan, std::byte* memory) {
   if (plan.loop != plan::Loop::wide_rows) return;
 
   const int64_t wide_terms = line_terms * plan.line_rows;
-  const int64_t wide_bytes = outputs * wide_terms * op.lane_bytes;
+  const int64_t wide_bytes = outputs * wide_terms * lane_bytes;
   leftover_offsets = reinterpret_cast<int64_t*>(take(plan::ceil_div(lines, plan.line_rows) * 8));
   output_of_lane = reinterpret_cast<std::int32_t*>(take(line_outputs * wide_terms * 4));
   wide_context = take_planes(kMaxFoldContexts, wide_bytes);

@@ -35,6 +35,18 @@ class OffsetList {
   int64_t count_ = 1;
 };
 
+/// Gives each lane of each group's wide row its output's value.
+template <class Lane>
+void spread(std::byte* wide, const std::byte* narrow, int64_t groups, int64_t outputs_per_group,
+            std::span<const std::int32_t> output_of_lane) {
+  for (int64_t group = 0; group < groups; ++group, narrow += outputs_per_group * sizeof(Lane)) {
+    for (const std::int32_t output : output_of_lane) {
+      std::memcpy(wide, narrow + output * sizeof(Lane), sizeof(Lane));
+      wide += sizeof(Lane);
+    }
+  }
+}
+
 const std::byte* start_of(const View& view) { return static_cast<const std::byte*>(view.data()); }
 
 }  // namespace
@@ -45,6 +57,11 @@ Tile::Tile(const Job& job, const plan::Plan& plan, const Scratch& scratch)
   for (int axis = 0; axis < rank_; ++axis) {
     extent_[axis] = 0;
     if (axis != plan.lane_axis) order_[next++] = axis;
+  }
+  for (int axis = 0; axis < rank_; ++axis) {
+    const plan::Axis& fused = plan.fused.storage[axis];
+    if (plan.tile[axis] == fused.size || fused.reduced != (plan.term_tiles > 1)) continue;
+    next_tile_ = plan.tile[axis] * fused.stride[kInput];
   }
   if (plan.lane_axis >= 0) order_[next] = plan.lane_axis;
 }
@@ -84,7 +101,8 @@ void Tile::lay_out() {
     (fused.reduced ? terms_ : outputs_) *= extent_[axis];
   }
   list_lines();
-  if (plan_.loop == Loop::wide_rows && op.lane_bytes == sizeof(double)) map_wide_lanes();
+  choose_visits();
+  if (plan_.loop == Loop::wide_rows && op.lane_bytes >= 4) map_wide_lanes();
 
   const auto set_up_gather = [&](int operand, const View& view, DType lanes, bool whole_tile) {
     transfer_[operand].reset(target_, Transfer::Direction::gather, view.dtype(), view.byte_order(),
@@ -152,6 +170,24 @@ void Tile::list_lines() {
   leftover_ = leftover.offsets();
 }
 
+void Tile::choose_visits() {
+  const int64_t line_bytes = line_length_ * size_of(job_.op->source[0]);
+  rows_per_visit_ = kMinRowsPerVisit;
+  if (plan_.loop == Loop::rows) {
+    next_visit_ = kRowPrefetchBytes;
+  } else if (line_bytes * kMinRowsPerVisit > kVisitBytes) {
+    next_visit_ = kColumnPrefetchBytes;
+  } else {
+    rows_per_visit_ = kVisitBytes / line_bytes;
+    next_visit_ = std::ssize(reduced_) > rows_per_visit_ ? reduced_[rows_per_visit_] : kVisitBytes;
+  }
+  int64_t span = 0;
+  for (int axis = 0; axis < rank_; ++axis) {
+    span += (extent_[axis] - 1) * plan_.fused.storage[axis].stride[kInput];
+  }
+  is_compact_ = span / 4 <= outputs_ * terms_ * size_of(job_.input->dtype());
+}
+
 void Tile::map_wide_lanes() {
   OffsetList lanes(scratch_.output_of_lane);
   for (int axis = rank_ - 1; axis >= rank_ - plan_.line_rank; --axis) {
@@ -169,6 +205,14 @@ void Tile::load() {
     input_[i] = scratch_.staged[i];
   }
   if (job_.op->inputs == 1) input_[1] = input_[0];
+  prefetch_ = next_visit_;
+  if (plan_.staged) {
+    // While the loops read the staged copy, the next tile is on its way from memory.
+    const std::byte* source = start_of(*job_.input) + offset_[kInput];
+    const auto gap =
+        reinterpret_cast<std::intptr_t>(source) - reinterpret_cast<std::intptr_t>(input_[0]);
+    prefetch_ = is_compact_ ? gap + next_tile_ : 0;
+  }
 }
 
 void Tile::first(std::byte* doubles) {
@@ -198,8 +242,8 @@ void Tile::store(int output, const std::byte* lanes, int64_t shift) const {
 }
 
 void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
-  const Lines lines{input_,  kept_, reduced_, line_length_,   line_length_,
-                    context, sums,  true,     &job_.arguments};
+  const Lines lines{input_, kept_, reduced_,        line_length_,    line_length_, context,
+                    sums,   true,  &job_.arguments, rows_per_visit_, prefetch_};
   if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, lines);
   (plan_.loop == Loop::rows ? pass.rows : pass.columns)(lines);
 }
@@ -207,14 +251,11 @@ void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
 void Tile::fold_wide_rows(const Fold& pass, Lines lines) const {
   const auto groups = static_cast<int64_t>(kept_.size());
   for (int plane = 0; plane < pass.contexts; ++plane) {
-    const double* narrow = lines.context.at<double>(plane);
-    double* wide = scratch_.wide_context.at<double>(plane);
-    for (int64_t group = 0; group < groups; ++group) {
-      for (int64_t lane = 0; lane < line_length_; ++lane) {
-        *wide++ = narrow[scratch_.output_of_lane[lane]];
-      }
-      narrow += line_outputs_;
-    }
+    (pass.lane_bytes == sizeof(double)
+         ? spread<double>
+         : spread<float>)(scratch_.wide_context.at(plane), lines.context.at(plane), groups,
+                          line_outputs_,
+                          {scratch_.output_of_lane, static_cast<std::size_t>(line_length_)});
   }
   const Planes sums = lines.sums;
   lines.context = scratch_.wide_context;

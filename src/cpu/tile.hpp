@@ -36,6 +36,7 @@ class Tile {
   void lay_out();
   void list_lines();
   void map_wide_lanes();
+  void choose_visits();
   void set_up(Transfer& transfer, int operand, bool whole_tile) const;
   void fold_wide_rows(const Fold& pass, Lines lines) const;
 
@@ -47,6 +48,8 @@ class Tile {
 
   plan::PerOperand offset_;
   std::array<const std::byte*, 2> input_;
+  int64_t prefetch_;
+  int64_t next_tile_ = 0;  ///< Bytes from a tile to the one that is usually read after it.
 
   // Everything below depends on the extents alone, and changes only at a ragged edge.
   std::array<int64_t, kMaxRank> extent_;
@@ -59,6 +62,9 @@ class Tile {
   int64_t line_length_;
   int64_t line_outputs_;
   int64_t line_rows_;
+  int64_t rows_per_visit_;
+  int64_t next_visit_;       ///< Bytes to prefetch ahead in a tile that is read in place.
+  bool is_compact_;          ///< The tile fills much of the memory that it spans.
   int64_t leftover_length_;  ///< Of the rows that are too few for a last wide row.
   int64_t leftover_start_;
   std::span<const int64_t> kept_;

@@ -1,6 +1,8 @@
 #pragma once
 
-// Every threshold of the CPU engine.
+// Every threshold of the CPU engine. A figure such as "2.9 against 3.5" is the time as a multiple
+// of the read floor, with this value and with the one named, on two Zen 3 cores (AVX2). Unless a
+// shape is given, the input is 16 MiB from bench/sweep.py, and the operator is var.
 
 #include <cstdint>
 
@@ -11,26 +13,64 @@ namespace axisfold::cpu {
 inline constexpr std::int64_t kKiB = 1024;
 
 inline constexpr plan::Tuning kTuning{
-    .min_row_elements = 32,
+    // Shorter rows are transposed. Rows of 33 uint8: 5.0 against 8.7 as rows. Rows of 65 float32:
+    // 2.9 against 3.8 transposed.
+    .min_row_elements = 64,
+    // One strip of doubles. A narrower line cannot fill the columns loop's registers.
     .min_column_elements = 16,
+    // The vectors that the columns loop takes at once (loops/columns.hpp).
     .strip_vectors = 4,
+    // Spreading and folding a wide row costs about as much as reading four more of them.
     .min_rows_per_fold = 16,
+    // Two vectors of such blocks, the least that is transposed at once, then stay within L2.
     .max_transposed_bytes = 1 * kKiB,
-    .short_plane_bytes = 4 * kKiB,
-    .long_plane_bytes = 8 * kKiB,
-    .min_terms_per_merge = 128,
+    // With few terms, every plane should stay in L1. Float32 [N, 2, 40]: 3.7 against 4.5 at 4 KiB.
+    .short_plane_bytes = 2 * kKiB,
+    // With many, long runs of memory matter more. Float32 [4096, 4096] by columns: 1.15 against
+    // 1.30 at 8 KiB and 1.66 at 4 KiB.
+    .long_plane_bytes = 16 * kKiB,
+    // Merging costs as much as about 60 terms. Float32 [N, 1009] by columns: 2.4 against 3.1 at
+    // 256.
+    .min_terms_per_merge = 1024,
+    // Float64 [2048, 2048] by columns: 2.5 against 2.9 at 1 KiB and 2.8 at 8 KiB.
+    .min_run_bytes = 4 * kKiB,
+    // Half of L1. The norm of every second float32: 1.9 against 2.2 at 4 KiB.
     .level1_tile_bytes = 16 * kKiB,
+    // Half of L2. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB; by columns, 2.5 against
+    // 3.0 at 64 KiB.
     .level2_tile_bytes = 256 * kKiB,
+    // About 2 microseconds, which is what starting and joining spinning threads costs.
     .min_task_work = 128 * kKiB,
+    // Larger tiles gain nothing: 4 MiB measures the same on rows.
     .max_tile_work = 16 * kKiB * kKiB,
+    // Float32 [N, 1009] by columns: 2.8 against 3.1 with 2, which leaves the threads uneven.
+    .min_tasks = 8,
+    // Two for each of 64 threads. Each part costs a merge on one thread.
     .max_tasks = 128,
 };
 
+// Rows that a loop takes in between loading and storing its sums. Float32 [N, 4096] by columns:
+// 3.0 against 3.2 with 4 and 3.3 with 16.
 inline constexpr std::int64_t kMinRowsPerVisit = 8;
+// Short lines fill a visit of this size. Float32 [N, 129] by columns: 1.8 against 2.3 at 4 KiB.
 inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
+
+// Float32 [100000, 128] by rows: 1.0 against 1.4 at 1 KiB and 1.8 with no prefetch.
+inline constexpr std::int64_t kRowPrefetchBytes = 4 * kKiB;
+// Along each row of a visit. Float32 [4096, 4096] by columns: 1.4 against 1.6 at 1 KiB.
+inline constexpr std::int64_t kColumnPrefetchBytes = 256;
+
+// A row looks for its answer once in this many vectors, which adds about 4% to their operations.
 inline constexpr std::int64_t kSettleCheckVectors = 32;
-inline constexpr std::int64_t kStackScratchBytes = 64 * kKiB;
+// From this many tiles on, reading the first alone delays the rest by at most a few percent.
 inline constexpr std::int64_t kMinTilesToProbe = 32;
+
+// Below this, checking float32 sums costs more than they save, and short runs often cancel.
+inline constexpr std::int64_t kMinRoughTerms = 32;
+
+// Limits on memory, not speed: the stack that a call may take, and the channels whose sums
+// gather-stats holds at once (512 KiB).
+inline constexpr std::int64_t kStackScratchBytes = 64 * kKiB;
 inline constexpr std::int64_t kGatherStatsBatch = 32 * kKiB;
 
 }  // namespace axisfold::cpu

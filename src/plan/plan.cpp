@@ -42,6 +42,9 @@ class Planner {
     // Kept axes leave room for enough terms to pay for merging the tile's states.
     const int64_t wanted_terms = std::min(
         max_terms, plan_.loop == Loop::transposed ? max_terms : tuning_.min_terms_per_merge);
+    // They do not shrink below a run of memory that the hardware prefetches well.
+    const int64_t min_run =
+        plan_.loop == Loop::transposed ? 0 : tuning_.min_run_bytes / needs_.staged_bytes;
     bool kept_cut = false;
     bool reduced_cut = false;
     for (int i = inner_; i >= 0; --i) {
@@ -52,9 +55,10 @@ class Planner {
       if (is_always_whole(i)) {
         extent = axis.size;
       } else if (!cut) {
-        const int64_t limit =
-            axis.reduced ? std::min(max_terms, budget / plan_.tile_outputs)
-                         : std::min(max_outputs, budget / std::max(plan_.tile_terms, wanted_terms));
+        const int64_t room_for_outputs =
+            std::max(budget / std::max(plan_.tile_terms, wanted_terms), min_run / plan_.tile_terms);
+        const int64_t limit = axis.reduced ? std::min(max_terms, budget / plan_.tile_outputs)
+                                           : std::min(max_outputs, room_for_outputs);
         extent = even_extent(axis.size, limit / count, granule(i));
       }
       plan_.tile[i] = extent;
@@ -70,8 +74,7 @@ class Planner {
     const int64_t wanted = std::min(elements_ / min_task_elements_, tuning_.max_tasks);
     plan_.tasks = std::min(wanted, plan_.output_tiles);
     if (2 * plan_.output_tiles > wanted) return;
-    const int64_t room = elements_ / 64 + kFreeStateBytes;
-    const int64_t affordable = room / needs_.state_bytes / plan_.output_tiles / plan_.tile_outputs;
+    const int64_t affordable = affordable_states() / plan_.output_tiles / plan_.tile_outputs;
     const int64_t parts = std::min({wanted / plan_.output_tiles, plan_.term_tiles, affordable});
     if (parts < 2) return;
     plan_.parts = parts;
@@ -80,6 +83,12 @@ class Planner {
 
  private:
   [[nodiscard]] int64_t strip() const { return tuning_.strip_vectors * needs_.lanes; }
+
+  [[nodiscard]] int64_t max_line() const { return 8 * strip(); }
+
+  [[nodiscard]] int64_t affordable_states() const {
+    return (elements_ / 64 * needs_.input_bytes + kFreeStateBytes) / needs_.state_bytes;
+  }
 
   /// Transposing pays where each output has too few terms to pay for folding a wide row.
   bool choose_transposed() {
@@ -104,19 +113,27 @@ class Planner {
     int64_t length = axes_[first].size;
     line_terms_ = axes_[first].reduced ? length : 1;
     // Short axes join the line whole. A long kept axis joins in part, and ends it.
-    while (!inner_is_long && first > 0 && length < strip()) {
-      const Axis& next = axes_[first - 1];
-      if (next.reduced && next.size >= ceil_div(strip(), length)) break;
-      --first;
+    while (!inner_is_long && first > 0 && joins_line(first - 1, length)) {
+      const Axis& next = axes_[--first];
       length *= next.size;
       if (next.reduced) line_terms_ *= next.size;
     }
     plan_.line_rank = inner_ - first + 1;
-    if (first > 0 && axes_[first - 1].reduced && length <= 4 * strip()) {
+    if (first > 0 && axes_[first - 1].reduced && length <= max_line() / 2) {
       // A long inner axis is not worth staging for the sake of a longer line.
       if (!inner_is_long || is_dense_from(first - 1)) join_rows(length, axes_[first - 1].size);
     }
     plan_.loop = plan_.line_rank > 1 || line_terms_ > 1 ? Loop::wide_rows : Loop::columns;
+  }
+
+  [[nodiscard]] bool joins_line(int index, int64_t length) const {
+    const Axis& axis = axes_[index];
+    if (length < strip() && (!axis.reduced || axis.size < ceil_div(strip(), length))) return true;
+    // Past one strip, an axis joins only to lengthen the runs of memory.
+    if (length > max_line() || !is_dense_from(index)) return false;
+    if (!axis.reduced) return true;
+    const int64_t lines_left = plan_.fused.terms / line_terms_ / axis.size;
+    return axis.size <= max_line() / length && lines_left >= 2 * tuning_.min_rows_per_fold;
   }
 
   /// Joins the fewest rows that fill whole strips, and fewer where too few lines would remain.
@@ -125,7 +142,7 @@ class Planner {
     const int64_t lines = plan_.fused.terms / line_terms_;
     while (rows > 1) {
       const bool half_fills_a_vector = rows / 2 * length >= needs_.lanes;
-      const bool too_wide = rows * length > 8 * strip() || lines < rows * tuning_.min_rows_per_fold;
+      const bool too_wide = rows * length > max_line() || lines < rows * tuning_.min_rows_per_fold;
       if (rows <= available && !(too_wide && half_fills_a_vector)) break;
       rows /= 2;
     }
@@ -184,7 +201,12 @@ class Planner {
     const bool long_columns = plan_.loop != Loop::rows && plan_.loop != Loop::transposed &&
                               plan_.fused.terms / line_terms_ >= tuning_.min_rows_per_fold;
     const int64_t bytes = long_columns ? tuning_.long_plane_bytes : tuning_.short_plane_bytes;
-    return bytes / needs_.lane_bytes / line_terms_;
+    const int64_t limit = bytes / needs_.lane_bytes / line_terms_;
+    if (elements_ < 2 * min_task_elements_) return limit;
+    // Where few parts are affordable, the tasks must come from narrower tiles.
+    const int64_t parts =
+        std::clamp(affordable_states() / plan_.fused.outputs, int64_t{1}, tuning_.min_tasks);
+    return std::min(limit, ceil_div(plan_.fused.outputs, ceil_div(tuning_.min_tasks, parts)));
   }
 
   /// The extent, up to `limit` but at least one granule, that cuts `size` most evenly.

@@ -22,6 +22,7 @@ enum class Loop {
 
 /// What an operator and its inputs ask of a plan.
 struct Needs {
+  std::int64_t input_bytes;    ///< Of an element of the main input.
   std::int64_t element_bytes;  ///< Of an element as the loops read it.
   std::int64_t staged_bytes;   ///< Of the widest form that an element takes while it is staged.
   std::int64_t lane_bytes;     ///< Of an accumulator's lane. Work is measured in these bytes.
@@ -44,10 +45,12 @@ struct Tuning {
   std::int64_t short_plane_bytes;
   std::int64_t long_plane_bytes;
   std::int64_t min_terms_per_merge;
+  std::int64_t min_run_bytes;
   std::int64_t level1_tile_bytes;
   std::int64_t level2_tile_bytes;
   std::int64_t min_task_work;
   std::int64_t max_tile_work;
+  std::int64_t min_tasks;
   std::int64_t max_tasks;
 };
 

@@ -17,6 +17,7 @@ struct Visit {
   Planes context;
   Planes sums;
   bool fresh;
+  int64_t prefetch;
 };
 
 /// Folds `kCount` vectors from `column` on. The last starts at `last`, and may overlap the one
@@ -43,6 +44,7 @@ HWY_INLINE bool fold_strip(const F& fold, D d, const Visit& visit, int64_t colum
   const int64_t* row = visit.rows;
   do {
     const Cursor line = top + *row;
+    prefetch<kCount * kLanes<D> * kSize>(line, visit.prefetch);
     for (int u = 0; u < kCount; ++u) {
       step(fold, d, sums[u], context[u], line + (at[u] - column) * kSize);
     }
@@ -54,7 +56,8 @@ HWY_INLINE bool fold_strip(const F& fold, D d, const Visit& visit, int64_t colum
 template <class F, class D>
 HWY_INLINE bool fold_visit(const F& fold, D d, const Visit& visit, int64_t length) {
   constexpr int64_t kVector = kLanes<D>;
-  constexpr int kCount = kVector == 1 ? 1 : kUnroll<F>;
+  // As many vectors as have their accumulators in 16 registers.
+  constexpr int kCount = kVector == 1 ? 1 : F::kSums <= 2 ? 4 : 2;
   // Odd vectors go first, so that a ragged last vector shares a strip with the one it overlaps.
   const int64_t odd = (length + kVector - 1) / kVector % kCount;
   const int64_t last = length - kVector;
@@ -79,9 +82,8 @@ template <class F, class D>
 HWY_NOINLINE void fold_columns_with(D d, const Lines& given) {
   const Lines lines = given;  // A copy, which no store to the sums can alias.
   const F fold = fold_for<F>(*lines.arguments);
-  constexpr int64_t kSize = sizeof(typename F::Source);
   const auto rows = static_cast<int64_t>(lines.reduced.size());
-  const int64_t rows_per_visit = std::max(kMinRowsPerVisit, kVisitBytes / (lines.length * kSize));
+  const int64_t rows_per_visit = lines.rows_per_visit;
   int64_t skip = 0;
   for (const int64_t offset : lines.kept) {
     for (int64_t row = 0; row < rows; row += rows_per_visit) {
@@ -90,7 +92,8 @@ HWY_NOINLINE void fold_columns_with(D d, const Lines& given) {
                         lines.reduced.data() + std::min(rows, row + rows_per_visit),
                         {lines.context.base + skip, lines.context.pitch},
                         {lines.sums.base + skip, lines.sums.pitch},
-                        lines.fresh && row == 0};
+                        lines.fresh && row == 0,
+                        lines.prefetch};
       if (fold_visit(fold, d, visit, lines.length)) break;
     }
     skip += lines.sums_per_line * sizeof(typename F::Lane);

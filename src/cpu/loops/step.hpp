@@ -12,6 +12,7 @@
 //
 // A fold that needs the call's options has a constructor from `Arguments`.
 
+#include <cstdint>
 #include <type_traits>
 
 #include "cpu/simd/load.hpp"
@@ -63,10 +64,28 @@ HWY_INLINE void step(const F& fold, D d, SumsOf<F, D>& sums, const ContextOf<F, 
   } else {
     fold.step(sums, context, load_as<Source>(d, at.first), load_as<Source>(d, at.second));
   }
+#if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
+  // Left alone, GCC keeps each integer accumulator twice, in two vector types, and spills. That
+  // halves the speed of var on uint8.
+  if constexpr (std::is_integral_v<typename F::Lane>) {
+    for (int i = 0; i < F::kSums; ++i) {
+      auto pinned = sums[i].raw;
+      asm("" : "+v"(pinned));
+      sums[i].raw = pinned;
+    }
+  }
+#endif
 }
 
-/// Independent accumulators hide an addition's latency, as far as 16 registers hold them.
-template <class F>
-inline constexpr int kUnroll = F::kSums + F::kContexts <= 3 ? 4 : 2;
+/// Asks for the cache lines of `kBytes` that lie `distance` ahead. A hint reads nothing, so the
+/// address may be outside the input.
+template <int64_t kBytes>
+HWY_INLINE void prefetch(Cursor at, int64_t distance) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(at.first) + distance;
+  for (int64_t line = 0; kBytes >= 32 && line < kBytes; line += 64) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(address + line));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
 
 AXISFOLD_TARGET_END

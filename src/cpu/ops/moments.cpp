@@ -9,21 +9,6 @@
 AXISFOLD_TARGET_BEGIN
 namespace {
 
-template <bool kSkipNan>
-HWY_INLINE Real divisor_of(Real count) {
-  return kSkipNan ? hn::Max(count, real(1)) : count;
-}
-
-/// The state of `count` terms, from their sum and from count times their squared deviations.
-template <bool kSkipNan>
-HWY_INLINE Spread::State spread_from(Real count, Real sum, Real scaled_squares) {
-  const Real divisor = divisor_of<kSkipNan>(count);
-  const Real origin = rounded(divide({sum, real(0)}, divisor));
-  const Real rest = remainder_of({sum, real(0)}, origin, divisor);
-  return Spread::make(count, origin, divide({rest, real(0)}, divisor),
-                      divide({scaled_squares, real(0)}, divisor), real(1));
-}
-
 /// Context: the pivot. Sums: x, (x - pivot)^2, and the count if NaN is skipped. Summing x and not
 /// x - pivot keeps a wild pivot out of the mean, and is exact wherever the variance needs it to be.
 template <class Element, bool kSkipNan>
@@ -39,8 +24,7 @@ struct PivotedSums : Additive {
       gap = hn::IfThenElseZero(is_number(x), gap);
       x = count_numbers(sums[2], x);
     }
-    // As a product with 1, the addition runs on the multipliers, which are otherwise half idle.
-    sums[0] = HWY_NATIVE_FMA ? hn::MulAdd(x, constant_like(x, 1), sums[0]) : sums[0] + x;
+    sums[0] = add_on_multiplier(sums[0], x);
     sums[1] = hn::MulAdd(gap, gap, sums[1]);
   }
 };
@@ -71,8 +55,8 @@ struct AnyNumber {
 
 /// Floats of up to 32 bits, in one pass: any element of the tile is a good enough pivot.
 template <class Element, bool kSkipNan = false>
-struct NarrowMoments : OperatorDefaults {
-  using Algebra = Spread;
+struct NarrowMoments : OperatorDefaults,
+                       OnePassMoments<NarrowMoments<Element, kSkipNan>, kSkipNan> {
   using Source = Element;
   using Lane = double;
   enum Plane : int { kPivot, kSum, kSquares, kCount };
@@ -95,13 +79,11 @@ struct NarrowMoments : OperatorDefaults {
     return false;
   }
 
-  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+  static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
     const auto sums = load_pack<3>(Doubles(), work, lane);
     const Real count = count_of<kSkipNan>(work, kCount, lane, terms);
     const Real pivot = kSkipNan ? unless_nan(sums[kPivot], real(0)) : sums[kPivot];
-    const Real gaps = hn::NegMulAdd(count, pivot, sums[kSum]);
-    return spread_from<kSkipNan>(count, sums[kSum],
-                                 hn::NegMulAdd(gaps, gaps, count * sums[kSquares]));
+    return TileSums::about(pivot, count, sums[kSum], sums[kSquares]);
   }
 };
 
@@ -129,8 +111,7 @@ struct ByteSums : Additive {
 
 /// Bytes, exactly: 2^15 squares fit 31 bits, and the count times their sum fits a double.
 template <class Element>
-struct ByteMoments : OperatorDefaults {
-  using Algebra = Spread;
+struct ByteMoments : OperatorDefaults, OnePassMoments<ByteMoments<Element>> {
   using Source = Element;
   using Lane = std::int32_t;
   static constexpr int kWorkPlanes = 2;
@@ -139,12 +120,11 @@ struct ByteMoments : OperatorDefaults {
 
   static void scan(Tile& tile, Planes work) { tile.fold(kFold<ByteSums<Source>>, work, work); }
 
-  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+  static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
     const auto sums = load_pack<2>(hn::Rebind<Lane, Doubles>(), work, lane);
     const Real count = real(static_cast<double>(terms));
     const Real sum = hn::PromoteTo(Doubles(), sums[0]);
-    return spread_from<false>(count, sum,
-                              hn::NegMulAdd(sum, sum, count * hn::PromoteTo(Doubles(), sums[1])));
+    return {count, sum, hn::NegMulAdd(sum, sum, count * hn::PromoteTo(Doubles(), sums[1]))};
   }
 };
 
@@ -211,7 +191,8 @@ struct WideMoments : OperatorDefaults {
     const Real count = count_of<kSkipNan>(work, kCount, lane, terms);
     const Real pivot = load_plane(Doubles(), work, kPivot, lane);
     const Real gaps = remainder_of(load_twofold(work, kSumHigh, lane), pivot, count);
-    const Twofold<Real> offset = divide_to_nearest({gaps, real(0)}, divisor_of<kSkipNan>(count));
+    const Real divisor = divisor_of<kSkipNan>(count);
+    const Twofold<Real> offset = divide_to_nearest({gaps, real(0)}, divisor);
     Twofold<Real> squares = load_twofold(work, kSquaresHigh, lane);
     if constexpr (std::is_integral_v<Source>) {
       // Integers lie closer together than doubles, so most of the squares may cancel here.
@@ -219,7 +200,7 @@ struct WideMoments : OperatorDefaults {
       return Spread::make(count, pivot, offset, squares, real(1));
     } else {
       // No double is nearer to the mean than the pivot, so at most half of the squares cancels.
-      squares.low = hn::NegMulAdd(gaps, offset.high, squares.low);
+      squares.low = hn::NegMulAdd(gaps * gaps, real(1) / divisor, squares.low);
       return Spread::make(count, pivot, offset, squares,
                           unit_of(load_plane(Doubles(), work, kScale, lane)));
     }

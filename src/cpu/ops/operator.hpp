@@ -10,6 +10,7 @@
 //   using Algebra, Source, Lane; kWorkPlanes;
 //   scan(tile, work)             runs its folds (loops/step.hpp) over the tile
 //   close(work, lane, terms)     makes a state from their sums
+//   finish_tile<result>(...)     optional: a shorter way to the result of a lone tile
 
 #include <algorithm>
 #include <cstdint>
@@ -106,8 +107,13 @@ struct OperatorLoops {
   static void close_and_finish_one(Planes work, int64_t count, int64_t terms,
                                    const Arguments arguments, std::byte* to) {
     for (int64_t i = 0; i < count; i += kLanes<D>) {
-      const auto value = A::template finish<kResult>(Op::close(work, i, terms), arguments);
-      store_plane(value, D(), {to, 0}, 0, i);
+      if constexpr (requires { Op::template finish_tile<0>(work, i, terms, arguments); }) {
+        store_plane(Op::template finish_tile<kResult>(work, i, terms, arguments), D(), {to, 0}, 0,
+                    i);
+      } else {
+        store_plane(A::template finish<kResult>(Op::close(work, i, terms), arguments), D(), {to, 0},
+                    0, i);
+      }
     }
   }
 

@@ -80,4 +80,49 @@ struct Spread {
   }
 };
 
+template <bool kSkipNan>
+HWY_INLINE Real divisor_of(Real count) {
+  return kSkipNan ? hn::Max(count, real(1)) : count;
+}
+
+/// What one pass over a tile knows of each output.
+struct TileSums {
+  Real count;
+  Real sum;
+  Real scaled_squares;  ///< The count times the squared deviations.
+
+  /// From the squared distances to `pivot`.
+  static HWY_INLINE TileSums about(Real pivot, Real count, Real sum, Real squares) {
+    const Real gaps = hn::NegMulAdd(count, pivot, sum);
+    return {count, sum, hn::NegMulAdd(gaps, gaps, count * squares)};
+  }
+};
+
+/// The base of an operator that has `TileSums sums(work, lane, terms)`.
+template <class Op, bool kSkipNan = false>
+struct OnePassMoments {
+  using Algebra = Spread;
+
+  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+    const TileSums tile = Op::sums(work, lane, terms);
+    const Real divisor = divisor_of<kSkipNan>(tile.count);
+    const Real origin = rounded(divide({tile.sum, real(0)}, divisor));
+    const Real rest = remainder_of({tile.sum, real(0)}, origin, divisor);
+    return Spread::make(tile.count, origin, divide({rest, real(0)}, divisor),
+                        divide({tile.scaled_squares, real(0)}, divisor), real(1));
+  }
+
+  /// One correctly rounded division. On rows of 3, going through a state takes a sixth longer.
+  template <int kResult>
+  static HWY_INLINE Real finish_tile(Planes work, int64_t lane, int64_t terms,
+                                     const Arguments& arguments) {
+    const TileSums tile = Op::sums(work, lane, terms);
+    if constexpr (kResult == 1) return tile.sum / tile.count;
+    const Real divisor = hn::Max(tile.count - real(arguments.correction), real(0));
+    Real value = tile.scaled_squares / (tile.count * divisor);
+    if (arguments.skip_nan) value = hn::IfThenElse(divisor > real(0), value, hn::NaN(Doubles()));
+    return arguments.root ? hn::Sqrt(value) : value;
+  }
+};
+
 AXISFOLD_TARGET_END

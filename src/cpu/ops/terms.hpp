@@ -101,7 +101,7 @@ struct CompensatedSum : Compensated {
       set(sums, accumulate(get(sums), integer_value<Source>(x)));
     } else {
       if constexpr (kSkipNan) x = count_numbers(sums[2], x);
-      set(sums, accumulate(get(sums), x * scale[0]));
+      set(sums, accumulate_scaled(get(sums), x, scale[0]));
     }
   }
 };

@@ -42,45 +42,32 @@ void widen(std::byte* to, const std::byte* from, int64_t count) {
   }
 }
 
-/// Rounds straight from double: going through float32 would round twice.
+/// The nearest `To`, as a float32. Converting to float32 first would round twice.
 template <class To, class D>
-HWY_INLINE void store_16_bits(D d, std::byte* to, const std::byte* from) {
+HWY_INLINE auto load_rounded(D d, const std::byte* from) {
   constexpr bool kHalf = std::is_same_v<To, Float16>;
-  const hn::Rebind<float, D> floats;
-  const hn::Rebind<std::int32_t, D> ints;
-  const hn::Rebind<std::uint16_t, D> halves;
   const auto value = load_bytes(d, from);
-  const auto magnitude = hn::Abs(value);
-  // Adding a power of two whose ulp is the result's ulp rounds to nearest even.
-  const auto binade = hn::And(hn::Inf(d), magnitude);
-  const auto smallest = hn::Set(d, kHalf ? 0x1p-14 : 0x1p-126);
-  const auto overflow = hn::Set(d, kHalf ? 0x1p16 : 0x1p128);
-  const auto shift =
-      hn::Min(hn::Max(binade, smallest), overflow) * hn::Set(d, kHalf ? 0x1p42 : 0x1p45);
-  const auto on_grid = hn::DemoteTo(floats, (magnitude + shift) - shift);
-  auto bits = hn::BitCast(ints, on_grid);
-  const auto is_nan = bits > hn::Set(ints, 0x7F800000);
-  if constexpr (kHalf) {
-    const auto normal = hn::ShiftRight<13>(bits) - hn::Set(ints, (127 - 15) << 10);
-    // 0.5 has an ulp of 2^-24, which is the spacing of the subnormals.
-    const auto subnormal =
-        hn::BitCast(ints, on_grid + hn::Set(floats, 0.5F)) - hn::Set(ints, 0x3F000000);
-    bits = hn::IfThenElse(normal < hn::Set(ints, 0x400), subnormal, normal);
-    bits = hn::IfThenElse(is_nan, hn::Set(ints, 0x7E00), hn::Min(bits, hn::Set(ints, 0x7C00)));
-  } else {
-    bits = hn::IfThenElse(is_nan, hn::Set(ints, 0x7FC0), hn::ShiftRight<16>(bits));
-  }
-  const auto sign = hn::ShiftRight<16>(hn::BitCast(ints, hn::DemoteTo(floats, value)));
-  store_bytes(hn::DemoteTo(halves, hn::OrAnd(bits, sign, hn::Set(ints, 0x8000))), halves, to);
+  const auto binade =
+      hn::Min(hn::Max(hn::And(hn::Inf(d), value), hn::Set(d, kHalf ? 0x1p-14 : 0x1p-126)),
+              hn::Set(d, 0x1p128));
+  // Adding a number whose ulp is the result's ulp rounds to nearest even.
+  const auto factor = hn::Set(d, kHalf ? 0x1.8p42 : 0x1.8p45);
+  const auto rounded = hn::NegMulAdd(binade, factor, hn::MulAdd(binade, factor, value));
+  return hn::DemoteTo(hn::Rebind<float, D>(), rounded);
 }
 
 template <class To>
 void round_to_16_bits(std::byte* to, const std::byte* from, int64_t count) {
+  const Full<float> floats;
   int64_t i = 0;
-  for (; i + kLanes<Doubles> <= count; i += kLanes<Doubles>) {
-    store_16_bits<To>(Doubles(), to + 2 * i, from + 8 * i);
+  for (; i + kLanes<Full<float>> <= count; i += kLanes<Full<float>>) {
+    const auto upper = load_rounded<To>(Doubles(), from + 8 * (i + kLanes<Doubles>));
+    const auto both = hn::Combine(floats, upper, load_rounded<To>(Doubles(), from + 8 * i));
+    store_exact<To>(both, floats, to + 2 * i);
   }
-  for (; i < count; ++i) store_16_bits<To>(Single<double>(), to + 2 * i, from + 8 * i);
+  for (; i < count; ++i) {
+    store_exact<To>(load_rounded<To>(Single<double>(), from + 8 * i), Single<float>(), to + 2 * i);
+  }
 }
 
 template <int64_t kBytes>

@@ -68,10 +68,19 @@ HWY_INLINE hn::Vec<D> load_float16(D floats, const std::byte* from) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> load_bfloat16(D floats, const std::byte* from) {
+  // At the two common widths, one shuffle stands in for a widening and a shift.
   const hn::Rebind<std::uint16_t, D> halves;
   const auto bits = load_bytes(halves, from);
-  if constexpr (kLanes<D> == 4) {
-    // One shuffle in place of a widening and a shift.
+  if constexpr (kLanes<D> == 8) {
+    const hn::Repartition<std::uint8_t, D> bytes;
+    const hn::RebindToUnsigned<D> words;
+    alignas(32) static constexpr std::uint32_t kOrder[8] = {0x01008080, 0x03028080, 0x05048080,
+                                                            0x07068080, 0x09088080, 0x0B0A8080,
+                                                            0x0D0C8080, 0x0F0E8080};
+    const auto order = hn::Load(words, kOrder);
+    const auto twice = hn::LoadDup128(bytes, reinterpret_cast<const std::uint8_t*>(from));
+    return hn::BitCast(floats, hn::TableLookupBytesOr0(twice, hn::BitCast(bytes, order)));
+  } else if constexpr (kLanes<D> == 4) {
     const hn::Twice<decltype(halves)> wide;
     return hn::BitCast(floats,
                        hn::InterleaveLower(hn::Zero(wide), hn::ZeroExtendVector(wide, bits)));
@@ -95,11 +104,51 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
     return load_float16(d, from);
   } else if constexpr (std::is_same_v<Source, BFloat16>) {
     return load_bfloat16(d, from);
+  } else if constexpr (std::is_same_v<Source, std::uint8_t> && kLanes<D> == 8) {
+    // A broadcast costs no shuffle, and a shuffle within blocks half as much as one across them.
+    const hn::Repartition<std::uint64_t, D> words;
+    std::uint64_t bytes = 0;
+    hwy::CopyBytes<8>(from, &bytes);
+    alignas(32) static constexpr std::uint32_t kOrder[8] = {0x80808000, 0x80808001, 0x80808002,
+                                                            0x80808003, 0x80808004, 0x80808005,
+                                                            0x80808006, 0x80808007};
+    return hn::BitCast(d, hn::TableLookupBytesOr0(hn::Set(words, bytes),
+                                                  hn::Load(hn::RebindToUnsigned<D>(), kOrder)));
   } else if constexpr (std::is_unsigned_v<Source>) {
     return hn::BitCast(
         d, hn::PromoteTo(hn::RebindToUnsigned<D>(), load_bytes(hn::Rebind<Source, D>(), from)));
   } else {
     return hn::PromoteTo(d, load_bytes(hn::Rebind<Source, D>(), from));
+  }
+}
+
+/// Stores float32 values that the 16-bit `To` holds exactly, or that overflow it.
+template <class To, class D>
+HWY_INLINE void store_exact(hn::Vec<D> value, D /*floats*/, std::byte* to) {
+  const hn::RebindToSigned<D> ints;
+  const auto bits = hn::BitCast(ints, value);
+  if constexpr (std::is_same_v<To, BFloat16>) {
+    const hn::Rebind<std::int16_t, D> halves;
+    store_bytes(hn::DemoteTo(halves, hn::ShiftRight<16>(bits)), halves, to);
+  } else {
+#if HWY_TARGET == HWY_SSSE3
+    // Without F16C, Highway's conversion has no Inf or NaN.
+    const hn::Rebind<std::int16_t, D> halves;
+    const auto magnitude = hn::BitCast(ints, hn::Abs(value));
+    const auto normal = hn::ShiftRight<13>(magnitude) - hn::Set(ints, (127 - 15) << 10);
+    // The ulp of 0.5 is the spacing of the subnormals.
+    const auto subnormal =
+        hn::BitCast(ints, hn::Abs(value) + hn::Set(D(), 0.5F)) - hn::Set(ints, 0x3F000000);
+    const auto number = hn::IfThenElse(normal < hn::Set(ints, 0x400), subnormal,
+                                       hn::Min(normal, hn::Set(ints, 0x7C00)));
+    const auto nan =
+        hn::IfThenElseZero(magnitude > hn::Set(ints, 0x7F800000), hn::Set(ints, 0x200));
+    const auto sign = hn::ShiftRight<16>(hn::Xor(bits, magnitude));
+    store_bytes(hn::DemoteTo(halves, hn::Or3(number, nan, sign)), halves, to);
+#else
+    const hn::Rebind<hwy::float16_t, D> halves;
+    store_bytes(hn::DemoteTo(halves, value), halves, to);
+#endif
   }
 }
 

@@ -5,8 +5,8 @@
 // matrix of r rows, whatever its width.
 
 #include <algorithm>
-#include <bit>
-#include <utility>
+#include <cstdint>
+#include <cstring>
 
 #include "cpu/simd/load.hpp"
 #include "cpu/simd/pack.hpp"
@@ -102,30 +102,46 @@ void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_
   }
 }
 
-/// The inverse of `deinterleave`, by undoing riffles: `to` is dense, and `from` has fewer rows than
-/// a block and at least two vectors of columns.
-template <class T>
+/// The inverse of `deinterleave`: `to` is dense, and `from` has fewer rows than a block and at
+/// least a block of columns. The rows are padded to a power of two, and the padding is squeezed
+/// out.
+template <class T, int kPaddedRows = kBlockLanes<T>>
 void interleave(std::byte* to, const std::byte* from, int64_t from_pitch, int64_t rows,
                 int64_t columns) {
-  const Full<T> d;
-  constexpr int64_t kStep = 2 * kLanes<Full<T>>;
-  Pack<hn::Vec<Full<T>>, 4 * kBlockLanes<T>> buffer;
-  for (int64_t next_column = 0; next_column < columns; next_column += kStep) {
-    const int64_t column = std::min(next_column, columns - kStep);
-    auto* in = &buffer[0];
-    auto* out = &buffer[2 * kBlockLanes<T>];
-    for (int64_t i = 0; i < 2 * rows; ++i) {
-      in[i] = load_bytes(d, from + i / 2 * from_pitch + column * sizeof(T) + i % 2 * HWY_MAX_BYTES);
+  if constexpr (kPaddedRows > 2) {
+    if (2 * rows <= kPaddedRows) {
+      return interleave<T, kPaddedRows / 2>(to, from, from_pitch, rows, columns);
     }
-    for (int64_t width = kStep; width > 1; width /= 2) {
-      for (int64_t i = 0; i < rows; ++i) {
-        out[i] = hn::ConcatEven(d, in[2 * i + 1], in[2 * i]);
-        out[rows + i] = hn::ConcatOdd(d, in[2 * i + 1], in[2 * i]);
-      }
-      std::swap(in, out);
+  }
+  constexpr int kSide = kBlockLanes<T>;
+  constexpr int64_t kSize = sizeof(T);
+  const hn::CappedTag<T, kSide> d;
+  const hn::CappedTag<std::uint8_t, 16> bytes;
+  const int64_t item_bytes = rows * kSize;
+  const int64_t squeezed_bytes = kSide / kPaddedRows * item_bytes;
+  alignas(16) std::uint8_t order[16] = {};
+  for (int64_t padded = 0, i = 0; padded < 16; ++padded) {
+    if (padded % (kPaddedRows * kSize) < item_bytes) order[i++] = static_cast<std::uint8_t>(padded);
+  }
+  const auto squeeze = hn::Load(bytes, order);
+  for (int64_t next_column = 0; next_column < columns; next_column += kSide) {
+    const int64_t column = std::min(next_column, columns - kSide);
+    Pack<hn::Vec<decltype(d)>, kPaddedRows> pack;
+#pragma GCC unroll 16
+    for (int64_t i = 0; i < kPaddedRows; ++i) {
+      pack[i] = load_bytes(d, from + std::min(i, rows - 1) * from_pitch + column * kSize);
     }
-    std::byte* target = to + column * rows * sizeof(T);
-    for (int64_t i = 0; i < 2 * rows; ++i) store_bytes(in[i], d, target + i * HWY_MAX_BYTES);
+    pack = riffle<kPaddedRows>(d, pack);
+    // Each store overruns into the next one's place, so the last go through a buffer.
+    std::byte last[16 * kPaddedRows];
+    const bool is_last = column + 2 * kSide > columns;
+    std::byte* target = is_last ? last : to + column * item_bytes;
+#pragma GCC unroll 16
+    for (int i = 0; i < kPaddedRows; ++i) {
+      const auto squeezed = hn::TableLookupBytes(hn::BitCast(bytes, pack[i]), squeeze);
+      store_bytes(squeezed, bytes, target + i * squeezed_bytes);
+    }
+    if (is_last) std::memcpy(to + column * item_bytes, last, kSide * item_bytes);
   }
 }
 
@@ -142,7 +158,7 @@ bool transpose(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t f
     transpose_wide(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns);
   } else if (rows >= 2 * kVector && columns > 1 && from_pitch == columns * kSize) {
     deinterleave<T>(to, to_pitch, from, rows, columns);
-  } else if (columns >= 2 * kVector && to_pitch == rows * kSize) {
+  } else if (columns >= kSide && to_pitch == rows * kSize) {
     interleave<T>(to, from, from_pitch, rows, columns);
   } else {
     return false;

@@ -28,6 +28,13 @@ HWY_INLINE V unless_nan(V preferred, V fallback) {
                         fallback);  // NOLINT(misc-redundant-expression)
 }
 
+/// a + b, as a fused multiply-add. Where adders and multipliers are separate units, this evens out
+/// a loop that is short of adders.
+template <class V>
+HWY_INLINE V add_on_multiplier(V a, V b) {
+  return HWY_NATIVE_FMA ? hn::MulAdd(b, constant_like(b, 1), a) : a + b;
+}
+
 /// a + b and its rounding error (Knuth).
 template <class V>
 HWY_INLINE Twofold<V> exact_sum(V a, V b) {
@@ -77,6 +84,16 @@ HWY_INLINE Twofold<V> accumulate(Twofold<V> sum, V term) {
 template <class V>
 HWY_INLINE Twofold<V> accumulate(Twofold<V> a, Twofold<V> b) {
   return accumulate(Twofold<V>{a.high, a.low + b.low}, b.high);
+}
+
+/// Adds term * scale, where the scale is a power of two: `exact_sum`, shared between both units.
+template <class V>
+HWY_INLINE Twofold<V> accumulate_scaled(Twofold<V> sum, V term, V scale) {
+  const V high = hn::MulAdd(term, scale, sum.high);
+  const V term_part = high - sum.high;
+  const V error =
+      add_on_multiplier(sum.high - (high - term_part), hn::MulSub(term, scale, term_part));
+  return {high, sum.low + error};
 }
 
 /// Adds a square to a sum of squares. The error is at most that of rounding the square.

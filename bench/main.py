@@ -1,0 +1,124 @@
+"""Runs the benchmark. A full run also rewrites the figures and charts in the docs."""
+
+import argparse
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import charts
+import contenders
+import report
+import sweep
+import workloads
+from report import Row
+from tables import replace_block
+from timing import Arena, Contender
+from tqdm import tqdm
+from workloads import MIB, Workload
+
+DOCS = Path(__file__).parents[1] / "docs"
+PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
+
+
+def supported_targets() -> list[str]:
+    """Best first."""
+    probe = [sys.executable, "-c", "import axisfold; axisfold.sum(0)"]
+    return [
+        target
+        for target in ("avx512", "avx2", "ssse3", "neon")
+        if not subprocess.run(
+            probe, env=os.environ | {"AXISFOLD_TARGET": target}, capture_output=True, check=False
+        ).returncode
+    ]
+
+
+def describe_machine(target: str) -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    name, family = (re.search(rf"{key}\s*: (.*)", info) for key in ("model name", "cpu family"))
+    cpu = f"{name[1]} (family {family[1]})" if name and family else platform.machine()
+    versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
+    return (
+        f"{cpu}, {len(os.sched_getaffinity(0))} cores, target {target}. "
+        f"Python {platform.python_version()}, {versions}. BLAS is SciPy's OpenBLAS."
+    )
+
+
+def measure(arena: Arena, title: str, works: list[Workload], names: list[str]) -> list[Row]:
+    return [Row(work, arena.time(work, names)) for work in tqdm(works, title, leave=False)]
+
+
+def run_workloads(publish: Callable[[str, str], None], pattern: str) -> list[Row]:
+    best, *others = supported_targets()
+    publish("machine", describe_machine(best))
+    variants = {"1 thread": {"OMP_NUM_THREADS": "1"}} | {t: {"AXISFOLD_TARGET": t} for t in others}
+    field = {"axisfold": Contender(contenders.axisfold), "floor": Contender(contenders.floor)}
+    field |= {name: Contender(contenders.axisfold, env) for name, env in variants.items()}
+    field |= {name: Contender(prepare) for name, prepare in contenders.PEERS.items()}
+    works = [work for work in workloads.load() if re.search(pattern, work.name)]
+    with Arena(field) as arena:
+        rows = measure(arena, "workloads", works, list(field))
+    publish("workloads", report.workload_table(rows, list(variants)))
+    publish("summary", report.summary(rows, list(variants)))
+    publish("ascend", report.ascend_table(rows))
+    return rows
+
+
+def run_extras(publish: Callable[[str, str], None]) -> None:
+    field = {"axisfold": Contender(contenders.axisfold), "floor": Contender(contenders.floor)}
+    field |= {
+        name: Contender(contenders.PEERS[name]) for name in ("NumPy", "Bottleneck", "numbagg")
+    }
+    floats = [w for w in workloads.load() if w.op == "var" and w.dtype == "float32"]
+    gaps = [replace(work, op="nanvar", data="1% NaN") for work in floats]
+    finite = [replace(work, op="all_finite") for work in floats if work.nbytes >= 4 * MIB]
+    shapes = [(8, 256), (64, 2048), (1024, 100_000)]
+    gather = [Workload("gather_stats", "float32", shape, (0,)) for shape in shapes]
+    mask = Workload("all", "bool", (64 * MIB,), (0,))
+    sizes = [
+        Workload(op, dtype, (times * 256 * MIB // size,), (0,))
+        for op, dtype, size in (("all", "bool", 1), ("var", "float32", 4), ("norm", "float32", 4))
+        for times in (1, 10)
+    ]
+    with Arena(field) as arena:
+        table = report.extras_table(
+            gaps=measure(arena, "nanvar", gaps, ["axisfold", "Bottleneck", "numbagg"]),
+            finite=measure(arena, "all_finite", finite, ["axisfold", "floor"]),
+            gather=measure(arena, "gather-stats", gather, ["axisfold", "NumPy"]),
+            exits=measure(arena, "exit", [mask, replace(mask, data="first false")], ["axisfold"]),
+            sizes=measure(arena, "scaling", sizes, ["axisfold"]),
+        )
+    publish("extras", table)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=["workloads", "extras", "sweep"], help="run only this")
+    parser.add_argument("--match", default="", help="only workloads whose name has this pattern")
+    arguments = parser.parse_args()
+    is_whole = not arguments.match
+
+    def publish(name: str, text: str) -> None:
+        print(f"\n{text}", flush=True)
+        if is_whole:
+            replace_block(DOCS / "performance.md", name, text)
+
+    if arguments.part in (None, "workloads"):
+        rows = run_workloads(publish, arguments.match)
+        if is_whole:
+            charts.draw_workloads(rows, DOCS / "benchmark.svg")
+    if arguments.part == "extras" or (arguments.part is None and is_whole):
+        run_extras(publish)
+    if arguments.part in (None, "sweep") and (points := sweep.run(arguments.match)):
+        publish("sweep", report.sweep_table(points))
+        if is_whole:
+            charts.draw_sweep(points, DOCS / "sweep.svg")
+
+
+if __name__ == "__main__":
+    main()
