@@ -1,0 +1,38 @@
+// The C++ interface in one page. It exits with 0 if every result is the expected one.
+
+#include <axisfold/axisfold.hpp>
+#include <iostream>
+#include <vector>
+
+int main() {
+  // Three readings of two sensors, row-major.
+  const std::vector<float> readings{100001, 50, 100002, 50, 100006, 50};
+  std::vector<float> variance(2);
+  axisfold::var({readings, {3, 2}}, variance, {.axes = 0, .correction = 1});  // 7, 0
+
+  // A raw pointer with strides: the second sensor alone. The output's type sets the result's.
+  double total = 0;
+  axisfold::sum({readings.data() + 1, {3}, {2}}, total);  // 150
+
+  bool plausible = false;
+  axisfold::all_between(readings, 0, 2e5, plausible);  // true
+
+  // The same statistics, a chunk at a time.
+  axisfold::Moments moments({.axes = 0});
+  moments.update({readings.data(), {1, 2}}).update({readings.data() + 2, {2, 2}});
+  std::vector<double> mean(2);
+  moments.mean(mean);  // 100003, 50
+
+  bool refused = false;
+  try {
+    axisfold::var(readings, variance, {.axes = 1});
+  } catch (const axisfold::Error& error) {
+    std::cout << error.what() << '\n';  // axis 1 is out of bounds for array of dimension 1
+    refused = error.kind() == axisfold::Error::Kind::axis;
+  }
+
+  std::cout << "variance " << variance[0] << ", " << variance[1] << '\n';
+  const bool right = variance == std::vector<float>{7, 0} && total == 150 && plausible &&
+                     mean == std::vector<double>{100003, 50} && refused;
+  return right ? 0 : 1;
+}
