@@ -39,6 +39,8 @@ struct BitRange {
   std::uint64_t mask = 0;
   std::uint64_t low = 0;
   std::uint64_t span = 0;
+
+  bool operator==(const BitRange&) const = default;
 };
 
 /// The options of a call, as operators see them.
@@ -63,6 +65,7 @@ struct Lines {
   bool fresh;  ///< Start from the identity, not from `sums`.
   const Arguments* arguments;
   int64_t rows_per_visit;  ///< Reduced offsets that are taken in while the sums are in registers.
+  int64_t max_chain;       ///< The operator's limit on additions in a row.
   int64_t prefetch;        ///< From what is being read to what should be fetched, in bytes.
 };
 
@@ -108,7 +111,7 @@ struct Operator {
   void (*scan)(Tile& tile, Planes work);
   /// Turns `work` into states.
   void (*close)(Planes work, int64_t count, int64_t terms, Planes state);
-  /// `close` and `finish` at once, where one tile holds every term.
+  /// `close` and `finish` at once, where one tile holds every term. `to` needs no slack.
   void (*close_and_finish)(Planes work, int64_t count, int64_t terms, const Arguments&, int result,
                            std::byte* to);
 };
@@ -123,12 +126,12 @@ struct CopyAxis {
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 /// Every operator. Each is a function in ops/ that picks the variant for an input's dtype.
-#define AXISFOLD_OPERATORS(X)                                                            \
-  X(bits_within)                                                                         \
-  X(floats_within)                                                                       \
-  X(wrapping_sum) X(total) X(nan_total) X(moments) X(nan_moments) X(squares)             \
-      X(squares_about_parameter) X(squares_about_input) X(centered_dot) X(rough_moments) \
-          X(rough_squares)
+#define AXISFOLD_OPERATORS(X)                                                           \
+  X(bits_within)                                                                        \
+  X(floats_within)                                                                      \
+  X(wrapping_sum)                                                                       \
+  X(total) X(nan_total) X(moments) X(nan_moments) X(squares) X(squares_about_parameter) \
+      X(squares_about_input) X(centered_dot) X(rough_moments) X(rough_squares)
 
 /// Everything that is compiled for one instruction set.
 struct Target {

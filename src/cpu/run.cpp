@@ -45,9 +45,10 @@ class Worker {
     scan(output_tile, 0);
     for (int i = 0; i < kMaxResults; ++i) {
       if (job_.outputs[i] == nullptr) continue;
+      std::byte* place = tile_.place_of(i);
       op_.close_and_finish(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
-                           scratch_.result);
-      tile_.store(i, scratch_.result);
+                           place != nullptr ? place : scratch_.result);
+      if (place == nullptr) tile_.store(i, scratch_.result);
     }
   }
 
@@ -218,6 +219,7 @@ plan::Plan make_plan(const Job& job, const plan::Tuning& tuning) {
                     .state_bytes = op.algebra->planes * size_of(op.algebra->lane),
                     .max_terms = op.max_terms,
                     .max_chain = op.max_chain,
+                    .work_planes = op.work_planes,
                     .rereads = op.rereads,
                     .converts = false,
                     .two_inputs = op.inputs == 2};

@@ -41,14 +41,15 @@ Scratch::Scratch(const Job& job, const plan::Plan& plan, std::byte* memory) {
   }
   spare = take(spare_bytes);
 
-  const int64_t lines = plan.tile_terms / line_terms;
+  const int64_t wide_terms = line_terms * plan.line_rows;
+  const int64_t lines = plan::ceil_div(plan.tile_terms, wide_terms);
   kept_offsets = reinterpret_cast<int64_t*>(take(outputs / line_outputs * 8));
-  reduced_offsets = reinterpret_cast<int64_t*>(take(plan::ceil_div(lines, plan.line_rows) * 8));
+  reduced_offsets = reinterpret_cast<int64_t*>(take(lines * 8));
+  dealt_offsets = reinterpret_cast<int64_t*>(take(lines * 8));
   if (plan.loop != plan::Loop::wide_rows) return;
 
-  const int64_t wide_terms = line_terms * plan.line_rows;
   const int64_t wide_bytes = outputs * wide_terms * lane_bytes;
-  leftover_offsets = reinterpret_cast<int64_t*>(take(plan::ceil_div(lines, plan.line_rows) * 8));
+  leftover_offsets = reinterpret_cast<int64_t*>(take(lines * 8));
   output_of_lane = reinterpret_cast<std::int32_t*>(take(line_outputs * wide_terms * 4));
   wide_context = take_planes(kMaxFoldContexts, wide_bytes);
   for (Planes& sums : wide_sums) sums = take_planes(kMaxFoldSums, wide_bytes);

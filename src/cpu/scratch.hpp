@@ -21,6 +21,7 @@ struct Scratch {
   std::int32_t* output_of_lane;
   int64_t* kept_offsets;
   int64_t* reduced_offsets;
+  int64_t* dealt_offsets;
   int64_t* leftover_offsets;
   int64_t bytes = 0;
 };

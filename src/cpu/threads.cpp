@@ -2,9 +2,11 @@
 
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 
 #include "cpu/float_environment.hpp"
@@ -26,6 +28,32 @@ bool is_forked_child() {
   return forked_earlier || forked;
 }
 
+/// The affinity can change at any time, but asking is a system call: once a millisecond will do.
+int allowed_cpus() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point expiry;
+  thread_local int count = 0;
+  if (const Clock::time_point now = Clock::now(); now >= expiry) {
+    count = omp_get_num_procs();
+    expiry = now + std::chrono::milliseconds(1);
+  }
+  return count;
+}
+
+/// A scheduler may leave a worker on the caller's CPU while others are idle. The two then spin for
+/// each other in turn, and every call takes two time slices (8 ms). This moves the worker once, and
+/// leaves its affinity as it was.
+void leave_cpu(int cpu, int threads) {
+  cpu_set_t allowed;
+  if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+    return;
+  if (CPU_COUNT(&allowed) < threads) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(cpu, &others);
+  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+    sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 }  // namespace
 
 void set_thread_count(int count) { chosen_count = count; }
@@ -36,7 +64,7 @@ int thread_count() {
   static const bool explicit_count = std::getenv("OMP_NUM_THREADS") != nullptr;
   static const int quota = cpu_quota("/").value_or(kMaxThreads);
   const int count = std::min(omp_get_max_threads(), kMaxThreads);
-  return explicit_count || count == 1 ? count : std::min({count, quota, omp_get_num_procs()});
+  return explicit_count || count == 1 ? count : std::min({count, quota, allowed_cpus()});
 }
 
 void detail::run_tasks(std::int64_t tasks, int threads, Task task, const void* body) {
@@ -49,10 +77,12 @@ void detail::run_tasks(std::int64_t tasks, int threads, Task task, const void* b
   // same core's cache. The last quarter goes to whoever is free. The team always has all the
   // threads, because libgomp ends those that a smaller team leaves out.
   std::atomic<std::int64_t> shared{0};
+  const int callers_cpu = sched_getcpu();
 #pragma omp parallel num_threads(threads)
   {
     const std::int64_t workers = std::min<std::int64_t>(omp_get_num_threads(), tasks);
     const int worker = omp_get_thread_num();
+    if (worker > 0) leave_cpu(callers_cpu, threads);
     if (worker < workers) {
       const DefaultFloatEnvironment environment;
       const std::int64_t own = tasks / workers - tasks / workers / 4;

@@ -174,18 +174,34 @@ void Tile::choose_visits() {
   const int64_t line_bytes = line_length_ * size_of(job_.op->source[0]);
   rows_per_visit_ = kMinRowsPerVisit;
   if (plan_.loop == Loop::rows) {
-    next_visit_ = kRowPrefetchBytes;
+    next_visit_ = 0;
   } else if (line_bytes * kMinRowsPerVisit > kVisitBytes) {
     next_visit_ = kColumnPrefetchBytes;
   } else {
     rows_per_visit_ = kVisitBytes / line_bytes;
-    next_visit_ = std::ssize(reduced_) > rows_per_visit_ ? reduced_[rows_per_visit_] : kVisitBytes;
+    next_visit_ = kVisitBytes;
+    if (!plan_.staged && std::ssize(reduced_) >= 2 * rows_per_visit_) {
+      rows_per_visit_ -= rows_per_visit_ % kStreams;
+      next_visit_ = reduced_[rows_per_visit_ / kStreams];
+      deal_rows();
+    }
   }
   int64_t span = 0;
   for (int axis = 0; axis < rank_; ++axis) {
     span += (extent_[axis] - 1) * plan_.fused.storage[axis].stride[kInput];
   }
   is_compact_ = span / 4 <= outputs_ * terms_ * size_of(job_.input->dtype());
+}
+
+// Orders the lines so that each visit reads from several distant places, as the rows loop does.
+void Tile::deal_rows() {
+  const int64_t length = std::ssize(reduced_) / kStreams;
+  int64_t* dealt = scratch_.dealt_offsets;
+  for (int64_t i = 0; i < length; ++i) {
+    for (int stream = 0; stream < kStreams; ++stream) *dealt++ = reduced_[stream * length + i];
+  }
+  std::copy(reduced_.begin() + kStreams * length, reduced_.end(), dealt);
+  reduced_ = {scratch_.dealt_offsets, reduced_.size()};
 }
 
 void Tile::map_wide_lanes() {
@@ -235,6 +251,11 @@ void Tile::parameter(std::byte* doubles) const {
                                scratch_.spare);
 }
 
+std::byte* Tile::place_of(int output) const {
+  if (!transfer_[kFirstOutput + output].is_plain_copy()) return nullptr;
+  return static_cast<std::byte*>(job_.outputs[output]->data()) + offset_[kFirstOutput + output];
+}
+
 void Tile::store(int output, const std::byte* lanes, int64_t shift) const {
   auto* start = static_cast<std::byte*>(job_.outputs[output]->data());
   const int operand = kFirstOutput + output;
@@ -242,8 +263,8 @@ void Tile::store(int output, const std::byte* lanes, int64_t shift) const {
 }
 
 void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
-  const Lines lines{input_, kept_, reduced_,        line_length_,    line_length_, context,
-                    sums,   true,  &job_.arguments, rows_per_visit_, prefetch_};
+  const Lines lines{input_, kept_, reduced_,        line_length_,    line_length_,       context,
+                    sums,   true,  &job_.arguments, rows_per_visit_, job_.op->max_chain, prefetch_};
   if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, lines);
   (plan_.loop == Loop::rows ? pass.rows : pass.columns)(lines);
 }

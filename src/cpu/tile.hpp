@@ -17,6 +17,7 @@ class Tile {
 
   [[nodiscard]] int64_t outputs() const { return outputs_; }
   [[nodiscard]] int64_t terms() const { return terms_; }
+  [[nodiscard]] const Arguments& arguments() const { return job_.arguments; }
   /// Runs `pass` over every element. `context` and `sums` have a lane for each output.
   void fold(const Fold& pass, Planes context, Planes sums) const;
   /// Writes each output's first element, as a double.
@@ -29,6 +30,8 @@ class Tile {
   void move_to(int64_t output_tile, int64_t term_tile);
   /// Makes the tile's elements readable: stages them, if the plan says so.
   void load();
+  /// Where an output's lanes can be written as they are, or null if they need `store`.
+  [[nodiscard]] std::byte* place_of(int output) const;
   /// Converts a lane for each output and stores it, `shift` bytes into an output tensor.
   void store(int output, const std::byte* lanes, int64_t shift = 0) const;
 
@@ -37,6 +40,7 @@ class Tile {
   void list_lines();
   void map_wide_lanes();
   void choose_visits();
+  void deal_rows();
   void set_up(Transfer& transfer, int operand, bool whole_tile) const;
   void fold_wide_rows(const Fold& pass, Lines lines) const;
 

@@ -28,6 +28,8 @@ class Transfer {
   void gather(std::byte* buffer, const std::byte* tensor, std::byte* spare) const;
   void scatter(std::byte* tensor, const std::byte* buffer, std::byte* spare) const;
 
+  [[nodiscard]] bool is_plain_copy() const { return dense_ && !swaps_ && convert_ == nullptr; }
+
  private:
   void copy(std::byte* to, const std::byte* from, int axis) const;
 

@@ -24,7 +24,8 @@ inline constexpr plan::Tuning kTuning{
     .min_rows_per_fold = 16,
     // Two vectors of such blocks, the least that is transposed at once, then stay within L2.
     .max_transposed_bytes = 1 * kKiB,
-    // With few terms, every plane should stay in L1. Float32 [N, 2, 40]: 3.7 against 4.5 at 4 KiB.
+    // With few terms, four planes of this size stay in L1. Float32 [N, 2, 40]: 3.7 against 4.5 at 4
+    // KiB.
     .short_plane_bytes = 2 * kKiB,
     // With many, long runs of memory matter more. Float32 [4096, 4096] by columns: 1.15 against
     // 1.30 at 8 KiB and 1.66 at 4 KiB.
@@ -39,8 +40,8 @@ inline constexpr plan::Tuning kTuning{
     // Half of L2. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB; by columns, 2.5 against
     // 3.0 at 64 KiB.
     .level2_tile_bytes = 256 * kKiB,
-    // About 2 microseconds, which is what starting and joining spinning threads costs.
-    .min_task_work = 128 * kKiB,
+    // About 3 microseconds, which is what starting and joining spinning threads costs.
+    .min_task_work = 256 * kKiB,
     // Larger tiles gain nothing: 4 MiB measures the same on rows.
     .max_tile_work = 16 * kKiB * kKiB,
     // Float32 [N, 1009] by columns: 2.8 against 3.1 with 2, which leaves the threads uneven.
@@ -55,13 +56,15 @@ inline constexpr std::int64_t kMinRowsPerVisit = 8;
 // Short lines fill a visit of this size. Float32 [N, 129] by columns: 1.8 against 2.3 at 4 KiB.
 inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
 
-// Float32 [100000, 128] by rows: 1.0 against 1.4 at 1 KiB and 1.8 with no prefetch.
-inline constexpr std::int64_t kRowPrefetchBytes = 4 * kKiB;
+// Distant places that are read at once. A bare loop over 64 MiB: 37 GB/s, against 29 GB/s for one
+// stream with the best software prefetch.
+inline constexpr int kStreams = 4;
 // Along each row of a visit. Float32 [4096, 4096] by columns: 1.4 against 1.6 at 1 KiB.
 inline constexpr std::int64_t kColumnPrefetchBytes = 256;
 
-// A row looks for its answer once in this many vectors, which adds about 4% to their operations.
-inline constexpr std::int64_t kSettleCheckVectors = 32;
+// A row looks for its answer once in this many vectors, which adds a few percent to their
+// operations.
+inline constexpr std::int64_t kSettleCheckVectors = 64;
 // From this many tiles on, reading the first alone delays the rest by at most a few percent.
 inline constexpr std::int64_t kMinTilesToProbe = 32;
 

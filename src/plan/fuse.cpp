@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <limits>
+#include <utility>
 
 #include "axisfold/error.hpp"
 
@@ -31,12 +32,11 @@ void flip(Axis& axis, PerOperand& offset) {
 }
 
 // An insertion sort: stable, quick on sorted input, and free of allocation.
-void insert_in_order(Fused& fused, const Axis& axis) {
-  int at = fused.rank++;
-  for (; at > 0 && memory_order(fused.storage[at - 1]) < memory_order(axis); --at) {
-    fused.storage[at] = fused.storage[at - 1];
+void sink_last_axis(Fused& fused) {
+  for (int at = fused.rank - 1; at > 0; --at) {
+    if (memory_order(fused.storage[at - 1]) >= memory_order(fused.storage[at])) return;
+    std::swap(fused.storage[at - 1], fused.storage[at]);
   }
-  fused.storage[at] = axis;
 }
 
 void fuse_neighbours(Fused& fused) {
@@ -86,13 +86,16 @@ Fused fuse(const Dims& shape, AxisMask reduced, std::span<const Dims* const> str
   Fused fused;
   for (int i = 0; i < shape.size(); ++i) {
     if (shape[i] == 1) continue;
-    Axis axis{shape[i], is_reduced(reduced, i), {}};
+    Axis& axis = fused.storage[fused.rank++];
+    axis.size = shape[i];
+    axis.reduced = is_reduced(reduced, i);
+    axis.stride = {};
     for (std::size_t operand = 0; operand < strides.size(); ++operand) {
       if (strides[operand] != nullptr) axis.stride[operand] = (*strides[operand])[i];
     }
     (axis.reduced ? fused.terms : fused.outputs) *= axis.size;
     if (axis.stride[0] < 0 && axis.size > 0) flip(axis, fused.offset);
-    insert_in_order(fused, axis);
+    sink_last_axis(fused);
   }
   fuse_neighbours(fused);
   return fused;

@@ -1,6 +1,7 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 namespace axisfold::plan {
@@ -71,7 +72,9 @@ class Planner {
 
   void choose_tasks() {
     if (elements_ < 2 * min_task_elements_) return;
-    const int64_t wanted = std::min(elements_ / min_task_elements_, tuning_.max_tasks);
+    // A power of two divides evenly among the usual numbers of cores.
+    const auto wanted = static_cast<int64_t>(std::bit_floor(
+        static_cast<std::uint64_t>(std::min(elements_ / min_task_elements_, tuning_.max_tasks))));
     plan_.tasks = std::min(wanted, plan_.output_tiles);
     if (2 * plan_.output_tiles > wanted) return;
     const int64_t affordable = affordable_states() / plan_.output_tiles / plan_.tile_outputs;
@@ -200,13 +203,16 @@ class Planner {
   [[nodiscard]] int64_t output_limit() const {
     const bool long_columns = plan_.loop != Loop::rows && plan_.loop != Loop::transposed &&
                               plan_.fused.terms / line_terms_ >= tuning_.min_rows_per_fold;
-    const int64_t bytes = long_columns ? tuning_.long_plane_bytes : tuning_.short_plane_bytes;
+    const int64_t bytes = long_columns
+                              ? tuning_.long_plane_bytes
+                              : tuning_.short_plane_bytes * std::max(1, 4 / needs_.work_planes);
     const int64_t limit = bytes / needs_.lane_bytes / line_terms_;
     if (elements_ < 2 * min_task_elements_) return limit;
     // Where few parts are affordable, the tasks must come from narrower tiles.
     const int64_t parts =
         std::clamp(affordable_states() / plan_.fused.outputs, int64_t{1}, tuning_.min_tasks);
-    return std::min(limit, ceil_div(plan_.fused.outputs, ceil_div(tuning_.min_tasks, parts)));
+    const int64_t tasks = std::min(tuning_.min_tasks, elements_ / min_task_elements_);
+    return std::min(limit, ceil_div(plan_.fused.outputs, ceil_div(tasks, parts)));
   }
 
   /// The extent, up to `limit` but at least one granule, that cuts `size` most evenly.

@@ -30,6 +30,7 @@ struct Needs {
   std::int64_t state_bytes;    ///< Of one output's state between tiles.
   std::int64_t max_terms;      ///< For one output in one tile.
   std::int64_t max_chain;      ///< Additions in a row to one accumulator.
+  int work_planes;             ///< Arrays with a lane for each output of a tile.
   bool rereads;                ///< A tile is read more than once, so it must fit in cache.
   bool converts;               ///< An input has another dtype or byte order than the loops read.
   bool two_inputs;             ///< Operand 1 is read beside operand 0.

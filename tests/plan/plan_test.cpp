@@ -19,6 +19,7 @@ constexpr Needs kFloatVariance{.input_bytes = 4,
                                .state_bytes = 56,
                                .max_terms = 1 << 14,
                                .max_chain = 1 << 11,
+                               .work_planes = 3,
                                .rereads = false,
                                .converts = false,
                                .two_inputs = false};

@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 
 #include "cpu/loops/fold.hpp"
 #include "cpu/tile.hpp"
@@ -104,17 +105,28 @@ struct OperatorLoops {
 
   /// The state stays in registers, and the compiler drops what this result does not need.
   template <int kResult>
+  static HWY_INLINE hn::Vec<D> result_at(Planes work, int64_t lane, int64_t terms,
+                                         const Arguments& arguments) {
+    if constexpr (requires { Op::template finish_tile<0>(work, lane, terms, arguments); }) {
+      return Op::template finish_tile<kResult>(work, lane, terms, arguments);
+    } else {
+      return A::template finish<kResult>(Op::close(work, lane, terms), arguments);
+    }
+  }
+
+  template <int kResult>
   static void close_and_finish_one(Planes work, int64_t count, int64_t terms,
                                    const Arguments arguments, std::byte* to) {
-    for (int64_t i = 0; i < count; i += kLanes<D>) {
-      if constexpr (requires { Op::template finish_tile<0>(work, i, terms, arguments); }) {
-        store_plane(Op::template finish_tile<kResult>(work, i, terms, arguments), D(), {to, 0}, 0,
-                    i);
-      } else {
-        store_plane(A::template finish<kResult>(Op::close(work, i, terms), arguments), D(), {to, 0},
-                    0, i);
-      }
+    constexpr int64_t kSize = sizeof(typename A::Lane);
+    // The last vector overlaps the one before it. Fewer outputs than a vector go through a buffer.
+    std::byte buffer[HWY_MAX_BYTES];
+    std::byte* target = count < kLanes<D> ? buffer : to;
+    const int64_t last = std::max<int64_t>(count - kLanes<D>, 0);
+    for (int64_t next = 0; next < count; next += kLanes<D>) {
+      const int64_t i = std::min(next, last);
+      store_bytes(result_at<kResult>(work, i, terms, arguments), D(), target + i * kSize);
     }
+    if (target == buffer) std::memcpy(to, buffer, count * kSize);
   }
 
   static void close_and_finish(Planes work, int64_t count, int64_t terms,

@@ -51,7 +51,7 @@ struct NarrowSquares : OperatorDefaults {
   enum Plane : int { kParameter, kSum, kWorkPlanes };
   static constexpr int kInputs = Pass::kInputs;
   // Terms of one sign do not cancel, so the error only grows with the chain.
-  static constexpr int64_t kMaxTerms = 1 << 16;
+  static constexpr int64_t kMaxTerms = 1 << 18;
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (kCenter == Center::parameter) tile.parameter(work.at(kParameter));

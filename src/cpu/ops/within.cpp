@@ -29,14 +29,39 @@ struct Failures {
   }
 };
 
+struct FailureFold {
+  static constexpr int kInputs = 1, kContexts = 0, kSums = 1;
+
+  template <class V>
+  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
+    return {hn::Or(a[0], b[0])};
+  }
+  template <class V>
+  static HWY_INLINE auto settled(Pack<V, 1> failed) {
+    return hn::Not(failed[0] == hn::Zero(hn::DFromV<V>()));
+  }
+};
+
+/// `all` and `any` of a mask, in half the operations of the general test.
+template <bool kZeroFails>
+struct FindFailingByte : FailureFold {
+  using Source = std::uint8_t;
+  using Lane = std::uint8_t;
+
+  template <class V>
+  static HWY_INLINE void step(Pack<V, 1>& failed, const Pack<V, 0>& /*context*/, V bits) {
+    const hn::DFromV<V> d;
+    failed[0] = hn::Or(failed[0], kZeroFails ? hn::VecFromMask(d, bits == hn::Zero(d)) : bits);
+  }
+};
+
 /// With `kFloatOrder`, negative floats first have their magnitude bits flipped, which puts all
 /// floats in the order of signed integers, with the NaNs beyond the infinities.
 template <class Word, bool kFloatOrder>
-struct FindFailure {
+struct FindFailure : FailureFold {
   using Source = Word;
   using Lane = Word;
   using Signed = std::make_signed_t<Word>;
-  static constexpr int kInputs = 1, kContexts = 0, kSums = 1;
   static constexpr Word kSign = Word{1} << (8 * sizeof(Word) - 1);
 
   // Flipping the sign bit of both sides makes the signed comparison, which every target has,
@@ -60,16 +85,6 @@ struct FindFailure {
     failed[0] = hn::Or(failed[0], hn::BitCast(d, outside));
   }
 
-  template <class V>
-  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
-    return {hn::Or(a[0], b[0])};
-  }
-
-  template <class V>
-  static HWY_INLINE auto settled(Pack<V, 1> failed) {
-    return hn::MaskFromVec(failed[0]);
-  }
-
   Word mask;
   Word low;
   Signed span;
@@ -82,10 +97,17 @@ struct Within : OperatorDefaults {
   using Lane = Word;
   static constexpr int kWorkPlanes = 1;
   // Between tiles, a thread learns that another has found the answer.
-  static constexpr int64_t kMaxTerms = 128 * kKiB / sizeof(Word);
+  static constexpr int64_t kMaxTerms = 256 * kKiB / sizeof(Word);
   static constexpr int64_t kMaxChain = 1 << 12;
 
   static void scan(Tile& tile, Planes work) {
+    if constexpr (sizeof(Word) == 1) {
+      const BitRange& range = tile.arguments().range;
+      if (range == BitRange{0xFF, 1, 0xFE})
+        return tile.fold(kFold<FindFailingByte<true>>, work, work);
+      if (range == BitRange{0xFF, 0, 0})
+        return tile.fold(kFold<FindFailingByte<false>>, work, work);
+    }
     tile.fold(kFold<FindFailure<Word, kFloatOrder>>, work, work);
   }
   static HWY_INLINE typename Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
