@@ -7,7 +7,8 @@ import statistics
 import time
 from collections.abc import Callable
 
-# Before OpenMP loads. Left alone, the scheduler may keep two threads on one core for a whole run.
+# Before OpenMP loads. The scheduler may otherwise keep PyTorch's threads on one core, which would
+# flatter every ratio.
 os.environ.setdefault("OMP_PROC_BIND", "true")
 
 import floor
@@ -87,10 +88,9 @@ def gradient_health() -> None:
     sizes = [math.prod(shape) for shape in shapes]
     # One buffer, so that the floor reads the very same bytes in a single call.
     flat = torch.empty(sum(sizes)).uniform_(-1, 1)
-    array = flat.numpy()
     gradients = [part.view(shape) for part, shape in zip(flat.split(sizes), shapes, strict=True)]
     read, ours, theirs = compare(
-        lambda: floor.read(array),
+        floor.reader(flat.numpy()),
         lambda: aft.grad_health(gradients),
         lambda: nn.utils.get_total_norm(gradients),
         span=0.05,

@@ -107,6 +107,16 @@ nb::tuple batch_norm_gradient_sums(nb::handle gradient, nb::handle x, nb::handle
   return nb::make_tuple(sums, dots);
 }
 
+void batch_norm_affine(nb::handle x, nb::handle gradient, nb::handle coefficients, nb::handle out) {
+  const View input = input_view("x", x);
+  const View dy = gradient.is_none() ? input : input_view("gradient", gradient);
+  const View table = input_view("coefficients", coefficients);
+  const MutableView output = output_view("out", out);
+  const View* optional_dy = gradient.is_none() ? nullptr : &dy;
+  const ReleaseIfLarge release(input);
+  api::batch_norm_affine(input, optional_dy, table, output);
+}
+
 void translate(const std::exception_ptr& thrown, void* axis_error) {
   try {
     std::rethrow_exception(thrown);
@@ -134,6 +144,8 @@ void bind(nb::module_& module) {
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
   module.def("batch_norm_gradient_sums", batch_norm_gradient_sums);
+  module.def("batch_norm_affine", batch_norm_affine, "x"_a, "gradient"_a.none(), "coefficients"_a,
+             "out"_a);
   module.def(
       "explain",
       [](nb::handle x, nb::handle axis, std::string_view op) {

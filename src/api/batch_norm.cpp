@@ -8,6 +8,7 @@
 #include "api/batch_norm.hpp"
 #include "api/checks.hpp"
 #include "axisfold/reductions.hpp"
+#include "cpu/affine.hpp"
 #include "cpu/gather_stats.hpp"
 #include "cpu/job.hpp"
 
@@ -55,6 +56,19 @@ void check_outputs(const GatherStatsInput& input, const GatherStatsOutput& outpu
   }
 }
 
+void check_dense(std::string_view name, const View& view, const Dims& shape, DType dtype) {
+  api::check_shape(name, view.shape(), shape);
+  if (view.dtype() != dtype) api::fail_dtype(name, view.dtype(), name_of(dtype));
+  api::check_input(name, view);
+  std::int64_t stride = size_of(dtype);
+  for (int axis = view.rank() - 1; axis >= 0; stride *= shape[axis--]) {
+    if (view.size() > 0 && shape[axis] > 1 && view.byte_strides()[axis] != stride) {
+      api::fail(std::string(name) + " is not row-major");
+    }
+  }
+  if (view.byte_order() != std::endian::native) api::fail(std::string(name) + " is byte-swapped");
+}
+
 }  // namespace
 
 void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherStatsOutput& output,
@@ -95,6 +109,32 @@ void api::batch_norm_gradient_sums(const View& gradient, const View& input, cons
                      .parameter = &mean,
                      .outputs = {&gradient_sum, &centered_dot}};
   cpu::run(job, cpu::make_plan(job));
+}
+
+void api::batch_norm_affine(const View& input, const View* gradient, const View& coefficients,
+                            const MutableView& out) {
+  const Dims& shape = input.shape();
+  const DType dtype = input.dtype();
+  if (shape.size() != 3) fail("x has shape " + to_text(shape) + ", but must have 3 axes");
+  check_float("x", dtype);
+  check_dense("out", out, shape, dtype);
+  for (const View* view : {&input, gradient != nullptr ? gradient : &input}) {
+    check_dense("an input", *view, shape, dtype);
+    check_apart("out", out, "an input", *view);
+  }
+  check_dense("coefficients", coefficients, {4, shape[1]},
+              dtype == DType::float64 ? dtype : DType::float32);
+  const auto bytes = [](const View* view) {
+    return view != nullptr ? static_cast<const std::byte*>(view->data()) : nullptr;
+  };
+  cpu::run_affine({.dtype = dtype,
+                   .outer = shape[0],
+                   .channels = shape[1],
+                   .inner = shape[2],
+                   .x = bytes(&input),
+                   .dy = bytes(gradient),
+                   .coefficients = bytes(&coefficients),
+                   .out = static_cast<std::byte*>(out.data())});
 }
 
 }  // namespace axisfold

@@ -123,6 +123,18 @@ struct CopyAxis {
   int64_t from;
 };
 
+/// Batch norm's elementwise pass (api/batch_norm.hpp) on row-major [outer, channels, inner].
+struct Affine {
+  DType dtype;
+  int64_t outer;
+  int64_t channels;
+  int64_t inner;
+  const std::byte* x;
+  const std::byte* dy;  ///< Null in the forward pass.
+  const std::byte* coefficients;
+  std::byte* out;
+};
+
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 /// Every operator. Each is a function in ops/ that picks the variant for an input's dtype.
@@ -142,6 +154,8 @@ struct Target {
   void (*swap_bytes)(int64_t element_bytes, std::byte* data, int64_t count);
   /// Exact where `to` can hold the value. Otherwise floats round once, to even, and integers wrap.
   Convert (*converter)(DType to, DType from);
+  /// Lines `first` to `last`, each of `inner` elements or, if that is 1, of `channels`.
+  void (*affine)(const Affine& job, int64_t first, int64_t last);
 #define AXISFOLD_MEMBER(name) const Operator& (*name)(DType input);
   AXISFOLD_OPERATORS(AXISFOLD_MEMBER)
 #undef AXISFOLD_MEMBER

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from axisfold.torch import _ranks
-from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, doubles
+from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, by_channel, doubles, packed
 from axisfold.torch._tensors import FLOATS, check_tensor, untraced
 
 _STATE = ("weight", "bias", "running_mean", "running_var")
@@ -83,9 +83,9 @@ class SyncBatchNorm(_BatchNorm):
     def _normalize_by_batch(self, input: Tensor) -> Tensor:
         if not self.eps > 0:
             raise ValueError(f"eps is {self.eps}, but must be above 0")
-        x = input.resolve_neg()
+        x = packed(input)
         group = _ranks.resolve(self.process_group) if self.training else None
-        moments = _ranks.batch_moments(x, group)
+        moments = _ranks.batch_moments(by_channel(x), group)
         if moments.size == 1:
             raise ValueError(
                 "Expected more than 1 value per channel when training, but the whole batch has 1; "

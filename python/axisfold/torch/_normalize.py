@@ -1,9 +1,9 @@
 """Batch norm's forward and backward passes, given the whole batch's statistics.
 
-The engine does the sums. The elementwise passes are PyTorch's, with per-channel coefficients
-worked out in float64.
+The engine makes each pass over the data. Its per-channel coefficients are worked out in float64.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,7 @@ from torch import Tensor
 from axisfold import _core
 from axisfold._arrays import Array
 from axisfold.torch import _ranks
-from axisfold.torch._tensors import NUMPY_DTYPES, stored_values, untraced
-
-# `x * scale + shift` takes one pass, but loses log2(mean / deviation) bits. Past this ratio, the
-# mean is subtracted in a pass of its own.
-_MAX_FUSED_OFFSET = 8.0
-# The backward pass scales x by the square of 1 / deviation, which must not underflow in float32.
-_MIN_FLOAT32_INVSTD = 2.0**-32
+from axisfold.torch._tensors import stored_values, untraced
 
 
 class Batch(NamedTuple):
@@ -34,7 +28,23 @@ def doubles(tensor: Tensor) -> Array:
     return stored_values(tensor.resolve_neg()).astype(np.float64)
 
 
+def packed(x: Tensor) -> Tensor:
+    """`x` with no gaps, and its channels first or last. Other layouts are copied, as in PyTorch."""
+    x = x.resolve_neg()
+    return x if x.is_contiguous() or x.movedim(1, -1).is_contiguous() else x.contiguous()
+
+
+def by_channel(x: Tensor) -> Array:
+    """A packed tensor's memory as [outer, channels, inner]."""
+    rows, channels, *rest = x.shape
+    area = math.prod(rest)
+    shape = (rows, channels, area) if x.is_contiguous() else (rows * area, channels, 1)
+    return stored_values(x).ravel("K").reshape(shape)
+
+
 class AxisfoldSyncBatchNorm(torch.autograd.Function):
+    """Normalizes a packed tensor."""
+
     @staticmethod
     def forward(
         ctx: Any, x: Tensor, weight: Tensor | None, bias: Tensor | None, batch: Batch
@@ -42,27 +52,31 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
         ctx.save_for_backward(x, weight, bias)
         ctx.batch = batch
         ctx.scale = batch.invstd if weight is None else batch.invstd * doubles(weight)
-        shift = np.zeros_like(batch.mean) if bias is None else doubles(bias)
-        return _affine(x, batch, ctx.scale, shift, x.dtype).to(x.dtype)
+        table = _coefficients(x, batch.mean, ctx.scale, 0 if bias is None else doubles(bias))
+        y = torch.empty_like(x)
+        _core.batch_norm_affine(by_channel(x), None, table, by_channel(y))
+        return y
 
     @staticmethod
     @untraced
     @np.errstate(all="ignore")
     def backward(ctx: Any, *grads: Tensor) -> Any:
-        dy, (x, weight, bias), batch = grads[0].resolve_neg(), ctx.saved_tensors, ctx.batch
+        (dy,), (x, weight, bias), batch = grads, ctx.saved_tensors, ctx.batch
         if torch.is_grad_enabled():
             return *_differentiable_backward(dy, x, weight, bias, batch, ctx.needs_input_grad), None
-        local = np.array(
-            _core.batch_norm_gradient_sums(stored_values(dy), stored_values(x), batch.mean)
-        )
+        x = packed(x)  # A hook may have changed what was saved.
+        if dy.stride() != x.stride() or dy.is_neg():
+            dy = torch.empty_like(x).copy_(dy)
+        dy_values, x_values = by_channel(dy), by_channel(x)
+        local = np.array(_core.batch_norm_gradient_sums(dy_values, x_values, batch.mean))
         local[1] *= batch.invstd
         # Sent even if this rank's x needs no gradient: another rank's may.
         mean_dy, mean_dot = _ranks.total(local, batch.group) / max(batch.size, 1)
         dx = dweight = dbias = None
         if ctx.needs_input_grad[0]:
-            scale, wide = ctx.scale, torch.promote_types(x.dtype, torch.float32)
-            dx = _affine(x, batch, -scale * mean_dot * batch.invstd, -scale * mean_dy, wide)
-            dx = dx.addcmul_(dy, _per_channel(scale, dx)).to(x.dtype)
+            table = _coefficients(x, batch.mean, -mean_dot * batch.invstd, -mean_dy, ctx.scale)
+            dx = torch.empty_like(x)
+            _core.batch_norm_affine(x_values, dy_values, table, by_channel(dx))
         # These two stay local, as for any other layer: DistributedDataParallel averages them.
         if ctx.needs_input_grad[1]:
             dweight = torch.from_numpy(local[1]).to(weight.dtype, copy=True)
@@ -71,27 +85,15 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
         return dx, dweight, dbias, None
 
 
-def _affine(x: Tensor, batch: Batch, scale: Array, shift: Array, dtype: torch.dtype) -> Tensor:
-    """`(x - mean) * scale + shift`, as a new tensor that is at least as wide as `dtype`."""
-    if not x.numel():
-        return torch.empty_like(x, dtype=dtype)
-    huge = (batch.invstd < _MIN_FLOAT32_INVSTD).any()
-    wide = torch.float64 if huge or x.dtype == torch.float64 else torch.float32
-    numpy_wide, mean, source = NUMPY_DTYPES[wide], batch.mean, x
-    if huge or dtype != x.dtype:
-        source = x.to(wide)
-    if (np.abs(mean) * batch.invstd > _MAX_FUSED_OFFSET).any():
-        pivot = mean.astype(numpy_wide)
-        source, mean = source - _per_channel(pivot, x, wide), mean - pivot
-    # Inference-mode batch norm, with mean 0 and variance 1, is PyTorch's one fused kernel for this.
-    rows = np.array([scale, shift - mean * scale, mean * 0, np.ones_like(mean)], numpy_wide)
-    weight, bias, zeros, ones = torch.from_numpy(rows).unbind()
-    return torch.native_batch_norm(source, weight, bias, zeros, ones, False, 0.0, 0.0)[0]
-
-
-def _per_channel(values: Array, x: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-    shaped = values.reshape(-1, *[1] * (x.dim() - 2))
-    return torch.from_numpy(shaped.astype(NUMPY_DTYPES[dtype or x.dtype]))
+def _coefficients(
+    x: Tensor, mean: Array, slope: Array, shift: Array | float, scale: Array | float = 1
+) -> Array:
+    """The engine's table for `((x - mean) * slope + shift + dy) * scale`."""
+    table = np.empty((4, len(mean)), np.float64 if x.dtype == torch.float64 else np.float32)
+    table[0], table[1], table[3] = mean, slope, scale
+    # What rounding takes from the mean goes into the shift, so a large mean costs no accuracy.
+    table[2] = shift + (table[0] - mean) * slope
+    return table
 
 
 class _GroupTotal(torch.autograd.Function):

@@ -10,11 +10,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import torch
 import torch.distributed as dist
-from torch import Tensor
 
 import axisfold
 from axisfold._arrays import Array
-from axisfold.torch._tensors import stored_values
 
 # None is a process on its own. The class is missing from builds without torch.distributed.
 Group: TypeAlias = "dist.ProcessGroup | None"
@@ -38,13 +36,12 @@ def resolve(group: Group) -> Group:
     return None if size == 1 else group or dist.group.WORLD
 
 
-def batch_moments(x: Tensor, group: Group) -> Moments:
-    """The moments of the whole group's batch, for one collective."""
+def batch_moments(x: Array, group: Group) -> Moments:
+    """The moments of the whole group's [outer, channels, inner] batch, for one collective."""
     channels = x.shape[1]
-    count = x.numel() // channels
+    count = x.size // channels
     if count:
-        axes = (0, *range(2, x.dim()))
-        var, mean = axisfold.var_mean(stored_values(x), axes, dtype=np.float64)
+        var, mean = axisfold.var_mean(x, (0, 2), dtype=np.float64)
         local = Moments(count, mean, var * count)
     else:
         local = Moments(0, np.zeros(channels), np.zeros(channels))

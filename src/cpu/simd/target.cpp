@@ -9,7 +9,7 @@ namespace axisfold::cpu::AXISFOLD_ISA {
 static_assert(HWY_MAX_BYTES <= kMaxVectorBytes);
 
 extern constinit const Target kTarget{
-    AXISFOLD_NAME_OF(AXISFOLD_ISA),      HWY_MAX_BYTES, &copy, &swap_bytes, &converter,
+    AXISFOLD_NAME_OF(AXISFOLD_ISA),      HWY_MAX_BYTES, &copy, &swap_bytes, &converter, &affine,
     AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)};
 
 }  // namespace axisfold::cpu::AXISFOLD_ISA

@@ -33,6 +33,7 @@ void copy(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis 
           CopyAxis inner);
 void swap_bytes(int64_t element_bytes, std::byte* data, int64_t count);
 Convert converter(DType to, DType from);
+void affine(const Affine& job, int64_t first, int64_t last);
 #define AXISFOLD_DECLARE(name) const Operator& name(DType input);
 AXISFOLD_OPERATORS(AXISFOLD_DECLARE)
 #undef AXISFOLD_DECLARE

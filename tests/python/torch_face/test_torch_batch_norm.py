@@ -1,6 +1,7 @@
 """SyncBatchNorm in a single process."""
 
 import copy
+import itertools
 import math
 import pickle
 
@@ -32,7 +33,8 @@ def step(layer, x, dy):
 
 def assert_same_step(ours, reference, x):
     dy = (torch.randn(x.shape) + 1).to(x.dtype)
-    found, wanted = step(ours, x, dy), step(reference, x.double(), dy.double())
+    # PyTorch's own gradient is wrong for some channels-last strides on an axis of size 1.
+    found, wanted = step(ours, x, dy), step(reference, x.double().contiguous(), dy.double())
     assert found[0].dtype == found[1].dtype == x.dtype
     for one, other in zip(found, wanted, strict=True):
         eps = torch.finfo(x.dtype).eps * {2: 1, 4: 8, 8: 1000}[x.itemsize]
@@ -76,6 +78,12 @@ def test_dtypes_and_layouts(dtype, layout, offset):
 )
 def test_awkward_input(change):
     assert_same_step(*make_pair(4), change(torch.randn(4, 3, 5, 6)))
+
+
+@pytest.mark.parametrize("shape", [(5, 3, 1, 1), (1, 3, 4, 1), (3, 3, 1, 7), (2, 3, 2, 2)])
+def test_every_order_of_the_axes_in_memory(shape):
+    for order in itertools.permutations(range(4)):
+        assert_same_step(*make_pair(4), torch.empty_permuted(shape, order).normal_())
 
 
 def test_a_constant_channel_gives_the_bias():

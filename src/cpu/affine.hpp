@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cpu/kernels.hpp"
+
+namespace axisfold::cpu {
+
+/// Runs `job` on every thread that is worth waking.
+void run_affine(const Affine& job);
+
+}  // namespace axisfold::cpu
