@@ -19,7 +19,7 @@ from torch import Tensor, nn
 
 import axisfold.torch as aft
 
-ROUNDS = 7
+ROUNDS = 9
 Call = Callable[[], object]
 
 

@@ -31,7 +31,8 @@ def doubles(tensor: Tensor) -> Array:
 def packed(x: Tensor) -> Tensor:
     """`x` with no gaps, and its channels first or last. Other layouts are copied, as in PyTorch."""
     x = x.resolve_neg()
-    return x if x.is_contiguous() or x.movedim(1, -1).is_contiguous() else x.contiguous()
+    usual = x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)
+    return x if usual or x.movedim(1, -1).is_contiguous() else x.contiguous()
 
 
 def by_channel(x: Tensor) -> Array:
@@ -78,10 +79,11 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
             dx = torch.empty_like(x)
             _core.batch_norm_affine(x_values, dy_values, table, by_channel(dx))
         # These two stay local, as for any other layer: DistributedDataParallel averages them.
+        # Autograd rounds them to their parameters' dtype.
         if ctx.needs_input_grad[1]:
-            dweight = torch.from_numpy(local[1]).to(weight.dtype, copy=True)
+            dweight = torch.from_numpy(local[1])
         if ctx.needs_input_grad[2]:
-            dbias = torch.from_numpy(local[0]).to(bias.dtype, copy=True)
+            dbias = torch.from_numpy(local[0])
         return dx, dweight, dbias, None
 
 
