@@ -1,13 +1,14 @@
 """Runs a request on the engine."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+import axisfold
 from axisfold._arrays import Array
-from axisfold._dispatch import reduce
 from axisfold.torch._requests import Request
 from axisfold.torch._tensors import stored_values
 
@@ -56,30 +57,35 @@ def _checked_correction(request: Request, x: Tensor) -> float:
 
 
 def _fill(request: Request, x: Array, outputs: list[Array], correction: float) -> None:
-    name = _ENGINE_NAMES.get(request.name, request.name)
-    first = outputs[0]
+    function = getattr(axisfold, _ENGINE_NAMES.get(request.name, request.name))
+    options: dict[str, Any] = {"keepdims": request.keepdim}
+    if "correction" in request.options:
+        options["correction"] = correction
+    if "dtype" in request.options:
+        options["dtype"] = outputs[0].dtype
     if len(outputs) == 1:
-        reduce(name, x, request.axes, request.keepdim, first, first.dtype, correction)
+        function(x, request.axes, out=outputs[0], **options)
     else:
-        _, outputs[1][...] = reduce(name, x, request.axes, request.keepdim, first, None, correction)
+        outputs[0][...], outputs[1][...] = function(x, request.axes, **options)
 
 
 def _fill_complex(request: Request, x: Array, outputs: list[Array], correction: float) -> None:
     """Keeps the real and imaginary parts as a last axis of 2, and joins their results."""
-    name, axes, keepdim = request.name, request.axes, request.keepdim
-    parts = _parts(x)
+    name, axes, keepdims = request.name, request.axes, request.keepdim
+    parts, out = _parts(x), outputs[0]
     if name == "any":
-        both = reduce(name, parts, axes, keepdim, None)
-        reduce(name, both, -1, False, outputs[0])
+        axisfold.any(axisfold.any(parts, axes, keepdims=keepdims), -1, out=out)
     elif name == "all":
-        nonzero = reduce("any", parts, -1, False, None)
-        reduce(name, nonzero, axes, keepdim, outputs[0])
+        axisfold.all(axisfold.any(parts, -1), axes, keepdims=keepdims, out=out)
     elif name == "_average":
-        reduce("mean", parts, axes, keepdim, _parts(outputs[0]))
+        axisfold.mean(parts, axes, keepdims=keepdims, out=_parts(out))
     else:
-        kind = name.removesuffix("_mean")
-        spreads, means = reduce(f"{kind}_mean", parts, axes, keepdim, None, np.float64, correction)
-        reduce("sum" if kind == "var" else "norm", spreads, -1, False, outputs[0], outputs[0].dtype)
+        root = name.startswith("std")
+        spread_and_mean = axisfold.std_mean if root else axisfold.var_mean
+        spreads, means = spread_and_mean(
+            parts, axes, correction=correction, keepdims=keepdims, dtype=np.float64
+        )
+        (axisfold.norm if root else axisfold.sum)(spreads, -1, out=out, dtype=out.dtype)
         if len(outputs) == 2:
             _parts(outputs[1])[...] = means
 
