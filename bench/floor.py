@@ -27,7 +27,3 @@ def reader(array: NDArray[Any], output_bytes: int = 0) -> Callable[[], object]:
         return output
 
     return call
-
-
-def read(array: NDArray[Any]) -> object:
-    return reader(array)()

@@ -17,6 +17,12 @@ function(axisfold_internal target)
     POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
+# Code that runs once a call, in loops over a few axes. Vectorising those only adds set-up.
+function(axisfold_scalar target)
+  axisfold_internal(${target})
+  target_compile_options(${target} PRIVATE -fno-tree-vectorize)
+endfunction()
+
 # A GoogleTest program, registered with CTest as one test.
 function(axisfold_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

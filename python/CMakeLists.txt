@@ -8,7 +8,7 @@ if(NOT SKBUILD)
 endif()
 nanobind_add_module(_core NOMINSIZE ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
   native/arrays.cpp native/module.cpp native/states.cpp)
-axisfold_internal(_core)
+axisfold_scalar(_core)
 target_compile_definitions(_core PRIVATE AXISFOLD_VERSION="${axisfold_VERSION}")
 target_link_libraries(_core PRIVATE axisfold_engine Python::NumPy)
 target_link_options(_core PRIVATE

@@ -5,11 +5,10 @@ from numpy.typing import DTypeLike
 from axisfold._arrays import Array, Axis
 
 __version__: str
-CODES: dict[str, int]
 
 def reduce(
-    code: int,
-    x: Array,
+    name: str,
+    x: Any,
     axis: Axis,
     keepdims: bool,
     out: Array | None,
@@ -47,7 +46,7 @@ class Moments:
 
 class Partial:
     @staticmethod
-    def of(code: int, x: Array, axis: Axis, mean: Array | None) -> Partial: ...
+    def of(name: str, x: Array, axis: Axis, mean: Array | None) -> Partial: ...
     def copy(self) -> Partial: ...
     def merge(self, other: Partial, /) -> None: ...
     def finish(self, result: int, correction: float, dtype: DTypeLike, /) -> Array: ...

@@ -18,21 +18,21 @@ from axisfold._arrays import Array, Axis, as_array
 class _Exact:
     """Logic and integer sums round nothing, so a block's result is its state."""
 
-    code: int
+    name: str
     bounds: Any
     dtype: np.dtype[Any]
 
     def chunk(self, block: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
         dtype = None if self.dtype == bool else self.dtype
         return np.asarray(
-            _core.reduce(self.code, as_array(block), axis, True, None, dtype, 0, self.bounds)
+            _core.reduce(self.name, as_array(block), axis, True, None, dtype, 0, self.bounds)
         )
 
     def combine(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
-        name = "sum" if self.dtype != bool else "any" if self.code == _core.CODES["any"] else "all"
+        name = "sum" if self.dtype != bool else "any" if self.name == "any" else "all"
         stacked = np.stack(list(flatten([states])))
         return np.asarray(
-            _core.reduce(_core.CODES[name], stacked, 0, False, None, self.dtype, 0, None)
+            _core.reduce(name, stacked, 0, False, None, self.dtype, 0, None)
         )
 
     def aggregate(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
@@ -44,7 +44,7 @@ class _Exact:
 class _Rounded:
     """Float results are rounded once, from the engine's merged states."""
 
-    code: int
+    name: str
     correction: float
     dtype: np.dtype[Any]  # With two results, a record of both.
 
@@ -52,7 +52,7 @@ class _Rounded:
         self, block: Any, mean: Any = None, *, axis: tuple[int, ...], keepdims: bool
     ) -> _core.Partial:
         center = None if mean is None else as_array(mean, "mean")
-        return _core.Partial.of(self.code, as_array(block), axis, center)
+        return _core.Partial.of(self.name, as_array(block), axis, center)
 
     def combine(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> _core.Partial:
         first, *others = flatten([states])
@@ -84,7 +84,6 @@ def reduce(
 ) -> Any:
     if out is not None:
         raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
-    code = _core.CODES[name]
     bounds, mean = (extra, None) if name == "all_between" else (None, extra)
     if mean is not None and (
         mean.ndim != x.ndim
@@ -95,16 +94,16 @@ def reduce(
     # One element of the same kind raises any error now, and gives the result's dtype.
     one = np.zeros((1,) * x.ndim, x.dtype)
     sample_extra = bounds if mean is None else np.zeros(one.shape, mean.dtype)
-    sample = _core.reduce(code, one, axis, True, None, dtype, correction, sample_extra)
+    sample = _core.reduce(name, one, axis, True, None, dtype, correction, sample_extra)
     pair = isinstance(sample, tuple)
     result_dtype = (
         np.dtype([("spread", sample[0].dtype), ("mean", sample[1].dtype)]) if pair else sample.dtype
     )
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
     steps = (
-        _Exact(code, bounds, result_dtype)
+        _Exact(name, bounds, result_dtype)
         if result_dtype.kind in "biu"
-        else _Rounded(code, correction, result_dtype)
+        else _Rounded(name, correction, result_dtype)
     )
     if not axes:  # Dask's tree needs an axis to reduce.
         x, mean = x[None], None if mean is None else mean[None]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from axisfold._arrays import Array, Axis, as_array, as_float, is_dask
-from axisfold._dispatch import reduce
+from axisfold._core import reduce
 
 
 def all(
@@ -24,7 +24,7 @@ def all(
     >>> af.all([[1, 2], [0, 3]], axis=1)
     array([ True, False])
     """
-    return reduce("all", x, axis, keepdims, out)
+    return reduce("all", x, axis, keepdims, out, None, 0.0, None)
 
 
 def any(
@@ -35,7 +35,7 @@ def any(
     >>> af.any([[0, 0], [0, 3]], axis=1)
     array([False,  True])
     """
-    return reduce("any", x, axis, keepdims, out)
+    return reduce("any", x, axis, keepdims, out, None, 0.0, None)
 
 
 def all_finite(
@@ -46,7 +46,7 @@ def all_finite(
     >>> af.all_finite([[1.0, 2.0], [np.nan, 3.0]], axis=1)
     array([ True, False])
     """
-    return reduce("all_finite", x, axis, keepdims, out)
+    return reduce("all_finite", x, axis, keepdims, out, None, 0.0, None)
 
 
 def all_between(
@@ -68,7 +68,7 @@ def all_between(
     array: Any = x if is_dask(x) else as_array(x)
     integers = array.dtype.kind in "biu"
     bounds = _bound(low, "low", integers), _bound(high, "high", integers)
-    return reduce("all_between", array, axis, keepdims, out, extra=bounds)
+    return reduce("all_between", array, axis, keepdims, out, None, 0.0, bounds)
 
 
 def _bound(value: Any, name: str, integers: bool) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike, DTypeLike
 
 from axisfold._arrays import Array, Axis
-from axisfold._dispatch import reduce
+from axisfold._core import reduce
 
 
 def sum(
@@ -25,7 +25,7 @@ def sum(
     >>> af.sum(np.float32([1e8, 1, -1e8]))
     np.float32(1.0)
     """
-    return reduce("sum", x, axis, keepdims, out, dtype)
+    return reduce("sum", x, axis, keepdims, out, dtype, 0.0, None)
 
 
 def mean(
@@ -41,7 +41,7 @@ def mean(
     >>> af.mean([[1, 2], [3, 5]], axis=0)
     array([2. , 3.5])
     """
-    return reduce("mean", x, axis, keepdims, out, dtype)
+    return reduce("mean", x, axis, keepdims, out, dtype, 0.0, None)
 
 
 def nanmean(
@@ -57,7 +57,7 @@ def nanmean(
     >>> af.nanmean([[1.0, np.nan], [3.0, np.nan]], axis=0)
     array([ 2., nan])
     """
-    return reduce("nanmean", x, axis, keepdims, out, dtype)
+    return reduce("nanmean", x, axis, keepdims, out, dtype, 0.0, None)
 
 
 def norm(
@@ -75,4 +75,4 @@ def norm(
     >>> af.norm(np.float32([3e30, 4e30]))
     np.float32(5e+30)
     """
-    return reduce("norm", x, axis, keepdims, out, dtype)
+    return reduce("norm", x, axis, keepdims, out, dtype, 0.0, None)

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike, DTypeLike
 
 from axisfold._arrays import Array, Axis, as_array, as_float, is_dask
-from axisfold._dispatch import reduce
+from axisfold._core import reduce
 
 
 def var(
@@ -71,7 +71,7 @@ def nanvar(
     >>> af.nanvar([1.0, np.nan, 3.0])
     np.float64(1.0)
     """
-    return reduce("nanvar", x, axis, keepdims, out, dtype, _correction(correction, ddof))
+    return reduce("nanvar", x, axis, keepdims, out, dtype, _correction(correction, ddof), None)
 
 
 def nanstd(
@@ -89,7 +89,7 @@ def nanstd(
     >>> af.nanstd([1.0, np.nan, 5.0])
     np.float64(2.0)
     """
-    return reduce("nanstd", x, axis, keepdims, out, dtype, _correction(correction, ddof))
+    return reduce("nanstd", x, axis, keepdims, out, dtype, _correction(correction, ddof), None)
 
 
 def var_mean(
@@ -106,7 +106,7 @@ def var_mean(
     >>> af.var_mean([1, 3])
     (np.float64(1.0), np.float64(2.0))
     """
-    spread, mean = reduce("var_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof))
+    spread, mean = reduce("var_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None)
     return spread, mean
 
 
@@ -124,7 +124,7 @@ def std_mean(
     >>> af.std_mean([1, 5])
     (np.float64(2.0), np.float64(3.0))
     """
-    spread, mean = reduce("std_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof))
+    spread, mean = reduce("std_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None)
     return spread, mean
 
 

@@ -77,6 +77,17 @@ nb::object allocate(const Dims& shape, const npy_intp* strides, ElementType type
   return nb::steal(array);
 }
 
+bool is_row_major_order(const View& view) {
+  std::int64_t outer = std::numeric_limits<std::int64_t>::max();
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape()[axis] == 1) continue;
+    const std::int64_t stride = view.byte_strides()[axis];
+    if (stride <= 0 || stride > outer) return false;
+    outer = stride;
+  }
+  return true;
+}
+
 std::int64_t parse_axis(nb::handle axis) {
   if (PyBool_Check(axis.ptr()) || PyIndex_Check(axis.ptr()) == 0) {
     api::fail("axis must be an integer or a tuple of integers, not " + text_of(nb::repr(axis)),
@@ -120,6 +131,8 @@ ElementType element_type(DType result, nb::handle array) {
   }
 }
 
+bool is_plain_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
+
 View input_view(const char* name, nb::handle array) {
   return view_of<View>(name, as_array(name, array));
 }
@@ -134,6 +147,7 @@ nb::object new_array(const Dims& shape, ElementType type) { return allocate(shap
 
 nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, ElementType type) {
   const Dims shape = api::output_shape(input.shape(), reduced, keepdims);
+  if (input.size() == 0 || is_row_major_order(input)) return new_array(shape, type);
   // The engine walks broadcast axes outermost.
   const auto depth = [&](int axis) {
     const std::int64_t stride = std::abs(input.byte_strides()[axis]);
@@ -151,7 +165,7 @@ nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, 
     }
     strides.push_back(static_cast<std::int64_t>(stride));
   }
-  return allocate(shape, input.size() == 0 ? nullptr : strides.begin(), type);
+  return allocate(shape, strides.begin(), type);
 }
 
 nb::object unwrap_scalar(nb::object array) {

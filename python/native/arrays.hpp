@@ -28,6 +28,8 @@ ElementType parse_dtype(nb::handle dtype);
 /// `result`, as NumPy knows it. It is a built-in type, or that of `array`.
 ElementType element_type(DType result, nb::handle array);
 
+/// An ndarray, and not of a subclass.
+bool is_plain_array(nb::handle object);
 View input_view(const char* name, nb::handle array);
 MutableView output_view(const char* name, nb::handle array);
 

@@ -26,48 +26,51 @@ Bound parse_bound(nb::handle bound) {
   return nb::cast<std::uint64_t>(bound);
 }
 
-/// `extra` is None, the mean of var or std, or the bounds of all_between.
-nb::object reduce(int code, nb::handle x, nb::handle axis, bool keepdims, nb::handle out,
-                  nb::handle dtype, double correction, nb::handle extra) {
-  const auto reduction = static_cast<api::Reduction>(code);
-  const View input = input_view("x", x);
-  api::Request request{reduction, input, plan::resolve_axes(parse_axes(axis), input.rank()),
-                       keepdims, correction};
-  const ElementType type = dtype.is_none()
-                               ? element_type(api::default_result(reduction, input.dtype()), x)
-                               : parse_dtype(dtype);
-  const auto run = [&]() -> nb::object {
-    nb::object result =
-        out.is_none() ? new_result(input, request.reduced, keepdims, type) : nb::borrow(out);
-    const MutableView output = output_view("out", result);
-    if (output.dtype() != type.dtype) {
-      api::fail_dtype("out", output.dtype(),
-                      std::string(name_of(type.dtype)) + ", the result's dtype");
-    }
-    if (api::has_two_results(reduction)) {
-      nb::object mean = new_result(input, request.reduced, keepdims, type);
-      const MutableView mean_output = output_view("out", mean);
-      {
-        const ReleaseIfLarge release(input);
-        api::reduce(request, output, &mean_output);
-      }
-      return nb::make_tuple(unwrap_scalar(std::move(result)), unwrap_scalar(std::move(mean)));
-    }
-    {
-      const ReleaseIfLarge release(input);
-      api::reduce(request, output);
-    }
-    return out.is_none() ? unwrap_scalar(std::move(result)) : result;
+nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle out, nb::handle dtype) {
+  const View& input = request.input;
+  const ElementType type = dtype.is_none() ? element_type(api::default_result(request.reduction, input.dtype()), x)
+                                           : parse_dtype(dtype);
+  const auto allocate = [&] { return new_result(input, request.reduced, request.keepdims, type); };
+  nb::object result = out.is_none() ? allocate() : nb::borrow(out);
+  const MutableView output = output_view("out", result);
+  if (output.dtype() != type.dtype) {
+    api::fail_dtype("out", output.dtype(), std::string(name_of(type.dtype)) + ", the result's dtype");
+  }
+  const auto run = [&](const MutableView* second) {
+    const ReleaseIfLarge release(input);
+    if (!out.is_none()) return api::reduce(request, output, second);
+    // A new array needs no checks.
+    api::CheckedJob(request, type.dtype).run(&output, second);
   };
-  if (reduction == api::Reduction::all_between) {
+  if (!api::has_two_results(request.reduction)) {
+    run(nullptr);
+    return out.is_none() ? unwrap_scalar(std::move(result)) : result;
+  }
+  nb::object mean = allocate();
+  const MutableView mean_output = output_view("out", mean);
+  run(&mean_output);
+  return nb::make_tuple(unwrap_scalar(std::move(result)), unwrap_scalar(std::move(mean)));
+}
+
+/// `extra` is None, the mean of var or std, or the bounds of all_between. Plain arrays take no
+/// detour through Python, which would add a tenth to a small call.
+nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::handle keepdims, nb::handle out,
+                  nb::handle dtype, double correction, nb::handle extra) {
+  if (!is_plain_array(x) || (!out.is_none() && !is_plain_array(out))) {
+    return nb::module_::import_("axisfold._dispatch").attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extra);
+  }
+  const View input = input_view("x", x);
+  api::Request request{api::reduction_named(name), input, plan::resolve_axes(parse_axes(axis), input.rank()),
+                       static_cast<bool>(nb::bool_(keepdims)), correction};
+  if (request.reduction == api::Reduction::all_between) {
     request.low = parse_bound(extra[0]);
     request.high = parse_bound(extra[1]);
   } else if (!extra.is_none()) {
     const View mean = input_view("mean", extra);
     request.mean = &mean;
-    return run();
+    return reduce_array(request, x, out, dtype);
   }
-  return run();
+  return reduce_array(request, x, out, dtype);
 }
 
 nb::tuple gather_stats(nb::handle total_sum, nb::handle total_square_sum, nb::handle sample_count,
@@ -133,13 +136,8 @@ void bind(nb::module_& module) {
   nb::register_exception_translator(translate, axis_error.release().ptr());
 
   module.attr("__version__") = AXISFOLD_VERSION;
-  const nb::dict codes;
-  for (std::size_t i = 0; i < api::kReductionNames.size(); ++i) {
-    codes[nb::cast(api::kReductionNames[i])] = i;
-  }
-  module.attr("CODES") = codes;
 
-  module.def("reduce", reduce, "code"_a, "x"_a, "axis"_a.none(), "keepdims"_a, "out"_a.none(),
+  module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(), "out"_a.none(),
              "dtype"_a.none(), "correction"_a, "extra"_a.none());
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);

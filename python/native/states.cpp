@@ -1,5 +1,6 @@
 #include "states.hpp"
 
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -76,14 +77,14 @@ void bind_moments(nb::module_& module) {
       });
 }
 
-Partial partial_of(int code, nb::handle x, nb::handle axis, nb::handle mean) {
+Partial partial_of(std::string_view name, nb::handle x, nb::handle axis, nb::handle mean) {
   const View input = input_view("x", x);
   std::optional<View> center;
   if (!mean.is_none()) center = input_view("mean", mean);
   const plan::AxisMask reduced = plan::resolve_axes(parse_axes(axis), input.rank());
   const ReleaseIfLarge release(input);
   return Partial(
-      {static_cast<api::Reduction>(code), input, reduced, true, 0, center ? &*center : nullptr});
+      {api::reduction_named(name), input, reduced, true, 0, center ? &*center : nullptr});
 }
 
 // This form only travels between the processes of one cluster. It is not for storage.
@@ -109,7 +110,7 @@ void unpack(Partial& self, const nb::tuple& packed) {
 
 void bind_partial(nb::module_& module) {
   nb::class_<Partial>(module, "Partial")
-      .def_static("of", partial_of, "code"_a, "x"_a, "axis"_a, "mean"_a.none())
+      .def_static("of", partial_of, "name"_a, "x"_a, "axis"_a, "mean"_a.none())
       .def("copy", [](const Partial& self) { return self; })
       .def("merge", &Partial::merge)
       .def("finish",

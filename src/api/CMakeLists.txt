@@ -1,7 +1,7 @@
 add_library(axisfold_api OBJECT
   batch_norm.cpp bit_range.cpp checks.cpp moments.cpp moments_format.cpp partial.cpp reduction.cpp
   reductions.cpp threads.cpp view.cpp)
-axisfold_internal(axisfold_api)
+axisfold_scalar(axisfold_api)
 
 # For the libraries and the Python module that carry the engine inside them.
 add_library(axisfold_engine STATIC $<TARGET_OBJECTS:axisfold_api>)

@@ -25,7 +25,7 @@ struct Planes {
 
   /// A pitch for `bytes` of lanes, with the slack that whole-vector access needs.
   static constexpr int64_t pitch_for(int64_t bytes) {
-    return (bytes + 2 * kMaxVectorBytes - 1) / kMaxVectorBytes * kMaxVectorBytes;
+    return (bytes + 2 * kMaxVectorBytes - 1) & -kMaxVectorBytes;
   }
   template <class Lane = std::byte>
   [[nodiscard]] Lane* at(int plane) const {

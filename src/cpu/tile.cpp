@@ -186,6 +186,7 @@ void Tile::choose_visits() {
       deal_rows();
     }
   }
+  if (!plan_.staged) return;
   int64_t span = 0;
   for (int axis = 0; axis < rank_; ++axis) {
     span += (extent_[axis] - 1) * plan_.fused.storage[axis].stride[kInput];

@@ -1,2 +1,2 @@
 add_library(axisfold_plan STATIC fuse.cpp plan.cpp)
-axisfold_internal(axisfold_plan)
+axisfold_scalar(axisfold_plan)

@@ -37,6 +37,13 @@ class Planner {
 
   /// Grows the tile outwards, in memory order, within the limits on outputs, terms and bytes.
   void choose_tile() {
+    if (elements_ <= std::min(tuning_.short_plane_bytes / needs_.lane_bytes, needs_.max_chain)) {
+      // No limit can bind, and small calls have no time to spare.
+      for (int i = 0; i <= inner_; ++i) plan_.tile[i] = axes_[i].size;
+      plan_.tile_outputs = plan_.fused.outputs;
+      plan_.tile_terms = plan_.fused.terms;
+      return;
+    }
     const int64_t budget = tile_budget();
     const int64_t max_terms = std::min(plan_.fused.terms, term_limit());
     const int64_t max_outputs = output_limit();
