@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
 
-from contenders import Array, Call
+from contenders import PEERS, Array, Call
 from workloads import Workload
 
-ROUNDS = 7
-ROUND_SECONDS = 0.015
+ROUNDS = 21
+ROUND_SECONDS = 0.008
+# A peer this many times slower than the best peer decides nothing, and stops after 3 rounds.
+FAR_BEHIND = 4
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ def _serve(contender: Contender, pipe: Connection) -> None:
         pipe.send(call is not None)
 
 
+def _is_far_behind(name: str, rounds: Mapping[str, list[float]]) -> bool:
+    peers = [min(times) for peer, times in rounds.items() if peer in PEERS]
+    return name in PEERS and min(rounds[name]) > FAR_BEHIND * min(peers)
+
+
 class Arena:
     """Only the process whose turn it is runs: the others are stopped, spinning threads and all."""
 
@@ -98,5 +105,6 @@ class Arena:
         rounds: dict[str, list[float]] = {name: [] for name in names if self._ask(name, work)}
         for _ in range(ROUNDS):
             for name, times in rounds.items():
-                times.append(self._ask(name, None))
+                if len(times) < 3 or not _is_far_behind(name, rounds):
+                    times.append(self._ask(name, None))
         return {name: statistics.median(times) for name, times in rounds.items()}

@@ -10,7 +10,7 @@ axisfold_test(cpu_test
   LIBRARIES axisfold_engine)
 
 # `cpu_test` runs on the best target. The others that this CPU has follow.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT AXISFOLD_OMIT_TARGETS)
   foreach(target avx2 ssse3)
     add_test(NAME cpu_test_${target} COMMAND cpu_test)
     set_tests_properties(cpu_test_${target} PROPERTIES

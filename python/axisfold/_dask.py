@@ -31,9 +31,7 @@ class _Exact:
     def combine(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
         name = "sum" if self.dtype != bool else "any" if self.name == "any" else "all"
         stacked = np.stack(list(flatten([states])))
-        return np.asarray(
-            _core.reduce(name, stacked, 0, False, None, self.dtype, 0, None)
-        )
+        return np.asarray(_core.reduce(name, stacked, 0, False, None, self.dtype, 0, None))
 
     def aggregate(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
         result = self.combine(states, axis, keepdims)

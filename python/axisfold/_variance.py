@@ -106,7 +106,9 @@ def var_mean(
     >>> af.var_mean([1, 3])
     (np.float64(1.0), np.float64(2.0))
     """
-    spread, mean = reduce("var_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None)
+    spread, mean = reduce(
+        "var_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None
+    )
     return spread, mean
 
 
@@ -124,7 +126,9 @@ def std_mean(
     >>> af.std_mean([1, 5])
     (np.float64(2.0), np.float64(3.0))
     """
-    spread, mean = reduce("std_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None)
+    spread, mean = reduce(
+        "std_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None
+    )
     return spread, mean
 
 
@@ -137,7 +141,7 @@ def _correction(correction: float, ddof: float | None) -> float:
 
 
 def _with_mean(x: Any, mean: Any) -> tuple[Any, Any]:
-    """Both as arrays. Only a scalar gains axes: broadcasting a row of means could pair it wrongly."""
+    """Both as arrays. Only a scalar gains axes: a row of means could be paired wrongly."""
     lazy = is_dask(x)
     x = x if lazy else as_array(x)
     mean = mean if lazy and is_dask(mean) else as_array(mean, "mean")

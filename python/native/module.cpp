@@ -26,15 +26,18 @@ Bound parse_bound(nb::handle bound) {
   return nb::cast<std::uint64_t>(bound);
 }
 
-nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle out, nb::handle dtype) {
+nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle out,
+                        nb::handle dtype) {
   const View& input = request.input;
-  const ElementType type = dtype.is_none() ? element_type(api::default_result(request.reduction, input.dtype()), x)
-                                           : parse_dtype(dtype);
+  const ElementType type =
+      dtype.is_none() ? element_type(api::default_result(request.reduction, input.dtype()), x)
+                      : parse_dtype(dtype);
   const auto allocate = [&] { return new_result(input, request.reduced, request.keepdims, type); };
   nb::object result = out.is_none() ? allocate() : nb::borrow(out);
   const MutableView output = output_view("out", result);
   if (output.dtype() != type.dtype) {
-    api::fail_dtype("out", output.dtype(), std::string(name_of(type.dtype)) + ", the result's dtype");
+    api::fail_dtype("out", output.dtype(),
+                    std::string(name_of(type.dtype)) + ", the result's dtype");
   }
   const auto run = [&](const MutableView* second) {
     const ReleaseIfLarge release(input);
@@ -54,13 +57,15 @@ nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle ou
 
 /// `extra` is None, the mean of var or std, or the bounds of all_between. Plain arrays take no
 /// detour through Python, which would add a tenth to a small call.
-nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::handle keepdims, nb::handle out,
-                  nb::handle dtype, double correction, nb::handle extra) {
+nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::handle keepdims,
+                  nb::handle out, nb::handle dtype, double correction, nb::handle extra) {
   if (!is_plain_array(x) || (!out.is_none() && !is_plain_array(out))) {
-    return nb::module_::import_("axisfold._dispatch").attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extra);
+    return nb::module_::import_("axisfold._dispatch")
+        .attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extra);
   }
   const View input = input_view("x", x);
-  api::Request request{api::reduction_named(name), input, plan::resolve_axes(parse_axes(axis), input.rank()),
+  api::Request request{api::reduction_named(name), input,
+                       plan::resolve_axes(parse_axes(axis), input.rank()),
                        static_cast<bool>(nb::bool_(keepdims)), correction};
   if (request.reduction == api::Reduction::all_between) {
     request.low = parse_bound(extra[0]);
@@ -137,8 +142,8 @@ void bind(nb::module_& module) {
 
   module.attr("__version__") = AXISFOLD_VERSION;
 
-  module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(), "out"_a.none(),
-             "dtype"_a.none(), "correction"_a, "extra"_a.none());
+  module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(),
+             "out"_a.none(), "dtype"_a.none(), "correction"_a, "extra"_a.none());
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
   module.def("batch_norm_gradient_sums", batch_norm_gradient_sums);

@@ -16,9 +16,16 @@ else()
 endif()
 
 file(GLOB vector_sources CONFIGURE_DEPENDS ops/*.cpp simd/*.cpp)
+set(AXISFOLD_OMIT_TARGETS "" CACHE STRING "Instruction sets to leave out, for a quicker build")
+string(REPLACE "," ";" omitted "${AXISFOLD_OMIT_TARGETS}")
 set(objects)
+set(built)
 foreach(entry IN LISTS instruction_sets)
   string(REGEX MATCH "^(.*):(.*)$" entry "${entry}")
+  if(CMAKE_MATCH_1 IN_LIST omitted)
+    continue()
+  endif()
+  list(APPEND built "AXISFOLD_HAS_${CMAKE_MATCH_1}")
   set(library axisfold_cpu_${CMAKE_MATCH_1})
   add_library(${library} OBJECT ${vector_sources})
   target_compile_definitions(${library} PRIVATE
@@ -43,4 +50,5 @@ add_library(axisfold_cpu STATIC
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)
+set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
 target_link_libraries(axisfold_cpu PUBLIC axisfold_plan PRIVATE hwy::hwy OpenMP::OpenMP_CXX)

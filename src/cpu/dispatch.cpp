@@ -9,7 +9,6 @@
 
 namespace axisfold::cpu {
 
-#if HWY_ARCH_X86
 namespace avx512 {
 extern const Target kTarget;
 }
@@ -19,11 +18,9 @@ extern const Target kTarget;
 namespace ssse3 {
 extern const Target kTarget;
 }
-#else
 namespace neon {
 extern const Target kTarget;
 }
-#endif
 
 namespace {
 
@@ -33,14 +30,20 @@ struct Candidate {
 };
 
 const Target& choose_target() {
-#if HWY_ARCH_X86
-  const int64_t supported = hwy::SupportedTargets();
-  const std::array<Candidate, 3> best_first{{{&avx512::kTarget, (supported & HWY_AVX3) != 0},
-                                             {&avx2::kTarget, (supported & HWY_AVX2) != 0},
-                                             {&ssse3::kTarget, (supported & HWY_SSSE3) != 0}}};
-#else
-  const std::array<Candidate, 1> best_first{{{&neon::kTarget, true}}};
+  const std::array best_first{
+#ifdef AXISFOLD_HAS_avx512
+      Candidate{&avx512::kTarget, (hwy::SupportedTargets() & HWY_AVX3) != 0},
 #endif
+#ifdef AXISFOLD_HAS_avx2
+      Candidate{&avx2::kTarget, (hwy::SupportedTargets() & HWY_AVX2) != 0},
+#endif
+#ifdef AXISFOLD_HAS_ssse3
+      Candidate{&ssse3::kTarget, (hwy::SupportedTargets() & HWY_SSSE3) != 0},
+#endif
+#ifdef AXISFOLD_HAS_neon
+      Candidate{&neon::kTarget, true},
+#endif
+  };
   const char* const variable = std::getenv("AXISFOLD_TARGET");
   const std::string wanted = variable == nullptr ? "" : variable;
   std::string available;

@@ -122,7 +122,9 @@ static_assert(std::is_trivially_destructible_v<Worker>);
 class Crew {
  public:
   Crew(const Job& job, const plan::Plan& plan, int threads)
-      : size_(std::min<int64_t>(threads, plan.tasks)),
+      : job_(job),
+        plan_(plan),
+        size_(std::min<int64_t>(threads, plan.tasks)),
         worker_pitch_(kWorkerBytes + Scratch(job, plan, nullptr).bytes),
         plane_pitch_(Planes::pitch_for(plan.tile_outputs * size_of(job.op->algebra->lane))),
         part_pitch_(job.op->algebra->planes * plane_pitch_),
@@ -130,16 +132,13 @@ class Crew {
 
   [[nodiscard]] int64_t bytes() const { return size_ * worker_pitch_ + parts_ * part_pitch_; }
 
-  void start(const Job& job, const plan::Plan& plan, std::byte* memory) {
-    memory_ = memory;
-    for (int64_t i = 0; i < size_; ++i) {
-      std::byte* slot = memory + i * worker_pitch_;
-      new (slot) Worker(job, plan, slot + kWorkerBytes);
-    }
-  }
+  void use(std::byte* memory) { memory_ = memory; }
 
-  Worker& operator[](int worker) const {
-    return *std::launder(reinterpret_cast<Worker*>(memory_ + worker * worker_pitch_));
+  /// Each thread builds its own worker, whose cache lines then stay on its core.
+  [[nodiscard]] Worker& worker(int index, bool is_first) const {
+    std::byte* slot = memory_ + index * worker_pitch_;
+    if (is_first) return *new (slot) Worker(job_, plan_, slot + kWorkerBytes);
+    return *std::launder(reinterpret_cast<Worker*>(slot));
   }
   [[nodiscard]] Planes part(int64_t index) const {
     return {memory_ + size_ * worker_pitch_ + index * part_pitch_, plane_pitch_};
@@ -147,6 +146,8 @@ class Crew {
 
  private:
   static constexpr int64_t kWorkerBytes = Planes::pitch_for(sizeof(Worker));
+  const Job& job_;
+  const plan::Plan& plan_;
   int64_t size_;
   int64_t worker_pitch_;
   int64_t plane_pitch_;
@@ -159,28 +160,32 @@ void run_split(const plan::Plan& plan, const Crew& crew, int threads) {
   std::array<std::atomic<bool>, kTuning.max_tasks> settled{};
   // Neighbouring tasks read neighbouring memory.
   const bool terms_outermost = plan.fused.storage[0].reduced;
-  parallel_for(plan.tasks, threads, [&](int64_t task, int worker) {
+  parallel_for(plan.tasks, threads, [&](int64_t task, int worker, bool is_first) {
     const int64_t output_tile = terms_outermost ? task % plan.output_tiles : task / plan.parts;
     const int64_t part = terms_outermost ? task / plan.output_tiles : task % plan.parts;
-    crew[worker].reduce(output_tile, share(plan.term_tiles, plan.parts, part),
-                        crew.part(output_tile * plan.parts + part), &settled[output_tile]);
+    crew.worker(worker, is_first)
+        .reduce(output_tile, share(plan.term_tiles, plan.parts, part),
+                crew.part(output_tile * plan.parts + part), &settled[output_tile]);
   });
-  parallel_for(plan.output_tiles, threads, [&](int64_t output_tile, int worker) {
-    crew[worker].merge_parts(output_tile, crew.part(output_tile * plan.parts));
+  parallel_for(plan.output_tiles, threads, [&](int64_t output_tile, int worker, bool is_first) {
+    // The caller is always worker 0, and has just used it.
+    crew.worker(worker, is_first && worker != 0)
+        .merge_parts(output_tile, crew.part(output_tile * plan.parts));
   });
 }
 
 void run_with(const Job& job, const plan::Plan& plan, const Crew& crew, int threads) {
   if (plan.parts == 1) {
-    return parallel_for(plan.tasks, threads, [&](int64_t task, int worker) {
+    return parallel_for(plan.tasks, threads, [&](int64_t task, int worker, bool is_first) {
+      Worker& own = crew.worker(worker, is_first);
       const Range tiles = share(plan.output_tiles, plan.tasks, task);
-      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) crew[worker].reduce_whole(tile);
+      for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) own.reduce_whole(tile);
     });
   }
   // An answer in the first tile is found sooner than a thread wakes.
   const bool worth_probing = job.op->algebra->settled != nullptr && plan.output_tiles == 1 &&
                              plan.term_tiles >= kMinTilesToProbe;
-  if (!worth_probing || !crew[0].probe()) run_split(plan, crew, threads);
+  if (!worth_probing || !crew.worker(0, true).probe()) run_split(plan, crew, threads);
 }
 
 /// With no terms, every output is the identity's result.
@@ -253,7 +258,7 @@ void run(const Job& job, const plan::Plan& plan) {
   const int threads = plan.tasks > 1 ? thread_count() : 1;
   Crew crew(job, plan, threads);
   Buffer memory(crew.bytes());
-  crew.start(job, plan, memory.data());
+  crew.use(memory.data());
   run_with(job, plan, crew, threads);
 }
 
@@ -263,7 +268,7 @@ int64_t memory_needed(const Job& job, const plan::Plan& plan, int threads) {
 
 void run(const Job& job, const plan::Plan& plan, int threads, std::byte* memory) {
   Crew crew(job, plan, threads);
-  crew.start(job, plan, memory);
+  crew.use(memory);
   run_with(job, plan, crew, threads);
 }
 

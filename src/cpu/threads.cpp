@@ -70,7 +70,7 @@ int thread_count() {
 void detail::run_tasks(std::int64_t tasks, int threads, Task task, const void* body) {
   if (tasks == 1 || threads == 1) {
     const DefaultFloatEnvironment environment;
-    for (std::int64_t i = 0; i < tasks; ++i) task(body, i, 0);
+    for (std::int64_t i = 0; i < tasks; ++i) task(body, i, 0, i == 0);
     return;
   }
   // Each worker starts with a fixed run of tasks, so that a repeated call finds its data in the
@@ -86,10 +86,11 @@ void detail::run_tasks(std::int64_t tasks, int threads, Task task, const void* b
     if (worker < workers) {
       const DefaultFloatEnvironment environment;
       const std::int64_t own = tasks / workers - tasks / workers / 4;
-      for (std::int64_t i = worker * own; i < (worker + 1) * own; ++i) task(body, i, worker);
+      for (std::int64_t i = worker * own; i < (worker + 1) * own; ++i)
+        task(body, i, worker, i == worker * own);
       for (std::int64_t i = workers * own; i < tasks;) {
         i = workers * own + shared.fetch_add(1, std::memory_order_relaxed);
-        if (i < tasks) task(body, i, worker);
+        if (i < tasks) task(body, i, worker, false);
       }
     }
   }

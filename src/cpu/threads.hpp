@@ -12,17 +12,24 @@ void set_thread_count(int count);
 int thread_count();
 
 namespace detail {
-using Task = void (*)(const void* body, std::int64_t task, int worker);
+using Task = void (*)(const void* body, std::int64_t task, int worker, bool is_first);
 void run_tasks(std::int64_t tasks, int threads, Task task, const void* body);
 }  // namespace detail
 
 /// Calls `body(task, worker)` for each task, in the default floating-point environment. No two
 /// calls with one `worker` overlap, and it is below both `tasks` and `threads`. `body` must not
 /// throw.
+/// A third parameter, if it has one, tells whether this is the worker's first task.
 template <class Body>
 void parallel_for(std::int64_t tasks, int threads, const Body& body) {
-  const detail::Task call = [](const void* erased, std::int64_t task, int worker) {
-    (*static_cast<const Body*>(erased))(task, worker);
+  const detail::Task call = [](const void* erased, std::int64_t task, int worker,
+                               [[maybe_unused]] bool is_first) {
+    const Body& run = *static_cast<const Body*>(erased);
+    if constexpr (requires { run(task, worker, is_first); }) {
+      run(task, worker, is_first);
+    } else {
+      run(task, worker);
+    }
   };
   detail::run_tasks(tasks, threads, call, &body);
 }

@@ -169,6 +169,4 @@ def assert_contract(op, found, x, axis=None, *, correction=0, mean=None, bounds=
             assert any(
                 error_in_ulp(result, wanted, judge) <= allowed_ulp(op, values, wanted, judge)
                 for judge in judges
-            ), (
-                f"{where}: {result!r} is {min(error_in_ulp(result, wanted, found.dtype), 1e99) * 1.0} ulp off"
-            )
+            ), f"{where}: {result!r}, from {values[:8]}"

@@ -115,7 +115,7 @@ def _floats(rng, count, dtype, kind):
 
 
 def small_integers(rng, shape, dtype):
-    """Values that every dtype holds exactly, so that NumPy's int64 sums are a quick exact oracle."""
+    """Values that every dtype holds, so that NumPy's int64 sums are a quick, exact oracle."""
     low, high = (0, 2) if np.dtype(dtype).kind == "b" else (90, 127)
     return rng.integers(low, high, shape, np.int8).astype(dtype)
 
@@ -136,3 +136,17 @@ def relaid(rng, x):
     view = view[(*(slice(n) for n in sizes), ...)].transpose(np.argsort(order))
     (view.view("u1") if dtype.kind == "b" else view)[...] = x.view("u1") if dtype.kind == "b" else x
     return view
+
+
+# The reported cases in which the mean swamps the spread, or an intermediate leaves the range.
+CANCELLATION_AND_RANGE = {
+    "constant": np.full(1001, 1e15 / 7),
+    "last float32 bit": np.float32([2**24 - 1, 2**24 - 2, 2**24 - 2]),
+    "last float64 bit": 2.0**52 + np.float64([0, 1, 1]),
+    "float16 sum of squares": np.tile(np.float16([-2, 2]), 20_000),
+    "float16 variance": np.float16([-300, 300]),
+    "float32 variance": np.float32([-3e25, 3e25]),
+    "float64 variance": np.float64([-3e200, 3e200]),
+    "large norm": np.float64([5e180, 12e180]),
+    "small norm": np.float32([5e-25, 12e-25]),
+}

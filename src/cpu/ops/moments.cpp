@@ -128,16 +128,17 @@ struct ByteMoments : OperatorDefaults, OnePassMoments<ByteMoments<Element>> {
   }
 };
 
-/// Context: the scale and the scaled pivot.
-template <class Element, bool kSkipNan>
+/// Context: the scale, if any, and the scaled pivot.
+template <class Element, bool kSkipNan, bool kScaled>
 struct CompensatedDeviations : Compensated {
   using Source = Element;
-  static constexpr int kInputs = 1, kContexts = 2, kSums = 2;
+  static constexpr int kInputs = 1, kContexts = kScaled ? 2 : 1, kSums = 2;
 
   template <class V>
-  static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, 2>& context, V x) {
-    V gap = std::is_integral_v<Source> ? integer_deviation<Source>(x, context[1])
-                                       : hn::MulSub(x, context[0], context[1]);
+  static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, kContexts>& context, V x) {
+    const V pivot = context[kContexts - 1];
+    V gap = kScaled ? hn::MulSub(x, context[0], pivot) : x - pivot;
+    if constexpr (std::is_integral_v<Source>) gap = integer_deviation<Source>(x, pivot);
     if constexpr (kSkipNan) gap = hn::IfThenElseZero(is_number(x), gap);
     set(sums, accumulate_square(get(sums), gap));
   }
@@ -164,21 +165,23 @@ struct WideMoments : OperatorDefaults {
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (std::is_integral_v<Source>) {
-      return scan_scaled(tile, work);
+      scan_with<false>(tile, work);
     } else {
       scan_in_range<WideMoments>(tile, work, kFold<PeakOfInput>);
     }
   }
 
-  static void scan_scaled(Tile& tile, Planes work) {
-    tile.fold(kFold<CompensatedSum<Source, kSkipNan>>, work, work.from(kSumHigh));
+  template <bool kScaled>
+  static void scan_with(Tile& tile, Planes work) {
+    tile.fold(kFold<CompensatedSum<Source, kSkipNan, kScaled>>, work, work.from(kSumHigh));
     const int64_t terms = tile.terms();
     for (int64_t i = 0, count = tile.outputs(); i < count; i += kLanes<Doubles>) {
       const Real divisor = divisor_of<kSkipNan>(count_of<kSkipNan>(work, kCount, i, terms));
       const Real mean = rounded(divide(load_twofold(work, kSumHigh, i), divisor));
       store_plane(mean, Doubles(), work, kPivot, i);
     }
-    tile.fold(kFold<CompensatedDeviations<Source, kSkipNan>>, work, work.from(kSquaresHigh));
+    tile.fold(kFold<CompensatedDeviations<Source, kSkipNan, kScaled>>,
+              work.from(kScaled ? kScale : kPivot), work.from(kSquaresHigh));
   }
 
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {

@@ -42,6 +42,12 @@ struct CommonUnit {
   Real b_factor;
 };
 
+/// A scaled fold's first context.
+template <bool kScaled, class V, int N>
+HWY_INLINE V scale_in(const Pack<V, N>& context) {
+  return kScaled ? context[0] : hn::Set(hn::DFromV<V>(), 1);
+}
+
 /// The base of a fold that finds the largest magnitude. It passes over NaN.
 struct Peak {
   using Lane = double;
@@ -63,13 +69,14 @@ struct PeakOfInput : Peak {
   }
 };
 
-/// Plane 0 of `work` is the scale. `Op` has `scan_scaled(tile, work)` and `is_safe(work, lane)`.
+/// Plane 0 of `work` is the scale. `Op` has `is_safe(work, lane)` and `scan_with<scaled>(tile,
+/// work)`: leaving the scale out of the usual pass frees the registers that its accumulators need.
 template <class Op>
 void scan_in_range(Tile& tile, Planes work, const Fold& find_peak) {
   const Doubles d;
   const int64_t count = tile.outputs();
   for (int64_t i = 0; i < count; i += kLanes<Doubles>) store_plane(real(1), d, work, 0, i);
-  Op::scan_scaled(tile, work);
+  Op::template scan_with<false>(tile, work);
 
   const int64_t last = (count - 1) / kLanes<Doubles> * kLanes<Doubles>;
   auto safe = hn::Or(Op::is_safe(work, last), hn::Not(live_lanes(d, last, count)));
@@ -87,7 +94,7 @@ void scan_in_range(Tile& tile, Planes work, const Fold& find_peak) {
     store_plane(hn::IfThenElse(large, real(kSmallUnit), scale), d, work, 0, i);
     rescaled |= !hn::AllFalse(d, hn::Or(large, small));
   }
-  if (rescaled) Op::scan_scaled(tile, work);
+  if (rescaled) Op::template scan_with<true>(tile, work);
 }
 
 /// Turns a sum of squares into a variance, a deviation or a norm.

@@ -76,16 +76,17 @@ HWY_INLINE V scaled_distance(V x, V center, V scale) {
   }
 }
 
-template <class Element, Center kCenter>
-struct CompensatedSquares : Compensated,
-                            Centered<CompensatedSquares<Element, kCenter>, kCenter, 1> {
+template <class Element, Center kCenter, bool kScaled>
+struct CompensatedSquares
+    : Compensated,
+      Centered<CompensatedSquares<Element, kCenter, kScaled>, kCenter, kScaled ? 1 : 0> {
   using Source = Element;
   static constexpr int kSums = 2;
 
   template <class Context, class V>
   static HWY_INLINE void add(Pack<V, 2>& sums, const Context& context, V x, V center) {
-    set(sums,
-        accumulate_square(get(sums), scaled_distance<Source, kCenter>(x, center, context[0])));
+    set(sums, accumulate_square(get(sums), scaled_distance<Source, kCenter>(
+                                               x, center, scale_in<kScaled>(context))));
   }
 };
 
@@ -105,17 +106,19 @@ struct WideSquares : OperatorDefaults {
   using Algebra = Totals<2>;
   using Source = Element;
   using Lane = double;
-  using Pass = CompensatedSquares<Source, kCenter>;
   enum Plane : int { kScale, kParameter, kHigh, kLow, kWorkPlanes };
-  static constexpr int kInputs = Pass::kInputs;
+  static constexpr int kInputs = kCenter == Center::input ? 2 : 1;
   static constexpr bool kRereads = true;
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (kCenter == Center::parameter) tile.parameter(work.at(kParameter));
     scan_in_range<WideSquares>(tile, work, kFold<PeakDistance<Source, kCenter>>);
   }
-  static void scan_scaled(Tile& tile, Planes work) {
-    tile.fold(kFold<Pass>, work, work.from(kHigh));
+  template <bool kUnsafe>
+  static void scan_with(Tile& tile, Planes work) {
+    // Only norm is common enough to have a second, unscaled set of loops.
+    constexpr bool kScaled = kUnsafe || kCenter != Center::zero;
+    tile.fold(kFold<CompensatedSquares<Source, kCenter, kScaled>>, work, work.from(kHigh));
   }
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     return is_safe_square(load_plane(Doubles(), work, kHigh, lane));

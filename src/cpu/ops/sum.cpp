@@ -49,8 +49,10 @@ struct WideTotal : OperatorDefaults {
   static void scan(Tile& tile, Planes work) {
     scan_in_range<WideTotal>(tile, work, kFold<PeakOfInput>);
   }
-  static void scan_scaled(Tile& tile, Planes work) {
-    tile.fold(kFold<CompensatedSum<Source, kSkipNan>>, work, work.from(kHigh));
+  template <bool kScaled>
+  static void scan_with(Tile& tile, Planes work) {
+    tile.fold(kFold<CompensatedSum<Source, kSkipNan, kScaled && std::is_floating_point_v<Source>>>,
+              work, work.from(kHigh));
   }
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     const Twofold<Real> sum = load_twofold(work, kHigh, lane);

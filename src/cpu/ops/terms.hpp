@@ -88,20 +88,20 @@ struct Compensated {
   }
 };
 
-/// The sum of 64-bit elements. Context: the scale. Sums: high, low, and the count if NaN is
+/// The sum of 64-bit elements. Sums: high, low, and the count if NaN is
 /// skipped.
-template <class Element, bool kSkipNan>
+template <class Element, bool kSkipNan, bool kScaled>
 struct CompensatedSum : Compensated {
   using Source = Element;
-  static constexpr int kInputs = 1, kContexts = 1, kSums = kSkipNan ? 3 : 2;
+  static constexpr int kInputs = 1, kContexts = kScaled ? 1 : 0, kSums = kSkipNan ? 3 : 2;
 
   template <class V>
-  static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 1>& scale, V x) {
+  static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, kContexts>& context, V x) {
     if constexpr (std::is_integral_v<Source>) {
       set(sums, accumulate(get(sums), integer_value<Source>(x)));
     } else {
       if constexpr (kSkipNan) x = count_numbers(sums[2], x);
-      set(sums, accumulate_scaled(get(sums), x, scale[0]));
+      set(sums, accumulate_scaled(get(sums), x, scale_in<kScaled>(context)));
     }
   }
 };

@@ -1,0 +1,92 @@
+# Each target installs what it lacks: Debian or Ubuntu packages, and Python packages into .venv.
+
+PYTHON ?= python3
+WERROR ?= OFF
+JOBS ?= $(shell nproc)
+VENV := $(CURDIR)/.venv
+BIN := $(VENV)/bin
+
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+export PYTHONPATH := $(CURDIR)/build/dev/python
+
+BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev python3-venv python3-dev
+TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libblas-test
+TEST_ALL_PACKAGES := libomp-19-dev g++-aarch64-linux-gnu qemu-user pkg-config
+SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
+
+.PHONY: demo test test-all bench accuracy build lint format clean \
+        system configure module test-cpp test-python test-sanitize
+.NOTPARALLEL:
+
+demo: module
+	$(BIN)/python examples/python/demo.py $(if $(FILE),"$(FILE)")
+
+test: build test-cpp test-sanitize lint test-python
+
+test-all: test $(VENV)/.package
+	@tools/install-packages.sh $(TEST_ALL_PACKAGES)
+	ctest --test-dir build/dev --output-on-failure -j $(JOBS) -L slow
+	$(BIN)/pytest -q -m slow
+	tools/test-toolchain.sh clang
+	tools/test-toolchain.sh highway-1.4
+	tools/test-toolchain.sh aarch64
+	tests/packages/test-packages.sh
+
+bench: module $(VENV)/.bench
+	cmake --build --preset dev --target axisfold_floor loops_bench
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/main.py $(ARGS)
+	$(if $(ARGS),,$(BIN)/python bench/torch_bench.py)
+
+accuracy: module $(VENV)/.bench
+	PYTHONPATH=$(PYTHONPATH):tests/python $(BIN)/python bench/accuracy.py
+
+build: configure
+	@tools/install-packages.sh $(TEST_PACKAGES)
+	cmake --build --preset dev
+
+test-cpp: build
+	ctest --preset dev -j $(JOBS)
+
+test-sanitize: system
+	cmake --preset sanitize -DAXISFOLD_WERROR=OFF
+	cmake --build --preset sanitize
+	OMP_WAIT_POLICY=passive ctest --preset sanitize -j $(JOBS)
+
+test-python: module $(VENV)/.test
+	tools/test-python.sh $(JOBS)
+
+lint: configure $(VENV)/.test
+	@tools/install-packages.sh $(TEST_PACKAGES)
+	@clang-format-19 --dry-run --Werror $(SOURCES)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python tools/tidy.py build/dev
+
+format: $(VENV)/.test
+	@clang-format-19 -i $(SOURCES)
+	$(BIN)/ruff format
+
+clean:
+	rm -rf build dist
+
+module: configure
+	cmake --build --preset dev --target _core
+
+configure: $(VENV)/.build
+	cmake --preset dev -DAXISFOLD_WERROR=$(WERROR) -DAXISFOLD_PYTHON=ON -DAXISFOLD_BENCH=ON \
+	  -DPython_EXECUTABLE=$(BIN)/python
+
+system:
+	@tools/install-packages.sh $(BUILD_PACKAGES)
+
+$(BIN)/python: | system
+	@echo "Creating the virtual environment .venv"
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q 'pip>=25.1'
+	echo $(PYTHONPATH) > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/axisfold.pth"
+
+$(VENV)/.%: pyproject.toml | $(BIN)/python
+	@echo "Installing the '$*' group of pyproject.toml into .venv"
+	$(BIN)/pip install -q --no-compile --group $*
+	@touch $@

@@ -1,0 +1,73 @@
+#!/usr/bin/env bash
+# Builds each package from the last commit, and uses it in a clean place outside the checkout.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+tools=$root/.venv/bin
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+unset PYTHONPATH
+
+git clone -q "$root" source
+version=$(sed -n 's/^project(axisfold VERSION \([0-9.]*\).*/\1/p' source/CMakeLists.txt)
+awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' source/README.md > example.py
+test -s example.py
+
+try_python() {
+  "$tools/python" -m venv --clear env
+  env/bin/pip install -q "$1"
+  env/bin/python example.py
+  test "$(env/bin/python -c 'import axisfold; print(axisfold.__version__)')" = "$version"
+  echo "ok: $1"
+}
+
+"$tools/python" -m build --sdist --outdir dist source > /dev/null
+SECONDS=0
+"$tools/python" -m build --wheel --outdir dist source > /dev/null
+echo "The wheel took $SECONDS s to build"
+# libgomp stays outside, so that axisfold shares one pool of threads with PyTorch.
+PATH=$tools:$PATH auditwheel repair --exclude libgomp.so.1 --wheel-dir repaired dist/*.whl 2> /dev/null
+wheel=$(echo repaired/*.whl)
+echo "The wheel has $(stat --format %s "$wheel") bytes"
+test "$(stat --format %s "$wheel")" -lt 10000000
+if "$tools/python" -m zipfile --list "$wheel" | grep -iE 'ascend|cann'; then exit 1; fi
+try_python "$wheel"
+module=$(echo env/lib/*/site-packages/axisfold/_core*.so)
+ldd "$module" | grep libhwy | grep -q "$work/env/"
+test "$(nm --dynamic --defined-only --just-symbols "$module")" = PyInit__core
+
+# From here on only the packaging is in question, and one instruction set builds sooner.
+export CMAKE_ARGS=-DAXISFOLD_OMIT_TARGETS=avx512,avx2
+try_python dist/*.tar.gz
+try_python "git+file://$work/source"
+
+mkdir outer
+cat > outer/CMakeLists.txt << EOF
+cmake_minimum_required(VERSION 3.22)
+project(outer LANGUAGES CXX)
+add_subdirectory($work/source axisfold)
+add_subdirectory($work/source/examples/cpp tour)
+EOF
+cmake -S outer -B outer/build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_LIBDIR=lib \
+  "$CMAKE_ARGS" > /dev/null
+cmake --build outer/build > /dev/null
+outer/build/tour/tour
+echo "ok: add_subdirectory"
+
+cmake --install outer/build --prefix "$work/prefix" > /dev/null
+cmake -S source/examples/cpp -B found -G Ninja "-DCMAKE_PREFIX_PATH=$work/prefix" > /dev/null
+cmake --build found > /dev/null
+found/tour
+echo "ok: find_package"
+
+export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig
+test "$(pkg-config --modversion axisfold)" = "$version"
+g++ -std=c++20 source/examples/cpp/tour.cpp $(pkg-config --cflags --libs axisfold) -o tour
+LD_LIBRARY_PATH=$work/prefix/lib ./tour
+echo "ok: pkg-config"
+
+exported=$(nm --dynamic --defined-only --demangle --just-symbols prefix/lib/libaxisfold.so)
+grep -q '^axisfold::var(' <<< "$exported"
+if grep -vE '^(typeinfo (name )?for |vtable for )?axisfold::' <<< "$exported"; then exit 1; fi
+if grep -E '^axisfold::(api|cpu|plan)::' <<< "$exported"; then exit 1; fi
+echo "ok: only public symbols are exported"

@@ -1,0 +1,172 @@
+"""Inputs on which established libraries have failed their users, and their whole kinds."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+import samples
+from reference import FLOATS, assert_contract, bfloat16
+
+import axisfold as af
+
+f16, f32, f64 = np.float16, np.float32, np.float64
+inf, nan = math.inf, math.nan
+
+# The operator, a function that makes the input, the options, and the right value.
+REPORTED = {
+    # A narrow running sum loses its addends.
+    "long mean": ("mean", lambda: np.full((2**24, 2), 3, f32), {"axis": 0}, [3, 3]),
+    "long columns": (
+        "std",
+        lambda: np.tile(f32([[700, 9], [701, 9]]), (400_000, 1)),
+        {"axis": 0},
+        [0.5, 0],
+    ),
+    "temperatures": ("std", lambda: np.tile(f32([287.5, 288.5]), 2_000_000), {}, 0.5),
+    "long norm": ("norm", lambda: np.full(2**25, 0.3, f32), {}, 1737.7857),
+    # The mean is large beside the spread.
+    "constant": ("var", lambda: np.full(1001, 1e15 / 7), {}, 0),
+    "last float32 bit": ("var", lambda: f32([2**24 - 1, 2**24 - 2, 2**24 - 2]), {}, 2 / 9),
+    "last float64 bit": ("var", lambda: 2.0**52 + f64([0, 1, 1]), {}, 2 / 9),
+    "batch variance": ("var", lambda: f32([5000.25, 5000.5, 5001]), {}, 7 / 72),
+    # An intermediate leaves the range.
+    "float16 sum of squares": ("var", lambda: np.tile(f16([-2, 2]), 20_000), {}, 4),
+    "float16 variance": ("std", lambda: f16([-300, 300]), {}, 300),
+    "float32 variance": ("std", lambda: f32([-3e25, 3e25]), {}, 3e25),
+    "float64 variance": ("std", lambda: f64([-3e200, 3e200]), {}, 3e200),
+    "large norm": ("norm", lambda: f64([5e180, 12e180]), {}, 1.3e181),
+    "small norm": ("norm", lambda: f32([5e-25, 12e-25]), {}, 1.3e-24),
+    "infinite norm": ("norm", lambda: f64([inf, 2, -inf]), {}, inf),
+    "NaN beside infinity": ("norm", lambda: f64([inf, nan]), {}, nan),
+    # Meaning at the edges.
+    "sum of no axes": (
+        "sum",
+        lambda: np.arange(6.0).reshape(2, 3),
+        {"axis": ()},
+        [[0, 1, 2], [3, 4, 5]],
+    ),
+    "var of no axes": ("var", lambda: np.arange(6.0).reshape(2, 3), {"axis": ()}, np.zeros((2, 3))),
+    "correction past the count": ("var", lambda: f64([1, 4]), {"correction": 3}, inf),
+    "zero over zero": ("var", lambda: f64([4, 4]), {"correction": 2}, nan),
+    "bool bytes above 1": ("all", lambda: np.tile(np.uint8([2, 4, 128]), 100).view(bool), {}, True),
+    "any of uint8": ("any", lambda: np.uint8([7, 0]), {}, True),
+    # Arrays as people have them.
+    "reversed": ("var", lambda: np.arange(5.0)[::-1], {}, 2),
+    "big-endian": ("sum", lambda: np.arange(5, dtype=">f4"), {}, 10),
+    "packed record": ("var", lambda: np.zeros(5, "u1,f8")["f1"], {}, 0),
+    "sines": ("sum", lambda: np.sin(np.arange(10**6)).astype(f32), {}, 0.23289195),
+}
+
+
+@pytest.mark.parametrize("case", REPORTED)
+def test_reported_case(case):
+    op, make, options, right = REPORTED[case]
+    found = getattr(af, op)(make(), **options)
+    right = np.asarray(right, found.dtype)
+    assert found.shape == right.shape
+    if found.dtype == bool or not np.isfinite(right).all() or not right.any():
+        np.testing.assert_array_equal(found, right)
+    else:
+        np.testing.assert_array_max_ulp(found, right, 1)
+
+
+def test_channels_last_statistics():
+    x = np.tile(f32([700, 700, 701, 701]), 2**19).reshape(1, 1024, 1024, 2).transpose(0, 3, 1, 2)
+    var, mean = af.var_mean(x, (0, 2, 3))
+    assert var.tolist() == [0.25, 0.25]
+    assert mean.tolist() == [700.5, 700.5]
+
+
+def assert_in_every_loop(ops, column):
+    """Each output of each loop gets the same terms, so one exact answer judges them all."""
+    layouts = [
+        (np.ascontiguousarray(np.moveaxis(np.tile(column, (outputs, 1)), 1, axis)), axis)
+        for outputs, axis in ((1, 1), (5, 1), (130, 1), (3, 0), (67, 0))
+        if outputs * len(column) <= 2**21
+    ]
+    for op in ops:
+        found = np.concatenate([getattr(af, op)(x, axis) for x, axis in layouts])
+        for result in np.unique(found.view(f"u{found.itemsize}")).view(found.dtype):
+            assert_contract(op, result, column)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, np.dtype("i2"), np.dtype("i8")], ids=str)
+@pytest.mark.parametrize("kind", samples.KINDS)
+def test_each_kind_of_hard_data_across_tiles(rng, dtype, kind):
+    for terms in (3, 255, 2049, 16385):
+        assert_in_every_loop(
+            ["mean", "std", "nanvar", "norm"], samples.values(rng, (terms,), dtype, kind)
+        )
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("at", [0, -1])
+def test_an_outlier_in_four_million(dtype, at):
+    base, outlier, count = np.array(0.1, dtype).item(), 1e6, 2**22
+    x = np.full(count, base, dtype)
+    x[at] = outlier
+    right = np.array((np.longdouble(outlier) - base) ** 2 * (count - 1) / count**2, dtype)
+    np.testing.assert_array_max_ulp(af.var(x), right, 1 if dtype == "f4" else 3)
+
+
+@pytest.mark.parametrize(
+    ("offset", "dtype"), [(2.0**52, "f8"), (2**62, "i8"), (2**63 + 2**62, "u8")]
+)
+def test_a_step_in_the_last_bit_survives_hundreds_of_merges(offset, dtype):
+    count, low = 3_000_017, 1_000_003
+    x = np.full(count, offset, dtype) + (np.arange(count) >= low).astype(dtype)
+    np.testing.assert_array_max_ulp(af.var(x), f64(low * (count - low) / count**2), 2)
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("f2"), bfloat16], ids=str)
+@pytest.mark.parametrize("mean", [0, 1, 1.4, 2.6, 40])
+def test_16_bit_data_with_one_sided_rounding_errors(dtype, mean):
+    # Repeated values round the same way at every step, which is the worst case for float32 sums.
+    for spread in (0.977, 1.013, 1.41):
+        column = np.tile([mean - spread, mean + spread, mean + spread], 10_000).astype(dtype)
+        assert_in_every_loop(["var", "norm"], column)
+
+
+@pytest.mark.parametrize("dtype", [np.dtype("f2"), bfloat16], ids=str)
+def test_16_bit_results_round_once_to_even(dtype):
+    eps = float(ml_dtypes.finfo(dtype).eps)
+    big, tiny = 1024.0, 2.0**-20
+    assert af.sum(np.array([big, big * eps / 2], dtype)) == big
+    assert af.sum(np.array([big + big * eps, big * eps / 2], dtype)) == big + 2 * big * eps
+    # Rounding to float32 first would lose the last term, and leave a tie.
+    assert af.sum(np.array([big, big * eps / 2, tiny], dtype)) == big + big * eps
+    assert af.mean(np.array([1, 1 + eps] * 3, dtype)) == 1
+    assert af.mean(np.array([1 + eps, 1 + 2 * eps] * 49, dtype)) == 1 + 2 * eps
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("special", [nan, inf, -inf])
+def test_a_special_value_in_any_lane_touches_only_its_own_output(dtype, special):
+    for terms in (3, 17, 67):
+        x = np.ones((2 * terms, terms), dtype)
+        x[2 * np.arange(terms), np.arange(terms)] = special
+        for layout, axis in ((x, 1), (np.ascontiguousarray(x.T), 0)):
+            for op in ("all", "all_finite", "sum", "var", "norm", "nanmean", "nanstd"):
+                assert_contract(op, getattr(af, op)(layout, axis), layout, axis)
+
+
+def test_tiles_of_different_scales_merge():
+    for scales in (
+        [1e-300, 0, 1e-300],
+        [0, 1e-300, 1],
+        [1e300, 1e-300, 1],
+        [1e-160, 1e-100, 1e150],
+    ):
+        column = np.concatenate([scale * np.linspace(-1, 2, 17000) for scale in scales])
+        for op in ("sum", "std", "norm"):
+            assert_contract(op, getattr(af, op)(column), column)
+
+
+def test_integer_sums_wrap_but_their_statistics_do_not():
+    x = np.full(3, 2**63 - 1)
+    assert af.sum(x) == x.sum()
+    assert af.sum(x, dtype=f64) == 3.0 * 2**63
+    assert af.mean(x) == 2.0**63
+    assert af.sum(np.full(3, 100, "i1"), dtype="i1") == 44
+    assert af.var(np.array([0, 2**64 - 1], "u8")) == 2.0**126

@@ -1,0 +1,174 @@
+"""What users pass gives the same result as a clean array, or an error that names the cause."""
+
+import array
+import decimal
+import doctest
+import fractions
+import importlib
+import pkgutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.exceptions import AxisError
+from numpy.lib.stride_tricks import as_strided
+from reference import bfloat16
+
+import axisfold as af
+
+X = np.arange(6.0).reshape(2, 3)
+
+
+class OnlyDLPack:
+    def __init__(self, source, device=(1, 0)):
+        self.source, self.device = source, device
+
+    def __dlpack__(self, **options):
+        return self.source.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device
+
+
+def test_other_containers(tmp_path):
+    import jax.numpy as jnp
+
+    np.save(tmp_path / "x.npy", X)
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    for x in (X.tolist(), tuple(X), mapped, pd.DataFrame(X), OnlyDLPack(X), jnp.asarray(X), X.data):
+        assert af.var(x, 0).tolist() == [2.25] * 3
+    assert af.sum(array.array("h", [1, 2])) == af.sum(range(3)) == af.sum(3) == 3
+    assert af.mean(jnp.ones(4, jnp.bfloat16)).dtype == bfloat16
+
+
+def test_results_are_scalars_or_arrays_in_the_inputs_order():
+    assert type(af.var(X)) is np.float64
+    assert type(af.all(X)) is np.bool
+    assert af.var(X, keepdims=True).shape == (1, 1)
+    assert af.sum(np.ones((2, 3, 4), order="F"), 1).flags.f_contiguous
+    assert af.sum(np.ones((2, 3, 4)), 1).flags.c_contiguous
+    assert af.sum(X.astype(">f4"), 0).dtype == np.float32
+
+
+@pytest.mark.parametrize("axis", [1, -1, (1,), [1], np.int8(1), np.array(1), range(1, 2)])
+def test_ways_to_name_an_axis(axis):
+    assert af.sum(X, axis).tolist() == [3, 12]
+
+
+def test_variance_options():
+    assert af.var(X, ddof=1) == af.var(X, correction=np.int64(1)) == 3.5
+    assert af.var(X, mean=0) == 55 / 6
+    assert af.std(X.tolist(), 1, mean=[[0], [4]]).tolist() == [(5 / 3) ** 0.5, (2 / 3) ** 0.5]
+    assert af.var(X.astype("f2"), dtype="f8") == 35 / 12
+
+
+def test_out_may_be_a_subclass_or_lie_between_the_inputs_elements(tmp_path):
+    out = np.memmap(tmp_path / "out", "f8", "w+", shape=(2,))
+    assert af.sum(X, 1, out=out) is out
+    assert out.tolist() == [3, 12]
+    table = X.copy()
+    af.sum(table[:, :2], 1, out=table[:, 2])
+    assert table.tolist() == [[0, 1, 1], [3, 4, 7]]
+
+
+@pytest.mark.parametrize(
+    ("x", "low", "high", "wanted"),
+    [
+        (np.float32([0.1]), 0, 0.1, False),
+        (np.float32([0.1]), 0, np.float32(0.1), True),
+        (np.float64([0.1]), 0, decimal.Decimal("0.1"), False),
+        (np.float64([-0.0]), 0, 0, True),
+        (np.float16([np.inf]), 0, 1e300, False),
+        (np.float64([np.inf]), 10**400, np.inf, True),
+        (np.float64([1e308]), -(10**400), 10**400, True),
+        (np.float64([2.0**53]), 2**53 + 1, 2**60, False),
+        (np.float64([1]), np.nan, 2, False),
+        (np.float64([]), 2, 1, True),
+        (np.int64([2**62 + 1]), 0, 2.0**62, False),
+        (np.int64([2**62 + 1]), fractions.Fraction(2**63 + 1, 2), np.array(2**62 + 1), True),
+        (np.uint64([2**64 - 1]), -1, 2**64 - 2, False),
+        (np.uint64([2**64 - 1]), 2**64, 2**65, False),
+        (np.uint8([0, 255]), -0.5, 255.5, True),
+        (np.uint8([2]).view(bool), True, np.True_, True),
+    ],
+)
+def test_bounds_are_compared_exactly(x, low, high, wanted):
+    assert af.all_between(x, low, high) == wanted
+
+
+def read_only(shape):
+    out = np.zeros(shape)
+    out.flags.writeable = False
+    return out
+
+
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"axis": 2}, AxisError, "axis 2 is out of bounds for array of dimension 2"),
+        ({"axis": -3}, AxisError, "axis -3"),
+        ({"axis": 10**30}, AxisError, "axis 1000000000000000000000000000000"),
+        ({"axis": (1, -1)}, ValueError, "axis -1 is repeated"),
+        ({"axis": 1.0}, TypeError, "not 1.0"),
+        ({"axis": True}, TypeError, "not True"),
+        ({"axis": 0}, ValueError, r"out has shape \(2,\), but must have \(3,\)"),
+        ({"keepdims": True}, ValueError, r"\(2, 1\)"),
+        ({"out": np.zeros(2, "f4")}, TypeError, "out has dtype float32, but must be float64"),
+        ({"out": read_only(2)}, ValueError, "out is read-only"),
+        ({"out": as_strided(np.zeros(2), (2,), (4,))}, ValueError, "out overlaps itself"),
+        ({"out": X[0, :2]}, ValueError, "out overlaps x"),
+        ({"out": [0.0, 0.0]}, TypeError, "out must be a NumPy array, not list"),
+        ({"out": np.ma.zeros(2)}, TypeError, "masked"),
+        ({"dtype": int, "out": None}, TypeError, "int64"),
+        ({"dtype": "U3"}, TypeError, "U3"),
+        ({"x": X.astype(object)}, TypeError, "x has dtype object"),
+        ({"x": X.astype(str)}, TypeError, "x has dtype <U"),
+        ({"x": X.astype("M8[s]")}, TypeError, "datetime64"),
+        ({"x": X.astype("m8[s]")}, TypeError, "timedelta64"),
+        ({"x": X.astype(np.longdouble)}, TypeError, "float128"),
+        ({"x": X.astype(complex)}, TypeError, "complex128"),
+        ({"x": None}, TypeError, "object"),
+        ({"x": np.ma.masked_less(X, 1)}, TypeError, "masked"),
+        ({"x": list(np.ma.masked_less(X, 1))}, TypeError, "masked"),
+        ({"x": OnlyDLPack(X, (2, 1))}, ValueError, "CUDA device 1"),
+        ({"x": as_strided(X, (2, 4), (8, 2**62))}, ValueError, "overflow"),
+        ({"mean": [1.0, 4.0]}, ValueError, r"mean has shape \(2,\), but must have \(2, 1\)"),
+        ({"mean": np.ma.zeros((2, 1))}, TypeError, "masked"),
+        ({"correction": "1"}, TypeError, "correction must be a real number, not '1'"),
+        ({"correction": np.inf}, ValueError, "correction is inf"),
+        ({"correction": 1, "ddof": 2}, ValueError, "correction=1 and ddof=2"),
+    ],
+)
+def test_bad_input_is_named_and_writes_nothing(change, error, message):
+    out = np.full(2, 7.0)
+    with pytest.raises(error, match=message):
+        af.var(**{"x": X, "axis": 1, "out": out} | change)
+    assert out.tolist() == [7, 7]
+    assert X.tolist() == [[0, 1, 2], [3, 4, 5]]
+
+
+def test_other_refusals():
+    with pytest.raises(TypeError, match=r"low must be a real number, not \[0, 1\]"):
+        af.all_between(X, [0, 1], 5)
+    with pytest.raises(ValueError, match="op is 'max'"):
+        af.explain(X, op="max")
+    for count in (0, 1025, 2**40):
+        with pytest.raises(ValueError, match=f"is {count}"):
+            af.set_num_threads(count)
+    with pytest.raises((MemoryError, ValueError)):
+        af.var(np.broadcast_to(np.int8(0), (2**31, 2**31)), ())
+
+
+def test_explain_shows_the_plan():
+    lines = af.explain(np.zeros((10**6, 3), "f4"), 0).splitlines()
+    assert lines[0] == "shape: reduce 1000000, keep 3"
+    assert lines[1].startswith("loop: wide rows")
+    assert [line.split(":")[0] for line in lines[2:]] == ["tile", "tasks", "target"]
+
+
+def test_docstring_examples():
+    names = [module.name for module in pkgutil.iter_modules(af.__path__) if module.name != "torch"]
+    modules = [af, *(importlib.import_module(f"axisfold.{name}") for name in names)]
+    results = [doctest.testmod(module, extraglobs={"af": af, "np": np}) for module in modules]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) >= len(af.__all__)

@@ -1,0 +1,126 @@
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import samples
+import xarray as xr
+from dask.distributed import Client, LocalCluster
+from reference import SINGLE_RESULT, assert_contract
+
+import axisfold as af
+
+
+@pytest.fixture(autouse=True)
+def _one_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def cluster(**options):
+    return LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, **options
+    )
+
+
+@pytest.mark.parametrize("op", SINGLE_RESULT)
+@pytest.mark.parametrize(
+    ("dtype", "kind"), [("i8", "offset"), ("f4", "gaps"), ("f8", "near largest"), ("?", "sparse")]
+)
+def test_every_reduction_over_uneven_and_empty_chunks(rng, op, dtype, kind):
+    x = samples.values(rng, (9, 5, 3), dtype, kind)
+    lazy = da.from_array(x, ((2, 0, 1, 1, 1, 4), (4, 1), 3))
+    for axis, keepdims in [(None, False), (0, False), ((0, -1), True), ((), False)]:
+        result = getattr(af, op)(lazy, axis, keepdims=keepdims)
+        found = result.compute()
+        assert result.shape == found.shape == x.sum(axis, keepdims=keepdims, where=False).shape
+        assert result.dtype == found.dtype
+        assert_contract(op, found, x, axis)
+
+
+def test_options(rng):
+    x = samples.values(rng, (9, 4), "f4", "offset")
+    lazy = da.from_array(x, (2, 3))
+    for axis in (None, 0):
+        std, mean = dask.compute(*af.std_mean(lazy, axis, ddof=1, dtype="f8"))
+        assert_contract("std", std, x, axis, correction=1, dtype="f8")
+        assert_contract("mean", mean, x, axis, dtype="f8")
+    for mean in (x[:1], x[::-1], 0.5):
+        assert_contract("var", af.var(lazy, 0, mean=mean).compute(), x, 0, mean=mean)
+    found = af.var(lazy, 0, mean=af.mean(lazy, 0, keepdims=True)).compute()
+    assert_contract("var", found, x, 0, mean=af.mean(x, 0, keepdims=True))
+    bounds = x.min(), np.median(x)
+    assert_contract("all_between", af.all_between(lazy, *bounds, 1).compute(), x, 1, bounds=bounds)
+    assert_contract("norm", af.norm(lazy * 1j, 1).compute(), x * 1j, 1)
+    assert_contract("mean", af.mean(lazy[lazy > x[0, 0]]).compute(), x[x > x[0, 0]])
+    assert af.sum(lazy[0, 0]).compute() == x[0, 0]
+
+
+def test_calls_that_differ_only_in_options_are_different_tasks():
+    lazy = da.from_array(np.float64([1, 3]), 1)
+    results = [af.var(lazy), af.var(lazy, ddof=1), af.var(lazy, mean=0), af.var(lazy, mean=1)]
+    results += [af.all_between(lazy, 0, 2), af.all_between(lazy, 0, 3)]
+    assert dask.compute(*results) == (1, 2, 5, 2, False, True)
+
+
+def test_nothing_is_loaded_early_and_errors_come_at_once():
+    def explode():
+        raise AssertionError("loaded")
+
+    lazy = da.from_delayed(dask.delayed(explode)(), (4, 3), "f4")
+    assert af.var(lazy, 0).shape == af.var_mean(lazy, 0)[1].shape == (3,)
+    with pytest.raises(np.exceptions.AxisError):
+        af.var(lazy, 2)
+    with pytest.raises(TypeError, match="out"):
+        af.var(lazy, 0, out=np.zeros(3, "f4"))
+    with pytest.raises(ValueError, match=r"mean has shape \(3,\)"):
+        af.var(lazy, 0, mean=np.zeros(3))
+    with pytest.raises(TypeError, match="masked"):
+        af.var(da.ma.masked_less(da.arange(4), 1)).compute()
+
+
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize(
+    "case",
+    [
+        pytest.param(case, marks=[pytest.mark.slow] if len(x) > 2000 else [])
+        for case, x in samples.CANCELLATION_AND_RANGE.items()
+    ],
+)
+def test_hard_cases_in_tiny_chunks(case, size):
+    x = samples.CANCELLATION_AND_RANGE[case]
+    lazy, ops = da.from_array(x, size), ("var", "std", "norm")
+    for op, found in zip(ops, dask.compute(*(getattr(af, op)(lazy) for op in ops)), strict=True):
+        assert_contract(op, found, x)
+
+
+def test_a_year_of_sensor_readings_by_every_route(rng):
+    x = (1e5 + 5 * rng.standard_normal((525_600, 2))).astype("f4")
+    rows = (100_000, 0, 1, 7, 300_000, 0, 125_592)
+    lazy = da.from_array(x, (rows, 1))
+    moments = af.Moments(0)
+    for chunk in np.split(x, np.cumsum(rows)):
+        moments.update(chunk)
+    routes = [af.var(x, 0), moments.var().astype("f4")]
+    for data in (x, lazy):
+        result = xr.DataArray(data, dims=["time", "sensor"]).reduce(af.var, dim="time")
+        assert isinstance(result.data, type(data))
+        routes.append(result.values)
+    with cluster() as workers, Client(workers) as client:
+        routes.append(client.compute(af.var(lazy, 0)).result())
+    for found in np.unique(routes, axis=0):
+        assert_contract("var", found, x, 0)
+
+
+@pytest.mark.slow
+def test_twenty_gibibytes_on_workers_of_one():
+    def block(block_id=None):
+        return np.full((2**22, 4), 100_000 + block_id[0], "f4")
+
+    blocks = 320
+    lazy = da.map_blocks(
+        block, chunks=((2**22,) * blocks, (4,)), dtype="f4", meta=np.empty((0, 0), "f4")
+    )
+    assert lazy.nbytes == 20 * 2**30
+    with cluster(memory_limit="1GiB") as workers, Client(workers) as client:
+        found = client.compute(af.var(lazy, 0)).result()
+    assert found.tolist() == [(blocks**2 - 1) / 12] * 4

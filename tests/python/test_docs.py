@@ -1,0 +1,52 @@
+"""Python snippets run, compiled snippets are excerpts of tested files, and links resolve."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, languages):
+    return re.findall(
+        rf"^ *```(?:{languages})\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE
+    )
+
+
+def squeezed(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_snippets_run(page, run_python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program = "\n".join(blocks(page, "python"))
+    # A comment after a print is what it prints.
+    printed = squeezed(run_python(program))
+    for promised in re.findall(r"^\s*print\(.*\)  # (.*)$", program, re.MULTILINE):
+        assert squeezed(promised) in printed
+
+
+def test_compiled_snippets_are_excerpts():
+    files = [
+        path
+        for folder in ("examples", "tests", "src")
+        for path in (ROOT / folder).rglob("*")
+        if path.suffix in (".c", ".h", ".cpp", ".hpp", ".txt", ".sh")
+    ]
+    sources = [squeezed(path.read_text()) for path in files]
+    snippets = [(page, block) for page in PAGES for block in blocks(page, "c|cpp|cmake")]
+    assert snippets
+    for page, snippet in snippets:
+        assert any(squeezed(snippet) in source for source in sources), f"{page.name}:\n{snippet}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_make_targets_exist(page):
+    text = page.read_text()
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+    for target in re.findall(r"(?:^|`)make ([a-z-]+)", text, re.MULTILINE):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text(), target

@@ -1,0 +1,106 @@
+import copy
+import math
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import samples
+from reference import FLOATS, assert_contract
+
+import axisfold as af
+
+STORED = Path(__file__).parent / "stored"
+
+
+def merged_in_random_groups(rng, x, **options):
+    cuts = np.sort(rng.integers(0, len(x) + 1, rng.integers(12)))
+    states = [af.Moments(0, **options).update(chunk) for chunk in np.split(x, cuts)]
+    states.append(af.Moments(0, **options))
+    while len(states) > 1:
+        other = states.pop(rng.integers(len(states)))
+        states[rng.integers(len(states))].merge(pickle.loads(pickle.dumps(other)))
+    return states[0]
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, np.dtype("u1"), np.dtype("i8")], ids=str)
+@pytest.mark.parametrize("skip_nan", [False, True])
+def test_any_grouping_keeps_the_contract(rng, dtype, skip_nan):
+    prefix = "nan" if skip_nan else ""
+    for kind in samples.KINDS * 3:
+        x = samples.values(rng, (int(rng.integers(1, 200)), 5), dtype, kind)
+        moments = merged_in_random_groups(rng, x, skip_nan=skip_nan)
+        np.testing.assert_array_equal(moments.count, (x == x).sum(0) if skip_nan else [len(x)] * 5)
+        assert_contract(prefix + "mean", moments.mean(), x, 0, dtype="f8")
+        assert_contract(prefix + "var", moments.var(1), x, 0, correction=1, dtype="f8")
+        assert_contract(prefix + "std", moments.std(), x, 0, dtype="f8")
+
+
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize("case", samples.CANCELLATION_AND_RANGE)
+def test_hard_cases_in_tiny_chunks(case, size):
+    x = samples.CANCELLATION_AND_RANGE[case]
+    moments = af.Moments()
+    for start in range(0, len(x), size):
+        moments.update(x[start : start + size])
+    assert_contract("var", moments.var(), x, dtype="f8")
+    assert_contract("std", moments.std(), x, dtype="f8")
+
+
+def test_chunks_may_differ_in_dtype_and_scale():
+    moments = (
+        af.Moments().update(np.zeros(2, "f4")).update([-3e-200, 3e-200]).update(np.int8([0] * 5))
+    )
+    assert moments.std() == pytest.approx(math.sqrt(2) * 1e-200, rel=1e-15, abs=0)
+
+
+def test_before_any_data():
+    moments = af.Moments(0)
+    assert moments.count == 0
+    assert np.isnan([moments.mean(), moments.var(), moments.std()]).all()
+    assert moments.update(np.empty((0, 2))).count.tolist() == [0, 0]
+    assert moments.count.dtype == np.int64
+
+
+def test_merging_with_itself_and_copying():
+    moments = af.Moments().update([1, 3])
+    duplicate = copy.copy(moments)
+    assert (moments.merge(moments).count, moments.var(), duplicate.count) == (4, 1, 2)
+
+
+def test_a_refused_call_leaves_the_state():
+    moments = af.Moments(0).update(np.eye(3))
+    before = pickle.dumps(moments)
+    full = af.Moments(0).update(np.ones((1, 3)))
+    for _ in range(53):
+        full.merge(full)
+    for call, error, message in [
+        (lambda: moments.update(np.ones((2, 4))), ValueError, r"\(4,\).*\(3,\)"),
+        (lambda: moments.update(np.ones((2, 3), complex)), TypeError, "complex128"),
+        (lambda: moments.update(1.0), np.exceptions.AxisError, "axis 0"),
+        (lambda: moments.update(np.ma.ones((2, 3))), TypeError, "masked"),
+        (lambda: moments.merge(af.Moments().update([1])), ValueError, r"\(\).*\(3,\)"),
+        (lambda: moments.merge(af.Moments(0, skip_nan=True)), ValueError, "skip NaN"),
+        (lambda: moments.merge([1, 2, 3]), TypeError, "list"),
+        (lambda: moments.merge(full), ValueError, r"2\^53"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
+        assert pickle.dumps(moments) == before
+
+
+def test_format_version_1_opens_whole():
+    # Moments(axis=0, skip_nan=True) of the columns
+    # 2^52 + [0, 1, 1], [3e200, -3e200, nan] and [nan, nan, nan].
+    moments = pickle.loads((STORED / "moments-v1.pickle").read_bytes())
+    assert moments.count.tolist() == [3, 2, 0]
+    np.testing.assert_array_equal(moments.mean(), [2.0**52 + 1, 0, np.nan])
+    np.testing.assert_allclose(moments.std(), [math.sqrt(2 / 9), 3e200, np.nan], rtol=1e-15)
+    moments.update([[2.0**52, np.nan, 5]])
+    np.testing.assert_allclose(moments.std(), [0.5, 3e200, 0], rtol=1e-15)
+
+
+def test_a_later_format_is_refused_by_number():
+    stored = (STORED / "moments-v1.pickle").read_bytes().replace(b"AFMOMENT\x01", b"AFMOMENT\x09")
+    with pytest.raises(ValueError, match="format version 9"):
+        pickle.loads(stored)

@@ -1,0 +1,121 @@
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import samples
+
+import axisfold as af
+
+CPUS = len(os.sched_getaffinity(0))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
+def test_the_same_bits_on_any_number_of_threads(rng, threads, dtype):
+    flat = samples.values(rng, (1_200_000,), dtype)
+    cases = [
+        ((-1,), 0),
+        ((-1, 3), 0),
+        ((-1, 3), 1),
+        ((600, -1), 0),
+        ((3, -1), 1),
+        ((-1, 5, 4), (0, 2)),
+    ]
+    for shape, axis in cases:
+        x = flat.reshape(shape)
+        for op in (af.sum, af.var, af.nanstd, af.norm, af.all):
+            results = set()
+            for count in (1, 2, 3, 7, 16):
+                threads(count)
+                # A float64 result shows differences that a narrower one would round away.
+                wide = b"" if op is af.all else op(x, axis, dtype="f8").tobytes()
+                results.add(op(x, axis).tobytes() + wide)
+            assert len(results) == 1, (op, shape, axis)
+
+
+def test_many_threads_may_call_and_share_moments():
+    x = np.tile(np.float32([700, 701]), 200_000)
+    shared = af.Moments()
+
+    def call(_):
+        shared.update(x)
+        return af.var(x)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(call, range(40))) == {0.25}
+    assert (shared.count, shared.var()) == (40 * x.size, 0.25)
+
+
+def test_a_large_call_lets_other_threads_run():
+    # The last output is written last. To see the first without it, this thread must run meanwhile.
+    x, out = np.broadcast_to(np.ones(2**15, "f4"), (2**15, 2**15)), np.zeros(2**15, "f4")
+    caller = threading.Thread(target=lambda: af.sum(x, 1, out=out))
+    caller.start()
+    seen_partway = False
+    while caller.is_alive() and not seen_partway:
+        seen_partway = len(set(out[[0, -1]].tolist())) == 2
+        time.sleep(0)
+    caller.join()
+    assert seen_partway
+
+
+def test_a_forked_child_finishes(run_python):
+    program = """
+        import multiprocessing, numpy as np, axisfold as af
+        x = np.sin(np.arange(2**22)).astype("f4")
+        def total(_): return af.sum(x), af.get_num_threads()
+        af.set_num_threads(4)
+        wanted = af.sum(x)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            print(pool.map_async(total, range(2)).get(60) == [(wanted, 1)] * 2)
+    """
+    assert run_python(program) == "True"
+
+
+def test_a_child_that_imports_after_another_library_used_openmp_finishes(run_python):
+    program = """
+        import ctypes, os, signal, numpy as np
+        body = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+        ctypes.CDLL("libgomp.so.1").GOMP_parallel(body, None, 2, 0)
+        if os.fork() == 0:
+            signal.alarm(60)
+            import axisfold as af
+            os._exit(0 if af.sum(np.ones(2**22)) == 2**22 else 1)
+        print(os.wait()[1])
+    """
+    assert run_python(program, OMP_NUM_THREADS="2") == "0"
+
+
+def test_the_default_count_follows_the_environment(run_python):
+    show = "import axisfold as af; print(af.get_num_threads())"
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    assert 1 <= int(run_python(show)) <= CPUS
+    assert run_python(show, OMP_NUM_THREADS="5") == "5"
+    assert run_python(f"{pin}; {show}") == "1"
+    assert run_python(f"import axisfold; {pin}; {show}") == "1"
+
+
+def test_threadpoolctl_limits_the_count(run_python):
+    program = """
+        import axisfold as af, threadpoolctl
+        with threadpoolctl.threadpool_limits(1):
+            print(af.get_num_threads())
+        print(af.get_num_threads())
+    """
+    assert run_python(program, OMP_NUM_THREADS="3").split() == ["1", "3"]
+
+
+def test_an_unknown_target_is_refused(run_python):
+    program = """
+        import axisfold as af
+        try: af.sum([1])
+        except ValueError as error: print(error)
+    """
+    assert "AXISFOLD_TARGET is 'mmx'" in run_python(program, AXISFOLD_TARGET="mmx")
+
+
+def test_importing_loads_no_optional_package(run_python):
+    program = "import sys, axisfold; print({'torch', 'dask', 'ml_dtypes'} & set(sys.modules))"
+    assert run_python(program) == "set()"

@@ -1,0 +1,40 @@
+"""Runs clang-tidy once on each of the project's files in a build's compilation database."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+FOLDERS = [ROOT / name for name in ("src", "python", "tests", "bench", "examples")]
+
+
+def main() -> int:
+    entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
+    # Kernels are compiled for several instruction sets. Any one of those commands will do.
+    commands = {
+        entry["file"]: entry
+        for entry in entries
+        if any(Path(entry["file"]).resolve().is_relative_to(folder) for folder in FOLDERS)
+    }
+    with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
+        (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+
+        def passes(file: str) -> bool:
+            # The commands are GCC's, whose own warnings the build has already applied.
+            command = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "-p", database, file]
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            if done.returncode:
+                print(done.stdout, done.stderr, flush=True)
+            return done.returncode == 0
+
+        results = list(pool.map(passes, commands))
+    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    return 0 if results and all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
