@@ -53,7 +53,7 @@ def with_torch(op: str, x: Array) -> Any:
 
 
 def main() -> None:
-    jax.config.update("jax_enable_x64", True)  # type: ignore[no-untyped-call]
+    jax.config.update("jax_enable_x64", True)
     warnings.simplefilter("ignore", RuntimeWarning)
     libraries: dict[str, Callable[[str, Array], Any]] = {
         "axisfold": lambda op, x: getattr(af, op)(x, 0),

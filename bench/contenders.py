@@ -106,7 +106,7 @@ def jax(work: Workload, x: Array) -> Call | None:
 
     if work.view != "contiguous":
         return None
-    library.config.update("jax_enable_x64", work.dtype == "float64")  # type: ignore[no-untyped-call]
+    library.config.update("jax_enable_x64", work.dtype == "float64")
     space: Any = library.numpy.linalg if work.op == "norm" else library.numpy
     function, axis = getattr(space, work.op), _axis(work)
     compiled = library.jit(lambda array: function(array, axis=axis))

@@ -6,7 +6,7 @@ axisfold_test(api_test
   LIBRARIES axisfold::axisfold OpenMP::OpenMP_CXX)
 axisfold_test(plan_test SOURCES plan/plan_test.cpp LIBRARIES axisfold_engine)
 axisfold_test(cpu_test
-  SOURCES cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp
+  SOURCES cpu/affine_test.cpp cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp
   LIBRARIES axisfold_engine)
 
 # `cpu_test` runs on the best target. The others that this CPU has follow.

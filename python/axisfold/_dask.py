@@ -1,7 +1,6 @@
 """Lazy reductions of Dask arrays. Each block gives a state, and Dask's tree merges the states."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import dask.array as da
@@ -47,8 +46,16 @@ class _Rounded:
     dtype: np.dtype[Any]  # With two results, a record of both.
 
     def chunk(
-        self, block: Any, mean: Any = None, *, axis: tuple[int, ...], keepdims: bool
-    ) -> _core.Partial:
+        self,
+        block: Any,
+        mean: Any = None,
+        *,
+        axis: tuple[int, ...],
+        keepdims: bool,
+        computing_meta: bool = False,
+    ) -> _core.Partial | Array:
+        if computing_meta:  # Dask asks for a sample of the states, and expects an array.
+            return np.empty(block.shape, self.dtype)
         center = None if mean is None else as_array(mean, "mean")
         return _core.Partial.of(self.name, as_array(block), axis, center)
 
@@ -108,12 +115,12 @@ def reduce(
         axes, keepdims = (0,), False
     result = da.reduction(
         x,
-        partial(steps.chunk),
-        partial(steps.aggregate),
+        steps.chunk,
+        steps.aggregate,
         axis=axes,
         keepdims=keepdims,
         dtype=result_dtype,
-        combine=partial(steps.combine),
+        combine=steps.combine,
         name=f"axisfold-{name}",
         concatenate=False,
         meta=np.empty((0,) * x.ndim, result_dtype),

@@ -137,14 +137,17 @@ struct Affine {
 
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
+using Variants = const Operator& (*)(DType input);
+
 /// Every operator. Each is a function in ops/ that picks the variant for an input's dtype.
-#define AXISFOLD_OPERATORS(X)                                                  \
-  X(bits_within)                                                               \
-  X(floats_within)                                                             \
-  X(wrapping_sum)                                                              \
-  X(total)                                                                     \
-  X(nan_total) X(moments) X(nan_moments) X(squares) X(squares_about_parameter) \
-      X(squares_about_input) X(centered_dot) X(rough_moments) X(rough_squares)
+#define AXISFOLD_OPERATORS(X)                                                            \
+  X(bits_within)                                                                         \
+  X(floats_within)                                                                       \
+  X(wrapping_sum)                                                                        \
+  X(total)                                                                               \
+  X(nan_total)                                                                           \
+  X(moments) X(nan_moments) X(squares) X(squares_about_parameter) X(squares_about_input) \
+      X(centered_dot) X(rough_moments) X(rough_squares)
 
 /// Everything that is compiled for one instruction set.
 struct Target {
@@ -157,7 +160,7 @@ struct Target {
   Convert (*converter)(DType to, DType from);
   /// Lines `first` to `last`, each of `inner` elements or, if that is 1, of `channels`.
   void (*affine)(const Affine& job, int64_t first, int64_t last);
-#define AXISFOLD_MEMBER(name) const Operator& (*name)(DType input);
+#define AXISFOLD_MEMBER(name) Variants name;
   AXISFOLD_OPERATORS(AXISFOLD_MEMBER)
 #undef AXISFOLD_MEMBER
 };

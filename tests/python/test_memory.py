@@ -31,7 +31,7 @@ def test_offsets_beyond_four_gibibytes():
     for layout in (view, view[::-1], view[:, :3], view[:, ::2]):
         np.testing.assert_array_equal(af.var(layout, 0), 1.25)
         np.testing.assert_array_equal(af.sum(layout, 1), layout.sum(1))
-    af.all(np.eye(4, 1, -3), 1, out=view[:, 0])
+    af.all(np.eye(4, 1, -3), 1, out=view[:, 0].view(bool))
     assert view[:, 0].tolist() == [0, 0, 0, 1]
 
 
@@ -95,4 +95,4 @@ def test_a_failed_allocation_raises_and_writes_nothing(run_python):
         try: af.var(x, 0, out=out)
         except MemoryError: print(out.min(), out.max())
     """
-    assert run_python(program, OMP_NUM_THREADS="2") == "7.0 7.0"
+    assert run_python(program, OMP_NUM_THREADS="64") == "7.0 7.0"

@@ -64,8 +64,8 @@ struct AlgebraLoops {
     const Arguments arguments = given;
     for (int64_t i = 0; i < count; i += kLanes<D>) {
       const auto one = load_pack<A::kPlanes>(D(), state, i);
-      const auto value = result == 0 ? A::template finish<0>(one, arguments)
-                                     : A::template finish<A::kResults - 1>(one, arguments);
+      auto value = A::template finish<0>(one, arguments);
+      if (A::kResults == 2 && result == 1) value = A::template finish<1>(one, arguments);
       store_plane(value, D(), {to, 0}, 0, i);
     }
   }

@@ -44,11 +44,6 @@ struct Totals {
   }
 };
 
-template <class V>
-HWY_INLINE auto is_number(V x) {
-  return x == x;  // NOLINT(misc-redundant-expression)
-}
-
 /// Counts the lanes of `x` that are not NaN, and returns `x` with zeros in the others.
 template <class V>
 HWY_INLINE V count_numbers(V& count, V x) {

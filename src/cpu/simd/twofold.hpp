@@ -21,11 +21,15 @@ HWY_INLINE V constant_like(V /*like*/, double value) {
   return hn::Set(hn::DFromV<V>(), value);
 }
 
+template <class V>
+HWY_INLINE auto is_number(V x) {
+  return x == x;  // NOLINT(misc-redundant-expression)
+}
+
 /// `preferred` where it is a number, else `fallback`.
 template <class V>
 HWY_INLINE V unless_nan(V preferred, V fallback) {
-  return hn::IfThenElse(preferred == preferred, preferred,
-                        fallback);  // NOLINT(misc-redundant-expression)
+  return hn::IfThenElse(is_number(preferred), preferred, fallback);
 }
 
 /// a + b, as a fused multiply-add. Where adders and multipliers are separate units, this evens out
