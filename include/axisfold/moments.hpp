@@ -24,11 +24,13 @@ class AXISFOLD_API Moments {
   explicit Moments(const MomentsOptions& options = {});
   Moments(const Moments& other);
   Moments& operator=(const Moments& other);
+  Moments(Moments&& other) noexcept;
+  Moments& operator=(Moments&& other) noexcept;
   ~Moments();
 
-  /// Takes in a chunk. The first one fixes `shape()`.
+  /// Takes in a chunk. The first one fixes `shape()`. One of shape (0,) is ignored.
   Moments& update(const View& chunk);
-  /// Takes in all that `other` has seen. It has the same shape and the same `skip_nan`.
+  /// Takes in all that `other` has seen. It has the same `shape()` and `skip_nan`, and any axes.
   Moments& merge(const Moments& other);
 
   [[nodiscard]] const MomentsOptions& options() const noexcept { return options_; }

@@ -57,3 +57,11 @@ def as_float(value: Any, name: str) -> float:
     if hasattr(value, "__float__") and np.ndim(value) == 0 and not np.iscomplexobj(value):
         return float(value)
     raise TypeError(f"{name} must be a real number, not {value!r}")
+
+
+def as_correction(correction: float, ddof: float | None) -> float:
+    if ddof is None:
+        return correction if type(correction) is int else as_float(correction, "correction")
+    if correction not in (0, ddof):
+        raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")
+    return as_float(ddof, "ddof")

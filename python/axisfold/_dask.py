@@ -90,6 +90,8 @@ def reduce(
     if out is not None:
         raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
     bounds, mean = (extra, None) if name == "all_between" else (None, extra)
+    if mean is not None and np.isnan(x.size):
+        raise ValueError("mean needs the sizes of x's chunks: call x.compute_chunk_sizes() first")
     if mean is not None and (
         mean.ndim != x.ndim
         or any(m not in (1, n) for m, n in zip(mean.shape, x.shape, strict=True))
@@ -123,7 +125,7 @@ def reduce(
         combine=steps.combine,
         name=f"axisfold-{name}",
         concatenate=False,
-        meta=np.empty((0,) * x.ndim, result_dtype),
+        meta=np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), result_dtype),
         weights=mean,
     )
     return (result["spread"], result["mean"]) if pair else result

@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Axis, as_array, as_float
+from axisfold._arrays import Axis, as_array, as_correction
 
 
 class Moments:
@@ -50,13 +50,13 @@ class Moments:
         """The mean, or NaN where there are no values."""
         return self._state.mean()
 
-    def var(self, correction: float = 0) -> Any:
+    def var(self, correction: float = 0, *, ddof: float | None = None) -> Any:
         """The variance, as `axisfold.var` gives it, or with `skip_nan`, `axisfold.nanvar`."""
-        return self._state.spread(as_float(correction, "correction"), False)
+        return self._state.spread(as_correction(correction, ddof), False)
 
-    def std(self, correction: float = 0) -> Any:
+    def std(self, correction: float = 0, *, ddof: float | None = None) -> Any:
         """The standard deviation, also where the variance would overflow."""
-        return self._state.spread(as_float(correction, "correction"), True)
+        return self._state.spread(as_correction(correction, ddof), True)
 
     def __repr__(self) -> str:
         return f"Moments(count={self.count}, mean={self.mean()}, std={self.std()})"

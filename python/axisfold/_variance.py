@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from axisfold._arrays import Array, Axis, as_array, as_float, is_dask
+from axisfold._arrays import Array, Axis, as_array, as_correction, is_dask
 from axisfold._core import reduce
 
 
@@ -32,7 +32,7 @@ def var(
     """
     if mean is not None:
         x, mean = _with_mean(x, mean)
-    return reduce("var", x, axis, keepdims, out, dtype, _correction(correction, ddof), mean)
+    return reduce("var", x, axis, keepdims, out, dtype, as_correction(correction, ddof), mean)
 
 
 def std(
@@ -53,7 +53,7 @@ def std(
     """
     if mean is not None:
         x, mean = _with_mean(x, mean)
-    return reduce("std", x, axis, keepdims, out, dtype, _correction(correction, ddof), mean)
+    return reduce("std", x, axis, keepdims, out, dtype, as_correction(correction, ddof), mean)
 
 
 def nanvar(
@@ -71,7 +71,7 @@ def nanvar(
     >>> af.nanvar([1.0, np.nan, 3.0])
     np.float64(1.0)
     """
-    return reduce("nanvar", x, axis, keepdims, out, dtype, _correction(correction, ddof), None)
+    return reduce("nanvar", x, axis, keepdims, out, dtype, as_correction(correction, ddof), None)
 
 
 def nanstd(
@@ -89,7 +89,7 @@ def nanstd(
     >>> af.nanstd([1.0, np.nan, 5.0])
     np.float64(2.0)
     """
-    return reduce("nanstd", x, axis, keepdims, out, dtype, _correction(correction, ddof), None)
+    return reduce("nanstd", x, axis, keepdims, out, dtype, as_correction(correction, ddof), None)
 
 
 def var_mean(
@@ -107,7 +107,7 @@ def var_mean(
     (np.float64(1.0), np.float64(2.0))
     """
     spread, mean = reduce(
-        "var_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None
+        "var_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), None
     )
     return spread, mean
 
@@ -127,17 +127,9 @@ def std_mean(
     (np.float64(2.0), np.float64(3.0))
     """
     spread, mean = reduce(
-        "std_mean", x, axis, keepdims, None, dtype, _correction(correction, ddof), None
+        "std_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), None
     )
     return spread, mean
-
-
-def _correction(correction: float, ddof: float | None) -> float:
-    if ddof is None:
-        return correction if type(correction) is int else as_float(correction, "correction")
-    if correction not in (0, ddof):
-        raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")
-    return as_float(ddof, "ddof")
 
 
 def _with_mean(x: Any, mean: Any) -> tuple[Any, Any]:

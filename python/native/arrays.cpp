@@ -49,9 +49,11 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
 
 DType checked_dtype(const char* name, PyArray_Descr* descr) {
   if (const auto dtype = known_dtype(descr)) return *dtype;
+  const char* hint = ". From pandas, pass to_numpy(float, na_value=np.nan)";
   api::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
                 ", but axisfold takes only bool, integers, floats of up to 64 bits, and for norm "
-                "complex64 and complex128",
+                "complex64 and complex128" +
+                (descr->type_num == NPY_OBJECT ? hint : ""),
             Error::Kind::type);
 }
 
@@ -146,7 +148,7 @@ MutableView output_view(const char* name, nb::handle array) {
 nb::object new_array(const Dims& shape, ElementType type) { return allocate(shape, nullptr, type); }
 
 nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, ElementType type) {
-  const Dims shape = api::output_shape(input.shape(), reduced, keepdims);
+  const Dims shape = plan::output_shape(input.shape(), reduced, keepdims);
   if (input.size() == 0 || is_row_major_order(input)) return new_array(shape, type);
   // The engine walks broadcast axes outermost.
   const auto depth = [&](int axis) {
@@ -179,7 +181,8 @@ Axes parse_axes(nb::handle axis) {
   Dims axes;
   if (PyTuple_Check(axis.ptr())) {
     for (const nb::handle item : nb::borrow<nb::tuple>(axis)) axes.push_back(parse_axis(item));
-  } else if (PyList_Check(axis.ptr()) || PyRange_Check(axis.ptr())) {
+  } else if (PyList_Check(axis.ptr()) || PyRange_Check(axis.ptr()) ||
+             (PyArray_Check(axis.ptr()) && PyArray_NDIM(as_array("axis", axis)) > 0)) {
     for (const nb::handle item : axis) axes.push_back(parse_axis(item));
   } else {
     axes.push_back(parse_axis(axis));

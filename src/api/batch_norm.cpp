@@ -82,6 +82,10 @@ void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherSta
     api::fail("eps is " + api::to_text(options.eps) + ", but must be above 0");
   double count = 0;
   sum(input.sample_count, count);
+  if (!(count >= 0) || std::isinf(count)) {
+    api::fail("sample_count adds up to " + api::to_text(count) +
+              ", but must be finite and not negative");
+  }
   cpu::gather_stats(input, count, output, options);
 }
 

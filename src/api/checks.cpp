@@ -90,18 +90,6 @@ std::int64_t element_count(const Dims& shape) {
   return count;
 }
 
-Dims output_shape(const Dims& shape, plan::AxisMask reduced, bool keepdims) {
-  Dims output;
-  for (int i = 0; i < shape.size(); ++i) {
-    if (!plan::is_reduced(reduced, i)) {
-      output.push_back(shape[i]);
-    } else if (keepdims) {
-      output.push_back(1);
-    }
-  }
-  return output;
-}
-
 void check_shape(std::string_view name, const Dims& found, const Dims& wanted) {
   if (found == wanted) return;
   fail(std::string(name) + " has shape " + to_text(found) + ", but must have " + to_text(wanted));

@@ -20,7 +20,6 @@ std::string to_text(const Dims& dims);
 std::string to_text(double value);
 
 std::int64_t element_count(const Dims& shape);
-Dims output_shape(const Dims& shape, plan::AxisMask reduced, bool keepdims);
 
 void check_shape(std::string_view name, const Dims& found, const Dims& wanted);
 void check_real(std::string_view name, DType dtype);

@@ -40,9 +40,13 @@ Moments& Moments::operator=(const Moments& other) {
   return *this;
 }
 
+Moments::Moments(Moments&& other) noexcept = default;
+Moments& Moments::operator=(Moments&& other) noexcept = default;
 Moments::~Moments() = default;
 
 Moments& Moments::update(const View& chunk) {
+  // An empty list has lost the shape of what it would have held.
+  if (chunk.rank() == 1 && chunk.size() == 0) return *this;
   const plan::AxisMask reduced = plan::resolve_axes(options_.axes, chunk.rank());
   api::Partial partial({api::reduction_of(options_), chunk, reduced});
   if (state_) {
@@ -69,7 +73,7 @@ Moments& Moments::merge(const Moments& other) {
 Dims Moments::shape() const { return state_ ? state_->partial.shape() : Dims(); }
 
 void Moments::count(const MutableView& output) const {
-  if (!state_) return Moments().update(View(nullptr, DType::float64, {0})).count(output);
+  if (!state_) return Moments().update(View(nullptr, DType::float64, {0, 0})).count(output);
   if (output.dtype() != DType::int64) api::fail_dtype("out", output.dtype(), "int64");
   const std::span<const double> counts = std::as_const(state_->partial).plane(0);
   const std::vector<std::int64_t> whole(counts.begin(), counts.end());

@@ -28,7 +28,7 @@ Partial::Partial(Reduction reduction, bool given_mean, const Dims& shape)
 
 Partial::Partial(const Request& request)
     : Partial(request.reduction, request.mean != nullptr,
-              output_shape(request.input.shape(), request.reduced, request.keepdims)) {
+              plan::output_shape(request.input.shape(), request.reduced, request.keepdims)) {
   const MutableView first_plane(values_.data(), shape_);
   CheckedJob(request, DType::float64).run(&first_plane, nullptr, all_planes().pitch);
 }

@@ -22,6 +22,16 @@ void check_result(Reduction reduction, DType input, DType result) {
   }
 }
 
+/// A mean is used as given, and is held in doubles.
+void check_fits_a_double(const View& mean) {
+  if (mean.dtype() != DType::int64 && mean.dtype() != DType::uint64) return;
+  constexpr std::int64_t kLimit = std::int64_t{1} << 53;
+  bool fits = false;
+  all_between(mean, -kLimit, kLimit, fits);
+  if (fits) return;
+  fail("mean holds an integer beyond 2^53, which float64 would round: subtract it from x first");
+}
+
 /// A 16-bit spread or norm of 16-bit floats. A mean has a tighter bound, and short reductions gain
 /// nothing.
 bool allows_float32_sums(const Request& request, DType result) {
@@ -67,7 +77,7 @@ CheckedJob::CheckedJob(const Request& request, DType result) {
   if (request.reduction != Reduction::var && request.reduction != Reduction::std) {
     fail("only var and std take a mean");
   }
-  take_mean(*request.mean);
+  take_mean(*request.mean, result);
 }
 
 void CheckedJob::choose_operator(const Request& request, DType result) {
@@ -114,7 +124,7 @@ void CheckedJob::choose_operator(const Request& request, DType result) {
   }
 }
 
-void CheckedJob::take_mean(const View& mean) {
+void CheckedJob::take_mean(const View& mean, DType result) {
   const View& input = *job_.input;
   check_input("mean", mean);
   check_real("mean", mean.dtype());
@@ -128,20 +138,24 @@ void CheckedJob::take_mean(const View& mean) {
   }
   if (!fits) {
     fail("mean has shape " + to_text(mean.shape()) + ", but must have " +
-         to_text(output_shape(input.shape(), job_.reduced, true)) + " or " +
+         to_text(plan::output_shape(input.shape(), job_.reduced, true)) + " or " +
          to_text(input.shape()));
   }
   derived_.emplace(
       View::from_bytes(mean.data(), mean.dtype(), input.shape(), strides, mean.byte_order()));
+  check_fits_a_double(mean);
+  // Two inputs are read in one float type, which must hold the mean too. A float64 result has the
+  // range for distances whose squares need scaling.
+  const bool widen = cpu::is_narrow_float(input.dtype()) && !cpu::is_narrow_float(mean.dtype()) &&
+                     (!one_for_each_output || result == DType::float64);
+  const DType read_as = widen ? DType::float64 : input.dtype();
   const cpu::Target& target = cpu::active_target();
   if (one_for_each_output) {
     job_.parameter = &*derived_;
-    job_.op = &target.squares_about_parameter(input.dtype());
+    job_.op = &target.squares_about_parameter(read_as);
   } else {
-    // Both inputs are read in one float type, which must hold the mean too.
-    const bool widen = cpu::is_narrow_float(input.dtype()) && !cpu::is_narrow_float(mean.dtype());
     job_.second_input = &*derived_;
-    job_.op = &target.squares_about_input(widen ? DType::float64 : input.dtype());
+    job_.op = &target.squares_about_input(read_as);
   }
 }
 
@@ -168,7 +182,7 @@ void CheckedJob::run(const MutableView* first, const MutableView* second,
 
 void reduce(const Request& request, const MutableView& first, const MutableView* second) {
   CheckedJob job(request, first.dtype());
-  const Dims shape = output_shape(request.input.shape(), request.reduced, request.keepdims);
+  const Dims shape = plan::output_shape(request.input.shape(), request.reduced, request.keepdims);
   check_output("out", first, shape);
   check_apart("out", first, "x", request.input);
   if (request.mean != nullptr) check_apart("out", first, "mean", *request.mean);

@@ -67,7 +67,7 @@ class CheckedJob {
 
  private:
   void choose_operator(const Request& request, DType result);
-  void take_mean(const View& mean);
+  void take_mean(const View& mean, DType result);
   void split_complex();
 
   cpu::Job job_;

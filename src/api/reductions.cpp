@@ -24,7 +24,8 @@ api::Request request(Reduction reduction, const View& input, const VarianceOptio
 }  // namespace
 
 Dims reduced_shape(const Dims& shape, const Options& options) {
-  return api::output_shape(shape, plan::resolve_axes(options.axes, shape.size()), options.keepdims);
+  return plan::output_shape(shape, plan::resolve_axes(options.axes, shape.size()),
+                            options.keepdims);
 }
 
 void all(const View& input, const MutableView& output, const Options& options) {

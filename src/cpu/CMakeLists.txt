@@ -36,6 +36,9 @@ foreach(entry IN LISTS instruction_sets)
     # Operators keep vectors in structs, which SVE's sizeless types forbid.
     target_compile_definitions(${library} PRIVATE
       "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+    # Highway 1.0.3 marks its functions +crypto, and GCC then inlines none of them into an implicit
+    # constructor unless the whole file agrees. No cryptographic instruction is used.
+    target_compile_options(${library} PRIVATE -march=armv8-a+crypto)
   endif()
   axisfold_internal(${library})
   # Traps are off while kernels run, so a division may leave a loop.

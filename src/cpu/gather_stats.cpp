@@ -40,13 +40,15 @@ void finish_block(double* sums, double* squares, int64_t first, int64_t channels
   move_block(Transfer::Direction::gather, output.running_mean, first, channels,
              running_mean.data());
   move_block(Transfer::Direction::gather, output.running_var, first, channels, running_var.data());
-  const double inverse_count = count == 0 ? 0 : 1 / count;
+  // A true division, so that exact sums of a constant leave no variance. Over no samples it gives
+  // 0.
+  const double divisor = count == 0 ? HUGE_VAL : count;
   const double unbiased = count <= 1 ? 1 : count / (count - 1);
   const double momentum = options.momentum;
   const double eps = options.eps;
   for (int64_t c = 0; c < channels; ++c) {
-    const double mean = sums[c] * inverse_count;
-    const double difference = squares[c] * inverse_count - mean * mean;
+    const double mean = sums[c] / divisor;
+    const double difference = squares[c] / divisor - mean * mean;
     const double variance = difference < 0 ? 0 : difference;  // NaN passes.
     running_mean[c] = (1 - momentum) * running_mean[c] + momentum * mean;
     running_var[c] = (1 - momentum) * running_var[c] + momentum * (variance * unbiased);

@@ -73,6 +73,18 @@ AxisMask resolve_axes(const Axes& axes, int rank) {
   return mask;
 }
 
+Dims output_shape(const Dims& shape, AxisMask reduced, bool keepdims) {
+  Dims output;
+  for (int i = 0; i < shape.size(); ++i) {
+    if (!is_reduced(reduced, i)) {
+      output.push_back(shape[i]);
+    } else if (keepdims) {
+      output.push_back(1);
+    }
+  }
+  return output;
+}
+
 Dims spread_strides(const Dims& strides, int input_rank, AxisMask reduced) {
   const bool keepdims = strides.size() > input_rank - std::popcount(reduced);
   Dims spread;

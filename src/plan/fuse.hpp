@@ -44,6 +44,8 @@ constexpr bool is_reduced(AxisMask mask, int axis) { return (mask >> axis & 1U) 
 /// Wraps negative axes. Throws for an axis that is out of range or repeated.
 AxisMask resolve_axes(const Axes& axes, int rank);
 
+Dims output_shape(const Dims& shape, AxisMask reduced, bool keepdims);
+
 /// An output's strides on the input's axes: 0 on the reduced ones. `strides` has one entry for
 /// each input axis (keepdims), or one for each kept axis.
 Dims spread_strides(const Dims& strides, int input_rank, AxisMask reduced);

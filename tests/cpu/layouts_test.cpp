@@ -97,7 +97,7 @@ std::size_t output_of(std::size_t index, const Dims& shape, plan::AxisMask reduc
 void check_one(Random& random, Reduction reduction, DType dtype, std::set<plan::Loop>& loops) {
   const Dims shape = random_shape(random);
   const plan::AxisMask reduced = random() % (1U << shape.size());
-  const Dims kept = api::output_shape(shape, reduced, true);
+  const Dims kept = plan::output_shape(shape, reduced, true);
   const bool given_mean =
       (reduction == Reduction::var || reduction == Reduction::std) && random() % 2 == 0;
   const bool expanded = random() % 2 == 0;

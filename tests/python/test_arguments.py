@@ -50,13 +50,16 @@ def test_results_are_scalars_or_arrays_in_the_inputs_order():
     assert af.sum(X.astype(">f4"), 0).dtype == np.float32
 
 
-@pytest.mark.parametrize("axis", [1, -1, (1,), [1], np.int8(1), np.array(1), range(1, 2)])
+@pytest.mark.parametrize(
+    "axis", [1, -1, (1,), [1], np.int8(1), np.array(1), np.array([1]), range(1, 2)]
+)
 def test_ways_to_name_an_axis(axis):
     assert af.sum(X, axis).tolist() == [3, 12]
 
 
 def test_variance_options():
     assert af.var(X, ddof=1) == af.var(X, correction=np.int64(1)) == 3.5
+    assert af.std(np.float32([0, 1]), mean=1e200, dtype="f8") == 1e200
     assert af.var(X, mean=0) == 55 / 6
     assert af.std(X.tolist(), 1, mean=[[0], [4]]).tolist() == [(5 / 3) ** 0.5, (2 / 3) ** 0.5]
     assert af.var(X.astype("f2"), dtype="f8") == 35 / 12
@@ -133,6 +136,7 @@ def read_only(shape):
         ({"x": OnlyDLPack(X, (2, 1))}, ValueError, "CUDA device 1"),
         ({"x": as_strided(X, (2, 4), (8, 2**62))}, ValueError, "overflow"),
         ({"mean": [1.0, 4.0]}, ValueError, r"mean has shape \(2,\), but must have \(2, 1\)"),
+        ({"mean": [[0], [2**53 + 1]]}, ValueError, r"beyond 2\^53"),
         ({"mean": np.ma.zeros((2, 1))}, TypeError, "masked"),
         ({"correction": "1"}, TypeError, "correction must be a real number, not '1'"),
         ({"correction": np.inf}, ValueError, "correction is inf"),

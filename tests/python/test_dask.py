@@ -55,6 +55,15 @@ def test_options(rng):
     assert af.sum(lazy[0, 0]).compute() == x[0, 0]
 
 
+def test_results_work_in_further_dask_and_xarray_calls():
+    lazy = da.from_array(np.float64([[1, 2], [3, 6], [5, 5]]), 2)
+    assert da.stack(af.var_mean(lazy[:2], 0)).compute().tolist() == [[1, 4], [2, 4]]
+    table = xr.DataArray(lazy, dims=["time", "sensor"], coords={"day": ("time", [0, 0, 1])})
+    assert table.groupby("day").reduce(af.var).values.tolist() == [[1, 4], [0, 0]]
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        af.var(lazy[lazy > 1], mean=3)
+
+
 def test_calls_that_differ_only_in_options_are_different_tasks():
     lazy = da.from_array(np.float64([1, 3]), 1)
     results = [af.var(lazy), af.var(lazy, ddof=1), af.var(lazy, mean=0), af.var(lazy, mean=1)]

@@ -56,10 +56,11 @@ def test_chunks_may_differ_in_dtype_and_scale():
 
 def test_before_any_data():
     moments = af.Moments(0)
-    assert moments.count == 0
+    assert moments.update([]).count == 0
     assert np.isnan([moments.mean(), moments.var(), moments.std()]).all()
     assert moments.update(np.empty((0, 2))).count.tolist() == [0, 0]
-    assert moments.count.dtype == np.int64
+    assert moments.update([]).count.dtype == np.int64
+    assert moments.update([[1, 2], [3, 2]]).var(ddof=1).tolist() == [2, 0]
 
 
 def test_merging_with_itself_and_copying():

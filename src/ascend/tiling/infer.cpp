@@ -40,16 +40,7 @@ plan::AxisMask resolve_dims(const Dims& dims, int rank) {
 }
 
 Dims reduced_shape(const Dims& shape, const Dims& dims, bool keepdim) {
-  const plan::AxisMask reduced = resolve_dims(dims, shape.size());
-  Dims result;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (!plan::is_reduced(reduced, axis)) {
-      result.push_back(shape[axis]);
-    } else if (keepdim) {
-      result.push_back(1);
-    }
-  }
-  return result;
+  return plan::output_shape(shape, resolve_dims(dims, shape.size()), keepdim);
 }
 
 TensorType infer_reduce_all(const TensorType& x, const Dims& dims, bool keepdim) {

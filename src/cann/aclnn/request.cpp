@@ -148,18 +148,6 @@ void check_merged_rank(const Operand& input, plan::AxisMask reduced) {
   }
 }
 
-Dims reduce_shape(const Dims& shape, plan::AxisMask reduced, bool keepdim) {
-  Dims result;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    if (!plan::is_reduced(reduced, axis)) {
-      result.push_back(shape[axis]);
-    } else if (keepdim) {
-      result.push_back(1);
-    }
-  }
-  return result;
-}
-
 bool has_one_element(const Dims& shape) { return std::ranges::count(shape, 1) == shape.size(); }
 
 // Restates a call on empty input so that it fills its output, whatever shape that has.
@@ -237,14 +225,14 @@ void Request::take_reduction(const aclIntArray* dim, bool keepdim, const AxisRul
   }
   take_tensors();
 
-  const Dims expected = reduce_shape(input.layout.shape, call.reduced, keepdim);
+  const Dims expected = plan::output_shape(input.layout.shape, call.reduced, keepdim);
   const bool loose = rules.shape_check == ShapeCheck::loose;
   if (loose && input.reach == 0 && operands.back().layout.shape != expected) {
     return reduce_nothing_into_output(call);
   }
   const bool any_rank =
       loose || (rules.shape_check == ShapeCheck::exact_if_axes_given && axes.empty());
-  const Dims full_rank = reduce_shape(call.inputs[0].shape, call.reduced, true);
+  const Dims full_rank = plan::output_shape(call.inputs[0].shape, call.reduced, true);
   int place = static_cast<int>(call.inputs.size());
   for (Tensor& output : call.outputs) {
     const bool single = has_one_element(expected) && has_one_element(output.shape) &&

@@ -76,6 +76,12 @@ def test_guards(sums, squares, counts, wanted):
     np.testing.assert_allclose(np.concatenate([*found, *running]), wanted, rtol=1e-15)
 
 
+def test_exact_sums_of_a_constant_leave_no_variance():
+    for count in range(1, 200):
+        given = [[count * 1e6]], [[count * 1e12]], [count], np.zeros(1), np.zeros(1)
+        assert af.sync_batch_norm_gather_stats(*given, eps=0.25) == (1e6, 2)
+
+
 def test_no_channels(rng):
     mean, invstd = af.sync_batch_norm_gather_stats(*arguments(rng, 2, 0, "f4"))
     assert mean.shape == invstd.shape == (0,)
@@ -90,6 +96,8 @@ def test_no_channels(rng):
         ({"total_square_sum": np.ones((2, 4), "f4")}, ValueError, r"\(2, 4\).*\(2, 3\)"),
         ({"total_square_sum": np.ones((2, 3))}, TypeError, "total_square_sum has dtype float64"),
         ({"sample_count": [1, 2, 3]}, ValueError, r"sample_count has shape \(3,\)"),
+        ({"sample_count": [-2, 1]}, ValueError, "sample_count adds up to -1"),
+        ({"sample_count": [math.nan, 1]}, ValueError, "sample_count adds up to -?nan"),
         ({"sample_count": [True, True]}, TypeError, "sample_count has dtype bool"),
         ({"running_var": np.ones(4, "f4")}, ValueError, r"running_var has shape \(4,\)"),
         ({"running_var": np.ones(3)}, TypeError, "running_var has dtype float64"),
