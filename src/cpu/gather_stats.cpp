@@ -62,10 +62,20 @@ void finish_block(double* sums, double* squares, int64_t first, int64_t channels
   move_block(kScatter, output.running_var, first, channels, running_var.data());
 }
 
+/// For a slice that one thread sums alone, in runs as long as the slice is wide.
+constexpr plan::Tuning one_task_tuning() {
+  plan::Tuning tuning = kTuning;
+  tuning.min_task_work = tuning.max_tile_work;
+  tuning.min_tasks = tuning.max_tasks = 1;
+  tuning.long_plane_bytes = tuning.min_run_bytes = kMaxGatherChannels * sizeof(double);
+  return tuning;
+}
+
 /// The sums over the devices of some channels of one input.
 class ColumnSums {
  public:
-  ColumnSums(const View& input, int64_t first, int64_t channels, double* sums)
+  ColumnSums(const View& input, int64_t first, int64_t channels, double* sums,
+             const plan::Tuning& tuning)
       : columns_(View::from_bytes(
             static_cast<const std::byte*>(input.data()) + first * input.byte_strides()[1],
             input.dtype(), {input.shape()[0], channels}, input.byte_strides(), input.byte_order())),
@@ -74,7 +84,7 @@ class ColumnSums {
              .reduced = 1,
              .input = &columns_,
              .outputs = {&sums_}},
-        plan_(make_plan(job_)) {}
+        plan_(make_plan(job_, tuning)) {}
 
   [[nodiscard]] int64_t memory_needed(int threads) const {
     return cpu::memory_needed(job_, plan_, threads);
@@ -94,31 +104,45 @@ void gather_stats(const GatherStatsInput& input, double count, const GatherStats
                   const GatherStatsOptions& options) {
   const int64_t channels = input.total_sum.shape()[1];
   if (channels == 0) return;
-  // Channels go in batches, which bounds the memory. All of it is claimed before the first store,
-  // so that a failure leaves the running statistics as they were.
-  const int64_t batch = plan::ceil_div(channels, plan::ceil_div(channels, kGatherStatsBatch));
-  const int threads = input.total_sum.size() * 8 >= 2 * kTuning.min_task_work ? thread_count() : 1;
-  int64_t needed = 0;
-  for (const View* view : {&input.total_sum, &input.total_square_sum}) {
-    needed = std::max(needed, ColumnSums(*view, 0, batch, nullptr).memory_needed(threads));
-    if (channels % batch == 0) continue;
-    needed =
-        std::max(needed, ColumnSums(*view, 0, channels % batch, nullptr).memory_needed(threads));
-  }
-  Buffer memory(needed + 2 * batch * sizeof(double));
-  auto* sums = reinterpret_cast<double*>(memory.data() + needed);
-  double* squares = sums + batch;
+  const bool is_large = input.total_sum.size() * 8 >= kTuning.min_task_work;
+  const int threads = is_large ? thread_count() : 1;
+  // With enough channels, a task takes a slice of them from the sums to the stores. With few, the
+  // threads share each sum.
+  const bool sliced = channels >= 2 * kBlock;
+  const int64_t even_width = plan::ceil_div(channels, kTuning.min_tasks * kBlock) * kBlock;
+  const int64_t width = sliced ? std::min(even_width, kMaxGatherChannels) : channels;
+  const int64_t slices = plan::ceil_div(channels, width);
+  const int threads_per_sum = sliced ? 1 : threads;
+  static constexpr plan::Tuning kOneTask = one_task_tuning();
+  const plan::Tuning& tuning = sliced ? kOneTask : kTuning;
 
-  for (int64_t first = 0; first < channels; first += batch) {
-    const int64_t width = std::min(batch, channels - first);
-    ColumnSums(input.total_sum, first, width, sums).run(threads, memory.data());
-    ColumnSums(input.total_square_sum, first, width, squares).run(threads, memory.data());
-    parallel_for(plan::ceil_div(width, kBlock), threads, [&](int64_t block, int /*worker*/) {
-      const int64_t at = block * kBlock;
-      finish_block(sums + at, squares + at, first + at, std::min(kBlock, width - at), count, output,
-                   options);
-    });
+  // All memory is claimed before the first store, so that a failure leaves the running statistics
+  // as they were.
+  const std::array inputs{&input.total_sum, &input.total_square_sum};
+  int64_t scratch = 0;
+  for (const View* view : inputs) {
+    for (const int64_t size : {width, channels % width}) {
+      if (size == 0) continue;
+      scratch = std::max(
+          scratch, ColumnSums(*view, 0, size, nullptr, tuning).memory_needed(threads_per_sum));
+    }
   }
+  const int64_t plane = Planes::pitch_for(width * sizeof(double));
+  Buffer memory(std::min<int64_t>(slices, threads) * (scratch + 2 * plane));
+
+  parallel_for(slices, threads, [&](int64_t slice, int worker) {
+    std::byte* own = memory.data() + worker * (scratch + 2 * plane);
+    const Planes sums{own + scratch, plane};
+    const int64_t first = slice * width;
+    const int64_t size = std::min(width, channels - first);
+    for (int i = 0; i < 2; ++i) {
+      ColumnSums(*inputs[i], first, size, sums.at<double>(i), tuning).run(threads_per_sum, own);
+    }
+    for (int64_t at = 0; at < size; at += kBlock) {
+      finish_block(sums.at<double>(0) + at, sums.at<double>(1) + at, first + at,
+                   std::min(kBlock, size - at), count, output, options);
+    }
+  });
 }
 
 }  // namespace axisfold::cpu

@@ -71,9 +71,9 @@ inline constexpr std::int64_t kMinTilesToProbe = 32;
 // Below this, checking float32 sums costs more than they save, and short runs often cancel.
 inline constexpr std::int64_t kMinRoughTerms = 32;
 
-// Limits on memory, not speed: the stack that a call may take, and the channels whose sums
-// gather-stats holds at once (512 KiB).
+// The most stack that a call takes for scratch.
 inline constexpr std::int64_t kStackScratchBytes = 64 * kKiB;
-inline constexpr std::int64_t kGatherStatsBatch = 32 * kKiB;
+// The channels that a task of gather-stats holds at once. Their planes take about half of L2.
+inline constexpr std::int64_t kMaxGatherChannels = 4 * kKiB;
 
 }  // namespace axisfold::cpu

@@ -40,7 +40,16 @@ def check(given, channels, momentum=0.25, eps=1e-3):
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
 def test_agrees_with_exact_arithmetic_in_any_layout(rng, dtype):
-    for devices, channels in [(1, 1), (2, 3), (8, 33), (300, 17), (3, 513), (2, 70_001)]:
+    for devices, channels in [
+        (1, 1),
+        (2, 3),
+        (8, 33),
+        (300, 17),
+        (3, 513),
+        (40, 1025),
+        (2100, 1024),
+        (2, 70_001),
+    ]:
         given = arguments(rng, devices, channels, dtype)
         some = {0, channels - 1, *rng.integers(channels, size=20).tolist()}
         check([samples.relaid(rng, array) for array in given], some)
