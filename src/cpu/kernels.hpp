@@ -140,14 +140,11 @@ using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 using Variants = const Operator& (*)(DType input);
 
 /// Every operator. Each is a function in ops/ that picks the variant for an input's dtype.
-#define AXISFOLD_OPERATORS(X)                                                            \
-  X(bits_within)                                                                         \
-  X(floats_within)                                                                       \
-  X(wrapping_sum)                                                                        \
-  X(total)                                                                               \
-  X(nan_total)                                                                           \
-  X(moments) X(nan_moments) X(squares) X(squares_about_parameter) X(squares_about_input) \
-      X(centered_dot) X(rough_moments) X(rough_squares)
+// clang-format off
+#define AXISFOLD_OPERATORS(X) X(bits_within) X(floats_within) X(wrapping_sum) X(total) \
+  X(nan_total) X(moments) X(nan_moments) X(squares) X(squares_about_parameter)         \
+  X(squares_about_input) X(centered_dot) X(rough_moments) X(rough_squares)
+// clang-format on
 
 /// Everything that is compiled for one instruction set.
 struct Target {
