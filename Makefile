@@ -10,8 +10,8 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export PYTHONPATH := $(CURDIR)/build/dev/python
 
 BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev python3-venv python3-dev
-TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libblas-test
-TEST_ALL_PACKAGES := libomp-19-dev g++-aarch64-linux-gnu qemu-user pkg-config
+TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-test
+TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: demo test test-all bench accuracy build lint format clean \
