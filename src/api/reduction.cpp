@@ -5,7 +5,6 @@
 
 #include "api/bit_range.hpp"
 #include "api/checks.hpp"
-#include "cpu/tuning.hpp"
 
 namespace axisfold::api {
 namespace {
@@ -32,17 +31,11 @@ void check_fits_a_double(const View& mean) {
   fail("mean holds an integer beyond 2^53, which float64 would round: subtract it from x first");
 }
 
-/// A 16-bit spread or norm of 16-bit floats. A mean has a tighter bound, and short reductions gain
-/// nothing.
+/// A 16-bit spread or norm of 16-bit floats. A mean has a tighter bound, and an unusual correction
+/// could take the divisor out of float32's range.
 bool allows_float32_sums(const Request& request, DType result) {
-  const View& input = request.input;
-  if (input.dtype() != result || size_of(result) != 2 || has_two_results(request.reduction))
-    return false;
-  std::int64_t terms = 1;
-  for (int i = 0; i < input.rank(); ++i) {
-    if (plan::is_reduced(request.reduced, i)) terms *= input.shape()[i];
-  }
-  return terms >= cpu::kMinRoughTerms;
+  return request.input.dtype() == result && size_of(result) == 2 &&
+         !has_two_results(request.reduction) && request.correction >= 0 && request.correction <= 1;
 }
 
 }  // namespace

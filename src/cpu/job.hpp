@@ -32,6 +32,11 @@ constexpr bool reads_as(DType dtype, DType source) {
   return dtype == source || (is_integer(source) && size_of(dtype) == size_of(source));
 }
 
+/// Otherwise one tile holds all of an output's terms, and goes straight to its result.
+inline bool keeps_states(const Job& job, const plan::Plan& plan) {
+  return plan.term_tiles > 1 || job.state_pitch != 0;
+}
+
 plan::Plan make_plan(const Job& job, const plan::Tuning& tuning = kTuning);
 
 /// Allocates all that it needs before it writes anything.

@@ -67,6 +67,7 @@ struct Lines {
   int64_t rows_per_visit;  ///< Reduced offsets that are taken in while the sums are in registers.
   int64_t max_chain;       ///< The operator's limit on additions in a row.
   int64_t prefetch;        ///< From what is being read to what should be fetched, in bytes.
+  bool neighbours;         ///< The rows loop reads adjacent outputs together, not distant ones.
 };
 
 /// One pass of an operator over a tile, joined to each loop (loops/fold.hpp).
@@ -95,6 +96,13 @@ struct Algebra {
   bool (*settled)(Planes state, int64_t count);
 };
 
+/// Closes and finishes at once, where one tile holds every term. `to` needs no slack.
+struct Finisher {
+  DType dtype;
+  void (*run)(Planes work, int64_t count, int64_t terms, const Arguments&, int result,
+              std::byte* to);
+};
+
 class Tile;
 
 /// An operator for one kind of input (ops/operator.hpp).
@@ -106,14 +114,14 @@ struct Operator {
   int64_t max_terms;
   int64_t max_chain;
   bool rereads;
+  bool is_light;  ///< It takes no longer than reading its input, although its lanes are wider.
   const Algebra* algebra;
   /// Runs its folds over a tile, and leaves their sums in `work`.
   void (*scan)(Tile& tile, Planes work);
   /// Turns `work` into states.
   void (*close)(Planes work, int64_t count, int64_t terms, Planes state);
-  /// `close` and `finish` at once, where one tile holds every term. `to` needs no slack.
-  void (*close_and_finish)(Planes work, int64_t count, int64_t terms, const Arguments&, int result,
-                           std::byte* to);
+  Finisher wide;    ///< Writes the algebra's lanes.
+  Finisher narrow;  ///< Writes the input's own float type, where that is narrower.
 };
 
 /// One axis of a copy, with strides in bytes.

@@ -38,7 +38,7 @@ class Worker {
         tile_(job, plan, scratch_) {}
 
   void reduce_whole(int64_t output_tile) {
-    if (plan_.term_tiles > 1 || job_.state_pitch != 0) {
+    if (keeps_states(job_, plan_)) {
       reduce(output_tile, {0, plan_.term_tiles}, scratch_.state, nullptr);
       return store(scratch_.state);
     }
@@ -46,8 +46,8 @@ class Worker {
     for (int i = 0; i < kMaxResults; ++i) {
       if (job_.outputs[i] == nullptr) continue;
       std::byte* place = tile_.place_of(i);
-      op_.close_and_finish(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
-                           place != nullptr ? place : scratch_.result);
+      tile_.finisher(i).run(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
+                            place != nullptr ? place : scratch_.result);
       if (place == nullptr) tile_.store(i, scratch_.result);
     }
   }
@@ -220,6 +220,7 @@ plan::Plan make_plan(const Job& job, const plan::Tuning& tuning) {
                     .element_bytes = size_of(op.source[0]),
                     .staged_bytes = size_of(op.source[0]),
                     .lane_bytes = op.lane_bytes,
+                    .work_bytes = op.is_light ? size_of(op.source[0]) : op.lane_bytes,
                     .lanes = active_target().vector_bytes / op.lane_bytes,
                     .state_bytes = op.algebra->planes * size_of(op.algebra->lane),
                     .max_terms = op.max_terms,

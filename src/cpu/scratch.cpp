@@ -23,7 +23,7 @@ Scratch::Scratch(const Job& job, const plan::Plan& plan, std::byte* memory) {
   const Operator& op = *job.op;
   const int64_t outputs = plan.tile_outputs;
   const int64_t state_bytes = outputs * size_of(op.algebra->lane);
-  const int state_planes = plan.term_tiles > 1 || job.state_pitch != 0 ? op.algebra->planes : 0;
+  const int state_planes = keeps_states(job, plan) ? op.algebra->planes : 0;
   // An operator may fall back on folds whose lanes are as wide as its state's.
   const int64_t lane_bytes = std::max(op.lane_bytes, size_of(op.algebra->lane));
   work = take_planes(op.work_planes, outputs * lane_bytes);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace axisfold::cpu {
 namespace {
@@ -117,13 +118,13 @@ void Tile::lay_out() {
   for (int i = 0; i < kMaxResults; ++i) {
     const MutableView* output = job_.outputs[i];
     if (output == nullptr) continue;
-    const DType lanes = op.algebra->lane;
+    const DType lanes = finisher(i).dtype;
     Transfer& transfer = transfer_[kFirstOutput + i];
     transfer.reset(target_, Transfer::Direction::scatter, output->dtype(), output->byte_order(),
                    reads_as(output->dtype(), lanes) ? output->dtype() : lanes);
     set_up(transfer, kFirstOutput + i, false);
   }
-  first_is_set_up_ = false;
+  first_dtype_.reset();
 }
 
 void Tile::set_up(Transfer& transfer, int operand, bool whole_tile) const {
@@ -174,9 +175,17 @@ void Tile::choose_visits() {
   const int64_t line_bytes = line_length_ * size_of(job_.op->source[0]);
   rows_per_visit_ = kMinRowsPerVisit;
   if (plan_.loop == Loop::rows) {
-    next_visit_ = 0;
+    neighbours_ = line_bytes <= kMaxNeighbourBytes;
+    const bool adjacent = kept_.size() > 1 && kept_[1] == line_bytes;
+    next_visit_ = neighbours_ && adjacent ? kNeighbourPrefetchBytes : 0;
   } else if (line_bytes * kMinRowsPerVisit > kVisitBytes) {
-    next_visit_ = kColumnPrefetchBytes;
+    const int64_t pitch = reduced_.size() > 1 ? reduced_[1] : 0;
+    const bool share_cache_sets = pitch % kCacheWayBytes == 0;
+    if (share_cache_sets) rows_per_visit_ = kAliasedRowsPerVisit;
+    // Adjacent lines are too short for the hardware to see each as a stream.
+    const bool next_visit_follows =
+        pitch == line_bytes && pitch < kStreamBytes && !share_cache_sets;
+    next_visit_ = next_visit_follows ? rows_per_visit_ * pitch : kColumnPrefetchBytes;
   } else {
     rows_per_visit_ = kVisitBytes / line_bytes;
     next_visit_ = kVisitBytes;
@@ -230,26 +239,34 @@ void Tile::load() {
         reinterpret_cast<std::intptr_t>(source) - reinterpret_cast<std::intptr_t>(input_[0]);
     prefetch_ = is_compact_ ? gap + next_tile_ : 0;
   }
+  has_been_read_ = false;
 }
 
-void Tile::first(std::byte* doubles) {
-  if (!first_is_set_up_) {
+void Tile::first(DType dtype, std::byte* to) {
+  if (first_dtype_ != dtype) {
     first_.reset(target_, Transfer::Direction::gather, job_.op->source[0], std::endian::native,
-                 DType::float64);
+                 dtype);
     for (int i = 0; i < rank_; ++i) {
       const int axis = order_[i];
       if (plan_.fused.storage[axis].reduced) continue;
       first_.add_axis(extent_[axis], stride_[axis], output_step_[axis]);
     }
     first_.prepare(outputs_);
-    first_is_set_up_ = true;
+    first_dtype_ = dtype;
   }
-  first_.gather(doubles, input_[0], scratch_.spare);
+  first_.gather(to, input_[0], scratch_.spare);
 }
 
 void Tile::parameter(std::byte* doubles) const {
   transfer_[kParameter].gather(doubles, start_of(*job_.parameter) + offset_[kParameter],
                                scratch_.spare);
+}
+
+const Finisher& Tile::finisher(int output) const {
+  const Operator& op = *job_.op;
+  const bool narrow =
+      !keeps_states(job_, plan_) && job_.outputs[output]->dtype() == op.narrow.dtype;
+  return narrow ? op.narrow : op.wide;
 }
 
 std::byte* Tile::place_of(int output) const {
@@ -264,8 +281,22 @@ void Tile::store(int output, const std::byte* lanes, int64_t shift) const {
 }
 
 void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
-  const Lines lines{input_, kept_, reduced_,        line_length_,    line_length_,       context,
-                    sums,   true,  &job_.arguments, rows_per_visit_, job_.op->max_chain, prefetch_};
+  // A further pass finds the tile in cache, and can fetch the next one. Rows of 53 float64: 1.8
+  // against 2.3 times the floor. The other loops measured slower with it.
+  const bool looks_further = std::exchange(has_been_read_, true) && neighbours_ && !plan_.staged;
+  const Lines lines{input_,
+                    kept_,
+                    reduced_,
+                    line_length_,
+                    line_length_,
+                    context,
+                    sums,
+                    true,
+                    &job_.arguments,
+                    rows_per_visit_,
+                    job_.op->max_chain,
+                    looks_further ? next_tile_ : prefetch_,
+                    neighbours_};
   if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, lines);
   (plan_.loop == Loop::rows ? pass.rows : pass.columns)(lines);
 }

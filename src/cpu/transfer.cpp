@@ -1,7 +1,8 @@
 #include "cpu/transfer.hpp"
 
-#include <algorithm>
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace axisfold::cpu {
 
@@ -42,7 +43,7 @@ void Transfer::prepare(int64_t count) {
     if (rank_ == 0) return CopyAxis{1, element_bytes_, element_bytes_};
     int found = rank_ - 1;
     for (int i = 0; i < rank_; ++i) {
-      if (axes_[i].*side == element_bytes_) found = i;
+      if (std::abs(axes_[i].*side) == element_bytes_) found = i;
     }
     const CopyAxis axis = axes_[found];
     for (--rank_; found < rank_; ++found) axes_[found] = axes_[found + 1];
@@ -50,20 +51,12 @@ void Transfer::prepare(int64_t count) {
   };
   inner_ = take(&CopyAxis::to);
   outer_ = take(&CopyAxis::from);
-  if (inner_.to < 0) {
-    // A reversed output is the copy's reversed source, read from its other end.
-    shift_ = {0, (inner_.size - 1) * inner_.to, (inner_.size - 1) * inner_.from};
-    inner_ = {inner_.size, -inner_.to, -inner_.from};
-  } else {
-    shift_ = {};
-  }
-  dense_ = outer_.size == 1 && inner_.to == element_bytes_ && inner_.from == element_bytes_ &&
-           shift_.to == 0;
+  dense_ = outer_.size == 1 && inner_.to == element_bytes_ && inner_.from == element_bytes_;
 }
 
 void Transfer::copy(std::byte* to, const std::byte* from, int axis) const {
   if (axis == rank_) {
-    return target_->copy(element_bytes_, to + shift_.to, from + shift_.from, outer_, inner_);
+    return target_->copy(element_bytes_, to, from, outer_, inner_);
   }
   const CopyAxis& step = axes_[axis];
   for (int64_t i = 0; i < step.size; ++i) copy(to + i * step.to, from + i * step.from, axis + 1);

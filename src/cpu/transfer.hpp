@@ -43,7 +43,6 @@ class Transfer {
   int rank_;
   CopyAxis outer_;  ///< With `inner_`, the two axes that one call of the target's copy handles.
   CopyAxis inner_;
-  CopyAxis shift_;  ///< Where they start.
   std::array<CopyAxis, kMaxRank> axes_;
 };
 

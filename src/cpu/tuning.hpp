@@ -12,10 +12,18 @@ namespace axisfold::cpu {
 
 inline constexpr std::int64_t kKiB = 1024;
 
+// A run of memory that the hardware prefetches well by itself. Shorter adjacent lines are asked for
+// a visit ahead. Float32 [N, 500] by columns: 1.6 against 2.2 without.
+inline constexpr std::int64_t kStreamBytes = 8 * kKiB;
+
 inline constexpr plan::Tuning kTuning{
-    // Shorter rows are transposed. Rows of 33 uint8: 5.0 against 8.7 as rows. Rows of 65 float32:
-    // 2.9 against 3.8 transposed.
+    // Shorter rows join a wide row, where there are enough of them for each output.
     .min_row_elements = 64,
+    // Otherwise rows below both of these are transposed. Rows of 40 uint8: 4.1 against 5.3
+    // transposed, and of 12: 1.8 against 2.7 as rows. Rows of 17 float64: 4.7 against 6.4
+    // transposed, and of 8: 2.8 against 3.0 as rows.
+    .min_untransposed_elements = 32,
+    .min_untransposed_bytes = 96,
     // One strip of doubles. A narrower line cannot fill the columns loop's registers.
     .min_column_elements = 16,
     // The vectors that the columns loop takes at once (loops/columns.hpp).
@@ -33,13 +41,15 @@ inline constexpr plan::Tuning kTuning{
     // Merging costs as much as about 60 terms. Float32 [N, 1009] by columns: 2.4 against 3.1 at
     // 256.
     .min_terms_per_merge = 1024,
-    // Float64 [2048, 2048] by columns: 2.5 against 2.9 at 1 KiB and 2.8 at 8 KiB.
-    .min_run_bytes = 4 * kKiB,
+    // Float32 [4096, 4096] by columns: 1.0 against 1.25 at 4 KiB.
+    .min_run_bytes = kStreamBytes,
     // Half of L1. The norm of every second float32: 1.9 against 2.2 at 4 KiB.
     .level1_tile_bytes = 16 * kKiB,
-    // Half of L2. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB; by columns, 2.5 against
-    // 3.0 at 64 KiB.
+    // Half of L2. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB.
     .level2_tile_bytes = 256 * kKiB,
+    // One core's share of L3. Columns pay a merge for each tile, so theirs are taller. Float64
+    // [N, 2000]: 3.3 against 3.9 at 256 KiB.
+    .level3_tile_bytes = 1024 * kKiB,
     // About 3 microseconds, which is what starting and joining spinning threads costs.
     .min_task_work = 256 * kKiB,
     // Larger tiles gain nothing: 4 MiB measures the same on rows.
@@ -53,12 +63,22 @@ inline constexpr plan::Tuning kTuning{
 // Rows that a loop takes in between loading and storing its sums. Float32 [N, 4096] by columns:
 // 3.0 against 3.2 with 4 and 3.3 with 16.
 inline constexpr std::int64_t kMinRowsPerVisit = 8;
+// Rows that are a multiple of this apart compete for one set of L1, which has 8 ways or 12, and
+// so fewer are visited. Float64 [N, 1024] by columns: 3.9 against 4.2 with 8.
+inline constexpr std::int64_t kCacheWayBytes = 4 * kKiB;
+inline constexpr std::int64_t kAliasedRowsPerVisit = 6;
 // Short lines fill a visit of this size. Float32 [N, 129] by columns: 1.8 against 2.3 at 4 KiB.
 inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
 
 // Distant places that are read at once. A bare loop over 64 MiB: 37 GB/s, against 29 GB/s for one
 // stream with the best software prefetch.
 inline constexpr int kStreams = 4;
+// Rows this short are read beside their neighbours, whose sums are then stored as one vector. Rows
+// of 24 float32: 2.6 against 3.1 as distant streams. The norm of rows of 128, from memory: 0.9 as
+// distant streams against 1.25.
+inline constexpr std::int64_t kMaxNeighbourBytes = 256;
+// Rows of 40 float32: 3.0 against 3.5 at 512 bytes.
+inline constexpr std::int64_t kNeighbourPrefetchBytes = 4 * kKiB;
 // Along each row of a visit. Float32 [4096, 4096] by columns: 1.4 against 1.6 at 1 KiB.
 inline constexpr std::int64_t kColumnPrefetchBytes = 256;
 
@@ -67,9 +87,6 @@ inline constexpr std::int64_t kColumnPrefetchBytes = 256;
 inline constexpr std::int64_t kSettleCheckVectors = 64;
 // From this many tiles on, reading the first alone delays the rest by at most a few percent.
 inline constexpr std::int64_t kMinTilesToProbe = 32;
-
-// Below this, checking float32 sums costs more than they save, and short runs often cancel.
-inline constexpr std::int64_t kMinRoughTerms = 32;
 
 // The most stack that a call takes for scratch.
 inline constexpr std::int64_t kStackScratchBytes = 64 * kKiB;

@@ -21,16 +21,21 @@ class Planner {
         axes_(plan.fused.storage),
         inner_(plan.fused.rank - 1),
         elements_(plan.fused.outputs * plan.fused.terms),
-        min_task_elements_(tuning.min_task_work / needs.lane_bytes) {}
+        min_task_elements_(tuning.min_task_work / needs.work_bytes) {}
 
   void choose_loop() {
     const Axis& inner = axes_[inner_];
     const int64_t min_line = inner.reduced ? std::max(tuning_.min_row_elements, 2 * needs_.lanes)
                                            : std::max(tuning_.min_column_elements, needs_.lanes);
-    if (inner.size >= min_line && inner.reduced) {
+    const bool inner_is_long = inner.size >= min_line;
+    const int lane_axis = inner_is_long ? -1 : axis_to_transpose();
+    if (inner.reduced && (inner_is_long || (lane_axis >= 0 && is_quicker_as_rows(inner.size)))) {
       plan_.loop = Loop::rows;
-    } else if (inner.size >= min_line || !choose_transposed()) {
-      choose_line(inner.size >= min_line);
+    } else if (lane_axis >= 0) {
+      plan_.loop = Loop::transposed;
+      plan_.lane_axis = lane_axis;
+    } else {
+      choose_line(inner_is_long);
     }
     plan_.staged = plan_.loop == Loop::transposed || needs_.converts || !is_readable_in_place();
   }
@@ -100,22 +105,26 @@ class Planner {
     return (elements_ / 64 * needs_.input_bytes + kFreeStateBytes) / needs_.state_bytes;
   }
 
-  /// Transposing pays where each output has too few terms to pay for folding a wide row.
-  bool choose_transposed() {
+  /// The kept axis to move innermost, or -1. Transposing pays where each output has too few terms
+  /// to pay for folding a wide row.
+  [[nodiscard]] int axis_to_transpose() const {
     int64_t block = 1;
     int64_t block_terms = 1;
     for (int i = inner_; i > 0; --i) {
       block *= axes_[i].size;
       if (axes_[i].reduced) block_terms *= axes_[i].size;
-      if (block > tuning_.max_transposed_bytes / needs_.staged_bytes) return false;
+      if (block > tuning_.max_transposed_bytes / needs_.staged_bytes) return -1;
       const Axis& next = axes_[i - 1];
       if (next.reduced || next.size < std::max(needs_.lanes, tuning_.min_column_elements)) continue;
-      if (plan_.fused.terms / block_terms >= 2 * tuning_.min_rows_per_fold) return false;
-      plan_.loop = Loop::transposed;
-      plan_.lane_axis = i - 1;
-      return true;
+      return plan_.fused.terms / block_terms < 2 * tuning_.min_rows_per_fold ? i - 1 : -1;
     }
-    return false;
+    return -1;
+  }
+
+  [[nodiscard]] bool is_quicker_as_rows(int64_t length) const {
+    if (length >= std::max(tuning_.min_untransposed_elements, needs_.lanes)) return true;
+    return length >= 2 * needs_.lanes &&
+           length * needs_.element_bytes >= tuning_.min_untransposed_bytes;
   }
 
   void choose_line(bool inner_is_long) {
@@ -184,7 +193,11 @@ class Planner {
 
   /// A cut axis keeps to multiples of this, so that lines end on whole vectors.
   [[nodiscard]] int64_t granule(int axis) const {
-    if (plan_.loop == Loop::transposed) return axis == plan_.lane_axis ? 2 * needs_.lanes : 1;
+    if (plan_.loop == Loop::transposed) {
+      // The transposition itself takes a vector of narrower elements at a time.
+      const int64_t widening = needs_.lane_bytes / needs_.element_bytes;
+      return axis == plan_.lane_axis ? std::max<int64_t>(widening, 2) * needs_.lanes : 1;
+    }
     if (axis == inner_) return strip();
     return axis == inner_ - plan_.line_rank ? plan_.line_rows : 1;
   }
@@ -192,14 +205,16 @@ class Planner {
   /// In elements.
   [[nodiscard]] int64_t tile_budget() const {
     const int64_t shared =
-        std::clamp(elements_ / 16, min_task_elements_, tuning_.max_tile_work / needs_.lane_bytes);
+        std::clamp(elements_ / 16, min_task_elements_, tuning_.max_tile_work / needs_.work_bytes);
     const int64_t level1 = tuning_.level1_tile_bytes / needs_.staged_bytes;
     const int64_t level2 = tuning_.level2_tile_bytes / needs_.staged_bytes;
     if (plan_.loop == Loop::transposed) {
       return std::clamp(std::min(plan_.fused.terms, level2) * strip(), level1, level2 / 2);
     }
     if (plan_.staged) return std::min(shared, plan_.loop == Loop::rows ? level1 : level2 / 2);
-    return needs_.rereads ? std::min(shared, level2) : shared;
+    if (!needs_.rereads) return shared;
+    const int64_t level3 = tuning_.level3_tile_bytes / needs_.staged_bytes;
+    return std::min(shared, plan_.loop == Loop::columns ? level3 : level2);
   }
 
   [[nodiscard]] int64_t term_limit() const {

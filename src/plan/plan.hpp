@@ -25,7 +25,8 @@ struct Needs {
   std::int64_t input_bytes;    ///< Of an element of the main input.
   std::int64_t element_bytes;  ///< Of an element as the loops read it.
   std::int64_t staged_bytes;   ///< Of the widest form that an element takes while it is staged.
-  std::int64_t lane_bytes;     ///< Of an accumulator's lane. Work is measured in these bytes.
+  std::int64_t lane_bytes;     ///< Of an accumulator's lane.
+  std::int64_t work_bytes;     ///< That could be read in the time that an element takes.
   std::int64_t lanes;          ///< In one vector.
   std::int64_t state_bytes;    ///< Of one output's state between tiles.
   std::int64_t max_terms;      ///< For one output in one tile.
@@ -39,6 +40,8 @@ struct Needs {
 /// The machine's thresholds. Their values and the evidence are in cpu/tuning.hpp.
 struct Tuning {
   std::int64_t min_row_elements;
+  std::int64_t min_untransposed_elements;
+  std::int64_t min_untransposed_bytes;
   std::int64_t min_column_elements;
   std::int64_t strip_vectors;
   std::int64_t min_rows_per_fold;
@@ -49,6 +52,7 @@ struct Tuning {
   std::int64_t min_run_bytes;
   std::int64_t level1_tile_bytes;
   std::int64_t level2_tile_bytes;
+  std::int64_t level3_tile_bytes;
   std::int64_t min_task_work;
   std::int64_t max_tile_work;
   std::int64_t min_tasks;

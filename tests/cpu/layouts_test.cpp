@@ -19,7 +19,7 @@ constexpr plan::Tuning tiny_tuning() {
   plan::Tuning tuning = cpu::kTuning;
   tuning.short_plane_bytes = tuning.long_plane_bytes = tuning.min_run_bytes = 256;
   tuning.level1_tile_bytes = tuning.min_task_work = 512;
-  tuning.level2_tile_bytes = tuning.max_tile_work = 4096;
+  tuning.level2_tile_bytes = tuning.level3_tile_bytes = tuning.max_tile_work = 4096;
   tuning.min_rows_per_fold = 2;
   return tuning;
 }

@@ -10,9 +10,10 @@
 
 AXISFOLD_TARGET_BEGIN
 
-template <class F, class D>
-HWY_INLINE SumsOf<F, Single<typename F::Lane>> fold_lanes(D /*d*/, const SumsOf<F, D>& sums) {
-  if constexpr (kLanes<D> == 1) {
+/// Folds each vector down to `kLeft` lanes.
+template <class F, int64_t kLeft = 1, class D>
+HWY_INLINE auto fold_lanes(D /*d*/, const SumsOf<F, D>& sums) {
+  if constexpr (kLanes<D> == kLeft) {
     return sums;
   } else {
     const hn::Half<D> half;
@@ -22,15 +23,28 @@ HWY_INLINE SumsOf<F, Single<typename F::Lane>> fold_lanes(D /*d*/, const SumsOf<
       lower[i] = hn::LowerHalf(half, sums[i]);
       upper[i] = hn::UpperHalf(half, sums[i]);
     }
-    return fold_lanes<F>(half, F::combine(lower, upper));
+    return fold_lanes<F, kLeft>(half, F::combine(lower, upper));
   }
+}
+
+/// Folds two vectors into one, whose lanes belong to `a` and `b` in turn.
+template <class F, class D>
+HWY_INLINE SumsOf<F, D> fold_pair(D d, const SumsOf<F, D>& a, const SumsOf<F, D>& b) {
+  SumsOf<F, D> lower;
+  SumsOf<F, D> upper;
+  for (int i = 0; i < F::kSums; ++i) {
+    lower[i] = hn::InterleaveLower(a[i], b[i]);
+    upper[i] = hn::InterleaveUpper(d, a[i], b[i]);
+  }
+  return F::combine(lower, upper);
 }
 
 template <class F>
 class Rows {
  public:
-  using D = Full<typename F::Lane>;
-  using One = Single<typename F::Lane>;
+  using Lane = typename F::Lane;
+  using D = Full<Lane>;
+  using One = Single<Lane>;
   static constexpr int64_t kSize = sizeof(typename F::Source);
   static constexpr int64_t kVector = kLanes<D>;
 
@@ -41,20 +55,23 @@ class Rows {
         ahead_(lines.prefetch),
         ahead_step_(lines.prefetch == 0 ? 0 : kStreams * kVector * kSize) {}
 
-  /// An output's lanes are folded once for every visit of a few of its lines.
-  template <bool kQuarters>
-  HWY_INLINE void run() {
-    const int64_t outputs = std::ssize(lines_.kept);
-    const int64_t rows = std::ssize(lines_.reduced);
-    const int64_t bundles = kQuarters ? outputs : (outputs + kStreams - 1) / kStreams;
-    for (int64_t row = 0; row < rows; row += lines_.rows_per_visit) {
-      const auto visit = lines_.reduced.subspan(row, std::min(rows - row, lines_.rows_per_visit));
-      for (int64_t k = 0; k < bundles; ++k) {
-        if constexpr (kQuarters) {
-          fold_quarters(k, visit, lines_.fresh && row == 0);
-        } else {
-          fold_four_outputs(k, bundles, visit, lines_.fresh && row == 0);
-        }
+  /// Takes the outputs before `count`, a multiple of four, in bundles of four.
+  HWY_INLINE void run_bundles(int64_t count) {
+    const int64_t bundles = count / kStreams;
+    for (int64_t row = 0; row < std::ssize(lines_.reduced); row += lines_.rows_per_visit) {
+      const auto visit = visit_at(row);
+      const bool fresh = lines_.fresh && row == 0;
+      const int64_t apart = lines_.neighbours ? 1 : bundles;
+      const int64_t next = lines_.neighbours ? kStreams : 1;
+      for (int64_t k = 0; k < bundles * next; k += next) fold_bundle(k, apart, visit, fresh);
+    }
+  }
+
+  /// Takes the outputs from `first` on, one at a time.
+  HWY_INLINE void run_singly(int64_t first) {
+    for (int64_t row = 0; row < std::ssize(lines_.reduced); row += lines_.rows_per_visit) {
+      for (int64_t k = first; k < std::ssize(lines_.kept); ++k) {
+        fold_quarters(k, visit_at(row), lines_.fresh && row == 0);
       }
     }
   }
@@ -63,26 +80,55 @@ class Rows {
   using Sums = SumsOf<F, D>;
   using Context = ContextOf<F, D>;
 
-  HWY_INLINE void fold_four_outputs(int64_t first, int64_t apart, std::span<const int64_t> visit,
-                                    bool fresh) {
-    const int64_t last = std::ssize(lines_.kept) - 1;
+  /// An output's lanes are folded once for every visit of a few of its lines.
+  [[nodiscard]] HWY_INLINE std::span<const int64_t> visit_at(int64_t row) const {
+    return lines_.reduced.subspan(
+        row, std::min(std::ssize(lines_.reduced) - row, lines_.rows_per_visit));
+  }
+
+  HWY_INLINE void fold_bundle(int64_t first, int64_t apart, std::span<const int64_t> visit,
+                              bool fresh) {
     Pack<Sums, kStreams> sums;
     Pack<Context, kStreams> context;
     Pack<Cursor, kStreams> start;
+#pragma GCC unroll 4
     for (int s = 0; s < kStreams; ++s) {
-      const int64_t output = std::min(first + s * apart, last);
       sums[s] = identity_of<F>(D());
-      context[s] = broadcast_pack<F::kContexts>(D(), lines_.context, output);
-      start[s] = input_ + lines_.kept[output];
+      context[s] = broadcast_pack<F::kContexts>(D(), lines_.context, first + s * apart);
+      start[s] = input_ + lines_.kept[first + s * apart];
     }
     const int64_t whole = lines_.length & -kVector;
-    for (const int64_t offset : visit) {
-      read(sums, context, start, offset, offset + whole * kSize);
+    const int64_t* row = visit.data();
+    do {
+      if (apart == 1) ahead_ = lines_.kept[first] + *row + lines_.prefetch;
+      read(sums, context, start, *row, *row + whole * kSize);
       if (whole == lines_.length) continue;
-      for (int s = 0; s < kStreams; ++s) read_tail(sums[s], context[s], start[s] + offset);
+      prefetch<kStreams * kVector * kSize>(input_, ahead_);
+#pragma GCC unroll 4
+      for (int s = 0; s < kStreams; ++s) read_tail(sums[s], context[s], start[s] + *row);
+    } while (++row != visit.data() + visit.size());
+    // Shuffles work within 16 bytes, which hold two or at least four lanes.
+    if constexpr (sizeof(Lane) == 8) {
+      store_spread<2>(fold_pair<F>(D(), sums[0], sums[1]), first, apart, fresh);
+      store_spread<2>(fold_pair<F>(D(), sums[2], sums[3]), first + 2 * apart, apart, fresh);
+    } else {
+      const Sums all = fold_pair<F>(D(), fold_pair<F>(D(), sums[0], sums[2]),
+                                    fold_pair<F>(D(), sums[1], sums[3]));
+      store_spread<4>(all, first, apart, fresh);
     }
-    for (int s = 0; s < kStreams; ++s) {
-      if (first + s * apart <= last) store(fold_lanes<F>(D(), sums[s]), first + s * apart, fresh);
+  }
+
+  /// The lanes of `mixed` belong to `kCount` outputs in turn.
+  template <int kCount>
+  HWY_INLINE void store_spread(const Sums& mixed, int64_t first, int64_t apart, bool fresh) const {
+    const hn::CappedTag<Lane, kCount> few;
+    const auto sums = fold_lanes<F, kCount>(D(), mixed);
+    if (apart == 1 && fresh) return store_pack(sums, few, lines_.sums, first);
+    Lane lanes[F::kSums][kCount];
+    const Planes buffer{reinterpret_cast<std::byte*>(lanes), sizeof(lanes[0])};
+    store_pack(sums, few, buffer, 0);
+    for (int i = 0; i < kCount; ++i) {
+      store(load_pack<F::kSums>(One(), buffer, i), first + i * apart, fresh);
     }
   }
 
@@ -97,6 +143,7 @@ class Rows {
     Pack<Sums, kStreams> sums;
     Pack<Context, kStreams> context;
     Pack<Cursor, kStreams> start;
+#pragma GCC unroll 4
     for (int s = 0; s < kStreams; ++s) {
       sums[s] = identity_of<F>(D());
       context[s] = broadcast_pack<F::kContexts>(D(), lines_.context, output);
@@ -114,6 +161,7 @@ class Rows {
         }
       }
       const int64_t rest = lines_.length / kVector % kStreams;
+#pragma GCC unroll 4
       for (int s = 0; s < kStreams - 1; ++s) {
         if (s < rest)
           step(fold_, D(), sums[s], context[s],
@@ -139,9 +187,20 @@ class Rows {
 
   HWY_INLINE void read(Pack<Sums, kStreams>& sums, const Pack<Context, kStreams>& context,
                        const Pack<Cursor, kStreams>& start, int64_t begin, int64_t end) {
-    for (int64_t at = begin; at < end; at += kVector * kSize) {
-      prefetch<std::min<int64_t>(kStreams * kVector * kSize, 64)>(input_, ahead_);
+    constexpr int64_t kBytes = kVector * kSize;
+    int64_t at = begin;
+    if constexpr (Batches<F, D>) {
+      for (; at + kBatch * kBytes <= end; at += kBatch * kBytes) {
+        if (ahead_step_ != 0) prefetch<kBatch * kStreams * kBytes>(input_, ahead_);
+        ahead_ += kBatch * ahead_step_;
+#pragma GCC unroll 4
+        for (int s = 0; s < kStreams; ++s) step_batch<F>(D(), sums[s], start[s] + at);
+      }
+    }
+    for (; at < end; at += kBytes) {
+      prefetch<kStreams * kBytes>(input_, ahead_);
       ahead_ += ahead_step_;
+#pragma GCC unroll 4
       for (int s = 0; s < kStreams; ++s) step(fold_, D(), sums[s], context[s], start[s] + at);
     }
   }
@@ -171,9 +230,14 @@ class Rows {
   const int64_t ahead_step_;
 };
 
-template <class F, bool kQuarters>
-HWY_NOINLINE void fold_rows_by(const Lines& lines) {
-  Rows<F>(lines).template run<kQuarters>();
+template <class F>
+HWY_NOINLINE void fold_bundles(const Lines& lines, int64_t count) {
+  Rows<F>(lines).run_bundles(count);
+}
+
+template <class F>
+HWY_NOINLINE void fold_singly(const Lines& lines, int64_t first) {
+  Rows<F>(lines).run_singly(first);
 }
 
 /// Four outputs at once have one accumulator each, so their chains of additions are four times as
@@ -183,8 +247,10 @@ void fold_rows(const Lines& lines) {
   const int64_t vectors = lines.length / Rows<F>::kVector;
   const int64_t chain = (vectors + 1) * std::min(std::ssize(lines.reduced), lines.rows_per_visit);
   const int64_t max_chain = Settles<F> ? kSettleCheckVectors : lines.max_chain;
-  const bool by_outputs = std::ssize(lines.kept) >= kStreams && vectors > 0 && chain <= max_chain;
-  (by_outputs ? fold_rows_by<F, false> : fold_rows_by<F, true>)(lines);
+  const int64_t outputs = std::ssize(lines.kept);
+  const int64_t bundled = vectors > 0 && chain <= max_chain ? outputs - outputs % kStreams : 0;
+  if (bundled > 0) fold_bundles<F>(lines, bundled);
+  if (bundled < outputs) fold_singly<F>(lines, bundled);
 }
 
 AXISFOLD_TARGET_END

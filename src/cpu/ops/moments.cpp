@@ -63,20 +63,14 @@ struct NarrowMoments : OperatorDefaults,
   static constexpr int kWorkPlanes = kSkipNan ? 4 : 3;
 
   static void scan(Tile& tile, Planes work) {
-    tile.first(work.at(kPivot));
+    tile.first(DType::float64, work.at(kPivot));
     if constexpr (kSkipNan) {
-      if (has_nan(work, tile.outputs())) tile.fold(kFold<AnyNumber>, work, work);
+      const bool has_pivots = holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
+        return is_number(load_plane(Doubles(), work, kPivot, i));
+      });
+      if (!has_pivots) tile.fold(kFold<AnyNumber>, work, work);
     }
     tile.fold(kFold<PivotedSums<Source, kSkipNan>>, work, work.from(kSum));
-  }
-
-  static bool has_nan(Planes work, int64_t count) {
-    const Doubles d;
-    for (int64_t i = 0; i < count; i += kLanes<Doubles>) {
-      const auto number = is_number(load_plane(d, work, kPivot, i));
-      if (!hn::AllFalse(d, hn::AndNot(number, live_lanes(d, i, count)))) return true;
-    }
-    return false;
   }
 
   static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
@@ -144,6 +138,18 @@ struct CompensatedDeviations : Compensated {
   }
 };
 
+/// Context: the pivot.
+struct GapSum : Additive {
+  using Source = double;
+  using Lane = double;
+  static constexpr int kInputs = 1, kContexts = 1, kSums = 1;
+
+  template <class V>
+  static HWY_INLINE void step(Pack<V, 1>& sum, const Pack<V, 1>& pivot, V x) {
+    sum[0] = sum[0] + (x - pivot[0]);
+  }
+};
+
 /// 64-bit data has no spare bits, so the pivot must be the tile's own mean: two passes, the second
 /// from cache.
 template <class Element, bool kSkipNan = false>
@@ -167,21 +173,73 @@ struct WideMoments : OperatorDefaults {
     if constexpr (std::is_integral_v<Source>) {
       scan_with<false>(tile, work);
     } else {
-      scan_in_range<WideMoments>(tile, work, kFold<PeakOfInput>);
+      scan_in_range<WideMoments>(tile, work, kFold<PeakOfInput<double>>);
     }
   }
 
   template <bool kScaled>
-  static void scan_with(Tile& tile, Planes work) {
-    tile.fold(kFold<CompensatedSum<Source, kSkipNan, kScaled>>, work, work.from(kSumHigh));
+  static Range scan_with(Tile& tile, Planes work) {
+    constexpr bool kIsPlain = std::is_same_v<Source, double> && !kSkipNan && !kScaled;
+    if constexpr (kIsPlain) {
+      if (tile.needs_only_first_result()) return scan_without_mean(tile, work);
+    }
+    add_values<kScaled>(tile, work);
     const int64_t terms = tile.terms();
-    for (int64_t i = 0, count = tile.outputs(); i < count; i += kLanes<Doubles>) {
+    const bool means_vanish = holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
       const Real divisor = divisor_of<kSkipNan>(count_of<kSkipNan>(work, kCount, i, terms));
       const Real mean = rounded(divide(load_twofold(work, kSumHigh, i), divisor));
       store_plane(mean, Doubles(), work, kPivot, i);
-    }
+      return mean == real(0);
+    });
+    if (kIsPlain && means_vanish && has_only_zeros(tile, work)) return Range::safe;
+    add_squares<kScaled>(tile, work);
+    return Range::unknown;
+  }
+
+  template <bool kScaled>
+  static void add_values(const Tile& tile, Planes work) {
+    tile.fold(kFold<CompensatedSum<Source, kSkipNan, kScaled>>, work, work.from(kSumHigh));
+  }
+  template <bool kScaled>
+  static void add_squares(const Tile& tile, Planes work) {
     tile.fold(kFold<CompensatedDeviations<Source, kSkipNan, kScaled>>,
               work.from(kScaled ? kScale : kPivot), work.from(kSquaresHigh));
+  }
+
+  /// Zeros would need their peak anyway, to tell them from numbers whose squares vanish. Theirs
+  /// then stands for their squares.
+  static bool has_only_zeros(const Tile& tile, Planes work) {
+    tile.fold(kFold<PeakOfInput<double>>, work, work.from(kSquaresHigh));
+    return holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
+      store_plane(real(0), Doubles(), work, kSquaresLow, i);
+      return load_plane(Doubles(), work, kSquaresHigh, i) == real(0);
+    });
+  }
+
+  /// Where no mean is kept, a plain sum finds the pivot, in 2 operations for each vector against 7.
+  /// The exact sum follows only if the pivot's last bit is not negligible beside the deviation.
+  static Range scan_without_mean(Tile& tile, Planes work) {
+    const Doubles d;
+    const Real count = real(static_cast<double>(tile.terms()));
+    const Real inverse = real(1) / count;
+    tile.first(DType::float64, work.at(kPivot));
+    tile.fold(kFold<GapSum>, work.from(kPivot), work.from(kSumHigh));
+    for (int64_t i = 0, outputs = tile.outputs(); i < outputs; i += kLanes<Doubles>) {
+      const Real gaps = load_plane(d, work, kSumHigh, i);
+      const Real pivot = hn::MulAdd(gaps, inverse, load_plane(d, work, kPivot, i));
+      const Twofold<Real> sum = exact_product(pivot, count);
+      store_plane(pivot, d, work, kPivot, i);
+      store_pack<2>({sum.high, sum.low}, d, work.from(kSumHigh), i);
+    }
+    add_squares<false>(tile, work);
+    const Real weight = count * real(0x1p-48);
+    const bool is_settled = holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
+      const Real pivot = load_plane(d, work, kPivot, i);
+      const Real squares = load_plane(d, work, kSquaresHigh, i);
+      return hn::Or(pivot * pivot * weight <= squares, squares == real(0));
+    });
+    if (!is_settled) add_values<false>(tile, work);
+    return Range::unknown;
   }
 
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {

@@ -11,12 +11,15 @@
 //   scan(tile, work)             runs its folds (loops/step.hpp) over the tile
 //   close(work, lane, terms)     makes a state from their sums
 //   finish_tile<result>(...)     optional: a shorter way to the result of a lone tile
+//   finish_narrow(...)           optional: replaces `Operator::narrow`
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "cpu/loops/fold.hpp"
+#include "cpu/simd/store.hpp"
 #include "cpu/tile.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -24,6 +27,7 @@ AXISFOLD_TARGET_BEGIN
 struct OperatorDefaults {
   static constexpr int kInputs = 1;
   static constexpr bool kRereads = false;
+  static constexpr bool kIsLight = false;
   // The error bounds of docs/accuracy.md rest on these two.
   static constexpr int64_t kMaxTerms = 1 << 14;
   static constexpr int64_t kMaxChain = 1 << 11;
@@ -38,10 +42,25 @@ struct Additive {
   }
 };
 
-/// Which of the vector of outputs at `lane` exist.
-template <class D>
-HWY_INLINE hn::Mask<D> live_lanes(D d, int64_t lane, int64_t count) {
-  return hn::FirstN(d, static_cast<std::size_t>(std::min(count - lane, kLanes<D>)));
+/// Whether `test(lane)`, a mask for the vector of outputs there, holds for all `count` outputs.
+template <class D, class Test>
+HWY_INLINE bool holds_for_all(D d, int64_t count, const Test& test) {
+  const int64_t last = (count - 1) & -kLanes<D>;
+  auto holds = hn::Or(test(last), hn::Not(hn::FirstN(d, static_cast<std::size_t>(count - last))));
+  for (int64_t i = 0; i < last; i += kLanes<D>) holds = hn::And(holds, test(i));
+  return hn::AllTrue(d, holds);
+}
+
+/// Stores `result(lane)` as exactly `count` elements.
+template <class To, class D, class Result>
+HWY_INLINE void store_results(D d, int64_t count, std::byte* to, const Result& result) {
+  constexpr int64_t kSize = sizeof(To);
+  const int64_t whole = count & -kLanes<D>;
+  for (int64_t i = 0; i < whole; i += kLanes<D>) store_as<To>(result(i), d, to + i * kSize);
+  if (whole == count) return;
+  std::byte rest[HWY_MAX_BYTES];
+  store_as<To>(result(whole), d, rest);
+  std::memcpy(to + whole * kSize, rest, (count - whole) * kSize);
 }
 
 template <class A>
@@ -71,11 +90,9 @@ struct AlgebraLoops {
   }
 
   static bool settled(Planes state, int64_t count) {
-    for (int64_t i = 0; i < count; i += kLanes<D>) {
-      const auto done = A::settled(load_pack<A::kPlanes>(D(), state, i));
-      if (!hn::AllFalse(D(), hn::AndNot(done, live_lanes(D(), i, count)))) return false;
-    }
-    return true;
+    return holds_for_all(D(), count, [&](int64_t i) HWY_ATTR {
+      return A::settled(load_pack<A::kPlanes>(D(), state, i));
+    });
   }
 
   static constexpr decltype(Algebra::settled) settled_or_null() {
@@ -114,25 +131,34 @@ struct OperatorLoops {
     }
   }
 
-  template <int kResult>
-  static void close_and_finish_one(Planes work, int64_t count, int64_t terms,
-                                   const Arguments arguments, std::byte* to) {
-    constexpr int64_t kSize = sizeof(typename A::Lane);
-    // The last vector overlaps the one before it. Fewer outputs than a vector go through a buffer.
-    std::byte buffer[HWY_MAX_BYTES];
-    std::byte* target = count < kLanes<D> ? buffer : to;
-    const int64_t last = std::max<int64_t>(count - kLanes<D>, 0);
-    for (int64_t next = 0; next < count; next += kLanes<D>) {
-      const int64_t i = std::min(next, last);
-      store_bytes(result_at<kResult>(work, i, terms, arguments), D(), target + i * kSize);
+  template <class To>
+  static void finish(Planes work, int64_t count, int64_t terms, const Arguments& given, int result,
+                     std::byte* to) {
+    const Arguments arguments = given;  // A copy, which no store can alias.
+    if constexpr (A::kResults == 2) {
+      if (result == 1) {
+        return store_results<To>(D(), count, to, [&](int64_t i) HWY_ATTR {
+          return result_at<1>(work, i, terms, arguments);
+        });
+      }
     }
-    if (target == buffer) std::memcpy(to, buffer, count * kSize);
+    store_results<To>(D(), count, to,
+                      [&](int64_t i) HWY_ATTR { return result_at<0>(work, i, terms, arguments); });
   }
 
-  static void close_and_finish(Planes work, int64_t count, int64_t terms,
-                               const Arguments& arguments, int result, std::byte* to) {
-    if (result == 0) return close_and_finish_one<0>(work, count, terms, arguments, to);
-    close_and_finish_one<A::kResults - 1>(work, count, terms, arguments, to);
+  static constexpr Finisher wide() {
+    return {dtype_of<typename A::Lane>(), finish<typename A::Lane>};
+  }
+
+  static constexpr Finisher narrow() {
+    constexpr DType kSource = source_dtype<typename Op::Source>();
+    if constexpr (requires { &Op::finish_narrow; }) {
+      return {kSource, Op::finish_narrow};
+    } else if constexpr (is_narrow_float(kSource)) {
+      return {kSource, finish<typename Op::Source>};
+    } else {
+      return wide();
+    }
   }
 
   /// Beside a 64-bit integer, the second input is a double.
@@ -150,9 +176,11 @@ inline constexpr Operator kOperator{
     Op::kMaxTerms,
     Op::kMaxChain,
     Op::kRereads,
+    Op::kIsLight,
     &kAlgebra<typename Op::Algebra>,
     Op::scan,
     OperatorLoops<Op>::close,
-    OperatorLoops<Op>::close_and_finish};
+    OperatorLoops<Op>::wide(),
+    OperatorLoops<Op>::narrow()};
 
 AXISFOLD_TARGET_END

@@ -10,19 +10,67 @@
 AXISFOLD_TARGET_BEGIN
 namespace {
 
-template <class Element>
+using Floats = Full<float>;
+using Float = hn::Vec<Floats>;
+
+HWY_INLINE Float floats(double value) { return hn::Set(Floats(), static_cast<float>(value)); }
+
+/// `Op` has `try_floats(tile, work)` and `result(work, lane, terms, arguments)`. `kInDoubles` is
+/// the operator that takes over, in the same planes, a tile whose float32 sums will not do.
+template <class Op, class Element, Variants kInDoubles>
 struct Rough : OperatorDefaults {
   using Source = Element;
   using Lane = float;
   static constexpr bool kHalf = std::is_same_v<Source, Float16>;
+  enum Plane : int { kPivot, kSum, kSquares, kPeak, kVerdict, kWorkPlanes };
 
-  static HWY_INLINE Real load_widened(Planes work, int plane, int64_t lane) {
+  static void scan(Tile& tile, Planes work) {
+    const bool precise = Op::try_floats(tile, work);
+    if (!precise) kInDoubles(source_dtype<Source>()).scan(tile, work);
+    *work.at(kVerdict) = static_cast<std::byte>(precise);
+  }
+
+  static HWY_INLINE bool holds_floats(Planes work) { return *work.at(kVerdict) != std::byte{0}; }
+
+  static void finish_narrow(Planes work, int64_t count, int64_t terms, const Arguments& given,
+                            int result, std::byte* to) {
+    if (!holds_floats(work)) {
+      return kInDoubles(source_dtype<Source>()).narrow.run(work, count, terms, given, result, to);
+    }
+    const Arguments arguments = given;
+    store_results<Source>(Floats(), count, to, [&](int64_t i) HWY_ATTR {
+      return Op::result(work, i, terms, arguments);
+    });
+  }
+
+  static HWY_INLINE Float load(Planes work, int plane, int64_t lane) {
+    return load_plane(Floats(), work, plane, lane);
+  }
+  static HWY_INLINE Real load_real(Planes work, int plane, int64_t lane) {
+    if (!holds_floats(work)) return load_plane(Doubles(), work, plane, lane);
     return load_as<float>(Doubles(), work.at(plane) + lane * sizeof(float));
   }
 
   /// The squares of float16 always fit a float32. Those of bfloat16 may overflow or vanish.
-  static HWY_INLINE hn::Mask<Doubles> is_in_range(Real squares) {
-    return hn::And(squares<real(0x1p127), squares> real(kHalf ? -1 : 0x1p-100));
+  template <bool kPivoted>
+  static bool is_in_range(const Tile& tile, Planes work, int squares_plane) {
+    const int64_t count = tile.outputs();
+    const auto is_below_overflow = [&](int64_t i) HWY_ATTR {
+      return load(work, squares_plane, i) < floats(0x1p100);
+    };
+    if (!holds_for_all(Floats(), count, is_below_overflow)) return false;
+    // A vanished square is far below the least variance that bfloat16 holds, but its root is not.
+    if (kHalf || !tile.arguments().root) return true;
+    const auto lost_nothing = [&](int64_t i) HWY_ATTR {
+      const auto large = load(work, squares_plane, i) > floats(0x1p-100);
+      // Beside a pivot this large, a gap is 0 or too large to vanish.
+      return kPivoted ? hn::Or(large, hn::Abs(load(work, kPivot, i)) > floats(0x1p-30)) : large;
+    };
+    if (holds_for_all(Floats(), count, lost_nothing)) return true;
+    tile.fold(kFold<PeakOfInput<BFloat16, float>>, work, work.from(kPeak));
+    return holds_for_all(Floats(), count, [&](int64_t i) HWY_ATTR {
+      return hn::Or(lost_nothing(i), load(work, kPeak, i) == floats(0));
+    });
   }
 };
 
@@ -40,70 +88,76 @@ struct FloatSums : Additive {
   }
 };
 
-/// Its first three planes are those of the operator in doubles.
 template <class Element>
-struct RoughMoments : Rough<Element>, OnePassMoments<RoughMoments<Element>> {
-  using Base = Rough<Element>;
-  enum Plane : int { kPivot, kSum, kSquares, kFloatPivot, kFloatSum, kFloatSquares, kWorkPlanes };
+struct RoughMoments : Rough<RoughMoments<Element>, Element, moments>,
+                      OnePassMoments<RoughMoments<Element>> {
+  using Base = Rough<RoughMoments, Element, moments>;
+  using Base::kPivot, Base::kSum, Base::kSquares, Base::load;
   // With chains of k additions, and squares c times the squared deviations, the relative error is
-  // at most (3c + sqrt(c)) k 2^-24. These limits keep it below half an ulp of the result.
+  // at most (3c + sqrt(c)) k 2^-24. A limit on c k keeps it below half an ulp of the result.
   static constexpr int64_t kMaxChain = Base::kHalf ? 256 : 1024;
-  static constexpr int64_t kMaxTerms = kMaxChain * std::min<int64_t>(4 * kLanes<Full<float>>, 32);
-  static constexpr double kMaxCancellation = Base::kHalf ? 3 : 8;
+  static constexpr int64_t kMaxTerms = kMaxChain * std::min<int64_t>(4 * kLanes<Floats>, 32);
+  static constexpr int64_t kMaxLoss = (Base::kHalf ? 3 : 8) * kMaxChain;
+  // About one of n terms, c and k are at most n. Up to this n, that is always precise enough.
+  static constexpr int64_t kFewTerms = 31;
 
-  enum class Verdict { precise, cancels, out_of_range };
-
-  static void scan(Tile& tile, Planes work) {
-    tile.fold(kFold<FloatSums<Element, false>>, work, work.from(kFloatSum));
-    Verdict verdict = widen<false>(tile, work);
-    if (verdict == Verdict::cancels) {
-      const Full<float> d;
-      const auto count = hn::Set(d, static_cast<float>(tile.terms()));
-      for (int64_t i = 0; i < tile.outputs(); i += kLanes<Full<float>>) {
-        store_plane(load_plane(d, work, kFloatSum, i) / count, d, work, kFloatPivot, i);
-      }
-      tile.fold(kFold<FloatSums<Element, true>>, work.from(kFloatPivot), work.from(kFloatSum));
-      verdict = widen<true>(tile, work);
+  static bool try_floats(Tile& tile, Planes work) {
+    if (tile.terms() <= kFewTerms) {
+      tile.first(DType::float32, work.at(kPivot));
+      return sum_gaps<true>(tile, work);
     }
-    if (verdict != Verdict::precise) moments(source_dtype<Element>()).scan(tile, work);
+    std::fill_n(work.at<float>(kPivot), tile.outputs(), 0.0F);
+    if (!sum_gaps<false>(tile, work)) return false;
+    if (cancels_little(tile, work)) return true;
+    const Float count = floats(static_cast<double>(tile.terms()));
+    for (int64_t i = 0; i < tile.outputs(); i += kLanes<Floats>) {
+      store_plane(load(work, kSum, i) / count, Floats(), work, kPivot, i);
+    }
+    return sum_gaps<true>(tile, work) && cancels_little(tile, work);
   }
 
+  /// Returns whether the sums are in range.
   template <bool kPivoted>
-  static Verdict widen(const Tile& tile, Planes work) {
-    const Doubles d;
-    const Real count = real(static_cast<double>(tile.terms()));
-    auto cancels = hn::FirstN(d, 0);
-    auto out_of_range = cancels;
-    for (int64_t i = 0, outputs = tile.outputs(); i < outputs; i += kLanes<Doubles>) {
-      const Real pivot = kPivoted ? Base::load_widened(work, kFloatPivot, i) : real(0);
-      const Real gaps = Base::load_widened(work, kFloatSum, i);
-      const Real squares = Base::load_widened(work, kFloatSquares, i);
-      store_pack<3>({pivot, hn::MulAdd(count, pivot, gaps), squares}, d, work, i);
-      // Beside a pivot this large, a gap is 0 or too large to vanish.
-      const auto is_constant = hn::And(squares == real(0), hn::Abs(pivot) > real(0x1p-30));
-      const auto live = live_lanes(d, i, outputs);
-      const auto in_range = hn::Or(Base::is_in_range(squares), is_constant);
-      const auto lost = gaps * gaps > count * real(1 - 1 / kMaxCancellation) * squares;
-      out_of_range = hn::Or(out_of_range, hn::AndNot(in_range, live));
-      cancels = hn::Or(cancels, hn::And(lost, live));
-    }
-    if (!hn::AllFalse(d, out_of_range)) return Verdict::out_of_range;
-    return hn::AllFalse(d, cancels) ? Verdict::precise : Verdict::cancels;
+  static bool sum_gaps(const Tile& tile, Planes work) {
+    tile.fold(kFold<FloatSums<Element, kPivoted>>, work, work.from(kSum));
+    return Base::template is_in_range<kPivoted>(tile, work, kSquares);
+  }
+
+  static bool cancels_little(const Tile& tile, Planes work) {
+    const auto chain = static_cast<double>(std::min(tile.terms(), kMaxChain));
+    const Float factor = floats(1 / (static_cast<double>(tile.terms()) * (1 - chain / kMaxLoss)));
+    return holds_for_all(Floats(), tile.outputs(), [&](int64_t i) HWY_ATTR {
+      const Float gaps = load(work, kSum, i);
+      return gaps * factor * gaps <= load(work, kSquares, i);
+    });
+  }
+
+  static HWY_INLINE Float result(Planes work, int64_t lane, int64_t terms,
+                                 const Arguments& arguments) {
+    const auto count = static_cast<double>(terms);
+    const Float gaps = load(work, kSum, lane);
+    const Float squares = hn::NegMulAdd(gaps * floats(1 / count), gaps, load(work, kSquares, lane));
+    // Only squares that vanished can leave it negative.
+    const Float variance = hn::Abs(squares) * floats(1 / (count - arguments.correction));
+    return arguments.root ? hn::Sqrt(variance) : variance;
   }
 
   static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
-    const auto sums = load_pack<3>(Doubles(), work, lane);
-    return TileSums::about(sums[kPivot], real(static_cast<double>(terms)), sums[kSum],
-                           sums[kSquares]);
+    const Real count = real(static_cast<double>(terms));
+    const Real pivot = Base::load_real(work, kPivot, lane);
+    Real sum = Base::load_real(work, kSum, lane);
+    if (Base::holds_floats(work)) sum = hn::MulAdd(count, pivot, sum);
+    TileSums sums = TileSums::about(pivot, count, sum, Base::load_real(work, kSquares, lane));
+    sums.scaled_squares = hn::Abs(sums.scaled_squares);
+    return sums;
   }
 };
 
-/// Its second plane is that of the operator in doubles.
 template <class Element>
-struct RoughSquares : Rough<Element>, Additive {
+struct RoughSquares : Rough<RoughSquares<Element>, Element, squares>, Additive {
   using Algebra = Totals<2>;
-  using Base = Rough<Element>;
-  enum Plane : int { kFloatSum, kSum, kWorkPlanes };
+  using Base = Rough<RoughSquares, Element, squares>;
+  using Base::kSum;
   static constexpr int kContexts = 0, kSums = 1;
   static constexpr int64_t kMaxTerms = 1 << 16;
 
@@ -111,22 +165,23 @@ struct RoughSquares : Rough<Element>, Additive {
   static HWY_INLINE void step(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/, V x) {
     sums[0] = hn::MulAdd(x, x, sums[0]);
   }
+  template <class V>
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+    sums[0] = sums[0] + sum_of_squares(x);
+  }
 
-  static void scan(Tile& tile, Planes work) {
-    const Doubles d;
-    tile.fold(kFold<RoughSquares>, work, work);
-    for (int64_t i = 0, outputs = tile.outputs(); i < outputs; i += kLanes<Doubles>) {
-      const Real sum = Base::load_widened(work, kFloatSum, i);
-      if (!hn::AllFalse(d, hn::AndNot(Base::is_in_range(sum), live_lanes(d, i, outputs)))) {
-        return squares(source_dtype<Element>()).scan(tile, work);
-      }
-      store_plane(sum, d, work, kSum, i);
-    }
+  static bool try_floats(Tile& tile, Planes work) {
+    tile.fold(kFold<RoughSquares>, work, work.from(kSum));
+    return Base::template is_in_range<false>(tile, work, kSum);
+  }
+
+  static HWY_INLINE Float result(Planes work, int64_t lane, int64_t /*terms*/,
+                                 const Arguments& /*arguments*/) {
+    return hn::Sqrt(Base::load(work, kSum, lane));
   }
 
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
-    return {real(static_cast<double>(terms)), load_plane(Doubles(), work, kSum, lane), real(0),
-            real(1)};
+    return {real(static_cast<double>(terms)), Base::load_real(work, kSum, lane), real(0), real(1)};
   }
 };
 

@@ -50,7 +50,6 @@ HWY_INLINE V scale_in(const Pack<V, N>& context) {
 
 /// The base of a fold that finds the largest magnitude. It passes over NaN.
 struct Peak {
-  using Lane = double;
   static constexpr int kSums = 1;
 
   template <class V>
@@ -59,8 +58,10 @@ struct Peak {
   }
 };
 
+template <class Element, class Wider = Element>
 struct PeakOfInput : Peak {
-  using Source = double;
+  using Source = Element;
+  using Lane = Wider;
   static constexpr int kInputs = 1, kContexts = 0;
 
   template <class V>
@@ -69,6 +70,9 @@ struct PeakOfInput : Peak {
   }
 };
 
+/// What a pass already knows of its data.
+enum class Range { unknown, safe };
+
 /// Plane 0 of `work` is the scale. `Op` has `is_safe(work, lane)` and `scan_with<scaled>(tile,
 /// work)`: leaving the scale out of the usual pass frees the registers that its accumulators need.
 template <class Op>
@@ -76,25 +80,21 @@ void scan_in_range(Tile& tile, Planes work, const Fold& find_peak) {
   const Doubles d;
   const int64_t count = tile.outputs();
   for (int64_t i = 0; i < count; i += kLanes<Doubles>) store_plane(real(1), d, work, 0, i);
-  Op::template scan_with<false>(tile, work);
+  if (Op::template scan_with<false>(tile, work) == Range::safe) return;
 
-  const int64_t last = (count - 1) / kLanes<Doubles> * kLanes<Doubles>;
-  auto safe = hn::Or(Op::is_safe(work, last), hn::Not(live_lanes(d, last, count)));
-  for (int64_t i = 0; i < last; i += kLanes<Doubles>) safe = hn::And(safe, Op::is_safe(work, i));
-  if (hn::AllTrue(d, safe)) return;
+  if (holds_for_all(d, count, [&](int64_t i) HWY_ATTR { return Op::is_safe(work, i); })) return;
 
   // Zeros and NaN come here too, and leave after this one cheap pass.
   tile.fold(find_peak, work.from(1), work);
-  bool rescaled = false;
-  for (int64_t i = 0; i < count; i += kLanes<Doubles>) {
-    const Real peak = hn::IfThenElseZero(live_lanes(d, i, count), load_plane(d, work, 0, i));
+  const bool unscaled = holds_for_all(d, count, [&](int64_t i) HWY_ATTR {
+    const Real peak = load_plane(d, work, 0, i);
     const auto large = peak > real(0x1p400);
-    const auto small = hn::And(peak<real(0x1p-300), peak> real(0));
+    const auto small = hn::And(real(0) < peak, peak < real(0x1p-300));
     const Real scale = hn::IfThenElse(small, real(kLargeUnit), real(1));
     store_plane(hn::IfThenElse(large, real(kSmallUnit), scale), d, work, 0, i);
-    rescaled |= !hn::AllFalse(d, hn::Or(large, small));
-  }
-  if (rescaled) Op::template scan_with<true>(tile, work);
+    return hn::Not(hn::Or(large, small));
+  });
+  if (!unscaled) Op::template scan_with<true>(tile, work);
 }
 
 /// Turns a sum of squares into a variance, a deviation or a norm.

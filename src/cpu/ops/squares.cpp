@@ -39,6 +39,12 @@ struct PlainSquares : Additive, Centered<PlainSquares<Element, kCenter>, kCenter
     if constexpr (kCenter != Center::zero) x = x - center;
     sums[0] = hn::MulAdd(x, x, sums[0]);
   }
+  /// One addition to the accumulator in place of four, whose latency would set the pace.
+  template <class V>
+    requires(kCenter == Center::zero)
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+    sums[0] = sums[0] + sum_of_squares(x);
+  }
 };
 
 /// Floats of up to 32 bits: their squares can neither overflow nor underflow a double.
@@ -50,6 +56,7 @@ struct NarrowSquares : OperatorDefaults {
   using Pass = PlainSquares<Source, kCenter>;
   enum Plane : int { kParameter, kSum, kWorkPlanes };
   static constexpr int kInputs = Pass::kInputs;
+  static constexpr bool kIsLight = sizeof(Source) == 4 && kCenter == Center::zero;
   // Terms of one sign do not cancel, so the error only grows with the chain.
   static constexpr int64_t kMaxTerms = 1 << 18;
 
@@ -88,11 +95,21 @@ struct CompensatedSquares
     set(sums, accumulate_square(get(sums), scaled_distance<Source, kCenter>(
                                                x, center, scale_in<kScaled>(context))));
   }
+  /// Half the operations, for four more roundings. Only a norm has room for them: its root halves
+  /// every error.
+  template <class V>
+    requires(kCenter == Center::zero && !kScaled && std::is_same_v<Source, double>)
+  static HWY_INLINE void step_batch(Pack<V, 2>& sums, const Batch<V>& x) {
+    const V term = sum_of_squares(x);
+    const V high = sums[0] + term;
+    set(sums, {high, sums[1] + (term - (high - sums[0]))});
+  }
 };
 
 template <class Element, Center kCenter>
 struct PeakDistance : Peak, Centered<PeakDistance<Element, kCenter>, kCenter, 0> {
   using Source = Element;
+  using Lane = double;
 
   template <class Context, class V>
   static HWY_INLINE void add(Pack<V, 1>& peak, const Context& /*context*/, V x, V center) {
@@ -109,16 +126,18 @@ struct WideSquares : OperatorDefaults {
   enum Plane : int { kScale, kParameter, kHigh, kLow, kWorkPlanes };
   static constexpr int kInputs = kCenter == Center::input ? 2 : 1;
   static constexpr bool kRereads = true;
+  static constexpr int64_t kMaxTerms = 1 << 15;
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (kCenter == Center::parameter) tile.parameter(work.at(kParameter));
     scan_in_range<WideSquares>(tile, work, kFold<PeakDistance<Source, kCenter>>);
   }
   template <bool kUnsafe>
-  static void scan_with(Tile& tile, Planes work) {
+  static Range scan_with(Tile& tile, Planes work) {
     // Only norm is common enough to have a second, unscaled set of loops.
     constexpr bool kScaled = kUnsafe || kCenter != Center::zero;
     tile.fold(kFold<CompensatedSquares<Source, kCenter, kScaled>>, work, work.from(kHigh));
+    return Range::unknown;
   }
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     return is_safe_square(load_plane(Doubles(), work, kHigh, lane));

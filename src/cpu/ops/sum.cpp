@@ -19,6 +19,12 @@ struct PlainSum : Additive {
     if constexpr (kSkipNan) x = count_numbers(sums[1], x);
     sums[0] = sums[0] + x;
   }
+  template <class V>
+    requires(!kSkipNan)
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+    sums[0] =
+        add_on_multiplier(sums[0], add_on_multiplier(x[0], x[1]) + add_on_multiplier(x[2], x[3]));
+  }
 };
 
 /// Floats of up to 32 bits: a double's 29 spare bits absorb a tile's rounding.
@@ -28,6 +34,7 @@ struct NarrowTotal : OperatorDefaults {
   using Source = Element;
   using Lane = double;
   static constexpr int kWorkPlanes = 2;
+  static constexpr bool kIsLight = sizeof(Source) == 4 && !kSkipNan;
 
   static void scan(Tile& tile, Planes work) {
     tile.fold(kFold<PlainSum<Source, kSkipNan>>, work, work);
@@ -47,12 +54,13 @@ struct WideTotal : OperatorDefaults {
   static constexpr bool kRereads = true;
 
   static void scan(Tile& tile, Planes work) {
-    scan_in_range<WideTotal>(tile, work, kFold<PeakOfInput>);
+    scan_in_range<WideTotal>(tile, work, kFold<PeakOfInput<double>>);
   }
   template <bool kScaled>
-  static void scan_with(Tile& tile, Planes work) {
+  static Range scan_with(Tile& tile, Planes work) {
     tile.fold(kFold<CompensatedSum<Source, kSkipNan, kScaled && std::is_floating_point_v<Source>>>,
               work, work.from(kHigh));
+    return Range::unknown;
   }
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     const Twofold<Real> sum = load_twofold(work, kHigh, lane);

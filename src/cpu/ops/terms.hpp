@@ -51,6 +51,13 @@ HWY_INLINE V count_numbers(V& count, V x) {
   return hn::IfThenElseZero(is_number(x), x);
 }
 
+template <class V>
+HWY_INLINE V sum_of_squares(const Batch<V>& x) {
+  V sum = x[0] * x[0];
+  for (int i = 1; i < kBatch; ++i) sum = hn::MulAdd(x[i], x[i], sum);
+  return sum;
+}
+
 /// The number of terms: the same for every output, or with NaN skipped, a plane of `work`.
 template <bool kSkipNan>
 HWY_INLINE Real count_of(Planes work, int plane, int64_t lane, int64_t terms) {
@@ -83,8 +90,7 @@ struct Compensated {
   }
 };
 
-/// The sum of 64-bit elements. Sums: high, low, and the count if NaN is
-/// skipped.
+/// The sum of 64-bit elements. Sums: high, low, and the count if NaN is skipped.
 template <class Element, bool kSkipNan, bool kScaled>
 struct CompensatedSum : Compensated {
   using Source = Element;

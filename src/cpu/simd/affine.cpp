@@ -3,26 +3,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "cpu/simd/load.hpp"
+#include "cpu/simd/store.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
-
-/// Rounds to nearest even by the bits, as Highway 1.0.3 truncates.
-template <class Element, class D>
-HWY_INLINE void store_rounded(hn::Vec<D> value, D d, std::byte* to) {
-  if constexpr (sizeof(Element) > 2) {
-    store_bytes(value, d, to);
-  } else {
-    constexpr int kDropped = std::is_same_v<Element, Float16> ? 13 : 16;
-    const hn::RebindToUnsigned<D> words;
-    const auto bits = hn::BitCast(words, value);
-    const auto odd = hn::And(hn::ShiftRight<kDropped>(bits), hn::Set(words, 1));
-    const auto nudged = bits + odd + hn::Set(words, (1U << (kDropped - 1)) - 1);
-    const auto rounded = hn::BitCast(d, hn::And(nudged, hn::Set(words, ~0U << kDropped)));
-    store_exact<Element>(hn::IfThenElse(hn::IsNaN(value), value, rounded), d, to);
-  }
-}
 
 /// With `kAcross`, a line runs across the channels. Otherwise it lies within one.
 template <class Element, bool kBackward, bool kAcross, class D>
@@ -42,7 +26,7 @@ HWY_INLINE void map_lines(D d, const Affine job, int64_t first, int64_t last) {
       const auto gap = load_as<Element>(d, job.x + at) - coefficient(0);
       auto value = hn::MulAdd(gap, coefficient(1), coefficient(2));
       if constexpr (kBackward) value = (value + load_as<Element>(d, job.dy + at)) * coefficient(3);
-      store_rounded<Element>(value, d, job.out + at);
+      store_as<Element>(value, d, job.out + at);
     };
     // The last vector may overlap the one before: the output is apart from the inputs.
     for (int64_t i = 0; i < length; i += kLanes<D>) map(HWY_MIN(i, length - kLanes<D>));

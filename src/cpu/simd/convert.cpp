@@ -4,7 +4,7 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "cpu/simd/load.hpp"
+#include "cpu/simd/store.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
@@ -28,45 +28,16 @@ void cast_flags(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, 
   }
 }
 
-template <class To, class From>
-void widen(std::byte* to, const std::byte* from, int64_t count) {
-  constexpr int64_t kStep = kLanes<Full<To>>;
+/// For the 16-bit floats, which the compiler does not know.
+template <class To, class From, class Lane = To>
+void recode(std::byte* to, const std::byte* from, int64_t count) {
+  constexpr int64_t kStep = kLanes<Full<Lane>>;
   int64_t i = 0;
-  for (; i + kStep <= count; i += kStep) {
-    const Full<To> d;
-    store_bytes(load_as<From>(d, from + i * sizeof(From)), d, to + i * sizeof(To));
+  for (const Full<Lane> d; i + kStep <= count; i += kStep) {
+    store_as<To>(load_as<From>(d, from + i * sizeof(From)), d, to + i * sizeof(To));
   }
-  for (; i < count; ++i) {
-    const Single<To> d;
-    store_bytes(load_as<From>(d, from + i * sizeof(From)), d, to + i * sizeof(To));
-  }
-}
-
-/// The nearest `To`, as a float32. Converting to float32 first would round twice.
-template <class To, class D>
-HWY_INLINE auto load_rounded(D d, const std::byte* from) {
-  constexpr bool kHalf = std::is_same_v<To, Float16>;
-  const auto value = load_bytes(d, from);
-  const auto binade =
-      hn::Min(hn::Max(hn::And(hn::Inf(d), value), hn::Set(d, kHalf ? 0x1p-14 : 0x1p-126)),
-              hn::Set(d, 0x1p128));
-  // Adding a number whose ulp is the result's ulp rounds to nearest even.
-  const auto factor = hn::Set(d, kHalf ? 0x1.8p42 : 0x1.8p45);
-  const auto rounded = hn::NegMulAdd(binade, factor, hn::MulAdd(binade, factor, value));
-  return hn::DemoteTo(hn::Rebind<float, D>(), rounded);
-}
-
-template <class To>
-void round_to_16_bits(std::byte* to, const std::byte* from, int64_t count) {
-  const Full<float> floats;
-  int64_t i = 0;
-  for (; i + kLanes<Full<float>> <= count; i += kLanes<Full<float>>) {
-    const auto upper = load_rounded<To>(Doubles(), from + 8 * (i + kLanes<Doubles>));
-    const auto both = hn::Combine(floats, upper, load_rounded<To>(Doubles(), from + 8 * i));
-    store_exact<To>(both, floats, to + 2 * i);
-  }
-  for (; i < count; ++i) {
-    store_exact<To>(load_rounded<To>(Single<double>(), from + 8 * i), Single<float>(), to + 2 * i);
+  for (const Single<Lane> d; i < count; ++i) {
+    store_as<To>(load_as<From>(d, from + i * sizeof(From)), d, to + i * sizeof(To));
   }
 }
 
@@ -89,9 +60,9 @@ Convert to_float(DType from) {
     case DType::uint16:
       return cast<To, std::uint16_t>;
     case DType::float16:
-      return widen<To, Float16>;
+      return recode<To, Float16>;
     case DType::bfloat16:
-      return widen<To, BFloat16>;
+      return recode<To, BFloat16>;
     case DType::float32:
       return cast<To, float>;
     case DType::float64:
@@ -147,7 +118,8 @@ Convert converter(DType to, DType from) {
     convert = to_float<float>(from);
   } else if (to == DType::float16 || to == DType::bfloat16) {
     if (from == DType::float64) {
-      convert = to == DType::float16 ? round_to_16_bits<Float16> : round_to_16_bits<BFloat16>;
+      convert =
+          to == DType::float16 ? recode<Float16, double, double> : recode<BFloat16, double, double>;
     }
   } else if (size_of(to) == 1 || size_of(from) == 8) {
     convert = to_integer(size_of(to), size_of(from));

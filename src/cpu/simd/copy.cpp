@@ -53,6 +53,9 @@ void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxi
     return;
   }
   if (inner.size < 8 && outer.size > inner.size) std::swap(inner, outer);
+  if (inner.to == -kSize && inner.from == kSize) {
+    return copy_stepped<T, -1, 1>(to, from, outer, inner.size);
+  }
   if (inner.to == kSize) {
     if (inner.from == 0) return copy_stepped<T, 1, 0>(to, from, outer, inner.size);
     if (inner.from == -kSize) return copy_stepped<T, 1, -1>(to, from, outer, inner.size);

@@ -1,7 +1,7 @@
 #pragma once
 
 // Loads that widen, so that several dtypes share one loop. None needs alignment, and none reads
-// past its last element. Highway's versions and targets differ here and nowhere else.
+// past its last element. Highway's versions and targets differ here and in store.hpp.
 
 #include <cstdint>
 #include <type_traits>
@@ -119,36 +119,6 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
         d, hn::PromoteTo(hn::RebindToUnsigned<D>(), load_bytes(hn::Rebind<Source, D>(), from)));
   } else {
     return hn::PromoteTo(d, load_bytes(hn::Rebind<Source, D>(), from));
-  }
-}
-
-/// Stores float32 values that the 16-bit `To` holds exactly, or that overflow it.
-template <class To, class D>
-HWY_INLINE void store_exact(hn::Vec<D> value, D /*floats*/, std::byte* to) {
-  const hn::RebindToSigned<D> ints;
-  const auto bits = hn::BitCast(ints, value);
-  if constexpr (std::is_same_v<To, BFloat16>) {
-    const hn::Rebind<std::int16_t, D> halves;
-    store_bytes(hn::DemoteTo(halves, hn::ShiftRight<16>(bits)), halves, to);
-  } else {
-#if HWY_TARGET == HWY_SSSE3
-    // Without F16C, Highway's conversion has no Inf or NaN.
-    const hn::Rebind<std::int16_t, D> halves;
-    const auto magnitude = hn::BitCast(ints, hn::Abs(value));
-    const auto normal = hn::ShiftRight<13>(magnitude) - hn::Set(ints, (127 - 15) << 10);
-    // The ulp of 0.5 is the spacing of the subnormals.
-    const auto subnormal =
-        hn::BitCast(ints, hn::Abs(value) + hn::Set(D(), 0.5F)) - hn::Set(ints, 0x3F000000);
-    const auto number = hn::IfThenElse(normal < hn::Set(ints, 0x400), subnormal,
-                                       hn::Min(normal, hn::Set(ints, 0x7C00)));
-    const auto nan =
-        hn::IfThenElseZero(magnitude > hn::Set(ints, 0x7F800000), hn::Set(ints, 0x200));
-    const auto sign = hn::ShiftRight<16>(hn::Xor(bits, magnitude));
-    store_bytes(hn::DemoteTo(halves, hn::Or3(number, nan, sign)), halves, to);
-#else
-    const hn::Rebind<hwy::float16_t, D> halves;
-    store_bytes(hn::DemoteTo(halves, value), halves, to);
-#endif
   }
 }
 

@@ -44,27 +44,36 @@ HWY_INLINE Pack<hn::Vec<D>, N> riffle(D d, const Pack<hn::Vec<D>, N>& in) {
   }
 }
 
+/// A vector of rows by a block of columns.
+template <class D>
+HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
+                                int64_t from_pitch) {
+  constexpr int kSide = kBlockLanes<hn::TFromD<D>>;
+  Pack<hn::Vec<D>, kSide> square;
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i)
+    square[i] = load_blocks(d, from + i * from_pitch, kSide * from_pitch);
+  square = riffle<kSide>(d, square);
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) store_bytes(square[i], d, to + i * to_pitch);
+}
+
 /// `from` has at least a vector of rows and a block of columns. Ragged ends overlap.
 template <class D>
-void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std::byte* from, int64_t from_pitch,
-                    int64_t rows, int64_t columns) {
+HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
+                                 int64_t from_pitch, int64_t rows, int64_t columns) {
   using T = hn::TFromD<D>;
-  constexpr int kSide = kBlockLanes<T>;
+  constexpr int64_t kSide = kBlockLanes<T>;
+  const int64_t last = columns - kSide;
   for (int64_t next_row = 0; next_row < rows; next_row += kLanes<D>) {
     const int64_t row = std::min(next_row, rows - kLanes<D>);
-    for (int64_t next_column = 0; next_column < columns; next_column += kSide) {
-      const int64_t column = std::min(next_column, columns - kSide);
-      const std::byte* source = from + row * from_pitch + column * sizeof(T);
-      Pack<hn::Vec<D>, kSide> square;
-#pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) {
-        square[i] = load_blocks(d, source + i * from_pitch, kSide * from_pitch);
-      }
-      square = riffle<kSide>(d, square);
-      std::byte* target = to + column * to_pitch + row * sizeof(T);
-#pragma GCC unroll 16
-      for (int i = 0; i < kSide; ++i) store_bytes(square[i], d, target + i * to_pitch);
+    const std::byte* const source = from + row * from_pitch;
+    std::byte* const target = to + row * sizeof(T);
+    for (int64_t column = 0; column < last; column += kSide) {
+      transpose_block(d, target + column * to_pitch, to_pitch, source + column * sizeof(T),
+                      from_pitch);
     }
+    transpose_block(d, target + last * to_pitch, to_pitch, source + last * sizeof(T), from_pitch);
   }
 }
 
