@@ -130,8 +130,8 @@ void check_large_mean(const std::vector<Shape>& shapes) {
     }
   }
   std::printf("mean 1e4, deviation 1: worst relative error %.2e\n", worst);
-  EXPECT_LT(worst,
-            0x1p-13);  // Standard A asks this of the mean error, and ten times it of the worst.
+  // Standard A asks this of the mean error, and ten times it of the worst.
+  EXPECT_LT(worst, 0x1p-13);
 }
 
 TEST(Moments, MeetsStandardAWhereTheMeanIsLarge) {

@@ -76,8 +76,9 @@ TEST(Nrm2, ScalesAcrossTheRangeOfFloat32) {
     SCOPED_TRACE(exponent);
     // The second half is a thousand times smaller, so that some cases straddle two ranges.
     Values values = random.normal(3000, 0, std::pow(10, exponent));
-    for (const double value : random.normal(3000, 0, std::pow(10, exponent - 3)))
+    for (const double value : random.normal(3000, 0, std::pow(10, exponent - 3))) {
       values.push_back(value);
+    }
     EXPECT_LE(norm_of(small, values, 1).error, kBound);
     EXPECT_LE(norm_of({kAscend950}, Values(values.begin() + 2900, values.begin() + 3100), 3).error,
               kBound);
@@ -95,8 +96,9 @@ TEST(Nrm2, KeepsTheEdgesOfFloat32OnBothPaths) {
     EXPECT_EQ(of({3 * 0x1p125, 4 * 0x1p125, 1e-30}), 5 * 0x1p125);
     EXPECT_EQ(of({3e38, 3e38}), INFINITY);
     EXPECT_EQ(of({INFINITY, 2, -INFINITY}), INFINITY);
-    for (const double other : Values{0, 1e-30, 1, 1e30, INFINITY})
+    for (const double other : Values{0, 1e-30, 1, 1e30, INFINITY}) {
       EXPECT_TRUE(std::isnan(of({other, NAN})));
+    }
   }
 }
 

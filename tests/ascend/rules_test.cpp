@@ -337,10 +337,11 @@ TEST(Rules, M12WatchesTheScalarCache) {
       12, "another core copies",
       [](Kit& k) {
         k.fill();
-        if (GetBlockIdx() == 0)
+        if (GetBlockIdx() == 0) {
           k.store(k.a);
-        else
+        } else {
           k.y.SetValue(8, 1);
+        }
       },
       kTwoCores);
   trips(12, "stale", [](Kit& k) {
@@ -392,10 +393,11 @@ TEST(Rules, M13KeepsCoresApart) {
       13, "also used",
       [](Kit& k) {
         initialise(k);
-        if (GetBlockIdx() == 0)
+        if (GetBlockIdx() == 0) {
           SetAtomicMin<float>();
-        else
+        } else {
           SetAtomicMax<float>();
+        }
         k.store(k.a);
         DisableDmaAtomic();
       },

@@ -96,10 +96,12 @@ TEST(Nrm2, MatchesTheReferenceAtEachLengthIncrementAndScale) {
           return result;
         };
         // Squares that vanish, that fit, and that overflow.
-        for (const int e : {-149, 0, 110})
+        for (const int e : {-149, 0, 110}) {
           expect_single(scaled(e), width, n, incx, std::ldexp(std::sqrt(squares), e));
-        for (const int e : {-1074, 0, 1000})
+        }
+        for (const int e : {-1074, 0, 1000}) {
           expect_double(scaled(e), width, n, incx, std::ldexp(std::sqrt(squares), e));
+        }
       }
     }
   }

@@ -262,29 +262,38 @@ aclnnStatus Call::prepare(std::uint64_t* size, aclOpExecutor** executor) const {
   const std::vector<aclTensor*>& t = handles;
   if (op == "All") return aclnnAllGetWorkspaceSize(t[0], dim, a.keepdim, t[1], size, executor);
   if (op == "Any") return aclnnAnyGetWorkspaceSize(t[0], dim, a.keepdim, t[1], size, executor);
-  if (op == "ReduceAll")
+  if (op == "ReduceAll") {
     return aclnnReduceAllGetWorkspaceSize(t[0], dim, a.keepdim, t[1], size, executor);
-  if (op == "Mean")
+  }
+  if (op == "Mean") {
     return aclnnMeanGetWorkspaceSize(t[0], dim, a.keepdim, a.dtype, t[1], size, executor);
-  if (op == "Var")
+  }
+  if (op == "Var") {
     return aclnnVarGetWorkspaceSize(t[0], dim, a.unbiased, a.keepdim, t[1], size, executor);
-  if (op == "VarCorrection")
+  }
+  if (op == "VarCorrection") {
     return aclnnVarCorrectionGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], size,
                                               executor);
-  if (op == "VarMean")
+  }
+  if (op == "VarMean") {
     return aclnnVarMeanGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], t[2], size,
                                         executor);
-  if (op == "Std")
+  }
+  if (op == "Std") {
     return aclnnStdGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], size, executor);
-  if (op == "StdMeanCorrection")
+  }
+  if (op == "StdMeanCorrection") {
     return aclnnStdMeanCorrectionGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], t[2],
                                                   size, executor);
-  if (op == "ReduceStdV2Update")
+  }
+  if (op == "ReduceStdV2Update") {
     return aclnnReduceStdV2UpdateGetWorkspaceSize(t[0], t[1], dim, a.if_std, a.unbiased, a.keepdim,
                                                   a.correction, t[2], size, executor);
-  if (op == "GatherStats")
+  }
+  if (op == "GatherStats") {
     return aclnnSyncBatchNormGatherStatsGetWorkspaceSize(t[0], t[1], t[2], t[3], t[4], a.momentum,
                                                          a.eps, t[5], t[6], size, executor);
+  }
   throw std::invalid_argument("unknown operator " + op);
 }
 

@@ -286,9 +286,8 @@ constexpr Edge kEdges[] = {
     {"Mean i64[3] values=-9223372036854775808,-9223372036854775808,-9223372036854775807 i64[] "
      "dtype=i64",
      "-9223372036854775807"},
-    // GatherStats: running mean; running variance; batch mean; inverse deviation. Here momentum is
-    // 0.5
-    // and eps 1, unless a row says otherwise.
+    // GatherStats: running mean; running variance; batch mean; inverse deviation.
+    // Momentum is 0.5 and eps 1, unless a row says otherwise.
     {"GatherStats f32[2,1] values=2,6 f32[2,1] values=10,18 i32[2] values=1,3 f32[1] values=4 "
      "f32[1] values=8 f32[1] f32[1]",
      "3; 6; 2; 0.5"},

@@ -52,8 +52,9 @@ struct Prepared : Call {
 
 testing::AssertionResult fails(aclnnStatus actual, aclnnStatus expected, const char* words) {
   const std::string message = take_message();
-  if (actual == expected && message.find(words) != std::string::npos)
+  if (actual == expected && message.find(words) != std::string::npos) {
     return testing::AssertionSuccess();
+  }
   return testing::AssertionFailure() << "status " << actual << ", message \"" << message << '"';
 }
 

@@ -203,8 +203,9 @@ TEST(Operators, Variances) {
         const long double variance = (n * squares[k] - sums[k] * sums[k]) / (n * (n - c));
         return op.starts_with("Std") ? std::sqrt(variance) : variance;
       });
-      if (specs.size() == 3)
+      if (specs.size() == 3) {
         expect_values(call.tensors[2], [&](std::size_t k) { return sums[k] / n; });
+      }
     }
   }
 }

@@ -1,5 +1,7 @@
-// Runs each kernel on device 0 and compares it with a plain loop. Usage: axisfold_self_check
-// [CORES] CORES is the card's number of vector cores; the default of 8 is safe on every card.
+// Runs each kernel on device 0 and compares it with a plain loop.
+//
+// Usage: axisfold_self_check [CORES]
+// CORES is the card's number of vector cores; the default of 8 is safe on every card.
 
 #include <cmath>
 #include <cstdio>
@@ -76,8 +78,9 @@ class Bench {
 
 std::vector<float> waves(std::int64_t count, float offset) {
   std::vector<float> values(count);
-  for (std::int64_t i = 0; i < count; ++i)
+  for (std::int64_t i = 0; i < count; ++i) {
     values[i] = offset + static_cast<float>(i * 37 % 101) / 32;
+  }
   return values;
 }
 

@@ -55,8 +55,9 @@ Program gather_stats(const Platform& platform, const GatherStatsProblem& problem
     given[i] = program.use(kNames[i], tensor, kRoles[i]);
     regions[i] = given[i].region;
     if (platform.arch == Arch::arch20) {
-      if (tensor.dtype == DType::bfloat16)
+      if (tensor.dtype == DType::bfloat16) {
         throw NoKernel(platform, kNames[i] + std::string(" of bfloat16"));
+      }
       require_aligned(platform, kNames[i], tensor, size_of(tensor.dtype));
     } else if (!has_contiguous_rows(tensor)) {
       const Operand dense = program.allocate(kNames[i], tensor.dtype, tensor.shape);

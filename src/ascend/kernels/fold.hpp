@@ -48,12 +48,13 @@ class Folder {
                               int32_t rows, int32_t columns, int32_t results) {
     const uint32_t shape[2] = {static_cast<uint32_t>(rows), static_cast<uint32_t>(columns)};
     const LocalTensor<uint8_t> unused = unused_.Get<uint8_t>();
-    if constexpr (kFold == Fold::sum)
+    if constexpr (kFold == Fold::sum) {
       ReduceSum<T, Pattern, true>(room(), values, unused, shape, true);
-    if constexpr (kFold == Fold::min)
+    } else if constexpr (kFold == Fold::min) {
       ReduceMin<T, Pattern, true>(room(), values, unused, shape, true);
-    if constexpr (kFold == Fold::max)
+    } else {
       ReduceMax<T, Pattern, true>(room(), values, unused, shape, true);
+    }
     vector_fence();
     combine<kFold>(total, room(), results);
   }

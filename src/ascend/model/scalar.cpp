@@ -41,8 +41,9 @@ std::uint8_t* cached(const std::uint8_t* byte) {
       const std::int64_t shift = start - reinterpret_cast<std::intptr_t>(region.begin);
       const std::int64_t first = std::max<std::int64_t>(shift, 0);
       const std::int64_t end = std::min(shift + kCacheLineBytes, region.bytes);
-      if (first < end)
+      if (first < end) {
         std::memcpy(&entry->second[first - shift], region.begin + first, end - first);
+      }
     }
   }
   return &entry->second[place_in_line(byte)];

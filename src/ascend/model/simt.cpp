@@ -94,8 +94,9 @@ void run_threads(std::int64_t count, std::initializer_list<const void*> pointers
   std::vector<Shared> shared;
   for (const void* pointer : pointers) {
     if (Buffer* buffer = buffer_holding(pointer)) {
-      if (std::ranges::count(shared, buffer, &Shared::buffer) == 0)
+      if (std::ranges::count(shared, buffer, &Shared::buffer) == 0) {
         shared.push_back(share(*buffer));
+      }
     } else if (pointer != nullptr && locate(pointer).allocation == nullptr) {
       violate(16, "asc_vf_call", "a pointer is neither to UB nor to global memory");
     }

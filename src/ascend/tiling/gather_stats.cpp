@@ -10,8 +10,7 @@
 namespace axisfold::ascend {
 namespace {
 
-constexpr std::int64_t kFineGranule =
-    16;  // Channels for each core, where lines leave too few cores.
+constexpr std::int64_t kFineGranule = 16;  // Channels for each core, where lines leave too few.
 constexpr int kFewCores = 4;
 constexpr std::int64_t kChannelStep = 16;    // One block of 16-bit elements.
 constexpr std::int64_t kNarrowestTile = 64;  // Rather than copy shorter rows, stream them.

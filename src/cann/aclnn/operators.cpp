@@ -131,8 +131,9 @@ Request check_given_mean_variance(const aclTensor* x, const aclTensor* mean, con
   request.require_same_dtype({0, 1, 2});
   request.refuse_private_formats();
   request.require_shape(1, request.operands[0].layout.shape);
-  if (correction != 0 && correction != 1)
+  if (correction != 0 && correction != 1) {
     refuse({"correction = ", correction, ", but must be 0 or 1"});
+  }
   request.take_reduction(dim, keepdim, {Duplicates::merge, ShapeCheck::exact});
   Call& call = request.call;
   call.root = root;
@@ -165,8 +166,9 @@ Request check_gather_stats(std::initializer_list<TensorArgument> tensors, float 
   for (const int place : {kMean, kVariance, kBatchMean, kBatchInvstd}) {
     request.require_shape(place, {shape[1]});
   }
-  if (!(momentum >= 0 && momentum <= 1))
+  if (!(momentum >= 0 && momentum <= 1)) {
     refuse({"momentum = ", momentum, ", but must be from 0 to 1"});
+  }
   if (!(eps > 0)) refuse({"eps = ", eps, ", but must be above 0"});
 
   request.take_tensors();

@@ -52,8 +52,9 @@ std::int64_t checked_size(const char* name, const char* what, const Dims& shape)
   std::int64_t size = 1;
   for (const std::int64_t extent : shape) {
     if (extent < 0) refuse({name, " has a negative size in ", what, " ", shape});
-    if (extent > kMaxElements / size)
+    if (extent > kMaxElements / size) {
       refuse({name, " has ", what, " ", shape, ", which overflows"});
+    }
     size *= std::max<std::int64_t>(extent, 1);
   }
   return std::ranges::find(shape, 0) == shape.end() ? size : 0;
