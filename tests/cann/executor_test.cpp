@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 #include "cann/client.hpp"
@@ -239,6 +241,27 @@ TEST(Threads, AOneShotExecutorRunsOnceHoweverManyRaceForIt) {
     EXPECT_EQ(ours + theirs, ACLNN_SUCCESS + kInvalid);
     EXPECT_EQ(call.tensors[3].read(), Values(2, 3));
   }
+}
+
+bool gathers_stats() {
+  const Call call = Call::parse(kGatherStats);
+  return call.run() == ACLNN_SUCCESS && call.tensors[3].read() == Values(2, 3);
+}
+
+/// Made before the library's first call, and so destroyed after any static that a call makes.
+struct CallAtExit {
+  ~CallAtExit() {
+    if (!armed || gathers_stats()) return;
+    std::fputs("a call from a static destructor failed\n", stderr);
+    std::_Exit(EXIT_FAILURE);
+  }
+
+  bool armed = false;
+} call_at_exit;
+
+TEST(Exit, AStaticDestructorMayRunAnOperator) {
+  ASSERT_TRUE(gathers_stats());
+  call_at_exit.armed = true;
 }
 
 }  // namespace

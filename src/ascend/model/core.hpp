@@ -49,6 +49,7 @@ struct Grid {
   Fibers& fibers;
   Report& report;
   std::unordered_map<std::uintptr_t, LineWriter> line_writers = {};
+  std::array<std::vector<float>, 2> operand_rooms = {};  ///< For the running vector instruction.
 };
 
 struct Core {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <mutex>
 #include <utility>
 
 // AddressSanitizer must be told of each change of stack. Without it these are null.
@@ -45,22 +46,38 @@ thread_local Fibers* entering = nullptr;
 
 }  // namespace
 
-struct Fibers::Fiber {
+struct Fiber {
   std::array<std::byte, std::size_t{96} * 1024> stack;
   Context own;
   Context caller;
   bool finished = false;
 };
 
+namespace {
+
+// Stacks are reused because touching fresh pages costs more than a small kernel does. They are not
+// kept for each thread, whose storage is gone before a client's exit handlers run.
+std::mutex spare_mutex;
+std::vector<std::unique_ptr<Fiber>> spare_fibers;
+
+std::unique_ptr<Fiber> take_fiber() {
+  const std::lock_guard lock(spare_mutex);
+  if (spare_fibers.empty()) return std::make_unique_for_overwrite<Fiber>();
+  std::unique_ptr<Fiber> fiber = std::move(spare_fibers.back());
+  spare_fibers.pop_back();
+  return fiber;
+}
+
+void return_fiber(std::unique_ptr<Fiber> fiber) {
+  const std::lock_guard lock(spare_mutex);
+  spare_fibers.push_back(std::move(fiber));
+}
+
+}  // namespace
+
 Fibers::Fibers(int count, std::function<void()> body) : body_(std::move(body)), fibers_(count) {}
 
 Fibers::~Fibers() = default;
-
-// Stacks are reused because touching fresh pages costs more than a small kernel does.
-std::vector<std::unique_ptr<Fibers::Fiber>>& Fibers::spare() {
-  thread_local std::vector<std::unique_ptr<Fiber>> fibers;
-  return fibers;
-}
 
 void Fibers::enter() {
   Fibers& self = *entering;
@@ -78,9 +95,7 @@ void Fibers::enter() {
 bool Fibers::resume(int index) {
   std::unique_ptr<Fiber>& fiber = fibers_[index];
   if (fiber == nullptr) {
-    if (spare().empty()) spare().push_back(std::make_unique_for_overwrite<Fiber>());
-    fiber = std::move(spare().back());
-    spare().pop_back();
+    fiber = take_fiber();
     fiber->finished = false;
     fiber->own.stack = fiber->stack.data();
     fiber->own.stack_bytes = fiber->stack.size();
@@ -94,7 +109,7 @@ bool Fibers::resume(int index) {
   running_ = fiber.get();
   switch_context(fiber->caller, fiber->own);
   if (!fiber->finished) return true;
-  spare().push_back(std::move(fiber));
+  return_fiber(std::move(fiber));
   if (failure_) std::rethrow_exception(failure_);
   return false;
 }

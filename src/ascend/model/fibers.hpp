@@ -7,6 +7,8 @@
 
 namespace axisfold::ascend::model {
 
+struct Fiber;
+
 /// Copies of one function that take turns on the calling thread, in an order that the caller picks.
 /// They stand for cores between SyncAll calls, and for threads between asc_syncthreads calls.
 class Fibers {
@@ -23,9 +25,6 @@ class Fibers {
   void suspend();
 
  private:
-  struct Fiber;
-
-  static std::vector<std::unique_ptr<Fiber>>& spare();
   static void enter();
 
   std::function<void()> body_;

@@ -38,8 +38,7 @@ struct Lanes {
 
 /// Room for an instruction's first or second operand.
 Lanes lanes(int operand, std::int64_t count) {
-  thread_local std::array<std::vector<float>, 2> rooms;
-  std::vector<float>& room = rooms[operand];
+  std::vector<float>& room = core().grid.operand_rooms[operand];
   if (std::ssize(room) < count) room.resize(count);
   return {std::span(room).first(count)};
 }

@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string_view>
-#include <vector>
 
 #include "ascend/host/operators.hpp"
 #include "ascend/model/device.hpp"
@@ -49,15 +48,17 @@ ascend::Program program_for(const ascend::Platform& platform, const Call& call) 
 
 class AscendBackend final : public Backend {
  public:
-  explicit AscendBackend(const ascend::Platform& platform) : platform_(platform) {}
+  constexpr explicit AscendBackend(const ascend::Platform& platform) : platform_(platform) {}
+
+  [[nodiscard]] std::string_view soc() const { return platform_.soc; }
 
   [[nodiscard]] std::uint64_t workspace_size(const Call& call) const override {
-    return plan(call).workspace_bytes();
+    return program(call).workspace_bytes();
   }
 
   void run(const Call& call, std::span<std::byte> workspace) const override {
     ascend::model::Device device(platform_);
-    device.run(plan(call), workspace.data());
+    device.run(program(call), workspace.data());
     const char* trace = std::getenv("AXISFOLD_TRACE");
     if (trace == nullptr || std::string_view(trace) != "1") return;
     for (const ascend::model::Report& report : device.reports()) {
@@ -66,7 +67,7 @@ class AscendBackend final : public Backend {
   }
 
  private:
-  [[nodiscard]] ascend::Program plan(const Call& call) const {
+  [[nodiscard]] ascend::Program program(const Call& call) const {
     try {
       return program_for(platform_, call);
     } catch (const ascend::NoKernel& lack) {
@@ -77,15 +78,18 @@ class AscendBackend final : public Backend {
   ascend::Platform platform_;
 };
 
+constexpr AscendBackend kChips[] = {AscendBackend(ascend::kAscend310P),
+                                    AscendBackend(ascend::kAscend910B),
+                                    AscendBackend(ascend::kAscend950)};
+static_assert(std::size(kChips) == ascend::kPlatforms.size());
+
 }  // namespace
 
 const Backend& select_backend() {
   const char* soc = std::getenv("AXISFOLD_SOC");
   if (soc == nullptr || *soc == '\0') return cpu_backend();
-  static const std::vector<AscendBackend> backends(ascend::kPlatforms.begin(),
-                                                   ascend::kPlatforms.end());
-  for (std::size_t i = 0; i < backends.size(); ++i) {
-    if (std::string_view(soc) == ascend::kPlatforms[i].soc) return backends[i];
+  for (const AscendBackend& chip : kChips) {
+    if (chip.soc() == soc) return chip;
   }
   refuse(
       {"AXISFOLD_SOC = \"", soc, "\", but must be ascend310p, ascend910b or ascend950, or unset"});

@@ -207,7 +207,7 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 const Backend& cpu_backend() {
-  static const CpuBackend backend;
+  static constexpr CpuBackend backend;
   return backend;
 }
 
