@@ -5,7 +5,9 @@
 #include <limits>
 #include <memory>
 #include <span>
+#include <vector>
 
+#include "api/checks.hpp"
 #include "cann/backend/backend.hpp"
 #include "cann/handles.hpp"
 #include "cann/runtime/runtime.hpp"
@@ -49,7 +51,10 @@ void run(const BlasHandle& handle, const Call& call) {
     fail(Fault::no_memory,
          {"workspaceSize = ", handle.workspace.size(), ", but the call needs ", needed, " bytes"});
   }
-  backend.run(call, handle.workspace.first(needed));
+  const std::span scratch = handle.workspace.first(needed);
+  api::check_apart("workspace", MutableView(scratch.data(), DType::uint8, {std::ssize(scratch)}),
+                   "x", call.inputs[0].view());
+  backend.run(call, scratch);
 }
 
 void nrm2(aclblasHandle_t given, DType dtype, std::int64_t n, const void* x, std::int64_t incx,

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cann/client.hpp"
+#include "cann/status_rows.hpp"
 #include "cann_ops_blas.h"
 
 namespace client {
@@ -116,6 +116,26 @@ TEST_F(Routing, SendsTheNormsToTheirPaths) {
     EXPECT_EQ(kernels("ascend950", complex, 2), "snrm2_simt snrm2_reduce");
   }
   aclblasDestroy(handle);
+}
+
+TEST_F(Routing, ChecksTheWorkspaceThatANormsKernelsUse) {
+  setenv("AXISFOLD_SOC", "ascend910b", 1);
+  unsetenv("AXISFOLD_TRACE");
+  aclblasHandle_t handle = nullptr;
+  float memory[64] = {3, 4};
+  float result = 0;
+  take_message();
+  expect_rows({
+      ROW(aclblasCreate(&handle), 0, ""),
+      ROW(aclblasSetWorkspace(handle, &memory[1], 128), 0, ""),
+      ROW(aclblasSnrm2(handle, 2, memory, 1, &result), 3, "workspace overlaps x"),
+      ROW(aclblasSetWorkspace(handle, &memory[2], 4), 0, ""),
+      ROW(aclblasSnrm2(handle, 2, memory, 1, &result), 2, "the call needs 64 bytes"),
+      ROW(aclblasSetWorkspace(handle, &memory[2], 64), 0, ""),
+      ROW(aclblasSnrm2(handle, 2, memory, 1, &result), 0, ""),
+      ROW(aclblasDestroy(handle), 0, ""),
+  });
+  EXPECT_TRUE(result == 5 && memory[1] == 4);
 }
 
 TEST_F(Routing, TracesOneLineForEachLaunch) {
