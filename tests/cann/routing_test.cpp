@@ -61,6 +61,7 @@ TEST_F(Routing, SendsEachCallToItsKernelsOrRefusesIt) {
   constexpr Row kRows[] = {
       {"ReduceAll bool[2,3] bool[2] dim=1", "reduce_all"},
       {"ReduceAll i8[2,3] strides=1,2 i8[2] strides=2 dim=1", "reduce_all restride"},
+      {"ReduceAll bool[2,2,2,2,2,2,2,2,2] strides=6561,2187,729,243,81,27,9,3,1 bool[1]", ""},
       {"All u8[2,3] bool[2] dim=1", "reduce_all"},
       {"Any i8[2,3] u8[2] dim=1", "reduce_any"},
       {"All f32[2,3] bool[2] dim=1", ""},

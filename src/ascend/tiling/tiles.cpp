@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "ascend/tiling/arithmetic.hpp"
-#include "axisfold/error.hpp"
 
 namespace axisfold::ascend {
 namespace {
@@ -41,10 +40,6 @@ std::span<TiledAxis> axes_of(TiledAxes& axes) {
 /// Splits the axes into the kept and the reduced ones, and pads each list with a unit axis where it
 /// would be empty. Where no axis is contiguous, another unit axis is: each element is then a row.
 Tiles canonical(const plan::Fused& fused, const Footprint& footprint) {
-  if (fused.rank > kMaxFusedAxes) {
-    throw Error(Error::Kind::value,
-                std::to_string(fused.rank) + " axes remain after fusion, past the limit of 8");
-  }
   Tiles tiles{};
   const auto append = [&](bool reduced, const TiledAxis& axis) {
     TiledAxes& list = reduced ? tiles.reduced : tiles.kept;
@@ -203,6 +198,10 @@ class Search {
 
 TiledWork cut_into_tiles(const plan::Fused& fused, const Footprint& footprint,
                          const Platform& platform) {
+  if (fused.rank > kMaxFusedAxes) {
+    throw NoKernel(platform, "a layout in which " + std::to_string(fused.rank) +
+                                 " axes remain after fusion, past the limit of 8");
+  }
   return Search(fused, footprint, platform).run();
 }
 

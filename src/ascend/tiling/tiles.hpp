@@ -25,7 +25,7 @@ struct TiledWork {
   Tiles tiles;
 };
 
-/// The strides of `fused` are in bytes, and it is not empty. Throws `Error` past 8 axes.
+/// The strides of `fused` are in bytes, and it is not empty. Throws `NoKernel` past 8 axes.
 TiledWork cut_into_tiles(const plan::Fused& fused, const Footprint& footprint,
                          const Platform& platform);
 
