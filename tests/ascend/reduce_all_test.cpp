@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ascend/support.hpp"
+#include "published_shapes.hpp"
 
 namespace axisfold::ascend::testing {
 namespace {
@@ -148,7 +149,8 @@ TEST(ReduceAll, ReadsOnceInLongCallsOnEveryCore) {
 TEST(SlowReduceAll, ReadsThePublishedShapesOnceInLongCallsOnEveryCore) {
   for (const Platform& platform :
        {Platform{"ascend910b", Arch::arch22, 40, kAscend910B.ub_bytes}, kAscend910B, kAscend950}) {
-    for (const Shape& shape : published_shapes()) {
+    for (const PublishedShape& published : published_shapes()) {
+      const Shape shape{published.sizes, published.axes};
       if (shape.size() >= 1 << 20) check_traffic(platform, shape);
     }
   }

@@ -65,9 +65,6 @@ struct Shape {
   [[nodiscard]] std::string name() const;
 };
 
-/// The 18 shapes that ReduceAll's authors published.
-std::vector<Shape> published_shapes();
-
 class Random {
  public:
   std::int64_t below(std::int64_t limit);

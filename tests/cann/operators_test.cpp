@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "cann/client.hpp"
+#include "published_shapes.hpp"
 
 namespace client {
 namespace {
@@ -274,20 +275,11 @@ TEST(Operators, SyncBatchNormGatherStats) {
   }
 }
 
-// The shapes that ReduceAll's authors published, at full size: up to 102 MB each.
 TEST(PublishedShapes, ReduceAllFindsOneFalseElementAnywhere) {
-  const Reduction shapes[] = {
-      {{4, 3000000}, {0, 1}},       {{4, 3000000}, {1}},
-      {{4, 30000, 5}, {1}},         {{4, 3, 5}, {2}},
-      {{2, 4, 500, 200}, {3}},      {{2, 4, 500, 200}, {2, 3}},
-      {{2, 4, 5, 2000}, {1}},       {{2, 400, 5, 2}, {2}},
-      {{2, 4, 5, 200}, {1, 2}},     {{2, 4, 5, 2}, {0, 2}},
-      {{2, 4, 8, 1600000}, {2, 3}}, {{200, 4, 8, 1600}, {1}},
-      {{2, 4, 8, 8}, {1}},          {{2, 8, 8, 8}, {1}},
-      {{2, 4, 800000, 16}, {2}},    {{2, 4, 8, 160000}, {1, 2}},
-      {{2, 4, 800, 16}, {0, 2}},    {{2, 4, 8, 3, 8, 28, 18, 26}, {0, 2, 4, 6}}};
-  static_assert(std::size(shapes) == 18);
-  for (const Reduction& r : shapes) {
+  const std::vector<axisfold::PublishedShape> shapes = axisfold::published_shapes();
+  ASSERT_EQ(shapes.size(), 18U);
+  for (const auto& [sizes, axes] : shapes) {
+    const Reduction r{sizes, axes};
     SCOPED_TRACE(testing::PrintToString(r.shape));
     const std::int64_t size = size_of(r.shape);
     const Shape out = r.output_shape().empty() ? Shape{1} : r.output_shape();
