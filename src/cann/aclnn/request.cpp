@@ -60,14 +60,9 @@ std::int64_t checked_size(const char* name, const char* what, const Dims& shape)
   return std::ranges::find(shape, 0) == shape.end() ? size : 0;
 }
 
+// In elements: those of a view of bytes.
 Dims row_major_strides(const Dims& shape) {
-  Dims strides = shape;
-  std::int64_t stride = 1;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    strides[axis] = stride;
-    stride *= shape[axis];
-  }
-  return strides;
+  return View(nullptr, DType::uint8, shape).byte_strides();
 }
 
 Operand check_view(const TensorArgument& argument) {
@@ -108,6 +103,8 @@ Tensor tensor_of(const Operand& operand) {
 }
 
 // Reductions
+
+constexpr int kMaxAclnnRank = 8;
 
 plan::AxisMask read_axes(const std::vector<std::int64_t>& axes, const Operand& input,
                          Duplicates duplicates) {

@@ -13,9 +13,6 @@
 
 namespace axisfold::cann {
 
-/// The most axes that an aclnn call takes.
-inline constexpr int kMaxAclnnRank = 8;
-
 enum class Role { input, updated, output };
 
 /// A tensor argument, under the name that the prototype gives it.

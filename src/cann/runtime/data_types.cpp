@@ -1,7 +1,6 @@
 #include "cann/runtime/data_types.hpp"
 
-#include <bit>
-#include <cstdint>
+#include "ascend/model/calls.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -50,9 +49,6 @@ const DataType* find(aclDataType value) {
   return nullptr;
 }
 
-// Turns a float16 exponent field into a float32 one, at float32's position.
-constexpr std::uint32_t kRebias = (127U - 15U) << 23U;
-
 }  // namespace
 
 std::string name_of(aclDataType dtype) {
@@ -69,27 +65,6 @@ size_t aclDataTypeSize(aclDataType dataType) {
   return type != nullptr ? type->size : 0;
 }
 
-float aclFloat16ToFloat(aclFloat16 value) {
-  const std::uint32_t magnitude = value & 0x7fffU;
-  std::uint32_t bits = (magnitude << 13U) + kRebias;
-  if (magnitude >= 0x7c00) bits |= 0x7f80'0000U;  // Infinity or NaN.
-  if (magnitude < 0x0400) {                       // Zero or subnormal.
-    bits = std::bit_cast<std::uint32_t>(static_cast<float>(magnitude) * 0x1p-24F);
-  }
-  return std::bit_cast<float>((value & 0x8000U) << 16U | bits);
-}
+float aclFloat16ToFloat(aclFloat16 value) { return axisfold::ascend::model::widen_half(value); }
 
-aclFloat16 aclFloatToFloat16(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  const std::uint32_t sign = bits >> 16U & 0x8000U;
-  const auto magnitude = std::bit_cast<float>(bits & 0x7fff'ffffU);
-  if (magnitude < 0x1p-14F) {
-    // Floats just above 0.5 are 2^-24 apart, as float16 subnormals are: the addition rounds.
-    return sign | (std::bit_cast<std::uint32_t>(magnitude + 0.5F) & 0x7ffU);
-  }
-  if (magnitude < 65520.0F) {
-    const std::uint32_t rebiased = std::bit_cast<std::uint32_t>(magnitude) - kRebias;
-    return sign | (rebiased + 0xfffU + (rebiased >> 13U & 1U)) >> 13U;
-  }
-  return sign | (magnitude >= 65520.0F ? 0x7c00U : 0x7e00U);
-}
+aclFloat16 aclFloatToFloat16(float value) { return axisfold::ascend::model::round_to_half(value); }

@@ -91,7 +91,6 @@ enum class HardEvent : uint8_t {
   S_MTE3 = 0x03,
   V_S = 0x10,
   V_MTE3 = 0x13,
-  MTE2_S = 0x20,
   MTE2_V = 0x21,
 };
 using TEventID = int8_t;
