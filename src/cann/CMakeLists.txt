@@ -4,6 +4,7 @@ add_library(axisfold_cann SHARED
   aclnn/executor.cpp
   aclnn/operators.cpp
   aclnn/request.cpp
+  aclnn/rules.cpp
   backend/ascend_backend.cpp
   backend/cpu_backend.cpp
   failure.cpp

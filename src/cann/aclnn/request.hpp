@@ -22,6 +22,18 @@ struct TensorArgument {
   Role role;
 };
 
+inline TensorArgument input(const char* name, const aclTensor* handle) {
+  return {name, handle, Role::input};
+}
+
+inline TensorArgument updated(const char* name, const aclTensor* handle) {
+  return {name, handle, Role::updated};
+}
+
+inline TensorArgument output(const char* name, const aclTensor* handle) {
+  return {name, handle, Role::output};
+}
+
 /// A tensor argument whose view is known to lie within its storage.
 struct Operand {
   const char* name;
