@@ -3,21 +3,11 @@
 // ReduceStdV2Update, and the mean that precedes it. Both sum over the same tiles: the mean sums x,
 // and the variance sums the deviations and their squares.
 
+#include "ascend/kernels/expand.hpp"
 #include "ascend/kernels/fold.hpp"
 #include "ascend/kernels/transfer.hpp"
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
-
-/// Copies the first `filled` floats of each of `rows` rows along it, until the row is full.
-__aicore__ inline void repeat_along_rows(const Floats& values, int32_t rows, int32_t filled,
-                                         int32_t pitch) {
-  for (; filled < pitch; filled *= 2) {
-    const int64_t blocks = lesser(filled, pitch - filled) / kFloatsPerBlock;
-    const int64_t gap = pitch / kFloatsPerBlock - blocks;
-    DataCopy(values[filled], values, DataCopyParams(rows, blocks, gap, gap));
-    vector_fence();
-  }
-}
 
 template <Element kInput, bool kGroup, bool kLastReduced>
 class Moments {
@@ -127,8 +117,8 @@ class Moments {
     Floats center = center_.Get<float>();
     if (expanded) {
       center = unpack(raw_mean_, tile, center);
-    } else if (tile.first || tile.slabs > spread_slabs_ || float_pitch(tile) != spread_pitch_) {
-      spread_mean(tile);
+    } else if (tile.first || tile.slabs > expanded_slabs_ || float_pitch(tile) != expanded_pitch_) {
+      expand_mean(tile);
     }
     const Floats deviations = values_.Get<float>();
     Sub(deviations, values, center, floats_in(tile));
@@ -138,28 +128,12 @@ class Moments {
   }
 
   /// Gives the compact mean the tile's shape, in UB only. Later tiles of that shape reuse it.
-  __aicore__ void spread_mean(const Tile& tile) {
-    const Floats mean = raw_mean_.ReinterpretCast<float>();
-    const Floats center = center_.Get<float>();
+  __aicore__ void expand_mean(const Tile& tile) {
     const int32_t pitch = float_pitch(tile);
-    if constexpr (kLastReduced) {
-      const Floats blocks = squares_.Get<float>();
-      const int64_t repeats = ceil_div(tile.rows, kFloatsPerBlock);
-      for (int32_t done = 0; done < repeats; done += kMaxRepeats) {
-        Brcb(blocks[done * kFloatsPerBlock * kFloatsPerBlock], mean[done * kFloatsPerBlock],
-             lesser(kMaxRepeats, repeats - done), BrcbRepeatParams());
-      }
-      vector_fence();
-      DataCopy(center, blocks, DataCopyParams(tile.rows, 1, 0, pitch / kFloatsPerBlock - 1));
-      vector_fence();
-      repeat_along_rows(center, tile.rows, kFloatsPerBlock, pitch);
-    } else {
-      DataCopy(center, mean, tile.rows * pitch);
-      vector_fence();
-    }
-    repeat_along_rows(center, 1, tile.rows * pitch, floats_in(tile));
-    spread_slabs_ = tile.slabs;
-    spread_pitch_ = pitch;
+    expand_outputs<kLastReduced>(center_.Get<float>(), raw_mean_.ReinterpretCast<float>(),
+                                 squares_.Get<float>(), tile.slabs, tile.rows, pitch);
+    expanded_slabs_ = tile.slabs;
+    expanded_pitch_ = pitch;
   }
 
   __aicore__ void accumulate(int32_t which, const Floats& values, const Tile& tile) {
@@ -251,8 +225,8 @@ class Moments {
   Scratch center_;
   Scratch totals_;
   Bytes raw_mean_;
-  int32_t spread_slabs_ = 0;
-  int32_t spread_pitch_ = 0;
+  int32_t expanded_slabs_ = 0;
+  int32_t expanded_pitch_ = 0;
 };
 
 template <Element kInput, bool kLastReduced>
