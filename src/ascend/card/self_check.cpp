@@ -152,13 +152,13 @@ void check_gather_stats(Bench& bench, const Middle& shape) {
     return shape.average(c, [&](std::int64_t i) { return squares[i]; }) - mean(c) * mean(c);
   };
   const auto count = static_cast<double>(shape.terms);
-  bench.expect<float>(problem.outputs[0],
+  bench.expect<float>(problem.outputs[kRunningMean],
                       [&](std::int64_t c) { return 0.9 * running[c] + 0.1 * mean(c); });
-  bench.expect<float>(problem.outputs[1], [&](std::int64_t c) {
+  bench.expect<float>(problem.outputs[kRunningVariance], [&](std::int64_t c) {
     return 0.9 * running[c] + 0.1 * variance(c) * count / (count - 1);
   });
-  bench.expect<float>(problem.outputs[2], mean);
-  bench.expect<float>(problem.outputs[3],
+  bench.expect<float>(problem.outputs[kBatchMean], mean);
+  bench.expect<float>(problem.outputs[kBatchInvstd],
                       [&](std::int64_t c) { return 1 / std::sqrt(variance(c) + 1e-5); });
 }
 

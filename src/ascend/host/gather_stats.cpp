@@ -21,10 +21,10 @@ void check(const GatherStatsProblem& problem) {
   const TensorType running =
       infer_gather_stats(problem.sum.type(), problem.square_sum.type(), problem.count.type());
   // The batch's two outputs may have a float type of their own.
-  const DType batch = problem.outputs[2].dtype;
+  const DType batch = problem.outputs[kBatchMean].dtype;
   for (int i = 0; i < 4; ++i) {
     require_type(kNames[3 + i], problem.outputs[i].type(),
-                 {i >= 2 && is_float(batch) ? batch : running.dtype, running.shape});
+                 {i >= kBatchMean && is_float(batch) ? batch : running.dtype, running.shape});
   }
   if (!(problem.momentum >= 0 && problem.momentum <= 1 && problem.eps > 0)) {
     throw Error(Error::Kind::value,
@@ -58,7 +58,7 @@ Program gather_stats(const Platform& platform, const GatherStatsProblem& problem
       if (tensor.dtype == DType::bfloat16) {
         throw NoKernel(platform, kNames[i] + std::string(" of bfloat16"));
       }
-      require_aligned(platform, kNames[i], tensor, size_of(tensor.dtype));
+      require_aligned(platform, kNames[i], tensor.data, size_of(tensor.dtype));
     } else if (!has_contiguous_rows(tensor)) {
       const Operand dense = program.allocate(kNames[i], tensor.dtype, tensor.shape);
       if (kRoles[i] != Role::output) copy(program, platform, given[i], dense);

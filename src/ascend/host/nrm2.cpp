@@ -1,7 +1,6 @@
 #include "ascend/tiling/nrm2.hpp"
 
 #include "ascend/host/operators.hpp"
-#include "ascend/host/staging.hpp"
 #include "ascend/tiling/infer.hpp"
 
 namespace axisfold::ascend {
@@ -16,7 +15,7 @@ Program nrm2(const Platform& platform, const Tensor& x, void* result) {
       program.use("result", row_major(result, DType::float32, {}), Role::output).region;
   const Nrm2Tiling tiling = tile_nrm2(x.size(), x.strides[0], complex ? 2 : 1, platform);
   const bool simt = tiling.launch.key == kNrm2Simt;
-  if (simt) require_aligned(platform, "a strided x", x, sizeof(float));
+  if (simt) require_aligned(platform, "a strided x", x.data, sizeof(float));
   const int partials =
       program
           .allocate("the cores' partial sums", DType::float32, {tiling.launch.blocks, kNrm2Ranges})

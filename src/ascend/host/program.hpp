@@ -21,6 +21,9 @@ struct Region {
   Role role;
 };
 
+/// For a pointer that a launch does not use.
+inline constexpr int kNoRegion = -1;
+
 /// A tensor of a program. One in the workspace has no address until the program runs.
 struct Operand {
   Tensor tensor;
@@ -35,9 +38,8 @@ class Program {
     void* stream;
     std::vector<Region> regions;
 
-    /// Null for -1.
     [[nodiscard]] std::uint8_t* at(int region) const {
-      return region < 0 ? nullptr : regions[region].begin;
+      return region == kNoRegion ? nullptr : regions[region].begin;
     }
   };
   using Step = std::function<void(const Context&)>;

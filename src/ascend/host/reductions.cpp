@@ -4,7 +4,6 @@
 
 #include <array>
 #include <string>
-#include <utility>
 
 #include "ascend/host/operators.hpp"
 #include "ascend/host/staging.hpp"
@@ -85,7 +84,7 @@ class ReductionPlan {
     const std::int64_t floats = partials_of(tiling);
     const int partials =
         floats > 0 ? program_.allocate("the groups' partial sums", DType::float32, {floats}).region
-                   : -1;
+                   : kNoRegion;
     program_.add([=, x = x.region, y = dense.region](const Program::Context& context) {
       context.launch.moments(tiling, context.at(x), context.at(center_region), context.at(y),
                              context.at(partials), context.stream);
@@ -147,12 +146,13 @@ Program reduce_mean(const Platform& platform, const Reduction& reduction, DType 
   };
   if (is_rounding(x)) {
     const Operand rounded = program.allocate("the rounded input", dtype, x.tensor.shape);
-    copy(program, platform, std::exchange(x, rounded), rounded);
+    copy(program, platform, x, rounded);
+    x = rounded;
   }
   const Operand average =
       is_rounding(y) ? program.allocate("the rounded mean", dtype, y.tensor.shape) : y;
   ReductionPlan(program, platform, {x.tensor, average.tensor, reduction.dims, reduction.keepdim})
-      .add_moments(x, -1, average, Center::none);
+      .add_moments(x, kNoRegion, average, Center::none);
   if (is_rounding(y)) copy(program, platform, average, y);
   return program;
 }
@@ -168,10 +168,10 @@ Program reduce_variance(const Platform& platform, const Reduction& reduction, co
   const Operand y = program.use("y", reduction.y, Role::output);
   const Operand mean_out = mean ? program.use("mean", *mean, Role::output) : Operand{};
   ReductionPlan plan(program, platform, reduction, nullptr, mean ? &*mean : nullptr);
-  Operand center{{}, -1};
+  Operand center{{}, kNoRegion};
   if (mean || !spread.fixed) {
     center = plan.allocate("the compact mean", DType::float32);
-    plan.launch_moments(x, -1, center, {x.tensor.dtype, DType::float32, Center::none});
+    plan.launch_moments(x, kNoRegion, center, {x.tensor.dtype, DType::float32, Center::none});
   }
   plan.add_moments(x, center.region, y, Center::compact, spread);
   if (mean) plan.deliver(center, mean_out, kSecondResult);

@@ -19,15 +19,4 @@ void copy(Program& program, const Platform& platform, const Operand& from, const
   });
 }
 
-void require_vector_kernels(const Platform& platform, const char* call) {
-  if (platform.arch == Arch::arch20) throw NoKernel(platform, call);
-}
-
-void require_aligned(const Platform& platform, const char* name, const Tensor& tensor,
-                     std::int64_t alignment) {
-  if (reinterpret_cast<std::uintptr_t>(tensor.data) % alignment == 0) return;
-  throw NoKernel(platform, std::string(name) + " at an address that is not a multiple of " +
-                               std::to_string(alignment));
-}
-
 }  // namespace axisfold::ascend

@@ -6,12 +6,6 @@
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
-// Places in `GatherStatsPointers::output`.
-constexpr int32_t kRunningMean = 0;
-constexpr int32_t kRunningVariance = 1;
-constexpr int32_t kBatchMean = 2;
-constexpr int32_t kBatchInvstd = 3;
-
 /// The scalars that follow from the total count, with its guards.
 struct Weights {
   __aicore__ Weights(float count, float momentum)

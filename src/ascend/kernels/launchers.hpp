@@ -13,7 +13,7 @@ struct GatherStatsPointers {
   uint8_t* sum;
   uint8_t* square_sum;
   uint8_t* count;
-  uint8_t* output[4];  ///< In the order of `GatherStatsStrides::output`.
+  uint8_t* output[4];  ///< From `kRunningMean` to `kBatchInvstd`.
 };
 
 /// Null where an architecture has no such kernel. Reductions write dense outputs.

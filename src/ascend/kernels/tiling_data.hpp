@@ -113,12 +113,18 @@ constexpr int32_t kKeyRowsStreamed = 20001;
 /// The sample counts pass through the tile buffers, which have this much to spare for them.
 constexpr int32_t kCountBytes = 1024;
 
+// Places in each list of the four outputs.
+constexpr int32_t kRunningMean = 0;
+constexpr int32_t kRunningVariance = 1;
+constexpr int32_t kBatchMean = 2;
+constexpr int32_t kBatchInvstd = 3;
+
 /// Strides in elements. Only the scalar kernel takes any but a row stride.
 struct GatherStatsStrides {
   int64_t sum[2];
   int64_t square_sum[2];
   int64_t count;
-  int64_t output[4];  ///< Running mean, running variance, batch mean, batch inverse deviation.
+  int64_t output[4];
 };
 
 struct GatherStatsTiling {

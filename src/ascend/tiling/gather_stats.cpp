@@ -121,7 +121,7 @@ GatherStatsTiling tile_gather_stats(const GatherStatsProblem& problem, const Pla
   for (int i = 0; i < 4; ++i) tiling.strides.output[i] = stride(problem.outputs[i], 0);
   tiling.values = element_of(problem.sum.dtype);
   tiling.counts = element_of(problem.count.dtype);
-  tiling.batch = element_of(problem.outputs[2].dtype);
+  tiling.batch = element_of(problem.outputs[kBatchMean].dtype);
   tiling.momentum = problem.momentum;
   tiling.eps = problem.eps;
   split_channels(tiling, problem, platform);

@@ -17,4 +17,15 @@ void check_platform(const Platform& platform) {
   }
 }
 
+void require_vector_kernels(const Platform& platform, const char* call) {
+  if (platform.arch == Arch::arch20) throw NoKernel(platform, call);
+}
+
+void require_aligned(const Platform& platform, const char* name, const void* address,
+                     std::int64_t alignment) {
+  if (reinterpret_cast<std::uintptr_t>(address) % alignment == 0) return;
+  throw NoKernel(platform, std::string(name) + " at an address that is not a multiple of " +
+                               std::to_string(alignment));
+}
+
 }  // namespace axisfold::ascend

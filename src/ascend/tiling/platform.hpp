@@ -35,4 +35,10 @@ class NoKernel : public std::runtime_error {
 /// Throws `Error` for a core count or a UB size that tiling cannot work with.
 void check_platform(const Platform& platform);
 
+/// Throws `NoKernel` on arch20, where only SyncBatchNormGatherStats has a kernel.
+void require_vector_kernels(const Platform& platform, const char* call);
+/// For scalar and SIMT loads, which unlike copies need their element's alignment.
+void require_aligned(const Platform& platform, const char* name, const void* address,
+                     std::int64_t alignment);
+
 }  // namespace axisfold::ascend
