@@ -3,7 +3,6 @@
 #include <cmath>
 #include <cstdio>
 #include <map>
-#include <set>
 
 #include "ascend/support.hpp"
 #include "axisfold/batch_norm.hpp"
@@ -76,11 +75,6 @@ std::vector<Array> exact_outputs(const Batch& batch) {
   return exact;
 }
 
-struct Outcome {
-  double error = 0;  ///< In units of standard B's tolerance.
-  Reports reports;
-};
-
 Outcome check(const Variation& variation, Batch batch) {
   SCOPED_TRACE(variation.name() + ": " + std::string(name_of(batch.sum.tensor.dtype)) + " " +
                (Shape{batch.sum.tensor.shape, {0}}.name()));
@@ -100,7 +94,7 @@ std::vector<Variation> all_variations() {
   return all;
 }
 
-void check_random_shapes(int trials, std::int64_t elements) {
+void check_random_batches(int trials, std::int64_t elements) {
   Random random;
   const std::vector<Variation> all = all_variations();
   std::map<DType, double> worst;
@@ -112,10 +106,7 @@ void check_random_shapes(int trials, std::int64_t elements) {
     const double error = check(variation, random_batch(random, dtype, rows, channels, true)).error;
     worst[dtype] = std::max(worst[dtype], error);
   }
-  for (const auto& [dtype, error] : worst) {
-    std::printf("%s: worst error %.4f of standard B's tolerance\n",
-                std::string(name_of(dtype)).c_str(), error);
-  }
+  print_worst(worst);
 }
 
 TEST(GatherStats, ReachesBothKeysUnderEveryVariation) {
@@ -140,7 +131,7 @@ TEST(GatherStats, AddsWideFloat32RowsToEachOther) {
   }
 }
 
-TEST(GatherStats, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(108, 10'000); }
+TEST(GatherStats, AgreesWithTheEngineOnRandomShapes) { check_random_batches(108, 10'000); }
 
 TEST(GatherStats, ScalarKernelKeepsCoresOffEachOthersLines) {
   Random random;
@@ -187,7 +178,7 @@ TEST(GatherStats, GuardsSmallCountsClampsAndLetsNaNThrough) {
   }
 }
 
-TEST(SlowGatherStats, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(720, 1'000'000); }
+TEST(SlowGatherStats, AgreesWithTheEngineOnRandomShapes) { check_random_batches(720, 1'000'000); }
 
 TEST(SlowGatherStats, AgreesWithTheEngineAtTheCornersOfItsRange) {
   Random random;

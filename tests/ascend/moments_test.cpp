@@ -14,11 +14,6 @@ VarianceOptions options_of(const Shape& shape, const Spread& spread) {
   return {shape.options().axes, shape.keepdim, static_cast<double>(spread.correction)};
 }
 
-struct Outcome {
-  double error;  ///< In units of standard B's tolerance.
-  Reports reports;
-};
-
 /// The mean kernel and then the compact form, against the CPU engine in float64.
 Outcome check_compact(const Variation& variation, const Shape& shape, const Spread& spread,
                       const Array& x, Array y, Array mean) {
@@ -52,7 +47,7 @@ Outcome check_expanded(const Variation& variation, const Shape& shape, const Spr
   return {error, reports};
 }
 
-void check_random_shapes(int trials, std::int64_t elements) {
+void check_random_variances(int trials, std::int64_t elements) {
   Random random;
   const std::vector<Variation> all = vector_variations();
   std::map<DType, double> worst;
@@ -74,10 +69,7 @@ void check_random_shapes(int trials, std::int64_t elements) {
             : check_compact(variation, shape, spread, x, std::move(y), std::move(z)).error;
     worst[dtype] = std::max(worst[dtype], error);
   }
-  for (const auto& [dtype, error] : worst) {
-    std::printf("%s: worst error %.4f of standard B's tolerance\n",
-                std::string(name_of(dtype)).c_str(), error);
-  }
+  print_worst(worst);
 }
 
 TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
@@ -105,7 +97,7 @@ TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
   }
 }
 
-TEST(Moments, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(144, 6'000); }
+TEST(Moments, AgreesWithTheEngineOnRandomShapes) { check_random_variances(144, 6'000); }
 
 /// The variance of float32 data, and the engine's.
 std::pair<Array, Array> variance_of(const Variation& variation, const Shape& shape,
@@ -207,7 +199,7 @@ TEST(SlowMoments, ReadsItsInputTwiceOnNearlyEveryCore) {
               fewest_cores);
 }
 
-TEST(SlowMoments, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(1500, 200'000); }
+TEST(SlowMoments, AgreesWithTheEngineOnRandomShapes) { check_random_variances(1500, 200'000); }
 
 TEST(SlowMoments, MeetsStandardAWhereTheMeanIsLarge) {
   check_large_mean(

@@ -34,7 +34,7 @@ model::Report check_random(Random& random, const Variation& variation, const Sha
   return check(variation, shape, is_any, x, std::move(y));
 }
 
-void check_random_shapes(int trials, std::int64_t elements) {
+void check_random_masks(int trials, std::int64_t elements) {
   Random random;
   const std::vector<Variation> all = vector_variations();
   for (int trial = 0; trial < trials; ++trial) {
@@ -82,7 +82,7 @@ TEST(ReduceAll, ReachesEveryModeAloneAndMergedUnderEveryVariation) {
   EXPECT_EQ(reached.size(), 2 * 6 * 2);
 }
 
-TEST(ReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(160, 12'000); }
+TEST(ReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_masks(160, 12'000); }
 
 TEST(ReduceAll, FillsAnEmptyReductionAndWritesNoEmptyOutput) {
   for (const Variation& variation : {variations(kAscend910B)[1], variations(kAscend950)[2]}) {
@@ -156,7 +156,7 @@ TEST(SlowReduceAll, ReadsThePublishedShapesOnceInLongCallsOnEveryCore) {
   }
 }
 
-TEST(SlowReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(1500, 200'000); }
+TEST(SlowReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_masks(1500, 200'000); }
 
 }  // namespace
 }  // namespace axisfold::ascend::testing

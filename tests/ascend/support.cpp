@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -201,6 +202,13 @@ double error_in_tolerances(const Array& actual, const Array& exact) {
   const int bits = dtype == DType::float32 ? 13 : (dtype == DType::float16 ? 10 : 7);
   return worst(actual, exact,
                [&](double error, double size) { return std::ldexp(error / (1 + size), bits); });
+}
+
+void print_worst(const std::map<DType, double>& errors) {
+  for (const auto& [dtype, error] : errors) {
+    std::printf("%s: worst error %.4f of standard B's tolerance\n",
+                std::string(name_of(dtype)).c_str(), error);
+  }
 }
 
 double relative_error(const Array& actual, const Array& exact) {

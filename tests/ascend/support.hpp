@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <random>
 #include <string>
 #include <vector>
@@ -18,6 +19,11 @@ using Values = std::vector<double>;
 using Reports = std::vector<model::Report>;
 
 inline const std::vector kFloats{DType::float32, DType::float16, DType::bfloat16};
+
+struct Outcome {
+  double error = 0;  ///< In units of standard B's tolerance.
+  Reports reports;
+};
 
 /// A tensor that owns its memory. Bytes outside its elements hold a pattern.
 class Array {
@@ -90,6 +96,8 @@ class Random {
 /// The largest |actual - exact| / (1 + |exact|), in units of the dtype's tolerance in CANN's
 /// standard B. So up to 1, every element passes. NaN and infinity must match.
 double error_in_tolerances(const Array& actual, const Array& exact);
+/// Prints such errors, for docs/ascend.md.
+void print_worst(const std::map<DType, double>& errors);
 /// The largest |actual - exact| / |exact|.
 double relative_error(const Array& actual, const Array& exact);
 

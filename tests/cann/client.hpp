@@ -19,6 +19,12 @@ using Shape = std::vector<std::int64_t>;
 using Values = std::vector<long double>;  // Holds every dtype exactly, INT64 too.
 using Bytes = std::vector<unsigned char>;
 
+// CANN's numbers, spelt out so that a wrong header cannot pass.
+inline constexpr aclnnStatus kNull = 161001;
+inline constexpr aclnnStatus kInvalid = 161002;
+inline constexpr aclnnStatus kNoKernel = 561003;
+inline constexpr aclnnStatus kInnerNull = 561103;
+
 /// Whether the CPU engine serves the calls, which is so unless AXISFOLD_SOC names a chip.
 bool on_cpu_engine();
 /// Whether `status` says that the chosen chip has no kernel for the call. Never on the CPU engine.

@@ -9,9 +9,6 @@
 namespace client {
 namespace {
 
-constexpr aclnnStatus kNull = 161001;
-constexpr aclnnStatus kInvalid = 161002;
-
 struct Refusal {
   const char* call;
   aclnnStatus status;

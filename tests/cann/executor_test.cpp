@@ -11,10 +11,6 @@
 namespace client {
 namespace {
 
-constexpr aclnnStatus kNull = 161001;
-constexpr aclnnStatus kInvalid = 161002;
-constexpr aclnnStatus kInnerNull = 561103;
-
 constexpr const char* kReduceAll = "ReduceAll bool[2,3] values=1 bool[2] dim=1";
 constexpr const char* kGatherStats =
     "GatherStats f32[1,2] values=8 f32[1,2] values=28 i32[1] values=4 f32[2] values=4 f32[2] "

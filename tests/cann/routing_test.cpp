@@ -12,8 +12,6 @@
 namespace client {
 namespace {
 
-constexpr aclnnStatus kNoKernel = 561003;
-
 class Routing : public testing::Test {
  protected:
   void SetUp() override { setenv("AXISFOLD_TRACE", "1", 1); }
