@@ -19,13 +19,21 @@ extern "C" {
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace axisfold::ascend::model {
-namespace {
 
 struct Context {
   ucontext_t registers;
   const void* stack = nullptr;
   std::size_t stack_bytes = 0;
 };
+
+struct Fiber {
+  std::array<std::byte, std::size_t{96} * 1024> stack;
+  Context own;
+  Context caller;
+  bool finished = false;
+};
+
+namespace {
 
 void arrive(void* saved, Context& from) {
   if (__sanitizer_finish_switch_fiber == nullptr) return;
@@ -43,17 +51,6 @@ void switch_context(Context& from, Context& to, bool for_good = false) {
 }
 
 thread_local Fibers* entering = nullptr;
-
-}  // namespace
-
-struct Fiber {
-  std::array<std::byte, std::size_t{96} * 1024> stack;
-  Context own;
-  Context caller;
-  bool finished = false;
-};
-
-namespace {
 
 // Stacks are reused because touching fresh pages costs more than a small kernel does. They are not
 // kept for each thread, whose storage is gone before a client's exit handlers run.
