@@ -246,7 +246,7 @@ bool gathers_stats() {
 
 /// Made before the library's first call, and so destroyed after any static that a call makes.
 struct CallAtExit {
-  ~CallAtExit() {
+  ~CallAtExit() {  // NOLINT(bugprone-exception-escape): terminating fails the test, as it should
     if (!armed || gathers_stats()) return;
     std::fputs("a call from a static destructor failed\n", stderr);
     std::_Exit(EXIT_FAILURE);
