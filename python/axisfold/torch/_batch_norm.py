@@ -1,6 +1,6 @@
 """Batch norm whose statistics span the ranks of a process group."""
 
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -11,8 +11,16 @@ from axisfold.torch import _ranks
 from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, by_channel, doubles, packed
 from axisfold.torch._tensors import FLOATS, check_tensor, untraced
 
-_STATE = ("weight", "bias", "running_mean", "running_var")
 _LAZY_LAYERS = (nn.LazyBatchNorm1d, nn.LazyBatchNorm2d, nn.LazyBatchNorm3d)
+
+
+class _State(NamedTuple):
+    """A layer's per-channel tensors, looked up once a step: a module finds each in about 2 us."""
+
+    weight: Tensor | None
+    bias: Tensor | None
+    running_mean: Tensor | None
+    running_var: Tensor | None
 
 
 # Not a subclass of nn.SyncBatchNorm, which DistributedDataParallel refuses on the CPU.
@@ -51,14 +59,15 @@ class SyncBatchNorm(_BatchNorm):
             self.register_parameter("bias", None)
 
     def forward(self, input: Tensor) -> Tensor:
-        self._check(input)
-        if self.training or self.running_mean is None:
-            return self._normalize_by_batch(input)
+        state = _State(self.weight, self.bias, self.running_mean, self.running_var)
+        self._check(input, state)
+        if self.training or state.running_mean is None:
+            return self._normalize_by_batch(input, state)
         return nn.functional.batch_norm(
-            input, self.running_mean, self.running_var, self.weight, self.bias, eps=self.eps
+            input, state.running_mean, state.running_var, state.weight, state.bias, eps=self.eps
         )
 
-    def _check(self, input: Tensor) -> None:
+    def _check(self, input: Tensor, state: _State) -> None:
         check_tensor(input, "input")
         if input.dim() < 2 or input.shape[1] != self.num_features or not self.num_features:
             raise ValueError(
@@ -67,20 +76,20 @@ class SyncBatchNorm(_BatchNorm):
             )
         if input.dtype not in FLOATS:
             raise NotImplementedError(f"input has dtype {input.dtype}, but must be a real float")
-        for name in _STATE:
-            if (state := getattr(self, name)) is None:
+        shape = (self.num_features,)
+        dtypes = input.dtype, torch.promote_types(input.dtype, torch.float32)
+        for name, tensor in zip(_State._fields, state, strict=True):
+            if tensor is None:
                 continue
-            check_tensor(state, name)
-            if state.shape != (self.num_features,):
-                raise ValueError(
-                    f"{name} has shape {tuple(state.shape)}, but must be ({self.num_features},)"
-                )
-            if state.dtype not in (input.dtype, torch.promote_types(input.dtype, torch.float32)):
-                raise RuntimeError(f"input has dtype {input.dtype}, but {name} has {state.dtype}")
+            check_tensor(tensor, name)
+            if tensor.shape != shape:
+                raise ValueError(f"{name} has shape {tuple(tensor.shape)}, but must be {shape}")
+            if tensor.dtype not in dtypes:
+                raise RuntimeError(f"input has dtype {input.dtype}, but {name} has {tensor.dtype}")
 
     @untraced
     @np.errstate(all="ignore")
-    def _normalize_by_batch(self, input: Tensor) -> Tensor:
+    def _normalize_by_batch(self, input: Tensor, state: _State) -> Tensor:
         if not self.eps > 0:
             raise ValueError(f"eps is {self.eps}, but must be above 0")
         x = packed(input)
@@ -93,20 +102,20 @@ class SyncBatchNorm(_BatchNorm):
             )
         invstd = 1 / np.sqrt(moments.m2 / max(moments.size, 1) + self.eps)
         batch = Batch(moments.size, moments.mean, invstd, self.eps, group)
-        output = AxisfoldSyncBatchNorm.apply(x, self.weight, self.bias, batch)
+        output = AxisfoldSyncBatchNorm.apply(x, state.weight, state.bias, batch)
         # Last, so that a failure above leaves the running statistics as they were.
         if self.training and self.track_running_stats and moments.size:
-            self._track(moments)
+            self._track(state, moments)
         return cast(Tensor, output)
 
-    def _track(self, moments: _ranks.Moments) -> None:
+    def _track(self, state: _State, moments: _ranks.ChannelMoments) -> None:
         share = self.momentum
-        if self.num_batches_tracked is not None:
-            self.num_batches_tracked.add_(1)
+        if (batches := self.num_batches_tracked) is not None:
+            batches.add_(1)
             if share is None:
-                share = 1 / int(self.num_batches_tracked)
+                share = 1 / int(batches)
         unbiased = moments.m2 / (moments.size - 1)
-        for running, value in (self.running_mean, moments.mean), (self.running_var, unbiased):
+        for running, value in (state.running_mean, moments.mean), (state.running_var, unbiased):
             if running is not None and share:
                 running.copy_(torch.from_numpy((1 - share) * doubles(running) + share * value))
 
@@ -138,8 +147,8 @@ def _replacement(layer: Any, name: str, process_group: _ranks.Group) -> SyncBatc
         raise ValueError(f"{name} is a lazy layer with no size yet: run the model once first")
     options = layer.eps, layer.momentum, layer.affine, layer.track_running_stats
     new = SyncBatchNorm(layer.num_features, *options, process_group)
-    for state in (*_STATE, "num_batches_tracked"):
-        setattr(new, state, getattr(layer, state))
+    for field in (*_State._fields, "num_batches_tracked"):
+        setattr(new, field, getattr(layer, field))
     if hasattr(layer, "qconfig"):
         new.qconfig = layer.qconfig
     return new.train(layer.training)

@@ -13,7 +13,7 @@ from torch import Tensor
 from axisfold import _core
 from axisfold._arrays import Array
 from axisfold.torch import _ranks
-from axisfold.torch._tensors import stored_values, untraced
+from axisfold.torch._tensors import memory_as, stored_values, untraced
 
 
 class Batch(NamedTuple):
@@ -40,7 +40,7 @@ def by_channel(x: Tensor) -> Array:
     rows, channels, *rest = x.shape
     area = math.prod(rest)
     shape = (rows, channels, area) if x.is_contiguous() else (rows * area, channels, 1)
-    return stored_values(x).ravel("K").reshape(shape)
+    return memory_as(x, shape)
 
 
 class AxisfoldSyncBatchNorm(torch.autograd.Function):
@@ -65,25 +65,26 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
         (dy,), (x, weight, bias), batch = grads, ctx.saved_tensors, ctx.batch
         if torch.is_grad_enabled():
             return *_differentiable_backward(dy, x, weight, bias, batch, ctx.needs_input_grad), None
+        needs_dx, needs_dweight, needs_dbias, _ = ctx.needs_input_grad
         x = packed(x)  # A hook may have changed what was saved.
         if dy.stride() != x.stride() or dy.is_neg():
             dy = torch.empty_like(x).copy_(dy)
         dy_values, x_values = by_channel(dy), by_channel(x)
-        local = np.array(_core.batch_norm_gradient_sums(dy_values, x_values, batch.mean))
-        local[1] *= batch.invstd
+        sum_dy, dot = _core.batch_norm_gradient_sums(dy_values, x_values, batch.mean)
+        dot *= batch.invstd
         # Sent even if this rank's x needs no gradient: another rank's may.
-        mean_dy, mean_dot = _ranks.total(local, batch.group) / max(batch.size, 1)
-        dx = dweight = dbias = None
-        if ctx.needs_input_grad[0]:
-            table = _coefficients(x, batch.mean, -mean_dot * batch.invstd, -mean_dy, ctx.scale)
+        totals = _ranks.total(np.array((sum_dy, dot)), batch.group)
+        dx = None
+        if needs_dx:
+            minus_means = totals / -max(batch.size, 1)
+            shift, slope = minus_means[0], minus_means[1] * batch.invstd
+            table = _coefficients(x, batch.mean, slope, shift, ctx.scale)
             dx = torch.empty_like(x)
             _core.batch_norm_affine(x_values, dy_values, table, by_channel(dx))
         # These two stay local, as for any other layer: DistributedDataParallel averages them.
         # Autograd rounds them to their parameters' dtype.
-        if ctx.needs_input_grad[1]:
-            dweight = torch.from_numpy(local[1])
-        if ctx.needs_input_grad[2]:
-            dbias = torch.from_numpy(local[0])
+        dweight = torch.from_numpy(dot) if needs_dweight else None
+        dbias = torch.from_numpy(sum_dy) if needs_dbias else None
         return dx, dweight, dbias, None
 
 

@@ -18,7 +18,7 @@ from axisfold._arrays import Array
 Group: TypeAlias = "dist.ProcessGroup | None"
 
 
-class Moments(NamedTuple):
+class ChannelMoments(NamedTuple):
     """Per channel: the mean and the sum of squared deviations of `size` values."""
 
     size: int
@@ -36,19 +36,19 @@ def resolve(group: Group) -> Group:
     return None if size == 1 else group or dist.group.WORLD
 
 
-def batch_moments(x: Array, group: Group) -> Moments:
+def batch_moments(x: Array, group: Group) -> ChannelMoments:
     """The moments of the whole group's [outer, channels, inner] batch, for one collective."""
     channels = x.shape[1]
     count = x.size // channels
     if count:
         var, mean = axisfold.var_mean(x, (0, 2), dtype=np.float64)
-        local = Moments(count, mean, var * count)
+        local = ChannelMoments(count, mean, var * count)
     else:
-        local = Moments(0, np.zeros(channels), np.zeros(channels))
+        local = ChannelMoments(0, np.zeros(channels), np.zeros(channels))
     if group is None:
         return local
     rows = _gather(np.concatenate([[local.size], local.mean, local.m2]), group)
-    return reduce(_merge, (Moments(int(row[0]), *np.split(row[1:], 2)) for row in rows))
+    return reduce(_merge, (ChannelMoments(int(row[0]), *np.split(row[1:], 2)) for row in rows))
 
 
 def total(values: Array, group: Group) -> Array:
@@ -56,12 +56,12 @@ def total(values: Array, group: Group) -> Array:
     return values if group is None else reduce(np.add, _gather(values, group))
 
 
-def _merge(a: Moments, b: Moments) -> Moments:
+def _merge(a: ChannelMoments, b: ChannelMoments) -> ChannelMoments:
     if not (a.size and b.size):
         return a if a.size else b
     count, gap = a.size + b.size, b.mean - a.mean
     share = b.size / count
-    return Moments(count, a.mean + gap * share, a.m2 + b.m2 + gap * gap * (a.size * share))
+    return ChannelMoments(count, a.mean + gap * share, a.m2 + b.m2 + gap * gap * (a.size * share))
 
 
 def _gather(values: Array, group: Group) -> Array:

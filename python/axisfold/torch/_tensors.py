@@ -1,7 +1,8 @@
 # mypy: allow-untyped-calls
 """Shows a tensor's memory to the engine as a NumPy array."""
 
-from collections.abc import Callable
+import ctypes
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import ml_dtypes
@@ -36,24 +37,13 @@ def check_tensor(tensor: object, name: str) -> None:
         raise NotImplementedError(f"{name} is a {kind} tensor, but axisfold takes dense tensors")
 
 
-class _Memory:
-    """Keeps a tensor alive for as long as an array shows it."""
+class _Memory(ctypes.Array[ctypes.c_char]):
+    """The bytes from a tensor's address on. It keeps the tensor alive while an array shows it."""
 
-    __slots__ = ("__array_interface__", "tensor")
-
-    def __init__(self, tensor: Tensor, address: int) -> None:
-        size = tensor.itemsize
-        self.tensor = tensor
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address, False),
-            "typestr": _RAW_TYPES[size],
-            "shape": tensor.shape,
-            "strides": tuple([stride * size for stride in tensor.stride()]),
-        }
-
-
-_RAW_TYPES = {1: "u1", 2: "u2", 4: "u4", 8: "u8", 16: "c16"}
+    __slots__ = ("tensor",)
+    _type_ = ctypes.c_char
+    _length_ = 2**62  # The array's shape and strides are the real bounds.
+    tensor: Tensor
 
 
 def stored_values(tensor: Tensor) -> Array:
@@ -62,9 +52,19 @@ def stored_values(tensor: Tensor) -> Array:
     `Tensor.numpy` would forbid resizing the caller's storage for good, and DLPack gives
     read-only arrays before NumPy 2.2.
     """
+    if tensor.is_contiguous():
+        return memory_as(tensor, tensor.shape)
+    size = tensor.itemsize
+    return memory_as(tensor, tensor.shape, [stride * size for stride in tensor.stride()])
+
+
+def memory_as(tensor: Tensor, shape: Sequence[int], strides: Sequence[int] | None = None) -> Array:
+    """A view of a tensor's memory, row-major or with strides in bytes. It must lie inside."""
     dtype = NUMPY_DTYPES[tensor.dtype]
     if address := tensor.data_ptr():
-        return np.asarray(_Memory(tensor, address)).view(dtype)
+        memory = _Memory.from_address(address)
+        memory.tensor = tensor
+        return np.ndarray(shape, dtype, memory, 0, strides)
     if tensor.numel():
         raise NotImplementedError(f"this {type(tensor).__name__} has no memory of its own to read")
-    return np.empty(tensor.shape, dtype)
+    return np.empty(shape, dtype)
