@@ -1,4 +1,4 @@
-"""Turns what users pass into NumPy arrays, without a copy wherever the source allows it."""
+"""Turns what users pass into floats and NumPy arrays, with no copy where the source allows."""
 
 import sys
 from collections.abc import Sequence
@@ -36,15 +36,23 @@ def _holds(x: object, kind: type, depth: int = 0) -> bool:
     return nested and any(_holds(item, kind, depth + 1) for item in x)
 
 
+def _refuse_other_devices(x: Any, name: str) -> None:
+    if not hasattr(x, "__dlpack_device__"):
+        return
+    # DLPack cannot describe an array that JAX has spread over devices, only each of its shards.
+    shards = [shard.data for shard in getattr(x, "addressable_shards", ())]
+    for part in shards or [x]:
+        kind, index = part.__dlpack_device__()
+        if kind not in _HOST_DEVICES:
+            device = _DEVICE_NAMES.get(kind, f"DLPack type {int(kind)}")
+            raise ValueError(f"{name} is on {device} device {index}, but axisfold runs on the CPU")
+
+
 def as_array(x: Any, name: str = "x") -> Array:
     if type(x) is np.ndarray:
         return x
     refuse_masked(x, name)
-    if hasattr(x, "__dlpack_device__"):
-        kind, index = x.__dlpack_device__()
-        if kind not in _HOST_DEVICES:
-            device = _DEVICE_NAMES.get(kind, f"DLPack type {int(kind)}")
-            raise ValueError(f"{name} is on {device} device {index}, but axisfold runs on the CPU")
+    _refuse_other_devices(x, name)
     # __array__ comes first: NumPy's DLPack has no bfloat16, and PyTorch's drops a lazy negation.
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
         return np.from_dlpack(x)

@@ -41,6 +41,18 @@ def test_other_containers(tmp_path):
     assert af.mean(jnp.ones(4, jnp.bfloat16)).dtype == bfloat16
 
 
+def test_a_jax_array_sharded_over_cpu_devices(run_python):
+    program = """
+        import jax, numpy as np, axisfold as af
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+        rows = NamedSharding(Mesh(np.array(jax.devices()), "row"), PartitionSpec("row"))
+        x = jax.device_put(np.float32([[1, 2], [3, 6]]), rows)
+        print(len(x.devices()), af.var(x, 0))
+    """
+    two_devices = "--xla_force_host_platform_device_count=2"
+    assert run_python(program, JAX_PLATFORMS="cpu", XLA_FLAGS=two_devices) == "2 [1. 4.]"
+
+
 def test_results_are_scalars_or_arrays_in_the_inputs_order():
     assert type(af.var(X)) is np.float64
     assert type(af.all(X)) is np.bool
