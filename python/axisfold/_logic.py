@@ -71,10 +71,16 @@ def all_between(
     return reduce("all_between", array, axis, keepdims, out, None, 0.0, bounds)
 
 
+def _scalar(array: Any, name: str) -> Any:
+    """The value in any library's array of rank 0, such as `x.max()`. `float` may round it."""
+    # Only PyTorch's item() reads a tensor that is bfloat16 or requires grad.
+    return array.item() if hasattr(array, "requires_grad") else as_array(array, name)[()]
+
+
 def _bound(value: Any, name: str, integers: bool) -> float:
     """A 64-bit integer or a float that lets exactly the same elements through."""
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
+    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
+        value = _scalar(value, name)
     if isinstance(value, int | np.integer):
         exact = Fraction(operator.index(value))
     elif hasattr(value, "as_integer_ratio") and value == value and abs(value) != math.inf:

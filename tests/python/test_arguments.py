@@ -7,9 +7,11 @@ import fractions
 import importlib
 import pkgutil
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.exceptions import AxisError
 from numpy.lib.stride_tricks import as_strided
 from reference import bfloat16
@@ -109,6 +111,15 @@ def test_out_may_be_a_subclass_or_lie_between_the_inputs_elements(tmp_path):
 )
 def test_bounds_are_compared_exactly(x, low, high, wanted):
     assert af.all_between(x, low, high) == wanted
+
+
+def test_a_bound_may_be_any_librarys_array_of_rank_0():
+    stamps = np.int64([2**62 + 1, 2**62 + 3])
+    for wrap in (xr.DataArray, da.from_array, lambda x: xr.DataArray(x).chunk()):
+        assert af.all_between(stamps, wrap(stamps).min(), wrap(stamps).max())
+        assert not af.all_between(stamps, wrap(stamps).max(), wrap(stamps).max() + 1024)
+    with pytest.raises(TypeError, match="high is or holds a masked array"):
+        af.all_between(stamps, 0, np.ma.masked)
 
 
 def read_only(shape):

@@ -8,6 +8,7 @@ import torch
 from reference import assert_contract, bfloat16
 from torch.testing import assert_close
 
+import axisfold as af
 import axisfold.torch as aft
 
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
@@ -185,6 +186,12 @@ def test_other_devices_and_layouts_are_refused_by_name(name):
 def test_bad_arguments_name_their_cause(call, error, message):
     with pytest.raises(error, match=message):
         call(torch.ones(2, 3))
+
+
+def test_a_tensor_is_an_exact_bound_for_all_between():
+    stamps = torch.tensor([2**62 + 1, 2**62 + 3])
+    assert af.all_between(stamps, stamps.min(), stamps.max())
+    assert af.all_between([1, 2], 0, torch.tensor(2, dtype=torch.bfloat16, requires_grad=True))
 
 
 def test_the_engine_follows_pytorchs_thread_count(run_python):
