@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.modules.batchnorm import _BatchNorm
 
+from axisfold._arrays import as_float
 from axisfold.torch import _ranks
 from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, by_channel, doubles, packed
 from axisfold.torch._tensors import FLOATS, check_tensor, untraced
@@ -90,8 +91,10 @@ class SyncBatchNorm(_BatchNorm):
     @untraced
     @np.errstate(all="ignore")
     def _normalize_by_batch(self, input: Tensor, state: _State) -> Tensor:
-        if not self.eps > 0:
-            raise ValueError(f"eps is {self.eps}, but must be above 0")
+        eps = as_float(self.eps, "eps")
+        momentum = None if self.momentum is None else as_float(self.momentum, "momentum")
+        if not eps > 0:
+            raise ValueError(f"eps is {eps}, but must be above 0")
         x = packed(input)
         group = _ranks.resolve(self.process_group) if self.training else None
         moments = _ranks.batch_moments(by_channel(x), group)
@@ -100,16 +103,15 @@ class SyncBatchNorm(_BatchNorm):
                 "Expected more than 1 value per channel when training, but the whole batch has 1; "
                 f"this process got input size {x.shape}"
             )
-        invstd = 1 / np.sqrt(moments.m2 / max(moments.size, 1) + self.eps)
-        batch = Batch(moments.size, moments.mean, invstd, self.eps, group)
+        invstd = 1 / np.sqrt(moments.m2 / max(moments.size, 1) + eps)
+        batch = Batch(moments.size, moments.mean, invstd, eps, group)
         output = AxisfoldSyncBatchNorm.apply(x, state.weight, state.bias, batch)
         # Last, so that a failure above leaves the running statistics as they were.
         if self.training and self.track_running_stats and moments.size:
-            self._track(state, moments)
+            self._track(state, moments, momentum)
         return cast(Tensor, output)
 
-    def _track(self, state: _State, moments: _ranks.ChannelMoments) -> None:
-        share = self.momentum
+    def _track(self, state: _State, moments: _ranks.ChannelMoments, share: float | None) -> None:
         if (batches := self.num_batches_tracked) is not None:
             batches.add_(1)
             if share is None:

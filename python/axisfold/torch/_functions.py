@@ -17,11 +17,13 @@ _Result = TypeVar("_Result")
 
 
 def _with_numpy_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """PyTorch's functions also answer to `axis` and `keepdims`."""
+    """PyTorch's functions also answer to NumPy's names for their arguments."""
+    tensor = function.__code__.co_varnames[0]
+    aliases = {"axis": "dim", "keepdims": "keepdim"} | dict.fromkeys(("input", "x", "a"), tensor)
 
     @functools.wraps(function)
     def renamed(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        for alias, name in (("axis", "dim"), ("keepdims", "keepdim")):
+        for alias, name in aliases.items():
             if alias in kwargs and name not in kwargs:
                 kwargs[name] = kwargs.pop(alias)
         return function(*args, **kwargs)
@@ -188,7 +190,7 @@ def vector_norm(
     tensor(5.0000e+30)
     """
     check_tensor(x, "x")
-    result = operators.vector_norm(x, ord, _listed(dim), keepdim, dtype=dtype)
+    result = operators.vector_norm(x, _number(ord), _listed(dim), keepdim, dtype=dtype)
     return _deliver(result, out, (result.dtype,))
 
 
@@ -197,6 +199,11 @@ def _listed(dim: Dims) -> Any:
     if isinstance(dim, bool):
         raise TypeError(f"dim must be an integer or a tuple of integers, not {dim}")
     return dim if dim is None or isinstance(dim, tuple | list) else [dim]
+
+
+def _number(value: Any) -> Any:
+    """The operators take only Python's numbers, and not NumPy's or a tensor of rank 0."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 def _spread(
@@ -216,7 +223,7 @@ def _spread(
         if correction is not None:
             raise TypeError(f"got unbiased={unbiased} and correction={correction}: give only one")
         correction = int(unbiased)
-    return operator(input, _listed(dim), correction=correction, keepdim=keepdim)
+    return operator(input, _listed(dim), correction=_number(correction), keepdim=keepdim)
 
 
 def _spread_into(

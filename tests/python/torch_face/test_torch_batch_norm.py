@@ -5,6 +5,7 @@ import itertools
 import math
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -84,6 +85,12 @@ def test_awkward_input(change):
 def test_every_order_of_the_axes_in_memory(shape):
     for order in itertools.permutations(range(4)):
         assert_same_step(*make_pair(4), torch.empty_permuted(shape, order).normal_())
+
+
+@pytest.mark.parametrize("number", [np.float32, torch.tensor])
+def test_eps_and_momentum_may_be_any_kind_of_number(number):
+    pair = make_pair(2, torch.float64, eps=number(0.1), momentum=number(0.1))
+    assert_same_step(*pair, torch.randn(9, 3, dtype=torch.float64))
 
 
 def test_a_constant_channel_gives_the_bias():

@@ -65,11 +65,22 @@ def test_every_spelling_of_the_correction(name):
     x = torch.randn(3, 4)
     for args in [(), (False,), (True,), (1, False), (1, True, True), (None, False), (np.int8(1),)]:
         assert_as_torch(name, x, *args)
-    for correction in [None, 0, 1, 2.5, -1, 4, 9]:
+    for correction in [None, 0, 1, 2.5, -1, 4, 9, np.int64(2), np.float32(0.5), torch.tensor(2)]:
         assert_as_torch(name, x, 1, correction=correction)
     assert_as_torch(name, x, unbiased=False)
     assert_as_torch(name, input=x, axis=0, keepdims=True)
     assert_as_torch(name, torch.empty(0, 2), 0, correction=-1)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_every_name_for_the_tensor(name):
+    for keyword in ("input", "x", "a"):
+        assert_as_torch(name, **{keyword: torch.randn(3, 4)}, axis=1)
+
+
+def test_the_order_may_be_any_kind_of_number():
+    for order in (2.0, np.int64(2), np.float32(2), torch.tensor(2)):
+        assert aft.vector_norm(torch.tensor([3.0, 4.0]), order) == 5
 
 
 def test_too_few_degrees_of_freedom_warn():
