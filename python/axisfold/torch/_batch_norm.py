@@ -10,7 +10,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from axisfold._arrays import as_float
 from axisfold.torch import _ranks
 from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, by_channel, doubles, packed
-from axisfold.torch._tensors import FLOATS, check_tensor, untraced
+from axisfold.torch._tensors import FLOATS, check_tensor, refuse_tracing, untraced
 
 _LAZY_LAYERS = (nn.LazyBatchNorm1d, nn.LazyBatchNorm2d, nn.LazyBatchNorm3d)
 
@@ -91,6 +91,7 @@ class SyncBatchNorm(_BatchNorm):
     @untraced
     @np.errstate(all="ignore")
     def _normalize_by_batch(self, input: Tensor, state: _State) -> Tensor:
+        refuse_tracing("SyncBatchNorm without fixed statistics")
         eps = as_float(self.eps, "eps")
         momentum = None if self.momentum is None else as_float(self.momentum, "momentum")
         if not eps > 0:

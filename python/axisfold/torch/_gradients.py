@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 import axisfold
 from axisfold._arrays import Array
-from axisfold.torch._tensors import NUMPY_DTYPES, check_tensor, stored_values, untraced
+from axisfold.torch._tensors import NUMPY_DTYPES, check_tensor, refuse_tracing, stored_values, untraced
 
 # A power of two, so that scaling by it is exact. It brings any norm of doubles back into range.
 _SHRINK = 2.0**-64
@@ -40,6 +40,7 @@ def grad_health(
     >>> aft.grad_health({"a": torch.tensor([3.0, 4.0]), "b": torch.tensor([torch.inf])})
     GradHealth(total_norm=inf, finite=False, nonfinite=['b'])
     """
+    refuse_tracing("grad_health")
     norms, nonfinite = [], []
     for name, gradient in _named_gradients(model_or_tensors):
         values = stored_values(_dense_values(gradient, name))
@@ -71,6 +72,7 @@ def clip_grad_norm_(
     >>> aft.clip_grad_norm_(weight, max_norm=1.0)
     tensor(100000.)
     """
+    refuse_tracing("clip_grad_norm_")
     listed = [parameters] if isinstance(parameters, Tensor) else list(parameters)
     if not listed and isinstance(parameters, types.GeneratorType):
         warnings.warn("`parameters` is an empty generator, so nothing is clipped", stacklevel=1)

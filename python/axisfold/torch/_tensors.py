@@ -9,6 +9,7 @@ import ml_dtypes
 import numpy as np
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
 from axisfold._arrays import Array
 
@@ -25,6 +26,12 @@ NUMPY_DTYPES: dict[torch.dtype, np.dtype[Any]] = {
 def untraced(function: _Function) -> _Function:
     """Hides a function that takes raw memory from torch.compile, which would trace its NumPy."""
     return cast(_Function, torch.compiler.disable(function))
+
+
+def refuse_tracing(name: str) -> None:
+    """A tracer records only PyTorch's operators, so its graph would lack the engine's work."""
+    if torch.jit.is_tracing() or get_proxy_mode() is not None:
+        raise NotImplementedError(f"{name} reads raw memory, so it cannot be traced or exported")
 
 
 def check_tensor(tensor: object, name: str) -> None:

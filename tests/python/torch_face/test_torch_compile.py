@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 import axisfold.torch as aft
@@ -58,6 +59,15 @@ def test_fullgraph(backend, dynamic):
     for shape in [(3, 4, 5), (6, 7, 8)][: 1 + dynamic]:
         x = torch.randn(shape).permute(2, 0, 1).requires_grad_()
         assert_close(with_gradient(compiled, x), with_gradient(every_reduction, x))
+
+
+def test_a_tracer_records_reductions_and_refuses_what_it_cannot_see():
+    x, other, layer = torch.randn(4, 3), torch.randn(4, 3) + 50, aft.SyncBatchNorm(3)
+    for function in (layer, lambda x: aft.grad_health(x), lambda x: aft.clip_grad_norm_(x, 1)):
+        with pytest.raises(NotImplementedError, match="cannot be traced"):
+            make_fx(function)(x)
+    for function in (layer.eval(), lambda x: aft.var(x, 0)):
+        assert_close(make_fx(function)(x)(other), function(other))
 
 
 def test_compiled_jvp():
