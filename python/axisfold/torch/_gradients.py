@@ -12,7 +12,13 @@ from torch import Tensor, nn
 
 import axisfold
 from axisfold._arrays import Array
-from axisfold.torch._tensors import NUMPY_DTYPES, check_tensor, refuse_tracing, stored_values, untraced
+from axisfold.torch._tensors import (
+    NUMPY_DTYPES,
+    check_tensor,
+    refuse_tracing,
+    stored_values,
+    untraced,
+)
 
 # A power of two, so that scaling by it is exact. It brings any norm of doubles back into range.
 _SHRINK = 2.0**-64
@@ -81,14 +87,17 @@ def clip_grad_norm_(
     values = [_dense_values(gradient, name) for name, gradient in gradients.items()]
 
     norm = _total_norm(values, order)
-    shrunk = _total_norm((each * _SHRINK for each in values), order) if norm == math.inf else norm
+    doubles = any(each.dtype in (torch.float64, torch.complex128) for each in values)
+    # Only doubles can be finite and yet have an infinite norm.
+    overflowed = doubles and norm == math.inf
+    shrunk = _total_norm((each * _SHRINK for each in values), order) if overflowed else norm
     if error_if_nonfinite and not math.isfinite(shrunk):
         raise RuntimeError(
             f"The total norm of order {order} for gradients from `parameters` is non-finite, so it "
             "cannot be clipped. To scale the gradients by it anyway, set `error_if_nonfinite=False`"
         )
     # A tiny factor is applied in two steps, since PyTorch would round it to float32 first.
-    if norm == math.inf:
+    if overflowed:
         factors = [_SHRINK, max_norm / shrunk]
     else:
         factor = max_norm / (norm + 1e-6)
@@ -98,7 +107,6 @@ def clip_grad_norm_(
             for factor in factors:
                 gradient.mul_(factor)
 
-    doubles = any(each.dtype in (torch.float64, torch.complex128) for each in values)
     wide = doubles or torch.finfo(torch.float32).max < norm < math.inf
     return torch.tensor(norm, dtype=torch.float64 if wide else torch.float32, device="cpu")
 
@@ -107,11 +115,13 @@ def _named_gradients(source: Any) -> Iterator[tuple[str, Tensor]]:
     if isinstance(source, nn.Module):
         source = source.named_parameters()
     elif isinstance(source, Mapping):
-        source = source.items()
+        source = ((str(key), tensor) for key, tensor in source.items())
     elif isinstance(source, Tensor):
         source = [source]
     for position, entry in enumerate(source):
         name, tensor = entry if isinstance(entry, tuple) else (position, entry)
+        if isinstance(name, Tensor):  # It would go unread, and its NaN unreported.
+            raise TypeError(f"entry {position} is a tuple of tensors, not a (name, tensor) pair")
         if _is_parameter(tensor):
             tensor = tensor.grad
         if tensor is not None:

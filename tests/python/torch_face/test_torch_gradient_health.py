@@ -108,6 +108,21 @@ def test_sparse_gradients_add_their_repeated_rows():
     assert_close(table.weight.grad.to_dense()[1], torch.ones(4))
 
 
+def test_a_pair_of_gradients_is_not_taken_for_a_name_and_a_gradient():
+    bad, good = torch.tensor(math.nan), torch.tensor(1.0)
+    with pytest.raises(TypeError, match="entry 0 is a tuple of tensors"):
+        aft.grad_health([(bad, good)])
+    assert aft.grad_health((bad, good)).nonfinite == ["0"]
+    assert aft.grad_health({nn.Parameter(good): good}).total_norm == 1
+
+
+def test_an_order_whose_norm_no_float_holds_acts_as_in_pytorch():
+    ours, theirs = parameters_with(*torch.ones(2, 9, dtype=torch.float16))
+    assert aft.clip_grad_norm_(ours, 1, 1e-3) == math.inf
+    nn.utils.clip_grad_norm_(theirs, 1, 1e-3)
+    assert_close(ours.grad, theirs.grad)
+
+
 def test_an_exhausted_generator_warns():
     with pytest.warns(UserWarning, match="empty generator"):
         assert aft.clip_grad_norm_((each for each in []), 1) == 0
