@@ -78,6 +78,12 @@ def main() -> None:
     counts = np.array([len(share) for share in shares])
     running_mean, running_var = np.zeros(x.shape[-1]), np.ones(x.shape[-1])
 
+    def gathered() -> Array:
+        _, invstd = af.sync_batch_norm_gather_stats(
+            sums, squares, counts, running_mean, running_var
+        )
+        return invstd
+
     def formula() -> Array:
         count = counts.sum()
         mean = sums.sum(0) / count
@@ -88,9 +94,7 @@ def main() -> None:
 
     compare(
         "sync_batch_norm_gather_stats: the inverse deviation, from 8 devices' float64 sums",
-        lambda: af.sync_batch_norm_gather_stats(sums, squares, counts, running_mean, running_var)[
-            1
-        ],
+        gathered,
         formula,
         1 / np.sqrt(wide.var(axes) + 1e-5),
     )

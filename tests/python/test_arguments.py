@@ -2,10 +2,7 @@
 
 import array
 import decimal
-import doctest
 import fractions
-import importlib
-import pkgutil
 
 import dask.array as da
 import numpy as np
@@ -191,11 +188,3 @@ def test_explain_shows_the_plan():
     assert lines[0] == "shape: reduce 1000000, keep 3"
     assert lines[1].startswith("loop: wide rows")
     assert [line.split(":")[0] for line in lines[2:]] == ["tile", "tasks", "target"]
-
-
-def test_docstring_examples():
-    names = [module.name for module in pkgutil.iter_modules(af.__path__) if module.name != "torch"]
-    modules = [af, *(importlib.import_module(f"axisfold.{name}") for name in names)]
-    results = [doctest.testmod(module, extraglobs={"af": af, "np": np}) for module in modules]
-    assert sum(result.failed for result in results) == 0
-    assert sum(result.attempted for result in results) >= len(af.__all__)

@@ -1,9 +1,17 @@
-"""Python snippets run, compiled snippets are excerpts of tested files, and links resolve."""
+"""Python examples run, compiled snippets are excerpts of tested files, and links resolve."""
 
+import doctest
+import importlib
+import pkgutil
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
+
+import axisfold as af
+import axisfold.torch as aft
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,6 +35,16 @@ def test_python_snippets_run(page, run_python, tmp_path, monkeypatch):
     printed = squeezed(run_python(program))
     for promised in re.findall(r"^\s*print\(.*\)  # (.*)$", program, re.MULTILINE):
         assert squeezed(promised) in printed
+
+
+@pytest.mark.parametrize("package", [af, aft], ids=lambda package: package.__name__)
+def test_docstring_examples(package):
+    found = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    modules = [package, *(importlib.import_module(each.name) for each in found if not each.ispkg)]
+    names = {"af": af, "aft": aft, "np": np, "torch": torch}
+    results = [doctest.testmod(module, extraglobs=names) for module in modules]
+    assert sum(result.failed for result in results) == 0
+    assert sum(result.attempted for result in results) >= len(package.__all__)
 
 
 def test_compiled_snippets_are_excerpts():

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
+from torch_reference import assert_near
 
 import axisfold.torch as aft
 
@@ -38,8 +39,7 @@ def assert_same_step(ours, reference, x):
     found, wanted = step(ours, x, dy), step(reference, x.double().contiguous(), dy.double())
     assert found[0].dtype == found[1].dtype == x.dtype
     for one, other in zip(found, wanted, strict=True):
-        eps = torch.finfo(x.dtype).eps * {2: 1, 4: 8, 8: 1000}[x.itemsize]
-        assert_close(one.double(), other.double(), rtol=0, atol=eps * other.abs().max().item())
+        assert_near(one, other, x.dtype)
     return found
 
 

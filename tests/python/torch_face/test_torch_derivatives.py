@@ -6,16 +6,12 @@ import torch
 from torch import func
 from torch.autograd import gradcheck, gradgradcheck
 from torch.testing import assert_close
+from torch_reference import theirs
 
 import axisfold.torch as aft
 
 NAMES = ["var", "std", "var_mean", "std_mean", "vector_norm", "nanvar", "nanstd"]
 CASES = [(name, torch.float64) for name in NAMES] + [(name, torch.cdouble) for name in NAMES[:5]]
-
-
-def theirs(name):
-    name = name.removeprefix("nan")
-    return torch.linalg.vector_norm if name == "vector_norm" else getattr(torch, name)
 
 
 def gradient(function, x):

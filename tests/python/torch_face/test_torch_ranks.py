@@ -14,6 +14,7 @@ import torch.distributed as dist
 from gloo_ranks import Ranks
 from torch import nn
 from torch.testing import assert_close
+from torch_reference import assert_near
 
 import axisfold.torch as aft
 
@@ -42,11 +43,6 @@ def train_under_ddp(rank, layer, batches, split):
         # Its broadcast of rank 0's buffers would hide any difference between ranks.
         model = nn.parallel.DistributedDataParallel(model, broadcast_buffers=False)
     return run_steps(model, [[each.split(split)[rank] for each in batch] for batch in batches])
-
-
-def assert_near(found, wanted, dtype):
-    eps = torch.finfo(dtype).eps * {2: 1, 4: 8, 8: 1000}[dtype.itemsize]
-    assert_close(found.double(), wanted.double(), rtol=0, atol=eps * wanted.abs().max().item())
 
 
 def assert_as_one_batch(worlds, split, tail=(4, 5), change=lambda x: x, **options):

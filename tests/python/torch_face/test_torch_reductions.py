@@ -7,6 +7,7 @@ import pytest
 import torch
 from reference import assert_contract, bfloat16
 from torch.testing import assert_close
+from torch_reference import theirs
 
 import axisfold as af
 import axisfold.torch as aft
@@ -19,10 +20,6 @@ SHARED = ["all", "any", *SPREADS, "vector_norm"]
 EVERY = [*SHARED, "nanvar", "nanstd"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*degrees of freedom")
-
-
-def theirs(name):
-    return torch.linalg.vector_norm if name == "vector_norm" else getattr(torch, name)
 
 
 def assert_as_torch(name, *args, **kwargs):
