@@ -30,7 +30,7 @@ def untraced(function: _Function) -> _Function:
 
 def refuse_tracing(name: str) -> None:
     """A tracer records only PyTorch's operators, so its graph would lack the engine's work."""
-    if torch.jit.is_tracing() or get_proxy_mode() is not None:
+    if torch.jit.is_tracing() or get_proxy_mode() is not None:  # type: ignore[attr-defined]
         raise NotImplementedError(f"{name} reads raw memory, so it cannot be traced or exported")
 
 
@@ -71,7 +71,7 @@ def memory_as(tensor: Tensor, shape: Sequence[int], strides: Sequence[int] | Non
     if address := tensor.data_ptr():
         memory = _Memory.from_address(address)
         memory.tensor = tensor
-        return np.ndarray(shape, dtype, memory, 0, strides)
+        return np.ndarray(shape, dtype, memory, 0, strides)  # type: ignore[arg-type]
     if tensor.numel():
         raise NotImplementedError(f"this {type(tensor).__name__} has no memory of its own to read")
     return np.empty(shape, dtype)
