@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ascend/support.hpp"
+#include "published_shapes.hpp"
 
 namespace axisfold::ascend::testing {
 namespace {
@@ -33,7 +34,7 @@ model::Report check_random(Random& random, const Variation& variation, const Sha
   return check(variation, shape, is_any, x, std::move(y));
 }
 
-void check_random_shapes(int trials, std::int64_t elements) {
+void check_random_masks(int trials, std::int64_t elements) {
   Random random;
   const std::vector<Variation> all = vector_variations();
   for (int trial = 0; trial < trials; ++trial) {
@@ -81,7 +82,7 @@ TEST(ReduceAll, ReachesEveryModeAloneAndMergedUnderEveryVariation) {
   EXPECT_EQ(reached.size(), 2 * 6 * 2);
 }
 
-TEST(ReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(160, 12'000); }
+TEST(ReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_masks(160, 12'000); }
 
 TEST(ReduceAll, FillsAnEmptyReductionAndWritesNoEmptyOutput) {
   for (const Variation& variation : {variations(kAscend910B)[1], variations(kAscend950)[2]}) {
@@ -148,13 +149,14 @@ TEST(ReduceAll, ReadsOnceInLongCallsOnEveryCore) {
 TEST(SlowReduceAll, ReadsThePublishedShapesOnceInLongCallsOnEveryCore) {
   for (const Platform& platform :
        {Platform{"ascend910b", Arch::arch22, 40, kAscend910B.ub_bytes}, kAscend910B, kAscend950}) {
-    for (const Shape& shape : published_shapes()) {
+    for (const PublishedShape& published : published_shapes()) {
+      const Shape shape{published.sizes, published.axes};
       if (shape.size() >= 1 << 20) check_traffic(platform, shape);
     }
   }
 }
 
-TEST(SlowReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_shapes(1500, 200'000); }
+TEST(SlowReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_masks(1500, 200'000); }
 
 }  // namespace
 }  // namespace axisfold::ascend::testing

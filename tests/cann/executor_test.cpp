@@ -2,16 +2,14 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <thread>
 
 #include "cann/client.hpp"
 
 namespace client {
 namespace {
-
-constexpr aclnnStatus kNull = 161001;
-constexpr aclnnStatus kInvalid = 161002;
-constexpr aclnnStatus kInnerNull = 561103;
 
 constexpr const char* kReduceAll = "ReduceAll bool[2,3] values=1 bool[2] dim=1";
 constexpr const char* kGatherStats =
@@ -52,8 +50,9 @@ struct Prepared : Call {
 
 testing::AssertionResult fails(aclnnStatus actual, aclnnStatus expected, const char* words) {
   const std::string message = take_message();
-  if (actual == expected && message.find(words) != std::string::npos)
+  if (actual == expected && message.find(words) != std::string::npos) {
     return testing::AssertionSuccess();
+  }
   return testing::AssertionFailure() << "status " << actual << ", message \"" << message << '"';
 }
 
@@ -238,6 +237,27 @@ TEST(Threads, AOneShotExecutorRunsOnceHoweverManyRaceForIt) {
     EXPECT_EQ(ours + theirs, ACLNN_SUCCESS + kInvalid);
     EXPECT_EQ(call.tensors[3].read(), Values(2, 3));
   }
+}
+
+bool gathers_stats() {
+  const Call call = Call::parse(kGatherStats);
+  return call.run() == ACLNN_SUCCESS && call.tensors[3].read() == Values(2, 3);
+}
+
+/// Made before the library's first call, and so destroyed after any static that a call makes.
+struct CallAtExit {
+  ~CallAtExit() {  // NOLINT(bugprone-exception-escape): terminating fails the test, as it should
+    if (!armed || gathers_stats()) return;
+    std::fputs("a call from a static destructor failed\n", stderr);
+    std::_Exit(EXIT_FAILURE);
+  }
+
+  bool armed = false;
+} call_at_exit;
+
+TEST(Exit, AStaticDestructorMayRunAnOperator) {
+  ASSERT_TRUE(gathers_stats());
+  call_at_exit.armed = true;
 }
 
 }  // namespace

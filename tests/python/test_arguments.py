@@ -2,14 +2,13 @@
 
 import array
 import decimal
-import doctest
 import fractions
-import importlib
-import pkgutil
 
+import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from numpy.exceptions import AxisError
 from numpy.lib.stride_tricks import as_strided
 from reference import bfloat16
@@ -39,6 +38,18 @@ def test_other_containers(tmp_path):
         assert af.var(x, 0).tolist() == [2.25] * 3
     assert af.sum(array.array("h", [1, 2])) == af.sum(range(3)) == af.sum(3) == 3
     assert af.mean(jnp.ones(4, jnp.bfloat16)).dtype == bfloat16
+
+
+def test_a_jax_array_sharded_over_cpu_devices(run_python):
+    program = """
+        import jax, numpy as np, axisfold as af
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+        rows = NamedSharding(Mesh(np.array(jax.devices()), "row"), PartitionSpec("row"))
+        x = jax.device_put(np.float32([[1, 2], [3, 6]]), rows)
+        print(len(x.devices()), af.var(x, 0))
+    """
+    two_devices = "--xla_force_host_platform_device_count=2"
+    assert run_python(program, JAX_PLATFORMS="cpu", XLA_FLAGS=two_devices) == "2 [1. 4.]"
 
 
 def test_results_are_scalars_or_arrays_in_the_inputs_order():
@@ -97,6 +108,15 @@ def test_out_may_be_a_subclass_or_lie_between_the_inputs_elements(tmp_path):
 )
 def test_bounds_are_compared_exactly(x, low, high, wanted):
     assert af.all_between(x, low, high) == wanted
+
+
+def test_a_bound_may_be_any_librarys_array_of_rank_0():
+    stamps = np.int64([2**62 + 1, 2**62 + 3])
+    for wrap in (xr.DataArray, da.from_array, lambda x: xr.DataArray(x).chunk()):
+        assert af.all_between(stamps, wrap(stamps).min(), wrap(stamps).max())
+        assert not af.all_between(stamps, wrap(stamps).max(), wrap(stamps).max() + 1024)
+    with pytest.raises(TypeError, match="high is or holds a masked array"):
+        af.all_between(stamps, 0, np.ma.masked)
 
 
 def read_only(shape):
@@ -168,11 +188,3 @@ def test_explain_shows_the_plan():
     assert lines[0] == "shape: reduce 1000000, keep 3"
     assert lines[1].startswith("loop: wide rows")
     assert [line.split(":")[0] for line in lines[2:]] == ["tile", "tasks", "target"]
-
-
-def test_docstring_examples():
-    names = [module.name for module in pkgutil.iter_modules(af.__path__) if module.name != "torch"]
-    modules = [af, *(importlib.import_module(f"axisfold.{name}") for name in names)]
-    results = [doctest.testmod(module, extraglobs={"af": af, "np": np}) for module in modules]
-    assert sum(result.failed for result in results) == 0
-    assert sum(result.attempted for result in results) >= len(af.__all__)

@@ -10,8 +10,7 @@
 namespace axisfold::ascend {
 namespace {
 
-constexpr std::int64_t kFineGranule =
-    16;  // Channels for each core, where lines leave too few cores.
+constexpr std::int64_t kFineGranule = 16;  // Channels for each core, where lines leave too few.
 constexpr int kFewCores = 4;
 constexpr std::int64_t kChannelStep = 16;    // One block of 16-bit elements.
 constexpr std::int64_t kNarrowestTile = 64;  // Rather than copy shorter rows, stream them.
@@ -122,7 +121,7 @@ GatherStatsTiling tile_gather_stats(const GatherStatsProblem& problem, const Pla
   for (int i = 0; i < 4; ++i) tiling.strides.output[i] = stride(problem.outputs[i], 0);
   tiling.values = element_of(problem.sum.dtype);
   tiling.counts = element_of(problem.count.dtype);
-  tiling.batch = element_of(problem.outputs[2].dtype);
+  tiling.batch = element_of(problem.outputs[kBatchMean].dtype);
   tiling.momentum = problem.momentum;
   tiling.eps = problem.eps;
   split_channels(tiling, problem, platform);

@@ -52,21 +52,17 @@ std::int64_t checked_size(const char* name, const char* what, const Dims& shape)
   std::int64_t size = 1;
   for (const std::int64_t extent : shape) {
     if (extent < 0) refuse({name, " has a negative size in ", what, " ", shape});
-    if (extent > kMaxElements / size)
+    if (extent > kMaxElements / size) {
       refuse({name, " has ", what, " ", shape, ", which overflows"});
+    }
     size *= std::max<std::int64_t>(extent, 1);
   }
   return std::ranges::find(shape, 0) == shape.end() ? size : 0;
 }
 
+// In elements: those of a view of bytes.
 Dims row_major_strides(const Dims& shape) {
-  Dims strides = shape;
-  std::int64_t stride = 1;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    strides[axis] = stride;
-    stride *= shape[axis];
-  }
-  return strides;
+  return View(nullptr, DType::uint8, shape).byte_strides();
 }
 
 Operand check_view(const TensorArgument& argument) {
@@ -107,6 +103,8 @@ Tensor tensor_of(const Operand& operand) {
 }
 
 // Reductions
+
+constexpr int kMaxAclnnRank = 8;
 
 plan::AxisMask read_axes(const std::vector<std::int64_t>& axes, const Operand& input,
                          Duplicates duplicates) {

@@ -13,9 +13,6 @@
 
 namespace axisfold::cann {
 
-/// The most axes that an aclnn call takes.
-inline constexpr int kMaxAclnnRank = 8;
-
 enum class Role { input, updated, output };
 
 /// A tensor argument, under the name that the prototype gives it.
@@ -24,6 +21,18 @@ struct TensorArgument {
   const aclTensor* handle;
   Role role;
 };
+
+inline TensorArgument input(const char* name, const aclTensor* handle) {
+  return {name, handle, Role::input};
+}
+
+inline TensorArgument updated(const char* name, const aclTensor* handle) {
+  return {name, handle, Role::updated};
+}
+
+inline TensorArgument output(const char* name, const aclTensor* handle) {
+  return {name, handle, Role::output};
+}
 
 /// A tensor argument whose view is known to lie within its storage.
 struct Operand {

@@ -7,7 +7,9 @@ import pytest
 import torch
 from reference import assert_contract, bfloat16
 from torch.testing import assert_close
+from torch_reference import theirs
 
+import axisfold as af
 import axisfold.torch as aft
 
 FLOATS = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
@@ -18,10 +20,6 @@ SHARED = ["all", "any", *SPREADS, "vector_norm"]
 EVERY = [*SHARED, "nanvar", "nanstd"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*degrees of freedom")
-
-
-def theirs(name):
-    return torch.linalg.vector_norm if name == "vector_norm" else getattr(torch, name)
 
 
 def assert_as_torch(name, *args, **kwargs):
@@ -64,11 +62,22 @@ def test_every_spelling_of_the_correction(name):
     x = torch.randn(3, 4)
     for args in [(), (False,), (True,), (1, False), (1, True, True), (None, False), (np.int8(1),)]:
         assert_as_torch(name, x, *args)
-    for correction in [None, 0, 1, 2.5, -1, 4, 9]:
+    for correction in [None, 0, 1, 2.5, -1, 4, 9, np.int64(2), np.float32(0.5), torch.tensor(2)]:
         assert_as_torch(name, x, 1, correction=correction)
     assert_as_torch(name, x, unbiased=False)
     assert_as_torch(name, input=x, axis=0, keepdims=True)
     assert_as_torch(name, torch.empty(0, 2), 0, correction=-1)
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_every_name_for_the_tensor(name):
+    for keyword in ("input", "x", "a"):
+        assert_as_torch(name, **{keyword: torch.randn(3, 4)}, axis=1)
+
+
+def test_the_order_may_be_any_kind_of_number():
+    for order in (2.0, np.int64(2), np.float32(2), torch.tensor(2)):
+        assert aft.vector_norm(torch.tensor([3.0, 4.0]), order) == 5
 
 
 def test_too_few_degrees_of_freedom_warn():
@@ -185,6 +194,12 @@ def test_other_devices_and_layouts_are_refused_by_name(name):
 def test_bad_arguments_name_their_cause(call, error, message):
     with pytest.raises(error, match=message):
         call(torch.ones(2, 3))
+
+
+def test_a_tensor_is_an_exact_bound_for_all_between():
+    stamps = torch.tensor([2**62 + 1, 2**62 + 3])
+    assert af.all_between(stamps, stamps.min(), stamps.max())
+    assert af.all_between([1, 2], 0, torch.tensor(2, dtype=torch.bfloat16, requires_grad=True))
 
 
 def test_the_engine_follows_pytorchs_thread_count(run_python):
