@@ -15,6 +15,11 @@ function(axisfold_internal target)
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     POSITION_INDEPENDENT_CODE ON)
+  # A target compiles as one file. Most of a small file's time goes to its headers, and a small
+  # call's to functions that only then are inlined.
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
 endfunction()
 
 # Code that runs once a call, in loops over a few axes. Vectorising those only adds set-up.

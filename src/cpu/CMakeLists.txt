@@ -41,6 +41,8 @@ foreach(entry IN LISTS instruction_sets)
     target_compile_options(${library} PRIVATE -march=armv8-a+crypto)
   endif()
   axisfold_internal(${library})
+  # Their time goes to the optimiser, and is better spread over the cores.
+  set_target_properties(${library} PROPERTIES UNITY_BUILD OFF)
   # Traps are off while kernels run, so a division may leave a loop.
   target_compile_options(${library} PRIVATE -fno-trapping-math)
   target_link_libraries(${library} PRIVATE hwy::hwy)

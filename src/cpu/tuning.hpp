@@ -19,9 +19,8 @@ inline constexpr std::int64_t kStreamBytes = 8 * kKiB;
 inline constexpr plan::Tuning kTuning{
     // Shorter rows join a wide row, where there are enough of them for each output.
     .min_row_elements = 64,
-    // Otherwise rows below both of these are transposed. Rows of 40 uint8: 4.1 against 5.3
-    // transposed, and of 12: 1.8 against 2.7 as rows. Rows of 17 float64: 4.7 against 6.4
-    // transposed, and of 8: 2.8 against 3.0 as rows.
+    // Otherwise rows below both of these are transposed. As rows against transposed: 4.1 and 5.3 for
+    // 40 uint8, 2.7 and 1.8 for 12; 4.7 and 6.4 for 17 float64, 3.0 and 2.8 for 8.
     .min_untransposed_elements = 32,
     .min_untransposed_bytes = 96,
     // One strip of doubles. A narrower line cannot fill the columns loop's registers.
@@ -43,6 +42,9 @@ inline constexpr plan::Tuning kTuning{
     .min_terms_per_merge = 1024,
     // Float32 [4096, 4096] by columns: 1.0 against 1.25 at 4 KiB.
     .min_run_bytes = kStreamBytes,
+    // With its source and the next tile's, it stays in L1. Rows of 21 float32: 2.45 against 2.8 at
+    // 16 KiB.
+    .transposed_tile_bytes = 8 * kKiB,
     // Half of L1. The norm of every second float32: 1.9 against 2.2 at 4 KiB.
     .level1_tile_bytes = 16 * kKiB,
     // Half of L2. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB.
@@ -81,6 +83,9 @@ inline constexpr std::int64_t kMaxNeighbourBytes = 256;
 inline constexpr std::int64_t kNeighbourPrefetchBytes = 4 * kKiB;
 // Along each row of a visit. Float32 [4096, 4096] by columns: 1.4 against 1.6 at 1 KiB.
 inline constexpr std::int64_t kColumnPrefetchBytes = 256;
+// While every second, third or fourth element is staged. The norm of every second float32: 1.66
+// against 1.81 without.
+inline constexpr std::int64_t kStagingPrefetchBytes = 2 * kKiB;
 
 // A row looks for its answer once in this many vectors, which adds a few percent to their
 // operations.

@@ -209,7 +209,8 @@ class Planner {
     const int64_t level1 = tuning_.level1_tile_bytes / needs_.staged_bytes;
     const int64_t level2 = tuning_.level2_tile_bytes / needs_.staged_bytes;
     if (plan_.loop == Loop::transposed) {
-      return std::clamp(std::min(plan_.fused.terms, level2) * strip(), level1, level2 / 2);
+      return std::clamp(std::min(plan_.fused.terms, level2) * strip(),
+                        tuning_.transposed_tile_bytes / needs_.staged_bytes, level2 / 2);
     }
     if (plan_.staged) return std::min(shared, plan_.loop == Loop::rows ? level1 : level2 / 2);
     if (!needs_.rereads) return shared;

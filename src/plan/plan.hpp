@@ -50,6 +50,7 @@ struct Tuning {
   std::int64_t long_plane_bytes;
   std::int64_t min_terms_per_merge;
   std::int64_t min_run_bytes;
+  std::int64_t transposed_tile_bytes;
   std::int64_t level1_tile_bytes;
   std::int64_t level2_tile_bytes;
   std::int64_t level3_tile_bytes;

@@ -25,10 +25,3 @@ if(NOT CMAKE_CROSSCOMPILING)
       ${axisfold_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
   set_tests_properties(cann_headers cann_installed PROPERTIES LABELS install)
 endif()
-
-# Most of a small file's compile time goes to headers. clang-tidy needs a command for each file, but
-# it never reads a sanitizer's build, so that one compiles each target's files together.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
-  set_target_properties(axisfold_ascend_host axisfold_ascend_model axisfold_cann ascend_test cann_test
-    PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-endif()

@@ -44,7 +44,7 @@ HWY_INLINE bool fold_strip(const F& fold, D d, const Visit& visit, int64_t colum
   const int64_t* row = visit.rows;
   do {
     const Cursor line = top + *row;
-    prefetch<kCount * kLanes<D> * kSize>(line, visit.prefetch);
+    prefetch<kCount * kLanes<D> * kSize>(line.first, visit.prefetch);
     for (int u = 0; u < kCount; ++u) {
       step(fold, d, sums[u], context[u], line + (at[u] - column) * kSize);
     }

@@ -103,7 +103,7 @@ class Rows {
       if (apart == 1) ahead_ = lines_.kept[first] + *row + lines_.prefetch;
       read(sums, context, start, *row, *row + whole * kSize);
       if (whole == lines_.length) continue;
-      prefetch<kStreams * kVector * kSize>(input_, ahead_);
+      prefetch<kStreams * kVector * kSize>(input_.first, ahead_);
 #pragma GCC unroll 4
       for (int s = 0; s < kStreams; ++s) read_tail(sums[s], context[s], start[s] + *row);
     } while (++row != visit.data() + visit.size());
@@ -191,14 +191,14 @@ class Rows {
     int64_t at = begin;
     if constexpr (Batches<F, D>) {
       for (; at + kBatch * kBytes <= end; at += kBatch * kBytes) {
-        if (ahead_step_ != 0) prefetch<kBatch * kStreams * kBytes>(input_, ahead_);
+        if (ahead_step_ != 0) prefetch<kBatch * kStreams * kBytes>(input_.first, ahead_);
         ahead_ += kBatch * ahead_step_;
 #pragma GCC unroll 4
         for (int s = 0; s < kStreams; ++s) step_batch<F>(D(), sums[s], start[s] + at);
       }
     }
     for (; at < end; at += kBytes) {
-      prefetch<kStreams * kBytes>(input_, ahead_);
+      prefetch<kStreams * kBytes>(input_.first, ahead_);
       ahead_ += ahead_step_;
 #pragma GCC unroll 4
       for (int s = 0; s < kStreams; ++s) step(fold_, D(), sums[s], context[s], start[s] + at);

@@ -112,7 +112,7 @@ struct OnePassMoments {
                         divide({tile.scaled_squares, real(0)}, divisor), real(1));
   }
 
-  /// One correctly rounded division. On rows of 3, going through a state takes a sixth longer.
+  /// One correctly rounded division, where going through a state takes four.
   template <int kResult>
   static HWY_INLINE Real finish_tile(Planes work, int64_t lane, int64_t terms,
                                      const Arguments& arguments) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "cpu/simd/transpose.hpp"
+#include "cpu/tuning.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
@@ -14,14 +15,23 @@ template <class T, int64_t kToStep, int64_t kFromStep>
 void copy_stepped(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, CopyAxis outer,
                   int64_t count) {
   constexpr int64_t kSize = sizeof(T);
+  constexpr int64_t kRun = 128 / kSize;
   for (int64_t row = 0; row < outer.size; ++row) {
     std::byte* target = to + row * outer.to;
     const std::byte* source = from + row * outer.from;
-    for (int64_t i = 0; i < count; ++i) {
+    const auto copy_one = [&](int64_t i) HWY_ATTR {
       T value;
       std::memcpy(&value, source + i * kFromStep * kSize, kSize);
       std::memcpy(target + i * kToStep * kSize, &value, kSize);
+    };
+    int64_t i = 0;
+    if constexpr (kFromStep > 1) {
+      for (; i + kRun < count; i += kRun) {
+        prefetch<kRun * kFromStep * kSize>(source, i * kFromStep * kSize + kStagingPrefetchBytes);
+        for (int64_t j = 0; j < kRun; ++j) copy_one(i + j);
+      }
     }
+    for (; i < count; ++i) copy_one(i);
   }
 }
 

@@ -122,4 +122,15 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
   }
 }
 
+/// Asks for the cache lines of `kBytes` that lie `distance` ahead. A hint reads nothing, so the
+/// address may be outside the input.
+template <int64_t kBytes>
+HWY_INLINE void prefetch(const std::byte* from, int64_t distance) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + distance;
+  for (int64_t line = 0; kBytes >= 32 && line < kBytes; line += 64) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(address + line));  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
 AXISFOLD_TARGET_END
