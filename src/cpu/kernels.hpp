@@ -122,6 +122,8 @@ struct Operator {
   void (*close)(Planes work, int64_t count, int64_t terms, Planes state);
   Finisher wide;    ///< Writes the algebra's lanes.
   Finisher narrow;  ///< Writes the input's own float type, where that is narrower.
+  /// Scans and finishes at once (loops/short_columns.hpp). Null if the operator has no such way.
+  bool (*short_columns)(const Lines& lines, std::byte* to);
 };
 
 /// One axis of a copy, with strides in bytes.

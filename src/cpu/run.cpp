@@ -42,13 +42,17 @@ class Worker {
       reduce(output_tile, {0, plan_.term_tiles}, scratch_.state, nullptr);
       return store(scratch_.state);
     }
-    scan(output_tile, 0);
+    tile_.move_to(output_tile, 0);
+    tile_.load();
+    if (tile_.needs_only_first_result() && tile_.reduce_in_registers(destination(0))) {
+      return deliver(0);
+    }
+    op_.scan(tile_, scratch_.work);
     for (int i = 0; i < kMaxResults; ++i) {
       if (job_.outputs[i] == nullptr) continue;
-      std::byte* place = tile_.place_of(i);
       tile_.finisher(i).run(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
-                            place != nullptr ? place : scratch_.result);
-      if (place == nullptr) tile_.store(i, scratch_.result);
+                            destination(i));
+      deliver(i);
     }
   }
 
@@ -61,7 +65,9 @@ class Worker {
         if (is_first) algebra_.clear(state, plan_.tile_outputs);
         return;
       }
-      scan(output_tile, term_tile);
+      tile_.move_to(output_tile, term_tile);
+      tile_.load();
+      op_.scan(tile_, scratch_.work);
       op_.close(scratch_.work, tile_.outputs(), tile_.terms(),
                 is_first ? state : scratch_.tile_state);
       if (!is_first) algebra_.merge(state, scratch_.tile_state, tile_.outputs());
@@ -90,10 +96,13 @@ class Worker {
   }
 
  private:
-  void scan(int64_t output_tile, int64_t term_tile) {
-    tile_.move_to(output_tile, term_tile);
-    tile_.load();
-    op_.scan(tile_, scratch_.work);
+  /// Where a lone tile's results go: straight into the output, if they can.
+  [[nodiscard]] std::byte* destination(int output) const {
+    std::byte* place = tile_.place_of(output);
+    return place != nullptr ? place : scratch_.result;
+  }
+  void deliver(int output) const {
+    if (tile_.place_of(output) == nullptr) tile_.store(output, scratch_.result);
   }
 
   void store(Planes state) {

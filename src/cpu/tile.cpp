@@ -280,25 +280,38 @@ void Tile::store(int output, const std::byte* lanes, int64_t shift) const {
   transfer_[operand].scatter(start + offset_[operand] + shift, lanes, scratch_.spare);
 }
 
+Lines Tile::lines(Planes context, Planes sums) const {
+  return {.input = input_,
+          .kept = kept_,
+          .reduced = reduced_,
+          .length = line_length_,
+          .sums_per_line = line_length_,
+          .context = context,
+          .sums = sums,
+          .fresh = true,
+          .arguments = &job_.arguments,
+          .rows_per_visit = rows_per_visit_,
+          .max_chain = job_.op->max_chain,
+          .prefetch = prefetch_,
+          .neighbours = neighbours_};
+}
+
+bool Tile::reduce_in_registers(std::byte* to) const {
+  const Operator& op = *job_.op;
+  return op.short_columns != nullptr && finisher(0).dtype == op.source[0] &&
+         (plan_.loop == Loop::columns || plan_.loop == Loop::transposed) &&
+         op.short_columns(lines({}, {}), to);
+}
+
 void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
+  Lines whole = lines(context, sums);
   // A further pass finds the tile in cache, and can fetch the next one. Rows of 53 float64: 1.8
   // against 2.3 times the floor. The other loops measured slower with it.
-  const bool looks_further = std::exchange(has_been_read_, true) && neighbours_ && !plan_.staged;
-  const Lines lines{input_,
-                    kept_,
-                    reduced_,
-                    line_length_,
-                    line_length_,
-                    context,
-                    sums,
-                    true,
-                    &job_.arguments,
-                    rows_per_visit_,
-                    job_.op->max_chain,
-                    looks_further ? next_tile_ : prefetch_,
-                    neighbours_};
-  if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, lines);
-  (plan_.loop == Loop::rows ? pass.rows : pass.columns)(lines);
+  if (std::exchange(has_been_read_, true) && neighbours_ && !plan_.staged) {
+    whole.prefetch = next_tile_;
+  }
+  if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, whole);
+  (plan_.loop == Loop::rows ? pass.rows : pass.columns)(whole);
 }
 
 void Tile::fold_wide_rows(const Fold& pass, Lines lines) const {

@@ -35,6 +35,8 @@ class Tile {
   void move_to(int64_t output_tile, int64_t term_tile);
   /// Makes the tile's elements readable: stages them, if the plan says so.
   void load();
+  /// Writes a lone tile's first result without `scan`, if it has few terms and the operator can.
+  [[nodiscard]] bool reduce_in_registers(std::byte* to) const;
   /// What makes an output's results from a lone tile. `store` takes lanes of its dtype.
   [[nodiscard]] const Finisher& finisher(int output) const;
   /// Where an output's lanes can be written as they are, or null if they need `store`.
@@ -49,6 +51,7 @@ class Tile {
   void choose_visits();
   void deal_rows();
   void set_up(Transfer& transfer, int operand, bool whole_tile) const;
+  [[nodiscard]] Lines lines(Planes context, Planes sums) const;
   void fold_wide_rows(const Fold& pass, Lines lines) const;
 
   const Job& job_;

@@ -72,6 +72,9 @@ inline constexpr std::int64_t kAliasedRowsPerVisit = 6;
 // Short lines fill a visit of this size. Float32 [N, 129] by columns: 1.8 against 2.3 at 4 KiB.
 inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
 
+inline constexpr int kMaxShortColumn = 11;
+inline constexpr std::int64_t kOutputPrefetchBytes = 1 * kKiB;
+
 // Distant places that are read at once. A bare loop over 64 MiB: 37 GB/s, against 29 GB/s for one
 // stream with the best software prefetch.
 inline constexpr int kStreams = 4;

@@ -79,6 +79,14 @@ struct NarrowMoments : OperatorDefaults,
     const Real pivot = kSkipNan ? unless_nan(sums[kPivot], real(0)) : sums[kPivot];
     return TileSums::about(pivot, count, sums[kSum], sums[kSquares]);
   }
+
+  template <class Column>
+    requires(!kSkipNan)
+  static HWY_INLINE Real reduce_column(Column& column) {
+    const Real pivot = column.first();
+    const auto sums = column.template fold_rest<PivotedSums<Source, false>>({pivot, real(0)}, {pivot});
+    return TileSums::about(pivot, column.count(), sums[0], sums[1]).template spread<true>(column.arguments());
+  }
 };
 
 /// 16-bit integers, staged as floats. In tiles this short, every step before the division is exact.
@@ -168,6 +176,7 @@ struct WideMoments : OperatorDefaults {
     kWorkPlanes
   };
   static constexpr bool kRereads = true;
+  static constexpr bool kIsPlain = std::is_same_v<Source, double> && !kSkipNan;
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (std::is_integral_v<Source>) {
@@ -179,8 +188,7 @@ struct WideMoments : OperatorDefaults {
 
   template <bool kScaled>
   static Range scan_with(Tile& tile, Planes work) {
-    constexpr bool kIsPlain = std::is_same_v<Source, double> && !kSkipNan && !kScaled;
-    if constexpr (kIsPlain) {
+    if constexpr (kIsPlain && !kScaled) {
       if (tile.needs_only_first_result()) return scan_without_mean(tile, work);
     }
     add_values<kScaled>(tile, work);
@@ -191,7 +199,7 @@ struct WideMoments : OperatorDefaults {
       store_plane(mean, Doubles(), work, kPivot, i);
       return mean == real(0);
     });
-    if (kIsPlain && means_vanish && has_only_zeros(tile, work)) return Range::safe;
+    if (kIsPlain && !kScaled && means_vanish && has_only_zeros(tile, work)) return Range::safe;
     add_squares<kScaled>(tile, work);
     return Range::unknown;
   }
@@ -232,14 +240,38 @@ struct WideMoments : OperatorDefaults {
       store_pack<2>({sum.high, sum.low}, d, work.from(kSumHigh), i);
     }
     add_squares<false>(tile, work);
-    const Real weight = count * real(0x1p-48);
     const bool is_settled = holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
-      const Real pivot = load_plane(d, work, kPivot, i);
-      const Real squares = load_plane(d, work, kSquaresHigh, i);
-      return hn::Or(pivot * pivot * weight <= squares, squares == real(0));
+      return stands_for_mean(load_plane(d, work, kPivot, i), load_plane(d, work, kSquaresHigh, i),
+                             count);
     });
     if (!is_settled) add_values<false>(tile, work);
     return Range::unknown;
+  }
+
+  /// The steps of `scan_without_mean` and `close`.
+  template <class Column>
+    requires kIsPlain
+  static HWY_INLINE Real reduce_column(Column& column) {
+    const Real count = column.count();
+    const Real first = column.first();
+    const Real pivot = hn::MulAdd(column.template fold_rest<GapSum>({real(0)}, {first})[0], real(1) / count, first);
+    Twofold<Real> squares =
+        Compensated::get(column.template fold<CompensatedDeviations<Source, false, false>>({pivot}));
+    decline_if_out_of_range(column, is_safe_square(hn::MulAdd(pivot, pivot, squares.high)));
+    if (!hn::AllTrue(Doubles(), stands_for_mean(pivot, squares.high, count))) {
+      const auto sum = column.template fold<CompensatedSum<Source, false, false>>();
+      squares = about_mean(squares, remainder_of(Compensated::get(sum), pivot, count), count);
+    }
+    return finish_squares(squares, count, real(1), column.arguments());
+  }
+
+  static HWY_INLINE auto stands_for_mean(Real pivot, Real squares, Real count) {
+    return hn::Or(pivot * pivot * (count * real(0x1p-48)) <= squares, squares == real(0));
+  }
+
+  /// No double is nearer to the mean than the pivot, so at most half of the squares cancels.
+  static HWY_INLINE Twofold<Real> about_mean(Twofold<Real> squares, Real gaps, Real count) {
+    return {squares.high, hn::NegMulAdd(gaps * gaps, real(1) / count, squares.low)};
   }
 
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
@@ -260,9 +292,7 @@ struct WideMoments : OperatorDefaults {
       squares = add(squares, negated(multiply(offset, {gaps, real(0)})));
       return Spread::make(count, pivot, offset, squares, real(1));
     } else {
-      // No double is nearer to the mean than the pivot, so at most half of the squares cancels.
-      squares.low = hn::NegMulAdd(gaps * gaps, real(1) / divisor, squares.low);
-      return Spread::make(count, pivot, offset, squares,
+      return Spread::make(count, pivot, offset, about_mean(squares, gaps, divisor),
                           unit_of(load_plane(Doubles(), work, kScale, lane)));
     }
   }

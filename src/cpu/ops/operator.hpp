@@ -12,6 +12,7 @@
 //   close(work, lane, terms)     makes a state from their sums
 //   finish_tile<result>(...)     optional: a shorter way to the result of a lone tile
 //   finish_narrow(...)           optional: replaces `Operator::narrow`
+//   reduce_column(column)        optional: the first result of a few terms, in registers
 
 #include <algorithm>
 #include <cstdint>
@@ -19,6 +20,7 @@
 #include <type_traits>
 
 #include "cpu/loops/fold.hpp"
+#include "cpu/loops/short_columns.hpp"
 #include "cpu/simd/store.hpp"
 #include "cpu/tile.hpp"
 
@@ -161,6 +163,14 @@ struct OperatorLoops {
     }
   }
 
+  /// Only for float32 and float64, because each takes a function for every count of terms.
+  static constexpr decltype(Operator::short_columns) short_columns() {
+    if constexpr (std::is_floating_point_v<typename Op::Source> && ReducesColumns<Op>) {
+      return reduce_short_columns<Op>;
+    }
+    return nullptr;
+  }
+
   /// Beside a 64-bit integer, the second input is a double.
   static constexpr DType second_source() {
     return sizeof(typename Op::Source) == 8 ? DType::float64 : source_dtype<typename Op::Source>();
@@ -181,6 +191,7 @@ inline constexpr Operator kOperator{
     Op::scan,
     OperatorLoops<Op>::close,
     OperatorLoops<Op>::wide(),
-    OperatorLoops<Op>::narrow()};
+    OperatorLoops<Op>::narrow(),
+    OperatorLoops<Op>::short_columns()};
 
 AXISFOLD_TARGET_END

@@ -70,6 +70,12 @@ struct PeakOfInput : Peak {
   }
 };
 
+HWY_INLINE hn::Mask<Doubles> is_too_large(Real peak) { return peak > real(0x1p400); }
+
+HWY_INLINE hn::Mask<Doubles> is_too_small(Real peak) {
+  return hn::And(real(0) < peak, peak < real(0x1p-300));
+}
+
 /// What a pass already knows of its data.
 enum class Range { unknown, safe };
 
@@ -88,13 +94,21 @@ void scan_in_range(Tile& tile, Planes work, const Fold& find_peak) {
   tile.fold(find_peak, work.from(1), work);
   const bool unscaled = holds_for_all(d, count, [&](int64_t i) HWY_ATTR {
     const Real peak = load_plane(d, work, 0, i);
-    const auto large = peak > real(0x1p400);
-    const auto small = hn::And(real(0) < peak, peak < real(0x1p-300));
+    const auto large = is_too_large(peak);
+    const auto small = is_too_small(peak);
     const Real scale = hn::IfThenElse(small, real(kLargeUnit), real(1));
     store_plane(hn::IfThenElse(large, real(kSmallUnit), scale), d, work, 0, i);
     return hn::Not(hn::Or(large, small));
   });
   if (!unscaled) Op::template scan_with<true>(tile, work);
+}
+
+/// Leaves to `scan_in_range` the columns that it would scale.
+template <class Column>
+HWY_INLINE void decline_if_out_of_range(Column& column, hn::Mask<Doubles> is_safe) {
+  if (HWY_LIKELY(hn::AllTrue(Doubles(), is_safe))) return;
+  const Real peak = column.template fold<PeakOfInput<double>>()[0];
+  if (!hn::AllFalse(Doubles(), hn::Or(is_too_large(peak), is_too_small(peak)))) column.decline();
 }
 
 /// Turns a sum of squares into a variance, a deviation or a norm.

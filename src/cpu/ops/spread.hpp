@@ -96,6 +96,16 @@ struct TileSums {
     const Real gaps = hn::NegMulAdd(count, pivot, sum);
     return {count, sum, hn::NegMulAdd(gaps, gaps, count * squares)};
   }
+
+  /// The variance or the deviation, by one correctly rounded division. A narrow result can do
+  /// with a multiplication, whose factor leaves the loop.
+  template <bool kIsNarrow = false>
+  [[nodiscard]] HWY_INLINE Real spread(const Arguments& arguments) const {
+    const Real divisor = hn::Max(count - real(arguments.correction), real(0));
+    Real value = kIsNarrow ? scaled_squares * (real(1) / (count * divisor)) : scaled_squares / (count * divisor);
+    if (arguments.skip_nan) value = hn::IfThenElse(divisor > real(0), value, hn::NaN(Doubles()));
+    return arguments.root ? hn::Sqrt(value) : value;
+  }
 };
 
 /// The base of an operator that has `TileSums sums(work, lane, terms)`.
@@ -112,16 +122,11 @@ struct OnePassMoments {
                         divide({tile.scaled_squares, real(0)}, divisor), real(1));
   }
 
-  /// One correctly rounded division, where going through a state takes four.
   template <int kResult>
   static HWY_INLINE Real finish_tile(Planes work, int64_t lane, int64_t terms,
                                      const Arguments& arguments) {
     const TileSums tile = Op::sums(work, lane, terms);
-    if constexpr (kResult == 1) return tile.sum / tile.count;
-    const Real divisor = hn::Max(tile.count - real(arguments.correction), real(0));
-    Real value = tile.scaled_squares / (tile.count * divisor);
-    if (arguments.skip_nan) value = hn::IfThenElse(divisor > real(0), value, hn::NaN(Doubles()));
-    return arguments.root ? hn::Sqrt(value) : value;
+    return kResult == 0 ? tile.spread(arguments) : tile.sum / tile.count;
   }
 };
 

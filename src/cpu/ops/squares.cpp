@@ -68,6 +68,11 @@ struct NarrowSquares : OperatorDefaults {
     return {real(static_cast<double>(terms)), load_plane(Doubles(), work, kSum, lane), real(0),
             real(1)};
   }
+  template <class Column>
+    requires(kCenter == Center::zero)
+  static HWY_INLINE Real reduce_column(Column& column) {
+    return hn::Sqrt(column.template fold<Pass>()[0]);
+  }
 };
 
 template <class Source, Center kCenter, class V>
@@ -146,6 +151,13 @@ struct WideSquares : OperatorDefaults {
     const Twofold<Real> sum = load_twofold(work, kHigh, lane);
     return {real(static_cast<double>(terms)), sum.high, sum.low,
             unit_of(load_plane(Doubles(), work, kScale, lane))};
+  }
+  template <class Column>
+    requires(kCenter == Center::zero)
+  static HWY_INLINE Real reduce_column(Column& column) {
+    const auto sums = column.template fold<CompensatedSquares<Source, kCenter, false>>();
+    decline_if_out_of_range(column, is_safe_square(sums[0]));
+    return hn::Sqrt(rounded(Compensated::get(sums)));
   }
 };
 

@@ -43,6 +43,12 @@ struct NarrowTotal : OperatorDefaults {
     return {count_of<kSkipNan>(work, 1, lane, terms), load_plane(Doubles(), work, 0, lane), real(0),
             real(1)};
   }
+  template <class Column>
+    requires(!kSkipNan)
+  static HWY_INLINE Real reduce_column(Column& column) {
+    const Real sum = column.template fold<PlainSum<Source, false>>()[0];
+    return column.arguments().divide ? sum / column.count() : sum;
+  }
 };
 
 template <class Element, bool kSkipNan = false>
