@@ -6,6 +6,8 @@ cd "$(dirname "$0")/.."
 
 # Test processes share the cores, so their idle threads must not spin.
 export OMP_WAIT_POLICY=passive
+# Without cached bytecode, each process spends 10 seconds on compiling PyTorch.
+unset PYTHONDONTWRITEBYTECODE
 targets=()
 for target in avx512 avx2 ssse3 neon; do
   if AXISFOLD_TARGET=$target .venv/bin/python -c 'import axisfold; axisfold.sum(0)' 2> /dev/null; then

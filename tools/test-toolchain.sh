@@ -10,7 +10,8 @@ build=$PWD/build/$toolchain
 options=(-DAXISFOLD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/.venv/bin/python")
 case $toolchain in
   clang)
-    options+=(-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19)
+    # File by file, which finds a missing #include.
+    options+=(-DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_UNITY_BUILD=OFF)
     ;;
   highway-1.4)
     prefix=$PWD/build/highway-1.4-prefix

@@ -1,4 +1,4 @@
-"""Runs clang-tidy once on each of the project's files in a build's compilation database."""
+"""Runs clang-tidy on the project's part of a build. Further arguments go to clang-tidy."""
 
 import json
 import os
@@ -9,16 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = [ROOT / name for name in ("src", "python", "tests", "bench", "examples")]
 
 
 def main() -> int:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
     # Kernels are compiled for several instruction sets. Any one of those commands will do.
     commands = {
-        entry["file"]: entry
-        for entry in entries
-        if any(Path(entry["file"]).resolve().is_relative_to(folder) for folder in FOLDERS)
+        entry["file"]: entry for entry in entries if "nanobind-static" not in entry["command"]
     }
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
         (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
@@ -26,6 +23,7 @@ def main() -> int:
         def passes(file: str) -> bool:
             # The commands are GCC's, whose own warnings the build has already applied.
             command = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "-p", database, file]
+            command += [f"--config-file={ROOT / '.clang-tidy'}", *sys.argv[2:]]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode:
                 print(done.stdout, done.stderr, flush=True)

@@ -62,6 +62,10 @@ def as_array(x: Any, name: str = "x") -> Array:
 def as_float(value: Any, name: str) -> float:
     if type(value) is float:
         return value
+    if type(value) is int and value.bit_length() > 1024:
+        raise ValueError(f"{name} is an integer of {value.bit_length()} bits, past float64's range")
+    if type(value) is int:
+        return float(value)
     if hasattr(value, "__float__") and np.ndim(value) == 0 and not np.iscomplexobj(value):
         return float(value)
     raise TypeError(f"{name} must be a real number, not {value!r}")
@@ -69,7 +73,11 @@ def as_float(value: Any, name: str) -> float:
 
 def as_correction(correction: float, ddof: float | None) -> float:
     if ddof is None:
-        return correction if type(correction) is int else as_float(correction, "correction")
+        return (
+            0.0
+            if type(correction) is int and not correction
+            else as_float(correction, "correction")
+        )
     if correction not in (0, ddof):
         raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")
     return as_float(ddof, "ddof")

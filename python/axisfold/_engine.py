@@ -18,6 +18,8 @@ def explain(x: ArrayLike, axis: Axis = None, *, op: str = "var") -> str:
     """
     if is_dask(x):
         raise TypeError("x is a Dask array, and each block has its own plan: explain one block")
+    if not isinstance(op, str):
+        raise TypeError(f'op must be a function\'s name, such as "var", not {op!r}')
     return _core.explain(as_array(x), axis, op)
 
 

@@ -50,6 +50,8 @@ class ReleaseIfLarge {
     if (input.size() >= kMinElements) released_.emplace();
   }
 
+  [[nodiscard]] bool has_released() const { return released_.has_value(); }
+
  private:
   static constexpr std::int64_t kMinElements = std::int64_t{1} << 16;
   std::optional<nb::gil_scoped_release> released_;

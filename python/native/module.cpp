@@ -13,6 +13,7 @@
 #include "api/reduction.hpp"
 #include "arrays.hpp"
 #include "axisfold/axisfold.hpp"
+#include "cpu/recent_layouts.hpp"
 #include "states.hpp"
 
 namespace axisfold::python {
@@ -43,7 +44,12 @@ nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle ou
     const ReleaseIfLarge release(input);
     if (!out.is_none()) return api::reduce(request, output, second);
     // A new array needs no checks.
-    api::CheckedJob(request, type.dtype).run(&output, second);
+    api::CheckedJob checked(request, type.dtype);
+    if (release.has_released()) return checked.run(&output, second);
+    static cpu::RecentLayouts recent;  // The interpreter's lock guards it.
+    cpu::Job job = checked.job();
+    job.outputs = {&output, second};
+    recent.run(job);
   };
   if (!api::has_two_results(request.reduction)) {
     run(nullptr);

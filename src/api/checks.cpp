@@ -84,12 +84,6 @@ std::string to_text(double value) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
 }
 
-std::int64_t element_count(const Dims& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t size : shape) count *= size;
-  return count;
-}
-
 void check_shape(std::string_view name, const Dims& found, const Dims& wanted) {
   if (found == wanted) return;
   fail(std::string(name) + " has shape " + to_text(found) + ", but must have " + to_text(wanted));

@@ -19,8 +19,6 @@ std::string to_text(const Dims& dims);
 /// The shortest text that reads back as `value`.
 std::string to_text(double value);
 
-std::int64_t element_count(const Dims& shape);
-
 void check_shape(std::string_view name, const Dims& found, const Dims& wanted);
 void check_real(std::string_view name, DType dtype);
 void check_float(std::string_view name, DType dtype);

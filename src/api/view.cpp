@@ -7,7 +7,7 @@
 namespace axisfold::detail {
 namespace {
 
-void check_shape(const Dims& shape) {
+void check_sizes(const Dims& shape) {
   std::int64_t count = 1;
   for (const std::int64_t size : shape) {
     if (size < 0) api::fail("shape " + api::to_text(shape) + " has a negative size");
@@ -25,7 +25,7 @@ void check_shape(const Dims& shape) {
 }  // namespace
 
 void set_row_major_strides(const Dims& shape, DType dtype, Dims& byte_strides) {
-  check_shape(shape);
+  check_sizes(shape);
   byte_strides = shape;
   std::int64_t stride = size_of(dtype);
   for (int i = shape.size() - 1; i >= 0; --i) {
@@ -38,7 +38,7 @@ void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
   if (strides.size() != shape.size()) {
     api::fail("strides " + api::to_text(strides) + " do not match shape " + api::to_text(shape));
   }
-  check_shape(shape);
+  check_sizes(shape);
   std::int64_t span = size_of(DType::complex128);
   for (int i = 0; i < shape.size(); ++i) {
     if (shape[i] <= 1) {
@@ -55,7 +55,7 @@ void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
 }
 
 void require_element_count(const Dims& shape, std::size_t count) {
-  if (static_cast<std::size_t>(api::element_count(shape)) != count) {
+  if (static_cast<std::size_t>(View(nullptr, DType::uint8, shape).size()) != count) {
     api::fail("shape " + api::to_text(shape) + " does not match a container of " +
               std::to_string(count) + " elements");
   }

@@ -50,8 +50,8 @@ foreach(entry IN LISTS instruction_sets)
 endforeach()
 
 add_library(axisfold_cpu STATIC
-  affine.cpp dispatch.cpp gather_stats.cpp process.cpp run.cpp scratch.cpp threads.cpp tile.cpp
-  transfer.cpp ${objects})
+  affine.cpp dispatch.cpp gather_stats.cpp process.cpp recent_layouts.cpp run.cpp scratch.cpp
+  threads.cpp tile.cpp transfer.cpp ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)

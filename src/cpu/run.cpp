@@ -1,131 +1,24 @@
-// The driver: it moves tiles over the input, merges their states in order, and stores the results.
+// The driver: it plans a job, claims its memory, and hands its tasks to workers.
 
 #include <algorithm>
 #include <atomic>
 #include <new>
-#include <type_traits>
 
 #include "cpu/buffer.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/job.hpp"
 #include "cpu/threads.hpp"
-#include "cpu/tile.hpp"
+#include "cpu/worker.hpp"
 
 namespace axisfold::cpu {
 namespace {
 
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
-
 /// The `index`th of `pieces` nearly equal runs of `count` items.
-Range share(int64_t count, int64_t pieces, int64_t index) {
+TileRange share(int64_t count, int64_t pieces, int64_t index) {
   if (pieces == 1) return {0, count};
   const int64_t begin = count / pieces * index + std::min(index, count % pieces);
   return {begin, begin + count / pieces + (index < count % pieces ? 1 : 0)};
 }
-
-/// What one thread works with.
-class Worker {
- public:
-  Worker(const Job& job, const plan::Plan& plan, std::byte* memory)
-      : job_(job),
-        plan_(plan),
-        op_(*job.op),
-        algebra_(*job.op->algebra),
-        scratch_(job, plan, memory),
-        tile_(job, plan, scratch_) {}
-
-  void reduce_whole(int64_t output_tile) {
-    if (keeps_states(job_, plan_)) {
-      reduce(output_tile, {0, plan_.term_tiles}, scratch_.state, nullptr);
-      return store(scratch_.state);
-    }
-    tile_.move_to(output_tile, 0);
-    tile_.load();
-    if (tile_.needs_only_first_result() && tile_.reduce_in_registers(destination(0))) {
-      return deliver(0);
-    }
-    op_.scan(tile_, scratch_.work);
-    for (int i = 0; i < kMaxResults; ++i) {
-      if (job_.outputs[i] == nullptr) continue;
-      tile_.finisher(i).run(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
-                            destination(i));
-      deliver(i);
-    }
-  }
-
-  /// Leaves the state of some term tiles in `state`. Stops once the outputs are settled, here or,
-  /// through `settled`, in another thread.
-  void reduce(int64_t output_tile, Range term_tiles, Planes state, std::atomic<bool>* settled) {
-    for (int64_t term_tile = term_tiles.begin; term_tile < term_tiles.end; ++term_tile) {
-      const bool is_first = term_tile == term_tiles.begin;
-      if (settled != nullptr && settled->load(std::memory_order_relaxed)) {
-        if (is_first) algebra_.clear(state, plan_.tile_outputs);
-        return;
-      }
-      tile_.move_to(output_tile, term_tile);
-      tile_.load();
-      op_.scan(tile_, scratch_.work);
-      op_.close(scratch_.work, tile_.outputs(), tile_.terms(),
-                is_first ? state : scratch_.tile_state);
-      if (!is_first) algebra_.merge(state, scratch_.tile_state, tile_.outputs());
-      if (algebra_.settled != nullptr && algebra_.settled(state, tile_.outputs())) {
-        if (settled != nullptr) settled->store(true, std::memory_order_relaxed);
-        return;
-      }
-    }
-  }
-
-  /// Whether the first tile alone gave every result, which is then stored.
-  bool probe() {
-    reduce(0, {0, 1}, scratch_.state, nullptr);
-    if (!algebra_.settled(scratch_.state, tile_.outputs())) return false;
-    store(scratch_.state);
-    return true;
-  }
-
-  /// `parts` holds each part's planes in turn.
-  void merge_parts(int64_t output_tile, Planes parts) {
-    tile_.move_to(output_tile, 0);
-    for (int part = 1; part < plan_.parts; ++part) {
-      algebra_.merge(parts, parts.from(part * algebra_.planes), tile_.outputs());
-    }
-    store(parts);
-  }
-
- private:
-  /// Where a lone tile's results go: straight into the output, if they can.
-  [[nodiscard]] std::byte* destination(int output) const {
-    std::byte* place = tile_.place_of(output);
-    return place != nullptr ? place : scratch_.result;
-  }
-  void deliver(int output) const {
-    if (tile_.place_of(output) == nullptr) tile_.store(output, scratch_.result);
-  }
-
-  void store(Planes state) {
-    if (job_.state_pitch != 0) {
-      for (int i = 0; i < algebra_.planes; ++i) tile_.store(0, state.at(i), i * job_.state_pitch);
-      return;
-    }
-    for (int i = 0; i < kMaxResults; ++i) {
-      if (job_.outputs[i] == nullptr) continue;
-      algebra_.finish(state, tile_.outputs(), job_.arguments, i, scratch_.result);
-      tile_.store(i, scratch_.result);
-    }
-  }
-
-  const Job& job_;
-  const plan::Plan& plan_;
-  const Operator& op_;
-  const Algebra& algebra_;
-  const Scratch scratch_;
-  Tile tile_;
-};
-
-static_assert(std::is_trivially_destructible_v<Worker>);
 
 /// Divides a call's memory: each worker with its scratch, then the states of a split's parts.
 class Crew {
@@ -154,7 +47,6 @@ class Crew {
   }
 
  private:
-  static constexpr int64_t kWorkerBytes = Planes::pitch_for(sizeof(Worker));
   const Job& job_;
   const plan::Plan& plan_;
   int64_t size_;
@@ -187,7 +79,7 @@ void run_with(const Job& job, const plan::Plan& plan, const Crew& crew, int thre
   if (plan.parts == 1) {
     return parallel_for(plan.tasks, threads, [&](int64_t task, int worker, bool is_first) {
       Worker& own = crew.worker(worker, is_first);
-      const Range tiles = share(plan.output_tiles, plan.tasks, task);
+      const TileRange tiles = share(plan.output_tiles, plan.tasks, task);
       for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) own.reduce_whole(tile);
     });
   }

@@ -19,7 +19,8 @@ inline constexpr std::int64_t kStreamBytes = 8 * kKiB;
 inline constexpr plan::Tuning kTuning{
     // Shorter rows join a wide row, where there are enough of them for each output.
     .min_row_elements = 64,
-    // Otherwise rows below both of these are transposed. As rows against transposed: 4.1 and 5.3 for
+    // Otherwise rows below both of these are transposed. As rows against transposed: 4.1 and 5.3
+    // for
     // 40 uint8, 2.7 and 1.8 for 12; 4.7 and 6.4 for 17 float64, 3.0 and 2.8 for 8.
     .min_untransposed_elements = 32,
     .min_untransposed_bytes = 96,
@@ -72,7 +73,10 @@ inline constexpr std::int64_t kAliasedRowsPerVisit = 6;
 // Short lines fill a visit of this size. Float32 [N, 129] by columns: 1.8 against 2.3 at 4 KiB.
 inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
 
+// Up to this many terms stay in registers. Rows of 3 float64: 2.2 against 3.7 through planes, and
+// of 11: 3.8 against 4.6. Rows of 12 gain nothing.
 inline constexpr int kMaxShortColumn = 11;
+// Their results are a large share of the traffic, and are asked for like the input.
 inline constexpr std::int64_t kOutputPrefetchBytes = 1 * kKiB;
 
 // Distant places that are read at once. A bare loop over 64 MiB: 37 GB/s, against 29 GB/s for one
@@ -98,6 +102,8 @@ inline constexpr std::int64_t kMinTilesToProbe = 32;
 
 // The most stack that a call takes for scratch.
 inline constexpr std::int64_t kStackScratchBytes = 64 * kKiB;
+// Enough that the few calls of one loop seldom displace each other.
+inline constexpr std::size_t kRecentLayouts = 16;
 // The channels that a task of gather-stats holds at once. Their planes take about half of L2.
 inline constexpr std::int64_t kMaxGatherChannels = 4 * kKiB;
 

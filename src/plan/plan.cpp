@@ -215,9 +215,7 @@ class Planner {
     if (plan_.staged) return std::min(shared, plan_.loop == Loop::rows ? level1 : level2 / 2);
     if (!needs_.rereads) return shared;
     const int64_t level3 = tuning_.level3_tile_bytes / needs_.staged_bytes;
-    const bool has_many_outputs = plan_.fused.outputs * line_terms_ * 256 > level2;
-    const bool is_tall = plan_.loop == Loop::columns || (plan_.loop == Loop::wide_rows && has_many_outputs);
-    return std::min(shared, is_tall ? level3 : level2);
+    return std::min(shared, plan_.loop == Loop::columns ? level3 : level2);
   }
 
   [[nodiscard]] int64_t term_limit() const {

@@ -79,7 +79,7 @@ Dims random_shape(Random& random) {
     Dims shape;
     for (auto rank = random() % 5; rank > 0; --rank)
       shape.push_back(kSizes[random() % kSizes.size()]);
-    if (api::element_count(shape) <= 6000) return shape;
+    if (View(nullptr, DType::uint8, shape).size() <= 6000) return shape;
   }
 }
 
@@ -106,7 +106,7 @@ void check_one(Random& random, Reduction reduction, DType dtype, std::set<plan::
   const int ceiling = dtype == DType::boolean ? 1 : 127;
   const auto draw = [&] { return static_cast<int>(random() % 127) + 1; };
 
-  std::vector<Sums> sums(api::element_count(kept));
+  std::vector<Sums> sums(View(nullptr, DType::uint8, kept).size());
   std::vector<int> centers(mean.size());
   for (std::size_t i = 0; i < mean.size(); ++i) mean.set(i, centers[i] = std::min(draw(), ceiling));
   // About one rare element for each output, so that logical results are a mix.

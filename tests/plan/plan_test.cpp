@@ -84,6 +84,8 @@ TEST(Plan, ChoosesTheLoopByTheInnerAxes) {
   EXPECT_EQ(plan_for({1000, 1000}, 0).loop, Loop::columns);
   EXPECT_EQ(plan_for({100000, 3}, 0).loop, Loop::wide_rows);
   EXPECT_EQ(plan_for({100000, 3}, 1).loop, Loop::transposed);
+  EXPECT_EQ(plan_for({100000, 23}, 1).loop, Loop::transposed);
+  EXPECT_EQ(plan_for({100000, 24}, 1).loop, Loop::rows);
   EXPECT_EQ(plan_for({1000, 26, 18}, {0, 2}).loop, Loop::wide_rows);
   EXPECT_EQ(plan_for({100000, 3, 5}, 1).loop, Loop::transposed);
 }

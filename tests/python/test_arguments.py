@@ -174,6 +174,10 @@ def test_bad_input_is_named_and_writes_nothing(change, error, message):
 def test_other_refusals():
     with pytest.raises(TypeError, match=r"low must be a real number, not \[0, 1\]"):
         af.all_between(X, [0, 1], 5)
+    with pytest.raises(TypeError, match="op must be a function's name"):
+        af.explain(X, op=af.var)
+    with pytest.raises(ValueError, match="correction is an integer of 1329 bits"):
+        af.var(X, correction=10**400)
     with pytest.raises(ValueError, match="op is 'max'"):
         af.explain(X, op="max")
     for count in (0, 1025, 2**40):

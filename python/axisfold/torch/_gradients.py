@@ -120,7 +120,8 @@ def _named_gradients(source: Any) -> Iterator[tuple[str, Tensor]]:
         source = [source]
     for position, entry in enumerate(source):
         name, tensor = entry if isinstance(entry, tuple) else (position, entry)
-        if isinstance(name, Tensor):  # It would go unread, and its NaN unreported.
+        labels_gradient = _is_parameter(name) and not _is_parameter(tensor)
+        if isinstance(name, Tensor) and not labels_gradient:  # Its NaN would go unreported.
             raise TypeError(f"entry {position} is a tuple of tensors, not a (name, tensor) pair")
         if _is_parameter(tensor):
             tensor = tensor.grad

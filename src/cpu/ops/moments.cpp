@@ -84,8 +84,10 @@ struct NarrowMoments : OperatorDefaults,
     requires(!kSkipNan)
   static HWY_INLINE Real reduce_column(Column& column) {
     const Real pivot = column.first();
-    const auto sums = column.template fold_rest<PivotedSums<Source, false>>({pivot, real(0)}, {pivot});
-    return TileSums::about(pivot, column.count(), sums[0], sums[1]).template spread<true>(column.arguments());
+    const auto sums =
+        column.template fold_rest<PivotedSums<Source, false>>({pivot, real(0)}, {pivot});
+    return TileSums::about(pivot, column.count(), sums[0], sums[1])
+        .template spread<true>(column.arguments());
   }
 };
 
@@ -254,9 +256,10 @@ struct WideMoments : OperatorDefaults {
   static HWY_INLINE Real reduce_column(Column& column) {
     const Real count = column.count();
     const Real first = column.first();
-    const Real pivot = hn::MulAdd(column.template fold_rest<GapSum>({real(0)}, {first})[0], real(1) / count, first);
-    Twofold<Real> squares =
-        Compensated::get(column.template fold<CompensatedDeviations<Source, false, false>>({pivot}));
+    const Real pivot = hn::MulAdd(column.template fold_rest<GapSum>({real(0)}, {first})[0],
+                                  real(1) / count, first);
+    Twofold<Real> squares = Compensated::get(
+        column.template fold<CompensatedDeviations<Source, false, false>>({pivot}));
     decline_if_out_of_range(column, is_safe_square(hn::MulAdd(pivot, pivot, squares.high)));
     if (!hn::AllTrue(Doubles(), stands_for_mean(pivot, squares.high, count))) {
       const auto sum = column.template fold<CompensatedSum<Source, false, false>>();

@@ -102,7 +102,8 @@ struct TileSums {
   template <bool kIsNarrow = false>
   [[nodiscard]] HWY_INLINE Real spread(const Arguments& arguments) const {
     const Real divisor = hn::Max(count - real(arguments.correction), real(0));
-    Real value = kIsNarrow ? scaled_squares * (real(1) / (count * divisor)) : scaled_squares / (count * divisor);
+    Real value = kIsNarrow ? scaled_squares * (real(1) / (count * divisor))
+                           : scaled_squares / (count * divisor);
     if (arguments.skip_nan) value = hn::IfThenElse(divisor > real(0), value, hn::NaN(Doubles()));
     return arguments.root ? hn::Sqrt(value) : value;
   }

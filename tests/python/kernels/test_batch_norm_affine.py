@@ -30,7 +30,7 @@ def test_every_length_of_line(rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", FLOATS[:2], ids=str)
-@pytest.mark.parametrize("slope", [1, 1.5, -3])
+@pytest.mark.parametrize("slope", [1, 1.5, -3, 0.5 + 2**-23])
 def test_every_16_bit_value_rounds_to_nearest_even(dtype, slope):
     x = np.arange(2**16, dtype="u2").view(dtype).reshape(1, 1, -1)
     with np.errstate(all="ignore"):

@@ -151,6 +151,19 @@ def test_a_special_value_in_any_lane_touches_only_its_own_output(dtype, special)
                 assert_contract(op, getattr(af, op)(layout, axis), layout, axis)
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("terms", [*range(2, 13), 31, 32])
+def test_hard_data_in_some_of_many_short_rows(rng, dtype, terms):
+    for kind in [*samples.KINDS, "zeros"]:
+        x = samples.values(rng, (19, terms), dtype)
+        for row in rng.integers(len(x), size=4):
+            x[row] = 0 if kind == "zeros" else samples.values(rng, (terms,), dtype, kind)
+        for op in ("var", "std", "norm", "mean"):
+            assert_contract(op, getattr(af, op)(x, 1), x, 1)
+        columns = x.T.copy()
+        assert_contract("std", af.std(columns, 0, ddof=1), columns, 0, correction=1)
+
+
 def test_tiles_of_different_scales_merge():
     for scales in (
         [1e-300, 0, 1e-300],

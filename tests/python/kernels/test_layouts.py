@@ -156,3 +156,27 @@ def test_out_in_any_layout_receives_the_result(rng, op, dtype):
             out = samples.relaid(rng, np.zeros_like(wanted))
             assert getattr(af, op)(x, axes, keepdims=keepdims, out=out) is out
             np.testing.assert_allclose(out, wanted, rtol=4 * 2.0**-52)
+
+
+@pytest.mark.parametrize("shape", [(4, 6, 6), (40, 3, 20)])
+def test_small_calls_of_like_layouts_do_not_mix(rng, shape):
+    """Each differs from the one before in one thing, and is then repeated on other data."""
+    views = [
+        lambda x: x,
+        lambda x: x.astype(">f4"),
+        lambda x: x.astype("i2"),
+        lambda x: x.astype("u2"),
+        lambda x: x[::-1],
+        lambda x: x.reshape(shape[::-1]),
+        lambda x: np.asfortranarray(x),
+        lambda x: x.repeat(2, -1)[..., ::2],
+    ]
+    options = [{}, {"dtype": "f8"}, {"dtype": "f2"}, {"keepdims": True}, {"correction": 1}]
+    for axis, pair in itertools.product([1, 2, (0, 2)], itertools.combinations(views, 2)):
+        for option, view in itertools.product(options, pair * 2):
+            for op in ("var", "std"):
+                x = view(sample(rng, shape, "f4"))
+                found = getattr(af, op)(x, axis, **option)
+                wanted = getattr(np, op)(x.astype("f8"), axis, **option | {"dtype": "f8"})
+                tolerance = max(np.finfo(found.dtype).eps, 1e-6)
+                np.testing.assert_allclose(found, wanted, rtol=tolerance, strict=False)

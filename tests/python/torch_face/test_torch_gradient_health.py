@@ -114,6 +114,7 @@ def test_a_pair_of_gradients_is_not_taken_for_a_name_and_a_gradient():
         aft.grad_health([(bad, good)])
     assert aft.grad_health((bad, good)).nonfinite == ["0"]
     assert aft.grad_health({nn.Parameter(good): good}).total_norm == 1
+    assert aft.grad_health([(nn.Parameter(good), good)]).total_norm == 1
 
 
 def test_an_order_whose_norm_no_float_holds_acts_as_in_pytorch():
