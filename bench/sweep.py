@@ -12,6 +12,10 @@ from timing import time_round
 from tqdm import tqdm
 from workloads import MIB, Workload
 
+# A point is the median of this many passes over the whole sweep, so that a busy second on a shared
+# machine does not pass for a cliff.
+PASSES = 7
+
 # The operator for each dtype, and the most times the floor that it may take.
 SERIES = {
     "bool": ("all", 6),
@@ -78,11 +82,14 @@ def _ratio(work: Workload) -> float:
     ours, floor = contenders.axisfold(work, x, check=False), contenders.floor(work, x)
     assert ours is not None
     assert floor is not None
-    return statistics.median(time_round(ours, 0.003) / time_round(floor, 0.002) for _ in range(3))
+    return time_round(ours, 0.003) / time_round(floor, 0.002)
 
 
 def run(pattern: str = "") -> list[Point]:
     works = [
         pair for dtype in SERIES for pair in _workloads(dtype) if re.search(pattern, pair[1].name)
     ]
-    return [Point(group, work, _ratio(work)) for group, work in tqdm(works, "sweep", leave=False)]
+    ratios: dict[Workload, list[float]] = {work: [] for _, work in works}
+    for work in tqdm(list(ratios) * PASSES, "sweep", leave=False):
+        ratios[work].append(_ratio(work))
+    return [Point(group, work, statistics.median(ratios[work])) for group, work in works]

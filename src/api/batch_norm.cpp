@@ -78,8 +78,9 @@ void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherSta
   if (!(options.momentum >= 0 && options.momentum <= 1)) {
     api::fail("momentum is " + api::to_text(options.momentum) + ", but must be from 0 to 1");
   }
-  if (!(options.eps > 0))
+  if (!(options.eps > 0)) {
     api::fail("eps is " + api::to_text(options.eps) + ", but must be above 0");
+  }
   double count = 0;
   sum(input.sample_count, count);
   if (!(count >= 0) || std::isinf(count)) {
@@ -92,8 +93,9 @@ void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherSta
 void api::batch_norm_gradient_sums(const View& gradient, const View& input, const View& mean,
                                    const MutableView& gradient_sum,
                                    const MutableView& centered_dot) {
-  if (input.rank() < 2)
+  if (input.rank() < 2) {
     fail("x has shape " + to_text(input.shape()) + ", but needs a channel axis");
+  }
   const Dims channels{input.shape()[1]};
   check_shape("the gradient", gradient.shape(), input.shape());
   check_shape("mean", mean.shape(), channels);

@@ -98,8 +98,9 @@ void check_float(std::string_view name, DType dtype) {
 }
 
 void check_correction(double correction) {
-  if (!std::isfinite(correction))
+  if (!std::isfinite(correction)) {
     fail("correction is " + to_text(correction) + ", but must be finite");
+  }
 }
 
 void check_input(std::string_view name, const View& input) {

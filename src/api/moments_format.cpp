@@ -114,8 +114,9 @@ Moments Moments::from_bytes(std::span<const std::byte> bytes) {
     for (double& value : partial.plane(i)) value = std::bit_cast<double>(reader.word());
   }
   for (const double unit : partial.plane(kArrays - 1)) {
-    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600)
+    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600) {
       fail_damaged("a unit of " + api::to_text(unit));
+    }
   }
   moments.state_ = std::make_unique<State>(State{std::move(partial)});
   return moments;

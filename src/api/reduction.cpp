@@ -42,8 +42,9 @@ bool allows_float32_sums(const Request& request, DType result) {
 
 Reduction reduction_named(std::string_view name) {
   const auto* found = std::find(kReductionNames.begin(), kReductionNames.end(), name);
-  if (found != kReductionNames.end())
+  if (found != kReductionNames.end()) {
     return static_cast<Reduction>(found - kReductionNames.begin());
+  }
   std::string message = "op is '" + std::string(name) + "', but must be one of:";
   for (const std::string_view known : kReductionNames) (message += " ") += known;
   fail(message);

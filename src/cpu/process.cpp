@@ -28,12 +28,14 @@ std::optional<int> cpu_quota(const std::string& root) {
   for (std::string id, controllers, path; std::getline(groups, id, ':') &&
                                           std::getline(groups, controllers, ':') &&
                                           std::getline(groups, path);) {
-    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos)
+    if (!controllers.empty() && ("," + controllers + ",").find(",cpu,") == std::string::npos) {
       continue;
+    }
     const std::string mount = root + (controllers.empty() ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
     for (;; path.resize(path.rfind('/'))) {
-      if (const auto quota = quota_in(mount + path))
+      if (const auto quota = quota_in(mount + path)) {
         tightest = std::min(*quota, tightest.value_or(*quota));
+      }
       if (path.find('/') == std::string::npos) break;
     }
   }

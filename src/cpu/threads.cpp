@@ -45,13 +45,15 @@ int allowed_cpus() {
 /// leaves its affinity as it was.
 void leave_cpu(int cpu, int threads) {
   cpu_set_t allowed;
-  if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+  if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
     return;
+  }
   if (CPU_COUNT(&allowed) < threads) return;
   cpu_set_t others = allowed;
   CPU_CLR(cpu, &others);
-  if (sched_setaffinity(0, sizeof(others), &others) == 0)
+  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
     sched_setaffinity(0, sizeof(allowed), &allowed);
+  }
 }
 
 }  // namespace
@@ -86,8 +88,9 @@ void detail::run_tasks(std::int64_t tasks, int threads, Task task, const void* b
     if (worker < workers) {
       const DefaultFloatEnvironment environment;
       const std::int64_t own = tasks / workers - tasks / workers / 4;
-      for (std::int64_t i = worker * own; i < (worker + 1) * own; ++i)
+      for (std::int64_t i = worker * own; i < (worker + 1) * own; ++i) {
         task(body, i, worker, i == worker * own);
+      }
       for (std::int64_t i = workers * own; i < tasks;) {
         i = workers * own + shared.fetch_add(1, std::memory_order_relaxed);
         if (i < tasks) task(body, i, worker, false);

@@ -19,8 +19,9 @@ std::atomic<long> failing_allocation{-1};
 
 void* allocate(std::size_t size, std::size_t alignment) {
   void* memory = nullptr;
-  if (allocations++ == failing_allocation || posix_memalign(&memory, alignment, size) != 0)
+  if (allocations++ == failing_allocation || posix_memalign(&memory, alignment, size) != 0) {
     throw std::bad_alloc();
+  }
   return memory;
 }
 

@@ -54,8 +54,9 @@ class GuardedTensor {
       std::vector<std::int64_t> longer;
       longer.reserve(offsets_.size() * shape[axis]);
       for (const std::int64_t offset : offsets_) {
-        for (std::int64_t i = 0; i < shape[axis]; ++i)
+        for (std::int64_t i = 0; i < shape[axis]; ++i) {
           longer.push_back(offset + i * strides_[axis]);
+        }
       }
       offsets_.swap(longer);
     }

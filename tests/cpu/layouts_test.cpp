@@ -77,8 +77,9 @@ Dims random_shape(Random& random) {
                                            15, 16, 17, 33, 64, 67, 130, 259, 700};
   for (;;) {
     Dims shape;
-    for (auto rank = random() % 5; rank > 0; --rank)
+    for (auto rank = random() % 5; rank > 0; --rank) {
       shape.push_back(kSizes[random() % kSizes.size()]);
+    }
     if (View(nullptr, DType::uint8, shape).size() <= 6000) return shape;
   }
 }
@@ -144,8 +145,9 @@ void check_one(Random& random, Reduction reduction, DType dtype, std::set<plan::
                describe(plan));
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const double wanted = expected(reduction, given_mean, sums[i]);
-    if (!is_close(first.get(i), wanted, result))
+    if (!is_close(first.get(i), wanted, result)) {
       FAIL() << "output " << i << ": " << first.get(i) << ", not " << wanted;
+    }
     if (job.outputs[1] != nullptr &&
         !is_close(second.get(i), expected(Reduction::mean, false, sums[i]), result)) {
       FAIL() << "mean " << i << ": " << second.get(i);
@@ -180,12 +182,14 @@ TEST(Scratch, StaysWithinTheContractForAnyShape) {
   for (int trial = 0; trial < 30000; ++trial) {
     Dims shape;
     Dims strides;
-    for (auto rank = 1 + random() % 4; rank > 0; --rank)
+    for (auto rank = 1 + random() % 4; rank > 0; --rank) {
       shape.push_back(1 + static_cast<int64_t>(random() % (2U << random() % 13)));
+    }
     const auto dtype = static_cast<DType>(random() % static_cast<int>(DType::complex64));
     const View dense(&nowhere, dtype, shape);
-    for (const int64_t stride : dense.byte_strides())
+    for (const int64_t stride : dense.byte_strides()) {
       strides.push_back(stride * (trial % 3 == 0 ? 2 : 1));
+    }
     const View x = View::from_bytes(&nowhere, dtype, shape, strides,
                                     trial % 5 == 0 ? std::endian::big : std::endian::little);
     const auto reduction = static_cast<Reduction>(random() % api::kReductionNames.size());

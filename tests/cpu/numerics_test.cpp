@@ -33,8 +33,9 @@ void expect_everywhere(Call call, const std::vector<T>& pattern, Result wanted, 
        {Layout{1, 1, 1}, {70, 1, 1}, {2, 67, 1}, {1, 20000, 1}, {3, 7000, 0}, {35, 1100, 0}}) {
     const int64_t terms = period * repeats;
     std::vector<T> values(outputs * terms);
-    for (int64_t i = 0; i < outputs * terms; ++i)
+    for (int64_t i = 0; i < outputs * terms; ++i) {
       values[i] = pattern[(axis == 1 ? i : i / outputs) % period];
+    }
     std::vector<Result> results(outputs);
     call(View(values.data(), dtype, axis == 1 ? Dims{outputs, terms} : Dims{terms, outputs}),
          results, {.axes = axis});

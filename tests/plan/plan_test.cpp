@@ -122,8 +122,9 @@ TEST(Plan, TilesCoverAnyShapeWithinTheOperatorsLimits) {
     }
     const Plan plan = plan_for(shape, Axes(axes));
     std::int64_t tiles = 1;
-    for (int i = 0; i < plan.fused.rank; ++i)
+    for (int i = 0; i < plan.fused.rank; ++i) {
       tiles *= ceil_div(plan.fused.storage[i].size, plan.tile[i]);
+    }
     ASSERT_EQ(tiles, plan.output_tiles * plan.term_tiles) << describe(plan);
     const std::int64_t limit =
         plan.loop == Loop::columns ? kFloatVariance.max_chain : kFloatVariance.max_terms;

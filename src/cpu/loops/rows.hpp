@@ -135,8 +135,9 @@ class Rows {
   HWY_INLINE void fold_quarters(int64_t output, std::span<const int64_t> visit, bool fresh) {
     if constexpr (Settles<F>) {
       const One one;
-      if (!fresh && hn::AllTrue(one, F::settled(load_pack<F::kSums>(one, lines_.sums, output))))
+      if (!fresh && hn::AllTrue(one, F::settled(load_pack<F::kSums>(one, lines_.sums, output)))) {
         return;
+      }
     }
     if (lines_.length < kVector) return fold_elements(output, visit, fresh);
     const int64_t quarter = (lines_.length / kStreams & -kVector) * kSize;
@@ -163,12 +164,14 @@ class Rows {
       const int64_t rest = lines_.length / kVector % kStreams;
 #pragma GCC unroll 4
       for (int s = 0; s < kStreams - 1; ++s) {
-        if (s < rest)
+        if (s < rest) {
           step(fold_, D(), sums[s], context[s],
                start[0] + offset + kStreams * quarter + s * kVector * kSize);
+        }
       }
-      if (lines_.length % kVector != 0)
+      if (lines_.length % kVector != 0) {
         read_tail(sums[kStreams - 1], context[0], start[0] + offset);
+      }
     }
     store(fold_lanes<F>(D(), total(sums)), output, fresh);
   }

@@ -103,10 +103,12 @@ struct Within : OperatorDefaults {
   static void scan(Tile& tile, Planes work) {
     if constexpr (sizeof(Word) == 1) {
       const BitRange& range = tile.arguments().range;
-      if (range == BitRange{0xFF, 1, 0xFE})
+      if (range == BitRange{0xFF, 1, 0xFE}) {
         return tile.fold(kFold<FindFailingByte<true>>, work, work);
-      if (range == BitRange{0xFF, 0, 0})
+      }
+      if (range == BitRange{0xFF, 0, 0}) {
         return tile.fold(kFold<FindFailingByte<false>>, work, work);
+      }
     }
     tile.fold(kFold<FindFailure<Word, kFloatOrder>>, work, work);
   }

@@ -51,8 +51,9 @@ HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std:
   constexpr int kSide = kBlockLanes<hn::TFromD<D>>;
   Pack<hn::Vec<D>, kSide> square;
 #pragma GCC unroll 16
-  for (int i = 0; i < kSide; ++i)
+  for (int i = 0; i < kSide; ++i) {
     square[i] = load_blocks(d, from + i * from_pitch, kSide * from_pitch);
+  }
   square = riffle<kSide>(d, square);
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) store_bytes(square[i], d, to + i * to_pitch);
