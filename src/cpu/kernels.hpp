@@ -160,8 +160,9 @@ using Variants = const Operator& (*)(DType input);
 struct Target {
   std::string_view name;
   int64_t vector_bytes;
+  /// A transposition prefetches `ahead` bytes past what it reads, unless that is 0.
   void (*copy)(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis outer,
-               CopyAxis inner);
+               CopyAxis inner, int64_t ahead);
   void (*swap_bytes)(int64_t element_bytes, std::byte* data, int64_t count);
   /// Exact where `to` can hold the value. Otherwise floats round once, to even, and integers wrap.
   Convert (*converter)(DType to, DType from);

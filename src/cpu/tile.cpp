@@ -227,7 +227,10 @@ void Tile::load() {
   for (int i = 0; i < job_.op->inputs; ++i) {
     input_[i] = start_of(*views[i]) + offset_[i];
     if (!plan_.staged) continue;
-    transfer_[i].gather(scratch_.staged[i], input_[i], scratch_.spare);
+    // Rows of 19 bool: 1.9 against 2.7 times the floor. The loops over 8-byte elements are slow
+    // enough to fetch a compact tile alone.
+    const bool prefetches = i == 0 && (!is_compact_ || size_of(job_.input->dtype()) < 8);
+    transfer_[i].gather(scratch_.staged[i], input_[i], scratch_.spare, prefetches ? next_tile_ : 0);
     input_[i] = scratch_.staged[i];
   }
   if (job_.op->inputs == 1) input_[1] = input_[0];
@@ -306,8 +309,9 @@ bool Tile::reduce_in_registers(std::byte* to) const {
 void Tile::fold(const Fold& pass, Planes context, Planes sums) const {
   Lines whole = lines(context, sums);
   // A further pass finds the tile in cache, and can fetch the next one. Rows of 53 float64: 1.8
-  // against 2.3 times the floor. The other loops measured slower with it.
-  if (std::exchange(has_been_read_, true) && neighbours_ && !plan_.staged) {
+  // against 2.3 times the floor. Long rows and columns measured slower with it.
+  const bool has_short_runs = neighbours_ || (plan_.loop == Loop::wide_rows && kept_.size() > 1);
+  if (std::exchange(has_been_read_, true) && has_short_runs && !plan_.staged) {
     whole.prefetch = next_tile_;
   }
   if (plan_.loop == Loop::wide_rows) return fold_wide_rows(pass, whole);

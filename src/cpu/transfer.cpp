@@ -54,18 +54,21 @@ void Transfer::prepare(int64_t count) {
   dense_ = outer_.size == 1 && inner_.to == element_bytes_ && inner_.from == element_bytes_;
 }
 
-void Transfer::copy(std::byte* to, const std::byte* from, int axis) const {
+void Transfer::copy(std::byte* to, const std::byte* from, int axis, int64_t ahead) const {
   if (axis == rank_) {
-    return target_->copy(element_bytes_, to, from, outer_, inner_);
+    return target_->copy(element_bytes_, to, from, outer_, inner_, ahead);
   }
   const CopyAxis& step = axes_[axis];
-  for (int64_t i = 0; i < step.size; ++i) copy(to + i * step.to, from + i * step.from, axis + 1);
+  for (int64_t i = 0; i < step.size; ++i) {
+    copy(to + i * step.to, from + i * step.from, axis + 1, ahead);
+  }
 }
 
-void Transfer::gather(std::byte* buffer, const std::byte* tensor, std::byte* spare) const {
+void Transfer::gather(std::byte* buffer, const std::byte* tensor, std::byte* spare,
+                      int64_t ahead) const {
   if (convert_ != nullptr && dense_ && !swaps_) return convert_(buffer, tensor, count_);
   std::byte* copied = convert_ != nullptr ? spare : buffer;
-  copy(copied, tensor, 0);
+  copy(copied, tensor, 0, ahead);
   if (swaps_) target_->swap_bytes(element_bytes_, copied, count_);
   if (convert_ != nullptr) convert_(buffer, copied, count_);
 }

@@ -24,14 +24,15 @@ class Transfer {
   void prepare(int64_t count);
 
   /// `spare` holds the elements in the tensor's dtype, where they need both a copy and a
-  /// conversion.
-  void gather(std::byte* buffer, const std::byte* tensor, std::byte* spare) const;
+  /// conversion. `ahead` is as for `Target::copy`.
+  void gather(std::byte* buffer, const std::byte* tensor, std::byte* spare,
+              int64_t ahead = 0) const;
   void scatter(std::byte* tensor, const std::byte* buffer, std::byte* spare) const;
 
   [[nodiscard]] bool is_plain_copy() const { return dense_ && !swaps_ && convert_ == nullptr; }
 
  private:
-  void copy(std::byte* to, const std::byte* from, int axis) const;
+  void copy(std::byte* to, const std::byte* from, int axis, int64_t ahead = 0) const;
 
   const Target* target_;
   Convert convert_;

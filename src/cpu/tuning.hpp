@@ -74,8 +74,8 @@ inline constexpr std::int64_t kAliasedRowsPerVisit = 6;
 inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
 
 // Up to this many terms stay in registers. Rows of 3 float64: 2.2 against 3.7 through planes, and
-// of 11: 3.8 against 4.6. Rows of 12 gain nothing.
-inline constexpr int kMaxShortColumn = 11;
+// of 11: 3.8 against 4.6. Float32 gains nothing past 8.
+inline constexpr int kMaxShortColumn = 12;
 // Their results are a large share of the traffic, and are asked for like the input.
 inline constexpr std::int64_t kOutputPrefetchBytes = 1 * kKiB;
 

@@ -53,13 +53,14 @@ void copy_runs(std::byte* to, const std::byte* from, CopyAxis outer, int64_t byt
 }
 
 template <class T>
-void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxis inner) {
+void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxis inner,
+                   int64_t ahead) {
   constexpr int64_t kSize = sizeof(T);
   if (inner.to == kSize && inner.from == kSize) {
     return copy_runs<HWY_MAX_BYTES>(to, from, outer, inner.size * kSize);
   }
   if (inner.to == kSize && outer.from == kSize &&
-      transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size)) {
+      transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size, ahead)) {
     return;
   }
   if (inner.size < 8 && outer.size > inner.size) std::swap(inner, outer);
@@ -86,11 +87,11 @@ void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxi
 }  // namespace
 
 void copy(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis outer,
-          CopyAxis inner) {
-  if (element_bytes == 1) return copy_elements<std::uint8_t>(to, from, outer, inner);
-  if (element_bytes == 2) return copy_elements<std::uint16_t>(to, from, outer, inner);
-  if (element_bytes == 4) return copy_elements<std::uint32_t>(to, from, outer, inner);
-  copy_elements<std::uint64_t>(to, from, outer, inner);
+          CopyAxis inner, int64_t ahead) {
+  if (element_bytes == 1) return copy_elements<std::uint8_t>(to, from, outer, inner, ahead);
+  if (element_bytes == 2) return copy_elements<std::uint16_t>(to, from, outer, inner, ahead);
+  if (element_bytes == 4) return copy_elements<std::uint32_t>(to, from, outer, inner, ahead);
+  copy_elements<std::uint64_t>(to, from, outer, inner, ahead);
 }
 
 AXISFOLD_TARGET_END

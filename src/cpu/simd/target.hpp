@@ -30,7 +30,7 @@ using Doubles = Full<double>;
 using Real = hn::Vec<Doubles>;
 
 void copy(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis outer,
-          CopyAxis inner);
+          CopyAxis inner, int64_t ahead);
 void swap_bytes(int64_t element_bytes, std::byte* data, int64_t count);
 Convert converter(DType to, DType from);
 void affine(const Affine& job, int64_t first, int64_t last);

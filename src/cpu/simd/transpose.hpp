@@ -44,6 +44,11 @@ HWY_INLINE Pack<hn::Vec<D>, N> riffle(D d, const Pack<hn::Vec<D>, N>& in) {
   }
 }
 
+/// Asks for what lies `ahead` of some dense rows, unless that is 0.
+HWY_INLINE void prefetch_rows(const std::byte* rows, int64_t bytes, int64_t ahead) {
+  for (int64_t at = 0; ahead != 0 && at < bytes; at += 64) prefetch<64>(rows + at, ahead);
+}
+
 /// A vector of rows by a block of columns.
 template <class D>
 HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
@@ -62,7 +67,7 @@ HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std:
 /// `from` has at least a vector of rows and a block of columns. Ragged ends overlap.
 template <class D>
 HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
-                                 int64_t from_pitch, int64_t rows, int64_t columns) {
+                                 int64_t from_pitch, int64_t rows, int64_t columns, int64_t ahead) {
   using T = hn::TFromD<D>;
   constexpr int64_t kSide = kBlockLanes<T>;
   const int64_t last = columns - kSide;
@@ -70,6 +75,7 @@ HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std
     const int64_t row = std::min(next_row, rows - kLanes<D>);
     const std::byte* const source = from + row * from_pitch;
     std::byte* const target = to + row * sizeof(T);
+    prefetch_rows(source, kLanes<D> * from_pitch, ahead);
     for (int64_t column = 0; column < last; column += kSide) {
       transpose_block(d, target + column * to_pitch, to_pitch, source + column * sizeof(T),
                       from_pitch);
@@ -80,7 +86,8 @@ HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std
 
 /// `from` is dense, with at least two vectors of rows and fewer columns than a block.
 template <class T, int kColumns>
-void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows) {
+void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows,
+                  int64_t ahead) {
   const Full<T> d;
   // A riffle needs an even number of vectors.
   constexpr int kGroups = kColumns % 2 == 0 ? 1 : 2;
@@ -88,6 +95,7 @@ void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_
   for (int64_t next_row = 0; next_row < rows; next_row += kStep) {
     const int64_t row = std::min(next_row, rows - kStep);
     const std::byte* source = from + row * kColumns * sizeof(T);
+    prefetch_rows(source, kStep * kColumns * sizeof(T), ahead);
     Pack<hn::Vec<Full<T>>, kGroups * kColumns> pack;
 #pragma GCC unroll 32
     for (int i = 0; i < kGroups * kColumns; ++i) {
@@ -105,10 +113,10 @@ void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_
 
 template <class T, int kColumns = kBlockLanes<T> - 1>
 void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows,
-                  int64_t columns) {
+                  int64_t columns, int64_t ahead) {
   if constexpr (kColumns >= 2) {
-    if (columns == kColumns) return deinterleave<T, kColumns>(to, to_pitch, from, rows);
-    deinterleave<T, kColumns - 1>(to, to_pitch, from, rows, columns);
+    if (columns == kColumns) return deinterleave<T, kColumns>(to, to_pitch, from, rows, ahead);
+    deinterleave<T, kColumns - 1>(to, to_pitch, from, rows, columns, ahead);
   }
 }
 
@@ -158,16 +166,18 @@ void interleave(std::byte* to, const std::byte* from, int64_t from_pitch, int64_
 /// Transposes `from`, of `rows` by `columns`. Returns false where no vector form fits the shape.
 template <class T>
 bool transpose(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t from_pitch,
-               int64_t rows, int64_t columns) {
+               int64_t rows, int64_t columns, int64_t ahead) {
   constexpr int64_t kSide = kBlockLanes<T>;
   constexpr int64_t kVector = kLanes<Full<T>>;
   constexpr int64_t kSize = sizeof(T);
+  const bool is_dense = from_pitch == columns * kSize;
+  if (!is_dense) ahead = 0;
   if (rows >= kVector && columns >= kSide) {
-    transpose_wide(Full<T>(), to, to_pitch, from, from_pitch, rows, columns);
+    transpose_wide(Full<T>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
   } else if (rows >= kSide && columns >= kSide) {
-    transpose_wide(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns);
-  } else if (rows >= 2 * kVector && columns > 1 && from_pitch == columns * kSize) {
-    deinterleave<T>(to, to_pitch, from, rows, columns);
+    transpose_wide(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
+  } else if (rows >= 2 * kVector && columns > 1 && is_dense) {
+    deinterleave<T>(to, to_pitch, from, rows, columns, ahead);
   } else if (columns >= kSide && to_pitch == rows * kSize) {
     interleave<T>(to, from, from_pitch, rows, columns);
   } else {
