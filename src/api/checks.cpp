@@ -101,6 +101,10 @@ void check_correction(double correction) {
   if (!std::isfinite(correction)) {
     fail("correction is " + to_text(correction) + ", but must be finite");
   }
+  // A larger divisor could underflow a variance whose root is representable.
+  if (correction < -0x1p300) {
+    fail("correction is " + to_text(correction) + ", past the limit of -2^300");
+  }
 }
 
 void check_input(std::string_view name, const View& input) {

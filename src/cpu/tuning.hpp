@@ -20,8 +20,7 @@ inline constexpr plan::Tuning kTuning{
     // Shorter rows join a wide row, where there are enough of them for each output.
     .min_row_elements = 64,
     // Otherwise rows below both of these are transposed. As rows against transposed: 4.1 and 5.3
-    // for
-    // 40 uint8, 2.7 and 1.8 for 12; 4.7 and 6.4 for 17 float64, 3.0 and 2.8 for 8.
+    // for 40 uint8, 2.7 and 1.8 for 12; 4.7 and 6.4 for 17 float64, 3.0 and 2.8 for 8.
     .min_untransposed_elements = 32,
     .min_untransposed_bytes = 96,
     // One strip of doubles. A narrower line cannot fill the columns loop's registers.

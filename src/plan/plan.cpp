@@ -114,6 +114,7 @@ class Planner {
       block *= axes_[i].size;
       if (axes_[i].reduced) block_terms *= axes_[i].size;
       if (block > tuning_.max_transposed_bytes / needs_.staged_bytes) return -1;
+      if (block_terms > needs_.max_chain) return -1;
       const Axis& next = axes_[i - 1];
       if (next.reduced || next.size < std::max(needs_.lanes, tuning_.min_column_elements)) continue;
       return plan_.fused.terms / block_terms < 2 * tuning_.min_rows_per_fold ? i - 1 : -1;

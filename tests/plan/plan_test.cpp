@@ -79,6 +79,17 @@ TEST(Fuse, JoinsOnlyWhereEveryOperandAllows) {
   EXPECT_EQ(describe(fused({3, 5}, Axes::all(), {40, 4})), "reduce 3, reduce 5");
 }
 
+TEST(Plan, TransposesNoBlockWithMoreTermsThanOneChainMayTake) {
+  const Dims shape{1000, 9, 10};
+  const Dims padded{396, 44, 4};
+  Needs needs = kFloatVariance;
+  for (const std::int64_t max_chain : {89, 90}) {
+    needs.max_chain = max_chain;
+    const Plan plan(shape, 0b110, std::array{&padded}, needs, cpu::kTuning);
+    EXPECT_EQ(plan.loop == Loop::transposed, max_chain == 90);
+  }
+}
+
 TEST(Plan, ChoosesTheLoopByTheInnerAxes) {
   EXPECT_EQ(plan_for({1000, 1000}, 1).loop, Loop::rows);
   EXPECT_EQ(plan_for({1000, 1000}, 0).loop, Loop::columns);

@@ -178,6 +178,8 @@ def test_other_refusals():
         af.explain(X, op=af.var)
     with pytest.raises(ValueError, match="correction is an integer of 1329 bits"):
         af.var(X, correction=10**400)
+    with pytest.raises(ValueError, match=r"correction is -1e\+120, past the limit"):
+        af.std(X, correction=-1e120)
     with pytest.raises(ValueError, match="op is 'max'"):
         af.explain(X, op="max")
     for count in (0, 1025, 2**40):

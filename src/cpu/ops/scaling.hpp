@@ -114,9 +114,13 @@ HWY_INLINE void decline_if_out_of_range(Column& column, hn::Mask<Doubles> is_saf
 /// Turns a sum of squares into a variance, a deviation or a norm.
 HWY_INLINE Real finish_squares(Twofold<Real> squares, Real count, Real unit,
                                const Arguments& arguments) {
-  const Real divisor =
-      arguments.divide ? hn::Max(count - real(arguments.correction), real(0)) : real(1);
-  Real value = rounded(divide(squares, divisor));
+  // A fractional correction leaves a divisor that no double holds.
+  const Twofold<Real> exact = arguments.divide ? exact_sum(count, real(-arguments.correction))
+                                               : Twofold<Real>{real(1), real(0)};
+  const Real divisor = hn::Max(exact.high, real(0));
+  Twofold<Real> quotient = divide(squares, divisor);
+  quotient.low = hn::NegMulAdd(quotient.high, exact.low * (real(1) / divisor), quotient.low);
+  Real value = rounded(quotient);
   if (arguments.skip_nan) {
     value = hn::IfThenElse(hn::Min(count, divisor) > real(0), value, hn::NaN(Doubles()));
   }

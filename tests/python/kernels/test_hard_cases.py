@@ -1,6 +1,7 @@
 """Inputs on which established libraries have failed their users, and their whole kinds."""
 
 import math
+from fractions import Fraction
 
 import ml_dtypes
 import numpy as np
@@ -162,6 +163,21 @@ def test_hard_data_in_some_of_many_short_rows(rng, dtype, terms):
             assert_contract(op, getattr(af, op)(x, 1), x, 1)
         columns = x.T.copy()
         assert_contract("std", af.std(columns, 0, ddof=1), columns, 0, correction=1)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i2"])
+@pytest.mark.parametrize("correction", [-(2.0**300), 0.1, 2.9999])
+def test_unusual_corrections(rng, dtype, correction):
+    for kind in samples.KINDS:
+        x = samples.values(rng, (19, 3), dtype, kind)
+        for op in ("var", "std"):
+            found = getattr(af, op)(x, 1, correction=correction)
+            assert_contract(op, found, x, 1, correction=correction)
+
+
+def test_a_fractional_correction_adds_no_rounding():
+    for correction in np.linspace(0.01, 0.99, 99).tolist():
+        assert af.var([-3.0, 0, 3], correction=correction) == float(18 / (3 - Fraction(correction)))
 
 
 def test_tiles_of_different_scales_merge():
