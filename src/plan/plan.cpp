@@ -139,6 +139,7 @@ class Planner {
       if (next.reduced) line_terms_ *= next.size;
     }
     plan_.line_rank = inner_ - first + 1;
+    has_long_line_ = length > 4 * max_line();
     if (first > 0 && axes_[first - 1].reduced && length <= max_line() / 2) {
       // A long inner axis is not worth staging for the sake of a longer line.
       if (!inner_is_long || is_dense_from(first - 1)) join_rows(length, axes_[first - 1].size);
@@ -216,7 +217,7 @@ class Planner {
     if (plan_.staged) return std::min(shared, plan_.loop == Loop::rows ? level1 : level2 / 2);
     if (!needs_.rereads) return shared;
     const int64_t level3 = tuning_.level3_tile_bytes / needs_.staged_bytes;
-    return std::min(shared, plan_.loop == Loop::columns ? level3 : level2);
+    return std::min(shared, plan_.loop == Loop::columns || has_long_line_ ? level3 : level2);
   }
 
   [[nodiscard]] int64_t term_limit() const {
@@ -253,6 +254,7 @@ class Planner {
   const int inner_;
   const int64_t elements_;
   const int64_t min_task_elements_;
+  bool has_long_line_ = false;
   int64_t line_terms_ = 1;  ///< Elements of one line that belong to one output, except in rows.
 };
 

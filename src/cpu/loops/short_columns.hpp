@@ -70,8 +70,10 @@ HWY_NOINLINE bool reduce_columns_of(const Lines& given, std::byte* to) {
       const int64_t at = std::min(next, lines.length - kVector) * kSize;
       const std::byte* const top = lines.input[0] + offset + at;
       if (next * kSize % 64 == 0) {
+        if (lines.prefetch != 0) {
 #pragma GCC unroll 16
-        for (const int64_t row : rows) prefetch<64>(top + row, lines.prefetch);
+          for (const int64_t row : rows) prefetch<64>(top + row, lines.prefetch);
+        }
         prefetch<64>(to + at, kOutputPrefetchBytes);
       }
       ShortColumn<Source, kTerms> column(top, rows, arguments);

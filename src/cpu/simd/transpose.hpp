@@ -84,7 +84,11 @@ HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std
   }
 }
 
-/// `from` is dense, with at least two vectors of rows and fewer columns than a block.
+/// Up to this many columns, unrolled code beats the loop over blocks.
+template <class T>
+inline constexpr int kFewColumns = sizeof(T) == 8 ? 7 : sizeof(T) == 4 ? 6 : kBlockLanes<T> - 1;
+
+/// `from` is dense, with at least two vectors of rows.
 template <class T, int kColumns>
 void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows,
                   int64_t ahead) {
@@ -111,7 +115,7 @@ void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_
   }
 }
 
-template <class T, int kColumns = kBlockLanes<T> - 1>
+template <class T, int kColumns = kFewColumns<T>>
 void deinterleave(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t rows,
                   int64_t columns, int64_t ahead) {
   if constexpr (kColumns >= 2) {
@@ -172,12 +176,12 @@ bool transpose(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t f
   constexpr int64_t kSize = sizeof(T);
   const bool is_dense = from_pitch == columns * kSize;
   if (!is_dense) ahead = 0;
-  if (rows >= kVector && columns >= kSide) {
+  if (is_dense && rows >= 2 * kVector && columns > 1 && columns <= kFewColumns<T>) {
+    deinterleave<T>(to, to_pitch, from, rows, columns, ahead);
+  } else if (rows >= kVector && columns >= kSide) {
     transpose_wide(Full<T>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
   } else if (rows >= kSide && columns >= kSide) {
     transpose_wide(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
-  } else if (rows >= 2 * kVector && columns > 1 && is_dense) {
-    deinterleave<T>(to, to_pitch, from, rows, columns, ahead);
   } else if (columns >= kSide && to_pitch == rows * kSize) {
     interleave<T>(to, from, from_pitch, rows, columns);
   } else {
