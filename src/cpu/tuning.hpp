@@ -49,7 +49,7 @@ inline constexpr plan::Tuning kTuning{
     .level1_tile_bytes = 16 * kKiB,
     // Half of L2. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB.
     .level2_tile_bytes = 256 * kKiB,
-    // One core's share of L3. Columns pay a merge for each tile, so theirs are taller. Float64
+    // One core's share of L3. Long lines pay a merge for each tile, so theirs are taller. Float64
     // [N, 2000]: 3.3 against 3.9 at 256 KiB.
     .level3_tile_bytes = 1024 * kKiB,
     // About 3 microseconds, which is what starting and joining spinning threads costs.
@@ -77,6 +77,14 @@ inline constexpr std::int64_t kVisitBytes = 8 * kKiB;
 inline constexpr int kMaxShortColumn = 12;
 // Their results are a large share of the traffic, and are asked for like the input.
 inline constexpr std::int64_t kOutputPrefetchBytes = 1 * kKiB;
+
+// Up to this many columns are transposed by unrolled code, as all short of 16 bytes must be. Rows
+// of 11 float32: 5.0 against 5.8 by blocks, and of 15: 4.8 against 4.3. Rows of 3 float64: 1.5
+// against 1.9, and of 11: 2.7 against 2.6.
+constexpr int max_unrolled_columns(int element_bytes) {
+  if (element_bytes < 4) return 16 / element_bytes - 1;
+  return element_bytes == 4 ? 12 : 8;
+}
 
 // Distant places that are read at once. A bare loop over 64 MiB: 37 GB/s, against 29 GB/s for one
 // stream with the best software prefetch.

@@ -10,6 +10,7 @@
 
 #include "cpu/simd/load.hpp"
 #include "cpu/simd/pack.hpp"
+#include "cpu/tuning.hpp"
 
 AXISFOLD_TARGET_BEGIN
 
@@ -84,9 +85,8 @@ HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std
   }
 }
 
-/// Up to this many columns, unrolled code beats the loop over blocks.
 template <class T>
-inline constexpr int kFewColumns = sizeof(T) == 8 ? 7 : sizeof(T) == 4 ? 6 : kBlockLanes<T> - 1;
+inline constexpr int kFewColumns = max_unrolled_columns(sizeof(T));
 
 /// `from` is dense, with at least two vectors of rows.
 template <class T, int kColumns>
