@@ -53,6 +53,16 @@ def measure(arena: Arena, title: str, works: list[Workload], names: list[str]) -
     return [Row(work, arena.time(work, names)) for work in tqdm(works, title, leave=False)]
 
 
+def measure_pairs(arena: Arena, title: str, works: list[Workload]) -> list[Row]:
+    """Times each two neighbours in turns, so that the machine's load drifts alike for both."""
+    rows = []
+    for first, second in tqdm(list(zip(works[::2], works[1::2], strict=True)), title, leave=False):
+        seconds = arena.time_each({"axisfold": first, "twin": second})
+        rows.append(Row(first, {"axisfold": seconds["axisfold"]}))
+        rows.append(Row(second, {"axisfold": seconds["twin"]}))
+    return rows
+
+
 def run_workloads(publish: Callable[[str, str], None], pattern: str) -> list[Row]:
     best, *others = supported_targets()
     publish("machine", describe_machine(best))
@@ -71,6 +81,7 @@ def run_workloads(publish: Callable[[str, str], None], pattern: str) -> list[Row
 
 def run_extras(publish: Callable[[str, str], None]) -> None:
     field = {"axisfold": Contender(contenders.axisfold), "floor": Contender(contenders.floor)}
+    field["twin"] = field["axisfold"]
     field |= {
         name: Contender(contenders.PEERS[name]) for name in ("NumPy", "Bottleneck", "numbagg")
     }
@@ -90,8 +101,8 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
             gaps=measure(arena, "nanvar", gaps, ["axisfold", "Bottleneck", "numbagg"]),
             finite=measure(arena, "all_finite", finite, ["axisfold", "floor"]),
             gather=measure(arena, "gather-stats", gather, ["axisfold", "NumPy"]),
-            exits=measure(arena, "exit", [mask, replace(mask, data="first false")], ["axisfold"]),
-            sizes=measure(arena, "scaling", sizes, ["axisfold"]),
+            exits=measure_pairs(arena, "exit", [mask, replace(mask, data="first false")]),
+            sizes=measure_pairs(arena, "scaling", sizes),
         )
     publish("extras", table)
 

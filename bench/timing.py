@@ -102,7 +102,13 @@ class Arena:
 
     def time(self, work: Workload, names: Iterable[str]) -> dict[str, float]:
         """Median seconds for each of `names` that has the operation."""
-        rounds: dict[str, list[float]] = {name: [] for name in names if self._ask(name, work)}
+        return self.time_each(dict.fromkeys(names, work))
+
+    def time_each(self, works: Mapping[str, Workload]) -> dict[str, float]:
+        """The same, where each contender has its own workload."""
+        rounds: dict[str, list[float]] = {
+            name: [] for name, work in works.items() if self._ask(name, work)
+        }
         for _ in range(ROUNDS):
             for name, times in rounds.items():
                 if len(times) < 3 or not _is_far_behind(name, rounds):
