@@ -17,7 +17,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Internal.cmake)
 
-add_subdirectory(src/plan)
+add_subdirectory(src/core)
 add_subdirectory(src/cpu)
 add_subdirectory(src/api)
 if(AXISFOLD_PYTHON)

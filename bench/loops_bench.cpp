@@ -32,7 +32,7 @@ void time_one(benchmark::State& state, Reduction reduction, DType dtype, Shape l
   const axisfold::MutableView output(results.data(),
                                      axisfold::api::default_result(reduction, dtype), kept);
   while (state.KeepRunning()) {
-    axisfold::api::reduce({reduction, input, axisfold::plan::AxisMask{1} << loop.axis}, output);
+    axisfold::api::reduce({reduction, input, axisfold::core::AxisMask{1} << loop.axis}, output);
   }
   state.SetBytesProcessed(state.iterations() * kBytes);
 }

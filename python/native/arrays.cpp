@@ -12,7 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -50,7 +50,7 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
 DType checked_dtype(const char* name, PyArray_Descr* descr) {
   if (const auto dtype = known_dtype(descr)) return *dtype;
   const char* hint = ". From pandas, pass to_numpy(float, na_value=np.nan)";
-  api::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
+  core::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
                 ", but axisfold takes only bool, integers, floats of up to 64 bits, and for norm "
                 "complex64 and complex128" +
                 (descr->type_num == NPY_OBJECT ? hint : ""),
@@ -59,7 +59,7 @@ DType checked_dtype(const char* name, PyArray_Descr* descr) {
 
 PyArrayObject* as_array(const char* name, nb::handle object) {
   if (PyArray_Check(object.ptr())) return reinterpret_cast<PyArrayObject*>(object.ptr());
-  api::fail(std::string(name) + " must be a NumPy array, not " + nb::inst_name(object).c_str(),
+  core::fail(std::string(name) + " must be a NumPy array, not " + nb::inst_name(object).c_str(),
             Error::Kind::type);
 }
 
@@ -92,13 +92,13 @@ bool is_row_major_order(const View& view) {
 
 std::int64_t parse_axis(nb::handle axis) {
   if (PyBool_Check(axis.ptr()) || PyIndex_Check(axis.ptr()) == 0) {
-    api::fail("axis must be an integer or a tuple of integers, not " + text_of(nb::repr(axis)),
+    core::fail("axis must be an integer or a tuple of integers, not " + text_of(nb::repr(axis)),
               Error::Kind::type);
   }
   const Py_ssize_t value = PyNumber_AsSsize_t(axis.ptr(), nullptr);
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   if (value == PY_SSIZE_T_MAX || value == PY_SSIZE_T_MIN) {
-    api::fail("axis " + text_of(axis) + " is out of bounds", Error::Kind::axis);
+    core::fail("axis " + text_of(axis) + " is out of bounds", Error::Kind::axis);
   }
   return value;
 }
@@ -141,14 +141,14 @@ View input_view(const char* name, nb::handle array) {
 
 MutableView output_view(const char* name, nb::handle array) {
   PyArrayObject* output = as_array(name, array);
-  if (!PyArray_ISWRITEABLE(output)) api::fail(std::string(name) + " is read-only");
+  if (!PyArray_ISWRITEABLE(output)) core::fail(std::string(name) + " is read-only");
   return view_of<MutableView>(name, output);
 }
 
 nb::object new_array(const Dims& shape, ElementType type) { return allocate(shape, nullptr, type); }
 
-nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, ElementType type) {
-  const Dims shape = plan::output_shape(input.shape(), reduced, keepdims);
+nb::object new_result(const View& input, core::AxisMask reduced, bool keepdims, ElementType type) {
+  const Dims shape = core::output_shape(input.shape(), reduced, keepdims);
   if (input.size() == 0 || is_row_major_order(input)) return new_array(shape, type);
   // The engine walks broadcast axes outermost.
   const auto depth = [&](int axis) {
@@ -157,13 +157,13 @@ nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, 
   };
   Dims strides;
   for (int axis = 0; axis < input.rank(); ++axis) {
-    if (!keepdims && plan::is_reduced(reduced, axis)) continue;
+    if (!keepdims && core::is_reduced(reduced, axis)) continue;
     // Unsigned, because NumPy refuses a size that overflows only after this.
     auto stride = static_cast<std::uint64_t>(size_of(type.dtype));
     for (int other = 0; other < input.rank(); ++other) {
       const bool inside =
           depth(other) < depth(axis) || (depth(other) == depth(axis) && other > axis);
-      if (inside && !plan::is_reduced(reduced, other)) stride *= input.shape()[other];
+      if (inside && !core::is_reduced(reduced, other)) stride *= input.shape()[other];
     }
     strides.push_back(static_cast<std::int64_t>(stride));
   }

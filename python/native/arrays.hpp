@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "axisfold/view.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::python {
 
@@ -36,7 +36,7 @@ MutableView output_view(const char* name, nb::handle array);
 /// Row-major.
 nb::object new_array(const Dims& shape, ElementType type);
 /// With its axes in the memory order of the input's kept axes, as NumPy's reductions have them.
-nb::object new_result(const View& input, plan::AxisMask reduced, bool keepdims, ElementType type);
+nb::object new_result(const View& input, core::AxisMask reduced, bool keepdims, ElementType type);
 /// A NumPy scalar in place of an array of rank 0.
 nb::object unwrap_scalar(nb::object array);
 

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "api/batch_norm.hpp"
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "api/reduction.hpp"
 #include "arrays.hpp"
 #include "axisfold/axisfold.hpp"
@@ -37,7 +37,7 @@ nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle ou
   nb::object result = out.is_none() ? allocate() : nb::borrow(out);
   const MutableView output = output_view("out", result);
   if (output.dtype() != type.dtype) {
-    api::fail_dtype("out", output.dtype(),
+    core::fail_dtype("out", output.dtype(),
                     std::string(name_of(type.dtype)) + ", the result's dtype");
   }
   const auto run = [&](const MutableView* second) {
@@ -71,7 +71,7 @@ nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::hand
   }
   const View input = input_view("x", x);
   api::Request request{api::reduction_named(name), input,
-                       plan::resolve_axes(parse_axes(axis), input.rank()),
+                       core::resolve_axes(parse_axes(axis), input.rank()),
                        static_cast<bool>(nb::bool_(keepdims)), correction};
   if (request.reduction == api::Reduction::all_between) {
     request.low = parse_bound(extra[0]);

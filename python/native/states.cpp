@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "api/partial.hpp"
 #include "arrays.hpp"
 #include "axisfold/moments.hpp"
@@ -81,7 +81,7 @@ Partial partial_of(std::string_view name, nb::handle x, nb::handle axis, nb::han
   const View input = input_view("x", x);
   std::optional<View> center;
   if (!mean.is_none()) center = input_view("mean", mean);
-  const plan::AxisMask reduced = plan::resolve_axes(parse_axes(axis), input.rank());
+  const core::AxisMask reduced = core::resolve_axes(parse_axes(axis), input.rank());
   const ReleaseIfLarge release(input);
   return Partial(
       {api::reduction_named(name), input, reduced, true, 0, center ? &*center : nullptr});
@@ -102,7 +102,7 @@ void unpack(Partial& self, const nb::tuple& packed) {
                   nb::cast<std::vector<std::int64_t>>(packed[2]));
   for (int i = 0; i < partial.planes(); ++i) {
     const auto bytes = nb::cast<nb::bytes>(packed[3][i]);
-    if (bytes.size() != partial.plane(i).size_bytes()) api::fail("a partial state is damaged");
+    if (bytes.size() != partial.plane(i).size_bytes()) core::fail("a partial state is damaged");
     std::memcpy(partial.plane(i).data(), bytes.data(), bytes.size());
   }
   new (&self) Partial(std::move(partial));

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "api/batch_norm.hpp"
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "axisfold/reductions.hpp"
 #include "cpu/affine.hpp"
 #include "cpu/gather_stats.hpp"
@@ -18,22 +18,22 @@ namespace {
 void check_inputs(const GatherStatsInput& input) {
   const Dims& shape = input.total_sum.shape();
   if (shape.size() != 2 || shape[0] == 0) {
-    api::fail("total_sum has shape " + api::to_text(shape) + ", but must be (N, C) with N > 0");
+    core::fail("total_sum has shape " + core::to_text(shape) + ", but must be (N, C) with N > 0");
   }
-  api::check_shape("total_square_sum", input.total_square_sum.shape(), shape);
-  api::check_shape("sample_count", input.sample_count.shape(), {shape[0]});
+  core::check_shape("total_square_sum", input.total_square_sum.shape(), shape);
+  core::check_shape("sample_count", input.sample_count.shape(), {shape[0]});
   const DType dtype = input.total_sum.dtype();
-  api::check_float("total_sum", dtype);
+  core::check_float("total_sum", dtype);
   if (input.total_square_sum.dtype() != dtype) {
-    api::fail_dtype("total_square_sum", input.total_square_sum.dtype(), name_of(dtype));
+    core::fail_dtype("total_square_sum", input.total_square_sum.dtype(), name_of(dtype));
   }
   const DType counts = input.sample_count.dtype();
-  if (!cpu::is_integer(counts) && !cpu::is_float(counts)) {
-    api::fail_dtype("sample_count", counts, "an integer or a float");
+  if (!core::is_integer(counts) && !core::is_float(counts)) {
+    core::fail_dtype("sample_count", counts, "an integer or a float");
   }
-  api::check_input("total_sum", input.total_sum);
-  api::check_input("total_square_sum", input.total_square_sum);
-  api::check_input("sample_count", input.sample_count);
+  core::check_input("total_sum", input.total_sum);
+  core::check_input("total_square_sum", input.total_square_sum);
+  core::check_input("sample_count", input.sample_count);
 }
 
 void check_outputs(const GatherStatsInput& input, const GatherStatsOutput& output) {
@@ -45,28 +45,28 @@ void check_outputs(const GatherStatsInput& input, const GatherStatsOutput& outpu
   const DType dtype = input.total_sum.dtype();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const auto& [name, view] = outputs[i];
-    if (view->dtype() != dtype) api::fail_dtype(name, view->dtype(), name_of(dtype));
-    api::check_output(name, *view, {input.total_sum.shape()[1]});
-    api::check_apart(name, *view, "total_sum", input.total_sum);
-    api::check_apart(name, *view, "total_square_sum", input.total_square_sum);
-    api::check_apart(name, *view, "sample_count", input.sample_count);
+    if (view->dtype() != dtype) core::fail_dtype(name, view->dtype(), name_of(dtype));
+    core::check_output(name, *view, {input.total_sum.shape()[1]});
+    core::check_apart(name, *view, "total_sum", input.total_sum);
+    core::check_apart(name, *view, "total_square_sum", input.total_square_sum);
+    core::check_apart(name, *view, "sample_count", input.sample_count);
     for (std::size_t j = 0; j < i; ++j) {
-      api::check_apart(name, *view, outputs[j].first, *outputs[j].second);
+      core::check_apart(name, *view, outputs[j].first, *outputs[j].second);
     }
   }
 }
 
 void check_dense(std::string_view name, const View& view, const Dims& shape, DType dtype) {
-  api::check_shape(name, view.shape(), shape);
-  if (view.dtype() != dtype) api::fail_dtype(name, view.dtype(), name_of(dtype));
-  api::check_input(name, view);
+  core::check_shape(name, view.shape(), shape);
+  if (view.dtype() != dtype) core::fail_dtype(name, view.dtype(), name_of(dtype));
+  core::check_input(name, view);
   std::int64_t stride = size_of(dtype);
   for (int axis = view.rank() - 1; axis >= 0; stride *= shape[axis--]) {
     if (view.size() > 0 && shape[axis] > 1 && view.byte_strides()[axis] != stride) {
-      api::fail(std::string(name) + " is not row-major");
+      core::fail(std::string(name) + " is not row-major");
     }
   }
-  if (view.byte_order() != std::endian::native) api::fail(std::string(name) + " is byte-swapped");
+  if (view.byte_order() != std::endian::native) core::fail(std::string(name) + " is byte-swapped");
 }
 
 }  // namespace
@@ -76,15 +76,15 @@ void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherSta
   check_inputs(input);
   check_outputs(input, output);
   if (!(options.momentum >= 0 && options.momentum <= 1)) {
-    api::fail("momentum is " + api::to_text(options.momentum) + ", but must be from 0 to 1");
+    core::fail("momentum is " + core::to_text(options.momentum) + ", but must be from 0 to 1");
   }
   if (!(options.eps > 0)) {
-    api::fail("eps is " + api::to_text(options.eps) + ", but must be above 0");
+    core::fail("eps is " + core::to_text(options.eps) + ", but must be above 0");
   }
   double count = 0;
   sum(input.sample_count, count);
   if (!(count >= 0) || std::isinf(count)) {
-    api::fail("sample_count adds up to " + api::to_text(count) +
+    core::fail("sample_count adds up to " + core::to_text(count) +
               ", but must be finite and not negative");
   }
   cpu::gather_stats(input, count, output, options);
@@ -109,7 +109,7 @@ void api::batch_norm_gradient_sums(const View& gradient, const View& input, cons
   }
   const DType widest = input.dtype() == DType::float64 ? DType::float64 : gradient.dtype();
   const cpu::Job job{.op = &cpu::active_target().centered_dot(widest),
-                     .reduced = plan::resolve_axes(Axes::all(), input.rank()) & ~plan::AxisMask{2},
+                     .reduced = core::resolve_axes(Axes::all(), input.rank()) & ~core::AxisMask{2},
                      .input = &gradient,
                      .second_input = &input,
                      .parameter = &mean,

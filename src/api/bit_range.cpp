@@ -20,7 +20,7 @@ static_assert(std::numeric_limits<long double>::digits >= 64);
 
 uint64_t all_bits(DType dtype) { return ~uint64_t{0} >> (64 - 8 * size_of(dtype)); }
 
-uint64_t magnitude_bits(DType dtype) { return all_bits(dtype) >> (cpu::is_float(dtype) ? 1 : 0); }
+uint64_t magnitude_bits(DType dtype) { return all_bits(dtype) >> (is_float(dtype) ? 1 : 0); }
 
 int fraction_width(DType dtype) {
   if (dtype == DType::float16) return 10;
@@ -53,7 +53,7 @@ Wide magnitude_key(DType dtype, long double magnitude, bool up) {
 
 /// The key of the nearest element on the inner side of a bound. Both zeros pass a bound of zero.
 Wide inner_key(DType dtype, long double bound, bool is_low) {
-  if (!cpu::is_float(dtype)) {
+  if (!is_float(dtype)) {
     const long double inner = is_low ? std::ceil(bound) : std::floor(bound);
     return static_cast<Wide>(std::clamp(inner, -0x1p65L, 0x1p65L));
   }
@@ -71,7 +71,7 @@ cpu::BitRange non_zero_range(DType dtype) {
 }
 
 cpu::BitRange finite_range(DType dtype) {
-  if (!cpu::is_float(dtype)) return kEverything;
+  if (!is_float(dtype)) return kEverything;
   return {magnitude_bits(dtype), 0, infinity_bits(dtype) - 1};
 }
 
@@ -85,9 +85,9 @@ cpu::BitRange between_range(DType dtype, const Bound& low, const Bound& high) {
     if (first <= 1 && last >= 1) return takes_false ? kEverything : non_zero_range(dtype);
     return takes_false ? zero_range(dtype) : kNothing;
   }
-  if (!cpu::is_float(dtype)) {
-    const Wide largest = all_bits(dtype) >> (cpu::is_signed_integer(dtype) ? 1 : 0);
-    first = std::max(first, cpu::is_signed_integer(dtype) ? -1 - largest : Wide{0});
+  if (!is_float(dtype)) {
+    const Wide largest = all_bits(dtype) >> (is_signed_integer(dtype) ? 1 : 0);
+    first = std::max(first, is_signed_integer(dtype) ? -1 - largest : Wide{0});
     last = std::min(last, largest);
   }
   if (first > last) return kNothing;

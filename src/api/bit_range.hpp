@@ -3,9 +3,12 @@
 // Each logical test, as a range of an element's bits.
 
 #include "axisfold/reductions.hpp"
+#include "core/checks.hpp"
 #include "cpu/kernels.hpp"
 
 namespace axisfold::api {
+
+using namespace core;
 
 cpu::BitRange zero_range(DType dtype);
 cpu::BitRange non_zero_range(DType dtype);

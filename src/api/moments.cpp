@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "api/moments_state.hpp"
 
 namespace axisfold {
@@ -11,15 +11,15 @@ namespace {
 
 void merge_counted(api::Partial& into, const api::Partial& from) {
   if (from.shape() != into.shape()) {
-    api::fail("the new data keeps shape " + api::to_text(from.shape()) +
-              ", but the earlier data kept " + api::to_text(into.shape()));
+    core::fail("the new data keeps shape " + core::to_text(from.shape()) +
+              ", but the earlier data kept " + core::to_text(into.shape()));
   }
   const std::span<const double> ours = std::as_const(into).plane(0);
   const std::span<const double> theirs = from.plane(0);
   for (std::size_t i = 0; i < ours.size(); ++i) {
     const auto count = static_cast<std::int64_t>(ours[i]) + static_cast<std::int64_t>(theirs[i]);
     if (count > api::kMaxCount) {
-      api::fail("a count of " + std::to_string(count) + " is past the limit of 2^53");
+      core::fail("a count of " + std::to_string(count) + " is past the limit of 2^53");
     }
   }
   into.merge(from);
@@ -47,7 +47,7 @@ Moments::~Moments() = default;
 Moments& Moments::update(const View& chunk) {
   // An empty list has lost the shape of what it would have held.
   if (chunk.rank() == 1 && chunk.size() == 0) return *this;
-  const plan::AxisMask reduced = plan::resolve_axes(options_.axes, chunk.rank());
+  const core::AxisMask reduced = core::resolve_axes(options_.axes, chunk.rank());
   api::Partial partial({api::reduction_of(options_), chunk, reduced});
   if (state_) {
     merge_counted(state_->partial, partial);
@@ -59,7 +59,7 @@ Moments& Moments::update(const View& chunk) {
 
 Moments& Moments::merge(const Moments& other) {
   if (other.options_.skip_nan != options_.skip_nan) {
-    api::fail("cannot merge Moments that skip NaN with Moments that do not");
+    core::fail("cannot merge Moments that skip NaN with Moments that do not");
   }
   if (!other.state_) return *this;
   if (state_) {
@@ -74,7 +74,7 @@ Dims Moments::shape() const { return state_ ? state_->partial.shape() : Dims(); 
 
 void Moments::count(const MutableView& output) const {
   if (!state_) return Moments().update(View(nullptr, DType::float64, {0, 0})).count(output);
-  if (output.dtype() != DType::int64) api::fail_dtype("out", output.dtype(), "int64");
+  if (output.dtype() != DType::int64) core::fail_dtype("out", output.dtype(), "int64");
   const std::span<const double> counts = std::as_const(state_->partial).plane(0);
   const std::vector<std::int64_t> whole(counts.begin(), counts.end());
   state_->partial.store(whole.data(), DType::int64, output);

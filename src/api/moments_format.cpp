@@ -14,7 +14,7 @@
 #include <cstring>
 #include <utility>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "api/moments_state.hpp"
 
 namespace axisfold {
@@ -28,7 +28,7 @@ constexpr std::int64_t kAbsent = -1;
 constexpr int kArrays = 7;
 
 [[noreturn]] void fail_damaged(const std::string& cause) {
-  api::fail("the stored Moments are damaged: " + cause);
+  core::fail("the stored Moments are damaged: " + cause);
 }
 
 void append(std::vector<std::byte>& bytes, std::int64_t word) {
@@ -91,9 +91,9 @@ std::vector<std::byte> Moments::to_bytes() const {
 
 Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   Reader reader(bytes);
-  if (reader.word() != kMagic) api::fail("these bytes are not stored Moments");
+  if (reader.word() != kMagic) core::fail("these bytes are not stored Moments");
   if (const std::int64_t version = reader.word(); version != kVersion) {
-    api::fail("the stored Moments have format version " + std::to_string(version) +
+    core::fail("the stored Moments have format version " + std::to_string(version) +
               ", but this release reads only version " + std::to_string(kVersion));
   }
   MomentsOptions options{.skip_nan = reader.word() != 0};
@@ -115,7 +115,7 @@ Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   }
   for (const double unit : partial.plane(kArrays - 1)) {
     if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600) {
-      fail_damaged("a unit of " + api::to_text(unit));
+      fail_damaged("a unit of " + core::to_text(unit));
     }
   }
   moments.state_ = std::make_unique<State>(State{std::move(partial)});

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/transfer.hpp"
 
@@ -28,7 +28,7 @@ Partial::Partial(Reduction reduction, bool given_mean, const Dims& shape)
 
 Partial::Partial(const Request& request)
     : Partial(request.reduction, request.mean != nullptr,
-              plan::output_shape(request.input.shape(), request.reduced, request.keepdims)) {
+              core::output_shape(request.input.shape(), request.reduced, request.keepdims)) {
   const MutableView first_plane(values_.data(), shape_);
   CheckedJob(request, DType::float64).run(&first_plane, nullptr, all_planes().pitch);
 }

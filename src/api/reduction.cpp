@@ -4,7 +4,7 @@
 #include <string>
 
 #include "api/bit_range.hpp"
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 
 namespace axisfold::api {
 namespace {
@@ -16,7 +16,7 @@ DType part_of(DType complex) {
 void check_result(Reduction reduction, DType input, DType result) {
   if (is_logical(reduction)) {
     if (size_of(result) != 1) fail_dtype("out", result, "bool, int8 or uint8");
-  } else if (reduction != Reduction::sum || cpu::is_float(input) || !cpu::is_integer(result)) {
+  } else if (reduction != Reduction::sum || is_float(input) || !is_integer(result)) {
     check_float("the result", result);
   }
 }
@@ -52,10 +52,10 @@ Reduction reduction_named(std::string_view name) {
 
 DType default_result(Reduction reduction, DType input) {
   if (is_logical(reduction)) return DType::boolean;
-  if (cpu::is_float(input)) return input;
-  if (cpu::is_complex(input)) return part_of(input);
+  if (is_float(input)) return input;
+  if (is_complex(input)) return part_of(input);
   if (reduction != Reduction::sum) return DType::float64;
-  return input == DType::boolean || cpu::is_signed_integer(input) ? DType::int64 : DType::uint64;
+  return input == DType::boolean || is_signed_integer(input) ? DType::int64 : DType::uint64;
 }
 
 CheckedJob::CheckedJob(const Request& request, DType result) {
@@ -65,7 +65,7 @@ CheckedJob::CheckedJob(const Request& request, DType result) {
   if (request.reduction != Reduction::norm) check_real("x", request.input.dtype());
   check_result(request.reduction, request.input.dtype(), result);
   check_correction(request.correction);
-  if (cpu::is_complex(request.input.dtype())) split_complex();
+  if (is_complex(request.input.dtype())) split_complex();
   choose_operator(request, result);
   if (request.mean == nullptr) return;
   if (request.reduction != Reduction::var && request.reduction != Reduction::std) {
@@ -91,10 +91,10 @@ void CheckedJob::choose_operator(const Request& request, DType result) {
     case Reduction::all_finite:
       return choose(target.bits_within, {.range = finite_range(dtype)});
     case Reduction::all_between:
-      return choose(cpu::is_float(dtype) ? target.floats_within : target.bits_within,
+      return choose(is_float(dtype) ? target.floats_within : target.bits_within,
                     {.range = between_range(dtype, request.low, request.high)});
     case Reduction::sum:
-      return choose(cpu::is_float(result) ? target.total : target.wrapping_sum, {});
+      return choose(is_float(result) ? target.total : target.wrapping_sum, {});
     case Reduction::mean:
       return choose(target.total, {.divide = true});
     case Reduction::nanmean:
@@ -128,11 +128,11 @@ void CheckedJob::take_mean(const View& mean, DType result) {
   for (int i = 0; fits && i < input.rank(); ++i) {
     fits = mean.shape()[i] == 1 || mean.shape()[i] == input.shape()[i];
     if (mean.shape()[i] == 1) strides[i] = 0;
-    if (plan::is_reduced(job_.reduced, i) && strides[i] != 0) one_for_each_output = false;
+    if (core::is_reduced(job_.reduced, i) && strides[i] != 0) one_for_each_output = false;
   }
   if (!fits) {
     fail("mean has shape " + to_text(mean.shape()) + ", but must have " +
-         to_text(plan::output_shape(input.shape(), job_.reduced, true)) + " or " +
+         to_text(core::output_shape(input.shape(), job_.reduced, true)) + " or " +
          to_text(input.shape()));
   }
   derived_.emplace(
@@ -140,7 +140,7 @@ void CheckedJob::take_mean(const View& mean, DType result) {
   check_fits_a_double(mean);
   // Two inputs are read in one float type, which must hold the mean too. A float64 result has the
   // range for distances whose squares need scaling.
-  const bool widen = cpu::is_narrow_float(input.dtype()) && !cpu::is_narrow_float(mean.dtype()) &&
+  const bool widen = is_narrow_float(input.dtype()) && !is_narrow_float(mean.dtype()) &&
                      (!one_for_each_output || result == DType::float64);
   const DType read_as = widen ? DType::float64 : input.dtype();
   const cpu::Target& target = cpu::active_target();
@@ -160,7 +160,7 @@ void CheckedJob::split_complex() {
   Dims shape = input.shape();
   Dims strides = input.byte_strides();
   if (input.rank() == kMaxRank) fail("x has rank 64, but complex input is limited to rank 63");
-  job_.reduced |= plan::AxisMask{1} << shape.size();
+  job_.reduced |= core::AxisMask{1} << shape.size();
   shape.push_back(2);
   strides.push_back(size_of(part));
   job_.input =
@@ -176,7 +176,7 @@ void CheckedJob::run(const MutableView* first, const MutableView* second,
 
 void reduce(const Request& request, const MutableView& first, const MutableView* second) {
   CheckedJob job(request, first.dtype());
-  const Dims shape = plan::output_shape(request.input.shape(), request.reduced, request.keepdims);
+  const Dims shape = core::output_shape(request.input.shape(), request.reduced, request.keepdims);
   check_output("out", first, shape);
   check_apart("out", first, "x", request.input);
   if (request.mean != nullptr) check_apart("out", first, "mean", *request.mean);

@@ -12,6 +12,8 @@
 
 namespace axisfold::api {
 
+using namespace core;
+
 enum class Reduction : std::uint8_t {
   all,
   any,
@@ -44,7 +46,7 @@ DType default_result(Reduction reduction, DType input);
 struct Request {
   Reduction reduction;
   const View& input;
-  plan::AxisMask reduced;
+  core::AxisMask reduced;
   bool keepdims = false;
   double correction = 0;
   const View* mean = nullptr;

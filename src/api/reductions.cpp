@@ -1,6 +1,6 @@
 #include "axisfold/reductions.hpp"
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "api/reduction.hpp"
 
 namespace axisfold {
@@ -9,13 +9,13 @@ namespace {
 using api::Reduction;
 
 api::Request request(Reduction reduction, const View& input, const Options& options) {
-  return {reduction, input, plan::resolve_axes(options.axes, input.rank()), options.keepdims};
+  return {reduction, input, core::resolve_axes(options.axes, input.rank()), options.keepdims};
 }
 
 api::Request request(Reduction reduction, const View& input, const VarianceOptions& options) {
   return {reduction,
           input,
-          plan::resolve_axes(options.axes, input.rank()),
+          core::resolve_axes(options.axes, input.rank()),
           options.keepdims,
           options.correction,
           options.mean ? &*options.mean : nullptr};
@@ -24,7 +24,7 @@ api::Request request(Reduction reduction, const View& input, const VarianceOptio
 }  // namespace
 
 Dims reduced_shape(const Dims& shape, const Options& options) {
-  return plan::output_shape(shape, plan::resolve_axes(options.axes, shape.size()),
+  return core::output_shape(shape, core::resolve_axes(options.axes, shape.size()),
                             options.keepdims);
 }
 

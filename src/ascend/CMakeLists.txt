@@ -4,7 +4,7 @@ add_library(axisfold_ascend_host STATIC
   tiling/reductions.cpp tiling/tensor.cpp tiling/tiles.cpp
   host/gather_stats.cpp host/nrm2.cpp host/program.cpp host/reductions.cpp host/staging.cpp)
 axisfold_internal(axisfold_ascend_host)
-target_link_libraries(axisfold_ascend_host PUBLIC axisfold_plan)
+target_link_libraries(axisfold_ascend_host PUBLIC axisfold_core)
 
 if(AXISFOLD_ASCEND_TOOLKIT)
   add_subdirectory(card)

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "cann/backend/backend.hpp"
 #include "cann/handles.hpp"
 #include "cann/runtime/runtime.hpp"
@@ -52,7 +52,7 @@ void run(const BlasHandle& handle, const Call& call) {
          {"workspaceSize = ", handle.workspace.size(), ", but the call needs ", needed, " bytes"});
   }
   const std::span scratch = handle.workspace.first(needed);
-  api::check_apart("workspace", MutableView(scratch.data(), DType::uint8, {std::ssize(scratch)}),
+  core::check_apart("workspace", MutableView(scratch.data(), DType::uint8, {std::ssize(scratch)}),
                    "x", call.inputs[0].view());
   backend.run(call, scratch);
 }

@@ -51,9 +51,9 @@ endforeach()
 
 add_library(axisfold_cpu STATIC
   affine.cpp dispatch.cpp gather_stats.cpp process.cpp recent_layouts.cpp run.cpp scratch.cpp
-  threads.cpp tile.cpp transfer.cpp ${objects})
+  schedule/plan.cpp threads.cpp tile.cpp transfer.cpp ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
-target_link_libraries(axisfold_cpu PUBLIC axisfold_plan PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE hwy::hwy OpenMP::OpenMP_CXX)

@@ -5,19 +5,19 @@
 #include "axisfold/view.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/tuning.hpp"
-#include "plan/plan.hpp"
+#include "cpu/schedule/plan.hpp"
 
 namespace axisfold::cpu {
 
 /// The positions of a job's tensors among the plan's operands.
 enum Operand : int { kInput, kSecondInput, kParameter, kFirstOutput };
-static_assert(kFirstOutput + kMaxResults == plan::kMaxOperands);
+static_assert(kFirstOutput + kMaxResults == core::kMaxOperands);
 
 /// One reduction whose arguments have been checked. The tensors that it does not use are null.
 struct Job {
   const Operator* op = nullptr;
   Arguments arguments = {};
-  plan::AxisMask reduced = 0;
+  core::AxisMask reduced = 0;
   const View* input = nullptr;
   const View* second_input = nullptr;  ///< Has the input's shape.
   const View* parameter = nullptr;     ///< Has one value for each output, and the input's rank.

@@ -9,10 +9,11 @@
 #include <span>
 #include <string_view>
 
-#include "cpu/dtype_kinds.hpp"
+#include "core/dtype_kinds.hpp"
 
 namespace axisfold::cpu {
 
+using core::is_complex, core::is_float, core::is_integer, core::is_narrow_float;
 using std::int64_t;
 
 /// The widest vector of any target. A plane can be read and written this far past its last lane.

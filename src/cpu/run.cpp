@@ -104,7 +104,7 @@ void fill_outputs(const Job& job, const plan::Plan& plan) {
     Transfer fill;
     fill.reset(active_target(), Transfer::Direction::scatter, output->dtype(), output->byte_order(),
                algebra.lane);
-    for (const plan::Axis& axis : plan.fused.axes()) {
+    for (const core::Axis& axis : plan.fused.axes()) {
       if (!axis.reduced) fill.add_axis(axis.size, axis.stride[kFirstOutput + i], 0);
     }
     fill.prepare(1);
@@ -130,7 +130,7 @@ plan::Plan make_plan(const Job& job, const plan::Tuning& tuning) {
                     .rereads = op.rereads,
                     .converts = false,
                     .two_inputs = op.inputs == 2};
-  std::array<const Dims*, plan::kMaxOperands> strides{};
+  std::array<const Dims*, core::kMaxOperands> strides{};
   const std::array<const View*, 2> inputs{job.input, job.second_input};
   for (int i = 0; i < op.inputs; ++i) {
     const View& input = *inputs[i];
@@ -139,9 +139,9 @@ plan::Plan make_plan(const Job& job, const plan::Tuning& tuning) {
         !reads_as(input.dtype(), op.source[i]) || input.byte_order() != std::endian::native;
     needs.staged_bytes = std::max(needs.staged_bytes, size_of(input.dtype()));
   }
-  std::array<Dims, plan::kMaxOperands> spread;
+  std::array<Dims, core::kMaxOperands> spread;
   const auto add_per_output = [&](int operand, const Dims& given) {
-    spread[operand] = plan::spread_strides(given, job.input->rank(), job.reduced);
+    spread[operand] = core::spread_strides(given, job.input->rank(), job.reduced);
     strides[operand] = &spread[operand];
   };
   if (job.parameter != nullptr) add_per_output(kParameter, job.parameter->byte_strides());

@@ -60,7 +60,7 @@ Tile::Tile(const Job& job, const plan::Plan& plan, const Scratch& scratch)
     if (axis != plan.lane_axis) order_[next++] = axis;
   }
   for (int axis = 0; axis < rank_; ++axis) {
-    const plan::Axis& fused = plan.fused.storage[axis];
+    const core::Axis& fused = plan.fused.storage[axis];
     if (plan.tile[axis] == fused.size || fused.reduced != (plan.term_tiles > 1)) continue;
     next_tile_ = plan.tile[axis] * fused.stride[kInput];
   }
@@ -71,14 +71,14 @@ void Tile::move_to(int64_t output_tile, int64_t term_tile) {
   offset_ = plan_.fused.offset;
   bool same_extents = true;
   for (int i = rank_ - 1; i >= 0; --i) {
-    const plan::Axis& axis = plan_.fused.storage[i];
+    const core::Axis& axis = plan_.fused.storage[i];
     int64_t& index = axis.reduced ? term_tile : output_tile;
     int64_t start = 0;
     if (index != 0 && plan_.tile[i] != axis.size) {
       const int64_t tiles = plan::ceil_div(axis.size, plan_.tile[i]);
       start = index % tiles * plan_.tile[i];
       index /= tiles;
-      for (int operand = 0; operand < plan::kMaxOperands; ++operand) {
+      for (int operand = 0; operand < core::kMaxOperands; ++operand) {
         offset_[operand] += start * axis.stride[operand];
       }
     }
@@ -94,7 +94,7 @@ void Tile::lay_out() {
   outputs_ = terms_ = 1;
   for (int i = rank_ - 1; i >= 0; --i) {
     const int axis = order_[i];
-    const plan::Axis& fused = plan_.fused.storage[axis];
+    const core::Axis& fused = plan_.fused.storage[axis];
     element_step_[axis] = outputs_ * terms_;
     output_step_[axis] = fused.reduced ? 0 : outputs_;
     stride_[axis] =
@@ -129,7 +129,7 @@ void Tile::lay_out() {
 
 void Tile::set_up(Transfer& transfer, int operand, bool whole_tile) const {
   for (int axis = 0; axis < rank_; ++axis) {
-    const plan::Axis& fused = plan_.fused.storage[axis];
+    const core::Axis& fused = plan_.fused.storage[axis];
     if (fused.reduced && !whole_tile) continue;
     transfer.add_axis(extent_[axis], fused.stride[operand],
                       whole_tile ? element_step_[axis] : output_step_[axis]);

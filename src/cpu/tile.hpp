@@ -60,7 +60,7 @@ class Tile {
   const Target& target_;
   const int rank_;
 
-  plan::PerOperand offset_;
+  core::PerOperand offset_;
   std::array<const std::byte*, 2> input_;
   int64_t prefetch_;
   mutable bool has_been_read_;
@@ -88,7 +88,7 @@ class Tile {
   std::span<const int64_t> leftover_;
   std::optional<DType> first_dtype_;  ///< What `first_` is set up for.
   Transfer first_;
-  std::array<Transfer, plan::kMaxOperands> transfer_;
+  std::array<Transfer, core::kMaxOperands> transfer_;
 };
 
 }  // namespace axisfold::cpu

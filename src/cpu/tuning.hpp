@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "plan/plan.hpp"
+#include "cpu/schedule/plan.hpp"
 
 namespace axisfold::cpu {
 

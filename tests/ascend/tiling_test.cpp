@@ -25,9 +25,9 @@ void expect_refusal(const char* words, const std::function<void()>& call) {
   }
 }
 
-plan::Fused fused(const Shape& shape, DType dtype) {
+core::Fused fused(const Shape& shape, DType dtype) {
   const Dims strides = row_major(nullptr, dtype, shape.sizes).byte_strides();
-  return plan::fuse(shape.sizes, resolve_dims(shape.dims, shape.sizes.size()),
+  return core::fuse(shape.sizes, resolve_dims(shape.dims, shape.sizes.size()),
                     std::array{&strides, &strides});
 }
 

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "api/reduction.hpp"
 #include "cpu/guarded_tensor.hpp"
 
@@ -84,11 +84,11 @@ Dims random_shape(Random& random) {
   }
 }
 
-std::size_t output_of(std::size_t index, const Dims& shape, plan::AxisMask reduced) {
+std::size_t output_of(std::size_t index, const Dims& shape, core::AxisMask reduced) {
   std::size_t output = 0;
   std::size_t step = 1;
   for (int axis = shape.size() - 1; axis >= 0; index /= shape[axis--]) {
-    if (plan::is_reduced(reduced, axis)) continue;
+    if (core::is_reduced(reduced, axis)) continue;
     output += index % shape[axis] * step;
     step *= shape[axis];
   }
@@ -97,8 +97,8 @@ std::size_t output_of(std::size_t index, const Dims& shape, plan::AxisMask reduc
 
 void check_one(Random& random, Reduction reduction, DType dtype, std::set<plan::Loop>& loops) {
   const Dims shape = random_shape(random);
-  const plan::AxisMask reduced = random() % (1U << shape.size());
-  const Dims kept = plan::output_shape(shape, reduced, true);
+  const core::AxisMask reduced = random() % (1U << shape.size());
+  const Dims kept = core::output_shape(shape, reduced, true);
   const bool given_mean =
       (reduction == Reduction::var || reduction == Reduction::std) && random() % 2 == 0;
   const bool expanded = random() % 2 == 0;

@@ -37,16 +37,16 @@ class ReductionPlan {
                 const Tensor* second_input = nullptr, const Tensor* second_output = nullptr)
       : program_(program), platform_(platform) {
     const int rank = reduction.x.shape.size();
-    const plan::AxisMask reduced = resolve_dims(reduction.dims, rank);
+    const core::AxisMask reduced = resolve_dims(reduction.dims, rank);
     const Dims x = reduction.x.byte_strides();
     const Dims mean = second_input != nullptr ? second_input->byte_strides() : x;
-    const Dims y = plan::spread_strides(reduction.y.strides, rank, reduced);
+    const Dims y = core::spread_strides(reduction.y.strides, rank, reduced);
     const Dims other =
-        second_output != nullptr ? plan::spread_strides(second_output->strides, rank, reduced) : y;
-    fused_ = plan::fuse(reduction.x.shape, reduced, std::array{&x, &mean, &y, &other});
+        second_output != nullptr ? core::spread_strides(second_output->strides, rank, reduced) : y;
+    fused_ = core::fuse(reduction.x.shape, reduced, std::array{&x, &mean, &y, &other});
   }
 
-  [[nodiscard]] const plan::Fused& fused() const { return fused_; }
+  [[nodiscard]] const core::Fused& fused() const { return fused_; }
 
   Operand allocate(const char* name, DType dtype) {
     return program_.allocate(name, dtype, kept_view({}, kResult).tensor.shape);
@@ -94,7 +94,7 @@ class ReductionPlan {
  private:
   [[nodiscard]] Operand kept_view(Operand output, int operand) const {
     output.tensor.shape = output.tensor.strides = {};
-    for (const plan::Axis& axis : fused_.axes()) {
+    for (const core::Axis& axis : fused_.axes()) {
       if (axis.reduced) continue;
       output.tensor.shape.push_back(axis.size);
       output.tensor.strides.push_back(axis.stride[operand]);
@@ -104,7 +104,7 @@ class ReductionPlan {
 
   Program& program_;
   const Platform& platform_;
-  plan::Fused fused_;
+  core::Fused fused_;
 };
 
 Program logic(const Platform& platform, const Reduction& reduction, bool any) {

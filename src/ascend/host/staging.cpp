@@ -3,7 +3,7 @@
 #include <array>
 
 #include "ascend/tiling/reductions.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::ascend {
 
@@ -12,7 +12,7 @@ void copy(Program& program, const Platform& platform, const Operand& from, const
   const Dims source = from.tensor.byte_strides();
   const Dims target = to.tensor.byte_strides();
   const RestrideTiling tiling =
-      tile_restride(plan::fuse(from.tensor.shape, 0, std::array{&source, &target}),
+      tile_restride(core::fuse(from.tensor.shape, 0, std::array{&source, &target}),
                     from.tensor.dtype, to.tensor.dtype, platform);
   program.add([tiling, from = from.region, to = to.region](const Program::Context& context) {
     context.launch.restride(tiling, context.at(from), context.at(to), context.stream);

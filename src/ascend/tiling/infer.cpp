@@ -32,15 +32,15 @@ void require_type(const char* name, const TensorType& given, const TensorType& e
          describe(expected));
 }
 
-plan::AxisMask resolve_dims(const Dims& dims, int rank) {
-  if (dims.empty()) return plan::resolve_axes(Axes::all(), rank);
-  plan::AxisMask mask = 0;
-  for (const std::int64_t axis : dims) mask |= plan::resolve_axes(axis, std::max(rank, 1));
+core::AxisMask resolve_dims(const Dims& dims, int rank) {
+  if (dims.empty()) return core::resolve_axes(Axes::all(), rank);
+  core::AxisMask mask = 0;
+  for (const std::int64_t axis : dims) mask |= core::resolve_axes(axis, std::max(rank, 1));
   return mask;
 }
 
 Dims reduced_shape(const Dims& shape, const Dims& dims, bool keepdim) {
-  return plan::output_shape(shape, resolve_dims(dims, shape.size()), keepdim);
+  return core::output_shape(shape, resolve_dims(dims, shape.size()), keepdim);
 }
 
 TensorType infer_reduce_all(const TensorType& x, const Dims& dims, bool keepdim) {

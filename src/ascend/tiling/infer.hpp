@@ -5,12 +5,12 @@
 #include <string>
 
 #include "ascend/tiling/tensor.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::ascend {
 
 /// An empty list is every axis. Negative axes wrap, and repeated ones merge.
-plan::AxisMask resolve_dims(const Dims& dims, int rank);
+core::AxisMask resolve_dims(const Dims& dims, int rank);
 Dims reduced_shape(const Dims& shape, const Dims& dims, bool keepdim);
 
 TensorType infer_reduce_all(const TensorType& x, const Dims& dims, bool keepdim);

@@ -11,13 +11,13 @@ namespace {
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 
-bool is_empty(const plan::Fused& fused) { return fused.outputs == 0 || fused.terms == 0; }
+bool is_empty(const core::Fused& fused) { return fused.outputs == 0 || fused.terms == 0; }
 
-LogicMode mode_of(const plan::Fused& fused) {
+LogicMode mode_of(const core::Fused& fused) {
   if (is_empty(fused)) return LogicMode::empty;
   if (fused.outputs == 1) return LogicMode::full;
   std::string pattern;
-  for (const plan::Axis& axis : fused.axes()) pattern += axis.reduced ? 'R' : 'K';
+  for (const core::Axis& axis : fused.axes()) pattern += axis.reduced ? 'R' : 'K';
   if (pattern == "KR") return LogicMode::kr;
   if (pattern == "RK") return LogicMode::rk;
   if (pattern == "RKR") return LogicMode::rkr;
@@ -52,7 +52,7 @@ MomentsTiling moments_tiling(const TiledWork& work, int key, const MomentsProble
 
 }  // namespace
 
-ReduceAllTiling tile_reduce_all(const plan::Fused& fused, bool any, const Platform& platform) {
+ReduceAllTiling tile_reduce_all(const core::Fused& fused, bool any, const Platform& platform) {
   // Two input buffers, the magnitudes, and ReduceMin's scratch rounded up to a byte for each
   // element; two output buffers, the total and the rows' results.
   constexpr Footprint kFootprint{{1, 0}, 5, 6, std::int64_t{4} * kBlockBytes};
@@ -63,7 +63,7 @@ ReduceAllTiling tile_reduce_all(const plan::Fused& fused, bool any, const Platfo
   return {work.launch, work.tiles, any};
 }
 
-MomentsTiling tile_moments(const plan::Fused& fused, const MomentsProblem& problem,
+MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& problem,
                            const Platform& platform) {
   if (is_empty(fused)) {
     return tile_fill(fused.outputs, problem, problem.center == Center::expanded ? 0 : kNaN,
@@ -93,7 +93,7 @@ std::int64_t partials_of(const MomentsTiling& tiling) {
   return groups > 1 ? 2 * groups * tiling.tiles.outputs : 0;
 }
 
-RestrideTiling tile_restride(const plan::Fused& fused, DType from, DType to,
+RestrideTiling tile_restride(const core::Fused& fused, DType from, DType to,
                              const Platform& platform) {
   const Footprint footprint{{size_of(from), size_of(to)},
                             2 * size_of(from) + 2 * size_of(to) + (from == to ? 0 : 4),

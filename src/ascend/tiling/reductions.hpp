@@ -7,11 +7,11 @@
 #include "ascend/kernels/tiling_data.hpp"
 #include "ascend/tiling/platform.hpp"
 #include "axisfold/dtype.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::ascend {
 
-ReduceAllTiling tile_reduce_all(const plan::Fused& fused, bool any, const Platform& platform);
+ReduceAllTiling tile_reduce_all(const core::Fused& fused, bool any, const Platform& platform);
 
 struct MomentsProblem {
   DType input;
@@ -23,7 +23,7 @@ struct MomentsProblem {
 
 /// Where nothing is reduced, the result is 0 from an expanded mean, and otherwise NaN. It is NaN
 /// too where the count does not exceed the correction.
-MomentsTiling tile_moments(const plan::Fused& fused, const MomentsProblem& problem,
+MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& problem,
                            const Platform& platform);
 /// The empty template, which writes `value` to every output.
 MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, float value,
@@ -32,7 +32,7 @@ MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, flo
 std::int64_t partials_of(const MomentsTiling& tiling);
 
 /// The plan has only kept axes, and operands 0 and 1 are the source and the destination.
-RestrideTiling tile_restride(const plan::Fused& fused, DType from, DType to,
+RestrideTiling tile_restride(const core::Fused& fused, DType from, DType to,
                              const Platform& platform);
 
 }  // namespace axisfold::ascend

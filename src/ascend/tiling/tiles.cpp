@@ -39,18 +39,18 @@ std::span<TiledAxis> axes_of(TiledAxes& axes) {
 
 /// Splits the axes into the kept and the reduced ones, and pads each list with a unit axis where it
 /// would be empty. Where no axis is contiguous, another unit axis is: each element is then a row.
-Tiles canonical(const plan::Fused& fused, const Footprint& footprint) {
+Tiles canonical(const core::Fused& fused, const Footprint& footprint) {
   Tiles tiles{};
   const auto append = [&](bool reduced, const TiledAxis& axis) {
     TiledAxes& list = reduced ? tiles.reduced : tiles.kept;
     list.axis[list.rank++] = axis;
   };
-  for (const plan::Axis& axis : fused.axes()) {
+  for (const core::Axis& axis : fused.axes()) {
     append(axis.reduced, {axis.size, {axis.stride[0], axis.stride[1]}, 1});
   }
   const auto [first, second] = footprint.element_bytes;
   const TiledAxis unit{1, {first, second}, 1};
-  const plan::Axis* inner = fused.rank > 0 ? &fused.axes().back() : nullptr;
+  const core::Axis* inner = fused.rank > 0 ? &fused.axes().back() : nullptr;
   const bool contiguous =
       inner != nullptr && inner->stride[0] == first && (second == 0 || inner->stride[1] == second);
   tiles.last_reduced = !contiguous || inner->reduced;
@@ -114,7 +114,7 @@ std::int64_t usable_bytes(const Footprint& footprint, const Platform& platform) 
 /// kept tile can widen freely once a whole reduction fits. The cheapest for the busiest core wins.
 class Search {
  public:
-  Search(const plan::Fused& fused, const Footprint& footprint, const Platform& platform)
+  Search(const core::Fused& fused, const Footprint& footprint, const Platform& platform)
       : footprint_(footprint),
         cores_(platform.cores),
         room_(usable_bytes(footprint, platform)),
@@ -196,7 +196,7 @@ class Search {
 
 }  // namespace
 
-TiledWork cut_into_tiles(const plan::Fused& fused, const Footprint& footprint,
+TiledWork cut_into_tiles(const core::Fused& fused, const Footprint& footprint,
                          const Platform& platform) {
   if (fused.rank > kMaxFusedAxes) {
     throw NoKernel(platform, "a layout in which " + std::to_string(fused.rank) +

@@ -7,7 +7,7 @@
 
 #include "ascend/kernels/tiling_data.hpp"
 #include "ascend/tiling/platform.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::ascend {
 
@@ -26,7 +26,7 @@ struct TiledWork {
 };
 
 /// The strides of `fused` are in bytes, and it is not empty. Throws `NoKernel` past 8 axes.
-TiledWork cut_into_tiles(const plan::Fused& fused, const Footprint& footprint,
+TiledWork cut_into_tiles(const core::Fused& fused, const Footprint& footprint,
                          const Platform& platform);
 
 /// For a kernel that reads nothing and writes one value to every output.

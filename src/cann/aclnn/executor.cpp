@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "aclnn/aclnn_base.h"
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 #include "cann/backend/backend.hpp"
 #include "cann/runtime/runtime.hpp"
 
@@ -68,11 +68,11 @@ void refuse_overlap(Request& request, std::span<std::byte> workspace) {
   for (std::size_t place = 0; place < request.operands.size(); ++place) {
     const char* name = request.operands[place].name;
     const MutableView view = tensor_at(request.call, place).view();
-    api::check_apart("workspace", scratch, name, view);
+    core::check_apart("workspace", scratch, name, view);
     if (request.operands[place].role == Role::input) continue;
-    api::check_output(name, view, view.shape());
+    core::check_output(name, view, view.shape());
     for (std::size_t earlier = 0; earlier < place; ++earlier) {
-      api::check_apart(name, view, request.operands[earlier].name,
+      core::check_apart(name, view, request.operands[earlier].name,
                        tensor_at(request.call, earlier).view());
     }
   }

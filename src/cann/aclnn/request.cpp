@@ -106,21 +106,21 @@ Tensor tensor_of(const Operand& operand) {
 
 constexpr int kMaxAclnnRank = 8;
 
-plan::AxisMask read_axes(const std::vector<std::int64_t>& axes, const Operand& input,
+core::AxisMask read_axes(const std::vector<std::int64_t>& axes, const Operand& input,
                          Duplicates duplicates) {
   const int rank = std::max(input.layout.shape.size(), 1);
-  if (axes.empty()) return ~plan::AxisMask{0} >> (kMaxRank - rank);
-  plan::AxisMask mask = 0;
+  if (axes.empty()) return ~core::AxisMask{0} >> (kMaxRank - rank);
+  core::AxisMask mask = 0;
   for (const std::int64_t given : axes) {
     if (given < -rank || given >= rank) {
       refuse({"dim holds ", given, ", but the axes of ", input.name, " with shape ",
               input.layout.shape, " run from ", -rank, " to ", rank - 1});
     }
     const int axis = static_cast<int>(given < 0 ? given + rank : given);
-    if (duplicates == Duplicates::refuse && plan::is_reduced(mask, axis)) {
+    if (duplicates == Duplicates::refuse && core::is_reduced(mask, axis)) {
       refuse({"dim holds ", given, ", which repeats axis ", axis});
     }
-    mask |= plan::AxisMask{1} << axis;
+    mask |= core::AxisMask{1} << axis;
   }
   return mask;
 }
@@ -131,14 +131,14 @@ void check_rank(const Operand& operand) {
   }
 }
 
-void check_merged_rank(const Operand& input, plan::AxisMask reduced) {
+void check_merged_rank(const Operand& input, core::AxisMask reduced) {
   const Dims& shape = input.layout.shape;
   int runs = 0;
   bool last_reduced = false;
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
-    if (runs == 0 || plan::is_reduced(reduced, axis) != last_reduced) ++runs;
-    last_reduced = plan::is_reduced(reduced, axis);
+    if (runs == 0 || core::is_reduced(reduced, axis) != last_reduced) ++runs;
+    last_reduced = core::is_reduced(reduced, axis);
   }
   if (runs > kMaxAclnnRank) {
     refuse({input.name, " with shape ", shape, " has rank ", runs,
@@ -152,7 +152,7 @@ bool has_one_element(const Dims& shape) { return std::ranges::count(shape, 1) ==
 void reduce_nothing_into_output(Call& call) {
   Tensor& input = call.inputs[0];
   Tensor& output = call.outputs[0];
-  call.reduced = plan::AxisMask{1} << output.shape.size();
+  call.reduced = core::AxisMask{1} << output.shape.size();
   input.shape = output.shape;
   input.shape.push_back(0);
   input.strides = row_major_strides(input.shape);
@@ -223,14 +223,14 @@ void Request::take_reduction(const aclIntArray* dim, bool keepdim, const AxisRul
   }
   take_tensors();
 
-  const Dims expected = plan::output_shape(input.layout.shape, call.reduced, keepdim);
+  const Dims expected = core::output_shape(input.layout.shape, call.reduced, keepdim);
   const bool loose = rules.shape_check == ShapeCheck::loose;
   if (loose && input.reach == 0 && operands.back().layout.shape != expected) {
     return reduce_nothing_into_output(call);
   }
   const bool any_rank =
       loose || (rules.shape_check == ShapeCheck::exact_if_axes_given && axes.empty());
-  const Dims full_rank = plan::output_shape(call.inputs[0].shape, call.reduced, true);
+  const Dims full_rank = core::output_shape(call.inputs[0].shape, call.reduced, true);
   int place = static_cast<int>(call.inputs.size());
   for (Tensor& output : call.outputs) {
     const bool single = has_one_element(expected) && has_one_element(output.shape) &&
@@ -239,7 +239,7 @@ void Request::take_reduction(const aclIntArray* dim, bool keepdim, const AxisRul
     ++place;
     Dims strides;
     for (int axis = 0, given = 0; axis < full_rank.size(); ++axis) {
-      const bool present = !single && (keepdim || !plan::is_reduced(call.reduced, axis));
+      const bool present = !single && (keepdim || !core::is_reduced(call.reduced, axis));
       strides.push_back(present ? output.strides[given++] : 0);
     }
     output.shape = full_rank;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "axisfold/view.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::cann {
 
@@ -42,7 +42,7 @@ struct Call {
   /// A reduction's outputs have the input's rank, with size 1 on the reduced axes. No output
   /// overlaps itself, another tensor or the workspace.
   std::vector<Tensor> outputs = {};
-  plan::AxisMask reduced = 0;  ///< Of the first input. At least one bit is set.
+  core::AxisMask reduced = 0;  ///< Of the first input. At least one bit is set.
   /// Set where the interface fixes every element of the first output whatever the data: nothing is
   /// reduced, or the count does not exceed the correction. A second output is still the mean.
   std::optional<double> fixed_result = std::nullopt;
@@ -57,7 +57,7 @@ struct Call {
   [[nodiscard]] Dims axes() const {
     Dims list;
     for (int axis = 0; axis < inputs.front().shape.size(); ++axis) {
-      if (plan::is_reduced(reduced, axis)) list.push_back(axis);
+      if (core::is_reduced(reduced, axis)) list.push_back(axis);
     }
     return list;
   }
@@ -67,7 +67,7 @@ struct Call {
     const Dims& shape = inputs.front().shape;
     std::int64_t count = 1;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      if (plan::is_reduced(reduced, axis)) count *= shape[axis];
+      if (core::is_reduced(reduced, axis)) count *= shape[axis];
     }
     return count;
   }

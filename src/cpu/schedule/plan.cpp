@@ -1,4 +1,4 @@
-#include "plan/plan.hpp"
+#include "cpu/schedule/plan.hpp"
 
 #include <algorithm>
 #include <bit>

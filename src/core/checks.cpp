@@ -1,13 +1,13 @@
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
-#include "cpu/dtype_kinds.hpp"
+#include "core/dtype_kinds.hpp"
 
-namespace axisfold::api {
+namespace axisfold::core {
 namespace {
 
 /// The bytes that a view may touch, from its lowest address on.
@@ -90,11 +90,11 @@ void check_shape(std::string_view name, const Dims& found, const Dims& wanted) {
 }
 
 void check_real(std::string_view name, DType dtype) {
-  if (cpu::is_complex(dtype)) fail_dtype(name, dtype, "real: only norm takes complex numbers");
+  if (is_complex(dtype)) fail_dtype(name, dtype, "real: only norm takes complex numbers");
 }
 
 void check_float(std::string_view name, DType dtype) {
-  if (!cpu::is_float(dtype)) fail_dtype(name, dtype, "float16, bfloat16, float32 or float64");
+  if (!is_float(dtype)) fail_dtype(name, dtype, "float16, bfloat16, float32 or float64");
 }
 
 void check_correction(double correction) {
@@ -136,4 +136,4 @@ template void check_apart(std::string_view, const MutableView&, std::string_view
 template void check_apart(std::string_view, const MutableView&, std::string_view,
                           const MutableView&);
 
-}  // namespace axisfold::api
+}  // namespace axisfold::core

@@ -9,7 +9,7 @@
 
 #include "axisfold/dims.hpp"
 
-namespace axisfold::plan {
+namespace axisfold::core {
 
 /// Bit i is set when axis i is reduced.
 using AxisMask = std::uint64_t;
@@ -58,4 +58,4 @@ Fused fuse(const Dims& shape, AxisMask reduced, std::span<const Dims* const> str
 /// For example "keep 6, reduce 40, keep 3".
 std::string describe(const Fused& fused);
 
-}  // namespace axisfold::plan
+}  // namespace axisfold::core

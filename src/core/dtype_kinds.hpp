@@ -2,7 +2,7 @@
 
 #include "axisfold/dtype.hpp"
 
-namespace axisfold::cpu {
+namespace axisfold::core {
 
 constexpr bool is_narrow_float(DType dtype) {
   return dtype == DType::float16 || dtype == DType::bfloat16 || dtype == DType::float32;
@@ -19,4 +19,4 @@ constexpr bool is_integer(DType dtype) {
   return dtype != DType::boolean && !is_float(dtype) && !is_complex(dtype);
 }
 
-}  // namespace axisfold::cpu
+}  // namespace axisfold::core

@@ -2,7 +2,7 @@
 
 #include "axisfold/view.hpp"
 
-#include "api/checks.hpp"
+#include "core/checks.hpp"
 
 namespace axisfold::detail {
 namespace {
@@ -10,16 +10,16 @@ namespace {
 void check_sizes(const Dims& shape) {
   std::int64_t count = 1;
   for (const std::int64_t size : shape) {
-    if (size < 0) api::fail("shape " + api::to_text(shape) + " has a negative size");
+    if (size < 0) core::fail("shape " + core::to_text(shape) + " has a negative size");
     // Zeros are passed over, because an empty input can have outputs.
     if (size > 0 && __builtin_mul_overflow(count, size, &count)) {
-      api::fail("the size of shape " + api::to_text(shape) + " overflows 64 bits");
+      core::fail("the size of shape " + core::to_text(shape) + " overflows 64 bits");
     }
   }
 }
 
 [[noreturn]] void fail_span(const Dims& shape) {
-  api::fail("the byte offsets of shape " + api::to_text(shape) + " overflow 64 bits");
+  core::fail("the byte offsets of shape " + core::to_text(shape) + " overflow 64 bits");
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ void set_row_major_strides(const Dims& shape, DType dtype, Dims& byte_strides) {
 
 void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
   if (strides.size() != shape.size()) {
-    api::fail("strides " + api::to_text(strides) + " do not match shape " + api::to_text(shape));
+    core::fail("strides " + core::to_text(strides) + " do not match shape " + core::to_text(shape));
   }
   check_sizes(shape);
   std::int64_t span = size_of(DType::complex128);
@@ -56,7 +56,7 @@ void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
 
 void require_element_count(const Dims& shape, std::size_t count) {
   if (static_cast<std::size_t>(View(nullptr, DType::uint8, shape).size()) != count) {
-    api::fail("shape " + api::to_text(shape) + " does not match a container of " +
+    core::fail("shape " + core::to_text(shape) + " does not match a container of " +
               std::to_string(count) + " elements");
   }
 }

@@ -8,9 +8,11 @@
 #include <span>
 #include <string>
 
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 namespace axisfold::plan {
+
+using namespace core;
 
 /// A line is the contiguous run of a tile that vectors are loaded from.
 enum class Loop {

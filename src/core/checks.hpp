@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "axisfold/view.hpp"
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
-namespace axisfold::api {
+namespace axisfold::core {
 
 [[noreturn]] void fail(const std::string& message, Error::Kind kind = Error::Kind::value);
 [[noreturn]] void fail_dtype(std::string_view name, DType found, std::string_view wanted);
@@ -33,4 +33,4 @@ template <class Void>
 void check_apart(std::string_view name, const MutableView& output, std::string_view other_name,
                  const detail::BasicView<Void>& other);
 
-}  // namespace axisfold::api
+}  // namespace axisfold::core

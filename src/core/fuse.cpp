@@ -1,4 +1,4 @@
-#include "plan/fuse.hpp"
+#include "core/fuse.hpp"
 
 #include <bit>
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 #include "axisfold/error.hpp"
 
-namespace axisfold::plan {
+namespace axisfold::core {
 namespace {
 
 std::int64_t memory_order(const Axis& axis) {
@@ -122,4 +122,4 @@ std::string describe(const Fused& fused) {
   return text.empty() ? "one element" : text;
 }
 
-}  // namespace axisfold::plan
+}  // namespace axisfold::core
