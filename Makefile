@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 WERROR ?= OFF
+# The instruction sets to build. The daily targets need only the one that will run.
+TARGETS ?= $(or $(AXISFOLD_TARGET),best)
 JOBS ?= $(shell nproc)
 VENV := $(CURDIR)/.venv
 BIN := $(VENV)/bin
@@ -15,15 +17,15 @@ TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: demo test test-all bench accuracy build lint format clean \
-        system configure module test-cpp test-python test-sanitize
+        system configure module test-cpp test-python test-targets test-sanitize
 .NOTPARALLEL:
 
 demo: module
 	$(BIN)/python examples/python/demo.py $(if $(FILE),"$(FILE)")
 
-test: build test-cpp test-sanitize lint test-python
+test: build test-cpp lint test-python
 
-test-all: test $(VENV)/.package
+test-all: test test-targets test-sanitize $(VENV)/.package
 	@tools/install-packages.sh $(TEST_ALL_PACKAGES)
 	ctest --test-dir build/dev --output-on-failure -j $(JOBS) -L slow
 	$(BIN)/pytest -q -m slow
@@ -32,6 +34,7 @@ test-all: test $(VENV)/.package
 	tools/test-toolchain.sh aarch64
 	tests/packages/test-packages.sh
 
+bench: TARGETS = all
 bench: module $(VENV)/.bench
 	cmake --build --preset dev --target axisfold_floor loops_bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/main.py $(ARGS)
@@ -46,6 +49,11 @@ build: configure
 
 test-cpp: build
 	ctest --preset dev -j $(JOBS)
+
+test-targets:
+	$(MAKE) build $(VENV)/.test TARGETS=all
+	ctest --preset dev -j $(JOBS) -L each_target --no-tests=ignore
+	tools/test-python.sh $(JOBS) --other-targets
 
 test-sanitize: system
 	cmake --preset sanitize -DAXISFOLD_WERROR=OFF
@@ -75,7 +83,7 @@ module: configure
 
 configure: $(VENV)/.build
 	cmake --preset dev -DAXISFOLD_WERROR=$(WERROR) -DAXISFOLD_PYTHON=ON -DAXISFOLD_BENCH=ON \
-	  -DPython_EXECUTABLE=$(BIN)/python
+	  -DAXISFOLD_TARGETS=$(TARGETS) -DPython_EXECUTABLE=$(BIN)/python
 
 system:
 	@tools/install-packages.sh $(BUILD_PACKAGES)

@@ -6,14 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "api/reduction.hpp"
 #include "axisfold/axisfold.hpp"
+#include "core/operators.hpp"
 
 namespace {
 
 using axisfold::Dims;
 using axisfold::DType;
-using axisfold::api::Reduction;
 
 struct Shape {
   const char* name;
@@ -21,7 +20,7 @@ struct Shape {
   int axis;
 };
 
-void time_one(benchmark::State& state, Reduction reduction, DType dtype, Shape loop) {
+void time_one(benchmark::State& state, const char* op, DType dtype, Shape loop) {
   constexpr std::int64_t kBytes = 4 << 20;
   // 0x3C in every byte is a modest, non-zero number in every dtype.
   const std::vector<std::uint8_t> bytes(kBytes, 0x3C);
@@ -29,11 +28,11 @@ void time_one(benchmark::State& state, Reduction reduction, DType dtype, Shape l
                              {kBytes / axisfold::size_of(dtype) / loop.inner, loop.inner});
   const Dims kept{input.shape()[1 - loop.axis]};
   std::vector<double> results(kept[0]);
+  const auto statistic = axisfold::core::row_of(axisfold::core::op_named(op)).results[0];
   const axisfold::MutableView output(results.data(),
-                                     axisfold::api::default_result(reduction, dtype), kept);
-  while (state.KeepRunning()) {
-    axisfold::api::reduce({reduction, input, axisfold::core::AxisMask{1} << loop.axis}, output);
-  }
+                                     axisfold::core::default_dtype(statistic, dtype), kept);
+  const axisfold::Plan plan(op, input, output, {.axes = loop.axis});
+  while (state.KeepRunning()) plan.run(input, output);
   state.SetBytesProcessed(state.iterations() * kBytes);
 }
 
@@ -42,13 +41,12 @@ void time_one(benchmark::State& state, Reduction reduction, DType dtype, Shape l
 int main(int argc, char** argv) {
   axisfold::set_num_threads(1);
   const std::vector<Shape> loops{
-      {"rows", 1024, 1}, {"columns", 1024, 0}, {"wide_rows", 3, 0}, {"transposed", 3, 1}};
-  for (const char* op : {"all", "sum", "var", "nanvar", "norm"}) {
+      {"rows", 1024, 1}, {"columns", 1024, 0}, {"joined_rows", 3, 0}, {"transposed", 3, 1}};
+  for (const char* op : {"all", "sum", "var", "nanvar", "norm", "min"}) {
     for (const DType dtype : {DType::uint8, DType::bfloat16, DType::float32, DType::float64}) {
       for (const Shape& loop : loops) {
         const std::string name = op + ("/" + std::string(name_of(dtype))) + "/" + loop.name;
-        benchmark::RegisterBenchmark(name.c_str(), time_one, axisfold::api::reduction_named(op),
-                                     dtype, loop);
+        benchmark::RegisterBenchmark(name.c_str(), time_one, op, dtype, loop);
       }
     }
   }

@@ -4,8 +4,6 @@ import argparse
 import os
 import platform
 import re
-import subprocess
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
@@ -13,7 +11,10 @@ from pathlib import Path
 
 import charts
 import contenders
+import operands
+import released
 import report
+import states
 import sweep
 import workloads
 from report import Row
@@ -24,18 +25,7 @@ from workloads import MIB, Workload
 
 DOCS = Path(__file__).parents[1] / "docs"
 PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
-
-
-def supported_targets() -> list[str]:
-    """Best first."""
-    probe = [sys.executable, "-c", "import axisfold; axisfold.sum(0)"]
-    return [
-        target
-        for target in ("avx512", "avx2", "ssse3", "neon")
-        if not subprocess.run(
-            probe, env=os.environ | {"AXISFOLD_TARGET": target}, capture_output=True, check=False
-        ).returncode
-    ]
+TABLES = {"operands": operands.run, "states": states.run}
 
 
 def describe_machine(target: str) -> str:
@@ -63,14 +53,16 @@ def measure_pairs(arena: Arena, title: str, works: list[Workload]) -> list[Row]:
     return rows
 
 
-def run_workloads(publish: Callable[[str, str], None], pattern: str) -> list[Row]:
-    best, *others = supported_targets()
+def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) -> list[Row]:
+    # Imported here, because each contender's process imports this file before it sets its environment.
+    from axisfold import _core
+
+    best, *others = _core.runnable_targets()
     publish("machine", describe_machine(best))
     variants = {"1 thread": {"OMP_NUM_THREADS": "1"}} | {t: {"AXISFOLD_TARGET": t} for t in others}
     field = {"axisfold": Contender(contenders.axisfold), "floor": Contender(contenders.floor)}
     field |= {name: Contender(contenders.axisfold, env) for name, env in variants.items()}
     field |= {name: Contender(prepare) for name, prepare in contenders.PEERS.items()}
-    works = [work for work in workloads.load() if re.search(pattern, work.name)]
     with Arena(field) as arena:
         rows = measure(arena, "workloads", works, list(field))
     publish("workloads", report.workload_table(rows, list(variants)))
@@ -109,10 +101,19 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--part", choices=["workloads", "extras", "sweep"], help="run only this")
+    parser.add_argument(
+        "--part", choices=["workloads", "extras", *TABLES, "sweep"], help="run only this"
+    )
+    parser.add_argument(
+        "--beside", type=Path, help="only compare the workloads with this built checkout"
+    )
     parser.add_argument("--match", default="", help="only workloads whose name has this pattern")
     arguments = parser.parse_args()
     is_whole = not arguments.match
+    works = [work for work in workloads.load() if re.search(arguments.match, work.name)]
+    if arguments.beside:
+        print(released.compare(arguments.beside, works))
+        return
 
     def publish(name: str, text: str) -> None:
         print(f"\n{text}", flush=True)
@@ -120,11 +121,14 @@ def main() -> None:
             replace_block(DOCS / "performance.md", name, text)
 
     if arguments.part in (None, "workloads"):
-        rows = run_workloads(publish, arguments.match)
+        rows = run_workloads(publish, works)
         if is_whole:
             charts.draw_workloads(rows, DOCS / "benchmark.svg")
     if arguments.part == "extras" or (arguments.part is None and is_whole):
         run_extras(publish)
+    for name, run in TABLES.items():
+        if arguments.part == name or (arguments.part is None and is_whole):
+            publish(name, run())
     if arguments.part in (None, "sweep") and (points := sweep.run(arguments.match)):
         publish("sweep", report.sweep_table(points))
         if is_whole:

@@ -31,22 +31,22 @@ class Row:
         return self.ours / self.seconds["floor"]
 
 
-def _micros(seconds: float | None) -> str:
+def micros(seconds: float | None) -> str:
     if seconds is None:
         return ""
     return f"{seconds * 1e6:,.1f}" if seconds < 1e-4 else f"{seconds * 1e6:,.0f}"
 
 
-def _at_least(what: str, value: float, target: float) -> list[str]:
+def at_least(what: str, value: float, target: float) -> list[str]:
     return [what, f"{value:.2f}x", f"at least {target}x", "met" if value >= target else "MISSED"]
 
 
-def _at_most(what: str, value: float, target: float, unit: str = "x") -> list[str]:
+def at_most(what: str, value: float, target: float, unit: str = "x") -> list[str]:
     verdict = "met" if value <= target else "MISSED"
     return [what, f"{value:.2f}{unit}", f"at most {target}{unit}", verdict]
 
 
-_VERDICTS = ["Measure", "Result", "Target", ""]
+VERDICTS = ["Measure", "Result", "Target", ""]
 
 
 def workload_table(rows: list[Row], variants: list[str]) -> str:
@@ -54,7 +54,7 @@ def workload_table(rows: list[Row], variants: list[str]) -> str:
     return table(
         ["Workload (times in µs)", "Speed-up", *names],
         (
-            [row.work.name, f"{row.speedup:.1f}x", *(_micros(row.seconds.get(n)) for n in names)]
+            [row.work.name, f"{row.speedup:.1f}x", *(micros(row.seconds.get(n)) for n in names)]
             for row in rows
         ),
     )
@@ -65,35 +65,33 @@ def summary(rows: list[Row], variants: list[str]) -> str:
     others = [row for row in rows if row.work.nbytes >= 4096]
     large = [row for row in rows if row.work.nbytes >= 4 * MIB]
     overall = geometric_mean(row.speedup for row in rows)
-    lines = [
-        _at_least(f"Speed-up over each row's fastest peer, all {len(rows)} rows", overall, 3.5)
-    ]
+    lines = [at_least(f"Speed-up over each row's fastest peer, all {len(rows)} rows", overall, 3.5)]
     if others:
         worst = min(others, key=lambda row: row.speedup)
-        lines.append(_at_least(f"Worst row from 4 KiB: {worst.work.name}", worst.speedup, 0.95))
+        lines.append(at_least(f"Worst row from 4 KiB: {worst.work.name}", worst.speedup, 0.95))
     if tiny:
         lead = min(row.seconds[name] / row.ours for row in tiny for name in ("NumPy", "PyTorch"))
-        lines.append(_at_least("Worst row under 4 KiB, over NumPy and PyTorch", lead, 1))
+        lines.append(at_least("Worst row under 4 KiB, over NumPy and PyTorch", lead, 1))
     if large:
         floors = geometric_mean(row.floors for row in large)
-        lines.append(_at_most("Time over the read floor, from 4 MiB", floors, 1.6))
+        lines.append(at_most("Time over the read floor, from 4 MiB", floors, 1.6))
         for op in sorted({row.work.op for row in large}):
             lead = geometric_mean(r.seconds["NumPy"] / r.ours for r in large if r.work.op == op)
-            lines.append(_at_least(f"`{op}` over NumPy, from 4 MiB", lead, 2))
+            lines.append(at_least(f"`{op}` over NumPy, from 4 MiB", lead, 2))
         for name in variants:
             slower = geometric_mean(row.seconds[name] / row.ours for row in large)
             lines.append(
                 [f"Time with {name} over the default, from 4 MiB", f"{slower:.2f}x", "", ""]
             )
     lost = [f"{r.work.name} ({r.speedup:.2f}x {r.best_peer})" for r in rows if r.speedup < 1]
-    return f"{table(_VERDICTS, lines)}\n\nRows that a peer wins: {'; '.join(lost) or 'none'}."
+    return f"{table(VERDICTS, lines)}\n\nRows that a peer wins: {'; '.join(lost) or 'none'}."
 
 
 def ascend_table(rows: list[Row]) -> str:
     return table(
         ["Workload (times in µs)", "axisfold, this CPU", "Published, Ascend 910B"],
         (
-            [row.work.name, _micros(row.ours), _micros(row.work.ascend_910b_ms / 1000)]
+            [row.work.name, micros(row.ours), micros(row.work.ascend_910b_ms / 1000)]
             for row in rows
             if row.work.ascend_910b_ms is not None
         ),
@@ -107,16 +105,16 @@ def extras_table(
     floors = geometric_mean(row.floors for row in finite)
     early = 100 * exits[1].ours / exits[0].ours
     lines = [
-        _at_least("`nanvar` with 1% NaN, over the better of Bottleneck and numbagg", lead, 4),
-        _at_most("`all_finite`, time over the read floor", floors, 1.5),
-        _at_most("A 64 MiB mask that starts false, of the all-true time", early, 1, "%"),
+        at_least("`nanvar` with 1% NaN, over the better of Bottleneck and numbagg", lead, 4),
+        at_most("`all_finite`, time over the read floor", floors, 1.5),
+        at_most("A 64 MiB mask that starts false, of the all-true time", early, 1, "%"),
     ]
     for row in gather:
-        lines.append(_at_least(f"Gather-stats {list(row.work.shape)} over NumPy", row.speedup, 2))
+        lines.append(at_least(f"Gather-stats {list(row.work.shape)} over NumPy", row.speedup, 2))
     for small, big in zip(sizes[::2], sizes[1::2], strict=True):
         what = f"`{small.work.op}`, time for 2,560 MiB over 256 MiB"
-        lines.append(_at_most(what, big.ours / small.ours, 12))
-    return table(_VERDICTS, lines)
+        lines.append(at_most(what, big.ours / small.ours, 12))
+    return table(VERDICTS, lines)
 
 
 def sweep_table(points: list[Point]) -> str:

@@ -7,8 +7,11 @@ if(NOT SKBUILD)
   set(keep_symbols NOSTRIP)  # For the profiler.
 endif()
 nanobind_add_module(_core NOMINSIZE ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
-  native/arrays.cpp native/module.cpp native/states.cpp)
+  native/arrays.cpp native/call.cpp native/module.cpp native/recent_plans.cpp native/states.cpp)
 axisfold_scalar(_core)
+if(TARGET nanobind-static AND NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 target_compile_definitions(_core PRIVATE AXISFOLD_VERSION="${axisfold_VERSION}")
 target_link_libraries(_core PRIVATE axisfold_engine Python::NumPy)
 target_link_options(_core PRIVATE

@@ -2,18 +2,20 @@ find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 axisfold_test(api_test
-  SOURCES api/interface_test.cpp api/process_test.cpp
+  SOURCES api/interface_test.cpp api/plan_test.cpp api/process_test.cpp
   LIBRARIES axisfold::axisfold OpenMP::OpenMP_CXX)
-axisfold_test(plan_test SOURCES plan/plan_test.cpp LIBRARIES axisfold_engine)
 axisfold_test(cpu_test
   SOURCES cpu/affine_test.cpp cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp
+    cpu/schedule_test.cpp core/fuse_test.cpp
   LIBRARIES axisfold_engine)
 
-# `cpu_test` runs on the best target. The others that this CPU has follow.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT AXISFOLD_OMIT_TARGETS)
-  foreach(target avx2 ssse3)
+# `cpu_test` runs on the best target. Where there are several, each has a test of its own too.
+list(LENGTH axisfold_targets target_count)
+if(target_count GREATER 1)
+  foreach(target IN LISTS axisfold_targets)
     add_test(NAME cpu_test_${target} COMMAND cpu_test)
     set_tests_properties(cpu_test_${target} PROPERTIES
+      LABELS each_target
       ENVIRONMENT AXISFOLD_TARGET=${target}
       SKIP_REGULAR_EXPRESSION "but this CPU runs only")
   endforeach()

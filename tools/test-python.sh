@@ -1,22 +1,19 @@
 #!/usr/bin/env bash
-# Runs the Python tests: those of the kernels on each lesser target that this CPU has, then all of
-# them on the best one. The argument is the number of processes.
+# Runs the Python tests in as many processes as the first argument says: all of them on the best
+# instruction set, or with --other-targets, those of the kernels on each lesser one.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# Test processes share the cores, so their idle threads must not spin.
+# Test processes share the cores, so PyTorch's idle threads must not spin.
 export OMP_WAIT_POLICY=passive
 # Without cached bytecode, each process spends 10 seconds on compiling PyTorch.
 unset PYTHONDONTWRITEBYTECODE
-targets=()
-for target in avx512 avx2 ssse3 neon; do
-  if AXISFOLD_TARGET=$target .venv/bin/python -c 'import axisfold; axisfold.sum(0)' 2> /dev/null; then
-    targets+=("$target")
-  fi
-done
-for target in "${targets[@]:1}"; do
+if [[ ${2:-} != --other-targets ]]; then
+  exec .venv/bin/pytest -q -n "$1" --dist worksteal
+fi
+# The list comes from the CPU's features and runs no kernel, so one that crashes fails its tests.
+others=$(.venv/bin/python -c 'from axisfold import _core; print(*_core.runnable_targets()[1:])')
+for target in $others; do
   echo "Target $target"
-  AXISFOLD_TARGET=$target .venv/bin/pytest -q -n "$1" tests/python/kernels
+  AXISFOLD_TARGET=$target .venv/bin/pytest -q -n "$1" --dist worksteal tests/python/kernels
 done
-echo "Target ${targets[0]}"
-.venv/bin/pytest -q -n "$1" --dist worksteal

@@ -1,7 +1,8 @@
-"""Runs clang-tidy on the project's part of a build. Further arguments go to clang-tidy."""
+"""Runs clang-tidy on the project's part of a build."""
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -9,13 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+# Clang cannot read the header that GCC has precompiled.
+PRECOMPILED = re.compile(r"-include \S*cmake_pch\S*")
 
 
 def main() -> int:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
     # Kernels are compiled for several instruction sets. Any one of those commands will do.
     commands = {
-        entry["file"]: entry for entry in entries if "nanobind-static" not in entry["command"]
+        entry["file"]: entry | {"command": PRECOMPILED.sub("", entry["command"])}
+        for entry in entries
+        if "nanobind-static" not in entry["command"] and "cmake_pch" not in entry["file"]
     }
     with tempfile.TemporaryDirectory() as database, ThreadPoolExecutor(os.cpu_count()) as pool:
         (Path(database) / "compile_commands.json").write_text(json.dumps(list(commands.values())))
@@ -23,7 +28,7 @@ def main() -> int:
         def passes(file: str) -> bool:
             # The commands are GCC's, whose own warnings the build has already applied.
             command = ["clang-tidy-19", "--quiet", "--extra-arg=-w", "-p", database, file]
-            command += [f"--config-file={ROOT / '.clang-tidy'}", *sys.argv[2:]]
+            command += [f"--config-file={ROOT / '.clang-tidy'}"]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             if done.returncode:
                 print(done.stdout, done.stderr, flush=True)

@@ -23,6 +23,11 @@ int main() {
   std::vector<double> mean(2);
   moments.mean(mean);  // 100003, 50
 
+  // Checked and planned once, for any number of tensors of this layout.
+  std::vector<float> peaks(2);
+  const axisfold::Plan plan("max", {readings, {3, 2}}, peaks, {.axes = 0});
+  plan.run({readings, {3, 2}}, peaks);  // 100006, 50
+
   bool refused = false;
   try {
     axisfold::var(readings, variance, {.axes = 1});
@@ -33,6 +38,7 @@ int main() {
 
   std::cout << "variance " << variance[0] << ", " << variance[1] << '\n';
   const bool right = variance == std::vector<float>{7, 0} && total == 150 && plausible &&
-                     mean == std::vector<double>{100003, 50} && refused;
+                     mean == std::vector<double>{100003, 50} &&
+                     peaks == std::vector<float>{100006, 50} && refused;
   return right ? 0 : 1;
 }

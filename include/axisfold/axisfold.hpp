@@ -2,5 +2,6 @@
 
 #include "axisfold/batch_norm.hpp"
 #include "axisfold/moments.hpp"
+#include "axisfold/plan.hpp"
 #include "axisfold/reductions.hpp"
 #include "axisfold/threads.hpp"

@@ -50,8 +50,6 @@ class AXISFOLD_API Moments {
  private:
   struct State;
 
-  void finish(int result, double correction, bool root, const MutableView& output) const;
-
   MomentsOptions options_;
   std::unique_ptr<State> state_;  ///< Null until data has arrived.
 };

@@ -4,13 +4,11 @@
 // gives, any strides, and shares no memory with an input. Its dtype sets the type of the result,
 // never the precision of the arithmetic. A bad argument throws `Error` and writes nothing.
 
-#include <concepts>
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 
+#include "axisfold/bound.hpp"
 #include "axisfold/dims.hpp"
 #include "axisfold/export.hpp"
 #include "axisfold/view.hpp"
@@ -31,21 +29,12 @@ struct VarianceOptions {
   std::optional<View> mean = std::nullopt;
 };
 
-/// A limit for `all_between`. It keeps a 64-bit integer exact, which a double would not.
-class Bound {
- public:
-  using Value = std::variant<std::int64_t, std::uint64_t, double>;
-
-  template <std::signed_integral T>
-  Bound(T value) : value_(static_cast<std::int64_t>(value)) {}
-  template <std::unsigned_integral T>
-  Bound(T value) : value_(static_cast<std::uint64_t>(value)) {}
-  Bound(double value) : value_(value) {}
-
-  [[nodiscard]] const Value& value() const noexcept { return value_; }
-
- private:
-  Value value_;
+struct ExtremeOptions {
+  Axes axes = {};
+  bool keepdims = false;
+  /// One more element for every output. It is rounded to a float dtype, and must fit an integer
+  /// one.
+  std::optional<Bound> initial = std::nullopt;
 };
 
 /// The shape of the output for an input of `shape`.
@@ -82,6 +71,14 @@ AXISFOLD_API void var_mean(const View& input, const MutableView& var, const Muta
 /// The standard deviation and the mean, from one pass.
 AXISFOLD_API void std_mean(const View& input, const MutableView& deviation, const MutableView& mean,
                            const VarianceOptions& options = {});
+
+// Extremes. The output has the input's dtype. NaN propagates, and -0 is below +0. An empty reduced
+// axis is an error, unless `initial` is given.
+
+AXISFOLD_API void min(const View& input, const MutableView& output,
+                      const ExtremeOptions& options = {});
+AXISFOLD_API void max(const View& input, const MutableView& output,
+                      const ExtremeOptions& options = {});
 
 // These skip NaN, and count for each output. With no valid element the result is NaN, and so is a
 // variance whose count does not exceed the correction.

@@ -9,11 +9,14 @@ np.float32(0.22222222)
 from axisfold._batch_norm import sync_batch_norm_gather_stats
 from axisfold._core import __version__
 from axisfold._engine import explain, get_num_threads, set_num_threads
+from axisfold._extremes import max as max
+from axisfold._extremes import min as min
 from axisfold._logic import all, all_between, all_finite, any
 from axisfold._moments import Moments
 from axisfold._sums import mean, nanmean, norm, sum
 from axisfold._variance import nanstd, nanvar, std, std_mean, var, var_mean
 
+# Without min and max: a program with `from axisfold import *` keeps Python's own.
 __all__ = [
     "Moments",
     "__version__",

@@ -71,13 +71,27 @@ def as_float(value: Any, name: str) -> float:
     raise TypeError(f"{name} must be a real number, not {value!r}")
 
 
+def as_scalar(value: Any, name: str) -> Any:
+    """The value in any library's array of rank 0, such as `x.max()`. `float` may round it."""
+    if getattr(value, "ndim", None) != 0 or isinstance(value, np.generic):
+        return value
+    # Only PyTorch's item() reads a tensor that is bfloat16 or requires grad.
+    return value.item() if hasattr(value, "requires_grad") else as_array(value, name)[()]
+
+
+def as_number(value: Any, name: str) -> float:
+    """A 64-bit integer stays one, and any other number becomes a float."""
+    value = as_scalar(value, name)
+    if isinstance(value, int | np.integer) and -(2**63) <= int(value) < 2**64:
+        return int(value)
+    return as_float(value, name)
+
+
 def as_correction(correction: float, ddof: float | None) -> float:
     if ddof is None:
-        return (
-            0.0
-            if type(correction) is int and not correction
-            else as_float(correction, "correction")
-        )
+        # The default is spared a call, which would add a twentieth to a small reduction.
+        is_default = type(correction) is int and not correction
+        return 0.0 if is_default else as_float(correction, "correction")
     if correction not in (0, ddof):
         raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")
     return as_float(ddof, "ddof")

@@ -1,8 +1,14 @@
-"""Lazy reductions of Dask arrays. Each block gives a state, and Dask's tree merges the states."""
+"""Lazy reductions of Dask arrays. Blocks become the engine's states, which Dask's tree merges.
 
-from dataclasses import dataclass
+Nothing here knows one operator from another: what a state holds, and how two merge, is the engine's.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
+import dask
 import dask.array as da
 import numpy as np
 from dask.core import flatten
@@ -10,71 +16,142 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from axisfold import _core
-from axisfold._arrays import Array, Axis, as_array
+from axisfold._arrays import Array, Axis, as_array, is_dask
+
+# The outputs of a block are taken a slab at a time. A slab's state, and the stack of shallow blocks
+# that it is made from, then stay in cache and reuse the last slab's memory.
+_SLAB_OUTPUTS = 1 << 15
+
+# A merge holds all its inputs at once, and a state is larger than Dask's own partial result. With
+# half of Dask's fan-in, the peak memory is no higher than Dask's.
+_FAN_IN = 8
+
+_Slab = tuple[slice, ...]
+
+
+@dataclass
+class _Share:
+    """What some blocks contribute to one block of the result."""
+
+    shape: tuple[int, ...]  # Of that block, with the reduced axes kept.
+    states: list[list[_core.State]] = field(default_factory=list)  # Each has one for every slab.
+    # A block with so few terms that it is smaller than its state travels as it is.
+    blocks: list[Array] = field(default_factory=list)
+
+    def __sizeof__(self) -> int:
+        """Dask's workers go by this when they spill and move data."""
+        held = [*self.blocks, *(state for slabs in self.states for state in slabs)]
+        return sum(item.nbytes for item in held)  # type: ignore[attr-defined]
+
+
+def _slabs(shape: tuple[int, ...]) -> list[_Slab]:
+    """Cuts the outermost axis that is long enough. Equal shapes are cut alike."""
+    pieces = -(-math.prod(shape) // _SLAB_OUTPUTS)
+    if pieces <= 1:
+        return [()]
+    axis = next((a for a, size in enumerate(shape) if size >= pieces), shape.index(max(shape)))
+    step = -(-shape[axis] // pieces)
+    return [(*[slice(None)] * axis, slice(at, at + step)) for at in range(0, shape[axis], step)]
+
+
+def _cut(operand: Array, slab: _Slab) -> Array:
+    """An operand that is broadcast along the slab's axis is whole in every slab."""
+    return operand if not slab or operand.shape[len(slab) - 1] == 1 else operand[slab]
 
 
 @dataclass(frozen=True)
-class _Exact:
-    """Logic and integer sums round nothing, so a block's result is its state."""
-
+class _Steps:
     name: str
-    bounds: Any
-    dtype: np.dtype[Any]
-
-    def chunk(self, block: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
-        dtype = None if self.dtype == bool else self.dtype
-        return np.asarray(
-            _core.reduce(self.name, as_array(block), axis, True, None, dtype, 0, self.bounds)
-        )
-
-    def combine(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
-        name = "sum" if self.dtype != bool else "any" if self.name == "any" else "all"
-        stacked = np.stack(list(flatten([states])))
-        return np.asarray(_core.reduce(name, stacked, 0, False, None, self.dtype, 0, None))
-
-    def aggregate(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
-        result = self.combine(states, axis, keepdims)
-        return result if keepdims else result.squeeze(axis)
-
-
-@dataclass(frozen=True)
-class _Rounded:
-    """Float results are rounded once, from the engine's merged states."""
-
-    name: str
+    axes: tuple[int, ...]
     correction: float
-    dtype: np.dtype[Any]  # With two results, a record of both.
+    scalars: tuple[tuple[str, Any], ...]
+    operand_names: tuple[str, ...]
+    dtypes: tuple[np.dtype[Any], ...]  # One for each result.
+    state_bytes: int  # For one output.
 
-    def chunk(
-        self,
-        block: Any,
-        mean: Any = None,
-        *,
-        axis: tuple[int, ...],
-        keepdims: bool,
-        computing_meta: bool = False,
-    ) -> _core.Partial | Array:
-        if computing_meta:  # Dask asks for a sample of the states, and expects an array.
-            return np.empty(block.shape, self.dtype)
-        center = None if mean is None else as_array(mean, "mean")
-        return _core.Partial.of(self.name, as_array(block), axis, center)
+    @property
+    def block_dtype(self) -> np.dtype[Any]:
+        """Several results travel as the fields of one record."""
+        if len(self.dtypes) == 1:
+            return self.dtypes[0]
+        return np.dtype([(f"result{i}", dtype) for i, dtype in enumerate(self.dtypes)])
 
-    def combine(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> _core.Partial:
-        first, *others = flatten([states])
-        merged: _core.Partial = first.copy()
-        for other in others:
-            merged.merge(other)
-        return merged
+    def split(self, results: Any) -> list[Any]:
+        names = self.block_dtype.names
+        return [results] if names is None else [results[name] for name in names]
 
-    def aggregate(self, states: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
-        state = self.combine(states, axis, keepdims)
-        if self.dtype.names is None:
-            result = state.finish(0, self.correction, self.dtype)
-        else:
-            spread = state.finish(0, self.correction, self.dtype[0])
-            result = np.empty(spread.shape, self.dtype)
-            result["spread"], result["mean"] = spread, state.finish(1, 0, self.dtype[1])
-        return result if keepdims else result.squeeze(axis)
+    def chunk(self, block: Any, *operands: Any, computing_meta: bool = False, **_: Any) -> Any:
+        if computing_meta:  # Dask asks for a sample of the shares, and expects an array.
+            return np.empty(block.shape, self.block_dtype)
+        x = as_array(block)
+        share = _Share(tuple(1 if a in self.axes else size for a, size in enumerate(x.shape)))
+        if not operands and self._are_smaller_than_a_state([x], share.shape):
+            share.blocks.append(x)
+            return share
+        arrays = {
+            name: as_array(operand, name)
+            for name, operand in zip(self.operand_names, operands, strict=True)
+        }
+        share.states.append([self._state(x[slab], arrays, slab) for slab in _slabs(share.shape)])
+        return share
+
+    def combine(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> _Share:
+        share = _joined(shares)
+        if not share.states and self._are_smaller_than_a_state(share.blocks, share.shape):
+            return share
+        return _Share(share.shape, [[state for _, state in self._merged_slabs(share)]])
+
+    def aggregate(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
+        share = _joined(shares)
+        results = np.empty(share.shape, self.block_dtype)
+        for slab, state in self._merged_slabs(share):
+            for index, out in enumerate(self.split(results)):
+                state.finish_into(index, out[slab])
+        return results if keepdims else results.squeeze(self.axes)
+
+    def _are_smaller_than_a_state(self, blocks: list[Array], shape: tuple[int, ...]) -> bool:
+        return sum(block.nbytes for block in blocks) <= self.state_bytes * math.prod(shape)
+
+    def _state(self, x: Array, operands: dict[str, Array], slab: _Slab) -> _core.State:
+        extras = dict(self.scalars) | {name: _cut(array, slab) for name, array in operands.items()}
+        return _core.State.of(self.name, x, self.axes, self.dtypes[0], self.correction, extras)
+
+    def _merged_slabs(self, share: _Share) -> Iterator[tuple[_Slab, _core.State]]:
+        for index, slab in enumerate(_slabs(share.shape)):
+            states = [slabs[index] for slabs in share.states]
+            states += [self._state(stack, {}, slab) for stack in self._stacks(share.blocks, slab)]
+            yield slab, states[0] if len(states) == 1 else _core.State.merged(states)
+
+    def _stacks(self, blocks: list[Array], slab: _Slab) -> Iterator[Array]:
+        """One slab of the blocks, joined along the first reduced axis wherever they fit."""
+        first = self.axes[0]
+        alike: dict[Any, list[Array]] = {}
+        for block in blocks:
+            key = block.dtype, block.shape[:first], block.shape[first + 1 :]
+            alike.setdefault(key, []).append(block[slab])
+        for pieces in alike.values():
+            yield pieces[0] if len(pieces) == 1 else np.concatenate(pieces, first)
+
+
+def _joined(nested: Any) -> _Share:
+    shares: list[_Share] = list(flatten([nested]))
+    states = [slabs for share in shares for slabs in share.states]
+    return _Share(shares[0].shape, states, [block for share in shares for block in share.blocks])
+
+
+def _unchanged(share: Any, **_: Any) -> Any:
+    return share
+
+
+def _check_operand(name: str, operand: Any, x: da.Array) -> None:
+    if np.isnan(x.size):
+        raise ValueError(
+            f"{name} needs the sizes of x's chunks: call x.compute_chunk_sizes() first"
+        )
+    if operand.ndim != x.ndim or any(
+        size not in (1, full) for size, full in zip(operand.shape, x.shape, strict=True)
+    ):
+        raise ValueError(f"{name} has shape {operand.shape}, which does not fit x's {x.shape}")
 
 
 def reduce(
@@ -85,47 +162,63 @@ def reduce(
     out: Array | None,
     dtype: DTypeLike | None,
     correction: float,
-    extra: Any,
+    extras: dict[str, Any] | None,
 ) -> Any:
     if out is not None:
         raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
-    bounds, mean = (extra, None) if name == "all_between" else (None, extra)
-    if mean is not None and np.isnan(x.size):
-        raise ValueError("mean needs the sizes of x's chunks: call x.compute_chunk_sizes() first")
-    if mean is not None and (
-        mean.ndim != x.ndim
-        or any(m not in (1, n) for m, n in zip(mean.shape, x.shape, strict=True))
-    ):
-        raise ValueError(f"mean has shape {mean.shape}, which does not fit x's {x.shape}")
+    extras = extras or {}
+    operands = {k: v for k, v in extras.items() if is_dask(v) or isinstance(v, np.ndarray)}
+    scalars = {k: v for k, v in extras.items() if k not in operands}
+    for role, operand in operands.items():
+        _check_operand(role, operand, x)
 
-    # One element of the same kind raises any error now, and gives the result's dtype.
+    # A sample of the same kind raises any error now, and gives the results' dtypes.
     one = np.zeros((1,) * x.ndim, x.dtype)
-    sample_extra = bounds if mean is None else np.zeros(one.shape, mean.dtype)
-    sample = _core.reduce(name, one, axis, True, None, dtype, correction, sample_extra)
-    pair = isinstance(sample, tuple)
-    result_dtype = (
-        np.dtype([("spread", sample[0].dtype), ("mean", sample[1].dtype)]) if pair else sample.dtype
-    )
+    sample = one[tuple(slice(0 if size == 0 else 1) for size in x.shape) + (...,)]
+    sample_extras = scalars | {k: np.zeros(one.shape, v.dtype) for k, v in operands.items()}
+    found = _core.reduce(name, sample, axis, True, None, dtype, correction, sample_extras)
+    dtypes = tuple(each.dtype for each in (found if isinstance(found, tuple) else [found]))
+    state = _core.State.of(name, one, axis, dtypes[0], correction, sample_extras)
+
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
-    steps = (
-        _Exact(name, bounds, result_dtype)
-        if result_dtype.kind in "biu"
-        else _Rounded(name, correction, result_dtype)
-    )
+    arrays = [x, *map(da.asarray, operands.values())]
     if not axes:  # Dask's tree needs an axis to reduce.
-        x, mean = x[None], None if mean is None else mean[None]
-        axes, keepdims = (0,), False
-    result = da.reduction(
-        x,
-        steps.chunk,
+        arrays, axes, keepdims = [array[None] for array in arrays], (0,), False
+    steps = _Steps(
+        name,
+        axes,
+        correction,
+        tuple(scalars.items()),
+        tuple(operands),
+        dtypes,
+        state.full_bytes_per_output,
+    )
+    index = tuple(range(arrays[0].ndim))
+    source = arrays[0]
+    chunk: Callable[..., Any] = steps.chunk
+    if operands:  # `da.reduction` pairs the blocks of at most two arrays.
+        source, chunk = (
+            da.blockwise(
+                steps.chunk,
+                index,
+                *(item for array in arrays for item in (array, index)),
+                token=f"axisfold-{name}-share",
+                adjust_chunks=dict.fromkeys(axes, 1),
+                meta=np.empty((0,) * len(index), steps.block_dtype),
+            ),
+            _unchanged,
+        )
+    results = da.reduction(
+        source,
+        chunk,
         steps.aggregate,
         axis=axes,
         keepdims=keepdims,
-        dtype=result_dtype,
+        dtype=steps.block_dtype,
         combine=steps.combine,
         name=f"axisfold-{name}",
+        split_every=dask.config.get("split_every", _FAN_IN),
         concatenate=False,
-        meta=np.empty((0,) * (x.ndim if keepdims else x.ndim - len(axes)), result_dtype),
-        weights=mean,
+        meta=np.empty((0,) * (len(index) - (0 if keepdims else len(axes))), steps.block_dtype),
     )
-    return (result["spread"], result["mean"]) if pair else result
+    return results if len(dtypes) == 1 else tuple(steps.split(results))

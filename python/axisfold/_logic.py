@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from axisfold._arrays import Array, Axis, as_array, as_float, is_dask
+from axisfold._arrays import Array, Axis, as_array, as_float, as_scalar, is_dask
 from axisfold._core import reduce
 
 
@@ -67,20 +67,13 @@ def all_between(
     """
     array: Any = x if is_dask(x) else as_array(x)
     integers = array.dtype.kind in "biu"
-    bounds = _bound(low, "low", integers), _bound(high, "high", integers)
+    bounds = {"low": _bound(low, "low", integers), "high": _bound(high, "high", integers)}
     return reduce("all_between", array, axis, keepdims, out, None, 0.0, bounds)
-
-
-def _scalar(array: Any, name: str) -> Any:
-    """The value in any library's array of rank 0, such as `x.max()`. `float` may round it."""
-    # Only PyTorch's item() reads a tensor that is bfloat16 or requires grad.
-    return array.item() if hasattr(array, "requires_grad") else as_array(array, name)[()]
 
 
 def _bound(value: Any, name: str, integers: bool) -> float:
     """A 64-bit integer or a float that lets exactly the same elements through."""
-    if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
-        value = _scalar(value, name)
+    value = as_scalar(value, name)
     if isinstance(value, int | np.integer):
         exact = Fraction(operator.index(value))
     elif hasattr(value, "as_integer_ratio") and value == value and abs(value) != math.inf:

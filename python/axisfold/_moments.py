@@ -65,4 +65,4 @@ class Moments:
         return self._state.to_bytes()
 
     def __setstate__(self, stored: bytes) -> None:
-        self._state = _core.Moments.from_bytes(stored)
+        self._state = _core.Moments(stored)

@@ -30,9 +30,10 @@ def var(
     >>> af.var([1, 2, 3], correction=1)
     np.float64(1.0)
     """
+    extras = None
     if mean is not None:
-        x, mean = _with_mean(x, mean)
-    return reduce("var", x, axis, keepdims, out, dtype, as_correction(correction, ddof), mean)
+        x, extras = _with_mean(x, mean)
+    return reduce("var", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
 def std(
@@ -51,9 +52,10 @@ def std(
     >>> af.std(np.float16([-300, 300]))
     np.float16(300.0)
     """
+    extras = None
     if mean is not None:
-        x, mean = _with_mean(x, mean)
-    return reduce("std", x, axis, keepdims, out, dtype, as_correction(correction, ddof), mean)
+        x, extras = _with_mean(x, mean)
+    return reduce("std", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
 def nanvar(
@@ -132,9 +134,9 @@ def std_mean(
     return spread, mean
 
 
-def _with_mean(x: Any, mean: Any) -> tuple[Any, Any]:
+def _with_mean(x: Any, mean: Any) -> tuple[Any, dict[str, Any]]:
     """Both as arrays. Only a scalar gains axes: a row of means could be paired wrongly."""
     lazy = is_dask(x)
     x = x if lazy else as_array(x)
     mean = mean if lazy and is_dask(mean) else as_array(mean, "mean")
-    return x, mean.reshape((1,) * x.ndim) if mean.ndim == 0 else mean
+    return x, {"mean": mean.reshape((1,) * x.ndim) if mean.ndim == 0 else mean}

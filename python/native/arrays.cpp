@@ -8,6 +8,7 @@
 #include <bit>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,24 +48,24 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
   }
 }
 
-DType checked_dtype(const char* name, PyArray_Descr* descr) {
+DType checked_dtype(std::string_view name, PyArray_Descr* descr) {
   if (const auto dtype = known_dtype(descr)) return *dtype;
   const char* hint = ". From pandas, pass to_numpy(float, na_value=np.nan)";
   core::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
-                ", but axisfold takes only bool, integers, floats of up to 64 bits, and for norm "
-                "complex64 and complex128" +
-                (descr->type_num == NPY_OBJECT ? hint : ""),
-            Error::Kind::type);
+                 ", but axisfold takes only bool, integers, floats of up to 64 bits, and for norm "
+                 "complex64 and complex128" +
+                 (descr->type_num == NPY_OBJECT ? hint : ""),
+             Error::Kind::type);
 }
 
-PyArrayObject* as_array(const char* name, nb::handle object) {
+PyArrayObject* as_array(std::string_view name, nb::handle object) {
   if (PyArray_Check(object.ptr())) return reinterpret_cast<PyArrayObject*>(object.ptr());
   core::fail(std::string(name) + " must be a NumPy array, not " + nb::inst_name(object).c_str(),
-            Error::Kind::type);
+             Error::Kind::type);
 }
 
 template <class AnyView>
-AnyView view_of(const char* name, PyArrayObject* array) {
+AnyView view_of(std::string_view name, PyArrayObject* array) {
   const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
   return AnyView::from_bytes(PyArray_DATA(array), checked_dtype(name, PyArray_DESCR(array)),
                              std::span(PyArray_DIMS(array), rank),
@@ -93,7 +94,7 @@ bool is_row_major_order(const View& view) {
 std::int64_t parse_axis(nb::handle axis) {
   if (PyBool_Check(axis.ptr()) || PyIndex_Check(axis.ptr()) == 0) {
     core::fail("axis must be an integer or a tuple of integers, not " + text_of(nb::repr(axis)),
-              Error::Kind::type);
+               Error::Kind::type);
   }
   const Py_ssize_t value = PyNumber_AsSsize_t(axis.ptr(), nullptr);
   if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -135,14 +136,28 @@ ElementType element_type(DType result, nb::handle array) {
 
 bool is_plain_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
 
-View input_view(const char* name, nb::handle array) {
+View input_view(std::string_view name, nb::handle array) {
   return view_of<View>(name, as_array(name, array));
 }
 
-MutableView output_view(const char* name, nb::handle array) {
+MutableView output_view(std::string_view name, nb::handle array) {
   PyArrayObject* output = as_array(name, array);
   if (!PyArray_ISWRITEABLE(output)) core::fail(std::string(name) + " is read-only");
   return view_of<MutableView>(name, output);
+}
+
+RawArray raw_array(nb::handle array) {
+  auto* raw = reinterpret_cast<PyArrayObject*>(array.ptr());
+  const auto rank = static_cast<std::size_t>(PyArray_NDIM(raw));
+  return {static_cast<std::byte*>(PyArray_DATA(raw)),
+          {PyArray_DIMS(raw), rank},
+          {PyArray_STRIDES(raw), rank},
+          PyArray_TYPE(raw),
+          PyArray_ISBYTESWAPPED(raw)};
+}
+
+nb::object new_array(const Dims& shape, const Dims& byte_strides, ElementType type) {
+  return allocate(shape, byte_strides.begin(), type);
 }
 
 nb::object new_array(const Dims& shape, ElementType type) { return allocate(shape, nullptr, type); }

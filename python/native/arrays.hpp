@@ -5,8 +5,10 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <span>
+#include <string_view>
 
 #include "axisfold/view.hpp"
 #include "core/fuse.hpp"
@@ -30,9 +32,20 @@ ElementType element_type(DType result, nb::handle array);
 
 /// An ndarray, and not of a subclass.
 bool is_plain_array(nb::handle object);
-View input_view(const char* name, nb::handle array);
-MutableView output_view(const char* name, nb::handle array);
+View input_view(std::string_view name, nb::handle array);
+MutableView output_view(std::string_view name, nb::handle array);
 
+/// What NumPy itself holds of an array, unchecked.
+struct RawArray {
+  std::byte* data;
+  std::span<const std::intptr_t> shape;
+  std::span<const std::intptr_t> strides;
+  int type_number;
+  bool is_byte_swapped;
+};
+RawArray raw_array(nb::handle array);
+
+nb::object new_array(const Dims& shape, const Dims& byte_strides, ElementType type);
 /// Row-major.
 nb::object new_array(const Dims& shape, ElementType type);
 /// With its axes in the memory order of the input's kept axes, as NumPy's reductions have them.
@@ -42,19 +55,5 @@ nb::object unwrap_scalar(nb::object array);
 
 /// From None, an integer or a sequence of integers.
 Axes parse_axes(nb::handle axis);
-
-/// Lets other threads run during a call that is long enough to be worth the handover.
-class ReleaseIfLarge {
- public:
-  explicit ReleaseIfLarge(const View& input) {
-    if (input.size() >= kMinElements) released_.emplace();
-  }
-
-  [[nodiscard]] bool has_released() const { return released_.has_value(); }
-
- private:
-  static constexpr std::int64_t kMinElements = std::int64_t{1} << 16;
-  std::optional<nb::gil_scoped_release> released_;
-};
 
 }  // namespace axisfold::python

@@ -3,17 +3,20 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
-#include <cstdint>
+#include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "api/batch_norm.hpp"
-#include "core/checks.hpp"
-#include "api/reduction.hpp"
-#include "arrays.hpp"
+#include "api/reduce.hpp"
 #include "axisfold/axisfold.hpp"
-#include "cpu/recent_layouts.hpp"
+#include "call.hpp"
+#include "core/checks.hpp"
+#include "recent_plans.hpp"
+#include "release.hpp"
 #include "states.hpp"
 
 namespace axisfold::python {
@@ -21,67 +24,80 @@ namespace {
 
 using namespace nb::literals;
 
-Bound parse_bound(nb::handle bound) {
-  if (PyFloat_Check(bound.ptr())) return nb::cast<double>(bound);
-  if (std::int64_t value = 0; nb::try_cast(bound, value)) return value;
-  return nb::cast<std::uint64_t>(bound);
-}
-
-nb::object reduce_array(const api::Request& request, nb::handle x, nb::handle out,
-                        nb::handle dtype) {
-  const View& input = request.input;
-  const ElementType type =
-      dtype.is_none() ? element_type(api::default_result(request.reduction, input.dtype()), x)
-                      : parse_dtype(dtype);
-  const auto allocate = [&] { return new_result(input, request.reduced, request.keepdims, type); };
-  nb::object result = out.is_none() ? allocate() : nb::borrow(out);
+nb::object reduce_to_one(Call& call, nb::handle out, nb::handle dtype) {
+  const ElementType type = call.result_type(0, dtype);
+  nb::object result = out.is_none() ? call.new_result(type) : nb::borrow(out);
   const MutableView output = output_view("out", result);
   if (output.dtype() != type.dtype) {
     core::fail_dtype("out", output.dtype(),
-                    std::string(name_of(type.dtype)) + ", the result's dtype");
+                     std::string(name_of(type.dtype)) + ", the result's dtype");
   }
-  const auto run = [&](const MutableView* second) {
-    const ReleaseIfLarge release(input);
-    if (!out.is_none()) return api::reduce(request, output, second);
-    // A new array needs no checks.
-    api::CheckedJob checked(request, type.dtype);
-    if (release.has_released()) return checked.run(&output, second);
-    static cpu::RecentLayouts recent;  // The interpreter's lock guards it.
-    cpu::Job job = checked.job();
-    job.outputs = {&output, second};
-    recent.run(job);
-  };
-  if (!api::has_two_results(request.reduction)) {
-    run(nullptr);
-    return out.is_none() ? unwrap_scalar(std::move(result)) : result;
+  call.request.tensors.outputs[0] = &output;
+  {
+    const ReleaseIfLarge release(call.x().size());
+    (out.is_none() ? api::reduce_into_new : api::reduce)(call.request);
   }
-  nb::object mean = allocate();
-  const MutableView mean_output = output_view("out", mean);
-  run(&mean_output);
-  return nb::make_tuple(unwrap_scalar(std::move(result)), unwrap_scalar(std::move(mean)));
+  return out.is_none() ? unwrap_scalar(std::move(result)) : result;
 }
 
-/// `extra` is None, the mean of var or std, or the bounds of all_between. Plain arrays take no
-/// detour through Python, which would add a tenth to a small call.
+nb::tuple reduce_to_several(Call& call, nb::handle dtype) {
+  const int count = call.row().results.size();
+  std::array<nb::object, core::kMaxResults> arrays;
+  std::vector<MutableView> outputs;
+  outputs.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    arrays.at(i) = call.new_result(call.result_type(i, dtype));
+    call.request.tensors.outputs.at(i) = &outputs.emplace_back(output_view("out", arrays.at(i)));
+  }
+  {
+    const ReleaseIfLarge release(call.x().size());
+    api::reduce_into_new(call.request);
+  }
+  nb::list results;
+  for (int i = 0; i < count; ++i) results.append(unwrap_scalar(std::move(arrays.at(i))));
+  return nb::tuple(results);
+}
+
+/// Plain arrays take no detour through Python, which would add a tenth to a small call.
 nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::handle keepdims,
-                  nb::handle out, nb::handle dtype, double correction, nb::handle extra) {
+                  nb::handle out, nb::handle dtype, double correction, nb::handle extras) {
   if (!is_plain_array(x) || (!out.is_none() && !is_plain_array(out))) {
     return nb::module_::import_("axisfold._dispatch")
-        .attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extra);
+        .attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extras);
   }
-  const View input = input_view("x", x);
-  api::Request request{api::reduction_named(name), input,
-                       core::resolve_axes(parse_axes(axis), input.rank()),
-                       static_cast<bool>(nb::bool_(keepdims)), correction};
-  if (request.reduction == api::Reduction::all_between) {
-    request.low = parse_bound(extra[0]);
-    request.high = parse_bound(extra[1]);
-  } else if (!extra.is_none()) {
-    const View mean = input_view("mean", extra);
-    request.mean = &mean;
-    return reduce_array(request, x, out, dtype);
+  const Axes axes = parse_axes(axis);
+  const bool keeps_dims = static_cast<bool>(nb::bool_(keepdims));
+  if (out.is_none() && dtype.is_none() && extras.is_none()) {
+    if (nb::object result = reduce_by_recent_plan(name, x, axes, keeps_dims, correction))
+      return result;
   }
-  return reduce_array(request, x, out, dtype);
+  Call call(name, x, axes, keeps_dims, correction, extras);
+  if (call.row().results.size() == 1) return reduce_to_one(call, out, dtype);
+  if (!out.is_none()) core::fail(std::string(name) + " has several results, and so takes no out");
+  return reduce_to_several(call, dtype);
+}
+
+void bind_operator_table(nb::module_& module) {
+  using core::Operator;
+  nb::class_<Operator>(module, "Operator")
+      .def_ro("name", &Operator::name)
+      .def_ro("skips_nan", &Operator::skips_nan)
+      .def_ro("needs_terms", &Operator::needs_terms)
+      .def_prop_ro("takes_correction",
+                   [](const Operator& row) { return (row.takes & core::kCorrection) != 0; })
+      .def_prop_ro("results", [](const Operator& row) {
+        nb::list names;
+        for (const core::Statistic statistic : row.results)
+          names.append(core::statistic_name(statistic));
+        return nb::tuple(names);
+      });
+  module.def("operators", [] {
+    nb::dict table;
+    for (const Operator& row : core::kOperators) {
+      if (row.is_public) table[nb::cast(row.name)] = row;
+    }
+    return table;
+  });
 }
 
 nb::tuple gather_stats(nb::handle total_sum, nb::handle total_square_sum, nb::handle sample_count,
@@ -99,7 +115,7 @@ nb::tuple gather_stats(nb::handle total_sum, nb::handle total_square_sum, nb::ha
       output_view("batch_mean", mean), output_view("batch_invstd", invstd),
       output_view("running_mean", running_mean), output_view("running_var", running_var)};
   {
-    const ReleaseIfLarge release(sums);
+    const ReleaseIfLarge release(sums.size());
     sync_batch_norm_gather_stats(input, output, {momentum, eps});
   }
   return nb::make_tuple(mean, invstd);
@@ -115,7 +131,7 @@ nb::tuple batch_norm_gradient_sums(nb::handle gradient, nb::handle x, nb::handle
   const MutableView sums_view = output_view("out", sums);
   const MutableView dots_view = output_view("out", dots);
   {
-    const ReleaseIfLarge release(input);
+    const ReleaseIfLarge release(input.size());
     api::batch_norm_gradient_sums(dy, input, center, sums_view, dots_view);
   }
   return nb::make_tuple(sums, dots);
@@ -127,7 +143,7 @@ void batch_norm_affine(nb::handle x, nb::handle gradient, nb::handle coefficient
   const View table = input_view("coefficients", coefficients);
   const MutableView output = output_view("out", out);
   const View* optional_dy = gradient.is_none() ? nullptr : &dy;
-  const ReleaseIfLarge release(input);
+  const ReleaseIfLarge release(input.size());
   api::batch_norm_affine(input, optional_dy, table, output);
 }
 
@@ -149,7 +165,7 @@ void bind(nb::module_& module) {
   module.attr("__version__") = AXISFOLD_VERSION;
 
   module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(),
-             "out"_a.none(), "dtype"_a.none(), "correction"_a, "extra"_a.none());
+             "out"_a.none(), "dtype"_a.none(), "correction"_a, "extras"_a.none());
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
   module.def("batch_norm_gradient_sums", batch_norm_gradient_sums);
@@ -161,8 +177,10 @@ void bind(nb::module_& module) {
         return explain(input_view("x", x), {.axes = parse_axes(axis)}, op);
       },
       "x"_a, "axis"_a.none(), "op"_a);
+  module.def("runnable_targets", api::runnable_targets);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", get_num_threads);
+  bind_operator_table(module);
   bind_states(module);
 }
 

@@ -4,123 +4,215 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
-#include <optional>
+#include <functional>
+#include <mutex>
+#include <span>
 #include <vector>
 
-#include "core/checks.hpp"
-#include "api/partial.hpp"
-#include "arrays.hpp"
+#include "api/state.hpp"
 #include "axisfold/moments.hpp"
+#include "call.hpp"
+#include "core/checks.hpp"
+#include "release.hpp"
 
 namespace axisfold::python {
 namespace {
 
 using namespace nb::literals;
-using api::Partial;
+using api::State;
 
-/// A new array of `shape`, which `fill` writes.
-template <class Fill>
-nb::object result_of(const Dims& shape, ElementType type, Fill fill) {
-  nb::object array = new_array(shape, type);
-  fill(output_view("out", array));
-  return array;
+/// Merging or finishing a state takes about as long as reading this many elements.
+constexpr std::int64_t kElementsPerState = 16;
+
+std::int64_t work_of(const Dims& shape) {
+  return kElementsPerState * View(nullptr, DType::uint8, shape).size();
 }
 
-template <class Fill>
-nb::object statistic(const Moments& moments, DType dtype, Fill fill) {
-  return unwrap_scalar(result_of(moments.shape(), element_type(dtype, nb::none()), fill));
-}
+/// `Moments` that Python's threads may share. Large steps run without the GIL, under a lock.
+class SharedMoments {
+ public:
+  explicit SharedMoments(Moments moments) : moments_(std::move(moments)) {}
 
-// The state changes only while the GIL is held, so threads may share one object.
-void update(Moments& moments, nb::handle chunk) {
-  const View input = input_view("chunk", chunk);
-  Moments of_chunk(moments.options());
-  {
-    const ReleaseIfLarge release(input);
-    of_chunk.update(input);
+  void update(nb::handle chunk) {
+    const View input = input_view("chunk", chunk);
+    locked([&](ReleaseIfLarge& /*gil*/) { moments_.update(input); }, input.size());
   }
-  moments.merge(of_chunk);
-}
+
+  void merge(SharedMoments& other) {
+    if (&other == this) return locked([&](ReleaseIfLarge& gil) { merge_in(moments_, gil); });
+    ReleaseIfLarge gil(0);
+    std::unique_lock ours(mutex_, std::defer_lock);
+    std::unique_lock theirs(other.mutex_, std::defer_lock);
+    if (std::try_lock(ours, theirs) != -1) {
+      gil.release();
+      std::lock(ours, theirs);
+    }
+    merge_in(other.moments_, gil);
+  }
+
+  /// A new array, which `fill(moments, output)` writes.
+  template <class Fill>
+  nb::object statistic(DType dtype, const Fill& fill) {
+    // NumPy allocates only under the GIL. Another thread's first update may change the shape
+    // meanwhile, but it changes only once.
+    for (;;) {
+      const Dims shape = locked([&](ReleaseIfLarge& /*gil*/) { return moments_.shape(); });
+      nb::object array = new_array(shape, element_type(dtype, nb::none()));
+      const MutableView output = output_view("out", array);
+      const auto fill_if_it_fits = [&](ReleaseIfLarge& /*gil*/) {
+        if (moments_.shape() != shape) return false;
+        fill(moments_, output);
+        return true;
+      };
+      if (locked(fill_if_it_fits, work_of(shape))) return unwrap_scalar(std::move(array));
+    }
+  }
+
+  nb::bytes to_bytes() {
+    const std::vector<std::byte> bytes = locked([&](ReleaseIfLarge& gil) {
+      gil.release_if_large(work_of(moments_.shape()));
+      return moments_.to_bytes();
+    });
+    return nb::bytes(bytes.data(), bytes.size());
+  }
+
+ private:
+  /// No thread waits for the lock while it holds the GIL, or for the GIL while it holds the lock.
+  template <class Step>
+  std::invoke_result_t<Step, ReleaseIfLarge&> locked(const Step& step, std::int64_t elements = 0) {
+    ReleaseIfLarge gil(elements);
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) {
+      gil.release();
+      lock.lock();
+    }
+    return step(gil);
+  }
+
+  void merge_in(const Moments& other, ReleaseIfLarge& gil) {
+    gil.release_if_large(work_of(other.shape()));
+    moments_.merge(other);
+  }
+
+  std::mutex mutex_;
+  Moments moments_;
+};
 
 void bind_moments(nb::module_& module) {
-  nb::class_<Moments>(module, "Moments")
+  nb::class_<SharedMoments>(module, "Moments")
       .def(
           "__init__",
-          [](Moments* self, nb::handle axis, bool skip_nan) {
-            new (self) Moments({parse_axes(axis), skip_nan});
+          [](SharedMoments* self, nb::handle axis, bool skip_nan) {
+            new (self) SharedMoments(Moments({parse_axes(axis), skip_nan}));
           },
           "axis"_a.none(), "skip_nan"_a)
-      .def("update", update)
-      .def("merge", [](Moments& self, const Moments& other) { self.merge(other); })
+      .def("__init__",
+           [](SharedMoments* self, const nb::bytes& stored) {
+             const std::span bytes(static_cast<const std::byte*>(stored.data()), stored.size());
+             const ReleaseIfLarge release(std::ssize(bytes));
+             new (self) SharedMoments(Moments::from_bytes(bytes));
+           })
+      .def("update", &SharedMoments::update)
+      .def("merge", &SharedMoments::merge)
       .def("count",
-           [](const Moments& self) {
-             return statistic(self, DType::int64, [&](const MutableView& out) { self.count(out); });
+           [](SharedMoments& self) {
+             return self.statistic(DType::int64, std::mem_fn(&Moments::count));
            })
       .def("mean",
-           [](const Moments& self) {
-             return statistic(self, DType::float64,
-                              [&](const MutableView& out) { self.mean(out); });
+           [](SharedMoments& self) {
+             return self.statistic(DType::float64, std::mem_fn(&Moments::mean));
            })
       .def("spread",
-           [](const Moments& self, double correction, bool root) {
-             return statistic(self, DType::float64, [&](const MutableView& out) {
-               root ? self.std(out, correction) : self.var(out, correction);
-             });
+           [](SharedMoments& self, double correction, bool root) {
+             return self.statistic(
+                 DType::float64, [&](const Moments& moments, const MutableView& out) {
+                   root ? moments.std(out, correction) : moments.var(out, correction);
+                 });
            })
-      .def("to_bytes",
-           [](const Moments& self) {
-             const std::vector<std::byte> bytes = self.to_bytes();
-             return nb::bytes(bytes.data(), bytes.size());
-           })
-      .def_static("from_bytes", [](const nb::bytes& bytes) {
-        return Moments::from_bytes({static_cast<const std::byte*>(bytes.data()), bytes.size()});
-      });
+      .def("to_bytes", &SharedMoments::to_bytes);
 }
 
-Partial partial_of(std::string_view name, nb::handle x, nb::handle axis, nb::handle mean) {
-  const View input = input_view("x", x);
-  std::optional<View> center;
-  if (!mean.is_none()) center = input_view("mean", mean);
-  const core::AxisMask reduced = core::resolve_axes(parse_axes(axis), input.rank());
-  const ReleaseIfLarge release(input);
-  return Partial(
-      {api::reduction_named(name), input, reduced, true, 0, center ? &*center : nullptr});
+core::Problem state_problem(Call& call, nb::handle dtype) {
+  call.request.destination = core::Destination::state;
+  call.request.result = call.result_type(0, dtype).dtype;
+  return core::Problem(call.request);
+}
+
+// Python cannot change a `State`, so Dask's tasks may share them without a lock.
+
+State state_of(std::string_view name, nb::handle x, nb::handle axis, nb::handle dtype,
+               double correction, nb::handle extras) {
+  Call call(name, x, parse_axes(axis), true, correction, extras);
+  const core::Problem problem = state_problem(call, dtype);
+  const ReleaseIfLarge release(call.x().size());
+  State state(problem);
+  state.shrink();
+  return state;
+}
+
+State merged(const std::vector<const State*>& states) {
+  const ReleaseIfLarge release(work_of(states.at(0)->shape()));
+  State total(*states[0]);
+  for (const State* other : std::span(states).subspan(1)) total.merge(*other);
+  total.shrink();
+  return total;
+}
+
+void finish_into(const State& state, int result, nb::handle out) {
+  const core::Results& results = state.signature().row().results;
+  if (result < 0 || result >= results.size())
+    core::fail("there is no result " + std::to_string(result));
+  const MutableView output = output_view("out", out);
+  const ReleaseIfLarge release(work_of(state.shape()));
+  state.finish(results[result], state.signature().scalars.correction, output);
 }
 
 // This form only travels between the processes of one cluster. It is not for storage.
-nb::tuple pack(const Partial& partial) {
-  nb::list planes;
-  for (int i = 0; i < partial.planes(); ++i) {
-    planes.append(nb::bytes(partial.plane(i).data(), partial.plane(i).size_bytes()));
-  }
-  return nb::make_tuple(static_cast<int>(partial.reduction()), partial.given_mean(),
-                        std::vector(partial.shape().begin(), partial.shape().end()), planes);
+nb::tuple pack(State state) {
+  state.expand();
+  static_assert(std::is_trivially_copyable_v<core::Signature>);
+  nb::list fields;
+  for (int i = 0; i < state.fields(); ++i)
+    fields.append(nb::bytes(state.field(i).data(), state.field(i).size()));
+  return nb::make_tuple(AXISFOLD_VERSION, nb::bytes(&state.signature(), sizeof(core::Signature)),
+                        std::vector(state.shape().begin(), state.shape().end()), state.terms(),
+                        fields);
 }
 
-void unpack(Partial& self, const nb::tuple& packed) {
-  Partial partial(static_cast<api::Reduction>(nb::cast<int>(packed[0])), nb::cast<bool>(packed[1]),
-                  nb::cast<std::vector<std::int64_t>>(packed[2]));
-  for (int i = 0; i < partial.planes(); ++i) {
-    const auto bytes = nb::cast<nb::bytes>(packed[3][i]);
-    if (bytes.size() != partial.plane(i).size_bytes()) core::fail("a partial state is damaged");
-    std::memcpy(partial.plane(i).data(), bytes.data(), bytes.size());
-  }
-  new (&self) Partial(std::move(partial));
+void copy_exactly(nb::handle from, std::span<std::byte> to) {
+  const auto bytes = nb::cast<nb::bytes>(from);
+  if (bytes.size() != to.size()) core::fail("a state from another process is damaged");
+  if (!to.empty()) std::memcpy(to.data(), bytes.data(), to.size());
 }
 
-void bind_partial(nb::module_& module) {
-  nb::class_<Partial>(module, "Partial")
-      .def_static("of", partial_of, "name"_a, "x"_a, "axis"_a, "mean"_a.none())
-      .def("copy", [](const Partial& self) { return self; })
-      .def("merge", &Partial::merge)
-      .def("finish",
-           [](const Partial& self, int result, double correction, nb::handle dtype) {
-             return result_of(self.shape(), parse_dtype(dtype), [&](const MutableView& out) {
-               self.finish(result, correction, out);
-             });
-           })
-      .def("__sizeof__",
-           [](const Partial& self) { return self.planes() * self.plane(0).size_bytes(); })
+void unpack(State& self, const nb::tuple& packed) {
+  if (!nb::str(AXISFOLD_VERSION).equal(packed[0])) {
+    core::fail(
+        "a state comes from a process with another version of axisfold than " AXISFOLD_VERSION);
+  }
+  core::Signature signature{};
+  copy_exactly(packed[1], std::as_writable_bytes(std::span(&signature, 1)));
+  State state(signature, nb::cast<std::vector<std::int64_t>>(packed[2]));
+  state.set_terms(nb::cast<std::int64_t>(packed[3]));
+  if (nb::cast<nb::bytes>(packed[4][0]).size() > 0) state.keep_counts();
+  for (int i = 0; i < state.fields(); ++i) copy_exactly(packed[4][i], state.field(i));
+  state.shrink();
+  new (&self) State(std::move(state));
+}
+
+void bind_state(nb::module_& module) {
+  nb::class_<State>(module, "State")
+      .def_static("of", state_of, "name"_a, "x"_a, "axis"_a.none(), "dtype"_a.none(),
+                  "correction"_a, "extras"_a.none())
+      .def_static("merged", merged)
+      .def("finish_into", finish_into)
+      .def_prop_ro("nbytes",
+                   [](const State& self) {
+                     std::size_t bytes = 0;
+                     for (int i = 0; i < self.fields(); ++i) bytes += self.field(i).size();
+                     return bytes;
+                   })
+      .def_prop_ro("full_bytes_per_output", &State::full_bytes_per_output)
       .def("__getstate__", pack)
       .def("__setstate__", unpack);
 }
@@ -129,7 +221,7 @@ void bind_partial(nb::module_& module) {
 
 void bind_states(nb::module_& module) {
   bind_moments(module);
-  bind_partial(module);
+  bind_state(module);
 }
 
 }  // namespace axisfold::python

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "api/batch_norm.hpp"
-#include "core/checks.hpp"
+#include "api/reduce.hpp"
 #include "axisfold/reductions.hpp"
+#include "core/checks.hpp"
 #include "cpu/affine.hpp"
 #include "cpu/gather_stats.hpp"
-#include "cpu/job.hpp"
 
 namespace axisfold {
 namespace {
@@ -85,7 +85,7 @@ void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherSta
   sum(input.sample_count, count);
   if (!(count >= 0) || std::isinf(count)) {
     core::fail("sample_count adds up to " + core::to_text(count) +
-              ", but must be finite and not negative");
+               ", but must be finite and not negative");
   }
   cpu::gather_stats(input, count, output, options);
 }
@@ -94,39 +94,32 @@ void api::batch_norm_gradient_sums(const View& gradient, const View& input, cons
                                    const MutableView& gradient_sum,
                                    const MutableView& centered_dot) {
   if (input.rank() < 2) {
-    fail("x has shape " + to_text(input.shape()) + ", but needs a channel axis");
+    core::fail("x has shape " + core::to_text(input.shape()) + ", but needs a channel axis");
   }
-  const Dims channels{input.shape()[1]};
-  check_shape("the gradient", gradient.shape(), input.shape());
-  check_shape("mean", mean.shape(), channels);
-  for (const View* view : {&gradient, &input, &mean}) {
-    check_float("an input", view->dtype());
-    check_input("an input", *view);
-  }
-  for (const MutableView* output : {&gradient_sum, &centered_dot}) {
-    check_float("an output", output->dtype());
-    check_output("an output", *output, channels);
-  }
-  const DType widest = input.dtype() == DType::float64 ? DType::float64 : gradient.dtype();
-  const cpu::Job job{.op = &cpu::active_target().centered_dot(widest),
-                     .reduced = core::resolve_axes(Axes::all(), input.rank()) & ~core::AxisMask{2},
-                     .input = &gradient,
-                     .second_input = &input,
-                     .parameter = &mean,
-                     .outputs = {&gradient_sum, &centered_dot}};
-  cpu::run(job, cpu::make_plan(job));
+  core::check_shape("the gradient", gradient.shape(), input.shape());
+  core::check_shape("mean", mean.shape(), {input.shape()[1]});
+  for (const View* view : {&gradient, &input, &mean}) core::check_float("an input", view->dtype());
+  Dims strides;
+  for (int axis = 0; axis < input.rank(); ++axis)
+    strides.push_back(axis == 1 ? mean.byte_strides()[0] : 0);
+  const View means =
+      View::from_bytes(mean.data(), mean.dtype(), input.shape(), strides, mean.byte_order());
+  reduce({core::Op::centered_dot,
+          {{&gradient, &input, &means}, {&gradient_sum, &centered_dot}},
+          core::resolve_axes(Axes::all(), input.rank()) & ~core::AxisMask{2}});
 }
 
 void api::batch_norm_affine(const View& input, const View* gradient, const View& coefficients,
                             const MutableView& out) {
   const Dims& shape = input.shape();
   const DType dtype = input.dtype();
-  if (shape.size() != 3) fail("x has shape " + to_text(shape) + ", but must have 3 axes");
-  check_float("x", dtype);
+  if (shape.size() != 3)
+    core::fail("x has shape " + core::to_text(shape) + ", but must have 3 axes");
+  core::check_float("x", dtype);
   check_dense("out", out, shape, dtype);
   for (const View* view : {&input, gradient != nullptr ? gradient : &input}) {
     check_dense("an input", *view, shape, dtype);
-    check_apart("out", out, "an input", *view);
+    core::check_apart("out", out, "an input", *view);
   }
   check_dense("coefficients", coefficients, {4, shape[1]},
               dtype == DType::float64 ? dtype : DType::float32);

@@ -1,11 +1,8 @@
 #pragma once
 
 #include "axisfold/view.hpp"
-#include "core/checks.hpp"
 
 namespace axisfold::api {
-
-using namespace core;
 
 /// For each channel (axis 1), the sums of `gradient` and of `gradient * (input - mean)`, in one
 /// pass. `mean` and the outputs have one axis.

@@ -1,4 +1,5 @@
-// The stored form of `Moments`. Every later release must read every version.
+// The stored form of `Moments`, which is apart from the state's layout in memory. Every later
+// release must read every version.
 //
 // Version 1 is a sequence of little-endian 8-byte words:
 //   "AFMOMENT", the version, skip_nan (0 or 1),
@@ -9,13 +10,16 @@
 //     mean[0], mean[1], mean[2]   float64; the mean is their sum times the unit
 //     m2[0], m2[1]                float64; the squared deviations are their sum times the unit^2
 //     unit                        float64: 2^-600, 1 or 2^600
+//
+// Version 2 adds one word: the `checksum` of all the words before it.
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <utility>
 
-#include "core/checks.hpp"
 #include "api/moments_state.hpp"
+#include "core/checks.hpp"
 
 namespace axisfold {
 namespace {
@@ -23,35 +27,75 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::int64_t kMagic = 0x544E454D4F4D4641;
-constexpr std::int64_t kVersion = 1;
+constexpr std::int64_t kVersion = 2;
 constexpr std::int64_t kAbsent = -1;
+constexpr std::size_t kWord = 8;
+
+// In memory the fields have the order of the arrays. The count is a double there, and the unit
+// only a double's upper 16 bits.
+constexpr int kCountArray = 0;
+constexpr int kUnitArray = 6;
 constexpr int kArrays = 7;
+constexpr int kUnitShift = 48;
 
 [[noreturn]] void fail_damaged(const std::string& cause) {
   core::fail("the stored Moments are damaged: " + cause);
 }
 
-void append(std::vector<std::byte>& bytes, std::int64_t word) {
-  bytes.resize(bytes.size() + sizeof(word));
-  std::memcpy(&bytes[bytes.size() - sizeof(word)], &word, sizeof(word));
+template <class T>
+T element(std::span<const std::byte> bytes, std::size_t index) {
+  T value;
+  std::memcpy(&value, &bytes[index * sizeof(T)], sizeof(T));
+  return value;
 }
 
-void append(std::vector<std::byte>& bytes, const Dims& dims, bool present) {
-  append(bytes, present ? dims.size() : kAbsent);
-  for (const std::int64_t value : dims) append(bytes, value);
+template <class T>
+void set_element(std::span<std::byte> bytes, std::size_t index, T value) {
+  std::memcpy(&bytes[index * sizeof(T)], &value, sizeof(T));
 }
+
+/// Each step is a bijection of the sum and of the word, so a change to one word always shows.
+std::uint64_t checksum(std::span<const std::byte> words) {
+  std::uint64_t sum = 0;
+  for (std::size_t i = 0; i < words.size() / kWord; ++i) {
+    sum = std::rotl((sum ^ element<std::uint64_t>(words, i)) * 0x9E3779B97F4A7C15, 29);
+  }
+  return sum;
+}
+
+class Writer {
+ public:
+  explicit Writer(std::size_t outputs) {
+    bytes_.reserve((2 * kMaxRank + 6 + kArrays * outputs) * kWord);
+  }
+
+  std::span<std::byte> words(std::size_t count) {
+    bytes_.resize(bytes_.size() + count * kWord);
+    return std::span(bytes_).last(count * kWord);
+  }
+  void word(std::int64_t value) { set_element(words(1), 0, value); }
+  void dims(const Dims& dims, bool present) {
+    word(present ? dims.size() : kAbsent);
+    for (const std::int64_t value : dims) word(value);
+  }
+  std::vector<std::byte> finish() && {
+    word(static_cast<std::int64_t>(checksum(bytes_)));
+    return std::move(bytes_);
+  }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
 
 class Reader {
  public:
-  explicit Reader(std::span<const std::byte> bytes) : rest_(bytes) {}
+  explicit Reader(std::span<const std::byte> bytes) : all_(bytes), rest_(bytes) {}
 
-  std::int64_t word() {
-    std::int64_t value = 0;
-    if (rest_.size() < sizeof(value)) fail_damaged("they end early");
-    std::memcpy(&value, rest_.data(), sizeof(value));
-    rest_ = rest_.subspan(sizeof(value));
-    return value;
+  std::span<const std::byte> words(std::size_t count) {
+    if (rest_.size() < count * kWord) fail_damaged("they end early");
+    return std::exchange(rest_, rest_.subspan(count * kWord)).first(count * kWord);
   }
+  std::int64_t word() { return element<std::int64_t>(words(1), 0); }
 
   /// Returns whether the list is present.
   bool dims(Dims& dims) {
@@ -61,41 +105,102 @@ class Reader {
     return size != kAbsent;
   }
 
+  /// Checks the last word, and leaves it out of what follows.
+  void expect_checksum() {
+    if (rest_.size() < kWord) fail_damaged("they end early");
+    if (element<std::uint64_t>(all_.last(kWord), 0) != checksum(all_.first(all_.size() - kWord))) {
+      fail_damaged("the checksum does not match");
+    }
+    rest_ = rest_.first(rest_.size() - kWord);
+  }
+
   void expect_outputs(std::size_t count) const {
-    constexpr std::size_t kOutputBytes = kArrays * sizeof(std::int64_t);
+    constexpr std::size_t kOutputBytes = kArrays * kWord;
     if (rest_.size() % kOutputBytes == 0 && rest_.size() / kOutputBytes == count) return;
     fail_damaged(std::to_string(rest_.size()) + " bytes for " + std::to_string(count) + " outputs");
   }
 
  private:
+  std::span<const std::byte> all_;
   std::span<const std::byte> rest_;
 };
+
+void write_arrays(const api::State& state, Writer& writer) {
+  const auto outputs = static_cast<std::size_t>(state.size());
+  const std::span<const std::byte> counts = state.field(kCountArray);
+  std::span<std::byte> words = writer.words(outputs);
+  for (std::size_t i = 0; i < outputs; ++i) {
+    set_element(
+        words, i,
+        counts.empty() ? state.terms() : static_cast<std::int64_t>(element<double>(counts, i)));
+  }
+  for (int array = kCountArray + 1; array < kUnitArray; ++array) {
+    std::ranges::copy(state.field(array), writer.words(outputs).begin());
+  }
+  const std::span<const std::byte> units = state.field(kUnitArray);
+  words = writer.words(outputs);
+  for (std::size_t i = 0; i < outputs; ++i) {
+    set_element(words, i, std::uint64_t{element<std::uint16_t>(units, i)} << kUnitShift);
+  }
+}
+
+void read_counts(std::span<const std::byte> words, api::State& state) {
+  const std::size_t outputs = words.size() / kWord;
+  bool differ = false;
+  for (std::size_t i = 0; i < outputs; ++i) {
+    const auto count = element<std::int64_t>(words, i);
+    if (count < 0 || count > api::State::kMaxTerms)
+      fail_damaged("a count of " + std::to_string(count));
+    differ |= count != element<std::int64_t>(words, 0);
+    state.set_terms(std::max(state.terms(), count));
+  }
+  if (!differ) return;
+  state.keep_counts();
+  const std::span<std::byte> counts = state.field(kCountArray);
+  for (std::size_t i = 0; i < outputs; ++i) {
+    set_element(counts, i, static_cast<double>(element<std::int64_t>(words, i)));
+  }
+}
+
+void read_arrays(Reader& reader, api::State& state) {
+  const auto outputs = static_cast<std::size_t>(state.size());
+  read_counts(reader.words(outputs), state);
+  for (int array = kCountArray + 1; array < kUnitArray; ++array) {
+    std::ranges::copy(reader.words(outputs), state.field(array).begin());
+  }
+  const std::span<const std::byte> words = reader.words(outputs);
+  const std::span<std::byte> units = state.field(kUnitArray);
+  for (std::size_t i = 0; i < outputs; ++i) {
+    const auto unit = element<double>(words, i);
+    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600)
+      fail_damaged("a unit of " + core::to_text(unit));
+    set_element(units, i,
+                static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(unit) >> kUnitShift));
+  }
+}
 
 }  // namespace
 
 std::vector<std::byte> Moments::to_bytes() const {
-  std::vector<std::byte> bytes;
-  append(bytes, kMagic);
-  append(bytes, kVersion);
-  append(bytes, options_.skip_nan ? 1 : 0);
-  append(bytes, options_.axes.list(), !options_.axes.is_all());
-  append(bytes, shape(), state_ != nullptr);
-  if (!state_) return bytes;
-  const api::Partial& partial = state_->partial;
-  for (const double count : partial.plane(0)) append(bytes, static_cast<std::int64_t>(count));
-  for (int i = 1; i < kArrays; ++i) {
-    for (const double value : partial.plane(i)) append(bytes, std::bit_cast<std::int64_t>(value));
-  }
-  return bytes;
+  Writer writer(state_ ? state_->size() : 0);
+  writer.word(kMagic);
+  writer.word(kVersion);
+  writer.word(options_.skip_nan ? 1 : 0);
+  writer.dims(options_.axes.list(), !options_.axes.is_all());
+  writer.dims(shape(), state_ != nullptr);
+  if (state_) write_arrays(*state_, writer);
+  return std::move(writer).finish();
 }
 
 Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   Reader reader(bytes);
   if (reader.word() != kMagic) core::fail("these bytes are not stored Moments");
-  if (const std::int64_t version = reader.word(); version != kVersion) {
+  const std::int64_t version = reader.word();
+  if (version < 1 || version > kVersion) {
     core::fail("the stored Moments have format version " + std::to_string(version) +
-              ", but this release reads only version " + std::to_string(kVersion));
+               ", but this release reads only versions 1 to " + std::to_string(kVersion));
   }
+  if (version >= 2) reader.expect_checksum();
   MomentsOptions options{.skip_nan = reader.word() != 0};
   if (Dims axes; reader.dims(axes)) options.axes = Axes(axes);
   Moments moments(options);
@@ -103,22 +208,8 @@ Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   const bool has_data = reader.dims(shape);
   reader.expect_outputs(has_data ? View(nullptr, DType::uint8, shape).size() : 0);
   if (!has_data) return moments;
-
-  api::Partial partial(api::reduction_of(options), false, shape);
-  for (double& count : partial.plane(0)) {
-    const std::int64_t stored = reader.word();
-    if (stored < 0 || stored > api::kMaxCount) fail_damaged("a count of " + std::to_string(stored));
-    count = static_cast<double>(stored);
-  }
-  for (int i = 1; i < kArrays; ++i) {
-    for (double& value : partial.plane(i)) value = std::bit_cast<double>(reader.word());
-  }
-  for (const double unit : partial.plane(kArrays - 1)) {
-    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600) {
-      fail_damaged("a unit of " + core::to_text(unit));
-    }
-  }
-  moments.state_ = std::make_unique<State>(State{std::move(partial)});
+  moments.state_ = std::make_unique<State>(api::moments_signature(options), shape);
+  read_arrays(reader, *moments.state_);
   return moments;
 }
 

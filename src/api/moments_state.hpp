@@ -1,22 +1,20 @@
 #pragma once
 
-#include "api/partial.hpp"
+#include "api/state.hpp"
 #include "axisfold/moments.hpp"
 
 namespace axisfold {
 
-struct __attribute__((visibility("hidden"))) Moments::State {
-  api::Partial partial;
+struct __attribute__((visibility("hidden"))) Moments::State : api::State {
+  using api::State::State;
 };
 
 namespace api {
 
-/// Counts are doubles while states are merged, and exact up to this.
-inline constexpr std::int64_t kMaxCount = std::int64_t{1} << 53;
-
-constexpr Reduction reduction_of(const MomentsOptions& options) {
-  return options.skip_nan ? Reduction::nanvar : Reduction::var;
-}
+/// The problem of taking in `chunk`.
+core::Problem moments_problem(const MomentsOptions& options, const View& chunk);
+/// That of float64 chunks. Those of any other dtype have the same state.
+core::Signature moments_signature(const MomentsOptions& options);
 
 }  // namespace api
 }  // namespace axisfold

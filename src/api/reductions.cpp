@@ -1,24 +1,23 @@
 #include "axisfold/reductions.hpp"
 
-#include "core/checks.hpp"
-#include "api/reduction.hpp"
+#include "api/reduce.hpp"
 
 namespace axisfold {
 namespace {
 
-using api::Reduction;
+using core::Op;
+using Outputs = decltype(core::Tensors::outputs);
 
-api::Request request(Reduction reduction, const View& input, const Options& options) {
-  return {reduction, input, core::resolve_axes(options.axes, input.rank()), options.keepdims};
-}
-
-api::Request request(Reduction reduction, const View& input, const VarianceOptions& options) {
-  return {reduction,
-          input,
-          core::resolve_axes(options.axes, input.rank()),
-          options.keepdims,
-          options.correction,
-          options.mean ? &*options.mean : nullptr};
+template <class AnyOptions>
+core::Request request(Op op, const View& input, const Outputs& outputs, const AnyOptions& options) {
+  core::Request request{
+      op, {{&input}, outputs}, core::resolve_axes(options.axes, input.rank()), options.keepdims};
+  if constexpr (requires { options.correction; }) request.scalars.correction = options.correction;
+  if constexpr (requires { options.initial; }) request.scalars.initial = options.initial;
+  if constexpr (requires { options.mean; }) {
+    if (options.mean) request.tensors.inputs[core::Role::mean] = &*options.mean;
+  }
+  return request;
 }
 
 }  // namespace
@@ -29,73 +28,79 @@ Dims reduced_shape(const Dims& shape, const Options& options) {
 }
 
 void all(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::all, input, options), output);
+  api::reduce(request(Op::all, input, {&output}, options));
 }
 
 void any(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::any, input, options), output);
+  api::reduce(request(Op::any, input, {&output}, options));
 }
 
 void all_finite(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::all_finite, input, options), output);
-}
-
-void sum(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::sum, input, options), output);
-}
-
-void mean(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::mean, input, options), output);
-}
-
-void nanmean(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::nanmean, input, options), output);
-}
-
-void norm(const View& input, const MutableView& output, const Options& options) {
-  api::reduce(request(Reduction::norm, input, options), output);
-}
-
-void var(const View& input, const MutableView& output, const VarianceOptions& options) {
-  api::reduce(request(Reduction::var, input, options), output);
-}
-
-void std(const View& input, const MutableView& output, const VarianceOptions& options) {
-  api::reduce(request(Reduction::std, input, options), output);
-}
-
-void nanvar(const View& input, const MutableView& output, const VarianceOptions& options) {
-  api::reduce(request(Reduction::nanvar, input, options), output);
-}
-
-void nanstd(const View& input, const MutableView& output, const VarianceOptions& options) {
-  api::reduce(request(Reduction::nanstd, input, options), output);
-}
-
-void var_mean(const View& input, const MutableView& var, const MutableView& mean,
-              const VarianceOptions& options) {
-  api::reduce(request(Reduction::var_mean, input, options), var, &mean);
-}
-
-void std_mean(const View& input, const MutableView& deviation, const MutableView& mean,
-              const VarianceOptions& options) {
-  api::reduce(request(Reduction::std_mean, input, options), deviation, &mean);
+  api::reduce(request(Op::all_finite, input, {&output}, options));
 }
 
 void all_between(const View& input, Bound low, Bound high, const MutableView& output,
                  const Options& options) {
-  api::Request between = request(Reduction::all_between, input, options);
-  between.low = low;
-  between.high = high;
-  api::reduce(between, output);
+  core::Request between = request(Op::all_between, input, {&output}, options);
+  between.scalars.low = low;
+  between.scalars.high = high;
+  api::reduce(between);
+}
+
+void sum(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request(Op::sum, input, {&output}, options));
+}
+
+void mean(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request(Op::mean, input, {&output}, options));
+}
+
+void nanmean(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request(Op::nanmean, input, {&output}, options));
+}
+
+void norm(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request(Op::norm, input, {&output}, options));
+}
+
+void var(const View& input, const MutableView& output, const VarianceOptions& options) {
+  api::reduce(request(Op::var, input, {&output}, options));
+}
+
+void std(const View& input, const MutableView& output, const VarianceOptions& options) {
+  api::reduce(request(Op::std, input, {&output}, options));
+}
+
+void nanvar(const View& input, const MutableView& output, const VarianceOptions& options) {
+  api::reduce(request(Op::nanvar, input, {&output}, options));
+}
+
+void nanstd(const View& input, const MutableView& output, const VarianceOptions& options) {
+  api::reduce(request(Op::nanstd, input, {&output}, options));
+}
+
+void var_mean(const View& input, const MutableView& var, const MutableView& mean,
+              const VarianceOptions& options) {
+  api::reduce(request(Op::var_mean, input, {&var, &mean}, options));
+}
+
+void std_mean(const View& input, const MutableView& deviation, const MutableView& mean,
+              const VarianceOptions& options) {
+  api::reduce(request(Op::std_mean, input, {&deviation, &mean}, options));
+}
+
+void min(const View& input, const MutableView& output, const ExtremeOptions& options) {
+  api::reduce(request(Op::min, input, {&output}, options));
+}
+
+void max(const View& input, const MutableView& output, const ExtremeOptions& options) {
+  api::reduce(request(Op::max, input, {&output}, options));
 }
 
 std::string explain(const View& input, const Options& options, std::string_view op) {
-  const Reduction reduction = api::reduction_named(op);
-  const api::CheckedJob checked(request(reduction, input, options),
-                                api::default_result(reduction, input.dtype()));
-  return plan::describe(cpu::make_plan(checked.job())) +
-         "target: " + std::string(cpu::active_target().name);
+  core::Request described = request(core::op_named(op), input, {}, options);
+  described.destination = core::Destination::nowhere;
+  return api::explain(described);
 }
 
 }  // namespace axisfold

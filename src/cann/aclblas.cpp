@@ -7,11 +7,11 @@
 #include <span>
 #include <vector>
 
-#include "core/checks.hpp"
 #include "cann/backend/backend.hpp"
 #include "cann/handles.hpp"
 #include "cann/runtime/runtime.hpp"
 #include "cann_ops_blas.h"
+#include "core/checks.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -53,7 +53,7 @@ void run(const BlasHandle& handle, const Call& call) {
   }
   const std::span scratch = handle.workspace.first(needed);
   core::check_apart("workspace", MutableView(scratch.data(), DType::uint8, {std::ssize(scratch)}),
-                   "x", call.inputs[0].view());
+                    "x", call.inputs[0].view());
   backend.run(call, scratch);
 }
 

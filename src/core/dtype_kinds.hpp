@@ -4,6 +4,7 @@
 
 namespace axisfold::core {
 
+/// A narrow float has at most 32 bits, so a double has at least 29 to spare beside it.
 constexpr bool is_narrow_float(DType dtype) {
   return dtype == DType::float16 || dtype == DType::bfloat16 || dtype == DType::float32;
 }
@@ -17,6 +18,11 @@ constexpr bool is_signed_integer(DType dtype) {
 }
 constexpr bool is_integer(DType dtype) {
   return dtype != DType::boolean && !is_float(dtype) && !is_complex(dtype);
+}
+/// The dtype of a complex number's parts. Any other dtype is its own.
+constexpr DType real_part(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::complex64 ? DType::float32 : DType::float64;
 }
 
 }  // namespace axisfold::core

@@ -14,9 +14,9 @@ std::int64_t memory_order(const Axis& axis) {
   return axis.stride[0] == 0 ? std::numeric_limits<std::int64_t>::max() : axis.stride[0];
 }
 
-bool can_fuse(const Axis& outer, const Axis& inner) {
+bool can_join(const Axis& outer, const Axis& inner, int operands) {
   if (outer.reduced != inner.reduced) return false;
-  for (int operand = 0; operand < kMaxOperands; ++operand) {
+  for (int operand = 0; operand < operands; ++operand) {
     std::int64_t extent = 0;
     if (__builtin_mul_overflow(inner.stride[operand], inner.size, &extent)) return false;
     if (outer.stride[operand] != extent) return false;
@@ -24,36 +24,37 @@ bool can_fuse(const Axis& outer, const Axis& inner) {
   return true;
 }
 
-void flip(Axis& axis, PerOperand& offset) {
-  for (int operand = 0; operand < kMaxOperands; ++operand) {
-    offset[operand] += (axis.size - 1) * axis.stride[operand];
-    axis.stride[operand] = -axis.stride[operand];
-  }
-}
+}  // namespace
 
-// An insertion sort: stable, quick on sorted input, and free of allocation.
-void sink_last_axis(Fused& fused) {
-  for (int at = fused.rank - 1; at > 0; --at) {
-    if (memory_order(fused.storage[at - 1]) >= memory_order(fused.storage[at])) return;
-    std::swap(fused.storage[at - 1], fused.storage[at]);
-  }
-}
-
-void fuse_neighbours(Fused& fused) {
-  int last = 0;
-  for (int i = 1; i < fused.rank; ++i) {
-    const Axis& inner = fused.storage[i];
-    if (can_fuse(fused.storage[last], inner)) {
-      fused.storage[last].size *= inner.size;
-      fused.storage[last].stride = inner.stride;
-    } else if (++last != i) {
-      fused.storage[last] = inner;
+void Fused::sort_in_last_axis() {
+  Axis& axis = storage[rank - 1];
+  (axis.reduced ? terms : outputs) *= axis.size;
+  if (axis.stride[0] < 0 && axis.size > 0) {
+    for (int operand = 0; operand < operands; ++operand) {
+      offset[operand] += (axis.size - 1) * axis.stride[operand];
+      axis.stride[operand] = -axis.stride[operand];
     }
   }
-  if (fused.rank > 0) fused.rank = last + 1;
+  // An insertion sort: stable, quick on sorted input, and free of allocation.
+  for (int at = rank - 1; at > 0; --at) {
+    if (memory_order(storage[at - 1]) >= memory_order(storage[at])) return;
+    std::swap(storage[at - 1], storage[at]);
+  }
 }
 
-}  // namespace
+void Fused::join() {
+  int last = 0;
+  for (int i = 1; i < rank; ++i) {
+    const Axis& inner = storage[i];
+    if (can_join(storage[last], inner, operands)) {
+      storage[last].size *= inner.size;
+      storage[last].stride = inner.stride;
+    } else if (++last != i) {
+      storage[last] = inner;
+    }
+  }
+  if (rank > 0) rank = last + 1;
+}
 
 AxisMask resolve_axes(const Axes& axes, int rank) {
   if (axes.is_all()) return rank == kMaxRank ? ~AxisMask{0} : (AxisMask{1} << rank) - 1;
@@ -96,20 +97,15 @@ Dims spread_strides(const Dims& strides, int input_rank, AxisMask reduced) {
 
 Fused fuse(const Dims& shape, AxisMask reduced, std::span<const Dims* const> strides) {
   Fused fused;
+  fused.operands = static_cast<int>(strides.size());
   for (int i = 0; i < shape.size(); ++i) {
-    if (shape[i] == 1) continue;
-    Axis& axis = fused.storage[fused.rank++];
-    axis.size = shape[i];
-    axis.reduced = is_reduced(reduced, i);
-    axis.stride = {};
-    for (std::size_t operand = 0; operand < strides.size(); ++operand) {
-      if (strides[operand] != nullptr) axis.stride[operand] = (*strides[operand])[i];
-    }
-    (axis.reduced ? fused.terms : fused.outputs) *= axis.size;
-    if (axis.stride[0] < 0 && axis.size > 0) flip(axis, fused.offset);
-    sink_last_axis(fused);
+    fused.add(shape[i], is_reduced(reduced, i), [&](PerOperand& stride) {
+      for (std::size_t operand = 0; operand < strides.size(); ++operand) {
+        if (strides[operand] != nullptr) stride[operand] = (*strides[operand])[i];
+      }
+    });
   }
-  fuse_neighbours(fused);
+  fused.join();
   return fused;
 }
 

@@ -15,7 +15,7 @@ namespace axisfold::core {
 using AxisMask = std::uint64_t;
 
 /// The most tensors that one reduction walks together, inputs and outputs.
-inline constexpr int kMaxOperands = 5;
+inline constexpr int kMaxOperands = 9;
 
 /// One value for each operand. Operand 0 is the main input.
 using PerOperand = std::array<std::int64_t, kMaxOperands>;
@@ -29,6 +29,7 @@ struct Axis {
 /// Axes from the outermost to the innermost in the main input's memory. None has size 1.
 struct Fused {
   int rank = 0;
+  int operands = 0;
   std::array<Axis, kMaxRank> storage;
   PerOperand offset{};       ///< Where each operand's walk starts, once reversed axes are flipped.
   std::int64_t outputs = 1;  ///< The product of the kept sizes.
@@ -37,6 +38,23 @@ struct Fused {
   [[nodiscard]] std::span<const Axis> axes() const {
     return {storage.data(), static_cast<std::size_t>(rank)};
   }
+
+  /// Adds an axis, whose strides `set_strides(PerOperand&)` writes. Call `join` after the last.
+  template <class SetStrides>
+  void add(std::int64_t size, bool reduced, const SetStrides& set_strides) {
+    if (size == 1) return;
+    Axis& axis = storage[rank++];
+    axis.size = size;
+    axis.reduced = reduced;
+    axis.stride = {};
+    set_strides(axis.stride);
+    sort_in_last_axis();
+  }
+  /// Joins neighbouring axes of one kind wherever every operand allows it.
+  void join();
+
+ private:
+  void sort_in_last_axis();
 };
 
 constexpr bool is_reduced(AxisMask mask, int axis) { return (mask >> axis & 1U) != 0; }

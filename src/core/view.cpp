@@ -7,15 +7,19 @@
 namespace axisfold::detail {
 namespace {
 
-void check_sizes(const Dims& shape) {
+/// Returns the number of elements.
+std::int64_t check_sizes(const Dims& shape) {
+  bool is_empty = false;
   std::int64_t count = 1;
   for (const std::int64_t size : shape) {
     if (size < 0) core::fail("shape " + core::to_text(shape) + " has a negative size");
+    is_empty |= size == 0;
     // Zeros are passed over, because an empty input can have outputs.
     if (size > 0 && __builtin_mul_overflow(count, size, &count)) {
       core::fail("the size of shape " + core::to_text(shape) + " overflows 64 bits");
     }
   }
+  return is_empty ? 0 : count;
 }
 
 [[noreturn]] void fail_span(const Dims& shape) {
@@ -55,9 +59,9 @@ void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
 }
 
 void require_element_count(const Dims& shape, std::size_t count) {
-  if (static_cast<std::size_t>(View(nullptr, DType::uint8, shape).size()) != count) {
+  if (static_cast<std::size_t>(check_sizes(shape)) != count) {
     core::fail("shape " + core::to_text(shape) + " does not match a container of " +
-              std::to_string(count) + " elements");
+               std::to_string(count) + " elements");
   }
 }
 

@@ -6,34 +6,23 @@ if(NOT hwy_FOUND)
 endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-# Each entry is our name for an instruction set, then Highway's.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(instruction_sets avx512:HWY_AVX3 avx2:HWY_AVX2 ssse3:HWY_SSSE3)
-elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  set(instruction_sets neon:)
-else()
-  message(FATAL_ERROR "axisfold runs on x86-64 and aarch64, not on ${CMAKE_SYSTEM_PROCESSOR}")
-endif()
+include(${axisfold_SOURCE_DIR}/cmake/Targets.cmake)
 
-file(GLOB vector_sources CONFIGURE_DEPENDS ops/*.cpp simd/*.cpp)
-set(AXISFOLD_OMIT_TARGETS "" CACHE STRING "Instruction sets to leave out, for a quicker build")
-string(REPLACE "," ";" omitted "${AXISFOLD_OMIT_TARGETS}")
+file(GLOB vector_sources CONFIGURE_DEPENDS kernels/*.cpp simd/*.cpp)
+set(axisfold_targets ${axisfold_targets} PARENT_SCOPE)  # For the tests.
 set(objects)
 set(built)
-foreach(entry IN LISTS instruction_sets)
-  string(REGEX MATCH "^(.*):(.*)$" entry "${entry}")
-  if(CMAKE_MATCH_1 IN_LIST omitted)
-    continue()
-  endif()
-  list(APPEND built "AXISFOLD_HAS_${CMAKE_MATCH_1}")
-  set(library axisfold_cpu_${CMAKE_MATCH_1})
+foreach(target IN LISTS axisfold_targets)
+  list(APPEND built "AXISFOLD_HAS_${target}")
+  set(library axisfold_cpu_${target})
   add_library(${library} OBJECT ${vector_sources})
   target_compile_definitions(${library} PRIVATE
-    AXISFOLD_ISA=${CMAKE_MATCH_1} HWY_COMPILE_ONLY_STATIC)
-  if(CMAKE_MATCH_2)
-    target_compile_definitions(${library} PRIVATE HWY_BASELINE_TARGETS=${CMAKE_MATCH_2})
+    AXISFOLD_ISA=${target} HWY_COMPILE_ONLY_STATIC)
+  if(highway_name_of_${target})
+    target_compile_definitions(${library} PRIVATE
+      HWY_BASELINE_TARGETS=${highway_name_of_${target}})
   else()
-    # Operators keep vectors in structs, which SVE's sizeless types forbid.
+    # Kernels keep vectors in structs, which SVE's sizeless types forbid.
     target_compile_definitions(${library} PRIVATE
       "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
     # Highway 1.0.3 marks its functions +crypto, and GCC then inlines none of them into an implicit
@@ -43,6 +32,8 @@ foreach(entry IN LISTS instruction_sets)
   axisfold_internal(${library})
   # Their time goes to the optimiser, and is better spread over the cores.
   set_target_properties(${library} PROPERTIES UNITY_BUILD OFF)
+  # Highway and the compiler's intrinsics take 2 seconds to read, for each file.
+  target_precompile_headers(${library} PRIVATE simd/target.hpp)
   # Traps are off while kernels run, so a division may leave a loop.
   target_compile_options(${library} PRIVATE -fno-trapping-math)
   target_link_libraries(${library} PRIVATE hwy::hwy)
@@ -50,10 +41,12 @@ foreach(entry IN LISTS instruction_sets)
 endforeach()
 
 add_library(axisfold_cpu STATIC
-  affine.cpp dispatch.cpp gather_stats.cpp process.cpp recent_layouts.cpp run.cpp scratch.cpp
-  schedule/plan.cpp threads.cpp tile.cpp transfer.cpp ${objects})
+  affine.cpp bit_range.cpp driver.cpp gather_stats.cpp kernel.cpp plan.cpp states.cpp target.cpp
+  schedule/schedule.cpp threads/process.cpp threads/threads.cpp
+  walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp walk/tile.cpp walk/transfer.cpp walk/walk.cpp
+  ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)
-set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
+set_source_files_properties(target.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
 target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE hwy::hwy OpenMP::OpenMP_CXX)

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cpu/threads.hpp"
-#include "cpu/tuning.hpp"
+#include "cpu/schedule/tuning.hpp"
+#include "cpu/threads/threads.hpp"
 
 namespace axisfold::cpu {
 

@@ -1,121 +1,160 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
-#include <type_traits>
 
-#include "cpu/job.hpp"
-#include "cpu/tile.hpp"
+#include "cpu/plan.hpp"
+#include "cpu/walk/cursor.hpp"
+#include "cpu/walk/tile.hpp"
 
 namespace axisfold::cpu {
+
+/// A plan with the memory that it is to work on.
+struct Run {
+  const Plan& plan;
+  const core::Addresses& addresses;
+  const StoredStates* stored = nullptr;  ///< Takes the states, in place of any results.
+  Plan::Mode mode = Plan::Mode::overwrite;
+};
 
 struct TileRange {
   int64_t begin;
   int64_t end;
 };
 
-/// What one thread works with: it moves a tile over the input, merges the states in order, and
-/// stores the results.
+/// One thread's share of a run: it scans tiles, merges their states in order, and stores the
+/// results.
 class Worker {
  public:
-  Worker(const Job& job, const plan::Plan& plan, std::byte* memory)
-      : job_(job),
-        plan_(plan),
-        op_(*job.op),
-        algebra_(*job.op->algebra),
-        scratch_(job, plan, memory),
-        tile_(job, plan, scratch_) {}
+  Worker(const Run& run, std::byte* scratch)
+      : run_(run),
+        walk_(run.plan.walk()),
+        kernel_(walk_.kernel),
+        algebra_(*kernel_.algebra),
+        scratch_(scratch) {}
 
-  void reduce_whole(int64_t output_tile) {
-    if (keeps_states(job_, plan_)) {
-      reduce(output_tile, {0, plan_.term_tiles}, scratch_.state, nullptr);
-      return store(scratch_.state);
-    }
-    tile_.move_to(output_tile, 0);
-    tile_.load();
-    if (tile_.needs_only_first_result() && tile_.reduce_in_registers(destination(0))) {
-      return deliver(0);
-    }
-    op_.scan(tile_, scratch_.work);
-    for (int i = 0; i < kMaxResults; ++i) {
-      if (job_.outputs[i] == nullptr) continue;
-      tile_.finisher(i).run(scratch_.work, tile_.outputs(), tile_.terms(), job_.arguments, i,
-                            destination(i));
-      deliver(i);
-    }
+  /// Takes an output tile from its first term to its results.
+  void reduce_whole(int64_t output_tile) const {
+    const TileCursor cursor(walk_, output_tile, 0);
+    if (walk_.has_lone_tiles) return reduce_lone(cursor);
+    const States states = states_of(walk_.scratch.state);
+    reduce(output_tile, {0, walk_.schedule.term_tiles}, states, nullptr);
+    deliver(cursor, states);
   }
 
-  /// Leaves the state of some term tiles in `state`. Stops once the outputs are settled, here or,
-  /// through `settled`, in another thread.
-  void reduce(int64_t output_tile, TileRange term_tiles, Planes state, std::atomic<bool>* settled) {
+  /// Leaves the states of some term tiles in `states`. Stops once the outputs are settled, here
+  /// or, through `settled`, in another thread.
+  void reduce(int64_t output_tile, TileRange term_tiles, const States& states,
+              std::atomic<bool>* settled) const {
+    const Planes work = walk_.scratch.work.in(scratch_);
+    const States newest = states_of(walk_.scratch.other_state);
     for (int64_t term_tile = term_tiles.begin; term_tile < term_tiles.end; ++term_tile) {
       const bool is_first = term_tile == term_tiles.begin;
       if (settled != nullptr && settled->load(std::memory_order_relaxed)) {
-        if (is_first) algebra_.clear(state, plan_.tile_outputs);
+        if (is_first) algebra_.clear(states, walk_.schedule.tile_outputs);
         return;
       }
-      tile_.move_to(output_tile, term_tile);
-      tile_.load();
-      op_.scan(tile_, scratch_.work);
-      op_.close(scratch_.work, tile_.outputs(), tile_.terms(),
-                is_first ? state : scratch_.tile_state);
-      if (!is_first) algebra_.merge(state, scratch_.tile_state, tile_.outputs());
-      if (algebra_.settled != nullptr && algebra_.settled(state, tile_.outputs())) {
+      const TileCursor cursor(walk_, output_tile, term_tile);
+      Tile tile(walk_, cursor, run_.addresses, scratch_);
+      kernel_.scan(tile, work);
+      kernel_.close({work, tile.terms()}, tile.outputs(), is_first ? states : newest);
+      if (!is_first) algebra_.merge(states, newest, tile.outputs());
+      if (algebra_.settled != nullptr && algebra_.settled(states, tile.outputs())) {
         if (settled != nullptr) settled->store(true, std::memory_order_relaxed);
         return;
       }
     }
   }
 
-  /// Whether the first tile alone gave every result, which is then stored.
-  bool probe() {
-    reduce(0, {0, 1}, scratch_.state, nullptr);
-    if (!algebra_.settled(scratch_.state, tile_.outputs())) return false;
-    store(scratch_.state);
+  /// Whether the first tile alone gave every result, which is then delivered.
+  [[nodiscard]] bool probe() const {
+    const States states = states_of(walk_.scratch.state);
+    reduce(0, {0, 1}, states, nullptr);
+    if (!algebra_.settled(states, walk_.schedule.tile_outputs)) return false;
+    deliver(TileCursor(walk_, 0, 0), states);
     return true;
   }
 
-  /// `parts` holds each part's planes in turn.
-  void merge_parts(int64_t output_tile, Planes parts) {
-    tile_.move_to(output_tile, 0);
-    for (int part = 1; part < plan_.parts; ++part) {
-      algebra_.merge(parts, parts.from(part * algebra_.planes), tile_.outputs());
-    }
-    store(parts);
+  /// Turns the final states of an output tile into results, or stores them.
+  void deliver(const TileCursor& cursor, const States& states) const {
+    if (run_.stored != nullptr) return store(cursor, states);
+    finish(cursor, run_.plan.from_state_, states);
   }
 
  private:
-  /// Where a lone tile's results go: straight into the output, if they can.
-  [[nodiscard]] std::byte* destination(int output) const {
-    std::byte* place = tile_.place_of(output);
-    return place != nullptr ? place : scratch_.result;
-  }
-  void deliver(int output) const {
-    if (tile_.place_of(output) == nullptr) tile_.store(output, scratch_.result);
+  [[nodiscard]] States states_of(const Region& region) const {
+    return states_in(region.in(scratch_), algebra_.fields);
   }
 
-  void store(Planes state) {
-    if (job_.state_pitch != 0) {
-      for (int i = 0; i < algebra_.planes; ++i) tile_.store(0, state.at(i), i * job_.state_pitch);
+  void reduce_lone(const TileCursor& cursor) const {
+    Tile tile(walk_, cursor, run_.addresses, scratch_);
+    if (run_.plan.tries_short_columns_ && write_result(cursor, 0, [&](std::byte* to) {
+          return kernel_.short_columns(tile.lines({}, {}), walk_.statistics[0], to);
+        })) {
       return;
     }
-    for (int i = 0; i < kMaxResults; ++i) {
-      if (job_.outputs[i] == nullptr) continue;
-      algebra_.finish(state, tile_.outputs(), job_.arguments, i, scratch_.result);
-      tile_.store(i, scratch_.result);
+    const Planes work = walk_.scratch.work.in(scratch_);
+    kernel_.scan(tile, work);
+    finish(cursor, run_.plan.from_tile_, Scanned{work, tile.terms()});
+  }
+
+  template <class From>
+  void finish(const TileCursor& cursor, const std::array<Finisher<From>, kMaxResults>& finishers,
+              const From& from) const {
+    for (int i = 0; i < walk_.bindings.result_count; ++i) {
+      write_result(cursor, i, [&](std::byte* to) {
+        finishers[i].run(from, cursor.layout->outputs, walk_.choice.arguments, to);
+        return true;
+      });
     }
   }
 
-  const Job& job_;
-  const plan::Plan& plan_;
-  const Operator& op_;
+  /// `write` makes a lane for each output, straight in the output tensor if that is dense and of
+  /// the lanes' dtype. Both return whether it did.
+  template <class Write>
+  bool write_result(const TileCursor& cursor, int result, const Write& write) const {
+    const int slot = walk_.bindings.results[result].slot;
+    std::byte* output = run_.addresses[slot] + cursor.offset[slot];
+    const Transfer& transfer = *cursor.layout->results[result];
+    if (transfer.is_plain_copy()) return write(output);
+    std::byte* lanes = walk_.scratch.result.in(scratch_).base;
+    if (!write(lanes)) return false;
+    transfer.scatter(output, lanes, walk_.scratch.spare.in(scratch_).base);
+    return true;
+  }
+
+  void store(const TileCursor& cursor, States states) const {
+    const StoredStates& stored = *run_.stored;
+    const TileLayout& layout = *cursor.layout;
+    const States place = stored.from(cursor.offset[walk_.bindings.state_slot]);
+    if (run_.mode == Plan::Mode::merge) {
+      // A last vector that is not full would reach into the next tile's states.
+      const bool in_place =
+          layout.store_fields[0]->is_plain_copy() && layout.outputs % algebra_.lanes == 0;
+      States earlier = states_of(walk_.scratch.other_state);
+      for (int i = 0; i < algebra_.fields; ++i) {
+        if (place[i] == nullptr) {
+          stored.spell_out(i, earlier[i], layout.outputs);
+        } else if (in_place) {
+          earlier[i] = place[i];
+        } else {
+          layout.load_fields[i]->gather(earlier[i], place[i], nullptr);
+        }
+      }
+      algebra_.merge(earlier, states, layout.outputs);
+      if (in_place) return;
+      states = earlier;
+    }
+    for (int i = 0; i < algebra_.fields; ++i) {
+      if (place[i] != nullptr) layout.store_fields[i]->scatter(place[i], states[i], nullptr);
+    }
+  }
+
+  const Run& run_;
+  const Walk& walk_;
+  const Kernel& kernel_;
   const Algebra& algebra_;
-  const Scratch scratch_;
-  Tile tile_;
+  std::byte* const scratch_;
 };
-
-static_assert(std::is_trivially_destructible_v<Worker>);
-
-/// A worker's scratch may start this far after it.
-inline constexpr int64_t kWorkerBytes = Planes::pitch_for(sizeof(Worker));
 
 }  // namespace axisfold::cpu

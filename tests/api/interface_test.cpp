@@ -4,26 +4,15 @@
 
 #include <array>
 #include <cmath>
-#include <functional>
 #include <limits>
 #include <vector>
 
+#include "api/expect_error.hpp"
 #include "axisfold/axisfold.hpp"
 
 namespace {
 
 namespace af = axisfold;
-using Kind = af::Error::Kind;
-
-void expect_error(Kind kind, const char* text, const std::function<void()>& call) {
-  try {
-    call();
-    ADD_FAILURE() << "no error for: " << text;
-  } catch (const af::Error& error) {
-    EXPECT_EQ(error.kind(), kind) << error.what();
-    EXPECT_NE(std::string(error.what()).find(text), std::string::npos) << error.what();
-  }
-}
 
 TEST(Interface, TakesContainersPointersAndScalars) {
   const std::vector<float> x{1, 2, 3, 5, 6, 11};
@@ -49,6 +38,26 @@ TEST(Interface, BoundsAreExactBeyondADouble) {
   EXPECT_TRUE(inside);
   af::all_between(x, -0.5, 0x1p62, inside);
   EXPECT_FALSE(inside);
+}
+
+TEST(Interface, ExtremesKeepTheInputsDType) {
+  const std::vector<std::uint64_t> x{~0ULL, 3, 1ULL << 63, 5};
+  std::array<std::uint64_t, 2> found{};
+  af::max({x, {2, 2}}, found, {.axes = 0});
+  EXPECT_EQ(found, (std::array<std::uint64_t, 2>{~0ULL, 5}));
+  af::min({x, {2, 2}}, found, {.axes = 0, .initial = ~0ULL});
+  EXPECT_EQ(found, (std::array<std::uint64_t, 2>{1ULL << 63, 3}));
+
+  const std::vector<float> zeros{0.0F, -0.0F, 0.0F};
+  float least = 1;
+  af::min(zeros, least);
+  EXPECT_TRUE(least == 0 && std::signbit(least));
+  af::min(std::vector<float>(), least, {.initial = 2.5});
+  EXPECT_EQ(least, 2.5);
+  expect_error(Kind::value, "zero-size", [&] { af::min(std::vector<float>(), least); });
+  expect_error(Kind::type, "must be uint64", [&] { af::min(x, least); });
+  expect_error(Kind::value, "initial is -1", [&] { af::min(x, found[0], {.initial = -1}); });
+  EXPECT_EQ(least, 2.5);
 }
 
 TEST(Interface, InterleavedOutputsAreApart) {
@@ -131,6 +140,16 @@ TEST(Moments, EveryTruncationOfTheStoredFormIsRefused) {
   const std::vector<std::byte> bytes = af::Moments({.axes = 0}).update({x, {2, 2}}).to_bytes();
   for (std::size_t size = 0; size < bytes.size(); ++size) {
     expect_error(Kind::value, "Moments", [&] { af::Moments::from_bytes({bytes.data(), size}); });
+  }
+}
+
+TEST(Moments, EveryFlippedBitOfTheStoredFormIsRefused) {
+  const std::vector<double> x{1, 2, 3, 4};
+  std::vector<std::byte> bytes = af::Moments({.axes = 0}).update({x, {2, 2}}).to_bytes();
+  for (std::size_t bit = 0; bit < 8 * bytes.size(); ++bit) {
+    bytes[bit / 8] ^= std::byte{1} << bit % 8;
+    expect_error(Kind::value, "Moments", [&] { af::Moments::from_bytes(bytes); });
+    bytes[bit / 8] ^= std::byte{1} << bit % 8;
   }
 }
 

@@ -83,7 +83,10 @@ class GuardedTensor {
     std::memcpy(data_ + offsets_[index], &bits, size_of(dtype_));
   }
 
-  /// Reads a number that is not negative.
+  /// For a float dtype.
+  void set_nan(std::size_t index) { std::memset(data_ + offsets_[index], 0xFF, size_of(dtype_)); }
+
+  /// Reads a number that is not negative, or NaN.
   [[nodiscard]] double get(std::size_t index) const {
     std::uint64_t bits = 0;
     std::memcpy(&bits, data_ + offsets_[index], size_of(dtype_));
@@ -93,6 +96,7 @@ class GuardedTensor {
     if (dtype_ == DType::float32) return std::bit_cast<float>(low);
     if (dtype_ == DType::bfloat16) return std::bit_cast<float>(low << 16);
     if (dtype_ != DType::float16) return static_cast<double>(bits);
+    if ((low & 0x7FFFU) > 0x7C00) return NAN;
     return low == 0x7C00 ? HUGE_VAL : std::ldexp(std::bit_cast<float>(low << 13), 112);
   }
 

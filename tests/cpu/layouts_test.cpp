@@ -1,69 +1,96 @@
-// Every operator, dtype and loop, on tensors that touch unmapped pages, against integer arithmetic.
+// Every operator, dtype, selection and loop, on tensors that touch unmapped pages, against integer
+// arithmetic.
 
 #include <gtest/gtest.h>
 
+#include <climits>
+#include <deque>
 #include <set>
 
-#include "core/checks.hpp"
-#include "api/reduction.hpp"
+#include "api/state.hpp"
 #include "cpu/guarded_tensor.hpp"
+#include "cpu/plan.hpp"
 
 namespace axisfold::test {
 namespace {
 
-using api::Reduction;
+using core::Op, core::Role, core::Statistic;
 using std::int64_t;
 
+constexpr int kRealDTypes = static_cast<int>(DType::complex64);
+constexpr int kInitial = 1;
+
 /// Shrinks tiles and tasks, so that a small tensor has ragged edges, merges and threads.
-constexpr plan::Tuning tiny_tuning() {
-  plan::Tuning tuning = cpu::kTuning;
+constexpr cpu::Tuning tiny_tuning() {
+  cpu::Tuning tuning;
   tuning.short_plane_bytes = tuning.long_plane_bytes = tuning.min_run_bytes = 256;
-  tuning.level1_tile_bytes = tuning.min_task_work = 512;
-  tuning.level2_tile_bytes = tuning.level3_tile_bytes = tuning.max_tile_work = 4096;
-  tuning.min_rows_per_fold = 2;
+  tuning.staged_rows_tile_bytes = tuning.transposed_tile_bytes = tuning.min_task_work = 512;
+  tuning.reread_tile_bytes = tuning.reread_columns_tile_bytes = tuning.max_tile_work = 4096;
+  tuning.staged_tile_bytes = 2048;
+  tuning.crossing_run_bytes = 32;
+  tuning.min_lines_per_collapse = 2;
+  tuning.min_lines_to_join = 4;
   return tuning;
 }
 
+/// Of one output's selected terms.
 struct Sums {
   int64_t count = 0;
   int64_t sum = 0;
   int64_t squares = 0;
   int64_t squares_about_mean = 0;
   int64_t zeros = 0;
-  int64_t largest = 0;
+  int least = INT_MAX;
+  int greatest = INT_MIN;
+
+  void add(int value, int weight, int mean) {
+    ++count;
+    sum += value * weight;
+    squares += value * value;
+    squares_about_mean += (value - mean) * (value - mean);
+    zeros += value == 0 ? 1 : 0;
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
 };
 
-double expected(Reduction reduction, bool given_mean, const Sums& s) {
+double expected(const core::Request& request, Statistic statistic, const Sums& s) {
   const auto count = static_cast<double>(s.count);
   const double variance =
-      given_mean ? static_cast<double>(s.squares_about_mean) / count
-                 : static_cast<double>(s.count * s.squares - s.sum * s.sum) / (count * count);
-  switch (reduction) {
-    case Reduction::all:
-      return s.zeros == 0 ? 1 : 0;
-    case Reduction::any:
+      request.tensors.inputs[Role::mean] != nullptr
+          ? static_cast<double>(s.squares_about_mean) / count
+          : static_cast<double>(s.count * s.squares - s.sum * s.sum) / (count * count);
+  const bool has_initial = request.scalars.initial.has_value();
+  switch (statistic) {
+    case Statistic::every:
+      if (request.op == Op::all_finite) return 1;
+      return s.zeros == 0 && (request.op == Op::all || s.greatest <= 126) ? 1 : 0;
+    case Statistic::some:
       return s.zeros < s.count ? 1 : 0;
-    case Reduction::all_finite:
-      return 1;
-    case Reduction::all_between:
-      return s.zeros == 0 && s.largest <= 126 ? 1 : 0;
-    case Reduction::sum:
+    case Statistic::sum:
       return static_cast<double>(s.sum);
-    case Reduction::mean:
-    case Reduction::nanmean:
+    case Statistic::mean:
       return static_cast<double>(s.sum) / count;
-    case Reduction::norm:
+    case Statistic::norm:
       return std::sqrt(static_cast<double>(s.squares));
-    case Reduction::var:
-    case Reduction::nanvar:
-    case Reduction::var_mean:
+    case Statistic::variance:
       return variance;
-    default:
+    case Statistic::deviation:
       return std::sqrt(variance);
+    case Statistic::least:
+      if (has_initial) return std::min(s.least, kInitial);
+      return s.count > 0 ? s.least : NAN;
+    case Statistic::greatest:
+      if (has_initial) return std::max(s.greatest, kInitial);
+      return s.count > 0 ? s.greatest : NAN;
+    default:
+      ADD_FAILURE() << "no reference for " << core::statistic_name(statistic);
+      return 0;
   }
 }
 
 bool is_close(double found, double wanted, DType dtype) {
+  if (std::isnan(wanted)) return std::isnan(found);
   if (dtype == DType::float16 && wanted > 65504) return found >= 65504;
   double epsilon = dtype == DType::float64 ? 0x1p-50 : 0;
   if (dtype == DType::float32) epsilon = 0x1p-23;
@@ -84,124 +111,236 @@ Dims random_shape(Random& random) {
   }
 }
 
-std::size_t output_of(std::size_t index, const Dims& shape, core::AxisMask reduced) {
-  std::size_t output = 0;
+/// The row-major index of an element, in a tensor that has size 1 on the `collapsed` axes.
+std::size_t index_without(std::size_t index, const Dims& shape, core::AxisMask collapsed) {
+  std::size_t result = 0;
   std::size_t step = 1;
   for (int axis = shape.size() - 1; axis >= 0; index /= shape[axis--]) {
-    if (core::is_reduced(reduced, axis)) continue;
-    output += index % shape[axis] * step;
+    if (core::is_reduced(collapsed, axis)) continue;
+    result += index % shape[axis] * step;
     step *= shape[axis];
   }
-  return output;
+  return result;
 }
 
-void check_one(Random& random, Reduction reduction, DType dtype, std::set<plan::Loop>& loops) {
-  const Dims shape = random_shape(random);
-  const core::AxisMask reduced = random() % (1U << shape.size());
-  const Dims kept = core::output_shape(shape, reduced, true);
-  const bool given_mean =
-      (reduction == Reduction::var || reduction == Reduction::std) && random() % 2 == 0;
-  const bool expanded = random() % 2 == 0;
-  GuardedTensor input(random, dtype, shape, random() % 2 == 0);
-  GuardedTensor mean(random, dtype, given_mean && expanded ? shape : kept, random() % 2 == 0);
-  const int ceiling = dtype == DType::boolean ? 1 : 127;
-  const auto draw = [&] { return static_cast<int>(random() % 127) + 1; };
-
-  std::vector<Sums> sums(View(nullptr, DType::uint8, kept).size());
-  std::vector<int> centers(mean.size());
-  for (std::size_t i = 0; i < mean.size(); ++i) mean.set(i, centers[i] = std::min(draw(), ceiling));
-  // About one rare element for each output, so that logical results are a mix.
-  const std::size_t rarity = 2 * input.size() / sums.size();
-  for (std::size_t i = 0; i < input.size(); ++i) {
-    const int stored = (random() % rarity == 0) != (reduction == Reduction::any) ? 0 : draw();
-    input.set(i, stored);
-    const int64_t value = std::min(stored, ceiling);
-    const std::size_t output = output_of(i, shape, reduced);
-    const int64_t gap = value - centers[given_mean && expanded ? i : output];
-    Sums& s = sums[output];
-    s = {s.count + 1,
-         s.sum + value,
-         s.squares + value * value,
-         s.squares_about_mean + gap * gap,
-         s.zeros + (value == 0 ? 1 : 0),
-         std::max(s.largest, value)};
-  }
-
-  const DType result = api::default_result(reduction, dtype);
-  GuardedTensor first(random, result, kept, random() % 2 == 0);
-  GuardedTensor second(random, result, kept, random() % 2 == 0);
-  const View x = input.view();
-  const View center = mean.view();
-  const std::array outputs{first.view(), second.view()};
-  const api::CheckedJob checked(
-      {reduction, x, reduced, true, 0, given_mean ? &center : nullptr, 1, 126}, result);
-  cpu::Job job = checked.job();
-  job.outputs = {outputs.data(), api::has_two_results(reduction) ? &outputs[1] : nullptr};
-  const plan::Plan plan = cpu::make_plan(job, random() % 2 == 0 ? cpu::kTuning : tiny_tuning());
-  loops.insert(plan.loop);
-  cpu::run(job, plan);
-
-  SCOPED_TRACE(std::string(api::kReductionNames[static_cast<int>(reduction)]) + "\n" +
-               describe(plan));
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    const double wanted = expected(reduction, given_mean, sums[i]);
-    if (!is_close(first.get(i), wanted, result)) {
-      FAIL() << "output " << i << ": " << first.get(i) << ", not " << wanted;
-    }
-    if (job.outputs[1] != nullptr &&
-        !is_close(second.get(i), expected(Reduction::mean, false, sums[i]), result)) {
-      FAIL() << "mean " << i << ": " << second.get(i);
+/// An input in a random layout, broadcast along some axes, with a copy of its values.
+class Operand {
+ public:
+  template <class Draw>
+  Operand(Random& random, DType dtype, const Dims& shape, core::AxisMask broadcast, Draw draw)
+      : shape_(shape),
+        broadcast_(broadcast),
+        tensor_(random, dtype, core::output_shape(shape, broadcast, true), random() % 2 == 0),
+        view_(tensor_.view()) {
+    for (std::size_t i = 0; i < tensor_.size(); ++i) {
+      const int stored = draw();
+      tensor_.set(i, stored);
+      values_.push_back(dtype == DType::boolean ? std::min(stored, 1) : stored);
     }
   }
-  ASSERT_TRUE(first.gaps_are_intact() && second.gaps_are_intact());
+
+  [[nodiscard]] const View* view() const { return &view_; }
+  [[nodiscard]] int at(std::size_t index) const {
+    return values_[broadcast_ == 0 ? index : index_without(index, shape_, broadcast_)];
+  }
+  void set_nan(std::size_t index) { tensor_.set_nan(index); }
+
+ private:
+  Dims shape_;
+  core::AxisMask broadcast_;
+  GuardedTensor tensor_;
+  View view_;
+  std::vector<int> values_;
+};
+
+/// One random call of an operator, and what it should give.
+class Case {
+ public:
+  Case(Random& random, Op op, DType dtype)
+      : random_(random),
+        row_(core::row_of(op)),
+        shape_(random_shape(random)),
+        request_{op, {}, random() % (1U << shape_.size()), true},
+        kept_(core::output_shape(shape_, request_.reduced, true)),
+        sums_(View(nullptr, DType::uint8, kept_).size()) {
+    draw_inputs(dtype);
+    if ((row_.takes & core::kBounds) != 0) request_.scalars = {.low = 1, .high = 126};
+    if ((row_.takes & core::kInitial) != 0 && (one_in(4) || (where_ && !core::is_float(dtype)))) {
+      request_.scalars.initial = kInitial;
+    }
+    for (std::size_t i = 0; i < size(); ++i) {
+      const int weight = weights_ ? weights_->at(i) : 1;
+      const bool is_selected = (!where_ || where_->at(i) != 0) && weight != 0;
+      // What is left out may hold anything.
+      const bool is_nan = core::is_float(dtype) && (!is_selected || row_.skips_nan) && one_in(3);
+      if (is_nan) x_->set_nan(i);
+      if (is_nan || !is_selected) continue;
+      sums_[index_without(i, shape_, request_.reduced)].add(x_->at(i), weight,
+                                                            mean_ ? mean_->at(i) : 0);
+    }
+    for (const Statistic statistic : row_.results) {
+      outputs_.emplace_back(random, core::default_dtype(statistic, request_.term_dtype()), kept_,
+                            one_in(2));
+      views_.push_back(outputs_.back().view());
+    }
+  }
+
+  cpu::Loop run_plan() {
+    for (std::size_t i = 0; i < views_.size(); ++i) request_.tensors.outputs.at(i) = &views_[i];
+    core::Arena arena(core::Arena::Lifetime::any);
+    const cpu::Plan plan(core::Problem(request_), arena, one_in(2) ? cpu::kTuning : tiny_tuning());
+    plan.run(core::addresses_of(request_.tensors), arena);
+    description_ = plan.describe();
+    return plan.walk().schedule.loop;
+  }
+
+  /// Through a state of no terms that takes the input in, and is merged with another.
+  void run_states() {
+    request_.destination = core::Destination::state;
+    const core::Problem problem(request_);
+    api::State updated(problem.signature(), kept_);
+    updated.update(problem);
+    api::State state = one_in(2) ? api::State(problem) : api::State(updated);
+    api::State nothing(problem.signature(), kept_);
+    nothing.shrink();
+    state.merge(nothing);
+    state.shrink();
+    for (int i = 0; i < row_.results.size(); ++i) state.finish(row_.results[i], 0, views_[i]);
+    description_ = "through states";
+  }
+
+  void check() {
+    SCOPED_TRACE(std::string(row_.name) + (where_ ? " where" : "") + (mean_ ? " mean" : "") +
+                 (weights_ ? " weights" : "") + "\n" + description_);
+    for (int result = 0; result < row_.results.size(); ++result) {
+      for (std::size_t i = 0; i < sums_.size(); ++i) {
+        const double found = outputs_[result].get(i);
+        const double wanted = expected(request_, row_.results[result], sums_[i]);
+        if (!is_close(found, wanted, views_[result].dtype())) {
+          FAIL() << "result " << result << ", output " << i << ": " << found << ", not " << wanted;
+        }
+      }
+      ASSERT_TRUE(outputs_[result].gaps_are_intact());
+    }
+  }
+
+ private:
+  bool one_in(std::size_t count) { return random_() % count == 0; }
+  [[nodiscard]] std::size_t size() const { return View(nullptr, DType::uint8, shape_).size(); }
+
+  void draw_inputs(DType dtype) {
+    const auto any_value = [&] { return static_cast<int>(random_() % 127) + 1; };
+    const auto any_dtype = [&] {
+      return one_in(2) ? dtype : static_cast<DType>(random_() % kRealDTypes);
+    };
+    const auto any_axes = [&] { return one_in(2) ? 0 : random_() % (1U << shape_.size()); };
+    // About one rare element for each output, so that logical results are a mix.
+    const std::size_t rarity = 2 * size() / sums_.size();
+    auto& inputs = request_.tensors.inputs;
+    inputs[Role::x] = x_.emplace(random_, dtype, shape_, 0, [&] {
+                          return one_in(rarity) != (request_.op == Op::any) ? 0 : any_value();
+                        }).view();
+    if ((row_.takes & core::kMean) != 0 && one_in(2)) {
+      inputs[Role::mean] = mean_
+                               .emplace(random_, any_dtype(), shape_,
+                                        one_in(3) ? request_.reduced : any_axes(), any_value)
+                               .view();
+    }
+    if (one_in(3)) {
+      inputs[Role::where] = where_
+                                .emplace(random_, DType::boolean, shape_, any_axes(),
+                                         [&] { return one_in(2) ? 0 : any_value(); })
+                                .view();
+    }
+    if ((row_.takes & core::kWeights) != 0 && one_in(2)) {
+      inputs[Role::weights] =
+          weights_
+              .emplace(random_, any_dtype(), shape_, any_axes(), [&] { return any_value() % 4; })
+              .view();
+    }
+  }
+
+  Random& random_;
+  const core::Operator& row_;
+  const Dims shape_;
+  core::Request request_;
+  const Dims kept_;
+  std::vector<Sums> sums_;
+  std::optional<Operand> x_;
+  std::optional<Operand> mean_;
+  std::optional<Operand> where_;
+  std::optional<Operand> weights_;
+  std::deque<GuardedTensor> outputs_;
+  std::deque<MutableView> views_;
+  std::string description_;
+};
+
+std::vector<Op> public_operators() {
+  std::vector<Op> ops;
+  for (const core::Operator& row : core::kOperators) {
+    if (row.is_public) ops.push_back(core::op_named(row.name));
+  }
+  return ops;
 }
 
 class Layouts : public testing::TestWithParam<int> {};
 
 TEST_P(Layouts, AgreeWithIntegerArithmeticAndStayInBounds) {
   Random random(GetParam());
-  std::set<plan::Loop> loops;
-  for (std::size_t op = 0; op < api::kReductionNames.size(); ++op) {
-    for (int trial = 0; trial < 60; ++trial) {
-      ASSERT_NO_FATAL_FAILURE(
-          check_one(random, static_cast<Reduction>(op), static_cast<DType>(GetParam()), loops));
+  std::set<cpu::Loop> loops;
+  for (const Op op : public_operators()) {
+    for (int trial = 0; trial < 70; ++trial) {
+      Case call(random, op, static_cast<DType>(GetParam()));
+      if (trial % 7 == 0) {
+        call.run_states();
+      } else {
+        loops.insert(call.run_plan());
+      }
+      ASSERT_NO_FATAL_FAILURE(call.check());
     }
   }
   EXPECT_EQ(loops.size(), 4U);
 }
 
-INSTANTIATE_TEST_SUITE_P(EveryRealDType, Layouts,
-                         testing::Range(0, static_cast<int>(DType::complex64)),
+INSTANTIATE_TEST_SUITE_P(EveryRealDType, Layouts, testing::Range(0, kRealDTypes),
                          [](const auto& test) {
                            return std::string(name_of(static_cast<DType>(test.param)));
                          });
 
 TEST(Scratch, StaysWithinTheContractForAnyShape) {
   Random random(7);
-  const std::byte nowhere{};
+  const std::vector<Op> ops = public_operators();
   for (int trial = 0; trial < 30000; ++trial) {
     Dims shape;
     Dims strides;
+    Dims crossing;
     for (auto rank = 1 + random() % 4; rank > 0; --rank) {
+      crossing.push_back(View(nullptr, DType::uint8, shape).size());
       shape.push_back(1 + static_cast<int64_t>(random() % (2U << random() % 13)));
     }
-    const auto dtype = static_cast<DType>(random() % static_cast<int>(DType::complex64));
-    const View dense(&nowhere, dtype, shape);
+    const auto dtype = static_cast<DType>(random() % kRealDTypes);
+    const View dense(nullptr, dtype, shape);
     for (const int64_t stride : dense.byte_strides()) {
       strides.push_back(stride * (trial % 3 == 0 ? 2 : 1));
     }
-    const View x = View::from_bytes(&nowhere, dtype, shape, strides,
+    const View x = View::from_bytes(nullptr, dtype, shape, strides,
                                     trial % 5 == 0 ? std::endian::big : std::endian::little);
-    const auto reduction = static_cast<Reduction>(random() % api::kReductionNames.size());
-    const View mean(&nowhere, DType::float64, shape);
-    const api::CheckedJob checked({reduction, x, random() % (1U << shape.size()), false, 0,
-                                   reduction == Reduction::std ? &mean : nullptr},
-                                  api::default_result(reduction, dtype));
-    const plan::Plan plan = cpu::make_plan(checked.job());
-    ASSERT_LE(cpu::memory_needed(checked.job(), plan, 1),
+    const Op op = ops[random() % ops.size()];
+    const View mean = trial % 2 == 0 ? View(nullptr, DType::float64, shape)
+                                     : View(nullptr, DType::float32, shape, crossing);
+    const View where(nullptr, DType::boolean, shape, crossing);
+    const core::Problem problem(
+        {.op = op,
+         .tensors = {{&x, nullptr, op == Op::std ? &mean : nullptr,
+                      trial % 7 == 0 && core::is_float(dtype) ? &where : nullptr}},
+         .reduced = random() % (1U << shape.size()),
+         .destination = core::Destination::nowhere});
+    core::Arena layouts(core::Arena::Lifetime::any);
+    const cpu::Plan plan(problem, layouts);
+    ASSERT_LE(layouts.heap_bytes() + plan.memory_needed(1),
               (1 << 20) + x.size() / 50 * size_of(dtype))
-        << name_of(dtype) << "\n"
-        << describe(plan);
+        << core::row_of(op).name << " of " << name_of(dtype) << "\n"
+        << plan.describe();
   }
 }
 

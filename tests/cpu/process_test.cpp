@@ -1,4 +1,4 @@
-#include "cpu/process.hpp"
+#include "cpu/threads/process.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

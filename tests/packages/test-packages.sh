@@ -69,5 +69,5 @@ echo "ok: pkg-config"
 exported=$(nm --dynamic --defined-only --demangle --just-symbols prefix/lib/libaxisfold.so)
 grep -q '^axisfold::var(' <<< "$exported"
 if grep -vE '^(typeinfo (name )?for |vtable for )?axisfold::' <<< "$exported"; then exit 1; fi
-if grep -E '^axisfold::(api|cpu|plan)::' <<< "$exported"; then exit 1; fi
+if grep -E '^axisfold::(api|core|cpu)::' <<< "$exported"; then exit 1; fi
 echo "ok: only public symbols are exported"

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import compress, cycle
 
 import ml_dtypes
 import numpy as np
@@ -15,7 +16,8 @@ REALS = INTEGERS + FLOATS
 LOGIC = ["all", "any", "all_finite"]
 SUMS = ["sum", "mean", "nanmean"]
 SPREADS = ["var", "std", "nanvar", "nanstd"]
-SINGLE_RESULT = [*LOGIC, *SUMS, *SPREADS, "norm"]
+EXTREMES = ["min", "max"]
+SINGLE_RESULT = [*LOGIC, *SUMS, *SPREADS, "norm", *EXTREMES]
 
 
 def is_float(dtype):
@@ -27,7 +29,7 @@ def result_dtype(op, dtype):
         return np.dtype(bool)
     if dtype.kind == "c":
         return np.dtype(f"f{dtype.itemsize // 2}")
-    if is_float(dtype):
+    if is_float(dtype) or op in EXTREMES:
         return np.dtype(dtype.type)
     if op == "sum":
         return np.dtype("u8" if dtype.kind == "u" else "i8")
@@ -146,17 +148,52 @@ def logic(op, values, bounds):
     return (all if op == "all" else any)(value != 0 for value in values)
 
 
-def assert_contract(op, found, x, axis=None, *, correction=0, mean=None, bounds=None, dtype=None):
+def extreme(op, values):
+    """As text, which tells -0.0 from 0.0 and lets NaN equal itself."""
+    if not values or any(map(math.isnan, values)):
+        return "nan"
+    return repr((min if op == "min" else max)(values, key=lambda v: (v, math.copysign(1, v))))
+
+
+def selected(rows, where, x, axis):
+    masks = slices(np.broadcast_to(where, x.shape), axis)
+    # Complex elements are listed as their real parts, then their imaginary parts.
+    return [list(compress(row, cycle(mask))) for row, mask in zip(rows, masks, strict=True)]
+
+
+def assert_contract(
+    op,
+    found,
+    x,
+    axis=None,
+    *,
+    correction=0,
+    mean=None,
+    bounds=None,
+    dtype=None,
+    mask=None,
+    initial=None,
+):
     """Checks the dtype and every value of a result."""
     x, found = np.asarray(x), np.asarray(found)
     natural = result_dtype(op, x.dtype)
     assert found.dtype == (natural if dtype is None else dtype)
     rows = slices(x, axis)
     means = [None] * len(rows) if mean is None else slices(np.broadcast_to(mean, x.shape), axis)
-    results = found.astype("f8") if is_float(found.dtype) else found
+    if mask is not None:
+        rows = selected(rows, mask, x, axis)
+        means = means if mean is None else selected(means, mask, x, axis)
+    with np.errstate(invalid="ignore"):
+        results = found.astype("f8") if is_float(found.dtype) else found
     for index, (result, values) in enumerate(zip(results.ravel().tolist(), rows, strict=True)):
         where = f"{op} of {x.dtype}{x.shape}, strides {x.strides}, axis {axis}, output {index}"
-        if found.dtype == bool:
+        if op in EXTREMES:
+            if found.dtype == bool:
+                result = int(found.view("u1").ravel()[index])
+            assert repr(result) == extreme(op, values + ([] if initial is None else [initial])), (
+                where
+            )
+        elif found.dtype == bool:
             assert result == logic(op, values, bounds), where
         elif not is_float(found.dtype):
             assert (result - sum(values)) % 2 ** (8 * found.dtype.itemsize) == 0, where

@@ -1,11 +1,17 @@
 """Seeded inputs: hard values, in the layouts that users have."""
 
+import ctypes
 import itertools
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import ml_dtypes
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from reference import is_float
+
+import axisfold as af
 
 KINDS = [
     "normal",
@@ -24,14 +30,42 @@ KINDS = [
     "gaps",
 ]
 
-# One shape and axis for each loop, as a function of the number of terms.
+
+class Case(NamedTuple):
+    """A way to reach one of the engine's loops. `shape` is a function of the one long axis."""
+
+    loop: str
+    shape: Callable[[int], tuple[int, ...]]
+    axis: int | tuple[int, ...] | None
+    gap: int = 0  # Elements between rows, which keep them from being joined.
+
+
 LOOPS = {
-    "one row": lambda n: ((n,), None),
-    "rows": lambda n: ((2, n), 1),
-    "columns": lambda n: ((n, 67), 0),
-    "narrow columns": lambda n: ((n, 3), 0),
-    "short runs of both": lambda n: ((-(-n // 3), 5, 3), (0, 2)),
+    "one row": Case("rows", lambda n: (n,), None),
+    "rows": Case("rows", lambda n: (2, n), 1),
+    "columns": Case("columns", lambda n: (n, 67), 0, gap=1),
+    "a few columns": Case("joined rows", lambda n: (n, 3), 0),
+    "short runs of both": Case("joined rows", lambda n: (-(-n // 3) + 32, 5, 3), (0, 2)),
+    "short rows": Case("transposed", lambda n: (n, 3), 1),
 }
+
+
+def in_loop(name, length, make):
+    """`make(shape)`, laid out for a case of `LOOPS`, and its axis. The length is at least 128."""
+    loop, shape_of, axis, gap = LOOPS[name]
+    *outer, inner = shape_of(length)
+    x = make((*outer, inner + gap))[..., :inner]
+    # The parts of complex numbers are one more axis, which leads to other loops.
+    for op in ("all", "sum", "var", "norm", "min") if x.dtype.kind != "c" else ():
+        assert f"loop: {loop}" in af.explain(x, axis, op=op), (op, x.dtype, x.shape)
+    return x, axis
+
+
+def copy_in_same_layout(x):
+    """A writable copy with the same strides, gaps and broadcasting."""
+    low, high = byte_bounds(x)
+    memory = np.frombuffer(bytearray(ctypes.string_at(low, high - low)), np.uint8)
+    return np.ndarray(x.shape, x.dtype, memory, x.ctypes.data - low, x.strides)
 
 
 def axis_subsets(rank):

@@ -180,8 +180,8 @@ def test_other_refusals():
         af.var(X, correction=10**400)
     with pytest.raises(ValueError, match=r"correction is -1e\+120, past the limit"):
         af.std(X, correction=-1e120)
-    with pytest.raises(ValueError, match="op is 'max'"):
-        af.explain(X, op="max")
+    with pytest.raises(ValueError, match="op is 'mode'"):
+        af.explain(X, op="mode")
     for count in (0, 1025, 2**40):
         with pytest.raises(ValueError, match=f"is {count}"):
             af.set_num_threads(count)
@@ -192,5 +192,5 @@ def test_other_refusals():
 def test_explain_shows_the_plan():
     lines = af.explain(np.zeros((10**6, 3), "f4"), 0).splitlines()
     assert lines[0] == "shape: reduce 1000000, keep 3"
-    assert lines[1].startswith("loop: wide rows")
+    assert lines[1].startswith("loop: joined rows")
     assert [line.split(":")[0] for line in lines[2:]] == ["tile", "tasks", "target"]

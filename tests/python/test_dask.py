@@ -1,3 +1,5 @@
+import pickle
+
 import dask
 import dask.array as da
 import numpy as np
@@ -8,6 +10,7 @@ from dask.distributed import Client, LocalCluster
 from reference import SINGLE_RESULT, assert_contract
 
 import axisfold as af
+from axisfold import _core
 
 
 @pytest.fixture(autouse=True)
@@ -53,6 +56,80 @@ def test_options(rng):
     assert_contract("norm", af.norm(lazy * 1j, 1).compute(), x * 1j, 1)
     assert_contract("mean", af.mean(lazy[lazy > x[0, 0]]).compute(), x[x > x[0, 0]])
     assert af.sum(lazy[0, 0]).compute() == x[0, 0]
+
+
+@pytest.mark.parametrize("chunks", [(0, 3, 3), (3, 0, 3), (0,) * 5 + (6,), (1,) * 6])
+@pytest.mark.parametrize("repeats", [1, 20])
+def test_an_empty_chunk_costs_no_bit_of_the_mean(chunks, repeats):
+    x = (2**62 + 500 + np.int64([0, 0, 1, 1, 1, 1])).repeat(repeats)
+    assert af.var(da.from_array(x, (tuple(size * repeats for size in chunks),))).compute() == 2 / 9
+
+
+def test_extremes_are_compared_and_not_added():
+    lazy = da.from_array(np.int64([3, 5] * 40).reshape(2, 40), (1, 20))
+    assert dask.compute(af.max(lazy), af.min(lazy), af.max(lazy, initial=6)) == (5, 3, 6)
+    with pytest.raises(ValueError, match="zero-size"):
+        af.min(lazy[:0], 0)
+    with pytest.raises(ValueError, match="zero-size"):
+        af.min(lazy[lazy > 9]).compute()
+    assert af.min(lazy[lazy > 9], initial=4).compute() == 4
+
+
+@pytest.mark.parametrize("steps", [1, 3, (1, 12, 0, 1, 13)])
+@pytest.mark.parametrize("op", ["sum", "nanmean", "std_mean", "min", "all_finite"])
+def test_wide_chunks_shallow_and_deep(rng, op, steps):
+    x = samples.small_integers(rng, (27, 3, 25_000), "f4")
+    x[rng.random(x.shape) < 0.01] = np.nan
+    with dask.config.set(split_every=4):
+        found = getattr(af, op)(da.from_array(x, (steps, -1, -1)), 0)
+    np.testing.assert_allclose(
+        np.array(dask.compute(found)[0], "f8"), np.array(getattr(af, op)(x, 0), "f8"), rtol=2**-23
+    )
+
+
+def test_wide_chunks_with_a_mean(rng):
+    x = samples.small_integers(rng, (4, 3, 25_000), "f8")
+    for mean in (x[:1], x[:, :1], x[:1, :, :1], x[::-1]):
+        found = af.var(da.from_array(x, (1, -1, -1)), 0, mean=mean).compute()
+        np.testing.assert_array_equal(found, af.var(x, 0, mean=mean))
+
+
+def test_blocks_of_another_dtype_than_promised():
+    blocks = [np.ones(50, "f4"), np.full(50, 3, "i1")]
+    lazy = da.concatenate([da.from_delayed(dask.delayed(b), (50,), "f8") for b in blocks])
+    assert dask.compute(af.var(lazy), af.all(lazy)) == (1, True)
+    with pytest.raises(TypeError, match="the result has dtype float64, but must be"):
+        af.min(lazy).compute()
+
+
+def test_states_of_different_kinds_do_not_merge():
+    def state(op, dtype):
+        return pickle.loads(pickle.dumps(_core.State.of(op, np.ones(3, dtype), 0, None, 0, None)))
+
+    for first, second in [
+        (("min", "i4"), ("min", "u4")),
+        (("min", "f4"), ("max", "f4")),
+        (("sum", "i4"), ("sum", "f4")),
+    ]:
+        with pytest.raises(TypeError, match=f"{first[0]} of .* cannot take in that of {second[0]}"):
+            _core.State.merged([state(*first), state(*second)])
+
+
+def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python):
+    program = """
+        import re, sys, numpy as np, dask.array as da, axisfold as af
+        def peak():
+            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        x = da.random.default_rng(0).random((24, 721, 1440), "f4", chunks=(1, -1, -1))
+        before = peak()
+        {library}.{op}(x, 0).compute(scheduler="synchronous")
+        print(peak() - before)
+    """
+    for op in ("sum", "mean", "std"):
+        ours, theirs = (
+            int(run_python(program.format(library=name, op=op))) for name in ("af", "da")
+        )
+        assert ours <= theirs, op
 
 
 def test_results_work_in_further_dask_and_xarray_calls():

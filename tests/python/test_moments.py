@@ -54,6 +54,34 @@ def test_chunks_may_differ_in_dtype_and_scale():
     assert moments.std() == pytest.approx(math.sqrt(2) * 1e-200, rel=1e-15, abs=0)
 
 
+@pytest.mark.parametrize("empty_first", [True, False])
+def test_an_empty_chunk_costs_no_bit_of_the_mean(empty_first):
+    x = 2**62 + 500 + np.int64([[0], [0], [1], [1], [1], [1]])
+    chunks = [x[:0], x[:3], x[3:]] if empty_first else [x[:3], x[:0], x[3:]]
+    updated, merged = af.Moments(0), af.Moments(0)
+    for chunk in chunks:
+        updated.update(chunk)
+        merged.merge(af.Moments(0).update(chunk))
+    assert updated.var() == merged.var() == 2 / 9
+
+
+@pytest.mark.parametrize("skip_nan", [False, True])
+def test_large_frames_one_at_a_time_in_any_layout(rng, threads, skip_nan):
+    frames = samples.small_integers(rng, (5, 301, 257), "f4")
+    frames[rng.random(frames.shape) < 0.1] = np.nan
+    stored = set()
+    for count in (1, 3):
+        threads(count)
+        moments, layouts = af.Moments((), skip_nan=skip_nan), np.random.default_rng(0)
+        for frame in frames:
+            moments.update(samples.relaid(layouts, frame))
+        stored.add(moments.merge(copy.copy(moments)).std().tobytes())
+    wanted = (af.nanstd if skip_nan else af.std)(frames.astype("f8"), 0)
+    np.testing.assert_allclose(moments.std(), wanted, rtol=1e-15)
+    np.testing.assert_array_equal(moments.count, 2 * (frames == frames).sum(0) if skip_nan else 10)
+    assert len(stored) == 1
+
+
 def test_before_any_data():
     moments = af.Moments(0)
     assert moments.update([]).count == 0
@@ -90,15 +118,28 @@ def test_a_refused_call_leaves_the_state():
         assert pickle.dumps(moments) == before
 
 
-def test_format_version_1_opens_whole():
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_format_version_opens_whole(version):
     # Moments(axis=0, skip_nan=True) of the columns
     # 2^52 + [0, 1, 1], [3e200, -3e200, nan] and [nan, nan, nan].
-    moments = pickle.loads((STORED / "moments-v1.pickle").read_bytes())
+    moments = pickle.loads((STORED / f"moments-v{version}.pickle").read_bytes())
     assert moments.count.tolist() == [3, 2, 0]
     np.testing.assert_array_equal(moments.mean(), [2.0**52 + 1, 0, np.nan])
     np.testing.assert_allclose(moments.std(), [math.sqrt(2 / 9), 3e200, np.nan], rtol=1e-15)
     moments.update([[2.0**52, np.nan, 5]])
     np.testing.assert_allclose(moments.std(), [0.5, 3e200, 0], rtol=1e-15)
+
+
+def test_the_current_format_is_still_what_is_written():
+    stored = (STORED / "moments-v2.pickle").read_bytes()
+    assert pickle.loads((STORED / "moments-v1.pickle").read_bytes()).__getstate__() in stored
+
+
+def test_a_flipped_bit_is_noticed():
+    stored = bytearray(pickle.dumps(af.Moments(0).update(np.eye(3))))
+    stored[-100] ^= 4
+    with pytest.raises(ValueError, match="damaged: the checksum"):
+        pickle.loads(stored)
 
 
 def test_a_later_format_is_refused_by_number():

@@ -8,6 +8,8 @@ tensor(2.)
 from axisfold.torch._batch_norm import SyncBatchNorm, convert_sync_batchnorm
 from axisfold.torch._functions import (
     all,
+    amax,
+    amin,
     any,
     nanstd,
     nanvar,
@@ -17,12 +19,17 @@ from axisfold.torch._functions import (
     var_mean,
     vector_norm,
 )
+from axisfold.torch._functions import max as max
+from axisfold.torch._functions import min as min
 from axisfold.torch._gradients import clip_grad_norm_, grad_health
 from axisfold.torch._override import override
 
+# Without min and max: a program with `from axisfold.torch import *` keeps Python's own.
 __all__ = [
     "SyncBatchNorm",
     "all",
+    "amax",
+    "amin",
     "any",
     "clip_grad_norm_",
     "convert_sync_batchnorm",

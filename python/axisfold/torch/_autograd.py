@@ -26,8 +26,9 @@ class AxisfoldReduction(_SingleLevelFunction):
         # Autograd has turned both modes off, but outer levels of torch.func need them.
         with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True):
             results = run(x)
-        first = results if isinstance(results, Tensor) else results[0]
-        saved = x, first if _derivatives.needs_result(request) else None
+        each = [results] if isinstance(results, Tensor) else results
+        pairs = zip(each, _derivatives.rules_for(request.operator), strict=True)
+        saved = x, *(result if rule.needs_result else None for result, rule in pairs)
         ctx.request = request
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*saved)
@@ -36,15 +37,15 @@ class AxisfoldReduction(_SingleLevelFunction):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor | None) -> Any:
-        x, root = ctx.saved_tensors
-        return _derivatives.backward(ctx.request, x, root, grads), None, None
+        x, *results = ctx.saved_tensors
+        return _derivatives.backward(ctx.request, x, results, grads), None, None
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        x, root = ctx.saved_tensors
+        x, *results = ctx.saved_tensors
         with forward_ad._set_fwd_grad_enabled(True):
             x = forward_ad.unpack_dual(x, level=0).primal
-            changes = _derivatives.tangents(ctx.request, x, root, tangents[0])
+            changes = _derivatives.tangents(ctx.request, x, results, tangents[0])
         return changes[0] if len(changes) == 1 else tuple(changes)
 
 

@@ -104,7 +104,7 @@ class SyncBatchNorm(_BatchNorm):
                 "Expected more than 1 value per channel when training, but the whole batch has 1; "
                 f"this process got input size {x.shape}"
             )
-        invstd = 1 / np.sqrt(moments.m2 / max(moments.size, 1) + eps)
+        invstd = 1 / np.sqrt(moments.var + eps)
         batch = Batch(moments.size, moments.mean, invstd, eps, group)
         output = AxisfoldSyncBatchNorm.apply(x, state.weight, state.bias, batch)
         # Last, so that a failure above leaves the running statistics as they were.
@@ -117,7 +117,7 @@ class SyncBatchNorm(_BatchNorm):
             batches.add_(1)
             if share is None:
                 share = 1 / int(batches)
-        unbiased = moments.m2 / (moments.size - 1)
+        unbiased = moments.var * (moments.size / (moments.size - 1))
         for running, value in (state.running_mean, moments.mean), (state.running_var, unbiased):
             if running is not None and share:
                 running.copy_(torch.from_numpy((1 - share) * doubles(running) + share * value))

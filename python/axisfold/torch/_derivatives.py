@@ -1,76 +1,132 @@
-"""Derivatives of the reductions, in PyTorch operators, so that they have derivatives in turn."""
+"""Derivatives of the statistics, in PyTorch operators, so that they have derivatives in turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from axisfold import _core
 from axisfold.torch._requests import Request
 
 
 class _Slope(NamedTuple):
-    """A variance, deviation or norm changes by `scale * sum(real(conj(direction) * dx))`."""
+    """A real result changes by `scale * sum(real(conj(direction) * dx))`, outside `skipped`."""
 
     direction: Tensor
     scale: Tensor
     skipped: Tensor | None
 
+    def pull_back(self, grad: Tensor) -> Tensor:
+        return _zero_at(self.skipped, self.direction * (grad * self.scale))
 
-def needs_result(request: Request) -> bool:
-    """Whether the result is a square root, which its derivative divides by."""
-    return "var" not in request.name
+    def push_forward(self, dx: Tensor, axes: tuple[int, ...]) -> Tensor:
+        products = (self.direction.conj() * _zero_at(self.skipped, dx)).real
+        return products.sum(axes, keepdim=True) * self.scale
+
+
+class _Average(NamedTuple):
+    """A mean changes by the mean of `dx`, which may be complex."""
+
+    shape: torch.Size
+    terms: int
+
+    def pull_back(self, grad: Tensor) -> Tensor:
+        return (_widen(grad) / self.terms).expand(self.shape)
+
+    def push_forward(self, dx: Tensor, axes: tuple[int, ...]) -> Tensor:
+        return dx.mean(axes, keepdim=True)
+
+
+class _Rule(NamedTuple):
+    """`derivative` takes the request, x and the result, with the reduced axes kept."""
+
+    derivative: Callable[..., _Slope | _Average]
+    needs_result: bool
+
+
+def rules_for(operator: _core.Operator) -> list[_Rule]:
+    """One for each result. A statistic without a rule is a KeyError, never a wrong gradient."""
+    return [_RULES[statistic] for statistic in operator.results]
 
 
 def backward(
-    request: Request, x: Tensor, root: Tensor | None, grads: Sequence[Tensor | None]
+    request: Request, x: Tensor, results: Sequence[Tensor | None], grads: Sequence[Tensor | None]
 ) -> Tensor | None:
     """The gradient of `x`. `grads` has one entry for each result, None where it was not used."""
     kept = request.shape(x, keepdim=True)
     total = None
-    if grads[0] is not None:
-        direction, scale, skipped = _slope(request, x, root)
-        total = _zero_at(skipped, direction * (grads[0].reshape(kept) * scale))
-    if len(grads) == 2 and grads[1] is not None:
-        share = _widen(grads[1]).reshape(kept) / request.terms(x)
-        total = share.expand(x.shape) if total is None else total + share
+    for rule, result, grad in zip(rules_for(request.operator), results, grads, strict=True):
+        if grad is not None:
+            share = _derivative(rule, request, x, result).pull_back(grad.reshape(kept))
+            total = share if total is None else total + share
     return None if total is None else total.to(x.dtype)
 
 
-def tangents(request: Request, x: Tensor, root: Tensor | None, dx: Tensor) -> list[Tensor]:
+def tangents(
+    request: Request, x: Tensor, results: Sequence[Tensor | None], dx: Tensor
+) -> list[Tensor]:
     """How each result changes when `x` changes by `dx`."""
-    direction, scale, skipped = _slope(request, x, root)
-    products = (direction.conj() * _zero_at(skipped, dx)).real
-    changes = [products.sum(request.axes, keepdim=True) * scale]
-    if len(request.dtypes) == 2:
-        changes.append(dx.mean(request.axes))
     shape = request.shape(x, request.keepdim)
-    pairs = zip(changes, request.dtypes, strict=True)
-    return [change.reshape(shape).to(dtype) for change, dtype in pairs]
+    each = zip(rules_for(request.operator), results, request.dtypes, strict=True)
+    return [
+        _derivative(rule, request, x, result)
+        .push_forward(dx, request.axes)
+        .reshape(shape)
+        .to(dtype)
+        for rule, result, dtype in each
+    ]
 
 
-def _slope(request: Request, x: Tensor, root: Tensor | None) -> _Slope:
-    if request.name == "vector_norm":
-        wide = _widen(x)
-        slope = _Slope(wide, torch.ones((), dtype=wide.real.dtype, device=x.device), None)
-    else:
-        slope = _half_variance_slope(request, x)
-    if root is None:
-        return slope._replace(scale=2 * slope.scale)
-    root = root.reshape(request.shape(x, keepdim=True))
-    flat = (root == 0) | (slope.scale == 0)
+def _derivative(
+    rule: _Rule, request: Request, x: Tensor, result: Tensor | None
+) -> _Slope | _Average:
+    kept = None if result is None else result.reshape(request.shape(x, keepdim=True))
+    return rule.derivative(request, x, kept)
+
+
+def _of_mean(request: Request, x: Tensor, _result: None) -> _Average:
+    return _Average(x.shape, request.terms(x))
+
+
+def _of_variance(request: Request, x: Tensor, _result: None) -> _Slope:
+    half = _half_variance_slope(request, x)
+    return half._replace(scale=2 * half.scale)
+
+
+def _of_deviation(request: Request, x: Tensor, deviation: Tensor) -> _Slope:
+    return _of_root(_half_variance_slope(request, x), deviation)
+
+
+def _of_norm(_request: Request, x: Tensor, norm: Tensor) -> _Slope:
+    wide = _widen(x)
+    return _of_root(
+        _Slope(wide, torch.ones((), dtype=wide.real.dtype, device=x.device), None), norm
+    )
+
+
+def _of_extreme(request: Request, x: Tensor, extreme: Tensor) -> _Slope:
+    """The elements that tie share the gradient evenly, as in PyTorch. A NaN is always among them."""
+    ties = (x == extreme) | x.isnan()
+    shares = ties.to(_widen(extreme).dtype)
+    return _Slope(shares, 1 / shares.sum(request.axes, keepdim=True), ~ties)
+
+
+def _of_root(half_square: _Slope, root: Tensor) -> _Slope:
+    """From the slope of half a square to that of its root, taken as 0 where the root is."""
+    flat = (root == 0) | (half_square.scale == 0)
     # The direction is divided, not the scale: the reciprocal of a tiny root overflows.
-    direction = slope.direction / root.masked_fill(flat, 1)
-    return _Slope(direction, torch.where(flat, 0, slope.scale), slope.skipped)
+    direction = half_square.direction / root.masked_fill(flat, 1)
+    return _Slope(direction, torch.where(flat, 0, half_square.scale), half_square.skipped)
 
 
 def _half_variance_slope(request: Request, x: Tensor) -> _Slope:
-    axes = request.axes
-    average = torch.ops.axisfold._nanaverage if request.skips_nan else torch.ops.axisfold._average
+    axes, skips_nan = request.axes, request.operator.skips_nan
+    average = torch.ops.axisfold._nanaverage if skips_nan else torch.ops.axisfold._average
     # The rounded mean is only a pivot. Centering again removes its rounding error, which can be as
     # large as the spread, and carries the dependence on x.
     gaps = _widen(x) - average(x.detach(), axes, True)
-    if not request.skips_nan:
+    if not skips_nan:
         count = torch.full((), request.terms(x), dtype=torch.float64, device=x.device)
         scale = 1 / (count - request.correction).clamp(min=0)
         return _Slope(gaps - gaps.mean(axes, keepdim=True), scale.to(gaps.real.dtype), None)
@@ -89,3 +145,13 @@ def _widen(x: Tensor) -> Tensor:
 
 def _zero_at(mask: Tensor | None, x: Tensor) -> Tensor:
     return x if mask is None else torch.where(mask, 0, x)
+
+
+_RULES = {
+    "mean": _Rule(_of_mean, needs_result=False),
+    "variance": _Rule(_of_variance, needs_result=False),
+    "deviation": _Rule(_of_deviation, needs_result=True),
+    "norm": _Rule(_of_norm, needs_result=True),
+    "least": _Rule(_of_extreme, needs_result=True),
+    "greatest": _Rule(_of_extreme, needs_result=True),
+}

@@ -194,6 +194,68 @@ def vector_norm(
     return _deliver(result, out, (result.dtype,))
 
 
+@_with_numpy_keywords
+def amin(
+    input: Tensor, dim: Dims = (), keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """The least element along `dim`. NaN propagates, and elements that tie share the gradient.
+
+    Both `dim=None` and `dim=()` reduce everything.
+
+    >>> aft.amin(torch.tensor([[4, 2], [3, 5]]), dim=0)
+    tensor([3, 2])
+    """
+    return _extreme(operators.amin, input, dim, keepdim, out)
+
+
+@_with_numpy_keywords
+def amax(
+    input: Tensor, dim: Dims = (), keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """The greatest element along `dim`. See `amin`.
+
+    >>> aft.amax(torch.tensor([[4, 2], [3, 5]]), dim=1)
+    tensor([4, 5])
+    """
+    return _extreme(operators.amax, input, dim, keepdim, out)
+
+
+@_with_numpy_keywords
+def min(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The least element of all. `torch.min` with a `dim` also returns indices: use `amin`.
+
+    >>> aft.min(torch.tensor([[4, 2], [3, 5]]))
+    tensor(2)
+    """
+    _refuse_dim("min", dim)
+    return amin(input, keepdim=keepdim)
+
+
+@_with_numpy_keywords
+def max(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The greatest element of all. `torch.max` with a `dim` also returns indices: use `amax`.
+
+    >>> aft.max(torch.tensor([[4, 2], [3, 5]]))
+    tensor(5)
+    """
+    _refuse_dim("max", dim)
+    return amax(input, keepdim=keepdim)
+
+
+def _extreme(operator: Any, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:
+    check_tensor(input, "input")
+    result = operator(input, () if dim is None else _listed(dim), keepdim)
+    return _deliver(result, out, (input.dtype,))
+
+
+def _refuse_dim(name: str, dim: Any) -> None:
+    if dim is not None:
+        raise NotImplementedError(
+            f"{name}() reduces the whole tensor, but got dim={dim!r}: for the values along a "
+            f"dimension use a{name}(), and for their indices torch.{name}()"
+        )
+
+
 def _listed(dim: Dims) -> Any:
     """The operators take NumPy's integers only in a list."""
     if isinstance(dim, bool):

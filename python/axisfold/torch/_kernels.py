@@ -1,18 +1,21 @@
 """Runs a request on the engine."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 import axisfold
+from axisfold import _core
 from axisfold._arrays import Array
 from axisfold.torch._requests import Request
 from axisfold.torch._tensors import stored_values
 
-_ENGINE_NAMES = {"vector_norm": "norm", "_average": "mean", "_nanaverage": "nanmean"}
+# PyTorch may store the negative or the conjugate of a tensor's values. The first statistics do not
+# depend on those signs, and the mean takes them on. For any other, the signs are applied first.
+_IGNORES_SIGNS = {"every", "some", "variance", "deviation", "norm"}
+_TAKES_SIGNS = {"mean"}
 
 Results = Tensor | tuple[Tensor, ...]
 
@@ -26,27 +29,27 @@ def allocate(request: Request, x: Tensor) -> Results:
 
 
 def compute(request: Request, x: Tensor) -> Results:
+    statistics = request.operator.results
+    if x.is_neg() and not (_IGNORES_SIGNS | _TAKES_SIGNS).issuperset(statistics):
+        x = x.resolve_neg()
     allocated = allocate(request, x)
     results = (allocated,) if isinstance(allocated, Tensor) else allocated
     outputs = [stored_values(result) for result in results]
-    if request.name in ("all", "any"):
-        outputs[0] = outputs[0].view(np.bool_)
-    fill = _fill_complex if x.is_complex() and request.name != "vector_norm" else _fill
+    fill = _COMPLEX_FILLS[statistics] if x.is_complex() else _fill
     fill(request, stored_values(x), outputs, _checked_correction(request, x))
-    # Of all results, only a mean depends on the signs that are not stored.
-    if request.name.endswith(("mean", "average")):
-        if x.is_neg():
-            results[-1].neg_()
-        if x.is_conj():
-            results[-1].conj_physical_()
+    for result, statistic in zip(results, statistics, strict=True):
+        if statistic in _TAKES_SIGNS and x.is_neg():
+            result.neg_()
+        if statistic in _TAKES_SIGNS and x.is_conj():
+            result.conj_physical_()
     return allocated
 
 
 def _checked_correction(request: Request, x: Tensor) -> float:
-    if "correction" not in request.options:
+    if not request.operator.takes_correction:
         return 0.0
     count, correction = request.terms(x), float(request.correction)
-    if count <= correction and not request.skips_nan:
+    if count <= correction and not request.operator.skips_nan:
         warnings.warn(
             f"{request.name}(): degrees of freedom is <= 0: the correction is "
             f"{request.correction}, and each result has {count} elements",
@@ -57,37 +60,52 @@ def _checked_correction(request: Request, x: Tensor) -> float:
 
 
 def _fill(request: Request, x: Array, outputs: list[Array], correction: float) -> None:
-    function = getattr(axisfold, _ENGINE_NAMES.get(request.name, request.name))
-    options: dict[str, Any] = {"keepdims": request.keepdim}
-    if "correction" in request.options:
-        options["correction"] = correction
-    if "dtype" in request.options:
-        options["dtype"] = outputs[0].dtype
+    name, axes, keepdims, first = request.operator.name, request.axes, request.keepdim, outputs[0]
     if len(outputs) == 1:
-        function(x, request.axes, out=outputs[0], **options)
-    else:
-        outputs[0][...], outputs[1][...] = function(x, request.axes, **options)
+        _core.reduce(name, x, axes, keepdims, first, first.dtype, correction, None)
+        return
+    results = _core.reduce(name, x, axes, keepdims, None, None, correction, None)
+    for output, result in zip(outputs, results, strict=True):
+        output[...] = result
 
 
-def _fill_complex(request: Request, x: Array, outputs: list[Array], correction: float) -> None:
-    """Keeps the real and imaginary parts as a last axis of 2, and joins their results."""
-    name, axes, keepdims = request.name, request.axes, request.keepdim
-    parts, out = _parts(x), outputs[0]
-    if name == "any":
-        axisfold.any(axisfold.any(parts, axes, keepdims=keepdims), -1, out=out)
-    elif name == "all":
-        axisfold.all(axisfold.any(parts, -1), axes, keepdims=keepdims, out=out)
-    elif name == "_average":
-        axisfold.mean(parts, axes, keepdims=keepdims, out=_parts(out))
-    else:
-        root = name.startswith("std")
-        spread_and_mean = axisfold.std_mean if root else axisfold.var_mean
-        spreads, means = spread_and_mean(
-            parts, axes, correction=correction, keepdims=keepdims, dtype=np.float64
-        )
-        (axisfold.norm if root else axisfold.sum)(spreads, -1, out=out, dtype=out.dtype)
-        if len(outputs) == 2:
-            _parts(outputs[1])[...] = means
+# These keep the real and imaginary parts as a last axis of 2, and join their results.
+
+
+def _fill_every(request: Request, x: Array, outputs: list[Array], _correction: float) -> None:
+    non_zero = axisfold.any(_parts(x), -1)
+    axisfold.all(non_zero, request.axes, keepdims=request.keepdim, out=outputs[0])
+
+
+def _fill_some(request: Request, x: Array, outputs: list[Array], _correction: float) -> None:
+    by_part = axisfold.any(_parts(x), request.axes, keepdims=request.keepdim)
+    axisfold.any(by_part, -1, out=outputs[0])
+
+
+def _fill_mean(request: Request, x: Array, outputs: list[Array], correction: float) -> None:
+    _fill(request, _parts(x), [_parts(outputs[0])], correction)
+
+
+def _fill_spread(request: Request, x: Array, outputs: list[Array], correction: float) -> None:
+    root = request.operator.results[0] == "deviation"
+    spreads, means = (axisfold.std_mean if root else axisfold.var_mean)(
+        _parts(x), request.axes, correction=correction, keepdims=request.keepdim, dtype=np.float64
+    )
+    (axisfold.norm if root else axisfold.sum)(spreads, -1, out=outputs[0], dtype=outputs[0].dtype)
+    if len(outputs) == 2:
+        _parts(outputs[1])[...] = means
+
+
+_COMPLEX_FILLS = {
+    ("every",): _fill_every,
+    ("some",): _fill_some,
+    ("mean",): _fill_mean,
+    ("norm",): _fill,
+    ("variance",): _fill_spread,
+    ("deviation",): _fill_spread,
+    ("variance", "mean"): _fill_spread,
+    ("deviation", "mean"): _fill_spread,
+}
 
 
 def _parts(x: Array) -> Array:

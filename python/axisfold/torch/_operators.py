@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.library import Library, fallthrough_kernel
 
-from axisfold.torch import _autograd, _kernels
+from axisfold.torch import _autograd, _derivatives, _kernels
 from axisfold.torch._requests import SIGNATURES, parse
 from axisfold.torch._tensors import untraced
 
@@ -28,7 +28,7 @@ def _on_batch(
     name: str, _info: Any, batch_dims: tuple[Any, ...], x: Tensor, *args: Any, **kwargs: Any
 ) -> tuple[Any, Any]:
     x = x.movedim(batch_dims[0], 0)
-    sample = torch.empty([0] * (x.dim() - 1), dtype=x.dtype, device=x.device)
+    sample = torch.empty(x.shape[1:], dtype=x.dtype, device="meta")
     request = parse(name, sample, *args, **kwargs)
     dim, keepdim = [axis + 1 for axis in request.axes], request.keepdim
     if x.dim() == 1:  # A batch of scalars: an empty `dim` would reduce the batch.
@@ -45,6 +45,7 @@ def _register() -> None:
         torch.library.register_fake(path, partial(_on_fake, name), lib=_library)
         torch.library.register_vmap(path, partial(_on_batch, name), lib=_library)
         if signature.differentiable:
+            _derivatives.rules_for(signature.operator)  # A missing rule stops the import.
             record = partial(untraced(_autograd.record), name)
             _library.impl(name, record, "Autograd", with_keyset=True)
         else:

@@ -1,7 +1,7 @@
 """What the ranks of a process group tell each other about a batch.
 
-Every rank receives every rank's numbers and adds them in rank order, in float64 NumPy arithmetic,
-whose rounding is the same on any CPU. So all ranks arrive at the same bits.
+Every rank receives every rank's state and merges them in rank order, on the engine. So all ranks
+arrive at the same bits, as long as their CPUs all have, or all lack, a fused multiply-add.
 """
 
 from functools import reduce
@@ -12,6 +12,7 @@ import torch
 import torch.distributed as dist
 
 import axisfold
+from axisfold import _core
 from axisfold._arrays import Array
 
 # None is a process on its own. The class is missing from builds without torch.distributed.
@@ -19,11 +20,11 @@ Group: TypeAlias = "dist.ProcessGroup | None"
 
 
 class ChannelMoments(NamedTuple):
-    """Per channel: the mean and the sum of squared deviations of `size` values."""
+    """Per channel: the mean and the biased variance of `size` values."""
 
     size: int
     mean: Array
-    m2: Array
+    var: Array
 
 
 def resolve(group: Group) -> Group:
@@ -38,17 +39,25 @@ def resolve(group: Group) -> Group:
 
 def batch_moments(x: Array, group: Group) -> ChannelMoments:
     """The moments of the whole group's [outer, channels, inner] batch, for one collective."""
-    channels = x.shape[1]
-    count = x.size // channels
-    if count:
-        var, mean = axisfold.var_mean(x, (0, 2), dtype=np.float64)
-        local = ChannelMoments(count, mean, var * count)
+    if group is not None:
+        size, mean, var = _merged_over(group, x)
     else:
-        local = ChannelMoments(0, np.zeros(channels), np.zeros(channels))
-    if group is None:
-        return local
-    rows = _gather(np.concatenate([[local.size], local.mean, local.m2]), group)
-    return reduce(_merge, (ChannelMoments(int(row[0]), *np.split(row[1:], 2)) for row in rows))
+        size = x.shape[0] * x.shape[2]
+        var, mean = axisfold.var_mean(x, (0, 2), dtype=np.float64)
+    if size == 0:
+        return ChannelMoments(0, np.zeros_like(mean), np.zeros_like(var))
+    return ChannelMoments(size, mean, var)
+
+
+def _merged_over(group: Group, x: Array) -> ChannelMoments:
+    local = _core.Moments((0, 2), False)
+    local.update(x)
+    # The stored form has the same length on every rank, also on one with an empty batch.
+    stored = np.frombuffer(bytearray(local.to_bytes()), np.uint8)
+    merged, *others = (_core.Moments(row.tobytes()) for row in _gather(stored, group))
+    for other in others:
+        merged.merge(other)
+    return ChannelMoments(int(merged.count()[0]), merged.mean(), merged.spread(0, False))
 
 
 def total(values: Array, group: Group) -> Array:
@@ -56,15 +65,7 @@ def total(values: Array, group: Group) -> Array:
     return values if group is None else reduce(np.add, _gather(values, group))
 
 
-def _merge(a: ChannelMoments, b: ChannelMoments) -> ChannelMoments:
-    if not (a.size and b.size):
-        return a if a.size else b
-    count, gap = a.size + b.size, b.mean - a.mean
-    share = b.size / count
-    return ChannelMoments(count, a.mean + gap * share, a.m2 + b.m2 + gap * gap * (a.size * share))
-
-
 def _gather(values: Array, group: Group) -> Array:
-    rows = np.empty((dist.get_world_size(group), *values.shape))
+    rows = np.empty((dist.get_world_size(group), *values.shape), values.dtype)
     dist.all_gather(list(torch.from_numpy(rows)), torch.from_numpy(values), group)
     return rows

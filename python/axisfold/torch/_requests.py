@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from axisfold import _core
 from axisfold.torch._tensors import COMPLEX, FLOATS, NUMPY_DTYPES
 
 _MAX_RANK = 64
@@ -20,7 +21,7 @@ Dims = int | Sequence[int] | None
 
 
 class Request(NamedTuple):
-    name: str
+    name: str  # In `torch.ops.axisfold`.
     axes: tuple[int, ...]
     keepdim: bool
     dtypes: tuple[torch.dtype, ...]  # One for each result.
@@ -31,8 +32,8 @@ class Request(NamedTuple):
         return self.options["correction"]
 
     @property
-    def skips_nan(self) -> bool:
-        return "nan" in self.name
+    def operator(self) -> _core.Operator:
+        return SIGNATURES[self.name].operator
 
     def terms(self, x: Tensor) -> int:
         """The number of elements behind each result."""
@@ -92,12 +93,13 @@ def _mean(name: str, x: Tensor, dim: Dims = None, keepdim: bool = False) -> Requ
 def _spread(
     name: str, x: Tensor, dim: Dims = None, *, correction: Any = None, keepdim: bool = False
 ) -> Request:
-    _check_dtype(name, x.dtype, FLOATS if name.startswith("nan") else _INEXACT)
+    operator = SIGNATURES[name].operator
+    _check_dtype(name, x.dtype, FLOATS if operator.skips_nan else _INEXACT)
     correction = 1 if correction is None else correction
     if isinstance(correction, complex) or not abs(correction) < math.inf:
         raise ValueError(f"correction must be a finite real number, not {correction}")
     real = _REAL_PARTS.get(x.dtype, x.dtype)
-    dtypes = (real, x.dtype) if name.endswith("_mean") else (real,)
+    dtypes = tuple(x.dtype if statistic == "mean" else real for statistic in operator.results)
     return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {"correction": correction})
 
 
@@ -122,35 +124,51 @@ def _norm(
     return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {"dtype": dtype})
 
 
+def _extreme(name: str, x: Tensor, dim: Dims = (), keepdim: bool = False) -> Request:
+    _check_dtype(name, x.dtype, NUMPY_DTYPES.keys() - COMPLEX)
+    return Request(name, _axes_or_all(x, dim), keepdim, (x.dtype,), {})
+
+
 class Signature(NamedTuple):
+    operator: _core.Operator  # The engine's row, from which every other trait is taken.
     schema: str
     parse: Callable[..., Request]
     differentiable: bool
 
 
 _PLAIN = "(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor"
+_EXTREME = "(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor"
 _SPREAD = "(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> "
 _NORM = (
     "(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None)"
     " -> Tensor"
 )
 
+_ENGINE = _core.operators()
+
 # The schemas are ATen's, so that override() hands its arguments on as they come.
 SIGNATURES = {
-    "all": Signature(_PLAIN, _logic, False),
-    "any": Signature(_PLAIN, _logic, False),
-    "var": Signature(_SPREAD + "Tensor", _spread, True),
-    "std": Signature(_SPREAD + "Tensor", _spread, True),
-    "nanvar": Signature(_SPREAD + "Tensor", _spread, True),
-    "nanstd": Signature(_SPREAD + "Tensor", _spread, True),
-    "var_mean": Signature(_SPREAD + "(Tensor, Tensor)", _spread, True),
-    "std_mean": Signature(_SPREAD + "(Tensor, Tensor)", _spread, True),
-    "vector_norm": Signature(_NORM, _norm, True),
+    "all": Signature(_ENGINE["all"], _PLAIN, _logic, False),
+    "any": Signature(_ENGINE["any"], _PLAIN, _logic, False),
+    "var": Signature(_ENGINE["var"], _SPREAD + "Tensor", _spread, True),
+    "std": Signature(_ENGINE["std"], _SPREAD + "Tensor", _spread, True),
+    "nanvar": Signature(_ENGINE["nanvar"], _SPREAD + "Tensor", _spread, True),
+    "nanstd": Signature(_ENGINE["nanstd"], _SPREAD + "Tensor", _spread, True),
+    "var_mean": Signature(_ENGINE["var_mean"], _SPREAD + "(Tensor, Tensor)", _spread, True),
+    "std_mean": Signature(_ENGINE["std_mean"], _SPREAD + "(Tensor, Tensor)", _spread, True),
+    "amin": Signature(_ENGINE["min"], _EXTREME, _extreme, True),
+    "amax": Signature(_ENGINE["max"], _EXTREME, _extreme, True),
+    "vector_norm": Signature(_ENGINE["norm"], _NORM, _norm, True),
     # The derivatives take their pivots from these two.
-    "_average": Signature(_PLAIN, _mean, False),
-    "_nanaverage": Signature(_PLAIN, _mean, False),
+    "_average": Signature(_ENGINE["mean"], _PLAIN, _mean, False),
+    "_nanaverage": Signature(_ENGINE["nanmean"], _PLAIN, _mean, False),
 }
 
 
 def parse(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Request:
-    return SIGNATURES[name].parse(name, x, *args, **kwargs)
+    request = SIGNATURES[name].parse(name, x, *args, **kwargs)
+    if request.operator.needs_terms:
+        for axis in request.axes:
+            if x.shape[axis] == 0:
+                raise IndexError(f"{name}(): Expected reduction dim {axis} to have non-zero size")
+    return request

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "aclnn/aclnn_base.h"
-#include "core/checks.hpp"
 #include "cann/backend/backend.hpp"
 #include "cann/runtime/runtime.hpp"
+#include "core/checks.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -73,7 +73,7 @@ void refuse_overlap(Request& request, std::span<std::byte> workspace) {
     core::check_output(name, view, view.shape());
     for (std::size_t earlier = 0; earlier < place; ++earlier) {
       core::check_apart(name, view, request.operands[earlier].name,
-                       tensor_at(request.call, earlier).view());
+                        tensor_at(request.call, earlier).view());
     }
   }
 }

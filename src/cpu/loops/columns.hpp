@@ -1,7 +1,7 @@
 #pragma once
 
-// The loop for lines whose elements each have their own accumulators. It visits a few rows at a
-// time and crosses them in strips, whose accumulators stay in registers for the visit.
+// The loop for lines whose elements each have their own sums. It visits a few rows at a time and
+// crosses them in strips, whose sums stay in registers for the visit.
 
 #include <algorithm>
 
@@ -9,102 +9,121 @@
 
 AXISFOLD_TARGET_BEGIN
 
-/// Some rows of one kept offset.
-struct Visit {
-  Cursor start;
-  const int64_t* rows;
-  const int64_t* rows_end;
-  Planes context;
-  Planes sums;
-  bool fresh;
-  int64_t prefetch;
+template <class F, class D>
+class Columns {
+ public:
+  using In = typename F::In;
+  static constexpr int64_t kVector = kLanes<D>;
+  /// The vectors of a strip: as many as have their sums in registers.
+  static constexpr int kStrip =
+      kVector == 1 ? 1 : Tuning::strip_vectors / (F::kSums <= 2 && is_common<F>() ? 1 : 2);
+
+  HWY_INLINE explicit Columns(const Lines& lines) : finder_(lines), stepper_(*lines.arguments) {}
+
+  HWY_INLINE void run(const Lines& lines) const {
+    const int64_t rows = lines.rows;
+    const int64_t rows_per_visit = lines.rows_per_visit;
+    const int64_t length = lines.length;
+    const int64_t group_bytes = lines.lanes_per_group * sizeof(typename F::Lane);
+    Visit visit{.context = lines.context, .sums = lines.sums};
+    for (int64_t group = 0; group < lines.groups; ++group) {
+      visit.start = finder_.group(group);
+      visit.fresh = lines.fresh;
+      for (visit.first_row = 0; visit.first_row < rows; visit.first_row = visit.end_row) {
+        visit.end_row = std::min(rows, visit.first_row + rows_per_visit);
+        if (cross(visit, length)) break;
+        visit.fresh = false;
+      }
+      if constexpr (F::kContexts > 0) visit.context.base += group_bytes;
+      visit.sums.base += group_bytes;
+    }
+  }
+
+ private:
+  /// Some rows of one group.
+  struct Visit {
+    Planes context;
+    Planes sums;
+    Cursor<In> start = {};
+    int64_t first_row = 0;
+    int64_t end_row = 0;
+    bool fresh = false;
+  };
+
+  /// Returns whether every output was settled already.
+  [[nodiscard]] HWY_INLINE bool cross(const Visit& visit, int64_t length) const {
+    // Odd vectors go first, so that a ragged last vector shares a strip with the one it overlaps.
+    const int64_t odd = (length + kVector - 1) / kVector % kStrip;
+    const int64_t last = length - kVector;
+    int64_t column = 0;
+    bool settled = true;
+    if constexpr (kStrip > 1) {
+      if (odd % 2 == 1) {
+        settled &= fold_strip<1>(visit, 0, 0);
+        column += kVector;
+      }
+    }
+    if constexpr (kStrip > 2) {
+      if (odd >= 2) {
+        settled &= fold_strip<2>(visit, column, std::min(column + kVector, last));
+        column += 2 * kVector;
+      }
+    }
+    for (; column < length; column += kStrip * kVector) {
+      settled &= fold_strip<kStrip>(visit, column, std::min(column + (kStrip - 1) * kVector, last));
+    }
+    return settled;
+  }
+
+  /// Folds `kCount` vectors from `column` on. The last starts at `last`, and may overlap the one
+  /// before it: both load the same sums, and so store the same. Returns whether all were settled.
+  template <int kCount>
+  [[nodiscard]] HWY_INLINE bool fold_strip(const Visit& visit, int64_t column, int64_t last) const {
+    const D d;
+    Pack<int64_t, kCount> at;
+    Pack<SumsOf<F, D>, kCount> sums;
+    Pack<ContextOf<F, D>, kCount> context;
+    for (int u = 0; u < kCount; ++u) at[u] = u == kCount - 1 ? last : column + u * kVector;
+    if (visit.fresh) {
+      for (int u = 0; u < kCount; ++u) sums[u] = identity_of<F>(d);
+    } else {
+      for (int u = 0; u < kCount; ++u) sums[u] = load_pack<F::kSums>(d, visit.sums, at[u]);
+      if constexpr (Settles<F>) {
+        auto settled = F::settled(sums[0]);
+        for (int u = 1; u < kCount; ++u) settled = hn::And(settled, F::settled(sums[u]));
+        if (hn::AllTrue(d, settled)) return true;
+      }
+    }
+    for (int u = 0; u < kCount; ++u) context[u] = load_pack<F::kContexts>(d, visit.context, at[u]);
+    const Cursor<In> top = visit.start + column;
+    int64_t row = visit.first_row;
+    do {
+      const Cursor<In> place = finder_.below(top, row);
+      // A strip under half a cache line would ask for each line many times.
+      if constexpr (2 * kCount * kVector * In::kBytes[0] >= kCacheLineBytes) {
+        finder_.template prefetch_after<kCount * kVector>(place);
+      }
+      for (int u = 0; u < kCount; ++u)
+        stepper_.step(d, sums[u], context[u], place + (at[u] - column));
+    } while (++row != visit.end_row);
+    for (int u = 0; u < kCount; ++u) store_pack(sums[u], d, visit.sums, at[u]);
+    return false;
+  }
+
+  const LineFinder<In> finder_;
+  const Stepper<F> stepper_;
 };
 
-/// Folds `kCount` vectors from `column` on. The last starts at `last`, and may overlap the one
-/// before it: both load the same sums, and so store the same. Returns whether all were settled.
-template <int kCount, class F, class D>
-HWY_INLINE bool fold_strip(const F& fold, D d, const Visit& visit, int64_t column, int64_t last) {
-  constexpr int64_t kSize = sizeof(typename F::Source);
-  Pack<int64_t, kCount> at;
-  Pack<SumsOf<F, D>, kCount> sums;
-  Pack<ContextOf<F, D>, kCount> context;
-  for (int u = 0; u < kCount; ++u) at[u] = u == kCount - 1 ? last : column + u * kLanes<D>;
-  if (visit.fresh) {
-    for (int u = 0; u < kCount; ++u) sums[u] = identity_of<F>(d);
-  } else {
-    for (int u = 0; u < kCount; ++u) sums[u] = load_pack<F::kSums>(d, visit.sums, at[u]);
-    if constexpr (Settles<F>) {
-      auto settled = F::settled(sums[0]);
-      for (int u = 1; u < kCount; ++u) settled = hn::And(settled, F::settled(sums[u]));
-      if (hn::AllTrue(d, settled)) return true;
-    }
-  }
-  for (int u = 0; u < kCount; ++u) context[u] = load_pack<F::kContexts>(d, visit.context, at[u]);
-  const Cursor top = visit.start + column * kSize;
-  const int64_t* row = visit.rows;
-  do {
-    const Cursor line = top + *row;
-    prefetch<kCount * kLanes<D> * kSize>(line.first, visit.prefetch);
-    for (int u = 0; u < kCount; ++u) {
-      step(fold, d, sums[u], context[u], line + (at[u] - column) * kSize);
-    }
-  } while (++row != visit.rows_end);
-  for (int u = 0; u < kCount; ++u) store_pack(sums[u], d, visit.sums, at[u]);
-  return false;
-}
-
 template <class F, class D>
-HWY_INLINE bool fold_visit(const F& fold, D d, const Visit& visit, int64_t length) {
-  constexpr int64_t kVector = kLanes<D>;
-  // As many vectors as have their accumulators in 16 registers.
-  constexpr int kCount = kVector == 1 ? 1 : F::kSums <= 2 ? 4 : 2;
-  // Odd vectors go first, so that a ragged last vector shares a strip with the one it overlaps.
-  const int64_t odd = (length + kVector - 1) / kVector % kCount;
-  const int64_t last = length - kVector;
-  int64_t column = 0;
-  bool settled = true;
-  if (kCount > 1 && odd % 2 == 1) {
-    settled &= fold_strip<1>(fold, d, visit, 0, 0);
-    column += kVector;
-  }
-  if (kCount > 2 && odd >= 2) {
-    settled &= fold_strip<2>(fold, d, visit, column, std::min(column + kVector, last));
-    column += 2 * kVector;
-  }
-  for (; column < length; column += kCount * kVector) {
-    settled &=
-        fold_strip<kCount>(fold, d, visit, column, std::min(column + (kCount - 1) * kVector, last));
-  }
-  return settled;
-}
-
-template <class F, class D>
-HWY_NOINLINE void fold_columns_with(D d, const Lines& given) {
-  const Lines lines = given;  // A copy, which no store to the sums can alias.
-  const F fold = fold_for<F>(*lines.arguments);
-  const auto rows = static_cast<int64_t>(lines.reduced.size());
-  const int64_t rows_per_visit = lines.rows_per_visit;
-  int64_t skip = 0;
-  for (const int64_t offset : lines.kept) {
-    for (int64_t row = 0; row < rows; row += rows_per_visit) {
-      const Visit visit{Cursor{lines.input[0], lines.input[1]} + offset,
-                        lines.reduced.data() + row,
-                        lines.reduced.data() + std::min(rows, row + rows_per_visit),
-                        {lines.context.base + skip, lines.context.pitch},
-                        {lines.sums.base + skip, lines.sums.pitch},
-                        lines.fresh && row == 0,
-                        lines.prefetch};
-      if (fold_visit(fold, d, visit, lines.length)) break;
-    }
-    skip += lines.sums_per_line * sizeof(typename F::Lane);
-  }
+HWY_NOINLINE void fold_columns_with(const Lines& lines) {
+  Columns<F, D>(lines).run(lines);
 }
 
 template <class F>
 void fold_columns(const Lines& lines) {
   using Lane = typename F::Lane;
-  if (lines.length < kLanes<Full<Lane>>) return fold_columns_with<F>(Single<Lane>(), lines);
-  fold_columns_with<F>(Full<Lane>(), lines);
+  if (lines.length < kLanes<Full<Lane>>) return fold_columns_with<F, Single<Lane>>(lines);
+  fold_columns_with<F, Full<Lane>>(lines);
 }
 
 AXISFOLD_TARGET_END

@@ -28,7 +28,7 @@ void collapse(Planes to, Planes from, int64_t outer, int64_t count, int64_t inne
 template <class F>
   requires(F::kSums <= kMaxFoldSums && F::kContexts <= kMaxFoldContexts &&
            (F::kContexts == 0 || std::is_floating_point_v<typename F::Lane>))
-inline constexpr Fold kFold{sizeof(typename F::Lane), F::kContexts, F::kSums, fold_rows<F>,
-                            fold_columns<F>,          collapse<F>};
+inline constexpr Fold kFold{sizeof(typename F::Lane), F::kContexts, fold_rows<F>, fold_columns<F>,
+                            collapse<F>};
 
 AXISFOLD_TARGET_END

@@ -1,24 +1,25 @@
 #pragma once
 
-// What the loops require of a fold. A fold is one pass of an operator, written for one vector:
+// What the loops require of a fold. A fold is one pass of a kernel, written for one vector:
 //
-//   using Source, Lane;            the type in memory, and the type that it is widened to
-//   kInputs, kContexts, kSums;     how many tensors it reads, per-output values it is given, and
-//                                  accumulators it keeps
-//   step(sums, context, x[, y])    takes in one vector of elements
-//   combine(a, b)                  joins two sets of accumulators
-//   step_batch(sums, x)            optional: a quicker way to take in `kBatch` vectors
-//   identity(d)                    optional: the empty accumulators, if they are not zeros
-//   settled(sums)                  optional: the lanes that no further element can change
+//   using In = Reads<...>;             its inputs and its selection (selection.hpp)
+//   using Lane;                        the type that elements are widened to
+//   kContexts, kSums;                  how many values it is given, and keeps, for each output
+//   step(sums, context, pick, x[, y])  takes in one vector of elements
+//   combine(a, b)                      joins two sets of sums
+//   step_batch(sums, x)                optional: a quicker way to take in `kBatch` vectors
+//   identity(d)                        optional: the sums of no terms, if they are not zeros
+//   settled(sums)                      optional: the lanes that no further element can change
+//   kIsCommon                          optional: see `is_common`
 //
-// A fold that needs the call's options has a constructor from `Arguments`.
+// A fold that needs the call's scalars has a constructor from `Arguments`.
 
 #include <cstdint>
 #include <type_traits>
 
-#include "cpu/simd/load.hpp"
+#include "cpu/loops/selection.hpp"
+#include "cpu/schedule/tuning.hpp"
 #include "cpu/simd/pack.hpp"
-#include "cpu/tuning.hpp"
 
 AXISFOLD_TARGET_BEGIN
 
@@ -30,21 +31,24 @@ using ContextOf = Pack<hn::Vec<D>, F::kContexts>;
 template <class F>
 concept Settles = requires(SumsOf<F, Full<typename F::Lane>> sums) { F::settled(sums); };
 
+/// A common fold gets every unrolled form of the loops. Any other gets only those that it needs to
+/// be right, which halves its share of the build time and costs it most on short rows.
+template <class F>
+constexpr bool is_common() {
+  if constexpr (requires { F::kIsCommon; }) {
+    return F::kIsCommon;
+  } else {
+    return F::In::kInputs == 1;
+  }
+}
+
 inline constexpr int kBatch = 4;
 template <class V>
 using Batch = Pack<V, kBatch>;
 
 template <class F, class D>
-concept Batches = requires(SumsOf<F, D> sums, Batch<hn::Vec<D>> x) { F::step_batch(sums, x); };
-
-template <class F>
-HWY_INLINE F fold_for(const Arguments& arguments) {
-  if constexpr (std::is_empty_v<F>) {
-    return F();
-  } else {
-    return F(arguments);
-  }
-}
+concept Batches = F::In::kInputs == 1 && !F::In::kSkips &&
+                  requires(SumsOf<F, D> sums, Batch<hn::Vec<D>> x) { F::step_batch(sums, x); };
 
 template <class F, class D>
 HWY_INLINE SumsOf<F, D> identity_of(D d) {
@@ -55,12 +59,53 @@ HWY_INLINE SumsOf<F, D> identity_of(D d) {
   }
 }
 
-/// The same place in each input.
+/// The place of one element in every input.
+template <class In>
 struct Cursor {
-  const std::byte* first;
-  const std::byte* second;
+  const std::byte* at[In::kInputs];
 
-  HWY_INLINE Cursor operator+(int64_t bytes) const { return {first + bytes, second + bytes}; }
+  HWY_INLINE Cursor operator+(int64_t elements) const {
+    Cursor moved;
+    for (int i = 0; i < In::kInputs; ++i) moved.at[i] = at[i] + elements * In::kBytes[i];
+    return moved;
+  }
+};
+
+/// Finds the lines of a tile. A loop keeps its own copy, which no store to the sums can alias.
+template <class In>
+class LineFinder {
+ public:
+  HWY_INLINE explicit LineFinder(const Lines& lines) {
+    for (int i = 0; i < In::kInputs; ++i) input_[i] = lines.input[i];
+  }
+
+  [[nodiscard]] HWY_INLINE Cursor<In> group(int64_t index) const {
+    Cursor<In> start;
+    for (int i = 0; i < In::kInputs; ++i) start.at[i] = input_[i].data + input_[i].kept[index];
+    return start;
+  }
+  /// `top` is a place in a group's first line.
+  [[nodiscard]] HWY_INLINE Cursor<In> below(Cursor<In> top, int64_t row) const {
+    for (int i = 0; i < In::kInputs; ++i) top.at[i] += input_[i].reduced[row];
+    return top;
+  }
+  [[nodiscard]] HWY_INLINE bool prefetches() const {
+    int64_t any = 0;
+    for (int i = 0; i < In::kInputs; ++i) any |= input_[i].prefetch;
+    return any != 0;
+  }
+  /// Asks for what will be needed after the `kElements` at `place`.
+  template <int64_t kElements>
+  HWY_INLINE void prefetch_after(Cursor<In> place) const {
+    for (int i = 0; i < In::kInputs; ++i) {
+      for (int64_t byte = 0; byte < kElements * In::kBytes[i]; byte += kCacheLineBytes) {
+        prefetch<kCacheLineBytes>(place.at[i] + byte, input_[i].prefetch);
+      }
+    }
+  }
+
+ private:
+  InputLines input_[In::kInputs];
 };
 
 /// Left alone, GCC loads a vector again for each use, which is slow where it straddles cache lines.
@@ -73,37 +118,58 @@ HWY_INLINE hn::Vec<D> load_once(D d, const std::byte* from) {
   return loaded;
 }
 
-/// Takes in `kBatch` consecutive vectors.
-template <class F, class D>
-HWY_INLINE void step_batch(D d, SumsOf<F, D>& sums, Cursor at) {
-  using Source = typename F::Source;
-  Batch<hn::Vec<D>> x;
-  for (int i = 0; i < kBatch; ++i) {
-    x[i] = load_once<Source>(d, at.first + i * kLanes<D> * sizeof(Source));
-  }
-  F::step_batch(sums, x);
-}
+/// A fold with its selection, for one call.
+template <class F>
+class Stepper {
+ public:
+  using In = typename F::In;
+  using Source = typename In::Source;
 
-template <class F, class D>
-HWY_INLINE void step(const F& fold, D d, SumsOf<F, D>& sums, const ContextOf<F, D>& context,
-                     Cursor at) {
-  using Source = typename F::Source;
-  if constexpr (F::kInputs == 1) {
-    fold.step(sums, context, load_once<Source>(d, at.first));
-  } else {
-    fold.step(sums, context, load_as<Source>(d, at.first), load_as<Source>(d, at.second));
-  }
+  HWY_INLINE explicit Stepper(const Arguments& arguments)
+      : fold_(fold_for(arguments)), selection_(arguments) {}
+
+  template <class D>
+  HWY_INLINE void step(D d, SumsOf<F, D>& sums, const ContextOf<F, D>& context,
+                       const Cursor<In>& place) const {
+    const auto x = load_once<Source>(d, place.at[0]);
+    const auto pick = selection_.template pick<Source>(d, x, place.at + In::kValues);
+    if constexpr (In::kValues == 1) {
+      fold_.step(sums, context, pick, x);
+    } else {
+      fold_.step(sums, context, pick, x, load_as<typename In::Second>(d, place.at[1]));
+    }
 #if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
-  // Left alone, GCC keeps each integer accumulator twice, in two vector types, and spills. That
-  // halves the speed of var on uint8.
-  if constexpr (std::is_integral_v<typename F::Lane>) {
-    for (int i = 0; i < F::kSums; ++i) {
-      auto pinned = sums[i].raw;
-      asm("" : "+v"(pinned));
-      sums[i].raw = pinned;
+    // Left alone, GCC keeps each integer sum twice, in two vector types, and spills. That halves
+    // the speed of var on uint8.
+    if constexpr (std::is_integral_v<typename F::Lane>) {
+      for (int i = 0; i < F::kSums; ++i) {
+        auto pinned = sums[i].raw;
+        asm("" : "+v"(pinned));
+        sums[i].raw = pinned;
+      }
+    }
+#endif
+  }
+
+  /// Takes in `kBatch` consecutive vectors.
+  template <class D>
+  static HWY_INLINE void step_batch(D d, SumsOf<F, D>& sums, const Cursor<In>& place) {
+    Batch<hn::Vec<D>> x;
+    for (int i = 0; i < kBatch; ++i) x[i] = load_once<Source>(d, (place + i * kLanes<D>).at[0]);
+    F::step_batch(sums, x);
+  }
+
+ private:
+  static HWY_INLINE F fold_for(const Arguments& arguments) {
+    if constexpr (std::is_empty_v<F>) {
+      return F();
+    } else {
+      return F(arguments);
     }
   }
-#endif
-}
+
+  const F fold_;
+  const typename In::Selection selection_;
+};
 
 AXISFOLD_TARGET_END

@@ -41,11 +41,6 @@ void recode(std::byte* to, const std::byte* from, int64_t count) {
   }
 }
 
-template <int64_t kBytes>
-void keep_bits(std::byte* to, const std::byte* from, int64_t count) {
-  std::memcpy(to, from, kBytes * count);
-}
-
 template <class To>
 Convert to_float(DType from) {
   switch (from) {
@@ -87,13 +82,30 @@ Convert to_double(DType from) {
   }
 }
 
-Convert to_integer(int64_t to_bytes, int64_t from_bytes) {
-  if (from_bytes == 1) return keep_bits<1>;
-  if (from_bytes == 2) return cast<std::uint8_t, std::uint16_t>;
-  if (from_bytes == 4) return cast<std::uint8_t, std::uint32_t>;
+Convert to_int64(DType from) {
+  switch (from) {
+    case DType::boolean:
+      return cast_flags<std::int64_t>;
+    case DType::int8:
+      return cast<std::int64_t, std::int8_t>;
+    case DType::uint8:
+      return cast<std::int64_t, std::uint8_t>;
+    case DType::int16:
+      return cast<std::int64_t, std::int16_t>;
+    case DType::uint16:
+      return cast<std::int64_t, std::uint16_t>;
+    case DType::int32:
+      return cast<std::int64_t, std::int32_t>;
+    case DType::uint32:
+      return cast<std::int64_t, std::uint32_t>;
+    default:
+      return nullptr;
+  }
+}
+
+Convert wrapping_from_int64(int64_t to_bytes) {
   if (to_bytes == 1) return cast<std::uint8_t, std::uint64_t>;
-  if (to_bytes == 2) return cast<std::uint16_t, std::uint64_t>;
-  return to_bytes == 4 ? cast<std::uint32_t, std::uint64_t> : keep_bits<8>;
+  return to_bytes == 2 ? cast<std::uint16_t, std::uint64_t> : cast<std::uint32_t, std::uint64_t>;
 }
 
 template <class Word>
@@ -121,8 +133,10 @@ Convert converter(DType to, DType from) {
       convert =
           to == DType::float16 ? recode<Float16, double, double> : recode<BFloat16, double, double>;
     }
-  } else if (size_of(to) == 1 || size_of(from) == 8) {
-    convert = to_integer(size_of(to), size_of(from));
+  } else if (to == DType::int64) {
+    convert = to_int64(from);
+  } else if (from == DType::int64 && size_of(to) < 8) {
+    convert = wrapping_from_int64(size_of(to));
   }
   if (convert == nullptr) throw std::logic_error("axisfold lacks a conversion between two dtypes");
   return convert;

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "cpu/schedule/tuning.hpp"
 #include "cpu/simd/transpose.hpp"
-#include "cpu/tuning.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
@@ -27,7 +27,8 @@ void copy_stepped(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from
     int64_t i = 0;
     if constexpr (kFromStep > 1) {
       for (; i + kRun < count; i += kRun) {
-        prefetch<kRun * kFromStep * kSize>(source, i * kFromStep * kSize + kStagingPrefetchBytes);
+        prefetch<kRun * kFromStep * kSize>(source,
+                                           i * kFromStep * kSize + Tuning::staging_prefetch_bytes);
         for (int64_t j = 0; j < kRun; ++j) copy_one(i + j);
       }
     }
@@ -63,7 +64,7 @@ void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxi
       transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size, ahead)) {
     return;
   }
-  if (inner.size < 8 && outer.size > inner.size) std::swap(inner, outer);
+  if (inner.size < Tuning::min_copy_run && outer.size > inner.size) std::swap(inner, outer);
   if (inner.to == -kSize && inner.from == kSize) {
     return copy_stepped<T, -1, 1>(to, from, outer, inner.size);
   }

@@ -21,6 +21,11 @@ struct Flag {
   std::uint8_t bits;
 };
 
+/// The upper 16 bits of a double, which hold any power of two.
+struct PowerOfTwo {
+  std::uint16_t bits;
+};
+
 template <class Source>
 constexpr DType source_dtype() {
   if constexpr (std::is_same_v<Source, Float16>) {
@@ -29,6 +34,8 @@ constexpr DType source_dtype() {
     return DType::bfloat16;
   } else if constexpr (std::is_same_v<Source, Flag>) {
     return DType::boolean;
+  } else if constexpr (std::is_same_v<Source, PowerOfTwo>) {
+    return DType::uint16;
   } else {
     return dtype_of<Source>();
   }
@@ -89,7 +96,28 @@ HWY_INLINE hn::Vec<D> load_bfloat16(D floats, const std::byte* from) {
   }
 }
 
-/// Loads `Source` elements into the lanes of `d`. A source as wide as the lane keeps its bits.
+/// Unsigned integers, into unsigned lanes that are at least as long.
+template <class Source, class D>
+HWY_INLINE hn::Vec<D> load_unsigned(D d, const std::byte* from) {
+  if constexpr (sizeof(Source) == sizeof(hn::TFromD<D>)) {
+    return load_bytes(d, from);
+  } else if constexpr (sizeof(hn::TFromD<D>) == 8 && sizeof(Source) < 4) {
+    return hn::PromoteTo(d, load_unsigned<Source>(hn::Rebind<std::uint32_t, D>(), from));
+  } else {
+    return hn::PromoteTo(d, load_bytes(hn::Rebind<Source, D>(), from));
+  }
+}
+
+/// True in the lanes whose byte is not 0.
+template <class D>
+HWY_INLINE hn::Mask<D> load_mask(D d, const std::byte* from) {
+  const hn::RebindToSigned<D> ints;
+  const auto flags =
+      hn::BitCast(ints, load_unsigned<std::uint8_t>(hn::RebindToUnsigned<D>(), from));
+  return hn::RebindMask(d, hn::Not(flags == hn::Zero(ints)));
+}
+
+/// Loads `Source` elements into the lanes of `d`. A source as long as the lane keeps its bits.
 template <class Source, class D>
 HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
   using Lane = hn::TFromD<D>;
@@ -98,6 +126,9 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
   } else if constexpr (std::is_same_v<Source, Flag>) {
     const hn::Rebind<std::uint8_t, D> bytes;
     return hn::PromoteTo(d, hn::Min(load_bytes(bytes, from), hn::Set(bytes, 1)));
+  } else if constexpr (std::is_same_v<Source, PowerOfTwo>) {
+    const auto bits = load_unsigned<std::uint16_t>(hn::RebindToUnsigned<D>(), from);
+    return hn::BitCast(d, hn::ShiftLeft<48>(bits));
   } else if constexpr (std::is_same_v<Lane, double>) {
     return hn::PromoteTo(d, load_as<Source>(hn::Rebind<float, D>(), from));
   } else if constexpr (std::is_same_v<Source, Float16>) {
@@ -115,8 +146,7 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
     return hn::BitCast(d, hn::TableLookupBytesOr0(hn::Set(words, bytes),
                                                   hn::Load(hn::RebindToUnsigned<D>(), kOrder)));
   } else if constexpr (std::is_unsigned_v<Source>) {
-    return hn::BitCast(
-        d, hn::PromoteTo(hn::RebindToUnsigned<D>(), load_bytes(hn::Rebind<Source, D>(), from)));
+    return hn::BitCast(d, load_unsigned<Source>(hn::RebindToUnsigned<D>(), from));
   } else {
     return hn::PromoteTo(d, load_bytes(hn::Rebind<Source, D>(), from));
   }
@@ -127,7 +157,7 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
 template <int64_t kBytes>
 HWY_INLINE void prefetch(const std::byte* from, int64_t distance) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + distance;
-  for (int64_t line = 0; kBytes >= 32 && line < kBytes; line += 64) {
+  for (int64_t line = 0; line < kBytes; line += kCacheLineBytes) {
     __builtin_prefetch(
         reinterpret_cast<const void*>(address + line));  // NOLINT(performance-no-int-to-ptr)
   }

@@ -60,12 +60,18 @@ HWY_INLINE hn::Vec<D> nearest_in_16_bits(hn::Vec<D> value, D d) {
   return hn::NegMulAdd(binade, factor, hn::MulAdd(binade, factor, value));
 }
 
-/// Stores the lanes of `d` as `To` elements. A `To` as wide as the lane takes its bits.
+/// Stores the lanes of `d` as `To` elements. A `To` as long as the lane takes its bits.
 template <class To, class D>
 HWY_INLINE void store_as(hn::Vec<D> value, D d, std::byte* to) {
   using Lane = hn::TFromD<D>;
   if constexpr (sizeof(To) == sizeof(Lane)) {
     store_bytes(value, d, to);
+  } else if constexpr (std::is_same_v<To, PowerOfTwo>) {
+    const hn::RebindToUnsigned<D> words;
+    store_as<std::uint16_t>(hn::ShiftRight<48>(hn::BitCast(words, value)), words, to);
+  } else if constexpr (std::is_unsigned_v<To>) {
+    const hn::Rebind<To, D> shorter;
+    store_bytes(hn::TruncateTo(shorter, value), shorter, to);
   } else if constexpr (std::is_same_v<Lane, double>) {
     const hn::Rebind<float, D> floats;
     if constexpr (sizeof(To) == 2) value = nearest_in_16_bits<To>(value, d);

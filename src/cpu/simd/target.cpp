@@ -2,14 +2,14 @@
 
 #define AXISFOLD_QUOTE(text) #text
 #define AXISFOLD_NAME_OF(macro) AXISFOLD_QUOTE(macro)
-#define AXISFOLD_ADDRESS(name) &(name),
+#define AXISFOLD_ADDRESS(op, chooser, ...) &(chooser),
 
 namespace axisfold::cpu::AXISFOLD_ISA {
 
 static_assert(HWY_MAX_BYTES <= kMaxVectorBytes);
 
 extern constinit const Target kTarget{
-    AXISFOLD_NAME_OF(AXISFOLD_ISA),      HWY_MAX_BYTES, &copy, &swap_bytes, &converter, &affine,
-    AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)};
+    AXISFOLD_NAME_OF(AXISFOLD_ISA),        HWY_MAX_BYTES, &copy, &swap_bytes, &converter, &affine,
+    {AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)}};
 
 }  // namespace axisfold::cpu::AXISFOLD_ISA

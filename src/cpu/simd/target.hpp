@@ -1,12 +1,12 @@
 #pragma once
 
-// Code under simd/, loops/ and ops/ is compiled once for each instruction set, into the namespace
-// that AXISFOLD_ISA names. Only what lies between these two macros may use that instruction set,
-// so no inline function of the standard library is ever built with it.
+// Code under simd/, loops/ and kernels/ is compiled once for each instruction set, into the
+// namespace that AXISFOLD_ISA names. Only what lies between these two macros may use that
+// instruction set, so no inline function of the standard library is ever built with it.
 
 #include <hwy/highway.h>
 
-#include "cpu/kernels.hpp"
+#include "cpu/target.hpp"
 
 #define AXISFOLD_TARGET_BEGIN \
   HWY_BEFORE_NAMESPACE();     \
@@ -34,7 +34,9 @@ void copy(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis 
 void swap_bytes(int64_t element_bytes, std::byte* data, int64_t count);
 Convert converter(DType to, DType from);
 void affine(const Affine& job, int64_t first, int64_t last);
-#define AXISFOLD_DECLARE(name) const Operator& name(DType input);
+
+// The operator table names the function in kernels/ that chooses each row's kernel.
+#define AXISFOLD_DECLARE(op, chooser, ...) Choice chooser(const Signature& signature);
 AXISFOLD_OPERATORS(AXISFOLD_DECLARE)
 #undef AXISFOLD_DECLARE
 

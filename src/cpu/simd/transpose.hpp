@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <cstring>
 
+#include "cpu/schedule/tuning.hpp"
 #include "cpu/simd/load.hpp"
 #include "cpu/simd/pack.hpp"
-#include "cpu/tuning.hpp"
 
 AXISFOLD_TARGET_BEGIN
 
@@ -47,7 +47,8 @@ HWY_INLINE Pack<hn::Vec<D>, N> riffle(D d, const Pack<hn::Vec<D>, N>& in) {
 
 /// Asks for what lies `ahead` of some dense rows, unless that is 0.
 HWY_INLINE void prefetch_rows(const std::byte* rows, int64_t bytes, int64_t ahead) {
-  for (int64_t at = 0; ahead != 0 && at < bytes; at += 64) prefetch<64>(rows + at, ahead);
+  for (int64_t at = 0; ahead != 0 && at < bytes; at += kCacheLineBytes)
+    prefetch<kCacheLineBytes>(rows + at, ahead);
 }
 
 /// A vector of rows by a block of columns.
@@ -67,8 +68,9 @@ HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std:
 
 /// `from` has at least a vector of rows and a block of columns. Ragged ends overlap.
 template <class D>
-HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
-                                 int64_t from_pitch, int64_t rows, int64_t columns, int64_t ahead) {
+HWY_NOINLINE void transpose_by_blocks(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
+                                      int64_t from_pitch, int64_t rows, int64_t columns,
+                                      int64_t ahead) {
   using T = hn::TFromD<D>;
   constexpr int64_t kSide = kBlockLanes<T>;
   const int64_t last = columns - kSide;
@@ -76,8 +78,13 @@ HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std
     const int64_t row = std::min(next_row, rows - kLanes<D>);
     const std::byte* const source = from + row * from_pitch;
     std::byte* const target = to + row * sizeof(T);
-    prefetch_rows(source, kLanes<D> * from_pitch, ahead);
+    const bool is_dense = from_pitch == columns * int64_t{sizeof(T)};
+    if (is_dense) prefetch_rows(source, kLanes<D> * from_pitch, ahead);
     for (int64_t column = 0; column < last; column += kSide) {
+      if (!is_dense && ahead != 0 && column * sizeof(T) % kCacheLineBytes == 0) {
+        for (int i = 0; i < kLanes<D>; ++i)
+          prefetch<kCacheLineBytes>(source + i * from_pitch + column * sizeof(T), ahead);
+      }
       transpose_block(d, target + column * to_pitch, to_pitch, source + column * sizeof(T),
                       from_pitch);
     }
@@ -86,7 +93,7 @@ HWY_NOINLINE void transpose_wide(D d, std::byte* to, int64_t to_pitch, const std
 }
 
 template <class T>
-inline constexpr int kFewColumns = max_unrolled_columns(sizeof(T));
+inline constexpr int kFewColumns = Tuning::max_unrolled_columns(sizeof(T));
 
 /// `from` is dense, with at least two vectors of rows.
 template <class T, int kColumns>
@@ -175,13 +182,13 @@ bool transpose(std::byte* to, int64_t to_pitch, const std::byte* from, int64_t f
   constexpr int64_t kVector = kLanes<Full<T>>;
   constexpr int64_t kSize = sizeof(T);
   const bool is_dense = from_pitch == columns * kSize;
-  if (!is_dense) ahead = 0;
   if (is_dense && rows >= 2 * kVector && columns > 1 && columns <= kFewColumns<T>) {
     deinterleave<T>(to, to_pitch, from, rows, columns, ahead);
   } else if (rows >= kVector && columns >= kSide) {
-    transpose_wide(Full<T>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
+    transpose_by_blocks(Full<T>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
   } else if (rows >= kSide && columns >= kSide) {
-    transpose_wide(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns, ahead);
+    transpose_by_blocks(hn::CappedTag<T, kSide>(), to, to_pitch, from, from_pitch, rows, columns,
+                        ahead);
   } else if (columns >= kSide && to_pitch == rows * kSize) {
     interleave<T>(to, from, from_pitch, rows, columns);
   } else {

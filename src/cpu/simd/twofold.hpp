@@ -90,7 +90,8 @@ HWY_INLINE Twofold<V> accumulate(Twofold<V> a, Twofold<V> b) {
   return accumulate(Twofold<V>{a.high, a.low + b.low}, b.high);
 }
 
-/// Adds term * scale, where the scale is a power of two: `exact_sum`, shared between both units.
+/// Adds term * scale, where the scale is a power of two. These are the steps of `exact_sum`, with
+/// half of them written as multiply-adds, which run beside the additions on another unit.
 template <class V>
 HWY_INLINE Twofold<V> accumulate_scaled(Twofold<V> sum, V term, V scale) {
   const V high = hn::MulAdd(term, scale, sum.high);

@@ -148,7 +148,17 @@ def test_a_special_value_in_any_lane_touches_only_its_own_output(dtype, special)
         x = np.ones((2 * terms, terms), dtype)
         x[2 * np.arange(terms), np.arange(terms)] = special
         for layout, axis in ((x, 1), (np.ascontiguousarray(x.T), 0)):
-            for op in ("all", "all_finite", "sum", "var", "norm", "nanmean", "nanstd"):
+            for op in (
+                "all",
+                "all_finite",
+                "sum",
+                "var",
+                "norm",
+                "nanmean",
+                "nanstd",
+                "min",
+                "max",
+            ):
                 assert_contract(op, getattr(af, op)(layout, axis), layout, axis)
 
 
@@ -173,6 +183,28 @@ def test_unusual_corrections(rng, dtype, correction):
         for op in ("var", "std"):
             found = getattr(af, op)(x, 1, correction=correction)
             assert_contract(op, found, x, 1, correction=correction)
+
+
+@pytest.mark.parametrize("correction", [-(2.0**300), -(2.0**200), -(2.0**63), -(2.0**61)])
+def test_a_huge_divisor_does_not_underflow_a_deviation(correction):
+    for exponent in (-1022, -700, -400, -349, -300, 0, 449, 1022):
+        x = np.ldexp([1, 1 + 2.0**-52], exponent)
+        for op in ("var", "std"):
+            assert_contract(op, getattr(af, op)(x, correction=correction), x, correction=correction)
+        assert_contract("std", af.Moments().update(x).std(correction), x, correction=correction)
+        assert_contract(
+            "std", af.std(x, mean=x[0], correction=correction), x, mean=x[0], correction=correction
+        )
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i8", "f4", "f8"])
+@pytest.mark.parametrize("kind", ["normal", "offset", "last bit", "outlier first", "cancelling"])
+def test_asking_for_the_mean_too_changes_no_bit_of_the_spread(rng, dtype, kind):
+    for shape in [(3000, 3), (300, 8), (300, 11), (300, 100), (3, 40_000)]:
+        x = samples.values(rng, shape, dtype, kind)
+        for axis in (0, 1):
+            np.testing.assert_array_equal(af.var_mean(x, axis)[0], af.var(x, axis))
+            np.testing.assert_array_equal(af.std_mean(x, axis, ddof=1)[0], af.std(x, axis, ddof=1))
 
 
 def test_a_fractional_correction_adds_no_rounding():

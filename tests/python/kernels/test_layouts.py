@@ -7,7 +7,15 @@ import ml_dtypes
 import numpy as np
 import pytest
 import samples
-from reference import COMPLEX, REALS, SINGLE_RESULT, assert_contract, is_float, result_dtype
+from reference import (
+    COMPLEX,
+    EXTREMES,
+    REALS,
+    SINGLE_RESULT,
+    assert_contract,
+    is_float,
+    result_dtype,
+)
 
 import axisfold as af
 
@@ -19,11 +27,38 @@ def assert_close(found, wanted, where):
     if not is_float(found.dtype):
         assert (found == wanted).all(), where
         return
+    assert (np.isnan(found) == np.isnan(wanted)).all(), where
+    found, wanted = found[~np.isnan(found)], np.asarray(wanted)[~np.isnan(wanted)]
     info = ml_dtypes.finfo(found.dtype)
     error = np.abs(
         np.minimum(found.astype("f8"), float(info.max)) - np.minimum(wanted, float(info.max))
     )
     assert (error <= (4 if info.bits == 64 else 1) * float(info.eps) * wanted).all(), where
+
+
+def check_rare_elements(x, axis, where):
+    """Marks an element in about half of the outputs, which each of these must notice or skip."""
+    y = samples.copy_in_same_layout(x)
+    outputs = x.sum(axis, where=False).size
+    rare = np.random.default_rng(x.size).integers(x.size, size=outputs // 2 + 1)
+    for value, ops in ((0, ["all", "min"]), (127, ["max"])):
+        y.flat[rare] = value
+        for op in ops:
+            assert_close(
+                getattr(af, op)(y, axis), getattr(y.astype("i8"), op)(axis), f"{op} of {where}"
+            )
+    if not is_float(x.dtype):
+        return
+    y.flat[rare] = np.nan
+    kept = ~np.isnan(y)
+    whole = np.where(kept, x, 0).astype("i8")
+    count, total, squares = kept.sum(axis), whole.sum(axis), (whole * whole).sum(axis)
+    with np.errstate(invalid="ignore"):
+        mean, var = total / count, (count * squares - total * total) / count**2
+    wanted = {"all_finite": kept.all(axis), "nanmean": mean, "nanvar": var, "nanstd": np.sqrt(var)}
+    wanted["min"] = np.where(kept.all(axis), whole.min(axis), np.nan)
+    for op, values in wanted.items():
+        assert_close(getattr(af, op)(y, axis), values, f"{op} with NaN of {where}")
 
 
 def check_every_operator(x, axis):
@@ -39,7 +74,9 @@ def check_every_operator(x, axis):
     mean, var = total / count, (count * squares - total * total) / count**2
     wanted = {"sum": total, "mean": mean, "nanmean": mean, "norm": np.sqrt(squares)}
     wanted |= {"var": var, "nanvar": var, "std": np.sqrt(var), "nanstd": np.sqrt(var)}
-    wanted |= {"all": whole.all(axis), "any": whole.any(axis), "all_finite": total >= 0}
+    wanted |= {"all": whole.all(axis), "any": whole.any(axis), "min": whole.min(axis)}
+    wanted |= {"all_finite": np.ones(total.shape, bool)}
+    check_rare_elements(x, axis, where)
     for op, values in wanted.items():
         found = getattr(af, op)(x, axis)
         assert found.dtype == result_dtype(op, x.dtype)
@@ -82,9 +119,8 @@ def test_every_inner_size_kept_and_reduced(rng, dtype):
 def test_lengths_on_both_sides_of_tile_and_task_boundaries(rng, dtype, loop):
     # Every limit on a tile or a task is a power of two.
     longest = 13 if loop == "columns" else 17
-    for terms in (2**power + step for power in range(7, longest + 1) for step in (-1, 0, 1)):
-        shape, axis = samples.LOOPS[loop](terms)
-        check_every_operator(sample(rng, shape, dtype), axis)
+    for terms in (2**power + step for power in range(8, longest + 1) for step in (-1, 0, 1)):
+        check_every_operator(*samples.in_loop(loop, terms, lambda shape: sample(rng, shape, dtype)))
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "f4", "f8"])
@@ -102,10 +138,10 @@ def test_random_layouts_of_many_tiles(rng, dtype):
 @pytest.mark.parametrize("dtype", ["?", "f2", "f4", "f8"])
 @pytest.mark.parametrize("loop", samples.LOOPS)
 def test_one_element_anywhere_decides_its_own_output(rng, dtype, loop):
-    for terms in (70, 1000, 9000 if loop == "columns" else 300_000):
-        shape, axis = samples.LOOPS[loop](terms)
-        ones, zeros = np.ones(shape, dtype), np.zeros(shape, dtype)
-        size = ones.size
+    for terms in (130, 1000, 9000 if loop == "columns" else 300_000):
+        ones, axis = samples.in_loop(loop, terms, lambda shape: np.ones(shape, dtype))
+        zeros, _ = samples.in_loop(loop, terms, lambda shape: np.zeros(shape, dtype))
+        shape, size = ones.shape, ones.size
         for at in [*range(0, 70, 3), *range(size - 70, size), *rng.integers(size, size=20)]:
             index = np.unravel_index(at, shape)
             reduced = range(len(shape)) if axis is None else np.atleast_1d(axis)
@@ -141,6 +177,10 @@ def test_empty_and_rank_0(op, dtype):
     for shape in [(), (0,), (0, 3), (3, 0), (2, 0, 70)]:
         x = np.ones(shape, dtype)
         for axes in samples.axis_subsets(len(shape)):
+            if op in EXTREMES and any(shape[axis] == 0 for axis in axes):
+                with pytest.raises(ValueError, match=f"{op} of zero-size input"):
+                    getattr(af, op)(x, axes)
+                continue
             found = getattr(af, op)(x, axes)
             assert found.shape == x.sum(axes).shape
             assert_contract(op, found, x, axes)
@@ -156,6 +196,20 @@ def test_out_in_any_layout_receives_the_result(rng, op, dtype):
             out = samples.relaid(rng, np.zeros_like(wanted))
             assert getattr(af, op)(x, axes, keepdims=keepdims, out=out) is out
             np.testing.assert_allclose(out, wanted, rtol=4 * 2.0**-52)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i8"])
+@pytest.mark.parametrize("mean_dtype", ["?", "i1", "f4", "f8"])
+def test_a_mean_of_another_dtype_and_layout_across_many_tiles(rng, dtype, mean_dtype):
+    for shape in [(700, 900), (40_000, 5), (30, 70, 200)]:
+        x, centers = sample(rng, shape, dtype), sample(rng, shape, mean_dtype)
+        squares = (x.astype("i8") - centers.astype("i8")) ** 2
+        for mean in (centers, np.asfortranarray(centers), samples.relaid(rng, centers)):
+            for axis in (0, -1, None):
+                found = af.var(x, axis, mean=mean)
+                assert_close(
+                    found, squares.sum(axis) / (x.size // found.size), (shape, mean.strides, axis)
+                )
 
 
 @pytest.mark.parametrize("shape", [(4, 6, 6), (40, 3, 20)])

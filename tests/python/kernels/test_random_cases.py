@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from reference import (
     COMPLEX,
+    EXTREMES,
     FLOATS,
     INTEGERS,
     REALS,
@@ -18,12 +19,14 @@ from reference import (
     SPREADS,
     SUMS,
     assert_contract,
+    is_float,
     slices,
 )
 
 import axisfold as af
+from axisfold import _core
 
-OPERATORS = [*SINGLE_RESULT, "var_mean", "std_mean", "all_between", "given mean"]
+OPERATORS = [*SINGLE_RESULT, "var_mean", "std_mean", "all_between", "given mean", "selection"]
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // len(OPERATORS) + 1
 SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 130]
 
@@ -71,6 +74,26 @@ def check_between(rng, x, axis):
     assert_contract("all_between", af.all_between(x, *bounds, axis), x, axis, bounds=bounds)
 
 
+def check_selection(rng, x, axis):
+    """Through the engine's own entry, with the hardest values in the places that are left out."""
+    op = rng.choice(SINGLE_RESULT)
+    mask = rng.random([size if rng.random() < 0.8 else 1 for size in x.shape]) < rng.choice(
+        [0.1, 0.6, 0.98]
+    )
+    left_out = ~np.broadcast_to(mask, x.shape)
+    x[left_out] = samples.values(
+        rng, x.shape, x.dtype.type, rng.choice(["specials", "near largest", "gaps"])
+    )[left_out]
+    options = {}
+    if op in EXTREMES and (not is_float(x.dtype) or rng.random() < 0.2):
+        options["initial"] = 1.0 if is_float(x.dtype) else 1
+    if op in ("var", "std") and rng.random() < 0.4:
+        options["mean"] = samples.values(rng, x.shape, FLOATS[rng.integers(4)])
+    extras = options | {"where": samples.relaid(rng, mask)}
+    found = _core.reduce(op, x, axis, False, None, None, 0.0, extras)
+    assert_contract(op, found, x, axis, mask=mask, **options)
+
+
 @pytest.mark.parametrize("op", OPERATORS)
 def test_contract_holds(op):
     dtypes = INTEGERS + 4 * FLOATS + (3 * COMPLEX if op == "norm" else [])
@@ -87,6 +110,8 @@ def test_contract_holds(op):
             options["correction"] = [0, 0, 1, 2, 0.5, -1][rng.integers(6)]
         if op == "given mean":
             check_given_mean(rng, x, axis, kind)
+        elif op == "selection":
+            check_selection(rng, x, axis)
         elif op == "all_between":
             check_between(rng, x, axis)
         elif op.endswith("_mean"):
@@ -111,4 +136,5 @@ def test_contract_holds(op):
 )
 def test_contract_holds_on_values_that_hypothesis_picks(x, axis):
     for op in SINGLE_RESULT:
-        assert_contract(op, getattr(af, op)(x, axis), x, axis)
+        if op not in EXTREMES or x.size > 0:
+            assert_contract(op, getattr(af, op)(x, axis), x, axis)

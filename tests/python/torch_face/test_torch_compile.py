@@ -42,6 +42,7 @@ def every_reduction(x):
         *aft.var_mean(x, (0, 2), keepdim=True),
         *aft.std_mean(x),
         aft.vector_norm(x, dim=1, dtype=torch.float64).sin(),
+        aft.amin(x, 1) - aft.max(x),
         aft.nanvar(holes, (0, 1)),
         aft.nanstd(holes, (1, 2)),
     )

@@ -10,6 +10,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*degrees of 
 
 DIFFERENTIABLE = ["var", "std", "var_mean", "std_mean", "linalg.vector_norm"]
 NAMES = ["all", "any", *DIFFERENTIABLE]
+EXTREMES = ["amin", "amax"]
 
 
 def samples(name, requires_grad=False):
@@ -43,7 +44,7 @@ def call(function, sample):
     return function(sample.input, *sample.args, **sample.kwargs)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES + EXTREMES)
 def test_results(name):
     for ours, theirs, sample in pairs(name):
         assert_close(call(ours, sample), call(theirs, sample), equal_nan=True)
@@ -58,7 +59,7 @@ def test_results_under_override(name):
     assert_close(found, wanted, equal_nan=True)
 
 
-@pytest.mark.parametrize("name", DIFFERENTIABLE)
+@pytest.mark.parametrize("name", DIFFERENTIABLE + EXTREMES)
 def test_gradients(name):
     def gradient(function, sample):
         results = call(function, sample)

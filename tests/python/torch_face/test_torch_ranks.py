@@ -122,6 +122,13 @@ def test_known_statistics(worlds, rows, mean, variance, unbiased):
         assert buffers == torch.tensor([mean, unbiased, 1]).tolist()
 
 
+@pytest.mark.parametrize("rows", [[[0, 1], [1]], [[], [0, 1], [1]], [[1], [0], [1]]], ids=str)
+def test_ranks_whose_means_differ_below_the_last_bit(worlds, rows):
+    rows = [[2.0**52 + x for x in row] for row in rows]
+    for _, (_, unbiased, _) in worlds[len(rows)].run(one_channel, rows, torch.float64):
+        assert unbiased == pytest.approx(1 / 3, rel=1e-15)
+
+
 def test_all_ranks_empty_leave_the_running_statistics(worlds):
     assert worlds[2].run(one_channel, [[], []]) == [([], [0, 1, 0])] * 2
 

@@ -1,0 +1,29 @@
+#pragma once
+
+// The three steps of a call, for the public functions and for the faces that go by name.
+
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+
+namespace axisfold::api {
+
+/// The back end that runs the C++ and Python functions.
+const core::Backend& host_backend();
+
+/// Checks, plans and runs.
+void reduce(const core::Request& request);
+/// The same, where the outputs were made to fit the request and so need no checks.
+void reduce_into_new(const core::Request& request);
+
+/// The checks that look at the inputs' memory, and so belong to each run.
+void check_values(const core::Tensors& tensors);
+
+/// The instruction sets of this build that this CPU runs, best first.
+std::vector<std::string> runnable_targets();
+
+/// How the request would run.
+std::string explain(const core::Request& request);
+
+}  // namespace axisfold::api

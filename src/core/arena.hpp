@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+namespace axisfold::core {
+
+/// Hands out uninitialised memory, and frees all of it at once.
+class Arena {
+ public:
+  /// Of a cache line, and of the longest vector.
+  static constexpr std::int64_t kMaxAlignment = 64;
+
+  enum class Lifetime {
+    any,
+    /// It ends before the call that made it returns. It starts in a block that the thread keeps,
+    /// so a small call neither allocates nor needs a large stack.
+    call,
+  };
+
+  explicit Arena(Lifetime lifetime);
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  template <class T>
+  [[nodiscard]] T* take(std::int64_t count) {
+    return reinterpret_cast<T*>(take_bytes(count * std::int64_t{sizeof(T)}, alignof(T)));
+  }
+
+  /// No destructor is ever run.
+  template <class T, class... Arguments>
+    requires std::is_trivially_destructible_v<T>
+  T& make(Arguments&&... arguments) {
+    return *new (take<T>(1)) T(std::forward<Arguments>(arguments)...);
+  }
+
+  [[nodiscard]] std::byte* take_bytes(std::int64_t bytes, std::int64_t alignment = kMaxAlignment) {
+    const std::int64_t start = (used_ + alignment - 1) & -alignment;
+    if (start + bytes > capacity_) return take_from_new_block(bytes);
+    used_ = start + bytes;
+    return block_ + start;
+  }
+
+  /// What it has taken from the heap, beside the thread's block.
+  [[nodiscard]] std::int64_t heap_bytes() const { return heap_bytes_; }
+
+ private:
+  std::byte* take_from_new_block(std::int64_t bytes);
+
+  std::byte* block_ = nullptr;
+  std::int64_t used_ = 0;
+  std::int64_t capacity_ = 0;
+  std::byte** lender_ = nullptr;   ///< Where the thread's block goes back to.
+  std::byte* borrowed_ = nullptr;  ///< The thread's block.
+  std::byte* newest_ = nullptr;    ///< Each block from the heap starts with a link to the last.
+  std::int64_t heap_bytes_ = 0;
+};
+
+}  // namespace axisfold::core

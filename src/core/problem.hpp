@@ -1,0 +1,133 @@
+#pragma once
+
+// A reduction on its way to a back end: a `Request` is what the caller asked for, and a `Problem`
+// is a request that has been checked. Neither knows a device.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "axisfold/bound.hpp"
+#include "axisfold/view.hpp"
+#include "core/fuse.hpp"
+#include "core/operators.hpp"
+
+namespace axisfold::core {
+
+/// The part that an input plays. All but x may be absent, and broadcast to the shape of x.
+enum class Role : std::uint8_t { x, partner, mean, where, weights };
+inline constexpr std::array<std::string_view, 5> kRoleNames{"x", "partner", "mean", "where",
+                                                            "weights"};
+inline constexpr int kRoles = kRoleNames.size();
+/// No row of the operator table takes more of the roles at once.
+inline constexpr int kMaxInputs = 4;
+static_assert(kMaxInputs + kMaxResults <= kMaxOperands);
+
+template <class T>
+struct PerRole : std::array<T, kRoles> {
+  using std::array<T, kRoles>::operator[];
+  T& operator[](Role role) { return (*this)[static_cast<std::size_t>(role)]; }
+  const T& operator[](Role role) const { return (*this)[static_cast<std::size_t>(role)]; }
+};
+
+/// The operands of one call. Absent ones are null.
+struct Tensors {
+  PerRole<const View*> inputs = {};
+  std::array<const MutableView*, kMaxResults> outputs = {};
+};
+
+/// The arguments that are single numbers.
+struct Scalars {
+  double correction = 0;
+  std::optional<Bound> low = std::nullopt;
+  std::optional<Bound> high = std::nullopt;
+  std::optional<Bound> initial = std::nullopt;
+};
+
+/// Where the work of a problem ends.
+enum class Destination : std::uint8_t {
+  outputs,  ///< The results are written, one to each output.
+  state,    ///< The unfinished state is kept, in the row-major order of the outputs.
+  nowhere,  ///< The problem is only described.
+};
+
+struct Request {
+  Op op;
+  Tensors tensors;
+  AxisMask reduced;
+  bool keepdims = false;
+  Scalars scalars = {};
+  Destination destination = Destination::outputs;
+  /// Without outputs: the dtype that the first result will have, if not the default.
+  std::optional<DType> result = std::nullopt;
+
+  /// The dtype that the results follow: that of x, unless weights make real numbers of integers.
+  [[nodiscard]] DType term_dtype() const;
+};
+
+/// All that a back end needs to choose a kernel: no shape and no data.
+struct Signature {
+  Op op;
+  PerRole<std::optional<DType>> inputs;  ///< Complex x counts as its real part.
+  DType result;                          ///< Of the first result.
+  Destination destination;
+  bool has_one_mean_per_output;  ///< The mean does not vary along any reduced axis.
+  Scalars scalars;
+
+  [[nodiscard]] const Operator& row() const { return row_of(op); }
+  [[nodiscard]] DType x() const { return *inputs[Role::x]; }  // NOLINT(*-optional-access)
+  [[nodiscard]] bool has(Role role) const { return inputs[role].has_value(); }
+};
+
+/// Where each operand's element (0, ..., 0) lies, in the order of `Problem::slot`.
+using Addresses = std::array<std::byte*, kMaxOperands>;
+
+/// A checked request. It refers to the request's views, but reads nothing behind them.
+class Problem {
+ public:
+  /// Checks the arguments, and the dtypes and shapes of the inputs. The outputs are checked for
+  /// their dtypes alone, and no address is: see `check_inputs` and `check_outputs`.
+  explicit Problem(const Request& request);
+
+  [[nodiscard]] const Signature& signature() const { return signature_; }
+  [[nodiscard]] const Tensors& tensors() const { return tensors_; }
+  [[nodiscard]] const View& x() const { return *tensors_.inputs[Role::x]; }
+  [[nodiscard]] Dims output_shape() const;
+  /// The elements of x behind each output, before any are left out.
+  [[nodiscard]] std::int64_t terms() const;
+
+  /// An input's place among the operands. The inputs that are present come first, in the order of
+  /// their roles, then the outputs or the state.
+  [[nodiscard]] int slot(Role role) const { return slots_[role]; }
+  [[nodiscard]] int first_output_slot() const { return inputs_; }
+
+  /// Strides are in bytes. Those of a state count outputs.
+  [[nodiscard]] Fused fuse() const;
+
+ private:
+  void check_arguments() const;
+  void check_operand(Role role, const View& operand);
+  void check_results(const Request& request);
+
+  Tensors tensors_;
+  AxisMask reduced_;
+  bool keepdims_;
+  Signature signature_;
+  PerRole<std::int8_t> slots_;
+  int inputs_ = 0;
+};
+
+/// Each input that has elements has data.
+void check_inputs(const Tensors& tensors);
+
+/// Each output has data and `shape`, and shares no byte with itself, another output or an input.
+void check_outputs(const Operator& row, const Tensors& tensors, const Dims& shape);
+
+/// Applies the operator's rule for empty input to outputs of `terms` elements each.
+void check_terms(const Signature& signature, std::int64_t terms);
+
+Addresses addresses_of(const Tensors& tensors);
+
+}  // namespace axisfold::core

@@ -1,0 +1,16 @@
+#include "cpu/kernel.hpp"
+
+#include <cmath>
+
+namespace axisfold::cpu {
+
+Arguments Arguments::of(const Signature& signature) {
+  const double correction = signature.scalars.correction;
+  // The range of the sums of squares leaves room for a divisor of up to 2^63: the largest count.
+  const bool is_huge = correction < -0x1p62;
+  return {.correction = correction,
+          .divisor_scale = is_huge ? std::ldexp(1.0, -std::ilogb(correction) / 2) : 1,
+          .skips_nan = signature.row().skips_nan};
+}
+
+}  // namespace axisfold::cpu

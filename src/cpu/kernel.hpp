@@ -1,0 +1,171 @@
+#pragma once
+
+// What a kernel shows to the code that is compiled once for all instruction sets. Only plain data
+// and function pointers cross that boundary. docs/architecture.md defines the words used here.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <type_traits>
+
+#include "core/dtype_kinds.hpp"
+#include "core/problem.hpp"
+
+namespace axisfold::cpu {
+
+using core::kMaxInputs, core::kMaxResults, core::Role, core::Signature, core::Statistic;
+using std::int64_t;
+
+/// The longest vector of any target. A plane can be read and written this far past its last lane.
+inline constexpr int64_t kMaxVectorBytes = 64;
+inline constexpr int64_t kCacheLineBytes = 64;
+
+/// Equal arrays with a lane for each output, such as a plane of sums and a plane of squares.
+struct Planes {
+  std::byte* base = nullptr;
+  int64_t pitch = 0;
+
+  /// A pitch for `bytes` of lanes, with the slack that whole-vector access needs.
+  static constexpr int64_t pitch_for(int64_t bytes) {
+    return (bytes + 2 * kMaxVectorBytes - 1) & -kMaxVectorBytes;
+  }
+  template <class Lane = std::byte>
+  [[nodiscard]] Lane* at(int plane) const {
+    return reinterpret_cast<Lane*>(base + plane * pitch);
+  }
+  [[nodiscard]] Planes from(int plane) const { return {base + plane * pitch, pitch}; }
+};
+
+inline constexpr int kMaxFields = 8;
+
+/// The states of some outputs: a plane for each field, in that field's dtype.
+using States = std::array<std::byte*, kMaxFields>;
+
+/// What a kernel is told of a call's scalars. It is worked out once, when the kernel is chosen.
+struct Arguments {
+  double correction = 0;
+  /// A power of two whose square brings a huge divisor near 1, so that no quotient underflows.
+  double divisor_scale = 1;
+  bool skips_nan = false;
+  std::array<std::uint64_t, 4> own = {};  ///< A small struct that only one kernel knows.
+
+  static Arguments of(const Signature& signature);
+
+  template <class T>
+    requires(sizeof(T) <= sizeof(own) && std::is_trivially_copyable_v<T>)
+  static Arguments of(const Signature& signature, const T& value) {
+    Arguments arguments = of(signature);
+    std::memcpy(arguments.own.data(), &value, sizeof(T));
+    return arguments;
+  }
+  template <class T>
+  [[nodiscard]] T own_as() const {
+    T value;
+    std::memcpy(static_cast<void*>(&value), own.data(), sizeof(T));
+    return value;
+  }
+};
+
+/// Where one input's lines are: one at each sum of a kept and a reduced offset, in bytes.
+struct InputLines {
+  const std::byte* data;
+  const int64_t* kept;
+  const int64_t* reduced;
+  int64_t prefetch;  ///< While a loop reads an address, it asks for the one this far past it.
+};
+
+/// A tile as the loops see it: `groups` times `rows` lines of `length` elements, in every input.
+struct Lines {
+  std::array<InputLines, kMaxInputs> input;
+  int64_t groups;  ///< The number of kept offsets.
+  int64_t rows;    ///< The number of reduced offsets.
+  int64_t length;
+  int64_t lanes_per_group;  ///< From one group's sums and context to the next one's.
+  Planes context;
+  Planes sums;
+  bool fresh;  ///< Start from the identity, not from `sums`.
+  const Arguments* arguments;
+  int64_t rows_per_visit;
+  int64_t max_chain;
+  bool reads_neighbours;  ///< The rows loop reads adjacent groups together, not distant ones.
+};
+
+/// One pass of a kernel over a tile, joined to each loop (loops/fold.hpp).
+struct Fold {
+  int64_t lane_bytes;
+  int contexts;  ///< Planes that it reads.
+  void (*rows)(const Lines& lines);
+  void (*columns)(const Lines& lines);
+  /// Combines the sums along the middle axis of `from`, seen as [outer, count, inner].
+  void (*collapse)(Planes to, Planes from, int64_t outer, int64_t count, int64_t inner);
+};
+
+inline constexpr int kMaxFoldContexts = 2;
+inline constexpr int kMaxFoldSums = 3;
+
+/// Writes one statistic of exactly `count` outputs, in `dtype`. `From` is what it is made of.
+template <class From>
+struct Finisher {
+  DType dtype;
+  void (*run)(const From& from, int64_t count, const Arguments& arguments, std::byte* to);
+};
+
+/// The state of an output, and what can be done with it.
+struct Algebra {
+  int fields;
+  std::array<DType, kMaxFields> field_dtypes;
+  int64_t state_bytes;  ///< Of one output.
+  int64_t max_field_bytes;
+  int64_t lanes;  ///< Its functions touch whole vectors of this many outputs.
+  bool counts;    ///< Field 0 is the number of selected terms, as a double.
+  void (*clear)(const States& states, int64_t count);
+  void (*merge)(const States& into, const States& from, int64_t count);
+  /// Whether no further term can change any of the outputs. Null if that never happens.
+  bool (*settled)(const States& states, int64_t count);
+  Finisher<States> (*finisher)(Statistic statistic);
+};
+
+/// What a kernel's scan of one tile has left.
+struct Scanned {
+  Planes work;
+  int64_t terms;
+};
+
+struct KernelInput {
+  Role role;
+  DType source;  ///< What the folds read. Another dtype is converted in staging.
+};
+
+class Tile;
+
+/// The code of an operator for one kind of input (kernels/assemble.hpp).
+struct Kernel {
+  int input_count;
+  std::array<KernelInput, kMaxInputs> inputs;  ///< Those that are read element by element.
+  bool reads_first;                            ///< It calls `Tile::first`.
+  bool reads_mean_per_output;                  ///< It calls `Tile::mean`.
+  int64_t lane_bytes;
+  int work_planes;
+  int64_t max_terms;  ///< For one output in one tile.
+  int64_t max_chain;  ///< Additions in a row to one sum.
+  bool rereads;       ///< It may pass over a tile twice, so the tile must fit in cache.
+  bool is_light;      ///< It takes no longer than reading its input, although its lanes are longer.
+  const Algebra* algebra;
+  /// Runs its folds over a tile, and leaves their sums in `work`.
+  void (*scan)(Tile& tile, Planes work);
+  /// Turns those sums into states.
+  void (*close)(const Scanned& scanned, int64_t count, const States& states);
+  /// Closes and finishes at once, for a lone tile. It writes `wanted` if it can.
+  Finisher<Scanned> (*finisher)(Statistic statistic, DType wanted);
+  /// Scans and finishes at once (loops/short_columns.hpp). Null if the kernel has no such way.
+  bool (*short_columns)(const Lines& lines, Statistic statistic, std::byte* to);
+};
+
+struct Choice {
+  const Kernel* kernel;
+  Arguments arguments;
+};
+
+}  // namespace axisfold::cpu

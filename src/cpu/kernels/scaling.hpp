@@ -1,0 +1,141 @@
+#pragma once
+
+// Keeps float64 data clear of overflow and underflow. A tile is first scanned as it is. Only if a
+// result leaves the safe range is it read again, from cache, with a power-of-two scale for each
+// output. A state records the inverse of that scale as its `unit`.
+
+#include "cpu/kernels/assemble.hpp"
+#include "cpu/simd/twofold.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+/// The units are 1, this and its inverse. Scaled data lies between 2^-474 and 2^450, so that 2^63
+/// squares of it can be added, and the square of its last bit is still a normal number.
+inline constexpr double kLargeUnit = 0x1p600;
+inline constexpr double kSmallUnit = 0x1p-600;
+
+HWY_INLINE Real real(double value) { return hn::Set(Doubles(), value); }
+
+/// Whether a sum of squares leaves room to be merged, and lost nothing to underflow.
+HWY_INLINE hn::Mask<Doubles> is_safe_square(Real square) {
+  return hn::And(square > real(0x1p-700), square < real(0x1p900));
+}
+
+HWY_INLINE Real unit_of(Real scale) {
+  // For a power of two, the inverse is the exponent's mirror image.
+  const Full<std::uint64_t> words;
+  return hn::BitCast(Doubles(), hn::BitCast(words, real(0x1p1023)) - hn::BitCast(words, scale));
+}
+
+/// The factors that bring two states to the larger of their units. A state that is zero fits any
+/// unit, so it counts as having the smallest.
+struct CommonUnit {
+  HWY_INLINE CommonUnit(Real a, hn::Mask<Doubles> a_is_zero, Real b, hn::Mask<Doubles> b_is_zero) {
+    a = hn::IfThenElse(a_is_zero, real(kSmallUnit), a);
+    b = hn::IfThenElse(b_is_zero, real(kSmallUnit), b);
+    unit = hn::Max(a, b);
+    a_factor = a * unit_of(unit);
+    b_factor = b * unit_of(unit);
+  }
+
+  Real unit;
+  Real a_factor;
+  Real b_factor;
+};
+
+/// A scaled fold's first context.
+template <bool kScaled, class V, int N>
+HWY_INLINE V scale_in(const Pack<V, N>& context) {
+  return kScaled ? context[0] : hn::Set(hn::DFromV<V>(), 1);
+}
+
+/// The base of a fold that finds the largest magnitude. It passes over NaN.
+struct Peak {
+  static constexpr int kSums = 1;
+
+  template <class V>
+  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
+    return {hn::IfThenElse(b[0] > a[0], b[0], a[0])};
+  }
+};
+
+template <class Input, class LaneType = double>
+struct PeakOfInput : Peak {
+  using In = Input;
+  using Lane = LaneType;
+  static constexpr int kContexts = 0;
+
+  template <class V, class Pick>
+  static HWY_INLINE void step(Pack<V, 1>& peak, const Pack<V, 0>& /*context*/, const Pick& pick,
+                              V x) {
+    if constexpr (In::Selection::kWeights) x = x * pick.weight;
+    peak = combine(peak, {hn::Abs(pick.or_zero(x))});
+  }
+};
+
+HWY_INLINE hn::Mask<Doubles> is_too_large(Real peak) { return peak > real(0x1p400); }
+
+HWY_INLINE hn::Mask<Doubles> is_too_small(Real peak) {
+  return hn::And(real(0) < peak, peak < real(0x1p-300));
+}
+
+/// What a pass already knows of its data.
+enum class Range { unknown, safe };
+
+/// Finds a scale for each output, in plane 0 of `work`. Returns whether any is not 1.
+inline bool choose_scales(Tile& tile, Planes work, const Fold& find_peak) {
+  tile.fold(find_peak, work.from(1), work);
+  return !holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
+    const Real peak = load_plane(Doubles(), work, 0, i);
+    const auto large = is_too_large(peak);
+    const auto small = is_too_small(peak);
+    const Real scale = hn::IfThenElse(small, real(kLargeUnit), real(1));
+    store_plane(hn::IfThenElse(large, real(kSmallUnit), scale), Doubles(), work, 0, i);
+    return hn::Not(hn::Or(large, small));
+  });
+}
+
+/// Plane 0 of `work` is the scale. `K` has `is_safe(work, lane)` and `scan_with<scaled>(tile,
+/// work)`: leaving the scale out of the usual pass frees the registers that its sums need.
+template <class K, class FindPeak,
+          bool kMayLeaveRange = !std::is_integral_v<typename K::In::Source>>
+void scan_in_range(Tile& tile, Planes work) {
+  const Doubles d;
+  const int64_t count = tile.outputs();
+  for (int64_t i = 0; i < count; i += kLanes<Doubles>) store_plane(real(1), d, work, 0, i);
+  [[maybe_unused]] const Range range = K::template scan_with<false>(tile, work);
+  if constexpr (kMayLeaveRange) {
+    if (range == Range::safe) return;
+    if (holds_for_all(d, count, [&](int64_t i) HWY_ATTR { return K::is_safe(work, i); })) return;
+    // Sums that are 0 or NaN also fail that test. Their peaks then show that no scale is needed.
+    if (choose_scales(tile, work, kFold<FindPeak>)) K::template scan_with<true>(tile, work);
+  }
+}
+
+/// Leaves to `scan_in_range` the columns that it would scale.
+template <class Column>
+HWY_INLINE void decline_if_out_of_range(Column& column, hn::Mask<Doubles> is_safe) {
+  if (HWY_LIKELY(hn::AllTrue(Doubles(), is_safe))) return;
+  const Real peak = column.template fold<PeakOfInput<Reads<double>>>()[0];
+  if (!hn::AllFalse(Doubles(), hn::Or(is_too_large(peak), is_too_small(peak)))) column.decline();
+}
+
+/// The variance or the deviation of every state, and of all 64-bit data.
+HWY_INLINE Real finish_variance(Twofold<Real> squares, Real count, Real unit,
+                                const Arguments& arguments, Statistic statistic) {
+  const Real scale = real(arguments.divisor_scale);
+  // A fractional correction leaves a divisor that no single double holds.
+  const Twofold<Real> exact = scaled(exact_sum(count, real(-arguments.correction)), scale * scale);
+  const Real divisor = hn::Max(exact.high, real(0));
+  Twofold<Real> quotient = divide(squares, divisor);
+  quotient.low = hn::NegMulAdd(quotient.high, exact.low * (real(1) / divisor), quotient.low);
+  Real value = rounded(quotient);
+  // As in numpy.nanvar, too few values give NaN and not infinity.
+  if (arguments.skips_nan) {
+    value = hn::IfThenElse(hn::Min(count, divisor) > real(0), value, hn::NaN(Doubles()));
+  }
+  unit = unit * scale;
+  return statistic == Statistic::deviation ? hn::Sqrt(value) * unit : value * unit * unit;
+}
+
+AXISFOLD_TARGET_END

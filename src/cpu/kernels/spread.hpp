@@ -1,0 +1,140 @@
+#pragma once
+
+// The state of var, std and `Moments`: a count, a mean, and the sum of squared deviations.
+
+#include "cpu/kernels/terms.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+/// The mean is (origin + offset) * unit, and the squares are scaled by unit^2. The offset is a
+/// `Twofold` because a merge squares the gap between two means, which may differ only in bits
+/// that lie below a double's last: with 2^62 + {0, 1}, two doubles would leave the gap 44 bits.
+struct Spread {
+  using Lane = double;
+  enum Field : int { kCount, kOrigin, kOffsetHigh, kOffsetLow, kSquaresHigh, kSquaresLow, kUnit };
+  using Fields = std::tuple<double, double, double, double, double, double, PowerOfTwo>;
+  using State = Pack<Real, 7>;
+  static constexpr bool kCounts = true;
+  static constexpr std::array kStatistics{Statistic::variance, Statistic::deviation,
+                                          Statistic::mean, Statistic::count};
+
+  static HWY_INLINE State make(Real count, Real origin, Twofold<Real> offset, Twofold<Real> squares,
+                               Real unit) {
+    return {count, origin, offset.high, offset.low, squares.high, squares.low, unit};
+  }
+  static HWY_INLINE Twofold<Real> offset(const State& s) { return {s[kOffsetHigh], s[kOffsetLow]}; }
+  static HWY_INLINE Twofold<Real> squares(const State& s) {
+    return {s[kSquaresHigh], s[kSquaresLow]};
+  }
+
+  static HWY_INLINE State identity() {
+    return make(real(0), real(0), {real(0), real(0)}, {real(0), real(0)}, real(1));
+  }
+
+  /// Chan, Golub and LeVeque's update. Equal means have a gap of exactly 0.
+  static HWY_INLINE State merge(State a, State b) {
+    if (!hn::AllTrue(Doubles(), a[kUnit] == b[kUnit])) {
+      const CommonUnit common(a[kUnit], is_zero(a), b[kUnit], is_zero(b));
+      a = rescaled(a, common.a_factor, common.unit);
+      b = rescaled(b, common.b_factor, common.unit);
+    }
+    // An empty state has no mean, and takes the other's. The gap from 0 would be rounded to two
+    // doubles, which would drop that mean's third.
+    const auto is_empty = a[kCount] == real(0);
+    for (const int field : {kOrigin, kOffsetHigh, kOffsetLow}) {
+      a[field] = hn::IfThenElse(is_empty, b[field], a[field]);
+    }
+    const Real count = a[kCount] + b[kCount];
+    const Real divisor = hn::Max(count, real(1));
+    const Twofold<Real> share = divide({b[kCount], real(0)}, divisor);
+    const Twofold<Real> gap =
+        add(exact_sum(b[kOrigin], hn::Neg(a[kOrigin])), accumulate(offset(b), negated(offset(a))));
+    const Twofold<Real> shift = multiply(gap, share);
+    const Twofold<Real> between = multiply(multiply(shift, gap), {a[kCount], real(0)});
+    const Twofold<Real> moved = add(offset(a), shift);
+    const Twofold<Real> origin = exact_sum(a[kOrigin], moved.high);
+    // An infinite mean makes the gap NaN. The mean is then what plain addition gives.
+    return make(count, unless_nan(origin.high, a[kOrigin] + b[kOrigin]),
+                exact_sum(origin.low, moved.low), add(accumulate(squares(a), squares(b)), between),
+                a[kUnit]);
+  }
+
+  template <Statistic kStatistic>
+  static HWY_INLINE Real finish(const State& s, const Arguments& arguments) {
+    if constexpr (kStatistic == Statistic::count) {
+      return hn::BitCast(Doubles(), hn::ConvertTo(Full<std::int64_t>(), s[kCount]));
+    } else if constexpr (kStatistic == Statistic::mean) {
+      const Real mean = rounded(Twofold<Real>{s[kOrigin], s[kOffsetHigh]}) * s[kUnit];
+      return hn::IfThenElse(s[kCount] > real(0), mean, hn::NaN(Doubles()));
+    } else {
+      return finish_variance(squares(s), s[kCount], s[kUnit], arguments, kStatistic);
+    }
+  }
+
+ private:
+  static HWY_INLINE hn::Mask<Doubles> is_zero(const State& s) {
+    return hn::And(s[kOrigin] == real(0), s[kSquaresHigh] == real(0));
+  }
+  static HWY_INLINE State rescaled(const State& s, Real factor, Real unit) {
+    return make(s[kCount], s[kOrigin] * factor, scaled(offset(s), factor),
+                scaled(scaled(squares(s), factor), factor), unit);
+  }
+};
+
+/// The count, or 1 where nothing was selected, so that sums of 0 stay 0.
+template <class In>
+HWY_INLINE Real divisor_of(Real count) {
+  return In::kSkips ? hn::Max(count, real(1)) : count;
+}
+
+/// What one pass over a tile knows of each output.
+struct TileSums {
+  Real count;
+  Real sum;
+  Real scaled_squares;  ///< The count times the squared deviations.
+
+  /// From the squared distances to `pivot`.
+  static HWY_INLINE TileSums about(Real pivot, Real count, Real sum, Real squares) {
+    const Real gaps = hn::NegMulAdd(count, pivot, sum);
+    return {count, sum, hn::NegMulAdd(gaps, gaps, count * squares)};
+  }
+
+  /// The variance or the deviation of a lone tile. Plain doubles have bits to spare for its data,
+  /// so one division does what `finish_variance` needs 20 operations for.
+  template <class In>
+  [[nodiscard]] HWY_INLINE Real finish(const Arguments& arguments, Statistic statistic) const {
+    const Real divisor = hn::Max(count - real(arguments.correction), real(0));
+    // With nothing selected and a negative correction, 0 is divided by more than 0, as in NumPy.
+    Real value = scaled_squares / (divisor_of<In>(count) * divisor);
+    if (arguments.skips_nan) {
+      value = hn::IfThenElse(hn::Min(count, divisor) > real(0), value, hn::NaN(Doubles()));
+    }
+    return statistic == Statistic::deviation ? hn::Sqrt(value) : value;
+  }
+};
+
+/// The base of a kernel that has `TileSums sums(work, lane, terms)`.
+template <class K, class In>
+struct FromTileSums {
+  using Algebra = Spread;
+
+  static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
+    const TileSums tile = K::sums(work, lane, terms);
+    const Real divisor = divisor_of<In>(tile.count);
+    const Real origin = rounded(divide({tile.sum, real(0)}, divisor));
+    const Real rest = remainder_of({tile.sum, real(0)}, origin, divisor);
+    return Spread::make(tile.count, origin, divide({rest, real(0)}, divisor),
+                        divide({tile.scaled_squares, real(0)}, divisor), real(1));
+  }
+
+  template <Statistic kStatistic>
+    requires(kStatistic != Statistic::count)
+  static HWY_INLINE Real finish_lone(Planes work, int64_t lane, int64_t terms,
+                                     const Arguments& arguments) {
+    const TileSums tile = K::sums(work, lane, terms);
+    return kStatistic == Statistic::mean ? tile.sum / tile.count
+                                         : tile.finish<In>(arguments, kStatistic);
+  }
+};
+
+AXISFOLD_TARGET_END

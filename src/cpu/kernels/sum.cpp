@@ -1,0 +1,196 @@
+// sum, mean and nanmean.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "cpu/kernels/terms.hpp"
+
+AXISFOLD_TARGET_BEGIN
+namespace {
+
+template <class Input>
+struct PlainSum : Additive {
+  using In = Input;
+  using Lane = double;
+  static constexpr int kContexts = 0, kSums = 1 + kCountSums<In>;
+
+  template <class V, class Pick>
+  static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
+                              V x) {
+    sums[0] = sums[0] + pick.or_zero(x);
+    count_picked<In>(sums, pick);
+  }
+  template <class V>
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+    sums[0] =
+        add_on_multiplier(sums[0], add_on_multiplier(x[0], x[1]) + add_on_multiplier(x[2], x[3]));
+  }
+};
+
+/// Narrow floats: a double's 29 spare bits absorb a tile's rounding.
+template <class Input>
+struct PlainTotal : KernelDefaults {
+  using Algebra = Totals<1>;
+  using In = Input;
+  using Lane = double;
+  static constexpr int kWorkPlanes = 2;
+  static constexpr bool kIsLight = std::is_same_v<In, Reads<float>>;
+
+  static void scan(Tile& tile, Planes work) { tile.fold(kFold<PlainSum<In>>, work, work); }
+
+  static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
+    return {count_of<In>(work, 1, lane, terms), load_plane(Doubles(), work, 0, lane), real(0),
+            real(1)};
+  }
+  template <class Column>
+  static HWY_INLINE Real reduce_column(Column& column) {
+    const Real sum = column.template fold<PlainSum<In>>()[0];
+    return column.statistic() == Statistic::mean ? sum / column.count() : sum;
+  }
+};
+
+/// 64-bit elements have no spare bits, so each sum carries its rounding errors in a second double.
+template <class Input>
+struct CompensatedTotal : KernelDefaults {
+  using Algebra = Totals<1>;
+  using In = Input;
+  using Lane = double;
+  enum Plane : int { kScale, kHigh, kLow, kCount, kWorkPlanes };
+  static constexpr bool kRereads = true;
+
+  static void scan(Tile& tile, Planes work) {
+    scan_in_range<CompensatedTotal, PeakOfInput<typename In::KeepingNan>>(tile, work);
+  }
+  template <bool kScaled>
+  static Range scan_with(Tile& tile, Planes work) {
+    tile.fold(kFold<CompensatedSum<In, kScaled>>, work, work.from(kHigh));
+    return Range::unknown;
+  }
+  static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
+    const Twofold<Real> sum = load_twofold(work, kHigh, lane);
+    return hn::Abs(sum.high) + hn::Abs(sum.low) < real(0x1p900);
+  }
+  static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
+    const Twofold<Real> sum = load_twofold(work, kHigh, lane);
+    return {count_of<In>(work, kCount, lane, terms), sum.high, sum.low,
+            unit_of(load_plane(Doubles(), work, kScale, lane))};
+  }
+};
+
+/// Sums of integers in lanes that a tile cannot overflow, or where they wrap as the result does.
+template <class Input>
+struct IntegerSum : Additive {
+  using In = Input;
+  using Lane = std::conditional_t<sizeof(typename In::Source) <= 2, std::int32_t, std::int64_t>;
+  static constexpr int kContexts = 0, kSums = 1;
+
+  template <class V, class Pick>
+  static HWY_INLINE void step(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
+                              V x) {
+    sums[0] = sums[0] + pick.or_zero(x);
+  }
+};
+
+template <class Input>
+struct IntegerScan : KernelDefaults {
+  using In = Input;
+  using Lane = typename IntegerSum<In>::Lane;
+  static constexpr int kWorkPlanes = 1;
+  static constexpr int64_t kMaxTerms = 1 << 15;
+
+  static void scan(Tile& tile, Planes work) { tile.fold(kFold<IntegerSum<In>>, work, work); }
+
+  static HWY_INLINE auto load_sums(Planes work, int64_t lane) {
+    return load_as<Lane>(Full<std::int64_t>(), work.base + lane * sizeof(Lane));
+  }
+};
+
+/// Integers of up to 32 bits, for a float result. A tile's sum is exact in a double.
+template <class In>
+struct IntegerTotal : IntegerScan<In> {
+  using Algebra = Totals<1>;
+
+  static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
+    const Real sum = hn::ConvertTo(Doubles(), IntegerScan<In>::load_sums(work, lane));
+    return {real(static_cast<double>(terms)), sum, real(0), real(1)};
+  }
+};
+
+struct Wrapping {
+  using Lane = std::int64_t;
+  using Fields = std::tuple<Lane>;
+  using State = Pack<hn::Vec<Full<Lane>>, 1>;
+  static constexpr std::array kStatistics{Statistic::sum};
+
+  static HWY_INLINE State identity() { return {hn::Zero(Full<Lane>())}; }
+  static HWY_INLINE State merge(State a, State b) { return {a[0] + b[0]}; }
+  template <Statistic>
+  static HWY_INLINE auto finish(State state, const Arguments& /*arguments*/) {
+    return state[0];
+  }
+};
+
+template <class In>
+struct WrappingSum : IntegerScan<In> {
+  using Algebra = Wrapping;
+
+  static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
+    return {IntegerScan<In>::load_sums(work, lane)};
+  }
+};
+
+/// Null for any other dtype.
+template <template <class> class K>
+const Kernel* for_integers_to_32_bits(DType x) {
+  switch (x) {
+    case DType::boolean:
+      return &kKernel<K<Reads<Flag>>>;
+    case DType::int8:
+      return &kKernel<K<Reads<std::int8_t>>>;
+    case DType::uint8:
+      return &kKernel<K<Reads<std::uint8_t>>>;
+    case DType::int16:
+      return &kKernel<K<Reads<std::int16_t>>>;
+    case DType::uint16:
+      return &kKernel<K<Reads<std::uint16_t>>>;
+    case DType::int32:
+      return &kKernel<K<Reads<std::int32_t>>>;
+    case DType::uint32:
+      return &kKernel<K<Reads<std::uint32_t>>>;
+    default:
+      return nullptr;
+  }
+}
+
+const Kernel* wrapping_sum(const Signature& signature) {
+  if (signature.has(Role::where)) return &kKernel<WrappingSum<Reads<std::int64_t, SelectMasked>>>;
+  const Kernel* shorter = for_integers_to_32_bits<WrappingSum>(signature.x());
+  return shorter != nullptr ? shorter : &kKernel<WrappingSum<Reads<std::int64_t>>>;
+}
+
+const Kernel* real_total(const Signature& signature) {
+  const DType x = signature.x();
+  if (signature.has(Role::weights)) {
+    return signature.has(Role::where)
+               ? &kKernel<CompensatedTotal<Reads<double, SelectByInputs<true, true>>>>
+               : &kKernel<CompensatedTotal<Reads<double, SelectByInputs<false, true>>>>;
+  }
+  if (signature.has(Role::where)) return by_size<PlainTotal, CompensatedTotal, SelectMasked>(x);
+  if (signature.row().skips_nan && core::is_float(x)) {
+    return x == DType::float64 ? &kKernel<CompensatedTotal<Reads<double, SelectNumbers>>>
+                               : &kKernel<PlainTotal<Reads<float, SelectNumbers>>>;
+  }
+  if (x == DType::float16) return &kKernel<PlainTotal<Reads<Float16>>>;
+  if (x == DType::bfloat16) return &kKernel<PlainTotal<Reads<BFloat16>>>;
+  const Kernel* exact = for_integers_to_32_bits<IntegerTotal>(x);
+  return exact != nullptr ? exact : by_size<PlainTotal, CompensatedTotal, SelectAll>(x);
+}
+
+}  // namespace
+
+Choice total(const Signature& signature) {
+  return {core::is_float(signature.result) ? real_total(signature) : wrapping_sum(signature),
+          Arguments::of(signature)};
+}
+
+AXISFOLD_TARGET_END

@@ -1,0 +1,374 @@
+#include "cpu/schedule/schedule.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <numeric>
+
+namespace axisfold::cpu {
+namespace {
+
+using core::Axis;
+
+class Scheduler {
+ public:
+  Scheduler(Schedule& schedule, const Demands& demands, const Tuning& tuning)
+      : schedule_(schedule),
+        demands_(demands),
+        tuning_(tuning),
+        x_(demands.inputs[0]),
+        axes_(schedule.fused.storage),
+        inner_(schedule.fused.rank - 1),
+        elements_(schedule.fused.outputs * schedule.fused.terms),
+        min_task_elements_(tuning.min_task_work / demands.work_bytes) {
+    for (int i = 0; i < demands.input_count; ++i) {
+      const InputDemands& input = demands.inputs[i];
+      staged_bytes_ = std::max({staged_bytes_, input.stored_bytes, input.read_bytes});
+    }
+  }
+
+  void choose_loop() {
+    const Axis& inner = axes_[inner_];
+    const int64_t min_line = inner.reduced ? std::max(tuning_.min_row_elements, min_row())
+                                           : std::max(tuning_.min_column_elements, demands_.lanes);
+    const bool inner_is_long = inner.size >= min_line;
+    const int lane_axis = inner_is_long ? -1 : axis_to_transpose();
+    if (inner.reduced && (inner_is_long || (lane_axis >= 0 && is_quicker_as_rows(inner.size)))) {
+      schedule_.loop = Loop::rows;
+    } else if (lane_axis >= 0) {
+      schedule_.loop = Loop::transposed;
+      schedule_.lane_axis = lane_axis;
+    } else {
+      choose_line(inner_is_long);
+    }
+    for (int i = 0; i < demands_.input_count; ++i) {
+      const InputDemands& input = demands_.inputs[i];
+      schedule_.staged[i] = schedule_.loop == Loop::transposed || input.converts ||
+                            !is_dense_from(first_line_axis(), input);
+      schedule_.stages_any |= schedule_.staged[i];
+    }
+  }
+
+  /// Grows the tile outwards, in memory order, within the limits on outputs, terms and bytes.
+  void choose_tile() {
+    if (elements_ <= demands_.max_chain &&
+        elements_ <= tuning_.short_plane_bytes / demands_.lane_bytes) {
+      // No limit can bind, and small calls have no time to spare.
+      for (int i = 0; i <= inner_; ++i) schedule_.tile[i] = axes_[i].size;
+      schedule_.tile_outputs = schedule_.fused.outputs;
+      schedule_.tile_terms = schedule_.fused.terms;
+      return;
+    }
+    const Crossing crossing = find_crossing();
+    const int64_t budget = tile_budget(crossing);
+    const int64_t max_terms = std::min(schedule_.fused.terms, term_limit());
+    const int64_t max_outputs = output_limit();
+    const bool is_transposed = schedule_.loop == Loop::transposed;
+    // Kept axes leave room for enough terms to pay for merging the tile's states.
+    int64_t wanted_terms =
+        is_transposed ? max_terms : std::min(max_terms, tuning_.min_terms_per_merge);
+    if (crossing.axis >= 0) wanted_terms = 1;
+    // They do not shrink below a run of memory that the hardware prefetches well.
+    const int64_t min_run = is_transposed ? 0 : tuning_.min_run_bytes / staged_bytes_;
+    bool kept_cut = false;
+    bool reduced_cut = false;
+    for (int i = inner_; i >= 0; --i) {
+      const Axis& axis = axes_[i];
+      int64_t terms = schedule_.tile_terms;
+      int64_t outputs = schedule_.tile_outputs;
+      // The axes inside the crossing one leave room for it.
+      if (crossing.axis >= 0 && i > crossing.axis) {
+        (axes_[crossing.axis].reduced ? terms : outputs) *= crossing.extent;
+      }
+      bool& cut = axis.reduced ? reduced_cut : kept_cut;
+      int64_t extent = 1;
+      if (is_always_whole(i)) {
+        extent = axis.size;
+      } else if (!cut || i == crossing.axis) {
+        const int64_t limit =
+            axis.reduced ? std::min(max_terms, budget / outputs) / terms
+                         : std::min(max_outputs, std::max(budget / std::max(terms, wanted_terms),
+                                                          min_run / terms)) /
+                               outputs;
+        extent = even_extent(axis.size, limit, i == crossing.axis ? crossing.granule : granule(i));
+      }
+      schedule_.tile[i] = extent;
+      (axis.reduced ? schedule_.tile_terms : schedule_.tile_outputs) *= extent;
+      if (extent == axis.size) continue;
+      cut = true;
+      (axis.reduced ? schedule_.term_tiles : schedule_.output_tiles) *= ceil_div(axis.size, extent);
+    }
+  }
+
+  void choose_tasks() {
+    if (elements_ < 2 * min_task_elements_) return;
+    // A power of two divides evenly among the usual numbers of cores.
+    const auto wanted = static_cast<int64_t>(std::bit_floor(
+        static_cast<std::uint64_t>(std::min(elements_ / min_task_elements_, tuning_.max_tasks))));
+    schedule_.tasks = std::min(wanted, schedule_.output_tiles);
+    if (2 * schedule_.output_tiles > wanted) return;
+    const int64_t affordable =
+        affordable_states() / schedule_.output_tiles / schedule_.tile_outputs;
+    const int64_t parts =
+        std::min({wanted / schedule_.output_tiles, schedule_.term_tiles, affordable});
+    if (parts < 2) return;
+    schedule_.parts = parts;
+    schedule_.tasks = parts * schedule_.output_tiles;
+  }
+
+ private:
+  /// The axis along which another input lies in memory, where that is not the innermost of x. A
+  /// tile must be about `extent` long on it too, or each cache line of that input gives one
+  /// element.
+  struct Crossing {
+    int axis = -1;
+    int64_t extent = 1;
+    int64_t granule = 1;
+  };
+
+  [[nodiscard]] Crossing find_crossing() const {
+    // The other loops have short inner axes, so their tiles reach the outer ones anyway.
+    const bool is_plain = schedule_.loop == Loop::rows || schedule_.loop == Loop::columns;
+    for (int i = 1; is_plain && i < demands_.input_count; ++i) {
+      const InputDemands& input = demands_.inputs[i];
+      const auto step = [&](int axis) { return std::abs(axes_[axis].stride[input.slot]); };
+      int nearest = inner_;
+      for (int axis = 0; axis < inner_; ++axis) {
+        if (step(axis) != 0 && step(axis) < step(nearest)) nearest = axis;
+      }
+      if (nearest == inner_) continue;
+      // The innermost axis keeps at least one strip.
+      int64_t room = axes_[nearest].reduced ? term_limit() : output_limit();
+      if (axes_[nearest].reduced == axes_[inner_].reduced)
+        room = std::max<int64_t>(room / strip(), 1);
+      const int64_t extent =
+          std::min({axes_[nearest].size, room, tuning_.crossing_run_bytes / input.stored_bytes});
+      const int64_t vector = demands_.lanes * demands_.lane_bytes / input.stored_bytes;
+      return {nearest, extent, extent >= vector ? vector : 1};
+    }
+    return {};
+  }
+
+  [[nodiscard]] int64_t min_row() const { return tuning_.min_row_vectors * demands_.lanes; }
+
+  [[nodiscard]] int64_t strip() const { return Tuning::strip_vectors * demands_.lanes; }
+
+  [[nodiscard]] int64_t max_line() const { return tuning_.max_joined_strips * strip(); }
+
+  [[nodiscard]] int64_t affordable_states() const {
+    const int64_t share = elements_ / tuning_.input_bytes_per_state_byte * x_.stored_bytes;
+    return (share + tuning_.free_state_bytes) / demands_.state_bytes;
+  }
+
+  /// The kept axis to move innermost, or -1. Transposing pays where each output has too few terms
+  /// to pay for collapsing a joined line.
+  [[nodiscard]] int axis_to_transpose() const {
+    int64_t block = 1;
+    int64_t block_terms = 1;
+    for (int i = inner_; i > 0; --i) {
+      block *= axes_[i].size;
+      if (axes_[i].reduced) block_terms *= axes_[i].size;
+      if (block > tuning_.max_transposed_bytes / staged_bytes_) return -1;
+      if (block_terms > demands_.max_chain) return -1;
+      const Axis& next = axes_[i - 1];
+      if (next.reduced || next.size < std::max(demands_.lanes, tuning_.min_column_elements))
+        continue;
+      return schedule_.fused.terms / block_terms < tuning_.min_lines_to_join ? i - 1 : -1;
+    }
+    return -1;
+  }
+
+  [[nodiscard]] bool is_quicker_as_rows(int64_t length) const {
+    if (length >= std::max(tuning_.min_untransposed_elements, demands_.lanes)) return true;
+    return length >= min_row() &&
+           length * x_.read_bytes * demands_.input_count >= tuning_.min_untransposed_bytes;
+  }
+
+  void choose_line(bool inner_is_long) {
+    int first = inner_;
+    int64_t length = axes_[first].size;
+    line_terms_ = axes_[first].reduced ? length : 1;
+    // Short axes join the line whole. A long kept axis joins in part, and ends it.
+    while (!inner_is_long && first > 0 && joins_line(first - 1, length)) {
+      const Axis& next = axes_[--first];
+      length *= next.size;
+      if (next.reduced) line_terms_ *= next.size;
+    }
+    schedule_.line_rank = inner_ - first + 1;
+    has_long_line_ = length > tuning_.long_joined_strips * strip();
+    if (first > 0 && axes_[first - 1].reduced && length <= max_line() / 2) {
+      // A long inner axis is not worth staging for the sake of a longer line.
+      if (!inner_is_long || is_dense_from(first - 1, x_)) join_rows(length, axes_[first - 1].size);
+    }
+    schedule_.loop = schedule_.line_rank > 1 || line_terms_ > 1 ? Loop::joined_rows : Loop::columns;
+  }
+
+  [[nodiscard]] bool joins_line(int index, int64_t length) const {
+    const Axis& axis = axes_[index];
+    if (length < strip() && (!axis.reduced || axis.size < ceil_div(strip(), length))) return true;
+    // Past one strip, an axis joins only to lengthen the runs of memory.
+    if (length > max_line() || !is_dense_from(index, x_)) return false;
+    if (!axis.reduced) return true;
+    const int64_t lines_left = schedule_.fused.terms / line_terms_ / axis.size;
+    return axis.size <= max_line() / length && lines_left >= tuning_.min_lines_to_join;
+  }
+
+  /// Joins the fewest rows that fill whole strips, and fewer where too few lines would remain.
+  void join_rows(int64_t length, int64_t available) {
+    int64_t rows = strip() / std::gcd(strip(), length);
+    const int64_t lines = schedule_.fused.terms / line_terms_;
+    while (rows > 1) {
+      const bool half_fills_a_vector = rows / 2 * length >= demands_.lanes;
+      const bool too_long =
+          rows * length > max_line() || lines < rows * tuning_.min_lines_per_collapse;
+      if (rows <= available && !(too_long && half_fills_a_vector)) break;
+      rows /= 2;
+    }
+    schedule_.line_rows = rows;
+    line_terms_ *= rows;
+  }
+
+  [[nodiscard]] bool is_dense_from(int first, const InputDemands& input) const {
+    int64_t stride = input.read_bytes;
+    for (int i = inner_; i >= first; --i) {
+      if (axes_[i].stride[input.slot] != stride) return false;
+      stride *= axes_[i].size;
+    }
+    return true;
+  }
+
+  [[nodiscard]] int first_line_axis() const {
+    return inner_ + 1 - schedule_.line_rank - (schedule_.line_rows > 1 ? 1 : 0);
+  }
+
+  [[nodiscard]] bool is_always_whole(int axis) const {
+    return axis > (schedule_.loop == Loop::transposed ? schedule_.lane_axis : first_line_axis());
+  }
+
+  /// A cut axis keeps to multiples of this, so that lines end on whole vectors.
+  [[nodiscard]] int64_t granule(int axis) const {
+    if (schedule_.loop == Loop::transposed) {
+      // The transposition itself takes a vector of narrower elements at a time.
+      const int64_t widening = demands_.lane_bytes / x_.read_bytes;
+      return axis == schedule_.lane_axis ? std::max<int64_t>(widening, 2) * demands_.lanes : 1;
+    }
+    if (axis == inner_) return strip();
+    return axis == inner_ - schedule_.line_rank ? schedule_.line_rows : 1;
+  }
+
+  /// In elements.
+  [[nodiscard]] int64_t tile_budget(const Crossing& crossing) const {
+    const Loop loop = schedule_.loop;
+    if (loop == Loop::transposed) {
+      const int64_t most = tuning_.staged_tile_bytes / staged_bytes_;
+      return std::clamp(std::min(schedule_.fused.terms, most) * strip(),
+                        tuning_.transposed_tile_bytes / staged_bytes_, most);
+    }
+    const int64_t for_tasks = std::clamp(elements_ / tuning_.min_tiles, min_task_elements_,
+                                         tuning_.max_tile_work / demands_.work_bytes);
+    int64_t bytes = 0;
+    if (schedule_.stages_any) {
+      bytes = loop == Loop::rows && schedule_.staged[0] && crossing.axis < 0
+                  ? tuning_.staged_rows_tile_bytes
+                  : tuning_.staged_tile_bytes;
+    } else if (demands_.rereads) {
+      bytes = loop == Loop::columns || has_long_line_ ? tuning_.reread_columns_tile_bytes
+                                                      : tuning_.reread_tile_bytes;
+    } else {
+      return for_tasks;
+    }
+    return std::min(for_tasks, bytes / staged_bytes_);
+  }
+
+  [[nodiscard]] int64_t term_limit() const {
+    if (schedule_.loop == Loop::rows) return demands_.max_terms;
+    return std::min(demands_.max_terms, demands_.max_chain * line_terms_);
+  }
+
+  [[nodiscard]] int64_t output_limit() const {
+    const bool long_columns = schedule_.loop != Loop::rows && schedule_.loop != Loop::transposed &&
+                              schedule_.fused.terms / line_terms_ >= tuning_.min_lines_per_collapse;
+    const int64_t bytes =
+        long_columns
+            ? tuning_.long_plane_bytes
+            : tuning_.short_plane_bytes * std::max(1, tuning_.short_planes / demands_.work_planes);
+    const int64_t limit = bytes / demands_.lane_bytes / line_terms_;
+    if (elements_ < 2 * min_task_elements_) return limit;
+    // Where few parts are affordable, the tasks must come from narrower tiles.
+    const int64_t parts =
+        std::clamp(affordable_states() / schedule_.fused.outputs, int64_t{1}, tuning_.min_tasks);
+    const int64_t tasks = std::min(tuning_.min_tasks, elements_ / min_task_elements_);
+    return std::min(limit, ceil_div(schedule_.fused.outputs, ceil_div(tasks, parts)));
+  }
+
+  /// The extent, up to `limit` but at least one granule, that cuts `size` most evenly.
+  static int64_t even_extent(int64_t size, int64_t limit, int64_t granule) {
+    if (size <= std::max(limit, granule)) return size;
+    const int64_t pieces = ceil_div(size, std::max(limit / granule, int64_t{1}) * granule);
+    return ceil_div(ceil_div(size, pieces), granule) * granule;
+  }
+
+  Schedule& schedule_;
+  const Demands& demands_;
+  const Tuning& tuning_;
+  const InputDemands& x_;
+  const std::array<Axis, kMaxRank>& axes_;
+  const int inner_;
+  const int64_t elements_;
+  const int64_t min_task_elements_;
+  int64_t staged_bytes_ = 1;  ///< Of the largest form that an element of any input takes.
+  bool has_long_line_ = false;
+  int64_t line_terms_ = 1;  ///< Elements of one line that belong to one output, except in rows.
+};
+
+std::string describe_loop(const Schedule& schedule) {
+  switch (schedule.loop) {
+    case Loop::rows:
+      return "rows";
+    case Loop::columns:
+      return "columns";
+    case Loop::joined_rows:
+      return "joined rows (" + std::to_string(schedule.line_rows) + " at a time)";
+    case Loop::transposed:
+      return "transposed";
+  }
+  return {};
+}
+
+}  // namespace
+
+Schedule::Schedule(const core::Problem& problem, const Demands& demands, const Tuning& tuning)
+    : fused(problem.fuse()) {
+  if (fused.rank == 0) {
+    // A single element is a column of one, which is dense in every input.
+    Axis& axis = fused.storage[fused.rank++] = {1, false, {}};
+    for (int i = 0; i < demands.input_count; ++i) {
+      axis.stride[demands.inputs[i].slot] = demands.inputs[i].read_bytes;
+    }
+  }
+  if (fused.outputs == 0 || fused.terms == 0) {
+    std::fill_n(tile.begin(), fused.rank, 0);
+    tile_outputs = tile_terms = output_tiles = term_tiles = tasks = 0;
+    return;
+  }
+  Scheduler scheduler(*this, demands, tuning);
+  scheduler.choose_loop();
+  scheduler.choose_tile();
+  scheduler.choose_tasks();
+}
+
+std::string describe(const Schedule& schedule) {
+  std::string text = "shape: " + describe(schedule.fused) + "\n";
+  if (schedule.tasks == 0) return text + "loop: none, the input is empty\ntasks: 0\n";
+  text +=
+      "loop: " + describe_loop(schedule) + (schedule.stages_any ? ", staged\n" : ", in place\n");
+  text += "tile: ";
+  for (int i = 0; i < schedule.fused.rank; ++i) {
+    text += (i > 0 ? " x " : "") + std::to_string(schedule.tile[i]);
+  }
+  text += "\ntasks: " + std::to_string(schedule.tasks);
+  if (schedule.parts > 1) text += ", each output in " + std::to_string(schedule.parts) + " parts";
+  return text + "\n";
+}
+
+}  // namespace axisfold::cpu

@@ -1,0 +1,82 @@
+#pragma once
+
+// Cuts a fused reduction into tiles and tasks, and chooses the loop that walks a tile.
+// Nothing here depends on the data or on the thread count, and so no result does.
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "core/problem.hpp"
+#include "cpu/schedule/tuning.hpp"
+
+namespace axisfold::cpu {
+
+using std::int64_t;
+
+enum class Loop {
+  rows,         ///< A line belongs to one output, and its lanes are combined at its end.
+  columns,      ///< Each element of a line belongs to another output.
+  joined_rows,  ///< Short axes join into one line, read as columns and collapsed at the end.
+  transposed,   ///< A tile is staged with a kept axis innermost, and then read as columns.
+};
+
+/// One of the inputs that are read element by element.
+struct InputDemands {
+  int slot;              ///< Among the operands of the fused axes.
+  int64_t stored_bytes;  ///< Of an element in the caller's tensor.
+  int64_t read_bytes;    ///< Of an element as the loops read it.
+  bool converts;         ///< It has another dtype or byte order than the loops read.
+};
+
+/// What a kernel and its inputs ask of a schedule.
+struct Demands {
+  int input_count;
+  std::array<InputDemands, core::kMaxInputs> inputs;
+  int64_t lane_bytes;
+  int64_t work_bytes;   ///< That could be read in the time that an element takes.
+  int64_t lanes;        ///< In one vector.
+  int64_t state_bytes;  ///< Of one output.
+  int64_t max_terms;
+  int64_t max_chain;
+  int work_planes;
+  bool rereads;
+};
+
+struct Schedule {
+  Schedule(const core::Problem& problem, const Demands& demands, const Tuning& tuning);
+
+  core::Fused fused;  ///< Has at least one axis.
+  Loop loop = Loop::columns;
+  /// For each input, whether its tile is first copied into a dense buffer.
+  std::array<bool, core::kMaxInputs> staged = {};
+  bool stages_any = false;
+
+  int line_rank = 1;      ///< How many of a tile's innermost axes make a line.
+  int64_t line_rows = 1;  ///< How many steps of the next axis, a reduced one, join the line.
+  int lane_axis = -1;     ///< The axis that `Loop::transposed` moves innermost.
+
+  /// A full tile's extent on each axis. At most `kMaxCutAxes` are neither 1 nor the axis's size:
+  /// one of each kind, and one along which another input lies.
+  std::array<int64_t, kMaxRank> tile;
+  int64_t tile_outputs = 1;
+  int64_t tile_terms = 1;
+  int64_t output_tiles = 1;  ///< Tiles across the kept axes.
+  int64_t term_tiles = 1;    ///< Tiles along the reduced axes.
+
+  /// Above 1, each output's terms are split into this many parts, which are merged in order, and
+  /// a task is one part of one output tile. Otherwise a task is a run of output tiles.
+  int64_t parts = 1;
+  int64_t tasks = 1;
+
+  static constexpr int kMaxCutAxes = 3;
+};
+
+/// The fused shape, the loop, the tile and the tasks, a line each.
+std::string describe(const Schedule& schedule);
+
+constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
+  return value / divisor + (value % divisor != 0 ? 1 : 0);
+}
+
+}  // namespace axisfold::cpu

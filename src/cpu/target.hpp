@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "cpu/kernel.hpp"
+
+namespace axisfold::cpu {
+
+/// One axis of a copy, with strides in bytes.
+struct CopyAxis {
+  int64_t size;
+  int64_t to;
+  int64_t from;
+};
+
+/// Batch norm's elementwise pass (api/batch_norm.hpp) on row-major [outer, channels, inner].
+struct Affine {
+  DType dtype;
+  int64_t outer;
+  int64_t channels;
+  int64_t inner;
+  const std::byte* x;
+  const std::byte* dy;  ///< Null in the forward pass.
+  const std::byte* coefficients;
+  std::byte* out;
+};
+
+using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
+
+/// Everything that is compiled for one instruction set.
+struct Target {
+  std::string_view name;
+  int64_t vector_bytes;
+  /// A transposition prefetches `ahead` bytes past what it reads, unless that is 0.
+  void (*copy)(int64_t element_bytes, std::byte* to, const std::byte* from, CopyAxis outer,
+               CopyAxis inner, int64_t ahead);
+  void (*swap_bytes)(int64_t element_bytes, std::byte* data, int64_t count);
+  /// Exact where `to` can hold the value. Otherwise floats round once, to even, and integers wrap.
+  Convert (*converter)(DType to, DType from);
+  /// Lines `first` to `last`, each of `inner` elements or, if that is 1, of `channels`.
+  void (*affine)(const Affine& job, int64_t first, int64_t last);
+  /// For each row of the operator table, the function that the row names.
+  std::array<Choice (*)(const Signature&), core::kOperators.size()> choosers;
+
+  [[nodiscard]] Choice choose(const Signature& signature) const {
+    return choosers[static_cast<std::size_t>(signature.op)](signature);
+  }
+};
+
+/// Those of the build that this CPU runs, best first.
+std::vector<const Target*> runnable_targets();
+
+/// The best of those, or the one that AXISFOLD_TARGET names.
+const Target& active_target();
+
+}  // namespace axisfold::cpu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "cpu/kernel.hpp"
+
+namespace axisfold::cpu {
+
+/// How one of the caller's tensors meets a kernel.
+struct Binding {
+  int slot;  ///< Among the problem's operands.
+  DType dtype;
+  std::endian byte_order;
+  DType lanes;  ///< What the kernel reads or writes. Equal to `dtype` where the bits can pass.
+
+  /// A kernel that names an integer dtype takes the raw bits of any dtype of that size.
+  template <class AnyView>
+  static Binding of(int slot, const AnyView& view, DType kernels) {
+    const DType dtype = core::real_part(view.dtype());
+    const bool bits_pass = core::is_integer(kernels) && size_of(dtype) == size_of(kernels);
+    return {slot, dtype, view.byte_order(), bits_pass ? dtype : kernels};
+  }
+
+  [[nodiscard]] bool converts() const {
+    return dtype != lanes || byte_order != std::endian::native;
+  }
+};
+
+struct Bindings {
+  std::array<Binding, kMaxInputs> inputs;  ///< One for each of `Kernel::inputs`.
+  Binding mean_per_output;                 ///< If the kernel reads one.
+  int result_count = 0;
+  std::array<Binding, kMaxResults> results;
+  int state_slot = -1;  ///< Of a stored state, which takes the place of the results.
+};
+
+}  // namespace axisfold::cpu

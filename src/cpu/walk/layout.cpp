@@ -1,0 +1,285 @@
+#include "cpu/walk/layout.hpp"
+
+#include <algorithm>
+
+namespace axisfold::cpu {
+namespace {
+
+using Direction = Transfer::Direction;
+
+/// Lists the offset of every index of a box, whose axes are added from the innermost out.
+template <class Offset>
+class OffsetList {
+ public:
+  OffsetList(Offset* offsets, Offset first) : offsets_(offsets) { offsets_[0] = first; }
+
+  void add_axis(int64_t size, int64_t stride) {
+    if (count_ == 1) {
+      for (int64_t i = 1; i < size; ++i)
+        offsets_[i] = offsets_[0] + static_cast<Offset>(i * stride);
+    } else {
+      for (int64_t i = 1; i < size; ++i) {
+        const auto shift = static_cast<Offset>(i * stride);
+        for (int64_t j = 0; j < count_; ++j) offsets_[i * count_ + j] = offsets_[j] + shift;
+      }
+    }
+    count_ *= size;
+  }
+
+  [[nodiscard]] Offset* offsets() const { return offsets_; }
+
+ private:
+  Offset* offsets_;
+  int64_t count_ = 1;
+};
+
+/// An axis of a tile, in the order that the loops see.
+struct TileAxis {
+  const core::Axis* fused;
+  int64_t extent;
+  int64_t element_step;  ///< In a staged tile.
+  int64_t output_step;   ///< In a plane.
+};
+
+class LayoutMaker {
+ public:
+  LayoutMaker(const Walk& walk, const std::array<int64_t, kMaxRank>& extents, const Tuning& tuning,
+              core::Arena& arena)
+      : walk_(walk),
+        schedule_(walk.schedule),
+        tuning_(tuning),
+        arena_(arena),
+        rank_(schedule_.fused.rank),
+        axes_(arena.take<TileAxis>(rank_)),
+        layout_(*new(arena.take<TileLayout>(1)) TileLayout) {
+    order_axes(extents);
+    measure_lines();
+    layout_.pace = choose_pace(schedule_, layout_.rows, layout_.length * read_bytes(0),
+                               walk.kernel.input_count, tuning);
+    for (int i = 0; i < walk.kernel.input_count; ++i) lay_out_input(i);
+    if (schedule_.loop == Loop::joined_rows) lay_out_joined_rows();
+    set_up_planes();
+  }
+
+  [[nodiscard]] const TileLayout& layout() const { return layout_; }
+
+ private:
+  void order_axes(const std::array<int64_t, kMaxRank>& extents) {
+    const int lane_axis = schedule_.lane_axis;
+    layout_.outputs = layout_.terms = 1;
+    for (int i = rank_ - 1; i >= 0; --i) {
+      int axis = i;
+      if (lane_axis >= 0 && i >= lane_axis) axis = i == rank_ - 1 ? lane_axis : i + 1;
+      const core::Axis& fused = schedule_.fused.storage[axis];
+      axes_[i] = {&fused, extents[axis], layout_.outputs * layout_.terms,
+                  fused.reduced ? 0 : layout_.outputs};
+      (fused.reduced ? layout_.terms : layout_.outputs) *= extents[axis];
+    }
+  }
+
+  void measure_lines() {
+    outer_rank_ = rank_ - schedule_.line_rank;
+    layout_.length = layout_.groups = layout_.rows = 1;
+    for (int i = outer_rank_; i < rank_; ++i) layout_.length *= axes_[i].extent;
+    if (schedule_.line_rows > 1) --outer_rank_;
+    for (int i = 0; i < outer_rank_; ++i) {
+      (axes_[i].fused->reduced ? layout_.rows : layout_.groups) *= axes_[i].extent;
+    }
+    if (schedule_.line_rows == 1) return;
+    const int64_t extent = axes_[outer_rank_].extent;
+    line_rows_ = std::min(schedule_.line_rows, extent);
+    layout_.joined.leftover_length = extent % line_rows_ * layout_.length;
+    if (layout_.joined.leftover_length > 0) layout_.joined.leftover_rows = layout_.rows;
+    layout_.rows *= extent / line_rows_;
+    layout_.length *= line_rows_;
+  }
+
+  [[nodiscard]] int64_t read_bytes(int input) const {
+    return size_of(walk_.bindings.inputs[input].lanes);
+  }
+
+  /// In bytes, where the loops read.
+  [[nodiscard]] int64_t stride(int input, const TileAxis& axis) const {
+    return schedule_.staged[input] ? axis.element_step * read_bytes(input)
+                                   : axis.fused->stride[walk_.bindings.inputs[input].slot];
+  }
+
+  /// From a line to the next one that the loop reads, or 0 if there is none.
+  [[nodiscard]] int64_t row_pitch(int input) const {
+    const bool by_groups = schedule_.loop == Loop::rows;
+    if (schedule_.line_rows > 1 && axes_[outer_rank_].extent >= 2 * line_rows_) {
+      return line_rows_ * stride(input, axes_[outer_rank_]);
+    }
+    for (int i = outer_rank_ - 1; i >= 0; --i) {
+      if (axes_[i].fused->reduced != by_groups && axes_[i].extent > 1)
+        return stride(input, axes_[i]);
+    }
+    return 0;
+  }
+
+  void lay_out_input(int input) {
+    InputLayout& layout = layout_.inputs[input];
+    OffsetList<int64_t> kept(arena_.take<int64_t>(layout_.groups), 0);
+    OffsetList<int64_t> reduced(arena_.take<int64_t>(layout_.rows), 0);
+    if (schedule_.line_rows > 1) {
+      const int64_t whole_lines = axes_[outer_rank_].extent / line_rows_;
+      const int64_t line_stride = line_rows_ * stride(input, axes_[outer_rank_]);
+      reduced.add_axis(whole_lines, line_stride);
+      if (const int64_t count = layout_.joined.leftover_rows; count > 0) {
+        OffsetList<int64_t> leftover(arena_.take<int64_t>(count), whole_lines * line_stride);
+        add_outer_axes(leftover, input, true);
+        layout.leftover = leftover.offsets();
+      }
+    }
+    add_outer_axes(kept, input, false);
+    add_outer_axes(reduced, input, true);
+    layout.kept = kept.offsets();
+    layout.reduced = reduced.offsets();
+    layout.staging = schedule_.staged[input] ? &staging(walk_.bindings.inputs[input]) : nullptr;
+    layout.prefetch = choose_prefetch(schedule_.loop, footprint(input), layout_.pace, tuning_);
+    if (layout_.pace.interleaves_rows) layout.reduced = interleaved(layout.reduced);
+  }
+
+  /// The same offsets, taken in turn from each quarter of the list.
+  const int64_t* interleaved(const int64_t* offsets) {
+    const int64_t length = layout_.rows / Tuning::streams;
+    auto* const mixed = arena_.take<int64_t>(layout_.rows);
+    int64_t* next = mixed;
+    for (int64_t i = 0; i < length; ++i) {
+      for (int stream = 0; stream < Tuning::streams; ++stream)
+        *next++ = offsets[stream * length + i];
+    }
+    std::copy(offsets + Tuning::streams * length, offsets + layout_.rows, next);
+    return mixed;
+  }
+
+  void add_outer_axes(OffsetList<int64_t>& list, int input, bool reduced) const {
+    for (int i = outer_rank_ - 1; i >= 0; --i) {
+      if (axes_[i].fused->reduced == reduced)
+        list.add_axis(axes_[i].extent, stride(input, axes_[i]));
+    }
+  }
+
+  [[nodiscard]] Footprint footprint(int input) const {
+    const Binding& binding = walk_.bindings.inputs[input];
+    Footprint footprint{.is_staged = schedule_.staged[input],
+                        .groups = layout_.groups,
+                        .line_bytes = layout_.length * read_bytes(input),
+                        .row_pitch = row_pitch(input),
+                        .next_tile = 0};
+    for (int axis = 0; axis < rank_; ++axis) {
+      const core::Axis& fused = schedule_.fused.storage[axis];
+      const int64_t extent = schedule_.tile[axis];
+      // A worker goes along the reduced axes first, if they have several tiles.
+      if (extent != fused.size && fused.reduced == (schedule_.term_tiles > 1)) {
+        footprint.next_tile = extent * fused.stride[binding.slot];
+      }
+    }
+    return footprint;
+  }
+
+  void lay_out_joined_rows() {
+    JoinedRows& joined = layout_.joined;
+    const int first = rank_ - schedule_.line_rank;
+    joined.outputs_per_group = layout_.outputs / layout_.groups;
+    // Only folds of float lanes have a context to spread.
+    if (walk_.kernel.lane_bytes >= int64_t{sizeof(float)}) {
+      OffsetList<std::int32_t> lanes(arena_.take<std::int32_t>(layout_.length), 0);
+      for (int i = rank_ - 1; i >= first; --i)
+        lanes.add_axis(axes_[i].extent, axes_[i].output_step);
+      lanes.add_axis(line_rows_, 0);
+      joined.output_of_lane = lanes.offsets();
+    }
+
+    // The line's reduced axes are collapsed from the outermost in, where vectors are fullest.
+    auto* steps = arena_.take<Collapse>(schedule_.line_rank + 1);
+    std::size_t count = 0;
+    int64_t outer = layout_.groups;
+    int64_t inner = layout_.length / line_rows_;
+    if (line_rows_ > 1) steps[count++] = {outer, line_rows_, inner};
+    for (int i = first; i < rank_; ++i) {
+      const int64_t extent = axes_[i].extent;
+      inner /= extent;
+      if (!axes_[i].fused->reduced) {
+        outer *= extent;
+      } else if (extent > 1) {
+        steps[count++] = {outer, extent, inner};
+      }
+    }
+    // With nothing to combine, one step still copies the sums to the kernel's planes.
+    if (count == 0) steps[count++] = {1, 1, layout_.outputs};
+    joined.collapses = {steps, count};
+  }
+
+  void set_up_planes() {
+    const Kernel& kernel = walk_.kernel;
+    const Bindings& bindings = walk_.bindings;
+    if (kernel.reads_first) {
+      const DType dtype = bindings.inputs[0].lanes;
+      layout_.first = &per_output(Direction::gather, {0, dtype, std::endian::native, dtype},
+                                  [&](const TileAxis& axis) { return stride(0, axis); });
+    }
+    if (kernel.reads_mean_per_output) {
+      layout_.mean = &per_output(Direction::gather, bindings.mean_per_output, 1);
+    }
+    for (int i = 0; i < bindings.result_count; ++i) {
+      layout_.results[i] = &per_output(Direction::scatter, bindings.results[i], 1);
+    }
+    for (int i = 0; bindings.state_slot >= 0 && i < kernel.algebra->fields; ++i) {
+      const DType dtype = kernel.algebra->field_dtypes[i];
+      const Binding field{bindings.state_slot, dtype, std::endian::native, dtype};
+      layout_.load_fields[i] = &per_output(Direction::gather, field, size_of(dtype));
+      layout_.store_fields[i] = &per_output(Direction::scatter, field, size_of(dtype));
+    }
+  }
+
+  Transfer& new_transfer(Direction direction, const Binding& binding) {
+    return arena_.make<Transfer>(walk_.target, direction, binding.dtype, binding.byte_order,
+                                 binding.lanes, arena_.take<CopyAxis>(rank_));
+  }
+
+  const Transfer& staging(const Binding& input) {
+    Transfer& transfer = new_transfer(Direction::gather, input);
+    for (const TileAxis& axis : std::span(axes_, rank_)) {
+      transfer.add_axis(axis.extent, axis.fused->stride[input.slot], axis.element_step);
+    }
+    transfer.prepare(layout_.outputs * layout_.terms);
+    return transfer;
+  }
+
+  template <std::invocable<TileAxis> Stride>
+  const Transfer& per_output(Direction direction, const Binding& binding, const Stride& stride_of) {
+    Transfer& transfer = new_transfer(direction, binding);
+    for (const TileAxis& axis : std::span(axes_, rank_)) {
+      if (!axis.fused->reduced) transfer.add_axis(axis.extent, stride_of(axis), axis.output_step);
+    }
+    transfer.prepare(layout_.outputs);
+    return transfer;
+  }
+
+  /// `unit` is the number of bytes that the operand's strides count.
+  const Transfer& per_output(Direction direction, const Binding& binding, int64_t unit) {
+    return per_output(direction, binding, [&](const TileAxis& axis) {
+      return axis.fused->stride[binding.slot] * unit;
+    });
+  }
+
+  const Walk& walk_;
+  const Schedule& schedule_;
+  const Tuning& tuning_;
+  core::Arena& arena_;
+  const int rank_;
+  TileAxis* const axes_;
+  TileLayout& layout_;
+  int outer_rank_ = 0;     ///< The axes before this lie outside the lines.
+  int64_t line_rows_ = 1;  ///< As the schedule's, or fewer in a short last tile.
+};
+
+}  // namespace
+
+const TileLayout& lay_out_tile(const Walk& walk, const std::array<int64_t, kMaxRank>& extents,
+                               const Tuning& tuning, core::Arena& arena) {
+  return LayoutMaker(walk, extents, tuning, arena).layout();
+}
+
+}  // namespace axisfold::cpu

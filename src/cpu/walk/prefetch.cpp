@@ -1,0 +1,54 @@
+#include "cpu/walk/prefetch.hpp"
+
+#include <algorithm>
+
+namespace axisfold::cpu {
+namespace {
+
+int64_t distance_within_tile(Loop loop, const Footprint& tile, const Pace& pace,
+                             const Tuning& tuning) {
+  const bool lines_are_adjacent = tile.row_pitch == tile.line_bytes;
+  if (loop == Loop::rows) {
+    return pace.reads_neighbours && lines_are_adjacent ? tuning.neighbour_prefetch_bytes : 0;
+  }
+  if (pace.interleaves_rows) return pace.rows_per_visit / Tuning::streams * tile.row_pitch;
+  if (pace.has_short_lines) return pace.rows_per_visit * tile.line_bytes;
+  // Adjacent lines may be too short for the hardware to see each as a stream. Float32 [N, 500] by
+  // columns: 1.4 times the floor when the next visit is asked for, against 2.0.
+  return lines_are_adjacent && tile.line_bytes < tuning.min_run_bytes
+             ? pace.rows_per_visit * tile.row_pitch
+             : tuning.column_prefetch_bytes;
+}
+
+}  // namespace
+
+Pace choose_pace(const Schedule& schedule, int64_t rows, int64_t line_bytes, int inputs,
+                 const Tuning& tuning) {
+  Pace pace{tuning.min_rows_per_visit};
+  if (schedule.loop == Loop::rows) {
+    pace.reads_neighbours = line_bytes <= tuning.max_neighbour_bytes;
+  } else if (line_bytes * tuning.min_rows_per_visit <= tuning.visit_bytes) {
+    pace.has_short_lines = true;
+    pace.rows_per_visit = std::max(pace.rows_per_visit, tuning.visit_bytes / (line_bytes * inputs));
+    pace.interleaves_rows = !schedule.staged[0] && rows >= 2 * pace.rows_per_visit;
+    if (pace.interleaves_rows) pace.rows_per_visit -= pace.rows_per_visit % Tuning::streams;
+  }
+  return pace;
+}
+
+Prefetch choose_prefetch(Loop loop, const Footprint& tile, const Pace& pace, const Tuning& tuning) {
+  if (tile.is_staged) {
+    // A transposed tile is one run of memory, so the loops can ask for the next one as they go.
+    // Rows of 7 float64: 1.7 times the floor, against 2.2.
+    const int64_t distance = loop == Loop::transposed ? tile.next_tile : 0;
+    return {tile.next_tile, distance, distance, distance != 0};
+  }
+  const int64_t within = distance_within_tile(loop, tile, pace, tuning);
+  // A later pass finds the tile in cache, and can fetch the next one. Rows of 20 float64: 1.7
+  // against 2.4 times the floor. Long rows and columns measured slower with it.
+  const bool has_short_runs =
+      pace.reads_neighbours || (loop == Loop::joined_rows && tile.groups > 1);
+  return {0, within, has_short_runs ? tile.next_tile : within};
+}
+
+}  // namespace axisfold::cpu

@@ -1,0 +1,45 @@
+#include "cpu/walk/scratch.hpp"
+
+#include <algorithm>
+
+#include "cpu/walk/layout.hpp"
+
+namespace axisfold::cpu {
+
+void ScratchLayout::lay_out(const Walk& walk) {
+  const auto take = [this](int planes, int64_t plane_bytes) {
+    const Region region{bytes, Planes::pitch_for(plane_bytes)};
+    bytes += planes * region.pitch;
+    return region;
+  };
+  const Kernel& kernel = walk.kernel;
+  const TileLayout& full = *walk.layouts[0];
+  const int64_t field_bytes = kernel.algebra->max_field_bytes;
+  // A kernel may fall back on folds whose lanes are as long as its state's fields.
+  const int64_t lane_bytes = std::max(kernel.lane_bytes, field_bytes);
+  work = take(kernel.work_planes, full.outputs * lane_bytes);
+  result = take(1, full.outputs * lane_bytes);
+  if (!walk.has_lone_tiles) {
+    state = take(kernel.algebra->fields, full.outputs * field_bytes);
+    other_state = take(kernel.algebra->fields, full.outputs * field_bytes);
+  }
+
+  int64_t spare_bytes = full.outputs * sizeof(double);
+  for (int i = 0; i < kernel.input_count; ++i) {
+    if (!walk.schedule.staged[i]) continue;
+    const Binding& input = walk.bindings.inputs[i];
+    const int64_t elements = full.outputs * full.terms;
+    staged[i] = take(1, elements * size_of(input.lanes));
+    if (input.dtype != input.lanes) {
+      spare_bytes = std::max(spare_bytes, elements * size_of(input.dtype));
+    }
+  }
+  spare = take(1, spare_bytes);
+
+  if (walk.schedule.loop != Loop::joined_rows) return;
+  const int64_t joined_bytes = full.groups * full.length * lane_bytes;
+  joined_context = take(kMaxFoldContexts, joined_bytes);
+  for (Region& sums : joined_sums) sums = take(kMaxFoldSums, joined_bytes);
+}
+
+}  // namespace axisfold::cpu

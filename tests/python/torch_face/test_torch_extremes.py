@@ -1,0 +1,69 @@
+import math
+from functools import partial
+
+import pytest
+import torch
+from torch import func
+from torch.autograd import gradcheck, gradgradcheck
+from torch.testing import assert_close
+
+import axisfold.torch as aft
+from axisfold import _core
+from axisfold.torch import _derivatives
+from axisfold.torch._requests import SIGNATURES
+
+NAMES = ["amin", "amax"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "dtype", [torch.bool, torch.uint8, torch.int64, torch.bfloat16, torch.float16, torch.float64]
+)
+def test_results_are_pytorchs(name, dtype):
+    x = (torch.rand(5, 70, 3) * 200).to(dtype).permute(2, 0, 1)
+    for options in [{}, {"dim": 1}, {"dim": (0, -1), "keepdim": True}, {"dim": ()}]:
+        assert_close(
+            getattr(aft, name)(x, **options), getattr(torch, name)(x, **options), rtol=0, atol=0
+        )
+    assert getattr(aft, name[1:])(x) == getattr(torch, name[1:])(x)
+
+
+def test_a_lazily_negated_tensor_swaps_the_extremes():
+    x = torch.tensor([1 + 2j, 3 + 5j]).conj().imag
+    assert x.is_neg()
+    assert (aft.min(x), aft.max(x)) == (-5, -2)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_derivatives(name):
+    x = torch.randn(3, 4, dtype=torch.float64, requires_grad=True)
+    ours, theirs = (partial(getattr(module, name), dim=-1) for module in (aft, torch))
+    assert gradcheck(ours, x, check_forward_ad=True, check_batched_grad=True)
+    assert gradgradcheck(ours, x)
+    assert_close(func.vmap(func.jacfwd(ours))(x), func.vmap(func.jacfwd(theirs))(x))
+    report = torch.library.opcheck(getattr(torch.ops.axisfold, name).default, (x,), {"dim": [1]})
+    assert set(report.values()) == {"SUCCESS"}
+
+
+def test_ties_share_the_gradient_and_a_nan_takes_it():
+    x = torch.tensor([[1, 1, 5], [2, math.nan, 0]], requires_grad=True)
+    aft.amin(x, 1).backward(torch.tensor([1, 3.0]))
+    assert x.grad.tolist() == [[0.5, 0.5, 0], [0, 3, 0]]
+
+
+def test_what_has_no_answer_is_refused():
+    with pytest.raises(IndexError, match="dim 0 to have non-zero size"):
+        aft.amin(torch.ones(0, 2), 0)
+    assert aft.amin(torch.ones(0, 2), 1).shape == (0,)
+    with pytest.raises(NotImplementedError, match="complex64"):
+        aft.amax(torch.ones(2, dtype=torch.cfloat))
+    with pytest.raises(NotImplementedError, match=r"dim=0.*amin"):
+        aft.min(torch.ones(2), 0)
+
+
+def test_an_operator_without_a_derivative_or_a_signature_is_an_error():
+    with pytest.raises(KeyError, match="sum"):
+        _derivatives.rules_for(_core.operators()["sum"])
+    assert "all_between" not in SIGNATURES
+    with pytest.raises(AttributeError):
+        torch.ops.axisfold.all_between(torch.ones(2))
