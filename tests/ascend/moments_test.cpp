@@ -111,6 +111,26 @@ std::pair<Array, Array> variance_of(const Variation& variation, const Shape& sha
   return result;
 }
 
+TEST(Moments, LeavesThePaddingOfARowOutOfItsSums) {
+  Random random;
+  for (const Platform& platform : {kAscend910B, kAscend950}) {
+    Array x(DType::float32, {2, 3});
+    x.set({1, 2, 3, 4, 5, 6});
+    const Array y(DType::float32, {2});
+    const Array mean(DType::float32, {2});
+    Variation{platform}.run(reduce_variance(platform, {x.tensor, y.tensor, {1}}, {}, mean.tensor));
+    EXPECT_EQ(mean.values(), (Values{2, 5}));
+    EXPECT_EQ(y.values(), (Values{1, 1}));
+    for (const DType dtype : kFloats) {
+      const Shape shape{{64, 100}, {1}};
+      Array rows(dtype, shape.sizes);
+      rows.set(random.normal(shape.size(), 20, 1));
+      check_compact({platform}, shape, {}, rows, {dtype, shape.reduced()},
+                    {dtype, shape.reduced()});
+    }
+  }
+}
+
 void check_large_mean(const std::vector<Shape>& shapes) {
   Random random;
   double worst = 0;

@@ -108,6 +108,7 @@ void trips(int rule, const char* words, Kernel kernel, const Setup& setup = {}) 
 
 const Setup kArch35{kAscend950, 1, 64 * 1024};
 const Setup kTwoCores{kAscend910B, 2};
+const Setup kRoomy{{"roomy", Arch::arch22, 1, 1 << 20}};
 
 TEST(Rules, M1OffersOnlyTheVendorsTypesAndModes) {
   trips(1, "no arithmetic on int8_t",
@@ -193,14 +194,17 @@ TEST(Rules, M6StopsPoisonAtOutputsAndBranches) {
     k.store(k.a);
   });
   trips(6, "y: GetValue", [](Kit& k) { k.y.GetValue(0); });
-  trips(6, "scratch 3: GetValue", [](Kit& k) {
-    k.fill();
-    Duplicate(k.b, 0.0F, 16);
-    PipeBarrier<PIPE_V>();
-    ReduceSum(k.b, k.a, k.b[8], 8);
-    PipeBarrier<PIPE_ALL>();
-    k.b.GetValue(8);
-  });
+  trips(
+      6, "scratch 3: GetValue",
+      [](Kit& k) {
+        k.fill();
+        Duplicate(k.b, 0.0F, 16);
+        PipeBarrier<PIPE_V>();
+        ReduceSum(k.b, k.a, k.b[8], 8);
+        PipeBarrier<PIPE_ALL>();
+        k.b.GetValue(8);
+      },
+      kArch35);
   trips(6, "buffer 0: GetValue", [](Kit& k) {
     for (int i = 0; i < 2; ++i) {
       Floats t = k.dequeued();
@@ -471,6 +475,69 @@ TEST(Rules, M15RoundsEachStepInTheDocumentedOrder) {
                 half(tie).bits == bits + bits % 2 && half(std::nextafter(tie, 0.0F)).bits == bits)
         << bits;
   }
+}
+
+// Where the chips differ, or the vendor's header says more than its manual.
+
+template <int kRows, int kColumns>
+void sum_rows(Kit& k) {
+  const uint32_t shape[2] = {kRows, kColumns};
+  ReduceSum<float, Pattern::Reduce::AR, true>(k.scratch(kRows * 4),
+                                              k.scratch(kRows * (kColumns + 7) * 4),
+                                              k.b.ReinterpretCast<uint8_t>(), shape, true);
+}
+
+TEST(Chips, PatternReductionsReadPaddedRowsOnArch22AndPackedOnesOnArch35) {
+  const Kernel two_padded_rows = [](Kit& k) {
+    Duplicate(k.a, 0.0F, 16);
+    PipeBarrier<PIPE_ALL>();
+    for (int i = 0; i < 6; ++i) k.a.SetValue(i / 3 * 8 + i % 3, static_cast<float>(i + 1));
+    PipeBarrier<PIPE_ALL>();
+    const uint32_t shape[2] = {2, 3};
+    ReduceSum<float, Pattern::Reduce::AR, true>(k.b, k.a, k.b[8].ReinterpretCast<uint8_t>(), shape,
+                                                true);
+    PipeBarrier<PIPE_ALL>();
+    k.store(k.b, 0, 2);
+  };
+  EXPECT_EQ(run(two_padded_rows).y[1], 15);
+  EXPECT_EQ(run(two_padded_rows, kArch35).y[1], 0);
+}
+
+TEST(Chips, Arch22LimitsTheRowsThatItSums) {
+  run(sum_rows<248, 72>, kRoomy);
+  run(sum_rows<249, 72>, {kAscend950});
+  trips(5, "long rows is 249", sum_rows<249, 72>, kRoomy);
+  trips(5, "short rows is 4080", sum_rows<4080, 8>, kRoomy);
+  trips(5, "8 KiB is 17", sum_rows<17, 2048>, kRoomy);
+  trips(5, "operands overlap", [](Kit& k) {
+    const uint32_t shape[2] = {2, 8};
+    ReduceSum<float, Pattern::Reduce::RA, true>(k.b, k.a, k.a.ReinterpretCast<uint8_t>(), shape,
+                                                true);
+  });
+}
+
+TEST(Chips, EachNeedsScratchForOneKindOfReduction) {
+  const Kernel least = [](Kit& k) { ReduceMin(k.b, k.a, k.a, kCount); };
+  const Kernel sum = [](Kit& k) { ReduceSum(k.b, k.a, k.a, kCount); };
+  run(sum);
+  run(least, kArch35);
+  trips(5, "operands overlap", least);
+  trips(5, "operands overlap", sum, kArch35);
+  trips(5, "count is 0", [](Kit& k) { ReduceMin(k.b, k.a, k.b[8], 0); });
+}
+
+TEST(Chips, OnlyArch35CopiesRowsThatOverlap) {
+  const Kernel same_row = [](Kit& k) { DataCopyPad(k.a, k.x, {2, 8, -8, 0, 0}, {false, 0, 0, 0}); };
+  run(same_row, kArch35);
+  trips(5, "memory is -8", same_row);
+}
+
+TEST(Chips, HaveOnePipeWhoseFetchedEventIsNotReserved) {
+  trips(2, "another is still alive", [](Kit&) { const TPipe second; });
+  trips(11, "set again", [](Kit&) {
+    for (int i = 0; i < 2; ++i)
+      SetFlag<HardEvent::V_S>(GetTPipePtr()->FetchEventID(HardEvent::V_S));
+  });
 }
 
 void idle(float* /*unused*/) {}

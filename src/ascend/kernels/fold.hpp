@@ -42,7 +42,7 @@ class Folder {
   __aicore__ LocalTensor<T> room() { return results_.Get<T>(); }
 
   /// Folds a matrix into `total`: its rows if `Pattern` is AR, and its columns if it is RA. A row
-  /// takes whole blocks.
+  /// must be whole blocks: arch22 would take any other as padded, and arch35 as packed.
   template <class Pattern>
   __aicore__ void fold_matrix(const LocalTensor<T>& total, const LocalTensor<T>& values,
                               int32_t rows, int32_t columns, int32_t results) {
@@ -60,13 +60,13 @@ class Folder {
   }
 
   /// Folds [slabs][rows][width] into `total`, which is [rows] if the last axis is reduced, and
-  /// [rows][pitch] if it is kept.
+  /// [rows][pitch] if it is kept. The padding of a reduced row must hold the fold's identity.
   __aicore__ void fold_tile(const LocalTensor<T>& total, const LocalTensor<T>& values,
                             int32_t slabs, int32_t rows, int32_t width, int32_t pitch,
                             bool last_reduced) {
     fold_slabs<kFold>(values, slabs, rows * pitch);
     if (last_reduced) {
-      fold_matrix<Pattern::Reduce::AR>(total, values, rows, width, rows);
+      fold_matrix<Pattern::Reduce::AR>(total, values, rows, pitch, rows);
     } else {
       combine<kFold>(total, values, (rows - 1) * pitch + width);
     }

@@ -53,11 +53,11 @@ class Moments {
   __aicore__ void compute(const Tile& tile) {
     if (tile.first) reset(tile.outputs);
     const Bytes raw = inlet_.take();
-    Floats values = unpack(raw, tile, values_.Get<float>());
+    Floats values = widen(kInput, raw, values_.Get<float>(), tile.elements());
     if (tiling_.center != Center::none) {
       values = subtract_center(values, tile);
       const Floats squares = squares_.Get<float>();
-      Mul(squares, values, values, floats_in(tile));
+      Mul(squares, values, values, tile.elements());
       vector_fence();
       accumulate(kSquares, squares, tile);
     }
@@ -88,13 +88,6 @@ class Moments {
   __aicore__ Memory partials_of(int32_t which, int64_t group) const {
     return partials_[(which * tiles_.groups + group) * tiles_.outputs * kFloatBytes];
   }
-  /// A reduction along rows wants no whole block of padding, which widening can leave.
-  __aicore__ static int32_t float_pitch(const Tile& tile) {
-    return kLastReduced ? static_cast<int32_t>(round_up(tile.width, kFloatsPerBlock)) : tile.pitch;
-  }
-  __aicore__ static int32_t floats_in(const Tile& tile) {
-    return tile.slabs * tile.rows * float_pitch(tile);
-  }
 
   __aicore__ void reset(const Patch& outputs) {
     Duplicate(total(kSum), 0.0F, outputs.lanes());
@@ -102,26 +95,17 @@ class Moments {
     vector_fence();
   }
 
-  __aicore__ Floats unpack(const Bytes& raw, const Tile& tile, const Floats& room) {
-    const int32_t rows = tile.slabs * tile.rows;
-    if (float_pitch(tile) == tile.pitch) return widen(kInput, raw, room, rows * tile.pitch);
-    const Floats loose = widen(kInput, raw, squares_.Get<float>(), rows * tile.pitch);
-    DataCopy(room, loose, DataCopyParams(rows, float_pitch(tile) / kFloatsPerBlock, 1, 0));
-    vector_fence();
-    return room;
-  }
-
   __aicore__ Floats subtract_center(const Floats& values, const Tile& tile) {
     const bool expanded = tiling_.center == Center::expanded;
     if (expanded || tile.first) raw_mean_ = mean_inlet_.take();
     Floats center = center_.Get<float>();
     if (expanded) {
-      center = unpack(raw_mean_, tile, center);
-    } else if (tile.first || tile.slabs > expanded_slabs_ || float_pitch(tile) != expanded_pitch_) {
+      center = widen(kInput, raw_mean_, center, tile.elements());
+    } else if (tile.first || tile.slabs > expanded_slabs_ || tile.width != expanded_width_) {
       expand_mean(tile);
     }
     const Floats deviations = values_.Get<float>();
-    Sub(deviations, values, center, floats_in(tile));
+    Sub(deviations, values, center, tile.elements());
     vector_fence();
     if (expanded || tile.last) mean_inlet_.release(raw_mean_);
     return deviations;
@@ -129,15 +113,14 @@ class Moments {
 
   /// Gives the compact mean the tile's shape, in UB only. Later tiles of that shape reuse it.
   __aicore__ void expand_mean(const Tile& tile) {
-    const int32_t pitch = float_pitch(tile);
     expand_outputs<kLastReduced>(center_.Get<float>(), raw_mean_.ReinterpretCast<float>(),
-                                 squares_.Get<float>(), tile.slabs, tile.rows, pitch);
+                                 squares_.Get<float>(), tile);
     expanded_slabs_ = tile.slabs;
-    expanded_pitch_ = pitch;
+    expanded_width_ = tile.width;
   }
 
   __aicore__ void accumulate(int32_t which, const Floats& values, const Tile& tile) {
-    folder_.fold_tile(total(which), values, tile.slabs, tile.rows, tile.width, float_pitch(tile),
+    folder_.fold_tile(total(which), values, tile.slabs, tile.rows, tile.width, tile.pitch,
                       kLastReduced);
   }
 
@@ -226,7 +209,7 @@ class Moments {
   Scratch totals_;
   Bytes raw_mean_;
   int32_t expanded_slabs_ = 0;
-  int32_t expanded_pitch_ = 0;
+  int32_t expanded_width_ = 0;
 };
 
 template <Element kInput, bool kLastReduced>

@@ -59,7 +59,7 @@ class Logic {
   __aicore__ void compute(const Tile& tile) {
     if (tile.first) reset(tile.outputs);
     const LocalTensor<half> magnitudes = magnitudes_.Get<half>();
-    const int32_t count = tile.slabs * tile.rows * tile.pitch;
+    const int32_t count = tile.elements();
     const Bytes raw = inlet_.take();
     Cast(magnitudes, raw, RoundMode::CAST_NONE, count);
     inlet_.release(raw);
@@ -69,9 +69,7 @@ class Logic {
     const bool is_true = extreme<kFold>(magnitudes, count, verdict_.Get<half>()) != 0.0F;
     if (is_true == (kIdentity != 0)) return;  // No element of this tile can change an output.
     changed_ = true;
-    // The padding is the identity, so it may count as part of each row.
-    folder_.fold_tile(total_.Get<half>(), magnitudes, tile.slabs, tile.rows,
-                      tiles_.last_reduced ? tile.pitch : tile.width, tile.pitch,
+    folder_.fold_tile(total_.Get<half>(), magnitudes, tile.slabs, tile.rows, tile.width, tile.pitch,
                       tiles_.last_reduced);
   }
 

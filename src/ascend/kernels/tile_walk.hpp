@@ -40,6 +40,9 @@ struct Tile {
   int32_t group;
   bool first;  ///< Of the tiles that this core reduces into these outputs.
   bool last;
+
+  /// With the padding.
+  __aicore__ int32_t elements() const { return slabs * rows * pitch; }
 };
 
 /// The work is a list of items, each a tile of outputs and one group's part of their reduction.

@@ -43,10 +43,24 @@ struct Padding {
   const void* value;
 };
 
+/// The source of a pattern reduction.
+struct Matrix {
+  bool along_rows;
+  std::int64_t rows, columns;
+  bool padded;
+};
+
 float widen_half(std::uint16_t bits);
 std::uint16_t round_to_half(float value);
 
+/// M5, for a parameter of the call that uses `subject`.
+void check_range(const Local& subject, const char* parameter, std::int64_t value,
+                 std::int64_t least, std::int64_t most);
+
 // queues.cpp. A queue is an index into the running core's table; -1 is one never initialised.
+void open_pipe(void* pipe);
+void close_pipe() noexcept;
+void* current_pipe();
 int init_buffers(Position position, int depth, std::int64_t count, std::int64_t bytes);
 Local alloc_tensor(int queue);
 void enqueue(int queue, const Local& tensor);
@@ -69,11 +83,16 @@ void with_scalar(Op op, const Local& target, const Local& a, float b, std::int64
 void unary(Op op, const Local& target, const Local& source, std::int64_t count);
 void duplicate(const Local& target, float value, std::int64_t count);
 void cast(const Local& target, const Local& source, Rounding rounding, std::int64_t count);
+void duplicate_masked(const Local& target, float value, std::uint64_t mask, std::int64_t repeats);
+
+// selection.cpp
 void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t repeats);
+
+// reductions.cpp
 void reduce(Op op, const Local& target, const Local& source, const Local& scratch,
             std::int64_t count);
-void reduce_matrix(Op op, bool along_rows, const Local& target, const Local& source,
-                   std::int64_t rows, std::int64_t columns, bool padded);
+void reduce_matrix(Op op, const Matrix& matrix, const Local& target, const Local& source,
+                   const Local& scratch);
 
 // scalar.cpp
 void read_scalar(const Local& source, void* value);
@@ -83,7 +102,6 @@ void write_scalar(const Global& target, const void* value);
 void clean_cache();
 std::int64_t block_index();
 std::int64_t block_count();
-int free_event(Pipe from, Pipe to);
 void set_flag(Pipe from, Pipe to, int id);
 void wait_flag(Pipe from, Pipe to, int id);
 void barrier(Pipe pipe);

@@ -15,12 +15,12 @@ constexpr std::int64_t kMaxLength = 2'097'151;
 constexpr std::int64_t kMaxShort = 65'535;
 
 void check_padded_burst(const Local& local, const Burst& burst, std::int64_t local_gap,
-                        std::int64_t global_gap) {
-  const bool arch35 = core().grid.platform.arch == Arch::arch35;
+                        std::int64_t global_gap, std::int64_t least_global_gap) {
+  const bool arch35 = on_arch35();
   check_range(local, "blockCount", burst.count, 0, kMaxCopyRows);
   check_range(local, "blockLen", burst.length, 0, kMaxLength);
   check_range(local, "the stride in UB", local_gap, 0, arch35 ? kMaxShort : UINT32_MAX);
-  check_range(local, "the stride in global memory", global_gap, 0,
+  check_range(local, "the stride in global memory", global_gap, least_global_gap,
               arch35 ? (std::int64_t{1} << 40) - 1 : UINT32_MAX);
   if (burst.length % size_of(local.type) != 0) {
     violate(5, buffer_of(local).name, "blockLen is not a whole number of elements");
@@ -110,7 +110,9 @@ void copy_in(const Local& target, const Global& source, const Burst& burst,
              const Padding& padding) {
   Core& self = core();
   const std::int64_t element = size_of(target.type);
-  check_padded_burst(target, burst, burst.target_gap, burst.source_gap);
+  // arch35 can step back by up to a row, and so read rows that overlap.
+  check_padded_burst(target, burst, burst.target_gap, burst.source_gap,
+                     on_arch35() ? -burst.length : 0);
   check_range(target, "leftPadding", padding.left, 0, kBlockBytes / element);
   check_range(target, "rightPadding", padding.right, 0, kBlockBytes / element);
   self.pipes.issue(Pipe::MTE2);
@@ -138,7 +140,7 @@ void copy_in(const Local& target, const Global& source, const Burst& burst,
 
 void copy_out(const Global& target, const Local& source, const Burst& burst) {
   Core& self = core();
-  check_padded_burst(source, burst, burst.source_gap, burst.target_gap);
+  check_padded_burst(source, burst, burst.source_gap, burst.target_gap, 0);
   self.pipes.issue(Pipe::MTE3);
   ++self.grid.report.copies;
   self.grid.report.gm_written += burst.count * burst.length;

@@ -63,6 +63,7 @@ struct Core {
   std::deque<Buffer> buffers;
   std::vector<Queue> queues;
   std::int64_t ub_used = 0;
+  void* pipe = nullptr;  ///< The kernel's TPipe.
   std::optional<Atomic> atomic;
   /// The writable lines in the scalar cache, as they were when it fetched them.
   std::unordered_map<std::uintptr_t, std::array<std::uint8_t, kCacheLineBytes>> cache;
@@ -76,14 +77,11 @@ struct Core {
 extern thread_local constinit Core* running_core;
 
 inline Core& core() { return *running_core; }
+inline bool on_arch35() { return core().grid.platform.arch == Arch::arch35; }
 
 /// M12: a copy must not meet a line that a scalar cache may yet write back.
 void check_lines_for_copy(const Allocation& allocation, const Bytes& bytes, Use use);
 void check_cache_at_exit();
 void check_queues_at_exit();
-
-/// M5, for a parameter of the call that uses `subject`.
-void check_range(const Local& subject, const char* parameter, std::int64_t value,
-                 std::int64_t least, std::int64_t most);
 
 }  // namespace axisfold::ascend::model

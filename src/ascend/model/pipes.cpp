@@ -48,12 +48,6 @@ bool Pipes::drained(Pipe pipe) const {
   return known_[slot(Pipe::S)][slot(pipe)] == issued_[slot(pipe)];
 }
 
-int Pipes::free_event(Pipe from, Pipe to) const {
-  int id = 0;
-  while (flags_.contains({from, to, id})) ++id;
-  return id;
-}
-
 void Pipes::set_flag(Pipe from, Pipe to, int id) {
   if (id < 0 || id >= kUsableEvents) violate(11, flag_name(from, to, id), "ids run from 0 to 5");
   if (!flags_.try_emplace({from, to, id}, signal(from)).second) {

@@ -42,7 +42,6 @@ class Pipes {
   /// Whether the scalar pipe has waited for all that `pipe` was given.
   [[nodiscard]] bool drained(Pipe pipe) const;
 
-  [[nodiscard]] int free_event(Pipe from, Pipe to) const;
   void set_flag(Pipe from, Pipe to, int id);
   void wait_flag(Pipe from, Pipe to, int id);
   void check_exit() const;

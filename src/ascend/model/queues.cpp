@@ -62,6 +62,18 @@ void check_budget(const Queue& queue, std::int64_t count) {
 
 }  // namespace
 
+void open_pipe(void* pipe) {
+  if (core().pipe != nullptr) violate(2, "a TPipe", "another is still alive");
+  core().pipe = pipe;
+}
+
+void close_pipe() noexcept { core().pipe = nullptr; }
+
+void* current_pipe() {
+  if (core().pipe == nullptr) violate(2, "GetTPipePtr", "no TPipe is alive");
+  return core().pipe;
+}
+
 int init_buffers(Position position, int depth, std::int64_t count, std::int64_t bytes) {
   Core& self = core();
   const auto index = static_cast<int>(self.queues.size());

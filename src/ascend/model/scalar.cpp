@@ -132,7 +132,6 @@ void check_cache_at_exit() {
 std::int64_t block_index() { return core().index; }
 std::int64_t block_count() { return core().grid.report.blocks; }
 
-int free_event(Pipe from, Pipe to) { return core().pipes.free_event(from, to); }
 void set_flag(Pipe from, Pipe to, int id) { core().pipes.set_flag(from, to, id); }
 void wait_flag(Pipe from, Pipe to, int id) { core().pipes.wait_flag(from, to, id); }
 void barrier(Pipe pipe) { core().pipes.barrier(pipe); }

@@ -104,6 +104,11 @@ constexpr model::Pipe pipe_after(HardEvent event) {
 
 class TPipe {
  public:
+  TPipe() { model::open_pipe(this); }
+  TPipe(const TPipe&) = delete;
+  TPipe& operator=(const TPipe&) = delete;
+  ~TPipe() { model::close_pipe(); }
+
   template <TPosition pos, int32_t depth>
   bool InitBuffer(TQue<pos, depth>& que, int64_t num, int64_t len) {
     que.index_ = model::init_buffers(pos, depth, num, len);
@@ -114,9 +119,8 @@ class TPipe {
     buf.index_ = model::init_buffers(pos, 0, 1, len);
     return true;
   }
-  TEventID FetchEventID(HardEvent evt) {
-    return static_cast<TEventID>(model::free_event(pipe_before(evt), pipe_after(evt)));
-  }
+  /// It reserves nothing, so two calls give one id.
+  TEventID FetchEventID(HardEvent /*evt*/) { return 0; }
 };
 
 template <HardEvent event>
@@ -232,6 +236,16 @@ void Duplicate(const LocalTensor<T>& dst, const T& scalarValue, int64_t count) {
   model::duplicate(dst.place, scalarValue, count);
 }
 
+/// Sets the floats whose bit is set in `mask[0]`, in each repeat. Only consecutive blocks.
+inline void Duplicate(const LocalTensor<float>& dst, const float& scalarValue,
+                      const uint64_t mask[], int64_t repeatTime, int64_t dstBlockStride,
+                      int64_t dstRepeatStride) {
+  model::check_range(dst.place, "the mask's second word", static_cast<int64_t>(mask[1]), 0, 0);
+  model::check_range(dst.place, "dstBlockStride", dstBlockStride, 1, 1);
+  model::check_range(dst.place, "dstRepeatStride", dstRepeatStride, 8, 8);
+  model::duplicate_masked(dst.place, scalarValue, mask[0], repeatTime);
+}
+
 using RoundMode = model::Rounding;
 
 template <class T, class U>
@@ -255,19 +269,20 @@ struct RA {};
 }  // namespace Pattern::Reduce
 
 // The pattern forms are offered with isReuseSource alone, where they need no scratch.
-#define AXISFOLD_MODEL_REDUCE(Name, op)                                                            \
-  template <class T>                                                                               \
-  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                                  \
-            const LocalTensor<T>& sharedTmpBuffer, int64_t count) {                                \
-    model::reduce(model::Op::op, dst.place, src.place, sharedTmpBuffer.place, count);              \
-  }                                                                                                \
-  template <class T, class pattern, bool isReuseSource>                                            \
-  void Name(const LocalTensor<T>& dstTensor, const LocalTensor<T>& srcTensor,                      \
-            const LocalTensor<uint8_t>& /*sharedTmpBuffer*/, const uint32_t srcShape[],            \
-            bool srcInnerPad) {                                                                    \
-    static_assert(isReuseSource, "M1: the model has no pattern form that keeps its source");       \
-    model::reduce_matrix(model::Op::op, std::is_same_v<pattern, Pattern::Reduce::AR>,              \
-                         dstTensor.place, srcTensor.place, srcShape[0], srcShape[1], srcInnerPad); \
+#define AXISFOLD_MODEL_REDUCE(Name, op)                                                      \
+  template <class T>                                                                         \
+  void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                            \
+            const LocalTensor<T>& sharedTmpBuffer, int64_t count) {                          \
+    model::reduce(model::Op::op, dst.place, src.place, sharedTmpBuffer.place, count);        \
+  }                                                                                          \
+  template <class T, class pattern, bool isReuseSource>                                      \
+  void Name(const LocalTensor<T>& dstTensor, const LocalTensor<T>& srcTensor,                \
+            const LocalTensor<uint8_t>& sharedTmpBuffer, const uint32_t srcShape[],          \
+            bool srcInnerPad) {                                                              \
+    static_assert(isReuseSource, "M1: the model has no pattern form that keeps its source"); \
+    constexpr bool kAlongRows = std::is_same_v<pattern, Pattern::Reduce::AR>;                \
+    model::reduce_matrix(model::Op::op, {kAlongRows, srcShape[0], srcShape[1], srcInnerPad}, \
+                         dstTensor.place, srcTensor.place, sharedTmpBuffer.place);           \
   }
 AXISFOLD_MODEL_REDUCE(ReduceSum, add)
 AXISFOLD_MODEL_REDUCE(ReduceMin, min)
@@ -277,6 +292,5 @@ AXISFOLD_MODEL_REDUCE(ReduceMax, max)
 }  // namespace AscendC
 
 inline AscendC::TPipe* GetTPipePtr() {
-  static AscendC::TPipe pipe;  // Stateless: the running core holds the buffers and events.
-  return &pipe;
+  return static_cast<AscendC::TPipe*>(AscendC::model::current_pipe());
 }
