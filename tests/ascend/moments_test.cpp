@@ -163,6 +163,92 @@ TEST(Moments, KeepsTheEdgesOfFloat32) {
   EXPECT_TRUE(std::isnan(of({1}, {.correction = 1})));
 }
 
+/// The spread and the mean of float32 values.
+Values moments_of(const Variation& variation, const Values& values, bool root) {
+  Array x(DType::float32, {std::ssize(values)});
+  x.set(values);
+  const Array y(DType::float32, {});
+  const Array mean(DType::float32, {});
+  variation.run(reduce_variance(variation.platform, {x.tensor, y.tensor}, {0, root}, mean.tensor));
+  return {y.values()[0], mean.values()[0]};
+}
+
+Values alternating(std::int64_t count, double value) {
+  Values values(count);
+  for (double& each : values) each = value = -value;
+  return values;
+}
+
+TEST(Moments, SurvivesSumsThatLeaveFloat32) {
+  for (const Variation& variation : vector_variations()) {
+    SCOPED_TRACE(variation.name());
+    const Values constant = moments_of(variation, Values(10'000, 1e35), false);
+    EXPECT_EQ(constant[0], 0);
+    EXPECT_NEAR(constant[1] / 1e35, 1, 3e-7);
+    EXPECT_NEAR(moments_of(variation, alternating(1000, 1e18), false)[0] / 1e36, 1, 3e-7);
+    EXPECT_NEAR(moments_of(variation, alternating(2, 1e-25), true)[0] / 1e-25, 1, 3e-7);
+    EXPECT_NEAR(moments_of(variation, alternating(1000, 3e38), true)[0] / 3e38, 1, 3e-7);
+    // The first value is further from the mean than the largest float.
+    EXPECT_NEAR(moments_of(variation, {-3e38, 3e38, 3e38, 3e38, 3e38}, true)[0] / 2.4e38, 1, 3e-7);
+  }
+}
+
+// Neighbouring outputs need different ranges, and some meet their large values only in a late tile.
+TEST(Moments, GivesEachOutputTheRangeThatItNeeds) {
+  const Values scales{1, 1e-36, 3e37, 0, 1e-20, 1e19, 1e-3};
+  const std::vector<Variation> all = vector_variations();
+  Random random;
+  int trial = 0;
+  for (const Dims& sizes :
+       {Dims{7, 3001, 1}, Dims{1, 1500, 21}, Dims{9, 40, 19}, Dims{350, 3, 1}}) {
+    const Shape shape{sizes, {1}};
+    for (const DType dtype : {DType::float32, DType::bfloat16}) {
+      for (const bool late : {false, true}) {
+        const Variation& variation = all[7 * trial++ % all.size()];
+        SCOPED_TRACE(variation.name() + ": " + shape.name());
+        Values values = random.normal(shape.size(), 1, 1);
+        for (std::int64_t i = 0; i < shape.size(); ++i) {
+          const std::int64_t term = i / sizes[2] % sizes[1];
+          const double scale = scales[(i / sizes[2] / sizes[1] + i % sizes[2]) % scales.size()];
+          values[i] *= late && term < sizes[1] - 2 ? std::min(scale, 1e-36) : scale;
+        }
+        Array x(dtype, sizes);
+        x.set(values);
+        Array zeros(dtype, sizes);
+        zeros.set(Values(values.size()));
+        const Array y(dtype, shape.reduced());
+        const Array exact(DType::float64, shape.reduced());
+        const Reduction reduction{x.tensor, y.tensor, shape.dims, true};
+        const double tolerance = dtype == DType::float32 ? 1e-6 : 0x1p-8;
+        VarianceOptions options = options_of(shape, {});
+        variation.run(reduce_variance(variation.platform, reduction, {.root = true}));
+        axisfold::std(x.view(), exact.view(), options);
+        EXPECT_LE(relative_error(y, exact), tolerance);
+        variation.run(
+            reduce_std_v2_update(variation.platform, reduction, zeros.tensor, {.root = true}));
+        options.mean = zeros.view();
+        axisfold::std(x.view(), exact.view(), options);
+        EXPECT_LE(relative_error(y, exact), tolerance);
+      }
+    }
+  }
+}
+
+TEST(Moments, SumsOrdinaryDataInOneRangeAlone) {
+  const Shape shape{{9, 40, 19}, {1}};
+  const auto work = [&](double deviation) {
+    Array x(DType::float32, shape.sizes);
+    x.set(Random().normal(shape.size(), 0, deviation));
+    const Array y(DType::float32, shape.reduced());
+    const Platform one_core{"one core", Arch::arch22, 1, kAscend910B.ub_bytes};
+    return Variation{one_core}
+        .run(reduce_variance(one_core, {x.tensor, y.tensor, shape.dims, true}, {}))[1]
+        .vector_calls;
+  };
+  EXPECT_LT(work(1), work(1e-25));
+  EXPECT_LT(work(1), work(1e25));
+}
+
 TEST(Moments, RoundsABfloat16TieToEvenAndOnlyOnce) {
   const auto mean_of = [](DType input, const Values& values) {
     Array x(input, {std::ssize(values)});

@@ -175,6 +175,11 @@ TEST(Rules, M5ChecksAlignmentOverlapAndRanges) {
   trips(5, "blockCount is 65537", [](Kit& k) { DataCopyPad(k.y, k.a, {65537, 4, 0, 0, 0}); });
   trips(5, "memory is -4", [](Kit& k) { DataCopyPad(k.y, k.a, {2, 4, 0, -4, 0}); });
   trips(5, "repeatTime is 256", [](Kit& k) { Brcb(k.b, k.a, 256, {}); });
+  trips(5, "down to whole repeats",
+        [](Kit& k) { Compares(k.b.ReinterpretCast<uint8_t>(), k.a, 0.0F, CMPMODE::LT, 72); });
+  trips(5, "selMode is 2", [](Kit& k) {
+    Select(k.a, k.b.ReinterpretCast<uint8_t>(), k.a, 0.0F, SELMODE::VSEL_TENSOR_TENSOR_MODE, 8);
+  });
   const Kernel of_nothing = [](Kit& k) { Abs(k.a, k.a, 0); };
   run(of_nothing);
   trips(5, "count is 0", of_nothing, kArch35);

@@ -8,11 +8,13 @@
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
 using Bytes = LocalTensor<int8_t>;
+using Bits = LocalTensor<uint8_t>;
 using Floats = LocalTensor<float>;
 using Scratch = TBuf<TPosition::VECCALC>;
 
 constexpr int32_t kFloatBytes = 4;
 constexpr int32_t kFloatsPerBlock = kBlockBytes / kFloatBytes;
+constexpr int32_t kFloatsPerRepeat = 64;
 
 __aicore__ inline int32_t size_of(Element element) {
   if (element == Element::int8) return 1;

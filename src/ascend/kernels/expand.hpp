@@ -50,7 +50,6 @@ __aicore__ inline int32_t clear_unused_blocks(const Floats& tile, int32_t rows, 
 /// holds a block for each row, in whole repeats.
 __aicore__ inline void expand_to_rows(const Floats& tile, const Floats& values, const Floats& room,
                                       int32_t rows, int32_t width, int32_t pitch) {
-  constexpr int32_t kFloatsPerRepeat = kFloatsPerBlock * kFloatsPerBlock;
   const int64_t repeats = ceil_div(rows, kFloatsPerBlock);
   for (int32_t done = 0; done < repeats; done += kMaxRepeats) {
     Brcb(room[done * kFloatsPerRepeat], values[done * kFloatsPerBlock],

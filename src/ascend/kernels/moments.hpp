@@ -3,8 +3,7 @@
 // ReduceStdV2Update, and the mean that precedes it. Both sum over the same tiles: the mean sums x,
 // and the variance sums the deviations and their squares.
 
-#include "ascend/kernels/expand.hpp"
-#include "ascend/kernels/fold.hpp"
+#include "ascend/kernels/ranged_sums.hpp"
 #include "ascend/kernels/transfer.hpp"
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
@@ -21,10 +20,10 @@ class Moments {
     if constexpr (kGroup) partials_ = memory_at(partials);
     inlet_.init(pipe_, raw_bytes);
     outlet_.init(pipe_, lane_bytes);
-    folder_.init(pipe_, tiles_.lanes);
+    folder_.init(pipe_, static_cast<int32_t>(round_up(tiles_.lanes, kFloatsPerRepeat)));
     pipe_.InitBuffer(values_, tile_bytes);
     pipe_.InitBuffer(squares_, tile_bytes);
-    pipe_.InitBuffer(totals_, 2 * lane_bytes);
+    sums_.init(pipe_, tiling, squares_.Get<float>());
     if (tiling.center == Center::none) return;
     mean_ = memory_at(mean);
     mean_inlet_.init(pipe_, tiling.center == Center::expanded ? raw_bytes : lane_bytes);
@@ -51,25 +50,28 @@ class Moments {
   }
 
   __aicore__ void compute(const Tile& tile) {
-    if (tile.first) reset(tile.outputs);
-    const Bytes raw = inlet_.take();
-    Floats values = widen(kInput, raw, values_.Get<float>(), tile.elements());
-    if (tiling_.center != Center::none) {
-      values = subtract_center(values, tile);
-      const Floats squares = squares_.Get<float>();
-      Mul(squares, values, values, tile.elements());
-      vector_fence();
-      accumulate(kSquares, squares, tile);
+    if (tile.first) {
+      sums_.reset(tile.outputs);
+    } else {
+      sums_.checkpoint();
     }
-    if (needs(kSum)) accumulate(kSum, values, tile);
+    const Floats center = take_center(tile);
+    const Bytes raw = inlet_.take();
+    add(Range::plain, raw, center, tile);
+    if (sums_.wants_shrunk()) add(Range::shrunk, raw, center, tile);
+    if (sums_.wants_grown()) add(Range::grown, raw, center, tile);
     inlet_.release(raw);
+    if (tiling_.center == Center::expanded || (tiling_.center == Center::compact && tile.last)) {
+      mean_inlet_.release(raw_mean_);
+    }
   }
 
   __aicore__ void copy_out(const Tile& tile) {
     if constexpr (kGroup) {
-      for (int32_t which = kSum; which <= kSquares; ++which) {
-        if (!needs(which)) continue;
-        outlet_.write(total(which), tile.outputs, Element::float32, partials_of(which, tile.group));
+      sums_.checkpoint();
+      for (int32_t sum = 0; sum < 2 * tiling_.ranges; ++sum) {
+        if (!needs(power_of(sum))) continue;
+        outlet_.write(numbered(sum), tile.outputs, Element::float32, partials_of(sum, tile.group));
       }
     } else {
       finish(tile.outputs);
@@ -77,51 +79,70 @@ class Moments {
   }
 
  private:
-  static constexpr int32_t kSum = 0;
-  static constexpr int32_t kSquares = 1;
-
-  __aicore__ bool needs(int32_t which) const {
-    return tiling_.center != (which == kSum ? Center::expanded : Center::none);
-  }
-  __aicore__ Floats total(int32_t which) { return totals_.Get<float>()[which * tiles_.lanes]; }
-  /// The workspace is [2][groups][outputs].
-  __aicore__ Memory partials_of(int32_t which, int64_t group) const {
-    return partials_[(which * tiles_.groups + group) * tiles_.outputs * kFloatBytes];
+  __aicore__ bool needs(Power power) const {
+    return tiling_.center != (power == Power::first ? Center::expanded : Center::none);
   }
 
-  __aicore__ void reset(const Patch& outputs) {
-    Duplicate(total(kSum), 0.0F, outputs.lanes());
-    Duplicate(total(kSquares), 0.0F, outputs.lanes());
-    vector_fence();
+  // The sums are numbered as they lie in the workspace, which is [ranges][2][groups][outputs].
+  __aicore__ static Power power_of(int32_t sum) { return static_cast<Power>(sum % 2); }
+  __aicore__ Floats numbered(int32_t sum) {
+    return sums_.of(static_cast<Range>(sum / 2), power_of(sum));
+  }
+  __aicore__ Memory partials_of(int32_t sum, int64_t group) const {
+    return partials_[(sum * tiles_.groups + group) * tiles_.outputs * kFloatBytes];
   }
 
-  __aicore__ Floats subtract_center(const Floats& values, const Tile& tile) {
-    const bool expanded = tiling_.center == Center::expanded;
-    if (expanded || tile.first) raw_mean_ = mean_inlet_.take();
-    Floats center = center_.Get<float>();
-    if (expanded) {
-      center = widen(kInput, raw_mean_, center, tile.elements());
-    } else if (tile.first || tile.slabs > expanded_slabs_ || tile.width != expanded_width_) {
-      expand_mean(tile);
+  /// What the deviations are taken from, in the tile's shape and with zeros for padding.
+  __aicore__ Floats take_center(const Tile& tile) {
+    if (tiling_.center == Center::none) return {};
+    const Floats center = center_.Get<float>();
+    if (tiling_.center == Center::expanded) {
+      raw_mean_ = mean_inlet_.take();
+      return widen(kInput, raw_mean_, center, tile.elements());
     }
-    const Floats deviations = values_.Get<float>();
-    Sub(deviations, values, center, tile.elements());
+    // The compact mean is expanded in UB only. Later tiles of that shape reuse it.
+    if (tile.first) raw_mean_ = mean_inlet_.take();
+    if (tile.first || tile.slabs > expanded_slabs_ || tile.width != expanded_width_) {
+      expand_outputs<kLastReduced>(center, raw_mean_.ReinterpretCast<float>(),
+                                   squares_.Get<float>(), tile);
+      expanded_slabs_ = tile.slabs;
+      expanded_width_ = tile.width;
+    }
+    return center;
+  }
+
+  /// Adds a tile to the sums of one range. It leaves `raw` and `center` as they are.
+  __aicore__ void add(Range range, const Bytes& raw, const Floats& center, const Tile& tile) {
+    const int32_t count = tile.elements();
+    const Floats terms = values_.Get<float>();
+    const Floats squares = squares_.Get<float>();
+    const Floats x = widen(kInput, raw, terms, count);
+    if (tiling_.center == Center::none) {
+      Muls(terms, x, scale_of(range), count);
+    } else if (range == Range::shrunk) {
+      // The difference itself may overflow.
+      Muls(terms, x, scale_of(range), count);
+      Muls(squares, center, scale_of(range), count);
+      vector_fence();
+      Sub(terms, terms, squares, count);
+    } else {
+      Sub(terms, x, center, count);
+    }
     vector_fence();
-    if (expanded || tile.last) mean_inlet_.release(raw_mean_);
-    return deviations;
+    if (range == Range::grown) {
+      Muls(terms, terms, scale_of(range), count);
+      vector_fence();
+    }
+    if (needs(Power::second)) {
+      Mul(squares, terms, terms, count);
+      vector_fence();
+      accumulate(sums_.of(range, Power::second), squares, tile);
+    }
+    if (needs(Power::first)) accumulate(sums_.of(range, Power::first), terms, tile);
   }
 
-  /// Gives the compact mean the tile's shape, in UB only. Later tiles of that shape reuse it.
-  __aicore__ void expand_mean(const Tile& tile) {
-    expand_outputs<kLastReduced>(center_.Get<float>(), raw_mean_.ReinterpretCast<float>(),
-                                 squares_.Get<float>(), tile);
-    expanded_slabs_ = tile.slabs;
-    expanded_width_ = tile.width;
-  }
-
-  __aicore__ void accumulate(int32_t which, const Floats& values, const Tile& tile) {
-    folder_.fold_tile(total(which), values, tile.slabs, tile.rows, tile.width, tile.pitch,
-                      kLastReduced);
+  __aicore__ void accumulate(const Floats& sum, const Floats& values, const Tile& tile) {
+    folder_.fold_tile(sum, values, tile.slabs, tile.rows, tile.width, tile.pitch, kLastReduced);
   }
 
   /// Each core sums the groups' partials for its share of the outputs, always in the same order.
@@ -132,64 +153,81 @@ class Moments {
     const int64_t step = lesser(tiles_.lanes, room);
     for (int64_t at = blocks.begin * kFloatsPerBlock; at < end; at += step) {
       const Patch outputs = one_row(at, lesser(step, end - at));
-      reset(outputs);
-      if (needs(kSum)) merge_partials(kSum, outputs, room);
-      if (needs(kSquares)) merge_partials(kSquares, outputs, room);
+      sums_.reset(outputs);
+      sums_.use_every_range();
+      for (int32_t sum = 0; sum < 2 * tiling_.ranges; ++sum) {
+        if (needs(power_of(sum))) merge_partials(sum, outputs, room);
+      }
       finish(outputs);
     }
   }
 
-  __aicore__ void merge_partials(int32_t which, const Patch& outputs, int64_t room) {
+  __aicore__ void merge_partials(int32_t sum, const Patch& outputs, int64_t room) {
     const auto pitch = static_cast<int32_t>(round_up(outputs.width, kFloatsPerBlock));
     for (int64_t group = 0; group < tiles_.groups; group += room / pitch) {
       const auto groups = static_cast<int32_t>(lesser(room / pitch, tiles_.groups - group));
-      inlet_.fetch(partials_of(which, group)[outputs.first * kFloatBytes],
+      inlet_.fetch(partials_of(sum, group)[outputs.first * kFloatBytes],
                    Rows{groups, outputs.width * kFloatBytes, tiles_.outputs * kFloatBytes,
                         pitch * kFloatBytes});
       const Bytes raw = inlet_.take();
-      folder_.fold_tile(total(which), raw.ReinterpretCast<float>(), groups, 1, outputs.width, pitch,
-                        false);
+      folder_.fold_tile(numbered(sum), raw.ReinterpretCast<float>(), groups, 1, outputs.width,
+                        pitch, false);
       inlet_.release(raw);
     }
   }
 
   __aicore__ void finish(const Patch& outputs) {
-    const int32_t count = outputs.lanes();
+    const int32_t count = sums_.count();
     const Floats average = folder_.room();
-    if (needs(kSum)) {
+    const Floats unscale = values_.Get<float>();
+    const bool scaled = sums_.choose(unscale, average);
+    if (needs(Power::first)) {
       // A division, because a constant's sum times the rounded 1/N is not that constant.
       Duplicate(average, tiling_.terms, count);
       vector_fence();
-      Div(average, total(kSum), average, count);
+      Div(average, sums_.of(Range::plain, Power::first), average, count);
       vector_fence();
     }
     if (tiling_.center == Center::compact) cancel_rounding_of_mean(average, count);
-    if (tiling_.center != Center::none) scale_squares(count);
-    outlet_.write(tiling_.center == Center::none ? average : total(kSquares), outputs,
-                  tiling_.output, y_);
+    const Floats result = tiling_.center == Center::none ? average : spread(count);
+    const int32_t degree = tiling_.center == Center::none || tiling_.root ? 1 : 2;
+    for (int32_t i = 0; scaled && i < degree; ++i) {
+      Mul(result, result, unscale, count);
+      vector_fence();
+    }
+    outlet_.write(result, outputs, tiling_.output, y_);
   }
 
-  /// Subtracts (sum of deviations)^2 / N, which is what a wrong mean adds to the squares.
+  /// Subtracts (sum of deviations)^2 / N, which is what a wrong mean adds to the squares. A rest
+  /// within the sums' rounding errors becomes 0: for a constant of 1e35 it would overflow.
   __aicore__ void cancel_rounding_of_mean(const Floats& average, int32_t count) {
-    constexpr float kLargest = 0x1.fffffep127F;
-    Mul(average, average, total(kSum), count);
+    const Floats sum = sums_.of(Range::plain, Power::first);
+    const Floats squares = sums_.of(Range::plain, Power::second);
+    const Bits is_noise = squares_.Get<uint8_t>();
+    Mul(average, average, sum, count);
     vector_fence();
-    Mins(average, average, kLargest, count);  // Squares that overflowed stay infinite, not NaN.
+    Muls(sum, squares, tiling_.noise, count);
     vector_fence();
-    Sub(total(kSquares), total(kSquares), average, count);
+    Sub(squares, squares, average, count);
+    vector_fence();
+    Sub(sum, squares, sum, count);
+    Duplicate(average, 0.0F, count);
+    vector_fence();
+    Compares(is_noise, sum, 0.0F, CMPMODE::LT, count);
+    vector_fence();
+    Select(squares, is_noise, average, squares, SELMODE::VSEL_TENSOR_TENSOR_MODE, count);
     vector_fence();
   }
 
-  __aicore__ void scale_squares(int32_t count) {
-    const Floats result = total(kSquares);
-    Maxs(result, result, 0.0F, count);
-    vector_fence();
+  __aicore__ Floats spread(int32_t count) {
+    const Floats result = sums_.of(Range::plain, Power::second);
     Muls(result, result, tiling_.factor, count);
     vector_fence();
-    if (!tiling_.root) return;
+    if (!tiling_.root) return result;
     // The 0-ulp mode of arch35 is of no use here: it returns 0 above 8.5e37.
     Sqrt(result, result, count);
     vector_fence();
+    return result;
   }
 
   const MomentsTiling& tiling_;
@@ -203,10 +241,10 @@ class Moments {
   Inlet mean_inlet_;
   Outlet outlet_;
   Folder<Fold::sum, float> folder_;
+  RangedSums sums_;
   Scratch values_;
-  Scratch squares_;  // Also a way station, while the squares are yet to be made.
+  Scratch squares_;  // Also a way station, whenever it holds no squares.
   Scratch center_;
-  Scratch totals_;
   Bytes raw_mean_;
   int32_t expanded_slabs_ = 0;
   int32_t expanded_width_ = 0;

@@ -85,8 +85,11 @@ struct MomentsTiling {
   Center center;
   bool root;
   float terms;
-  float factor;  ///< 1 / (terms - correction).
-  float fill;    ///< What the empty template writes.
+  float factor;       ///< 1 / (terms - correction).
+  int32_t ranges;     ///< How many of the sums' ranges are kept: plain, shrunk and grown.
+  float least_plain;  ///< Below this, a sum of squares may have lost terms to underflow.
+  float noise;        ///< The share of a sum of squares that its rounding errors can reach.
+  float fill;         ///< What the empty template writes.
 };
 
 // Nrm2

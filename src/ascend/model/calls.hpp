@@ -15,6 +15,7 @@ enum class Type : std::uint8_t { int8, uint8, int32, half, bfloat16, float32 };
 enum class Pipe : std::uint8_t { S, V, MTE2, MTE3 };
 enum class Position : std::uint8_t { VECIN, VECOUT, VECCALC };
 enum class Op : std::uint8_t { add, sub, mul, div, min, max, abs, sqrt };
+enum class Comparison : std::uint8_t { LT, GE };
 enum class Rounding : std::uint8_t { CAST_NONE, CAST_RINT };
 
 /// A place in the Unified Buffer.
@@ -87,6 +88,11 @@ void duplicate_masked(const Local& target, float value, std::uint64_t mask, std:
 
 // selection.cpp
 void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t repeats);
+void compare(const Local& bits, const Local& source, float bound, Comparison comparison,
+             std::int64_t count);
+/// Takes `a` where a bit is set, and otherwise `b`, or `scalar` if `b` is null.
+void select(const Local& target, const Local& bits, const Local& a, const Local* b, float scalar,
+            std::int64_t count);
 
 // reductions.cpp
 void reduce(Op op, const Local& target, const Local& source, const Local& scratch,

@@ -19,4 +19,42 @@ void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t 
   store(target, result);
 }
 
+void compare(const Local& bits, const Local& source, float bound, Comparison comparison,
+             std::int64_t count) {
+  begin_arithmetic(source, count);
+  if (count * size_of(source.type) % kRepeatBytes != 0) {
+    violate(5, buffer_of(source).name, "a comparison would be rounded down to whole repeats");
+  }
+  check_apart(bits, count / 8, source, count);
+  const Lanes given = load(0, source, count);
+  const Bytes result = write_local(bits, count / 8);
+  for (std::int64_t byte = 0; byte < result.size; ++byte) {
+    result.data[byte] = 0;
+    for (int bit = 0; bit < 8; ++bit) {
+      const float value = given.values[8 * byte + bit];
+      if (comparison == Comparison::LT ? value < bound : value >= bound) {
+        result.data[byte] |= 1U << bit;
+      }
+    }
+    result.part(byte, 1).set_poison(given.any_poison(8 * byte, 8, 1));
+  }
+}
+
+void select(const Local& target, const Local& bits, const Local& a, const Local* b, float scalar,
+            std::int64_t count) {
+  begin_arithmetic(target, count);
+  check_apart(target, count, bits, ceil_div(count, 8));
+  check_same_or_apart(target, a, count);
+  if (b != nullptr) check_same_or_apart(target, *b, count);
+  const Bytes mask = read_local(bits, ceil_div(count, 8));
+  Lanes result = load(0, a, count);
+  const Lanes other = b != nullptr ? load(1, *b, count) : Lanes{};
+  for (std::int64_t i = 0; i < count; ++i) {
+    const bool keeps = (mask.data[i / 8] >> i % 8 & 1U) != 0;
+    if (!keeps) result.values[i] = b != nullptr ? other.values[i] : scalar;
+    if (mask.poison[i / 8] != 0 || other.any_poison(i, 1, 1)) result.spoil(i);
+  }
+  store(target, result);
+}
+
 }  // namespace axisfold::ascend::model

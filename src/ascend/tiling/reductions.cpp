@@ -1,8 +1,10 @@
 #include "ascend/tiling/reductions.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <string>
 
+#include "ascend/tiling/arithmetic.hpp"
 #include "ascend/tiling/tensor.hpp"
 #include "ascend/tiling/tiles.hpp"
 
@@ -24,12 +26,21 @@ LogicMode mode_of(const core::Fused& fused) {
   return pattern == "KRK" ? LogicMode::krk : LogicMode::general;
 }
 
+/// No sum of float16 values or of their squares leaves float32's range, and a mean has no squares
+/// to underflow.
+int ranges_of(const MomentsProblem& problem) {
+  if (problem.input == DType::float16) return 1;
+  return problem.center == Center::none ? 2 : 3;
+}
+
 // Each footprint mirrors its kernel's InitBuffer calls; the model checks that it covers them.
 
 Footprint footprint_of(const MomentsProblem& problem) {
   const std::int64_t size = size_of(problem.input);
-  // Two input buffers, values and squares; two output buffers, two totals and the rows' sums.
-  Footprint footprint{{size, 0}, 2 * size + 8, 20, kBlockBytes};
+  // Two input buffers, values and squares; two output buffers, then the sums and the rows' results,
+  // which take whole repeats.
+  const std::int64_t lane_bytes = 4 * (2 * ranges_of(problem) + 1);
+  Footprint footprint{{size, 0}, 2 * size + 8, 8 + lane_bytes, kBlockBytes + 32 * lane_bytes};
   if (problem.center != Center::none) footprint.per_element += 4;
   if (problem.center == Center::compact) footprint.per_lane += 8;
   if (problem.center == Center::expanded) {
@@ -47,6 +58,7 @@ MomentsTiling moments_tiling(const TiledWork& work, int key, const MomentsProble
   tiling.output = element_of(problem.output);
   tiling.center = problem.center;
   tiling.root = problem.root;
+  tiling.ranges = ranges_of(problem);
   return tiling;
 }
 
@@ -76,6 +88,12 @@ MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& probl
   const double divisor = static_cast<double>(fused.terms) - static_cast<double>(problem.correction);
   tiling.terms = static_cast<float>(fused.terms);
   tiling.factor = divisor > 0 ? static_cast<float>(1 / divisor) : kNaN;
+  // Then all that underflow can take is below 2^-26 of the sum, and the variance is normal.
+  tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
+  // The variances' error bound, from docs/ascend.md.
+  const std::int64_t additions =
+      ceil_div(work.tiles.reduced.tiles, work.tiles.groups) + work.tiles.groups;
+  tiling.noise = 0x1p-24F * static_cast<float>(3 * (additions + 30));
   return tiling;
 }
 
@@ -90,7 +108,7 @@ MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, flo
 
 std::int64_t partials_of(const MomentsTiling& tiling) {
   const std::int64_t groups = tiling.tiles.groups;
-  return groups > 1 ? 2 * groups * tiling.tiles.outputs : 0;
+  return groups > 1 ? 2 * groups * tiling.ranges * tiling.tiles.outputs : 0;
 }
 
 RestrideTiling tile_restride(const core::Fused& fused, DType from, DType to,

@@ -254,6 +254,28 @@ void Cast(const LocalTensor<T>& dst, const LocalTensor<U>& src, const RoundMode&
   model::cast(dst.place, src.place, roundMode, count);
 }
 
+using CMPMODE = model::Comparison;
+enum class SELMODE : uint8_t { VSEL_TENSOR_SCALAR_MODE = 1, VSEL_TENSOR_TENSOR_MODE };
+
+template <class T>
+void Compares(const LocalTensor<uint8_t>& dst, const LocalTensor<T>& src0, T src1Scalar,
+              CMPMODE cmpMode, int64_t count) {
+  model::compare(dst.place, src0.place, src1Scalar, cmpMode, count);
+}
+template <class T>
+void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& selMask,
+            const LocalTensor<T>& src0, T src1, SELMODE selMode, int64_t count) {
+  model::check_range(dst.place, "selMode", static_cast<int64_t>(selMode), 1, 1);
+  model::select(dst.place, selMask.place, src0.place, nullptr, src1, count);
+}
+template <class T>
+void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& selMask,
+            const LocalTensor<T>& src0, const LocalTensor<T>& src1, SELMODE selMode,
+            int64_t count) {
+  model::check_range(dst.place, "selMode", static_cast<int64_t>(selMode), 2, 2);
+  model::select(dst.place, selMask.place, src0.place, &src1.place, 0, count);
+}
+
 /// Only the default strides, which fill consecutive blocks.
 struct BrcbRepeatParams {};
 
