@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <map>
 #include <set>
 
 #include "ascend/support.hpp"
+#include "ascend/tiling/infer.hpp"
+#include "ascend/tiling/reductions.hpp"
 
 namespace axisfold::ascend::testing {
 namespace {
@@ -73,8 +76,8 @@ void check_random_variances(int trials, std::int64_t elements) {
 }
 
 TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
-  const std::vector<Shape> shapes{{{5, 43}, {0}},   {{1001, 7}, {0}}, {{13, 21}, {1}},
-                                  {{2, 6007}, {1}}, {{70, 0}, {1}},   {{0, 3}, {1}}};
+  const std::vector<Shape> shapes{{{5, 43}, {0}},   {{1001, 19}, {0}}, {{13, 21}, {1}},
+                                  {{2, 6007}, {1}}, {{70, 0}, {1}},    {{0, 3}, {1}}};
   Random random;
   for (const Variation& variation : vector_variations()) {
     std::set<std::tuple<DType, int, Center>> reached;
@@ -98,6 +101,87 @@ TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
 }
 
 TEST(Moments, AgreesWithTheEngineOnRandomShapes) { check_random_variances(144, 6'000); }
+
+/// A mean of `sizes`, with stride 0 on the axes whose bit is set.
+Array broadcast_mean(Random& random, DType dtype, const Dims& sizes, int constant_axes) {
+  Dims stored = sizes;
+  for (int axis = 0; axis < sizes.size(); ++axis) {
+    if ((constant_axes >> axis & 1) != 0) stored[axis] = 1;
+  }
+  Array mean(dtype, stored);
+  mean.set(random.standard_data(mean.tensor.size()));
+  mean.tensor.shape = sizes;
+  for (int axis = 0; axis < sizes.size(); ++axis) {
+    if (stored[axis] == 1) mean.tensor.strides[axis] = 0;
+  }
+  return mean;
+}
+
+void check_broadcast_means(const Variation& variation, DType dtype, const Shape& shape) {
+  Random random;
+  Array x(dtype, shape.sizes);
+  x.set(random.standard_data(shape.size()));
+  std::int64_t dense = 0;
+  for (int constant_axes = 0; constant_axes < 1 << shape.sizes.size(); ++constant_axes) {
+    SCOPED_TRACE(constant_axes);
+    const Array mean = broadcast_mean(random, dtype, shape.sizes, constant_axes);
+    const std::int64_t copies =
+        check_expanded(variation, shape, {}, x, mean, {dtype, shape.reduced()}).reports[0].copies;
+    if (constant_axes == 0) dense = copies;
+    EXPECT_LE(copies, dense) << variation.name() << ": " << shape.name();
+  }
+}
+
+TEST(Moments, CopiesABroadcastMeanNoMoreOftenThanADenseOne) {
+  const std::vector<Variation> all = vector_variations();
+  int trial = 0;
+  for (const Shape& shape :
+       {Shape{{70, 100}, {1}}, Shape{{70, 100}, {0}}, Shape{{3000, 3}, {1}}, Shape{{3000, 3}, {0}},
+        Shape{{5, 6, 121}, {0, 2}}, Shape{{5, 40, 21}, {1}}}) {
+    for (const DType dtype : kFloats)
+      check_broadcast_means(all[7 * trial++ % all.size()], dtype, shape);
+  }
+}
+
+TEST(Moments, CopiesTheRowMeansOfALargeMatrixNoMoreOftenThanADenseMean) {
+  const Shape shape{{1024, 768}, {1}};
+  const Array x(DType::float32, shape.sizes);
+  const Array y(DType::float32, shape.reduced());
+  const auto copies = [&](const Dims& strides) {
+    const Array mean(DType::float32, shape.sizes, strides);
+    return Variation{kAscend950}
+        .run(reduce_std_v2_update(kAscend950, {x.tensor, y.tensor, {1}, true}, mean.tensor, {}))[0]
+        .copies;
+  };
+  const std::int64_t broadcast = copies({1, 0});
+  const std::int64_t dense = copies({});
+  std::printf("%d copies with strides of 0, and %d with a dense mean\n",
+              static_cast<int>(broadcast), static_cast<int>(dense));
+  EXPECT_LE(broadcast, dense);
+}
+
+TEST(Moments, PacksShortRows) {
+  const std::vector<Variation> all = vector_variations();
+  Random random;
+  int trial = 0;
+  for (const Shape& shape : {Shape{{4001, 2}, {1}}, Shape{{4001, 3}, {0}}, Shape{{3, 2000, 2}, {1}},
+                             Shape{{3, 2000, 2}, {0, 2}}}) {
+    for (const DType dtype : kFloats) {
+      Array x(dtype, shape.sizes);
+      x.set(random.standard_data(shape.size()));
+      const Variation& variation = all[7 * trial++ % all.size()];
+      const auto y = [&] { return Array(dtype, shape.reduced()); };
+      check_compact(variation, shape, {}, x, y(), y());
+      const Dims strides = x.tensor.byte_strides();
+      const core::Fused fused = core::fuse(
+          shape.sizes, resolve_dims(shape.dims, shape.sizes.size()), std::array{&strides});
+      EXPECT_EQ(
+          tile_moments(fused, {dtype, dtype, Center::compact}, variation.platform).tiles.packed,
+          shape.sizes[shape.sizes.size() - 1])
+          << variation.name() << ": " << shape.name();
+    }
+  }
+}
 
 /// The variance of float32 data, and the engine's.
 std::pair<Array, Array> variance_of(const Variation& variation, const Shape& shape,

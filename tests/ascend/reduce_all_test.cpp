@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstring>
 #include <set>
@@ -9,6 +10,9 @@
 
 namespace axisfold::ascend::testing {
 namespace {
+
+const std::vector kWide{DType::int16, DType::int32, DType::float16, DType::bfloat16,
+                        DType::float32};
 
 /// Compares with the CPU engine, and returns the kernel's report.
 model::Report check(const Variation& variation, const Shape& shape, bool is_any, const Array& x,
@@ -39,8 +43,9 @@ void check_random_masks(int trials, std::int64_t elements) {
   const std::vector<Variation> all = vector_variations();
   for (int trial = 0; trial < trials; ++trial) {
     const Shape shape = random.shape(1 + trial % 8, elements);
-    Array x = random.array(random.below(2) == 0 ? DType::boolean : DType::int8, shape.sizes);
-    Array y = random.array(x.tensor.dtype, shape.reduced());
+    const DType flag = random.below(2) == 0 ? DType::boolean : DType::int8;
+    Array x = random.array(random.below(2) == 0 ? flag : kWide[trial % kWide.size()], shape.sizes);
+    Array y = random.array(flag, shape.reduced());
     const Variation& variation = all[random.below(std::ssize(all))];
     check_random(random, variation, shape, trial % 3 == 0, std::move(x), std::move(y));
   }
@@ -83,6 +88,66 @@ TEST(ReduceAll, ReachesEveryModeAloneAndMergedUnderEveryVariation) {
 }
 
 TEST(ReduceAll, AgreesWithTheEngineOnRandomShapes) { check_random_masks(160, 12'000); }
+
+TEST(ReduceAll, TakesEveryFloatButTheTwoZerosAsTrue) {
+  for (const Platform& platform : {kAscend910B, kAscend950}) {
+    for (const auto& [dtype, least] : {std::pair{DType::float32, 0x1p-149},
+                                       {DType::float16, 0x1p-24},
+                                       {DType::bfloat16, 0x1p-133}}) {
+      Array x(dtype, {6, 2});
+      x.set({NAN, 1, NAN, 0, -0.0, -0.0, least, -least, INFINITY, -INFINITY, 2, -2});
+      const Array y(DType::boolean, {6});
+      Variation{platform}.run(reduce_all(platform, {x.tensor, y.tensor, {1}}));
+      EXPECT_EQ(y.values(), (Values{1, 0, 0, 1, 1, 1}));
+      Variation{platform}.run(reduce_any(platform, {x.tensor, y.tensor, {1}}));
+      EXPECT_EQ(y.values(), (Values{1, 1, 0, 1, 1, 1}));
+    }
+    for (const auto& [dtype, lowest] :
+         {std::pair{DType::int16, -0x1p15}, {DType::int32, -0x1p31}}) {
+      Array x(dtype, {2});
+      x.set({lowest, -lowest / 2});
+      check({platform}, {{2}, {0}}, false, x, Array(DType::boolean, {1}));
+    }
+  }
+}
+
+TEST(ReduceAll, PacksShortRowsOfEveryKind) {
+  const std::vector<Variation> all = vector_variations();
+  Random random;
+  int trial = 0;
+  for (const Shape& shape : {Shape{{4001, 2}, {1}}, Shape{{4001, 3}, {0}}, Shape{{3, 900, 5}, {1}},
+                             Shape{{3, 900, 5}, {0, 2}}, Shape{{2, 3, 700, 2}, {1, 3}}}) {
+    for (const DType dtype : {DType::int8, DType::bfloat16, DType::float32}) {
+      for (const bool is_any : {false, true}) {
+        const model::Report report =
+            check_random(random, all[7 * trial++ % all.size()], shape, is_any,
+                         Array(dtype, shape.sizes), Array(DType::boolean, shape.reduced()));
+        EXPECT_LT(report.vector_elements, 12 * shape.size()) << shape.name();
+      }
+    }
+  }
+}
+
+void check_short_rows(std::int64_t rows) {
+  Random random;
+  for (const std::int64_t axis : {0, 1}) {
+    const auto work = [&](const Shape& shape) {
+      Array x(DType::boolean, shape.sizes);
+      x.set(random.flags(shape.size(), 1, 0, 0.3));
+      const model::Report report =
+          check({kAscend910B}, shape, false, x, Array(DType::boolean, shape.reduced()));
+      return static_cast<double>(report.vector_elements) / static_cast<double>(shape.size());
+    };
+    const double narrow = work({{rows, 2}, {axis}});
+    const double wide = work({{rows / 32, 64}, {axis}});
+    std::printf("axis %d: %.2f lanes an element in rows of 2, %.2f in rows of 64\n",
+                static_cast<int>(axis), narrow, wide);
+    EXPECT_LT(narrow, 2 * wide);
+  }
+}
+
+TEST(ReduceAll, DoesLittleMoreWorkOnShortRowsThanOnLongOnes) { check_short_rows(64'000); }
+TEST(SlowReduceAll, DoesLittleMoreWorkOnShortRowsThanOnLongOnes) { check_short_rows(500'000); }
 
 TEST(ReduceAll, FillsAnEmptyReductionAndWritesNoEmptyOutput) {
   for (const Variation& variation : {variations(kAscend910B)[1], variations(kAscend950)[2]}) {

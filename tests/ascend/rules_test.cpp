@@ -122,6 +122,9 @@ TEST(Rules, M1OffersOnlyTheVendorsTypesAndModes) {
   };
   run(from_int);
   trips(1, "from int32_t to float", from_int, kArch35);
+  trips(1, "no logical shift of int32_t", [](Kit& k) {
+    ShiftLeft(k.a.ReinterpretCast<int32_t>(), k.a.ReinterpretCast<int32_t>(), 1, 8);
+  });
   trips(1, "uint8_t", [](Kit&) { SetAtomicMin<uint8_t>(); });
 }
 
@@ -535,6 +538,40 @@ TEST(Chips, OnlyArch35CopiesRowsThatOverlap) {
   const Kernel same_row = [](Kit& k) { DataCopyPad(k.a, k.x, {2, 8, -8, 0, 0}, {false, 0, 0, 0}); };
   run(same_row, kArch35);
   trips(5, "memory is -8", same_row);
+}
+
+/// Gathers `kElements` halves, from `kBase` bytes on, with offsets of `kStep` bytes times the
+/// index.
+template <int kElements, int kStep, int kBase>
+void gather_halves(Kit& k) {
+  const LocalTensor<int32_t> offsets = k.scratch(4 * kElements).ReinterpretCast<int32_t>();
+  CreateVecIndex(offsets, 0, kElements);
+  PipeBarrier<PIPE_V>();
+  Muls(offsets, offsets, kStep, kElements);
+  PipeBarrier<PIPE_V>();
+  Gather(k.scratch(2 * kElements).ReinterpretCast<half>(), k.a.ReinterpretCast<half>(),
+         offsets.ReinterpretCast<uint32_t>(), kBase, kElements);
+}
+
+TEST(Chips, LimitAGatherEachInItsOwnWay) {
+  run(gather_halves<32767, 0, 0>, kRoomy);
+  run(gather_halves<32768, 0, 0>, {kAscend950});
+  trips(5, "count is 32768", gather_halves<32768, 0, 0>, kRoomy);
+  trips(5, "an offset is 131072", gather_halves<2, 1 << 17, 0>, kArch35);
+  trips(3, "bytes 0 to 1026", gather_halves<2, 1022, 2>);
+  trips(5, "whole number of elements", gather_halves<2, 3, 0>);
+  trips(6, "offsets that nothing",
+        [](Kit& k) { Gather(k.b, k.a, k.a.ReinterpretCast<uint32_t>(), 0, 8); });
+}
+
+TEST(Chips, Arch22StartsAnIndexOnTheScalarPipe) {
+  const Kernel after_a_vector_call = [](Kit& k) {
+    Duplicate(k.a, 0.0F, 8);
+    PipeBarrier<PIPE_V>();
+    CreateVecIndex(k.a.ReinterpretCast<int32_t>(), 0, 8);
+  };
+  run(after_a_vector_call, kArch35);
+  trips(8, "pipe S after the access on pipe V", after_a_vector_call);
 }
 
 TEST(Chips, HaveOnePipeWhoseFetchedEventIsNotReserved) {

@@ -75,7 +75,8 @@ TEST(Inference, SyncBatchNormGatherStats) {
 
 TEST(Tiling, NamesTheModeAfterFusion) {
   const auto mode = [](const Shape& shape) {
-    return LogicMode{tile_reduce_all(fused(shape, DType::int8), false, kAscend910B).launch.key};
+    return LogicMode{
+        tile_reduce_all(fused(shape, DType::int8), DType::int8, false, kAscend910B).launch.key};
   };
   EXPECT_EQ(mode({{4, 1, 300}, {0, 2}}), LogicMode::full);
   EXPECT_EQ(mode({{2, 4, 500, 200}, {2, 3}}), LogicMode::kr);
@@ -91,7 +92,9 @@ TEST(Tiling, GroupsFewOutputsAndWidensShortReductions) {
   const MomentsTiling few = variance_tiling({{4, 1 << 22}, {1}});
   EXPECT_EQ(few.launch.key, kKeyGroup | kKeyLastReduced);
   EXPECT_EQ(few.launch.blocks, 64);
-  EXPECT_EQ(variance_tiling({{1 << 22, 4}, {0}}).launch.key, kKeyGroup);
+  EXPECT_EQ(variance_tiling({{1 << 22, 8}, {0}}).launch.key, kKeyGroup);
+  // Packed, its four columns are four rows.
+  EXPECT_EQ(variance_tiling({{1 << 22, 4}, {0}}).launch.key, kKeyGroup | kKeyLastReduced);
   const MomentsTiling wide = variance_tiling({{4, 1 << 22}, {0}});
   EXPECT_EQ(wide.launch.key, 0);
   EXPECT_EQ(wide.tiles.reduced.tiles, 1);
@@ -163,7 +166,8 @@ TEST(Tiling, RefusesByName) {
   const Tensor floats = row_major(nullptr, kF32, {4});
   expect_refusal("ascend310p has no kernel for ReduceAll",
                  [&] { reduce_all(kAscend310P, {bytes, bytes}); });
-  expect_refusal("no kernel for Any of float32", [&] { reduce_any(kAscend950, {floats, bytes}); });
+  expect_refusal("no kernel for Any of float64",
+                 [&] { reduce_any(kAscend950, {row_major(nullptr, DType::float64, {4}), bytes}); });
   expect_refusal("no kernel for Mean of int8",
                  [&] { reduce_mean(kAscend950, {bytes, floats}, kF32); });
   expect_refusal("y is int8 [4], but must be int8 [1]",

@@ -27,7 +27,7 @@ struct Spread {
   std::optional<float> fixed = std::nullopt;
 };
 
-/// x and y are each bool, int8 or uint8.
+/// y is bool, int8 or uint8. So is x, or else int16, int32 or a float.
 Program reduce_all(const Platform& platform, const Reduction& reduction);
 Program reduce_any(const Platform& platform, const Reduction& reduction);
 

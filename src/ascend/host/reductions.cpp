@@ -108,15 +108,17 @@ class ReductionPlan {
 };
 
 Program logic(const Platform& platform, const Reduction& reduction, bool any) {
-  require_kernel(platform, any ? "Any" : "ReduceAll", is_byte,
-                 {reduction.x.dtype, reduction.y.dtype});
-  const TensorType result = infer_reduce_all(reduction.x.type(), reduction.dims, reduction.keepdim);
-  require_type("y", reduction.y.type(), {reduction.y.dtype, result.shape});
+  const char* call = any ? "Any" : "ReduceAll";
+  require_kernel(platform, call, is_element, {reduction.x.dtype});
+  require_kernel(platform, call, is_byte, {reduction.y.dtype});
+  require_type(
+      "y", reduction.y.type(),
+      infer_reduce_all({reduction.y.dtype, reduction.x.shape}, reduction.dims, reduction.keepdim));
   Program program;
   const Operand x = program.use("x", reduction.x, Role::input);
   const Operand y = program.use("y", reduction.y, Role::output);
   ReductionPlan plan(program, platform, reduction);
-  const ReduceAllTiling tiling = tile_reduce_all(plan.fused(), any, platform);
+  const ReduceAllTiling tiling = tile_reduce_all(plan.fused(), x.tensor.dtype, any, platform);
   const Operand written = plan.target(y, y.tensor.dtype);
   program.add([tiling, x = x.region, y = written.region](const Program::Context& context) {
     context.launch.reduce_all(tiling, context.at(x), context.at(y), context.stream);

@@ -18,7 +18,7 @@ constexpr int32_t kFloatsPerRepeat = 64;
 
 __aicore__ inline int32_t size_of(Element element) {
   if (element == Element::int8) return 1;
-  return element == Element::float16 || element == Element::bfloat16 ? 2 : 4;
+  return element == Element::int32 || element == Element::float32 ? 4 : 2;
 }
 
 /// The elements as floats: where they lie if they are float32, and otherwise cast into `room`.

@@ -41,21 +41,28 @@ class Folder {
   /// Free for other uses between calls.
   __aicore__ LocalTensor<T> room() { return results_.Get<T>(); }
 
-  /// Folds a matrix into `total`: its rows if `Pattern` is AR, and its columns if it is RA. A row
-  /// must be whole blocks: arch22 would take any other as padded, and arch35 as packed.
+  /// Folds a matrix: its rows if `Pattern` is AR, and its columns if it is RA. A row must be whole
+  /// blocks: arch22 would take any other as padded, and arch35 as packed.
   template <class Pattern>
-  __aicore__ void fold_matrix(const LocalTensor<T>& total, const LocalTensor<T>& values,
-                              int32_t rows, int32_t columns, int32_t results) {
+  __aicore__ void reduce(const LocalTensor<T>& results, const LocalTensor<T>& values, int32_t rows,
+                         int32_t columns) {
     const uint32_t shape[2] = {static_cast<uint32_t>(rows), static_cast<uint32_t>(columns)};
     const LocalTensor<uint8_t> unused = unused_.Get<uint8_t>();
     if constexpr (kFold == Fold::sum) {
-      ReduceSum<T, Pattern, true>(room(), values, unused, shape, true);
+      ReduceSum<T, Pattern, true>(results, values, unused, shape, true);
     } else if constexpr (kFold == Fold::min) {
-      ReduceMin<T, Pattern, true>(room(), values, unused, shape, true);
+      ReduceMin<T, Pattern, true>(results, values, unused, shape, true);
     } else {
-      ReduceMax<T, Pattern, true>(room(), values, unused, shape, true);
+      ReduceMax<T, Pattern, true>(results, values, unused, shape, true);
     }
     vector_fence();
+  }
+
+  /// The same, into the first `results` lanes of a running `total`.
+  template <class Pattern>
+  __aicore__ void fold_matrix(const LocalTensor<T>& total, const LocalTensor<T>& values,
+                              int32_t rows, int32_t columns, int32_t results) {
+    reduce<Pattern>(room(), values, rows, columns);
     combine<kFold>(total, room(), results);
   }
 

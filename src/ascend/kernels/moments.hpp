@@ -5,6 +5,7 @@
 
 #include "ascend/kernels/ranged_sums.hpp"
 #include "ascend/kernels/transfer.hpp"
+#include "ascend/kernels/unpack.hpp"
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
@@ -24,6 +25,7 @@ class Moments {
     pipe_.InitBuffer(values_, tile_bytes);
     pipe_.InitBuffer(squares_, tile_bytes);
     sums_.init(pipe_, tiling, squares_.Get<float>());
+    unpacker_.init(pipe_, tiles_);
     if (tiling.center == Center::none) return;
     mean_ = memory_at(mean);
     mean_inlet_.init(pipe_, tiling.center == Center::expanded ? raw_bytes : lane_bytes);
@@ -41,12 +43,12 @@ class Moments {
 
   __aicore__ void copy_in(const Tile& tile) {
     if (tiling_.center == Center::expanded) {
-      mean_inlet_.fetch(mean_, tile, 1, size_of(kInput));
+      mean_inlet_.fetch(mean_, copied(tile, kMean), kMean, size_of(kInput));
     } else if (tiling_.center == Center::compact && tile.first) {
       mean_inlet_.fetch(mean_[tile.outputs.first * kFloatBytes],
                         rows_of(tile.outputs, kFloatBytes));
     }
-    inlet_.fetch(x_, tile, 0, size_of(kInput));
+    inlet_.fetch(x_, copied(tile, kX), kX, size_of(kInput));
   }
 
   __aicore__ void compute(const Tile& tile) {
@@ -56,7 +58,7 @@ class Moments {
       sums_.checkpoint();
     }
     const Floats center = take_center(tile);
-    const Bytes raw = inlet_.take();
+    const Bytes raw = inlet_.take(copied(tile, kX), kX, size_of(kInput));
     add(Range::plain, raw, center, tile);
     if (sums_.wants_shrunk()) add(Range::shrunk, raw, center, tile);
     if (sums_.wants_grown()) add(Range::grown, raw, center, tile);
@@ -79,6 +81,34 @@ class Moments {
   }
 
  private:
+  // The tensors that are tiled.
+  static constexpr int32_t kX = 0;
+  static constexpr int32_t kMean = 1;
+
+  __aicore__ Tile copied(const Tile& tile, int32_t tensor) const {
+    return as_copied(tile, tiles_, tensor, size_of(kInput));
+  }
+
+  /// A tensor's part of the tile as floats, in `room` unless `raw` is that already.
+  __aicore__ Floats lay_out(const Bytes& raw, const Tile& tile, int32_t tensor,
+                            const Floats& room) {
+    const Lie lie = lie_of(tile, tensor, size_of(kInput));
+    if (lie == Lie::contiguous) return widen(kInput, raw, room, tile.elements());
+    const Tile given = copied(tile, tensor);
+    const Floats station = squares_.Get<float>();
+    const Floats floats = widen(kInput, raw, station, given.elements());
+    if (lie == Lie::packed) {
+      unpacker_.unpack(room, tile, floats, given, 0.0F);
+    } else {
+      // Each row holds its one value and then zeros, so their sum is that value.
+      const int32_t rows = tile.slabs * tile.rows;
+      const Floats constants = values_.Get<float>();
+      folder_.reduce<Pattern::Reduce::AR>(constants, floats, rows, given.pitch);
+      expand_to_rows(room, constants, station, rows, tile.width, tile.pitch);
+    }
+    return room;
+  }
+
   __aicore__ bool needs(Power power) const {
     return tiling_.center != (power == Power::first ? Center::expanded : Center::none);
   }
@@ -97,8 +127,8 @@ class Moments {
     if (tiling_.center == Center::none) return {};
     const Floats center = center_.Get<float>();
     if (tiling_.center == Center::expanded) {
-      raw_mean_ = mean_inlet_.take();
-      return widen(kInput, raw_mean_, center, tile.elements());
+      raw_mean_ = mean_inlet_.take(copied(tile, kMean), kMean, size_of(kInput));
+      return lay_out(raw_mean_, tile, kMean, center);
     }
     // The compact mean is expanded in UB only. Later tiles of that shape reuse it.
     if (tile.first) raw_mean_ = mean_inlet_.take();
@@ -116,7 +146,7 @@ class Moments {
     const int32_t count = tile.elements();
     const Floats terms = values_.Get<float>();
     const Floats squares = squares_.Get<float>();
-    const Floats x = widen(kInput, raw, terms, count);
+    const Floats x = lay_out(raw, tile, kX, terms);
     if (tiling_.center == Center::none) {
       Muls(terms, x, scale_of(range), count);
     } else if (range == Range::shrunk) {
@@ -241,6 +271,7 @@ class Moments {
   Inlet mean_inlet_;
   Outlet outlet_;
   Folder<Fold::sum, float> folder_;
+  Unpacker<float> unpacker_;
   RangedSums sums_;
   Scratch values_;
   Scratch squares_;  // Also a way station, whenever it holds no squares.

@@ -1,24 +1,33 @@
 #pragma once
 
 // ReduceAll, and Any as its mirror image: the least, or the greatest, magnitude of each output's
-// bytes. The vector unit of arch22 has no arithmetic on bytes, so they are cast to half.
+// elements. The vector unit of arch22 has no arithmetic on bytes, so all of it is done in half.
 
 #include "ascend/kernels/fold.hpp"
 #include "ascend/kernels/transfer.hpp"
+#include "ascend/kernels/unpack.hpp"
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
 template <Fold kFold>
 class Logic {
  public:
-  __aicore__ Logic(const Tiles& tiles, GM_ADDR x, GM_ADDR y)
-      : tiles_(tiles), x_(memory_at(x)), y_(memory_at(y)) {
-    inlet_.init(pipe_, tiles.elements);
+  __aicore__ Logic(const ReduceAllTiling& tiling, GM_ADDR x, GM_ADDR y)
+      : tiles_(tiling.tiles),
+        input_(tiling.input),
+        size_(size_of(input_)),
+        x_(memory_at(x)),
+        y_(memory_at(y)) {
+    const Tiles& tiles = tiling.tiles;
+    inlet_.init(pipe_, tiles.elements * size_);
     outlet_.init(pipe_, tiles.lanes);
     folder_.init(pipe_, tiles.lanes);
     pipe_.InitBuffer(magnitudes_, tiles.elements * sizeof(half));
     pipe_.InitBuffer(total_, tiles.lanes * sizeof(half));
     pipe_.InitBuffer(verdict_, 2 * kBlockBytes + tiles.elements / kBlockBytes);
+    if (size_ == kFloatBytes) pipe_.InitBuffer(floats_, tiles.elements * kFloatBytes);
+    if (tiles.packed > 1) pipe_.InitBuffer(unpacked_, tiles.elements * sizeof(half));
+    unpacker_.init(pipe_, tiles);
   }
 
   /// The result of reducing nothing, which is also where a merge starts.
@@ -54,21 +63,22 @@ class Logic {
     DisableDmaAtomic();
   }
 
-  __aicore__ void copy_in(const Tile& tile) { inlet_.fetch(x_, tile, 0, 1, kIdentity); }
+  __aicore__ void copy_in(const Tile& tile) {
+    inlet_.fetch(x_, as_copied(tile, tiles_, 0, size_), 0, size_, kIdentity);
+  }
 
   __aicore__ void compute(const Tile& tile) {
     if (tile.first) reset(tile.outputs);
-    const LocalTensor<half> magnitudes = magnitudes_.Get<half>();
-    const int32_t count = tile.elements();
-    const Bytes raw = inlet_.take();
-    Cast(magnitudes, raw, RoundMode::CAST_NONE, count);
-    inlet_.release(raw);
-    vector_fence();
-    Abs(magnitudes, magnitudes, count);
-    vector_fence();
-    const bool is_true = extreme<kFold>(magnitudes, count, verdict_.Get<half>()) != 0.0F;
+    const Tile copied = as_copied(tile, tiles_, 0, size_);
+    LocalTensor<half> magnitudes = take_magnitudes(copied);
+    const bool is_true =
+        extreme<kFold>(magnitudes, copied.elements(), verdict_.Get<half>()) != 0.0F;
     if (is_true == (kIdentity != 0)) return;  // No element of this tile can change an output.
     changed_ = true;
+    if (tile.packed > 1) {
+      unpacker_.unpack(unpacked_.Get<half>(), tile, magnitudes, copied, identity());
+      magnitudes = unpacked_.Get<half>();
+    }
     folder_.fold_tile(total_.Get<half>(), magnitudes, tile.slabs, tile.rows, tile.width, tile.pitch,
                       tiles_.last_reduced);
   }
@@ -79,6 +89,52 @@ class Logic {
 
  private:
   static constexpr int8_t kIdentity = kFold == Fold::min ? 1 : 0;
+
+  __aicore__ static half identity() { return static_cast<half>(static_cast<float>(kIdentity)); }
+
+  /// Halves that are 0 just where the elements are false, and otherwise at least 1.
+  __aicore__ LocalTensor<half> take_magnitudes(const Tile& copied) {
+    const LocalTensor<half> magnitudes = magnitudes_.Get<half>();
+    const int32_t count = copied.elements();
+    const Bytes raw = inlet_.take(copied, 0, size_);
+    fill_row_ends(raw.ReinterpretCast<half>(), copied);
+    if (size_ == 1) {
+      Cast(magnitudes, raw, RoundMode::CAST_NONE, count);
+    } else if (size_ == 2) {
+      if (input_ != Element::int16) drop_signs(raw.ReinterpretCast<uint16_t>(), count);
+      Cast(magnitudes, raw.ReinterpretCast<int16_t>(), RoundMode::CAST_RINT, count);
+    } else {
+      if (input_ != Element::int32) drop_signs(raw.ReinterpretCast<uint32_t>(), count);
+      Cast(magnitudes, widen(Element::int32, raw, floats_.Get<float>(), count),
+           RoundMode::CAST_RINT, count);
+    }
+    inlet_.release(raw);
+    vector_fence();
+    Abs(magnitudes, magnitudes, count);
+    vector_fence();
+    return magnitudes;
+  }
+
+  /// A float is true if any bit but its sign is set. Read as an integer, a NaN cannot hide a 0 from
+  /// `Min`, and no subnormal is flushed.
+  template <class T>
+  __aicore__ static void drop_signs(const LocalTensor<T>& bits, int32_t count) {
+    ShiftLeft(bits, bits, T{1}, count);
+    vector_fence();
+  }
+
+  /// Rows are padded to 32 elements, but a copy fills no more than a row's last block.
+  __aicore__ void fill_row_ends(const LocalTensor<half>& raw, const Tile& copied) {
+    constexpr int32_t kHalvesPerBlock = kBlockBytes / sizeof(half);
+    const int32_t rows = copied.slabs * copied.rows;
+    const int32_t pitch = copied.pitch * size_ / 2;
+    auto filled = static_cast<int32_t>(round_up(copied.width * size_, kBlockBytes) / 2);
+    if (filled == pitch) return;
+    const LocalTensor<half> blocks = magnitudes_.Get<half>();
+    Duplicate(blocks, identity(), rows * kHalvesPerBlock);
+    vector_fence();
+    for (; filled < pitch; filled += kHalvesPerBlock) deal_blocks(raw[filled], blocks, rows, pitch);
+  }
 
   // For a single output. The cores look at it after rounds of doubling length, so all of them stop
   // within twice the work that found the answer, at the price of a few barriers.
@@ -99,7 +155,7 @@ class Logic {
   }
 
   __aicore__ void reset(const Patch& patch) {
-    Duplicate(total_.Get<half>(), static_cast<half>(static_cast<float>(kIdentity)), patch.lanes());
+    Duplicate(total_.Get<half>(), identity(), patch.lanes());
     vector_fence();
     changed_ = false;
   }
@@ -117,13 +173,18 @@ class Logic {
   }
 
   const Tiles& tiles_;
+  Element input_;
+  int32_t size_;
   Memory x_;
   Memory y_;
   TPipe pipe_;
   Inlet inlet_;
   Outlet outlet_;
   Folder<kFold, half> folder_;
+  Unpacker<half> unpacker_;
+  Scratch floats_;
   Scratch magnitudes_;
+  Scratch unpacked_;
   Scratch total_;
   Scratch verdict_;
   bool changed_ = false;
@@ -132,7 +193,7 @@ class Logic {
 
 template <Fold kFold>
 __global__ __vector__ void reduce_all_alone(GM_ADDR x, GM_ADDR y, ReduceAllTiling tiling) {
-  Logic<kFold> kernel(tiling.tiles, x, y);
+  Logic<kFold> kernel(tiling, x, y);
   if (tiling.launch.key == static_cast<int32_t>(LogicMode::empty)) {
     kernel.fill_with_identity();
   } else {
@@ -143,7 +204,7 @@ __global__ __vector__ void reduce_all_alone(GM_ADDR x, GM_ADDR y, ReduceAllTilin
 template <Fold kFold>
 __schedmode__(1) __global__
     __mix__(0, 1) void reduce_all_together(GM_ADDR x, GM_ADDR y, ReduceAllTiling tiling) {
-  Logic<kFold> kernel(tiling.tiles, x, y);
+  Logic<kFold> kernel(tiling, x, y);
   kernel.reduce_together(tiling.launch.key == static_cast<int32_t>(LogicMode::full));
 }
 

@@ -20,7 +20,7 @@ class Restride {
 
   __aicore__ void compute(const Tile& tile) {
     const int32_t count = tile.rows * tile.pitch;
-    const Bytes raw = inlet_.take();
+    const Bytes raw = inlet_.take(tile, 0, size_of(tiling_.from));
     result_ = outlet_.open();
     if (tiling_.from == tiling_.to) {
       DataCopy(result_, raw, count * size_of(tiling_.to));

@@ -24,7 +24,7 @@ __aicore__ inline Patch one_row(int64_t first, int64_t width) {
 }
 
 /// A box of the input. In UB it lies as [slabs][rows][pitch]: its outer reduced axes, its outer
-/// kept axes, and the contiguous axis with padding. Every pattern of axes comes to this form.
+/// kept axes, and the last axis with padding. Every pattern of axes comes to this form.
 struct Tile {
   int32_t slabs;
   int32_t rows;
@@ -32,9 +32,12 @@ struct Tile {
   int32_t pitch;
 
   int64_t offset[2];
-  int32_t rank;  ///< Of the outer axes that are longer than 1 in this tile.
+  int64_t step[2];  ///< Along the last axis, in bytes.
+  int32_t packed;   ///< As in `Tiles`.
+  int32_t rank;     ///< Of the outer axes that are longer than 1 in this tile.
   int32_t extent[kMaxFusedAxes];
   const int64_t* stride[kMaxFusedAxes];
+  int32_t short_axis;  ///< Which of them is packed, if one is.
 
   Patch outputs;
   int32_t group;
@@ -44,6 +47,34 @@ struct Tile {
   /// With the padding.
   __aicore__ int32_t elements() const { return slabs * rows * pitch; }
 };
+
+/// How a tensor lies along a tile's last axis.
+enum class Lie : int32_t {
+  contiguous,
+  constant,  ///< With stride 0: a mean that was expanded without being copied.
+  packed,    ///< A short row for each step.
+};
+
+__aicore__ inline Lie lie_of(const Tile& tile, int32_t tensor, int32_t size) {
+  if (tile.step[tensor] == size) return Lie::contiguous;
+  return tile.step[tensor] == 0 ? Lie::constant : Lie::packed;
+}
+
+/// The tile as a copy of that tensor leaves it in UB. Packed short rows make one long row, and a
+/// constant row is one element.
+__aicore__ inline Tile as_copied(const Tile& tile, const Tiles& tiles, int32_t tensor,
+                                 int32_t size) {
+  Tile copied = tile;
+  const Lie lie = lie_of(tile, tensor, size);
+  if (lie == Lie::constant) copied.width = 1;
+  if (lie == Lie::packed) {
+    copied.width *= tile.packed;
+    copied.extent[tile.short_axis] = 1;
+    (tiles.last_reduced ? copied.rows : copied.slabs) /= tile.packed;
+  }
+  copied.pitch = static_cast<int32_t>(round_up(copied.width, tiles.align));
+  return copied;
+}
 
 /// The work is a list of items, each a tile of outputs and one group's part of their reduction.
 /// Cores take even shares of the items, and groups take even shares of the reduced tiles.
@@ -60,9 +91,12 @@ class TileWalk {
     Tile tile{};
     tile.group = static_cast<int32_t>(items_.begin % tiles_.groups);
     tile.first = step_ == steps_.begin;
+    tile.packed = tiles_.packed;
     place(tile, tiles_.reduced, step_, tiles_.last_reduced, tile.slabs);
+    const int32_t reduced_rank = tile.rank;
     const int64_t first =
         place(tile, tiles_.kept, items_.begin / tiles_.groups, !tiles_.last_reduced, tile.rows);
+    tile.short_axis = (tiles_.last_reduced ? tile.rank : reduced_rank) - 1;
     tile.pitch = static_cast<int32_t>(round_up(tile.width, tiles_.align));
     tile.outputs = tiles_.last_reduced ? one_row(first, tile.rows)
                                        : Patch{first, tile.rows, tile.width, tile.pitch};
@@ -82,7 +116,7 @@ class TileWalk {
 
   /// Adds tile `index` of `axes` to the box. Returns the row-major position of its corner.
   __aicore__ static int64_t place(Tile& tile, const TiledAxes& axes, int64_t index,
-                                  bool ends_contiguous, int32_t& outer) {
+                                  bool ends_in_last_axis, int32_t& outer) {
     int64_t position = 0;
     int64_t tiles_within = axes.tiles;
     outer = 1;
@@ -95,8 +129,10 @@ class TileWalk {
       tile.offset[0] += start * axis.stride[0];
       tile.offset[1] += start * axis.stride[1];
       const auto extent = static_cast<int32_t>(lesser(axis.extent, axis.size - start));
-      if (ends_contiguous && i == axes.rank - 1) {
+      if (ends_in_last_axis && i == axes.rank - 1) {
         tile.width = extent;
+        tile.step[0] = axis.stride[0];
+        tile.step[1] = axis.stride[1];
       } else if (extent > 1) {
         outer *= extent;
         tile.extent[tile.rank] = extent;

@@ -16,7 +16,7 @@ constexpr int32_t kMaxThreads = 2048;
 constexpr int32_t kSimtCacheBytes = 32 * 1024;  ///< Of UB, which a SIMT kernel must leave free.
 constexpr int32_t kMaxCores = 128;
 
-enum class Element : int32_t { int8, int32, float16, bfloat16, float32 };
+enum class Element : int32_t { int8, int16, int32, float16, bfloat16, float32 };
 
 struct Launch {
   int32_t blocks;
@@ -45,11 +45,14 @@ struct TiledAxes {
 struct Tiles {
   TiledAxes kept;
   TiledAxes reduced;
-  bool last_reduced;  ///< Which list ends in the contiguous axis.
-  int32_t groups;     ///< How many parts each reduction is split into, for different cores.
-  int32_t align;      ///< In UB, rows are padded to a multiple of this many elements.
-  int32_t elements;   ///< Room for one tile, padding included.
-  int32_t lanes;      ///< Room for one tile's outputs.
+  bool last_reduced;  ///< Which list ends in the last axis, which runs along a row in UB.
+  /// 1 where the last axis is the contiguous one. Otherwise it is the next one out, and this is the
+  /// size of the contiguous axis, which is short, ends the other list, and is whole in every tile.
+  int32_t packed;
+  int32_t groups;    ///< How many parts each reduction is split into, for different cores.
+  int32_t align;     ///< In UB, rows are padded to a multiple of this many elements.
+  int32_t elements;  ///< Room for one tile, padding included.
+  int32_t lanes;     ///< Room for one tile's outputs.
   int64_t outputs;
 };
 
@@ -61,6 +64,7 @@ enum class LogicMode : int32_t { full, kr, rk, rkr, krk, general, empty };
 struct ReduceAllTiling {
   Launch launch;
   Tiles tiles;
+  Element input;
   bool any;
 };
 

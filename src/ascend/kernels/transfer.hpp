@@ -2,8 +2,7 @@
 
 // Double-buffered copies between global memory and UB.
 
-#include "ascend/kernels/elements.hpp"
-#include "ascend/kernels/tile_walk.hpp"
+#include "ascend/kernels/expand.hpp"
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
@@ -32,7 +31,7 @@ __aicore__ inline Rows rows_of(const Patch& patch, int32_t size) {
   return {patch.rows, patch.width * size, int64_t{patch.width} * size, patch.pitch * size};
 }
 
-/// Whether one copy can step from row to row. It cannot over a broadcast axis, for one.
+/// Whether one copy can step from row to row. It cannot if the rows overlap.
 __aicore__ inline bool is_copyable_gap(int64_t gap) { return gap >= 0 && gap <= UINT32_MAX; }
 
 enum class Direction { in, out };
@@ -58,30 +57,43 @@ __aicore__ inline void copy_rows(const Bytes& local, const Memory& memory, const
   }
 }
 
-/// One copy runs along the tile's longest outer axis, and the other axes step its addresses.
+/// One copy runs along the tile's longest outer axis, and the other axes step its addresses. An
+/// axis of stride 0 is copied once, for `repeat_broadcast_axes` to fill.
 template <Direction kDirection>
 __aicore__ inline void copy_tile(const Bytes& local, const Memory& memory, const Tile& tile,
                                  int32_t tensor, int32_t size, int8_t filler) {
   Rows rows = run_of(tile.width * size);
   int32_t along = -1;
+  int32_t copies = 1;
   for (int32_t i = tile.rank - 1, pitch = tile.pitch * size; i >= 0; pitch *= tile.extent[i--]) {
     const int64_t step = tile.stride[i][tensor];
+    if (step != 0) copies *= tile.extent[i];
     if (tile.extent[i] <= rows.count || !is_copyable_gap(step - rows.bytes)) continue;
     rows = {tile.extent[i], rows.bytes, step, pitch};
     along = i;
   }
-  const int32_t copies = tile.slabs * tile.rows / rows.count;
+  copies /= rows.count;
   for (int32_t copy = 0; copy < copies; ++copy) {
     int64_t global_offset = tile.offset[tensor];
     int32_t local_offset = 0;
     int32_t rest = copy;
     for (int32_t i = tile.rank - 1, pitch = tile.pitch * size; i >= 0; pitch *= tile.extent[i--]) {
-      if (i == along) continue;
+      if (i == along || tile.stride[i][tensor] == 0) continue;
       global_offset += rest % tile.extent[i] * tile.stride[i][tensor];
       local_offset += rest % tile.extent[i] * pitch;
       rest /= tile.extent[i];
     }
     copy_rows<kDirection>(local[local_offset], memory[global_offset], rows, filler);
+  }
+}
+
+__aicore__ inline void repeat_broadcast_axes(const Bytes& local, const Tile& tile, int32_t tensor,
+                                             int32_t size) {
+  int32_t outer = tile.slabs * tile.rows;
+  for (int32_t i = tile.rank - 1, inner = tile.pitch * size; i >= 0; inner *= tile.extent[i--]) {
+    outer /= tile.extent[i];
+    const int32_t whole = inner * tile.extent[i];
+    if (tile.stride[i][tensor] == 0) repeat_along_rows(local, outer, inner, whole, whole);
   }
 }
 
@@ -102,6 +114,12 @@ class Inlet {
     queue_.EnQue(local);
   }
   __aicore__ Bytes take() { return queue_.DeQue<int8_t>(); }
+  /// For what was fetched as this tile.
+  __aicore__ Bytes take(const Tile& tile, int32_t tensor, int32_t size) {
+    const Bytes local = take();
+    repeat_broadcast_axes(local, tile, tensor, size);
+    return local;
+  }
   __aicore__ void release(Bytes local) { queue_.FreeTensor(local); }
 
  private:

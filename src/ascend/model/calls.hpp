@@ -11,7 +11,17 @@ namespace axisfold::ascend::model {
 class Allocation;
 class Buffer;
 
-enum class Type : std::uint8_t { int8, uint8, int32, half, bfloat16, float32 };
+enum class Type : std::uint8_t {
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  half,
+  bfloat16,
+  float32
+};
 enum class Pipe : std::uint8_t { S, V, MTE2, MTE3 };
 enum class Position : std::uint8_t { VECIN, VECOUT, VECCALC };
 enum class Op : std::uint8_t { add, sub, mul, div, min, max, abs, sqrt };
@@ -86,8 +96,16 @@ void duplicate(const Local& target, float value, std::int64_t count);
 void cast(const Local& target, const Local& source, Rounding rounding, std::int64_t count);
 void duplicate_masked(const Local& target, float value, std::uint64_t mask, std::int64_t repeats);
 
+// integers.cpp
+void count_from(const Local& target, std::int32_t first, std::int64_t count);
+void multiply_integers(const Local& target, const Local& source, std::int32_t factor,
+                       std::int64_t count);
+void shift_left(const Local& target, const Local& source, std::int64_t bits, std::int64_t count);
+
 // selection.cpp
 void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t repeats);
+void gather(const Local& target, const Local& source, const Local& offsets, std::int64_t base,
+            std::int64_t count);
 void compare(const Local& bits, const Local& source, float bound, Comparison comparison,
              std::int64_t count);
 /// Takes `a` where a bit is set, and otherwise `b`, or `scalar` if `b` is null.

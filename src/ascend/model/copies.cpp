@@ -158,6 +158,8 @@ void copy_local(const Local& target, const Local& source, const Burst& burst) {
   check_range(target, "dstGap", burst.target_gap, 0, kMaxShort);
   core().pipes.issue(Pipe::V);
   ++core().grid.report.vector_calls;
+  core().grid.report.vector_elements +=
+      burst.count * burst.length * kBlockBytes / size_of(target.type);
   const std::int64_t length = burst.length * kBlockBytes;
   const std::int64_t source_step = length + burst.source_gap * kBlockBytes;
   const std::int64_t target_step = length + burst.target_gap * kBlockBytes;
@@ -181,7 +183,9 @@ void copy_local(const Local& target, const Local& source, std::int64_t count) {
 }
 
 void set_atomic(Op op, Type type) {
-  if (type == Type::uint8) violate(1, "the atomic mode", "there is none for uint8_t");
+  if (type == Type::uint8 || type == Type::uint16 || type == Type::uint32) {
+    violate(1, "the atomic mode", std::string("there is none for ") + name_of(type));
+  }
   core().atomic = {op, type};
 }
 

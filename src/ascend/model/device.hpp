@@ -28,7 +28,8 @@ struct Report {
   std::int64_t gm_written = 0;
   std::int64_t scalar_gm = 0;  ///< Calls of GetValue and SetValue on global memory.
   std::int64_t vector_calls = 0;
-  std::int64_t copies = 0;  ///< To and from global memory.
+  std::int64_t vector_elements = 0;  ///< That those calls went over, padding included.
+  std::int64_t copies = 0;           ///< To and from global memory.
   std::vector<std::int64_t> read_by_block = {};
 };
 

@@ -39,6 +39,7 @@ void begin(const Local& target, std::int64_t count) {
   check_range(target, "count", count, on_arch35() ? 1 : 0, self.grid.platform.ub_bytes);
   self.pipes.issue(Pipe::V);
   ++self.grid.report.vector_calls;
+  self.grid.report.vector_elements += count;
 }
 
 void begin_arithmetic(const Local& target, std::int64_t count) {

@@ -105,10 +105,13 @@ constexpr Format integer_format(const char* name) {
 }
 
 const Format& format_of(Type type) {
-  static constexpr std::array<Format, 6> kFormats{{
+  static constexpr std::array<Format, 9> kFormats{{
       integer_format<std::int8_t>("int8_t"),
       integer_format<std::uint8_t>("uint8_t"),
+      integer_format<std::int16_t>("int16_t"),
+      integer_format<std::uint16_t>("uint16_t"),
       integer_format<std::int32_t>("int32_t"),
+      integer_format<std::uint32_t>("uint32_t"),
       {"half", 2, decode_each<uint16_t, from_half>, encode_each<uint16_t, to_half>},
       {"bfloat16_t", 2, decode_each<uint16_t, from_bfloat16>, encode_each<uint16_t, to_bfloat16>},
       {"float", 4, decode_floats, encode_floats},

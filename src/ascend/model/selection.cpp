@@ -1,5 +1,9 @@
 // The vector calls that move elements without changing them, and the comparisons that steer them.
 
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
 #include "ascend/model/lanes.hpp"
 
 namespace axisfold::ascend::model {
@@ -17,6 +21,32 @@ void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t 
     if (given.any_poison(i / per_block, 1, 1)) result.spoil(i);
   }
   store(target, result);
+}
+
+void gather(const Local& target, const Local& source, const Local& offsets, std::int64_t base,
+            std::int64_t count) {
+  const std::int64_t size = size_of(target.type);
+  begin_arithmetic(target, count);
+  if (!on_arch35()) {
+    // The vendor's header keeps the number of whole repeats in 8 bits.
+    check_range(target, "count", count, 0, (kMaxRepeats + 1) * kRepeatBytes / size - 1);
+  }
+  if (count == 0) return;
+  const Bytes table = read_local(offsets, count * 4);
+  if (table.poisoned()) violate(6, buffer_of(offsets).name, "offsets that nothing defined");
+  std::vector<std::uint32_t> places(count);
+  std::memcpy(places.data(), table.data, table.size);
+  const std::int64_t furthest = base + std::ranges::max(places);
+  if (on_arch35() && size == 2) check_range(target, "an offset", furthest, 0, (1 << 17) - 1);
+  check_apart(target, count, source, furthest / size + 1);
+  const Bytes given = read_local(source, furthest + size);
+  const Bytes result = write_local(target, count * size);
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (base % size != 0 || places[i] % size != 0) {
+      violate(5, buffer_of(source).name, "an offset is not a whole number of elements");
+    }
+    result.part(i * size, size).copy_from(given.part(base + places[i], size));
+  }
 }
 
 void compare(const Local& bits, const Local& source, float bound, Comparison comparison,

@@ -41,8 +41,8 @@ bool cast_exists(Type from, Type to, Rounding rounding) {
   if (to == Type::float32 && (from == Type::half || from == Type::bfloat16)) return exact;
   if (byte_from) return to == Type::half && exact;
   if (from == Type::float32) return to == Type::half || (to == Type::bfloat16 && !exact);
-  return ((from == Type::half && byte_to) || (from == Type::int32 && to == Type::float32)) &&
-         either;
+  return either && ((from == Type::half && byte_to) || (from == Type::int16 && to == Type::half) ||
+                    (from == Type::int32 && to == Type::float32));
 }
 
 }  // namespace

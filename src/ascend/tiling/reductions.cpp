@@ -35,12 +35,25 @@ int ranges_of(const MomentsProblem& problem) {
 
 // Each footprint mirrors its kernel's InitBuffer calls; the model checks that it covers them.
 
+Footprint logic_footprint(DType input) {
+  // Two input buffers, floats for 32-bit input, the magnitudes, and ReduceMin's scratch rounded up
+  // to a byte for each element; two output buffers, the total and the rows' results.
+  const std::int64_t size = size_of(input);
+  return {.element_bytes = {size, 0},
+          .per_element = 2 * size + (size == 4 ? 4 : 0) + 3,
+          .per_lane = 6,
+          .fixed = std::int64_t{4} * kBlockBytes,
+          .per_packed_element = 4,
+          .least_align = kBlockBytes};  // A row of outputs is bytes, and starts on a block.
+}
+
 Footprint footprint_of(const MomentsProblem& problem) {
   const std::int64_t size = size_of(problem.input);
   // Two input buffers, values and squares; two output buffers, then the sums and the rows' results,
   // which take whole repeats.
   const std::int64_t lane_bytes = 4 * (2 * ranges_of(problem) + 1);
   Footprint footprint{{size, 0}, 2 * size + 8, 8 + lane_bytes, kBlockBytes + 32 * lane_bytes};
+  footprint.per_packed_element = 2;
   if (problem.center != Center::none) footprint.per_element += 4;
   if (problem.center == Center::compact) footprint.per_lane += 8;
   if (problem.center == Center::expanded) {
@@ -64,15 +77,14 @@ MomentsTiling moments_tiling(const TiledWork& work, int key, const MomentsProble
 
 }  // namespace
 
-ReduceAllTiling tile_reduce_all(const core::Fused& fused, bool any, const Platform& platform) {
-  // Two input buffers, the magnitudes, and ReduceMin's scratch rounded up to a byte for each
-  // element; two output buffers, the total and the rows' results.
-  constexpr Footprint kFootprint{{1, 0}, 5, 6, std::int64_t{4} * kBlockBytes};
+ReduceAllTiling tile_reduce_all(const core::Fused& fused, DType input, bool any,
+                                const Platform& platform) {
+  const Footprint footprint = logic_footprint(input);
   const LogicMode mode = mode_of(fused);
-  TiledWork work = mode == LogicMode::empty ? cut_outputs(fused.outputs, kFootprint, platform)
-                                            : cut_into_tiles(fused, kFootprint, platform);
+  TiledWork work = mode == LogicMode::empty ? cut_outputs(fused.outputs, footprint, platform)
+                                            : cut_into_tiles(fused, footprint, platform);
   work.launch.key = static_cast<int>(mode);
-  return {work.launch, work.tiles, any};
+  return {work.launch, work.tiles, element_of(input), any};
 }
 
 MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& problem,

@@ -11,7 +11,8 @@
 
 namespace axisfold::ascend {
 
-ReduceAllTiling tile_reduce_all(const core::Fused& fused, bool any, const Platform& platform);
+ReduceAllTiling tile_reduce_all(const core::Fused& fused, DType input, bool any,
+                                const Platform& platform);
 
 struct MomentsProblem {
   DType input;

@@ -37,11 +37,16 @@ constexpr bool is_float(DType dtype) {
   return dtype == DType::float32 || dtype == DType::float16 || dtype == DType::bfloat16;
 }
 
-/// For a byte type, a float type or int32.
+/// Whether `Element` has it.
+constexpr bool is_element(DType dtype) {
+  return is_byte(dtype) || is_float(dtype) || dtype == DType::int16 || dtype == DType::int32;
+}
+
 constexpr Element element_of(DType dtype) {
   if (dtype == DType::float32) return Element::float32;
   if (dtype == DType::float16) return Element::float16;
   if (dtype == DType::bfloat16) return Element::bfloat16;
+  if (dtype == DType::int16) return Element::int16;
   return dtype == DType::int32 ? Element::int32 : Element::int8;
 }
 

@@ -18,6 +18,10 @@ struct Footprint {
   std::int64_t per_element;  ///< Of a tile.
   std::int64_t per_lane;     ///< Of a tile's outputs.
   std::int64_t fixed;
+  /// Added to `per_element` where short rows are packed. 0 if the kernel cannot unpack them.
+  std::int64_t per_packed_element = 0;
+  /// Rows are padded to a multiple of this many elements, if that is more than a block.
+  std::int64_t least_align = 1;
 };
 
 struct TiledWork {

@@ -56,6 +56,9 @@ namespace model = axisfold::ascend::model;
 constexpr model::Type type_of(const int8_t*) { return model::Type::int8; }
 constexpr model::Type type_of(const uint8_t*) { return model::Type::uint8; }
 constexpr model::Type type_of(const int32_t*) { return model::Type::int32; }
+constexpr model::Type type_of(const int16_t*) { return model::Type::int16; }
+constexpr model::Type type_of(const uint16_t*) { return model::Type::uint16; }
+constexpr model::Type type_of(const uint32_t*) { return model::Type::uint32; }
 constexpr model::Type type_of(const half*) { return model::Type::half; }
 constexpr model::Type type_of(const float*) { return model::Type::float32; }
 #if __NPU_ARCH__ != 2002

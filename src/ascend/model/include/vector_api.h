@@ -223,6 +223,20 @@ AXISFOLD_MODEL_WITH_SCALAR(Mins, min)
 AXISFOLD_MODEL_WITH_SCALAR(Maxs, max)
 #undef AXISFOLD_MODEL_WITH_SCALAR
 
+inline void Muls(const LocalTensor<int32_t>& dst, const LocalTensor<int32_t>& src,
+                 const int32_t& scalarValue, int64_t count) {
+  model::multiply_integers(dst.place, src.place, scalarValue, count);
+}
+inline void CreateVecIndex(const LocalTensor<int32_t>& dst, const int32_t& firstValue,
+                           int64_t count) {
+  model::count_from(dst.place, firstValue, count);
+}
+template <class T>
+void ShiftLeft(const LocalTensor<T>& dst, const LocalTensor<T>& src, const T& scalarValue,
+               int64_t count) {
+  model::shift_left(dst.place, src.place, scalarValue, count);
+}
+
 template <class T>
 void Abs(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t count) {
   model::unary(model::Op::abs, dst.place, src.place, count);
@@ -274,6 +288,12 @@ void Select(const LocalTensor<T>& dst, const LocalTensor<uint8_t>& selMask,
             int64_t count) {
   model::check_range(dst.place, "selMode", static_cast<int64_t>(selMode), 2, 2);
   model::select(dst.place, selMask.place, src0.place, &src1.place, 0, count);
+}
+
+template <class T>
+void Gather(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+            const LocalTensor<uint32_t>& srcOffset, int64_t srcBaseAddr, int64_t count) {
+  model::gather(dst.place, src.place, srcOffset.place, srcBaseAddr, count);
 }
 
 /// Only the default strides, which fill consecutive blocks.
