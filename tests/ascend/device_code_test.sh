@@ -24,6 +24,17 @@ for wrong in 'float f(float x) { return x * 0.1; }' 'float f(unsigned n) { retur
   [[ -n $found ]] || { echo "not noticed: $wrong"; exit 1; }
 done
 
+# Under the vendor's CPU headers, sqrt takes and returns a double.
+clang++-19 -std=c++17 -pedantic-errors -D__NPU_ARCH__=2002 -I"$src" -I"$src/ascend/model/include" \
+  -fsyntax-only -x c++ - <<<'#include "kernel_operator.h"
+#define sqrt(x) __builtin_sqrt(x)
+#include "ascend/kernels/arch20.cpp"'
+
+if grep -rnE '^ +TPipe \w+_;' "$src/ascend"; then
+  echo "a TPipe is a member of a class"
+  exit 1
+fi
+
 # Rule M1: what an architecture lacks does not compile for it.
 offers() {
   clang++-19 -std=c++17 -D__NPU_ARCH__="$1" -I"$src" -I"$src/ascend/model/include" \

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ascend/support.hpp"
+#include "ascend/tiling/arithmetic.hpp"
 #include "axisfold/batch_norm.hpp"
 
 namespace axisfold::ascend::testing {
@@ -175,6 +176,42 @@ TEST(GatherStats, GuardsSmallCountsClampsAndLetsNaNThrough) {
             << platform.soc << ", count " << row.count << ", output " << i;
       }
     }
+  }
+}
+
+TEST(GatherStats, LeavesTheRunningStatisticsAloneAfterABadCount) {
+  for (const Platform& platform : kPlatforms) {
+    for (const double count : Values{-2, NAN, INFINITY}) {
+      Random random;
+      Batch batch = random_batch(random, DType::float32, 2, 70, false);
+      const Array counts = std::move(Array(DType::float32, {2}).set({0, count}));
+      GatherStatsProblem problem = batch.problem();
+      problem.count = counts.tensor;
+      const std::vector before{batch.outputs[0].values(), batch.outputs[1].values()};
+      Variation{platform}.run(gather_stats(platform, problem));
+      for (int i = 0; i < 2; ++i) {
+        EXPECT_EQ(batch.outputs[i].values(), before[i]) << platform.soc << ", " << count;
+        for (const double value : batch.outputs[2 + i].values()) ASSERT_TRUE(std::isnan(value));
+      }
+    }
+  }
+}
+
+TEST(GatherStats, IssuesEachCopyBeforeTheArithmeticOnTheOneAhead) {
+  Random random;
+  for (const Arch arch : {Arch::arch22, Arch::arch35}) {
+    const Platform platform{"two cores", arch, 2, kLeastUbBytes};
+    Batch batch = random_batch(random, DType::float32, 300, 200, false);
+    const GatherStatsTiling tiling = tile_gather_stats(batch.problem(), platform);
+    std::int64_t tiles = 0;
+    for (int core = 0; core < 2; ++core) {
+      tiles += ceil_div(tiling.first_channel[core + 1] - tiling.first_channel[core],
+                        tiling.tile_channels);
+    }
+    ASSERT_GT(tiles, 2);
+    const model::Report report = check({platform}, std::move(batch)).reports[0];
+    // All but each core's first copy, and the four that leave with each tile.
+    EXPECT_EQ(report.copies_ahead, report.copies - 2 - 4 * tiles);
   }
 }
 

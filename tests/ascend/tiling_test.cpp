@@ -73,6 +73,28 @@ TEST(Inference, SyncBatchNormGatherStats) {
   expect_refusal("must be int32 [4]", [&] { infer_gather_stats(sum, sum, {DType::int32, {5}}); });
 }
 
+TEST(Platforms, AreFoundByTheVendorsNames) {
+  for (const auto& [soc, cores] : {std::pair{"ascend310p", 8}, {"Ascend310P1", 10},
+                                   {"Ascend310P3", 8},         {"ascend910b", 48},
+                                   {"Ascend910B2C", 48},       {"Ascend910B3", 40},
+                                   {"Ascend910B4-1", 40},      {"ascend910_93", 48},
+                                   {"Ascend910_9372", 40},     {"Ascend910_9391", 48},
+                                   {"ascend950", 64},          {"Ascend950PR_950z", 8},
+                                   {"Ascend950DT_950x", 16},   {"Ascend950PR_957bx", 56},
+                                   {"Ascend950DT_9581", 64},   {"Ascend950DT_95A1", 72},
+                                   {"Ascend910B9", 0},         {"ascend910", 0},
+                                   {"Ascend310B1", 0},         {"", 0}}) {
+    EXPECT_EQ(find_platform(soc).value_or(Platform{}).cores, cores) << soc;
+  }
+  EXPECT_EQ(find_platform("Ascend910_9362").value_or(Platform{}).arch, Arch::arch22);
+}
+
+TEST(Platforms, LeaveTheVendorItsPartOfTheDevicesUb) {
+  EXPECT_EQ(platform_of(Arch::arch22, 40, 196'352).ub_bytes, 184 * 1024);
+  EXPECT_EQ(platform_of(Arch::arch35, 8, 100'000).ub_bytes, 100'000);
+  expect_refusal("cores, not 0", [] { platform_of(Arch::arch22, 0, 196'352); });
+}
+
 TEST(Tiling, NamesTheModeAfterFusion) {
   const auto mode = [](const Shape& shape) {
     return LogicMode{

@@ -2,10 +2,8 @@
 
 #define AXISFOLD_ARCH arch22
 
-#include "ascend/kernels/gather_stats.hpp"
-#include "ascend/kernels/moments.hpp"
+#include "ascend/kernels/entries.hpp"
 #include "ascend/kernels/nrm2.hpp"
-#include "ascend/kernels/reduce_all.hpp"
 #include "ascend/kernels/restride.hpp"
 
 const axisfold::ascend::Launchers& axisfold::ascend::arch22::launchers() {

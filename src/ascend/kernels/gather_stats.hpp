@@ -8,76 +8,137 @@
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
-class GatherStats {
+/// Brings in all that one core reads, in the order in which it is used, and always one copy ahead:
+/// the counts, and then for each tile of channels its sums, square sums and running statistics.
+class GatherStatsFeed {
  public:
-  __aicore__ explicit GatherStats(const GatherStatsTiling& tiling)
-      : tiling_(tiling), size_(size_of(tiling.values)) {
-    const int32_t elements = tiling.tile_rows * tiling.tile_channels;
-    const int32_t lane_bytes = tiling.tile_channels * kFloatBytes;
-    inlet_.init(pipe_, elements * size_ + kCountBytes);
-    outlet_.init(pipe_, lane_bytes);
-    folder_.init(pipe_, tiling.tile_channels);
-    pipe_.InitBuffer(wide_,
-                     (size_ == kFloatBytes ? lane_bytes : elements * kFloatBytes) + kCountBytes);
-    pipe_.InitBuffer(mean_, lane_bytes);
-    pipe_.InitBuffer(variance_, lane_bytes);
+  static constexpr int64_t kCountsAtOnce = kCountBytes / kFloatBytes;
+
+  __aicore__ GatherStatsFeed(TPipe& pipe, const GatherStatsTiling& tiling,
+                             const GatherStatsMemory& at)
+      : tiling_(tiling),
+        size_(size_of(tiling.values)),
+        own_(own_channels(tiling)),
+        counts_(memory_at(at.count)),
+        matrices_{memory_at(at.sum), memory_at(at.square_sum)},
+        running_{memory_at(at.output[kRunningMean]), memory_at(at.output[kRunningVariance])},
+        row_blocks_(ceil_div(tiling.rows, tiling.tile_rows)) {
+    inlet_.init(pipe, tiling.tile_rows * tiling.tile_channels * size_ + kCountBytes);
   }
 
-  __aicore__ void run(const Memory& sum, const Memory& square_sum, const Memory& counts,
-                      const Memory (&outputs)[4]) {
-    const Weights weights(total_count(counts), tiling_.momentum);
+  __aicore__ void start() { fetch_next(); }
+  /// The one before must have been released.
+  __aicore__ Bytes take() {
+    fetch_next();
+    return inlet_.take();
+  }
+  __aicore__ void release(const Bytes& raw) { inlet_.release(raw); }
+
+ private:
+  __aicore__ void fetch_next() {
+    if (counted_ < tiling_.rows) {
+      const int64_t count = lesser(kCountsAtOnce, tiling_.rows - counted_);
+      const int32_t size = size_of(tiling_.counts);
+      inlet_.fetch(counts_[counted_ * size], run_of(count * size));
+      counted_ += count;
+    } else if (own_.begin < own_.end) {
+      fetch_for_channels(
+          static_cast<int32_t>(lesser(tiling_.tile_channels, own_.end - own_.begin)));
+    }
+  }
+
+  __aicore__ void fetch_for_channels(int32_t width) {
+    const int64_t matrix = step_ / row_blocks_;
+    if (matrix < 2) {
+      const int64_t row = step_ % row_blocks_ * tiling_.tile_rows;
+      const int64_t stride = matrix == 0 ? tiling_.strides.sum[0] : tiling_.strides.square_sum[0];
+      Rows rows = run_of(width * size_);
+      rows.count = static_cast<int32_t>(lesser(tiling_.tile_rows, tiling_.rows - row));
+      rows.step = stride * size_;
+      inlet_.fetch(matrices_[matrix][(row * stride + own_.begin) * size_], rows);
+    } else {
+      inlet_.fetch(running_[step_ - 2 * row_blocks_][own_.begin * size_], run_of(width * size_));
+    }
+    step_ = (step_ + 1) % (2 * row_blocks_ + 2);
+    if (step_ == 0) own_.begin += width;
+  }
+
+  const GatherStatsTiling& tiling_;
+  int32_t size_;
+  Span own_;  // The channels still to fetch.
+  Memory counts_;
+  Memory matrices_[2];
+  Memory running_[2];
+  int64_t row_blocks_;
+  int64_t counted_ = 0;
+  int64_t step_ = 0;  // Within this tile of channels.
+  Inlet inlet_;
+};
+
+class GatherStats {
+ public:
+  __aicore__ GatherStats(TPipe& pipe, const GatherStatsTiling& tiling, const GatherStatsMemory& at)
+      : tiling_(tiling), at_(at), size_(size_of(tiling.values)), feed_(pipe, tiling, at) {
+    const int32_t elements = tiling.tile_rows * tiling.tile_channels;
+    const int32_t lane_bytes = tiling.tile_channels * kFloatBytes;
+    outlet_.init(pipe, lane_bytes);
+    folder_.init(pipe, tiling.tile_channels);
+    pipe.InitBuffer(wide_,
+                    (size_ == kFloatBytes ? lane_bytes : elements * kFloatBytes) + kCountBytes);
+    pipe.InitBuffer(mean_, lane_bytes);
+    pipe.InitBuffer(variance_, lane_bytes);
+  }
+
+  __aicore__ void run() {
+    feed_.start();
+    const Weights weights(total_count(), tiling_.momentum);
     const Span own = own_channels(tiling_);
     const Floats mean = mean_.Get<float>();
     const Floats variance = variance_.Get<float>();
     for (int64_t at = own.begin; at < own.end; at += tiling_.tile_channels) {
       const Patch channels = one_row(at, lesser(tiling_.tile_channels, own.end - at));
-      average_rows(mean, sum, tiling_.strides.sum[0], channels, weights);
-      average_rows(variance, square_sum, tiling_.strides.square_sum[0], channels, weights);
+      average_rows(mean, channels.width, weights);
+      average_rows(variance, channels.width, weights);
       subtract_squared_mean(channels.width);
-      outlet_.write(mean, channels, tiling_.batch, outputs[kBatchMean]);
-      outlet_.write(inverse_deviation(channels.width), channels, tiling_.batch,
-                    outputs[kBatchInvstd]);
-      update(outputs[kRunningMean], channels, weights.old, mean, weights.new_mean);
-      update(outputs[kRunningVariance], channels, weights.old, variance, weights.new_variance);
+      outlet_.write(mean, channels, tiling_.batch, output(kBatchMean));
+      outlet_.write(inverse_deviation(channels.width, weights), channels, tiling_.batch,
+                    output(kBatchInvstd));
+      update(kRunningMean, channels, weights, mean, weights.new_mean);
+      update(kRunningVariance, channels, weights, variance, weights.new_variance);
     }
   }
 
  private:
-  __aicore__ float total_count(const Memory& counts) {
-    const int32_t size = size_of(tiling_.counts);
-    const int64_t step = kCountBytes / kFloatBytes;
+  __aicore__ Memory output(int32_t which) const { return memory_at(at_.output[which]); }
+
+  __aicore__ float total_count() {
     CompensatedSum total;
-    for (int64_t at = 0; at < tiling_.rows; at += step) {
-      const int64_t count = lesser(step, tiling_.rows - at);
+    for (int64_t at = 0; at < tiling_.rows; at += GatherStatsFeed::kCountsAtOnce) {
+      const int64_t count = lesser(GatherStatsFeed::kCountsAtOnce, tiling_.rows - at);
       const auto padded = static_cast<int32_t>(round_up(count, kFloatsPerBlock));
-      inlet_.fetch(counts[at * size], run_of(count * size));
-      const Bytes raw = inlet_.take();
+      const Bytes raw = feed_.take();
       total.add(
           sum_of(widen(tiling_.counts, raw, wide_.Get<float>(), padded), padded, folder_.room()));
-      inlet_.release(raw);
+      feed_.release(raw);
     }
     return total.value();
   }
 
-  /// With key 10001 the loop runs once.
-  __aicore__ void average_rows(const Floats& average, const Memory& matrix, int64_t row_stride,
-                               const Patch& channels, const Weights& weights) {
-    const int32_t width = channels.width;
+  /// Of the feed's next matrix. With key 10001 the loop runs once.
+  __aicore__ void average_rows(const Floats& average, int32_t width, const Weights& weights) {
     const auto pitch = static_cast<int32_t>(round_up(width, kBlockBytes / size_));
     Duplicate(average, 0.0F, width);
     vector_fence();
     for (int64_t row = 0; row < tiling_.rows; row += tiling_.tile_rows) {
       const auto rows = static_cast<int32_t>(lesser(tiling_.tile_rows, tiling_.rows - row));
-      inlet_.fetch(matrix[(row * row_stride + channels.first) * size_],
-                   Rows{rows, width * size_, row_stride * size_, pitch * size_});
-      const Bytes raw = inlet_.take();
+      const Bytes raw = feed_.take();
       const Floats values = widen(tiling_.values, raw, wide_.Get<float>(), rows * pitch);
       if (tiling_.row_adds) {
         folder_.fold_tile(average, values, rows, 1, width, pitch, false);
       } else {
         folder_.fold_matrix<Pattern::Reduce::RA>(average, values, rows, pitch, width);
       }
-      inlet_.release(raw);
+      feed_.release(raw);
     }
     Duplicate(folder_.room(), weights.divisor, width);
     vector_fence();
@@ -97,11 +158,11 @@ class GatherStats {
     vector_fence();
   }
 
-  __aicore__ Floats inverse_deviation(int32_t count) {
+  __aicore__ Floats inverse_deviation(int32_t count, const Weights& weights) {
     const Floats result = folder_.room();
     const Floats ones = wide_.Get<float>();
     Adds(result, variance_.Get<float>(), tiling_.eps, count);
-    Duplicate(ones, 1.0F, count);
+    Duplicate(ones, weights.is_sound ? 1.0F : weights.presence, count);
     vector_fence();
     Sqrt(result, result, count);
     vector_fence();
@@ -111,24 +172,23 @@ class GatherStats {
   }
 
   /// running = running * old + batch * fresh. It destroys `batch`.
-  __aicore__ void update(const Memory& running, const Patch& channels, float old,
+  __aicore__ void update(int32_t running, const Patch& channels, const Weights& weights,
                          const Floats& batch, float fresh) {
     const int32_t count = channels.width;
-    inlet_.fetch(running[channels.first * size_], run_of(count * size_));
-    const Bytes raw = inlet_.take();
+    const Bytes raw = feed_.take();
     const Floats past = widen(tiling_.values, raw, wide_.Get<float>(), count);
-    Muls(past, past, old, count);
+    Muls(past, past, weights.old, count);
     Muls(batch, batch, fresh, count);
     vector_fence();
     combine<Fold::sum>(batch, past, count);
-    inlet_.release(raw);
-    outlet_.write(batch, channels, tiling_.values, running);
+    feed_.release(raw);
+    if (weights.is_sound) outlet_.write(batch, channels, tiling_.values, output(running));
   }
 
   const GatherStatsTiling& tiling_;
+  const GatherStatsMemory& at_;
   int32_t size_;
-  TPipe pipe_;
-  Inlet inlet_;
+  GatherStatsFeed feed_;
   Outlet outlet_;
   Folder<Fold::sum, float> folder_;
   Scratch wide_;
@@ -136,19 +196,9 @@ class GatherStats {
   Scratch variance_;
 };
 
-static __global__ __vector__ void gather_stats(GM_ADDR sum, GM_ADDR square_sum, GM_ADDR counts,
-                                               GM_ADDR mean, GM_ADDR variance, GM_ADDR batch_mean,
-                                               GM_ADDR batch_invstd, GatherStatsTiling tiling) {
-  GatherStats(tiling).run(
-      memory_at(sum), memory_at(square_sum), memory_at(counts),
-      {memory_at(mean), memory_at(variance), memory_at(batch_mean), memory_at(batch_invstd)});
-}
-
-inline void launch_gather_stats(const GatherStatsTiling& tiling, const GatherStatsPointers& at,
-                                void* stream) {
-  AXISFOLD_LAUNCH("sync_batch_norm_gather_stats", gather_stats, tiling.launch, stream, at.sum,
-                  at.square_sum, at.count, at.output[0], at.output[1], at.output[2], at.output[3],
-                  tiling);
+__aicore__ inline void gather_stats(const GatherStatsTiling& tiling, const GatherStatsMemory& at) {
+  TPipe pipe;
+  GatherStats(pipe, tiling, at).run();
 }
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

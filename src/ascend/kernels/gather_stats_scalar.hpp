@@ -60,26 +60,27 @@ __aicore__ inline void write_channel(const GatherStatsTiling& tiling, const Weig
   const float mean = sum / weights.divisor * weights.presence;
   const float spread = square_sum / weights.divisor * weights.presence - mean * mean;
   const float variance = spread < 0.0F ? 0.0F : spread;
+  // The device compiler's sqrt takes a float, but under the vendor's CPU headers it is a double's.
+  const float deviation = sqrt(variance + tiling.eps);
   const float results[4] = {mean * weights.new_mean, variance * weights.new_variance, mean,
-                            1.0F / sqrt(variance + tiling.eps)};
+                            1.0F / deviation};
   for (int32_t i = 0; i < 4; ++i) {
     const int64_t at = channel * tiling.strides.output[i];
     const bool is_running = i == kRunningMean || i == kRunningVariance;
+    if (is_running && !weights.is_sound) continue;
     outputs[i].set(at, is_running ? outputs[i].get(at) * weights.old + results[i] : results[i]);
   }
 }
 
-static __global__ __aicore__ void gather_stats(GM_ADDR sum, GM_ADDR square_sum, GM_ADDR counts,
-                                               GM_ADDR mean, GM_ADDR variance, GM_ADDR batch_mean,
-                                               GM_ADDR batch_invstd, GatherStatsTiling tiling) {
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AICORE);
-  const Scalars sums(sum, tiling.values);
-  const Scalars square_sums(square_sum, tiling.values);
-  const Scalars each_count(counts, tiling.counts);
-  Scalars outputs[4] = {{mean, tiling.values},
-                        {variance, tiling.values},
-                        {batch_mean, tiling.batch},
-                        {batch_invstd, tiling.batch}};
+__aicore__ inline void gather_stats(const GatherStatsTiling& tiling,
+                                    const GatherStatsMemory& memory) {
+  const Scalars sums(memory.sum, tiling.values);
+  const Scalars square_sums(memory.square_sum, tiling.values);
+  const Scalars each_count(memory.count, tiling.counts);
+  Scalars outputs[4] = {{memory.output[kRunningMean], tiling.values},
+                        {memory.output[kRunningVariance], tiling.values},
+                        {memory.output[kBatchMean], tiling.batch},
+                        {memory.output[kBatchInvstd], tiling.batch}};
   CompensatedSum count;
   for (int64_t row = 0; row < tiling.rows; ++row) {
     count.add(each_count.get(row * tiling.strides.count));
@@ -98,13 +99,6 @@ static __global__ __aicore__ void gather_stats(GM_ADDR sum, GM_ADDR square_sum, 
     }
   }
   outputs[0].clean_cache();
-}
-
-inline void launch_gather_stats(const GatherStatsTiling& tiling, const GatherStatsPointers& at,
-                                void* stream) {
-  AXISFOLD_LAUNCH("sync_batch_norm_gather_stats", gather_stats, tiling.launch, stream, at.sum,
-                  at.square_sum, at.count, at.output[0], at.output[1], at.output[2], at.output[3],
-                  tiling);
 }
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -12,24 +12,24 @@ namespace axisfold::ascend::AXISFOLD_ARCH {
 template <Element kInput, bool kGroup, bool kLastReduced>
 class Moments {
  public:
-  __aicore__ Moments(const MomentsTiling& tiling, GM_ADDR x, GM_ADDR mean, GM_ADDR y,
+  __aicore__ Moments(TPipe& pipe, const MomentsTiling& tiling, GM_ADDR x, GM_ADDR mean, GM_ADDR y,
                      GM_ADDR partials)
       : tiling_(tiling), tiles_(tiling.tiles), x_(memory_at(x)), y_(memory_at(y)) {
     const int32_t raw_bytes = tiles_.elements * size_of(kInput);
     const int32_t tile_bytes = tiles_.elements * kFloatBytes;
     const int32_t lane_bytes = tiles_.lanes * kFloatBytes;
     if constexpr (kGroup) partials_ = memory_at(partials);
-    inlet_.init(pipe_, raw_bytes);
-    outlet_.init(pipe_, lane_bytes);
-    folder_.init(pipe_, static_cast<int32_t>(round_up(tiles_.lanes, kFloatsPerRepeat)));
-    pipe_.InitBuffer(values_, tile_bytes);
-    pipe_.InitBuffer(squares_, tile_bytes);
-    sums_.init(pipe_, tiling, squares_.Get<float>());
-    unpacker_.init(pipe_, tiles_);
+    inlet_.init(pipe, raw_bytes);
+    outlet_.init(pipe, lane_bytes);
+    folder_.init(pipe, static_cast<int32_t>(round_up(tiles_.lanes, kFloatsPerRepeat)));
+    pipe.InitBuffer(values_, tile_bytes);
+    pipe.InitBuffer(squares_, tile_bytes);
+    sums_.init(pipe, tiling, squares_.Get<float>());
+    unpacker_.init(pipe, tiles_);
     if (tiling.center == Center::none) return;
     mean_ = memory_at(mean);
-    mean_inlet_.init(pipe_, tiling.center == Center::expanded ? raw_bytes : lane_bytes);
-    pipe_.InitBuffer(center_, tile_bytes);
+    mean_inlet_.init(pipe, tiling.center == Center::expanded ? raw_bytes : lane_bytes);
+    pipe.InitBuffer(center_, tile_bytes);
   }
 
   __aicore__ void run() {
@@ -266,7 +266,6 @@ class Moments {
   Memory y_;
   Memory mean_;
   Memory partials_;
-  TPipe pipe_;
   Inlet inlet_;
   Inlet mean_inlet_;
   Outlet outlet_;
@@ -281,25 +280,12 @@ class Moments {
   int32_t expanded_width_ = 0;
 };
 
-template <Element kInput, bool kLastReduced>
-__global__ __vector__ void moments_normal(GM_ADDR x, GM_ADDR mean, GM_ADDR y,
-                                          MomentsTiling tiling) {
-  Moments<kInput, false, kLastReduced>(tiling, x, mean, y, nullptr).run();
-}
-
-template <Element kInput, bool kLastReduced>
-__schedmode__(1) __global__
-    __mix__(0, 1) void moments_group(GM_ADDR x, GM_ADDR mean, GM_ADDR y, GM_ADDR partials,
-                                     MomentsTiling tiling) {
-  Moments<kInput, true, kLastReduced>(tiling, x, mean, y, partials).run();
-}
-
+/// The empty template: one value for every output.
 template <Element kOutput>
-__global__ __vector__ void moments_empty(GM_ADDR y, MomentsTiling tiling) {
+__aicore__ inline void fill_outputs(TPipe& pipe, const MomentsTiling& tiling, GM_ADDR y) {
   const Span own = own_share(tiling.tiles.outputs);
   if (own.begin == own.end) return;
   const int32_t lanes = tiling.tiles.lanes;
-  TPipe pipe;
   Outlet outlet;
   Scratch fill;
   outlet.init(pipe, lanes * size_of(kOutput));
@@ -310,36 +296,6 @@ __global__ __vector__ void moments_empty(GM_ADDR y, MomentsTiling tiling) {
     outlet.write(fill.Get<float>(), one_row(at, lesser(lanes, own.end - at)), kOutput,
                  memory_at(y));
   }
-}
-
-template <Element kInput>
-void launch_moments_of(const MomentsTiling& tiling, uint8_t* x, uint8_t* mean, uint8_t* y,
-                       uint8_t* partials, void* stream) {
-  [[maybe_unused]] const char* name =
-      tiling.center == Center::none ? "reduce_mean" : "reduce_std_v2_update";
-  const Launch& setup = tiling.launch;
-  if (setup.key == kKeyEmpty) {
-    AXISFOLD_LAUNCH(name, moments_empty<kInput>, setup, stream, y, tiling);
-  } else if (setup.key == (kKeyGroup | kKeyLastReduced)) {
-    AXISFOLD_LAUNCH(name, (moments_group<kInput, true>), setup, stream, x, mean, y, partials,
-                    tiling);
-  } else if (setup.key == kKeyGroup) {
-    AXISFOLD_LAUNCH(name, (moments_group<kInput, false>), setup, stream, x, mean, y, partials,
-                    tiling);
-  } else if (setup.key == kKeyLastReduced) {
-    AXISFOLD_LAUNCH(name, (moments_normal<kInput, true>), setup, stream, x, mean, y, tiling);
-  } else {
-    AXISFOLD_LAUNCH(name, (moments_normal<kInput, false>), setup, stream, x, mean, y, tiling);
-  }
-}
-
-inline void launch_moments(const MomentsTiling& tiling, uint8_t* x, uint8_t* mean, uint8_t* y,
-                           uint8_t* partials, void* stream) {
-  const Element element = tiling.launch.key == kKeyEmpty ? tiling.output : tiling.input;
-  auto* launch = launch_moments_of<Element::float32>;
-  if (element == Element::float16) launch = launch_moments_of<Element::float16>;
-  if (element == Element::bfloat16) launch = launch_moments_of<Element::bfloat16>;
-  launch(tiling, x, mean, y, partials, stream);
 }
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -12,50 +12,41 @@ namespace axisfold::ascend::AXISFOLD_ARCH {
 template <Fold kFold>
 class Logic {
  public:
-  __aicore__ Logic(const ReduceAllTiling& tiling, GM_ADDR x, GM_ADDR y)
+  __aicore__ Logic(TPipe& pipe, const ReduceAllTiling& tiling, GM_ADDR x, GM_ADDR y)
       : tiles_(tiling.tiles),
+        mode_(static_cast<LogicMode>(tiling.launch.key)),
         input_(tiling.input),
         size_(size_of(input_)),
         x_(memory_at(x)),
         y_(memory_at(y)) {
     const Tiles& tiles = tiling.tiles;
-    inlet_.init(pipe_, tiles.elements * size_);
-    outlet_.init(pipe_, tiles.lanes);
-    folder_.init(pipe_, tiles.lanes);
-    pipe_.InitBuffer(magnitudes_, tiles.elements * sizeof(half));
-    pipe_.InitBuffer(total_, tiles.lanes * sizeof(half));
-    pipe_.InitBuffer(verdict_, 2 * kBlockBytes + tiles.elements / kBlockBytes);
-    if (size_ == kFloatBytes) pipe_.InitBuffer(floats_, tiles.elements * kFloatBytes);
-    if (tiles.packed > 1) pipe_.InitBuffer(unpacked_, tiles.elements * sizeof(half));
-    unpacker_.init(pipe_, tiles);
-  }
-
-  /// The result of reducing nothing, which is also where a merge starts.
-  __aicore__ void fill_with_identity() {
-    const Span blocks = own_share(ceil_div(tiles_.outputs, kBlockBytes));
-    const int64_t end = lesser(blocks.end * kBlockBytes, tiles_.outputs);
-    for (int64_t at = blocks.begin * kBlockBytes; at < end; at += tiles_.lanes) {
-      const Patch patch = one_row(at, lesser(tiles_.lanes, end - at));
-      reset(patch);
-      write(patch);
-    }
+    inlet_.init(pipe, tiles.elements * size_);
+    outlet_.init(pipe, tiles.lanes);
+    folder_.init(pipe, tiles.lanes);
+    pipe.InitBuffer(magnitudes_, tiles.elements * sizeof(half));
+    pipe.InitBuffer(total_, tiles.lanes * sizeof(half));
+    pipe.InitBuffer(verdict_, 2 * kBlockBytes + tiles.elements / kBlockBytes);
+    if (size_ == kFloatBytes) pipe.InitBuffer(floats_, tiles.elements * kFloatBytes);
+    if (tiles.packed > 1) pipe.InitBuffer(unpacked_, tiles.elements * sizeof(half));
+    unpacker_.init(pipe, tiles);
   }
 
   /// Each output belongs to one core.
   __aicore__ void reduce_alone() {
+    if (mode_ == LogicMode::empty) return fill_with_identity();
     TileWalk walk(tiles_);
     pipeline(walk, *this);
   }
 
   /// Cores share outputs, and merge into them atomically.
-  __aicore__ void reduce_together(bool stop_early) {
+  __aicore__ void reduce_together() {
     fill_with_identity();
     meet_all_cores();
     if constexpr (kFold == Fold::min) SetAtomicMin<int8_t>();
     if constexpr (kFold == Fold::max) SetAtomicMax<int8_t>();
     merging_ = true;
     TileWalk walk(tiles_);
-    if (stop_early) {
+    if (mode_ == LogicMode::full) {
       reduce_until_settled(walk);
     } else {
       pipeline(walk, *this);
@@ -136,6 +127,17 @@ class Logic {
     for (; filled < pitch; filled += kHalvesPerBlock) deal_blocks(raw[filled], blocks, rows, pitch);
   }
 
+  /// The result of reducing nothing, which is also where a merge starts.
+  __aicore__ void fill_with_identity() {
+    const Span blocks = own_share(ceil_div(tiles_.outputs, kBlockBytes));
+    const int64_t end = lesser(blocks.end * kBlockBytes, tiles_.outputs);
+    for (int64_t at = blocks.begin * kBlockBytes; at < end; at += tiles_.lanes) {
+      const Patch patch = one_row(at, lesser(tiles_.lanes, end - at));
+      reset(patch);
+      write(patch);
+    }
+  }
+
   // For a single output. The cores look at it after rounds of doubling length, so all of them stop
   // within twice the work that found the answer, at the price of a few barriers.
   __aicore__ void reduce_until_settled(TileWalk& walk) {
@@ -173,11 +175,11 @@ class Logic {
   }
 
   const Tiles& tiles_;
+  LogicMode mode_;
   Element input_;
   int32_t size_;
   Memory x_;
   Memory y_;
-  TPipe pipe_;
   Inlet inlet_;
   Outlet outlet_;
   Folder<kFold, half> folder_;
@@ -190,38 +192,5 @@ class Logic {
   bool changed_ = false;
   bool merging_ = false;
 };
-
-template <Fold kFold>
-__global__ __vector__ void reduce_all_alone(GM_ADDR x, GM_ADDR y, ReduceAllTiling tiling) {
-  Logic<kFold> kernel(tiling, x, y);
-  if (tiling.launch.key == static_cast<int32_t>(LogicMode::empty)) {
-    kernel.fill_with_identity();
-  } else {
-    kernel.reduce_alone();
-  }
-}
-
-template <Fold kFold>
-__schedmode__(1) __global__
-    __mix__(0, 1) void reduce_all_together(GM_ADDR x, GM_ADDR y, ReduceAllTiling tiling) {
-  Logic<kFold> kernel(tiling, x, y);
-  kernel.reduce_together(tiling.launch.key == static_cast<int32_t>(LogicMode::full));
-}
-
-template <Fold kFold>
-void launch_logic(const ReduceAllTiling& tiling, uint8_t* x, uint8_t* y, void* stream) {
-  [[maybe_unused]] const char* name = kFold == Fold::min ? "reduce_all" : "reduce_any";
-  const bool may_stop_early =
-      tiling.launch.key == static_cast<int32_t>(LogicMode::full) && tiling.tiles.reduced.tiles > 1;
-  if (tiling.tiles.groups > 1 || may_stop_early) {
-    AXISFOLD_LAUNCH(name, reduce_all_together<kFold>, tiling.launch, stream, x, y, tiling);
-  } else {
-    AXISFOLD_LAUNCH(name, reduce_all_alone<kFold>, tiling.launch, stream, x, y, tiling);
-  }
-}
-
-inline void launch_reduce_all(const ReduceAllTiling& tiling, uint8_t* x, uint8_t* y, void* stream) {
-  (tiling.any ? launch_logic<Fold::max> : launch_logic<Fold::min>)(tiling, x, y, stream);
-}
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

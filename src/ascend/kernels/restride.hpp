@@ -9,11 +9,11 @@ namespace axisfold::ascend::AXISFOLD_ARCH {
 
 class Restride {
  public:
-  __aicore__ Restride(const RestrideTiling& tiling, GM_ADDR from, GM_ADDR to)
+  __aicore__ Restride(TPipe& pipe, const RestrideTiling& tiling, GM_ADDR from, GM_ADDR to)
       : tiling_(tiling), from_(memory_at(from)), to_(memory_at(to)) {
-    inlet_.init(pipe_, tiling.tiles.elements * size_of(tiling.from));
-    outlet_.init(pipe_, tiling.tiles.elements * size_of(tiling.to));
-    if (tiling.from != tiling.to) pipe_.InitBuffer(floats_, tiling.tiles.elements * kFloatBytes);
+    inlet_.init(pipe, tiling.tiles.elements * size_of(tiling.from));
+    outlet_.init(pipe, tiling.tiles.elements * size_of(tiling.to));
+    if (tiling.from != tiling.to) pipe.InitBuffer(floats_, tiling.tiles.elements * kFloatBytes);
   }
 
   __aicore__ void copy_in(const Tile& tile) { inlet_.fetch(from_, tile, 0, size_of(tiling_.from)); }
@@ -38,7 +38,6 @@ class Restride {
   const RestrideTiling& tiling_;
   Memory from_;
   Memory to_;
-  TPipe pipe_;
   Inlet inlet_;
   Outlet outlet_;
   Scratch floats_;
@@ -46,7 +45,8 @@ class Restride {
 };
 
 static __global__ __vector__ void restride(GM_ADDR from, GM_ADDR to, RestrideTiling tiling) {
-  Restride kernel(tiling, from, to);
+  TPipe pipe;
+  Restride kernel(pipe, tiling, from, to);
   TileWalk walk(tiling.tiles);
   pipeline(walk, kernel);
 }

@@ -66,6 +66,7 @@ struct ReduceAllTiling {
   Tiles tiles;
   Element input;
   bool any;
+  bool together;  ///< The cores meet at barriers, to merge their results or to stop early.
 };
 
 // Mean and ReduceStdV2Update

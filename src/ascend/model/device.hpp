@@ -30,6 +30,8 @@ struct Report {
   std::int64_t vector_calls = 0;
   std::int64_t vector_elements = 0;  ///< That those calls went over, padding included.
   std::int64_t copies = 0;           ///< To and from global memory.
+  /// Buffers that were filled while an earlier one still awaited its arithmetic.
+  std::int64_t copies_ahead = 0;
   std::vector<std::int64_t> read_by_block = {};
 };
 

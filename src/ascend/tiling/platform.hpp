@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace axisfold::ascend {
 
@@ -21,6 +23,14 @@ inline constexpr Platform kAscend310P{"ascend310p", Arch::arch20, 8, 248 * 1024}
 inline constexpr Platform kAscend910B{"ascend910b", Arch::arch22, 48, 184 * 1024};
 inline constexpr Platform kAscend950{"ascend950", Arch::arch35, 64, 248 * 1024};
 inline constexpr std::array kPlatforms{kAscend310P, kAscend910B, kAscend950};
+
+/// The chip or the family that CANN calls `soc`, in any case of letters: "Ascend910B3",
+/// "ascend910_93". Nothing if it has no kernels, or its number of cores is not known.
+std::optional<Platform> find_platform(std::string_view soc);
+
+/// The platform of a device that reports these cores and this much UB, some of which the vendor's
+/// own calls may need.
+Platform platform_of(Arch arch, std::int64_t cores, std::int64_t ub_bytes);
 
 /// The least UB that every tiling can work with.
 inline constexpr int kLeastUbBytes = 12 * 1024;

@@ -84,7 +84,8 @@ ReduceAllTiling tile_reduce_all(const core::Fused& fused, DType input, bool any,
   TiledWork work = mode == LogicMode::empty ? cut_outputs(fused.outputs, footprint, platform)
                                             : cut_into_tiles(fused, footprint, platform);
   work.launch.key = static_cast<int>(mode);
-  return {work.launch, work.tiles, element_of(input), any};
+  const bool may_stop_early = mode == LogicMode::full && work.tiles.reduced.tiles > 1;
+  return {work.launch, work.tiles, element_of(input), any, work.tiles.groups > 1 || may_stop_early};
 }
 
 MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& problem,
