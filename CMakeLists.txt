@@ -32,6 +32,7 @@ endif()
 if(AXISFOLD_ASCEND_TOOLKIT)
   set(AXISFOLD_C_LIBRARIES OFF) # Their aclnn symbols would collide with the toolkit's.
   add_subdirectory(src/ascend)
+  add_subdirectory(src/cann)
 elseif(AXISFOLD_C_LIBRARIES)
   add_subdirectory(src/ascend)
   add_subdirectory(src/blas)

@@ -12,3 +12,11 @@ foreach(source reduce_all.cpp reduce_std_v2_update.c sync_batch_norm_gather_stat
   target_link_libraries(example_${name} PRIVATE axisfold::cann)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
+
+# AXISFOLD_SOC matters only where the card library was built over the model.
+if(TARGET axisfold::card)
+  add_executable(example_card card.cpp)
+  target_link_libraries(example_card PRIVATE axisfold::card)
+  add_test(NAME example_card COMMAND example_card)
+  set_tests_properties(example_card PROPERTIES ENVIRONMENT AXISFOLD_SOC=Ascend910B3)
+endif()

@@ -23,3 +23,8 @@ target_link_libraries(axisfold_ascend_model PUBLIC axisfold_ascend_host)
 set_source_files_properties(kernels/arch20.cpp PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=2002)
 set_source_files_properties(kernels/arch22.cpp PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=2201)
 set_source_files_properties(kernels/arch35.cpp PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=3510)
+
+option(AXISFOLD_CARD_ON_MODEL "Build libaxisfold_card over the checking model" OFF)
+if(AXISFOLD_CARD_ON_MODEL OR AXISFOLD_TESTS)
+  add_subdirectory(card)
+endif()

@@ -1,20 +1,34 @@
-add_library(axisfold_cann SHARED
-  aclblas.cpp
-  aclnn/arguments.cpp
+# The aclnn and aclblas layer, which libaxisfold_card shares. See surroundings.hpp.
+add_library(axisfold_cann_layer STATIC
   aclnn/executor.cpp
-  aclnn/operators.cpp
   aclnn/request.cpp
   aclnn/rules.cpp
-  backend/ascend_backend.cpp
-  backend/cpu_backend.cpp
+  backend/kernel_backend.cpp
+  blas.cpp
+  data_types.cpp
   failure.cpp
-  handles.cpp
-  runtime/data_types.cpp
+  handles.cpp)
+axisfold_internal(axisfold_cann_layer)
+target_link_libraries(axisfold_cann_layer PUBLIC axisfold_ascend_host)
+if(AXISFOLD_ASCEND_TOOLKIT)
+  target_include_directories(axisfold_cann_layer SYSTEM PRIVATE $ENV{ASCEND_HOME_PATH}/include)
+  return()
+endif()
+target_include_directories(axisfold_cann_layer PRIVATE ${axisfold_SOURCE_DIR}/include/axisfold/cann)
+
+add_library(axisfold_cann SHARED
+  aclblas.cpp
+  aclnn/operators.cpp
+  backend/cpu_backend.cpp
+  runtime/chip.cpp
   runtime/device.cpp
-  runtime/memory.cpp)
+  runtime/executors.cpp
+  runtime/memory.cpp
+  runtime/numbers.cpp
+  runtime/tensors.cpp)
 add_library(axisfold::cann ALIAS axisfold_cann)
 axisfold_internal(axisfold_cann)
-target_link_libraries(axisfold_cann PRIVATE axisfold_ascend_model axisfold_engine)
+target_link_libraries(axisfold_cann PRIVATE axisfold_cann_layer axisfold_ascend_model axisfold_engine)
 target_link_options(axisfold_cann PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
 set_target_properties(axisfold_cann PROPERTIES

@@ -6,7 +6,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "acl/acl.h"
 #include "axisfold/error.hpp"
 
 namespace axisfold::cann {
@@ -99,13 +98,12 @@ int report_current_exception(const char* function, const StatusCodes& codes) noe
   }
 }
 
-}  // namespace axisfold::cann
-
-const char* aclGetRecentErrMsg() {
-  using axisfold::cann::unread_message;
-  thread_local axisfold::cann::MessageBuffer delivered;
+const char* take_recent_message() noexcept {
+  thread_local MessageBuffer delivered;
   if (unread_message[0] == '\0') return nullptr;
   delivered = unread_message;
   unread_message[0] = '\0';
   return delivered.data();
 }
+
+}  // namespace axisfold::cann

@@ -54,6 +54,9 @@ void require(const void* pointer, const char* name);
 /// Inside a handler: records the exception's message for this thread, and returns its status.
 int report_current_exception(const char* function, const StatusCodes& codes) noexcept;
 
+/// The message that was last recorded, once. It lasts until the next call of this function.
+const char* take_recent_message() noexcept;
+
 /// Runs the body of the C function named `function`. Success is 0 in every interface.
 template <class Body>
 int guard(const char* function, const StatusCodes& codes, const Body& body) noexcept {

@@ -9,13 +9,10 @@ set_tests_properties(ascend_test PROPERTIES ENVIRONMENT GTEST_FILTER=-Slow*)
 add_test(NAME ascend_full_size COMMAND ascend_test --gtest_filter=Slow*)
 set_tests_properties(ascend_full_size PROPERTIES LABELS slow)
 
-# The program for a real card, here on the model. Its file for the card is only compiled.
-add_executable(ascend_self_check ${axisfold_SOURCE_DIR}/src/ascend/card/self_check.cpp model_card.cpp)
-axisfold_internal(ascend_self_check)
-target_compile_options(ascend_self_check PRIVATE -O0)
-target_link_libraries(ascend_self_check PRIVATE axisfold_ascend_model axisfold::cann)
-add_test(NAME ascend_self_check COMMAND ascend_self_check)
-set_tests_properties(ascend_self_check PROPERTIES FAIL_REGULAR_EXPRESSION skipped)
+# The program for a real card, here on the model. The file that launches on a card is only compiled.
+add_test(NAME ascend_self_check COMMAND axisfold_self_check)
+set_tests_properties(ascend_self_check PROPERTIES
+  ENVIRONMENT AXISFOLD_SOC=Ascend950PR_9579 FAIL_REGULAR_EXPRESSION "no kernel")
 add_library(ascend_card OBJECT ${axisfold_SOURCE_DIR}/src/ascend/card/card.cpp)
 axisfold_internal(ascend_card)
 target_compile_definitions(ascend_card PRIVATE AXISFOLD_ARCH=arch22)

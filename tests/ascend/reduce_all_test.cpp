@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
+#include "ascend/card/published_shapes.hpp"
 #include "ascend/support.hpp"
-#include "published_shapes.hpp"
 
 namespace axisfold::ascend::testing {
 namespace {

@@ -18,11 +18,35 @@
 #include "aclnnop/aclnn_sync_batch_norm_gather_stats.h"
 #include "aclnnop/aclnn_var.h"
 #include "aclnnop/aclnn_var_mean.h"
+#include "axisfold/card.h"
 
 namespace client {
 namespace {
 
 constexpr unsigned char kPattern = 0x5a;
+
+// The two arguments whose types differ between the libraries. Each converts to either.
+
+struct DimArgument {
+  const aclIntArray* array;
+  const axisfoldCardAxes* axes;
+
+  operator const aclIntArray*() const { return array; }
+  operator const axisfoldCardAxes*() const { return axes; }
+};
+
+struct ExecutorArgument {
+  aclOpExecutor** place;
+
+  operator aclOpExecutor**() const { return place; }
+  operator axisfoldCardExecutor**() const {
+    return reinterpret_cast<axisfoldCardExecutor**>(place);
+  }
+};
+
+axisfoldCardExecutor* for_card(aclOpExecutor* executor) {
+  return reinterpret_cast<axisfoldCardExecutor*>(executor);
+}
 
 template <class T>
 void put(void* at, T value) {
@@ -127,6 +151,8 @@ bool on_cpu_engine() {
   return soc == nullptr || *soc == '\0';
 }
 
+bool on_card_library() { return std::getenv("AXISFOLD_TEST_CARD") != nullptr; }
+
 bool lacks_kernel(aclnnStatus status) {
   return !on_cpu_engine() && status == ACLNN_ERR_INNER_FIND_KERNEL_ERROR;
 }
@@ -148,7 +174,7 @@ bool is_close(long double actual, long double exact, aclDataType dtype) {
 }
 
 std::string take_message() {
-  const char* message = aclGetRecentErrMsg();
+  const char* message = on_card_library() ? axisfoldCardGetRecentErrMsg() : aclGetRecentErrMsg();
   return message != nullptr ? message : "";
 }
 
@@ -254,65 +280,83 @@ Call Call::parse(const std::string& text) {
   return {words[0], specs, attributes};
 }
 
-aclnnStatus Call::prepare(std::uint64_t* size, aclOpExecutor** executor) const {
+#define IN_EITHER_LIBRARY(name, ...) \
+  (on_card_library() ? axisfoldCard##name(__VA_ARGS__) : aclnn##name(__VA_ARGS__))
+
+aclnnStatus Call::prepare(std::uint64_t* size, aclOpExecutor** made) const {
   const Attributes& a = attributes;
   const std::unique_ptr<aclIntArray, aclnnStatus (*)(const aclIntArray*)> own_dim(
       a.dim ? aclCreateIntArray(a.dim->data(), a.dim->size()) : nullptr, aclDestroyIntArray);
-  const aclIntArray* dim = dim_handle.value_or(own_dim.get());
+  const axisfoldCardAxes axes{a.dim ? a.dim->data() : nullptr, a.dim ? a.dim->size() : 0};
+  const DimArgument dim{dim_handle.value_or(own_dim.get()), a.dim ? &axes : nullptr};
+  const ExecutorArgument executor{made};
   const std::vector<aclTensor*>& t = handles;
-  if (op == "All") return aclnnAllGetWorkspaceSize(t[0], dim, a.keepdim, t[1], size, executor);
-  if (op == "Any") return aclnnAnyGetWorkspaceSize(t[0], dim, a.keepdim, t[1], size, executor);
+  if (op == "All")
+    return IN_EITHER_LIBRARY(AllGetWorkspaceSize, t[0], dim, a.keepdim, t[1], size, executor);
+  if (op == "Any")
+    return IN_EITHER_LIBRARY(AnyGetWorkspaceSize, t[0], dim, a.keepdim, t[1], size, executor);
   if (op == "ReduceAll") {
-    return aclnnReduceAllGetWorkspaceSize(t[0], dim, a.keepdim, t[1], size, executor);
+    return IN_EITHER_LIBRARY(ReduceAllGetWorkspaceSize, t[0], dim, a.keepdim, t[1], size, executor);
   }
   if (op == "Mean") {
-    return aclnnMeanGetWorkspaceSize(t[0], dim, a.keepdim, a.dtype, t[1], size, executor);
+    return IN_EITHER_LIBRARY(MeanGetWorkspaceSize, t[0], dim, a.keepdim, a.dtype, t[1], size,
+                             executor);
   }
   if (op == "Var") {
-    return aclnnVarGetWorkspaceSize(t[0], dim, a.unbiased, a.keepdim, t[1], size, executor);
+    return IN_EITHER_LIBRARY(VarGetWorkspaceSize, t[0], dim, a.unbiased, a.keepdim, t[1], size,
+                             executor);
   }
   if (op == "VarCorrection") {
-    return aclnnVarCorrectionGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], size,
-                                              executor);
+    return IN_EITHER_LIBRARY(VarCorrectionGetWorkspaceSize, t[0], dim, a.correction, a.keepdim,
+                             t[1], size, executor);
   }
   if (op == "VarMean") {
-    return aclnnVarMeanGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], t[2], size,
-                                        executor);
+    return IN_EITHER_LIBRARY(VarMeanGetWorkspaceSize, t[0], dim, a.correction, a.keepdim, t[1],
+                             t[2], size, executor);
   }
   if (op == "Std") {
-    return aclnnStdGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], size, executor);
+    return IN_EITHER_LIBRARY(StdGetWorkspaceSize, t[0], dim, a.correction, a.keepdim, t[1], size,
+                             executor);
   }
   if (op == "StdMeanCorrection") {
-    return aclnnStdMeanCorrectionGetWorkspaceSize(t[0], dim, a.correction, a.keepdim, t[1], t[2],
-                                                  size, executor);
+    return IN_EITHER_LIBRARY(StdMeanCorrectionGetWorkspaceSize, t[0], dim, a.correction, a.keepdim,
+                             t[1], t[2], size, executor);
   }
   if (op == "ReduceStdV2Update") {
-    return aclnnReduceStdV2UpdateGetWorkspaceSize(t[0], t[1], dim, a.if_std, a.unbiased, a.keepdim,
-                                                  a.correction, t[2], size, executor);
+    return IN_EITHER_LIBRARY(ReduceStdV2UpdateGetWorkspaceSize, t[0], t[1], dim, a.if_std,
+                             a.unbiased, a.keepdim, a.correction, t[2], size, executor);
   }
   if (op == "GatherStats") {
-    return aclnnSyncBatchNormGatherStatsGetWorkspaceSize(t[0], t[1], t[2], t[3], t[4], a.momentum,
-                                                         a.eps, t[5], t[6], size, executor);
+    return IN_EITHER_LIBRARY(SyncBatchNormGatherStatsGetWorkspaceSize, t[0], t[1], t[2], t[3], t[4],
+                             a.momentum, a.eps, t[5], t[6], size, executor);
   }
   throw std::invalid_argument("unknown operator " + op);
 }
 
 aclnnStatus Call::execute(void* workspace, std::uint64_t workspace_size, aclOpExecutor* executor,
                           aclrtStream stream) const {
-  constexpr std::pair<const char*, decltype(&aclnnAll)> kSecondStages[] = {
-      {"All", aclnnAll},
-      {"Any", aclnnAny},
-      {"ReduceAll", aclnnReduceAll},
-      {"Mean", aclnnMean},
-      {"Var", aclnnVar},
-      {"VarCorrection", aclnnVarCorrection},
-      {"VarMean", aclnnVarMean},
-      {"Std", aclnnStd},
-      {"StdMeanCorrection", aclnnStdMeanCorrection},
-      {"ReduceStdV2Update", aclnnReduceStdV2Update},
-      {"GatherStats", aclnnSyncBatchNormGatherStats}};
-  for (const auto& [name, stage] : kSecondStages) {
-    if (op == name) return stage(workspace, workspace_size, executor, stream);
+  struct Stage {
+    const char* op;
+    decltype(&aclnnAll) stand_in;
+    decltype(&axisfoldCardAll) card;
+  };
+  constexpr Stage kSecondStages[] = {
+      {"All", aclnnAll, axisfoldCardAll},
+      {"Any", aclnnAny, axisfoldCardAny},
+      {"ReduceAll", aclnnReduceAll, axisfoldCardReduceAll},
+      {"Mean", aclnnMean, axisfoldCardMean},
+      {"Var", aclnnVar, axisfoldCardVar},
+      {"VarCorrection", aclnnVarCorrection, axisfoldCardVarCorrection},
+      {"VarMean", aclnnVarMean, axisfoldCardVarMean},
+      {"Std", aclnnStd, axisfoldCardStd},
+      {"StdMeanCorrection", aclnnStdMeanCorrection, axisfoldCardStdMeanCorrection},
+      {"ReduceStdV2Update", aclnnReduceStdV2Update, axisfoldCardReduceStdV2Update},
+      {"GatherStats", aclnnSyncBatchNormGatherStats, axisfoldCardSyncBatchNormGatherStats},
+  };
+  for (const Stage& stage : kSecondStages) {
+    if (op != stage.op) continue;
+    return on_card_library() ? stage.card(workspace, workspace_size, for_card(executor), stream)
+                             : stage.stand_in(workspace, workspace_size, executor, stream);
   }
   throw std::invalid_argument("unknown operator " + op);
 }
@@ -322,7 +366,9 @@ aclnnStatus Call::run() const {
   aclOpExecutor* executor = nullptr;
   if (const aclnnStatus status = prepare(&size, &executor); status != ACLNN_SUCCESS) return status;
   const aclnnStatus status = execute(allocate(size).get(), size, executor);
-  if (status != ACLNN_SUCCESS) aclDestroyAclOpExecutor(executor);
+  if (status == ACLNN_SUCCESS) return status;
+  on_card_library() ? axisfoldCardDestroyExecutor(for_card(executor))
+                    : aclDestroyAclOpExecutor(executor);
   return status;
 }
 

@@ -27,6 +27,8 @@ inline constexpr aclnnStatus kInnerNull = 561103;
 
 /// Whether the CPU engine serves the calls, which is so unless AXISFOLD_SOC names a chip.
 bool on_cpu_engine();
+/// Whether calls and messages go through libaxisfold_card, which AXISFOLD_TEST_CARD asks for.
+bool on_card_library();
 /// Whether `status` says that the chosen chip has no kernel for the call. Never on the CPU engine.
 bool lacks_kernel(aclnnStatus status);
 /// Within 1 ulp on the CPU engine (4 for DOUBLE); on a chip, within CANN's mixed tolerance.

@@ -17,3 +17,11 @@ declared=$(printf '#include "%s"\n' "${headers[@]}" | cc -x c -E -P -I "$include
 exported=$(nm --dynamic --defined-only --format=just-symbols "$library" | sort)
 diff <(echo "$declared") <(echo "$exported")
 echo "${#headers[@]} headers, $(wc -l <<<"$exported") symbols"
+
+# So does the card library, and none of its names is CANN's.
+for compiler in 'cc -x c -std=c99' 'c++ -x c++ -std=c++11'; do
+  $compiler -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I "$include" \
+    -include "$include/../card.h" - <<<'int main(void) { return 0; }'
+done
+diff <(cc -x c -E -P -I "$include" "$include/../card.h" | grep -oP '\baxisfoldCard\w+(?=\()' | sort -u) \
+  <(nm --dynamic --defined-only --format=just-symbols "$3" | sort)

@@ -13,6 +13,7 @@ cd "$scratch"
 cmake -S examples/cann -B build/examples -DCMAKE_PREFIX_PATH="$PREFIX"
 cmake --build build/examples
 ctest --test-dir build/examples --output-on-failure --no-tests=error
+test -x build/examples/example_card
 
 c++ examples/cann/reduce_all.cpp -o reduce_all \
   -I"$PREFIX/include/axisfold/cann" -I"$PREFIX/include/axisfold/cann/aclnnop" \

@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "ascend/card/published_shapes.hpp"
 #include "cann/client.hpp"
-#include "published_shapes.hpp"
 
 namespace client {
 namespace {

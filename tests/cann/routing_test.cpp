@@ -145,6 +145,24 @@ TEST_F(Routing, TracesOneLineForEachLaunch) {
             "vector_calls=5 copies=2\n");
 }
 
+TEST_F(Routing, KnowsChipsByTheVendorsNames) {
+  const Call call = Call::parse("Mean f32[480000] values=1,3 f32[1]");
+  for (const auto& [soc, blocks] :
+       {std::pair{"Ascend910B3", "blocks=40 "}, {"ascend910_93", "blocks=48 "}}) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, blocks, trace(soc, call));
+  }
+}
+
+TEST_F(Routing, KeepsTheRunningStatisticsFromANegativeCount) {
+  for (const std::string soc : {"", "ascend310p", "ascend910b", "ascend950"}) {
+    const Call call = Call::parse(
+        "GatherStats f32[1,1] values=2 f32[1,1] values=9 i32[1] values=-2 f32[1] values=4 f32[1] "
+        "values=5 f32[1] f32[1]");
+    trace(soc.c_str(), call, soc.empty() ? kInvalid : 0);
+    EXPECT_TRUE(call.tensors[3].read()[0] == 4 && call.tensors[4].read()[0] == 5) << soc;
+  }
+}
+
 TEST_F(Routing, RefusesAnUnknownChip) {
   trace("ascend911", Call::parse("Var f32[2,3] f32[2] dim=1"), ACLNN_ERR_PARAM_INVALID);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "AXISFOLD_SOC = \"ascend911\"", take_message());

@@ -1,35 +1,38 @@
-# UNTESTED: this follows the vendor's manual, and has never met a CANN toolkit.
+# libaxisfold_card and its self-check: with the vendor's toolkit, or on the model.
 
-set(AXISFOLD_ASCEND_SOC ascend910b CACHE STRING "The card: ascend310p, ascend910b or ascend950")
-if(AXISFOLD_ASCEND_SOC STREQUAL ascend310p)
-  set(arch arch20)
-  set(CMAKE_ASC_ARCHITECTURES dav-2002)
-elseif(AXISFOLD_ASCEND_SOC STREQUAL ascend910b)
-  set(arch arch22)
-  set(CMAKE_ASC_ARCHITECTURES dav-2201)
-elseif(AXISFOLD_ASCEND_SOC STREQUAL ascend950)
-  set(arch arch35)
-  set(CMAKE_ASC_ARCHITECTURES dav-3510)
+add_library(axisfold_card SHARED
+  calls.cpp current_device.cpp surroundings.cpp ${axisfold_SOURCE_DIR}/src/cann/aclnn/operators.cpp)
+add_library(axisfold::card ALIAS axisfold_card)
+axisfold_internal(axisfold_card)
+target_compile_definitions(axisfold_card PRIVATE AXISFOLD_CARD)
+target_include_directories(axisfold_card PUBLIC
+  $<BUILD_INTERFACE:${axisfold_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(axisfold_card PRIVATE axisfold_cann_layer)
+# Spelt with -Wl, because CMake cannot expand LINKER: for the vendor's language.
+target_link_options(axisfold_card PRIVATE
+  -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map -Wl,--gc-sections)
+set_target_properties(axisfold_card PROPERTIES
+  EXPORT_NAME card
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+if(AXISFOLD_ASCEND_TOOLKIT)
+  include(toolkit.cmake)
 else()
-  message(FATAL_ERROR "AXISFOLD_ASCEND_SOC is ${AXISFOLD_ASCEND_SOC}, but must be "
-    "ascend310p, ascend910b or ascend950")
+  target_sources(axisfold_card PRIVATE model_card.cpp)
+  target_link_libraries(axisfold_card PUBLIC axisfold_cann PRIVATE axisfold_ascend_model)
+  set_target_properties(axisfold_card PROPERTIES INSTALL_RPATH $ORIGIN)
 endif()
 
-find_package(ASC QUIET)
-if(NOT ASC_FOUND)
-  message(FATAL_ERROR "AXISFOLD_ASCEND_TOOLKIT needs a CANN toolkit that has the CMake package "
-    "ASC. Source its set_env.sh first.")
-endif()
-enable_language(ASC)
-
-add_library(axisfold_ascend_kernels STATIC ../kernels/${arch}.cpp)
-set_source_files_properties(../kernels/${arch}.cpp PROPERTIES LANGUAGE ASC)
-target_include_directories(axisfold_ascend_kernels PUBLIC ${axisfold_SOURCE_DIR}/src)
-
-add_executable(axisfold_self_check card.cpp self_check.cpp)
+add_executable(axisfold_self_check
+  self_check/bench.cpp self_check/checks.cpp self_check/main.cpp self_check/times.cpp)
 axisfold_internal(axisfold_self_check)
-target_compile_definitions(axisfold_self_check PRIVATE AXISFOLD_ARCH=${arch})
-target_include_directories(axisfold_self_check PRIVATE $ENV{ASCEND_HOME_PATH}/include)
-target_link_libraries(axisfold_self_check PRIVATE axisfold_ascend_host axisfold_ascend_kernels)
-# The vendor's compiler adds its runtime when it links.
-set_target_properties(axisfold_self_check PROPERTIES LINKER_LANGUAGE ASC)
+target_link_libraries(axisfold_self_check PRIVATE axisfold_card)
+if(NOT AXISFOLD_ASCEND_TOOLKIT)
+  target_compile_options(axisfold_self_check PRIVATE -O0) # It times nothing on the model.
+endif()
+
+install(TARGETS axisfold_card EXPORT axisfold-targets)
+install(FILES ${axisfold_SOURCE_DIR}/include/axisfold/card.h
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/axisfold)

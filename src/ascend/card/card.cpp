@@ -2,7 +2,9 @@
 
 namespace axisfold::ascend {
 
-Arch card_arch() { return Arch::AXISFOLD_ARCH; }
+bool card_is_model() { return false; }
+
+bool card_has_kernels_for(Arch arch) { return arch == Arch::AXISFOLD_ARCH; }
 
 void run_on_card(const Platform& /*platform*/, const Program& program, void* workspace,
                  void* stream) {

@@ -28,6 +28,9 @@ enum class Op : std::uint8_t { add, sub, mul, div, min, max, abs, sqrt };
 enum class Comparison : std::uint8_t { LT, GE };
 enum class Rounding : std::uint8_t { CAST_NONE, CAST_RINT };
 
+/// The head of an operator's workspace, which the vendor's calls may use.
+inline constexpr std::uint32_t kSystemWorkspaceBytes = 256;
+
 /// A place in the Unified Buffer.
 struct Local {
   Buffer* buffer = nullptr;

@@ -1,12 +1,15 @@
 #include "ascend/model/device.hpp"
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <numeric>
 #include <random>
 
 #include "ascend/model/core.hpp"
 #include "ascend/model/violation.hpp"
+#include "axisfold/error.hpp"
 
 namespace axisfold::ascend::model {
 namespace {
@@ -92,6 +95,26 @@ void Device::launch(const char* name, const Launch& setup, Body kernel) {
   }
   running_core = nullptr;
   reports_.push_back(report);
+}
+
+std::optional<Platform> chosen_chip() {
+  const char* soc = std::getenv("AXISFOLD_SOC");
+  if (soc == nullptr || *soc == '\0') return std::nullopt;
+  if (const std::optional<Platform> platform = find_platform(soc)) return platform;
+  throw Error(Error::Kind::value, std::string("AXISFOLD_SOC = \"") + soc +
+                                      "\", but must be ascend310p, ascend910b, ascend910_93, "
+                                      "ascend950, one of their chips such "
+                                      "as Ascend910B3, or unset");
+}
+
+void run_and_trace(const Platform& platform, const Program& program, void* workspace) {
+  Device device(platform);
+  device.run(program, workspace);
+  const char* trace = std::getenv("AXISFOLD_TRACE");
+  if (trace == nullptr || std::string_view(trace) != "1") return;
+  for (const Report& report : device.reports()) {
+    std::fprintf(stderr, "%s\n", describe(report).c_str());
+  }
 }
 
 void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body) {

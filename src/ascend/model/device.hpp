@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,5 +62,10 @@ class Device {
   std::deque<Allocation> allocations_;
   std::vector<Report> reports_;
 };
+
+/// The chip that AXISFOLD_SOC names, if it is set. Throws `Error` for an unknown name.
+std::optional<Platform> chosen_chip();
+/// Runs a program on a fresh device. With AXISFOLD_TRACE=1, prints each launch's report.
+void run_and_trace(const Platform& platform, const Program& program, void* workspace);
 
 }  // namespace axisfold::ascend::model

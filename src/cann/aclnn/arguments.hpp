@@ -4,12 +4,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "aclnn/acl_meta.h"
 #include "aclnn/opdev/op_errno.h"
 #include "axisfold/dims.hpp"
-#include "cann/handles.hpp"
+#include "cann/failure.hpp"
 
 namespace axisfold::cann {
 
@@ -31,17 +30,12 @@ struct TensorLayout {
   bool operator==(const TensorLayout&) const = default;
 };
 
-struct ClientTensor : Object {
-  static constexpr const char* kTypeName = "aclTensor";
-
+struct ClientTensor {
   TensorLayout layout;
   void* storage = nullptr;
 };
 
-struct IntArray : Object {
-  static constexpr const char* kTypeName = "aclIntArray";
-
-  std::vector<std::int64_t> values;
-};
+/// A list of axes as the library's C functions take it, for `read_dim`.
+using DimHandle = const void*;
 
 }  // namespace axisfold::cann

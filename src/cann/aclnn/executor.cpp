@@ -5,10 +5,9 @@
 #include <mutex>
 #include <utility>
 
-#include "aclnn/aclnn_base.h"
+#include "cann/handles.hpp"
+#include "cann/surroundings.hpp"
 #include "core/checks.hpp"
-#include "cann/backend/backend.hpp"
-#include "cann/runtime/runtime.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -20,11 +19,11 @@ struct Executor : Object {
       : name(name),
         request(std::move(checked)),
         backend(select_backend()),
-        workspace_size(std::max(backend.workspace_size(request.call), request.least_workspace)) {}
+        workspace_size(std::max(backend->workspace_size(request.call), request.least_workspace)) {}
 
   const char* name;
   Request request;
-  const Backend& backend;
+  std::unique_ptr<Backend> backend;
   std::uint64_t workspace_size;
   bool repeatable = false;
   std::mutex mutex;
@@ -33,7 +32,7 @@ struct Executor : Object {
 /// Sole use of a live executor.
 class LockedExecutor {
  public:
-  explicit LockedExecutor(const aclOpExecutor* handle)
+  explicit LockedExecutor(const void* handle)
       : executor_(resolve<Executor>(handle, "executor")), lock_(executor_->mutex) {
     resolve<Executor>(handle, "executor");  // Another thread may have used it up meanwhile.
   }
@@ -73,7 +72,7 @@ void refuse_overlap(Request& request, std::span<std::byte> workspace) {
     core::check_output(name, view, view.shape());
     for (std::size_t earlier = 0; earlier < place; ++earlier) {
       core::check_apart(name, view, request.operands[earlier].name,
-                       tensor_at(request.call, earlier).view());
+                        tensor_at(request.call, earlier).view());
     }
   }
 }
@@ -85,40 +84,17 @@ constexpr StatusCodes kExecutorCodes = [] {
   return codes;
 }();
 
-enum class Among { all, inputs, outputs };
-
-aclnnStatus rebind(const char* function, Among among, aclOpExecutor* handle, std::size_t index,
-                   aclTensor* tensor_handle, void* address) {
-  return guard(function, kExecutorCodes, [&] {
-    require(tensor_handle, "tensor");
-    const LockedExecutor executor(handle);
-    const auto tensor = resolve<ClientTensor>(tensor_handle, "tensor");
-    std::size_t count = 0;
-    for (Operand& operand : executor->request.operands) {
-      const Among group = operand.role == Role::output ? Among::outputs : Among::inputs;
-      if ((among != Among::all && among != group) || count++ != index) continue;
-      if (tensor->layout != operand.layout) {
-        refuse({"index = ", index, " is ", operand.name, " of ", executor->name,
-                ", whose dtype or layout differs from that of tensor"});
-      }
-      operand.storage = tensor->storage = address;
-      return;
-    }
-    refuse({"index = ", index, ", but ", executor->name, " has only ", count, " such tensors"});
-  });
-}
-
 }  // namespace
 
-void open_executor(const char* name, Request request, std::uint64_t* workspace_size,
-                   aclOpExecutor** executor) {
+void* open_executor(const char* name, Request request, std::uint64_t* workspace_size) {
   const auto made = std::make_shared<Executor>(name, std::move(request));
-  *executor = static_cast<aclOpExecutor*>(open_handle(made));
+  void* handle = open_handle(made);
   *workspace_size = made->workspace_size;
+  return handle;
 }
 
 aclnnStatus execute(const char* name, void* workspace, std::uint64_t workspace_size,
-                    aclOpExecutor* handle, aclrtStream stream) noexcept {
+                    const void* handle, aclrtStream stream) noexcept {
   return guard(name, kAclnnCodes, [&] {
     if (workspace == nullptr && workspace_size > 0) {
       fail(Fault::null_pointer, {"workspace is null, but workspaceSize = ", workspace_size});
@@ -136,54 +112,42 @@ aclnnStatus execute(const char* name, void* workspace, std::uint64_t workspace_s
     const std::span scratch(static_cast<std::byte*>(workspace), needed);
     bind_addresses(executor->request);
     refuse_overlap(executor->request, scratch);
-    executor->backend.run(executor->request.call, scratch);
+    executor->backend->run(executor->request.call, scratch, stream);
     if (!executor->repeatable) close_handle(handle);
   });
 }
 
-}  // namespace axisfold::cann
-
-using namespace axisfold::cann;
-
-aclnnStatus aclnnInit(const char* /*configPath*/) { return ACLNN_SUCCESS; }
-
-aclnnStatus aclnnFinalize() { return ACLNN_SUCCESS; }
-
-aclnnStatus aclSetAclOpExecutorRepeatable(aclOpExecutor* executor) {
-  return guard(__func__, kExecutorCodes, [&] { LockedExecutor(executor)->repeatable = true; });
+aclnnStatus make_repeatable(const char* function, const void* handle) noexcept {
+  return guard(function, kExecutorCodes, [&] { LockedExecutor(handle)->repeatable = true; });
 }
 
-aclnnStatus aclDestroyAclOpExecutor(aclOpExecutor* executor) {
-  return guard(__func__, kExecutorCodes, [&] {
-    const LockedExecutor live(executor);
-    close_handle(executor);
+aclnnStatus destroy_executor(const char* function, const void* handle) noexcept {
+  return guard(function, kExecutorCodes, [&] {
+    const LockedExecutor live(handle);
+    close_handle(handle);
   });
 }
 
-aclnnStatus aclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
-  return rebind(__func__, Among::all, executor, index, tensor, addr);
+aclnnStatus rebind(const char* function, Among among, const void* handle, std::size_t index,
+                   aclTensor* tensor_handle, void* address) noexcept {
+  return guard(function, kExecutorCodes, [&] {
+    require(tensor_handle, "tensor");
+    const LockedExecutor executor(handle);
+    const auto tensor = read_tensor(tensor_handle, "tensor");
+    std::size_t count = 0;
+    for (Operand& operand : executor->request.operands) {
+      const Among group = operand.role == Role::output ? Among::outputs : Among::inputs;
+      if ((among != Among::all && among != group) || count++ != index) continue;
+      if (tensor.layout != operand.layout) {
+        refuse({"index = ", index, " is ", operand.name, " of ", executor->name,
+                ", whose dtype or layout differs from that of tensor"});
+      }
+      set_storage(tensor_handle, address);
+      operand.storage = address;
+      return;
+    }
+    refuse({"index = ", index, ", but ", executor->name, " has only ", count, " such tensors"});
+  });
 }
 
-aclnnStatus aclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
-                                  void* addr) {
-  return rebind(__func__, Among::inputs, executor, index, tensor, addr);
-}
-
-aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
-                                   void* addr) {
-  return rebind(__func__, Among::outputs, executor, index, tensor, addr);
-}
-
-aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
-  return rebind(__func__, Among::all, executor, index, tensor, addr);
-}
-
-aclnnStatus AclSetInputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
-                                  void* addr) {
-  return rebind(__func__, Among::inputs, executor, index, tensor, addr);
-}
-
-aclnnStatus AclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor,
-                                   void* addr) {
-  return rebind(__func__, Among::outputs, executor, index, tensor, addr);
-}
+}  // namespace axisfold::cann

@@ -1,100 +1,88 @@
 // The C functions of the aclnn operators. Stage 1 applies an operator's rules, and stage 2 runs it.
+// Both libraries compile this file, and their messages call an operator by its aclnn name.
 
-#include "aclnnop/aclnn_all.h"
-#include "aclnnop/aclnn_any.h"
-#include "aclnnop/aclnn_mean.h"
-#include "aclnnop/aclnn_reduce_all.h"
-#include "aclnnop/aclnn_reduce_std_v2_update.h"
-#include "aclnnop/aclnn_std.h"
-#include "aclnnop/aclnn_std_mean_correction.h"
-#include "aclnnop/aclnn_sync_batch_norm_gather_stats.h"
-#include "aclnnop/aclnn_var.h"
-#include "aclnnop/aclnn_var_mean.h"
 #include "cann/aclnn/executor.hpp"
+#include "cann/aclnn/names.hpp"
 #include "cann/aclnn/rules.hpp"
 
 using namespace axisfold::cann;
 
-aclnnStatus aclnnAllGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim, bool keepdim,
-                                     aclTensor* out, uint64_t* workspaceSize,
-                                     aclOpExecutor** executor) {
+#define AXISFOLD_SECOND_STAGE(name)                                                  \
+  aclnnStatus AXISFOLD_ACLNN(name)(void* workspace, uint64_t workspaceSize,          \
+                                   ExecutorArgument* executor, aclrtStream stream) { \
+    return execute("aclnn" #name, workspace, workspaceSize, executor, stream);       \
+  }
+
+aclnnStatus AXISFOLD_ACLNN(AllGetWorkspaceSize)(const aclTensor* self, const AxesArgument* dim,
+                                                bool keepdim, aclTensor* out,
+                                                uint64_t* workspaceSize,
+                                                ExecutorArgument** executor) {
   return prepare("aclnnAll", workspaceSize, executor,
                  [&] { return check_logic(Operator::all, self, dim, keepdim, out); });
 }
 
-aclnnStatus aclnnAll(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                     aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(All)
 
-aclnnStatus aclnnAnyGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim, bool keepdim,
-                                     aclTensor* out, uint64_t* workspaceSize,
-                                     aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(AnyGetWorkspaceSize)(const aclTensor* self, const AxesArgument* dim,
+                                                bool keepdim, aclTensor* out,
+                                                uint64_t* workspaceSize,
+                                                ExecutorArgument** executor) {
   return prepare("aclnnAny", workspaceSize, executor,
                  [&] { return check_logic(Operator::any, self, dim, keepdim, out); });
 }
 
-aclnnStatus aclnnAny(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                     aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(Any)
 
-aclnnStatus aclnnReduceAllGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim,
-                                           bool keepdim, const aclTensor* out,
-                                           uint64_t* workspaceSize, aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(ReduceAllGetWorkspaceSize)(const aclTensor* self,
+                                                      const AxesArgument* dim, bool keepdim,
+                                                      const aclTensor* out, uint64_t* workspaceSize,
+                                                      ExecutorArgument** executor) {
   return prepare("aclnnReduceAll", workspaceSize, executor,
                  [&] { return check_reduce_all(self, dim, keepdim, out); });
 }
 
-aclnnStatus aclnnReduceAll(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                           aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(ReduceAll)
 
-aclnnStatus aclnnMeanGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim, bool keepDim,
-                                      aclDataType dtype, aclTensor* out, uint64_t* workspaceSize,
-                                      aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(MeanGetWorkspaceSize)(const aclTensor* self, const AxesArgument* dim,
+                                                 bool keepDim, aclDataType dtype, aclTensor* out,
+                                                 uint64_t* workspaceSize,
+                                                 ExecutorArgument** executor) {
   return prepare("aclnnMean", workspaceSize, executor,
                  [&] { return check_mean(self, dim, keepDim, dtype, out); });
 }
 
-aclnnStatus aclnnMean(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                      aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(Mean)
 
-aclnnStatus aclnnVarGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim, bool unbiased,
-                                     bool keepdim, aclTensor* out, uint64_t* workspaceSize,
-                                     aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(VarGetWorkspaceSize)(const aclTensor* self, const AxesArgument* dim,
+                                                bool unbiased, bool keepdim, aclTensor* out,
+                                                uint64_t* workspaceSize,
+                                                ExecutorArgument** executor) {
   return prepare("aclnnVar", workspaceSize, executor, [&] {
     return check_variance(Spread::variance, {input("self", self), output("out", out)}, dim,
                           unbiased ? 1 : 0, keepdim);
   });
 }
 
-aclnnStatus aclnnVar(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                     aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(Var)
 
-aclnnStatus aclnnVarCorrectionGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim,
-                                               int64_t correction, bool keepdim, aclTensor* out,
-                                               uint64_t* workspaceSize, aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(VarCorrectionGetWorkspaceSize)(const aclTensor* self,
+                                                          const AxesArgument* dim,
+                                                          int64_t correction, bool keepdim,
+                                                          aclTensor* out, uint64_t* workspaceSize,
+                                                          ExecutorArgument** executor) {
   return prepare("aclnnVarCorrection", workspaceSize, executor, [&] {
     return check_variance(Spread::variance, {input("self", self), output("out", out)}, dim,
                           correction, keepdim);
   });
 }
 
-aclnnStatus aclnnVarCorrection(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                               aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(VarCorrection)
 
-aclnnStatus aclnnVarMeanGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim,
-                                         int64_t correction, bool keepdim, aclTensor* varOut,
-                                         aclTensor* meanOut, uint64_t* workspaceSize,
-                                         aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(VarMeanGetWorkspaceSize)(const aclTensor* self, const AxesArgument* dim,
+                                                    int64_t correction, bool keepdim,
+                                                    aclTensor* varOut, aclTensor* meanOut,
+                                                    uint64_t* workspaceSize,
+                                                    ExecutorArgument** executor) {
   return prepare("aclnnVarMean", workspaceSize, executor, [&] {
     return check_variance(
         Spread::variance,
@@ -103,30 +91,23 @@ aclnnStatus aclnnVarMeanGetWorkspaceSize(const aclTensor* self, const aclIntArra
   });
 }
 
-aclnnStatus aclnnVarMean(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                         aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(VarMean)
 
-aclnnStatus aclnnStdGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim,
-                                     int64_t correction, bool keepdim, aclTensor* out,
-                                     uint64_t* workspaceSize, aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(StdGetWorkspaceSize)(const aclTensor* self, const AxesArgument* dim,
+                                                int64_t correction, bool keepdim, aclTensor* out,
+                                                uint64_t* workspaceSize,
+                                                ExecutorArgument** executor) {
   return prepare("aclnnStd", workspaceSize, executor, [&] {
     return check_variance(Spread::deviation, {input("self", self), output("out", out)}, dim,
                           correction, keepdim);
   });
 }
 
-aclnnStatus aclnnStd(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                     aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(Std)
 
-aclnnStatus aclnnStdMeanCorrectionGetWorkspaceSize(const aclTensor* self, const aclIntArray* dim,
-                                                   int64_t correction, bool keepdim,
-                                                   aclTensor* stdOut, aclTensor* meanOut,
-                                                   uint64_t* workspaceSize,
-                                                   aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(StdMeanCorrectionGetWorkspaceSize)(
+    const aclTensor* self, const AxesArgument* dim, int64_t correction, bool keepdim,
+    aclTensor* stdOut, aclTensor* meanOut, uint64_t* workspaceSize, ExecutorArgument** executor) {
   return prepare("aclnnStdMeanCorrection", workspaceSize, executor, [&] {
     return check_variance(
         Spread::deviation,
@@ -135,30 +116,23 @@ aclnnStatus aclnnStdMeanCorrectionGetWorkspaceSize(const aclTensor* self, const 
   });
 }
 
-aclnnStatus aclnnStdMeanCorrection(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                                   aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(StdMeanCorrection)
 
-aclnnStatus aclnnReduceStdV2UpdateGetWorkspaceSize(const aclTensor* x, const aclTensor* mean,
-                                                   const aclIntArray* dim, bool ifStd,
-                                                   bool unbiased, bool keepdim, int64_t correction,
-                                                   aclTensor* out, uint64_t* workspaceSize,
-                                                   aclOpExecutor** executor) {
+aclnnStatus AXISFOLD_ACLNN(ReduceStdV2UpdateGetWorkspaceSize)(
+    const aclTensor* x, const aclTensor* mean, const AxesArgument* dim, bool ifStd, bool unbiased,
+    bool keepdim, int64_t correction, aclTensor* out, uint64_t* workspaceSize,
+    ExecutorArgument** executor) {
   return prepare("aclnnReduceStdV2Update", workspaceSize, executor, [&] {
     return check_given_mean_variance(x, mean, dim, ifStd, unbiased, keepdim, correction, out);
   });
 }
 
-aclnnStatus aclnnReduceStdV2Update(void* workspace, uint64_t workspaceSize, aclOpExecutor* executor,
-                                   aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(ReduceStdV2Update)
 
-aclnnStatus aclnnSyncBatchNormGatherStatsGetWorkspaceSize(
+aclnnStatus AXISFOLD_ACLNN(SyncBatchNormGatherStatsGetWorkspaceSize)(
     const aclTensor* totalSum, const aclTensor* totalSquareSum, const aclTensor* sampleCount,
     aclTensor* mean, aclTensor* variance, float momentum, float eps, aclTensor* batchMean,
-    aclTensor* batchInvstd, uint64_t* workspaceSize, aclOpExecutor** executor) {
+    aclTensor* batchInvstd, uint64_t* workspaceSize, ExecutorArgument** executor) {
   return prepare("aclnnSyncBatchNormGatherStats", workspaceSize, executor, [&] {
     return check_gather_stats(
         {input("totalSum", totalSum), input("totalSquareSum", totalSquareSum),
@@ -168,7 +142,4 @@ aclnnStatus aclnnSyncBatchNormGatherStatsGetWorkspaceSize(
   });
 }
 
-aclnnStatus aclnnSyncBatchNormGatherStats(void* workspace, uint64_t workspaceSize,
-                                          aclOpExecutor* executor, aclrtStream stream) {
-  return execute(__func__, workspace, workspaceSize, executor, stream);
-}
+AXISFOLD_SECOND_STAGE(SyncBatchNormGatherStats)

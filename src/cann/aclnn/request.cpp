@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <string>
 
-#include "cann/runtime/data_types.hpp"
+#include "cann/data_types.hpp"
+#include "cann/surroundings.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -67,8 +68,7 @@ Dims row_major_strides(const Dims& shape) {
 
 Operand check_view(const TensorArgument& argument) {
   const char* name = argument.name;
-  const auto tensor = resolve<ClientTensor>(argument.handle, name);
-  const TensorLayout& layout = tensor->layout;
+  const auto [layout, storage] = read_tensor(argument.handle, name);
   const Dims& shape = layout.shape;
   const std::int64_t size = checked_size(name, "shape", shape);
   const std::int64_t stored = checked_size(name, "storage shape", layout.storage_shape);
@@ -87,7 +87,7 @@ Operand check_view(const TensorArgument& argument) {
             storage_known ? " overruns its storage of shape " : " overflows",
             storage_known ? Text(layout.storage_shape) : Text("")});
   }
-  return {name, argument.role, layout, tensor->storage, strides, static_cast<std::int64_t>(reach)};
+  return {name, argument.role, layout, storage, strides, static_cast<std::int64_t>(reach)};
 }
 
 // A scalar becomes [1]. Strides that are never stepped are dropped, so they cannot overflow later.
@@ -211,10 +211,10 @@ void Request::take_tensors() {
   }
 }
 
-void Request::take_reduction(const aclIntArray* dim, bool keepdim, const AxisRules& rules) {
+void Request::take_reduction(DimHandle dim, bool keepdim, const AxisRules& rules) {
   const Operand& input = operands[0];
   std::vector<std::int64_t> axes;
-  if (dim != nullptr) axes = resolve<IntArray>(dim, "dim")->values;
+  if (dim != nullptr) axes = read_dim(dim);
   call.reduced = read_axes(axes, input, rules.duplicates);
   if (rules.limit_rank_after_merging) {
     check_merged_rank(input, call.reduced);

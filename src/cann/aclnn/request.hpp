@@ -77,7 +77,7 @@ struct Request {
   void take_tensors();
   /// The same for a reduction of the first operand over `dim`, which may be null. Checks the axes
   /// and the outputs' shapes, and brings them to the form that `Call` promises.
-  void take_reduction(const aclIntArray* dim, bool keepdim, const AxisRules& rules);
+  void take_reduction(DimHandle dim, bool keepdim, const AxisRules& rules);
 
   /// In argument order, in which inputs come first.
   std::vector<Operand> operands;

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "cann/runtime/data_types.hpp"
+#include "cann/data_types.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -26,7 +26,7 @@ void refuse_float_to_integer(const char* from_name, aclDataType from, const char
 
 }  // namespace
 
-Request check_logic(Operator op, const aclTensor* self, const aclIntArray* dim, bool keepdim,
+Request check_logic(Operator op, const aclTensor* self, DimHandle dim, bool keepdim,
                     const aclTensor* out) {
   constexpr aclDataType kInputs[] = {ACL_BOOL,  ACL_INT8,   ACL_UINT8, ACL_INT16,   ACL_INT32,
                                      ACL_INT64, ACL_DOUBLE, ACL_FLOAT, ACL_FLOAT16, ACL_BF16};
@@ -45,8 +45,7 @@ Request check_logic(Operator op, const aclTensor* self, const aclIntArray* dim, 
   return request;
 }
 
-Request check_reduce_all(const aclTensor* self, const aclIntArray* dim, bool keepdim,
-                         const aclTensor* out) {
+Request check_reduce_all(const aclTensor* self, DimHandle dim, bool keepdim, const aclTensor* out) {
   constexpr aclDataType kBytes[] = {ACL_BOOL, ACL_INT8};
   Request request(Operator::all, {input("self", self), output("out", out)});
   request.allow_dtypes({0}, kBytes);
@@ -60,7 +59,7 @@ Request check_reduce_all(const aclTensor* self, const aclIntArray* dim, bool kee
   return request;
 }
 
-Request check_mean(const aclTensor* self, const aclIntArray* dim, bool keepdim, aclDataType dtype,
+Request check_mean(const aclTensor* self, DimHandle dim, bool keepdim, aclDataType dtype,
                    const aclTensor* out) {
   constexpr aclDataType kReals[] = {ACL_FLOAT, ACL_FLOAT16, ACL_BF16,  ACL_DOUBLE, ACL_INT8,
                                     ACL_UINT8, ACL_INT16,   ACL_INT32, ACL_INT64};
@@ -76,8 +75,8 @@ Request check_mean(const aclTensor* self, const aclIntArray* dim, bool keepdim, 
   return request;
 }
 
-Request check_variance(Spread spread, std::initializer_list<TensorArgument> tensors,
-                       const aclIntArray* dim, std::int64_t correction, bool keepdim) {
+Request check_variance(Spread spread, std::initializer_list<TensorArgument> tensors, DimHandle dim,
+                       std::int64_t correction, bool keepdim) {
   Request request(Operator::variance, tensors);
   for (int place = 0; place < std::ssize(tensors); ++place) request.allow_dtypes({place}, kFloats);
   Call& call = request.call;
@@ -92,7 +91,7 @@ Request check_variance(Spread spread, std::initializer_list<TensorArgument> tens
   return request;
 }
 
-Request check_given_mean_variance(const aclTensor* x, const aclTensor* mean, const aclIntArray* dim,
+Request check_given_mean_variance(const aclTensor* x, const aclTensor* mean, DimHandle dim,
                                   bool root, bool unbiased, bool keepdim, std::int64_t correction,
                                   const aclTensor* out) {
   require(dim, "dim");

@@ -182,7 +182,7 @@ class CpuBackend final : public Backend {
     return scratch.used();
   }
 
-  void run(const Call& call, std::span<std::byte> workspace) const override {
+  void run(const Call& call, std::span<std::byte> workspace, void* /*stream*/) override {
     if (call.outputs[0].size() == 0) return;
     if (call.fixed_result) return write_fixed_result(call, *call.fixed_result);
     Scratch scratch(workspace.data());
@@ -206,9 +206,6 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-const Backend& cpu_backend() {
-  static constexpr CpuBackend backend;
-  return backend;
-}
+std::unique_ptr<Backend> cpu_backend() { return std::make_unique<CpuBackend>(); }
 
 }  // namespace axisfold::cann

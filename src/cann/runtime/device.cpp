@@ -34,6 +34,8 @@ void check_stream(aclrtStream stream, int status) {
 
 using namespace axisfold::cann;
 
+const char* aclGetRecentErrMsg() { return take_recent_message(); }
+
 aclError aclInit(const char* /*configPath*/) {
   return guard(__func__, kRuntimeCodes, [] {
     if (phase.exchange(Phase::initialised) == Phase::initialised) {

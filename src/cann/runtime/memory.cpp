@@ -66,8 +66,16 @@ void copy(void* dst, std::size_t capacity, const void* src, std::size_t count, i
   std::memmove(dst, src, count);
 }
 
+void fill(void* address, std::size_t capacity, int value, std::size_t count) {
+  require(address, "devPtr");
+  if (count > capacity) refuse({"count = ", count, " exceeds maxCount = ", capacity});
+  check_allocation(address, count, "devPtr");
+  std::memset(address, value, count);
+}
+
 }  // namespace
 
+// Memory that is not the runtime's has no known end, and passes.
 void check_allocation(const void* address, std::uint64_t bytes, const char* name) {
   const std::lock_guard lock(blocks_mutex);
   const auto next = blocks.upper_bound(number_of(address));
@@ -116,10 +124,13 @@ aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t cou
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
+  return guard(__func__, kRuntimeCodes, [&] { fill(devPtr, maxCount, value, count); });
+}
+
+aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
+                          aclrtStream stream) {
   return guard(__func__, kRuntimeCodes, [&] {
-    require(devPtr, "devPtr");
-    if (count > maxCount) refuse({"count = ", count, " exceeds maxCount = ", maxCount});
-    check_allocation(devPtr, count, "devPtr");
-    std::memset(devPtr, value, count);
+    check_stream(stream, ACL_ERROR_RT_STREAM_CONTEXT);
+    fill(devPtr, maxCount, value, count);
   });
 }

@@ -1,11 +1,10 @@
 #pragma once
 
-// What the operators may ask of the stand-in runtime.
-
-#include <cstdint>
+// What the parts of the stand-in runtime share.
 
 #include "acl/acl.h"
 #include "cann/failure.hpp"
+#include "cann/surroundings.hpp"
 
 namespace axisfold::cann {
 
@@ -14,12 +13,5 @@ inline constexpr StatusCodes kRuntimeCodes{.null_pointer = ACL_ERROR_INVALID_PAR
                                            .no_kernel = ACL_ERROR_FEATURE_UNSUPPORTED,
                                            .no_memory = ACL_ERROR_RT_MEMORY_ALLOCATION,
                                            .internal = ACL_ERROR_INTERNAL_ERROR};
-
-/// Fails with `status` unless `stream` is null or live.
-void check_stream(aclrtStream stream, int status);
-
-/// Refuses `bytes` bytes at `address` if they run past the end of the runtime's allocation in which
-/// they start. Other memory has no known end, and passes.
-void check_allocation(const void* address, std::uint64_t bytes, const char* name);
 
 }  // namespace axisfold::cann

@@ -1,6 +1,4 @@
-#include "cann/runtime/data_types.hpp"
-
-#include "ascend/model/calls.hpp"
+#include "cann/data_types.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -56,15 +54,9 @@ std::string name_of(aclDataType dtype) {
   return type != nullptr ? type->name : std::to_string(dtype);
 }
 
-}  // namespace axisfold::cann
-
-using namespace axisfold::cann;
-
-size_t aclDataTypeSize(aclDataType dataType) {
-  const DataType* type = find(dataType);
+std::size_t bytes_of(aclDataType dtype) {
+  const DataType* type = find(dtype);
   return type != nullptr ? type->size : 0;
 }
 
-float aclFloat16ToFloat(aclFloat16 value) { return axisfold::ascend::model::widen_half(value); }
-
-aclFloat16 aclFloatToFloat16(float value) { return axisfold::ascend::model::round_to_half(value); }
+}  // namespace axisfold::cann
