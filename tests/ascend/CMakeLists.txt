@@ -1,13 +1,20 @@
+add_library(ascend_test_support STATIC support.cpp)
+axisfold_internal(ascend_test_support)
+target_include_directories(ascend_test_support PRIVATE ${axisfold_SOURCE_DIR}/tests)
+target_link_libraries(ascend_test_support PUBLIC axisfold_ascend_model axisfold::axisfold)
+# It makes and compares every element, and uses no GoogleTest macro.
+target_compile_options(ascend_test_support PRIVATE -O1)
+
 axisfold_test(ascend_test
   SOURCES gather_stats_test.cpp moments_test.cpp nrm2_test.cpp reduce_all_test.cpp rules_test.cpp
-          support.cpp tiling_test.cpp
-  LIBRARIES axisfold_ascend_model axisfold::axisfold)
+          tiling_test.cpp
+  LIBRARIES ascend_test_support)
 set_source_files_properties(rules_test.cpp PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=3510)
-# It makes and compares every element, and uses no GoogleTest macro.
-set_source_files_properties(support.cpp PROPERTIES COMPILE_OPTIONS -O1)
 set_tests_properties(ascend_test PROPERTIES ENVIRONMENT GTEST_FILTER=-Slow*)
 add_test(NAME ascend_full_size COMMAND ascend_test --gtest_filter=Slow*)
 set_tests_properties(ascend_full_size PROPERTIES LABELS slow)
+
+add_subdirectory(package)
 
 # The program for a real card, here on the model. The file that launches on a card is only compiled.
 add_test(NAME ascend_self_check COMMAND axisfold_self_check)

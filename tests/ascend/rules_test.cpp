@@ -436,6 +436,10 @@ TEST(Rules, M14BringsEveryBlockToEachBarrierInAnyOrder) {
       },
       kTwoCores);
   trips(14, "more blocks than cores", [](Kit&) { SyncAll(); }, {kAscend910B, 49});
+  trips(14, "type has no barrier", [](Kit&) {
+    KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
+    SyncAll();
+  });
   static std::string turns;
   const auto turns_in = [](model::BlockOrder order) {
     turns.clear();

@@ -3,8 +3,6 @@
 
 #include "ascend/host/operators.hpp"
 #include "ascend/host/staging.hpp"
-#include "ascend/tiling/infer.hpp"
-#include "axisfold/error.hpp"
 
 namespace axisfold::ascend {
 namespace {
@@ -17,22 +15,6 @@ constexpr std::array<Role, kOperands> kRoles{Role::input,   Role::input,   Role:
                                              Role::updated, Role::updated, Role::output,
                                              Role::output};
 
-void check(const GatherStatsProblem& problem) {
-  const TensorType running =
-      infer_gather_stats(problem.sum.type(), problem.square_sum.type(), problem.count.type());
-  // The batch's two outputs may have a float type of their own.
-  const DType batch = problem.outputs[kBatchMean].dtype;
-  for (int i = 0; i < 4; ++i) {
-    require_type(kNames[3 + i], problem.outputs[i].type(),
-                 {i >= kBatchMean && is_float(batch) ? batch : running.dtype, running.shape});
-  }
-  if (!(problem.momentum >= 0 && problem.momentum <= 1 && problem.eps > 0)) {
-    throw Error(Error::Kind::value,
-                "momentum = " + std::to_string(problem.momentum) +
-                    " must be from 0 to 1, and eps = " + std::to_string(problem.eps) + " above 0");
-  }
-}
-
 bool has_contiguous_rows(const Tensor& tensor) {
   const int last = tensor.shape.size() - 1;
   return tensor.shape[last] == 1 || tensor.strides[last] == 1;
@@ -41,7 +23,7 @@ bool has_contiguous_rows(const Tensor& tensor) {
 }  // namespace
 
 Program gather_stats(const Platform& platform, const GatherStatsProblem& problem) {
-  check(problem);
+  check_gather_stats(problem);
   Program program;
   if (problem.sum.size() == 0) return program;
   GatherStatsProblem staged = problem;

@@ -16,6 +16,14 @@ constexpr int32_t kFloatBytes = 4;
 constexpr int32_t kFloatsPerBlock = kBlockBytes / kFloatBytes;
 constexpr int32_t kFloatsPerRepeat = 64;
 
+/// For the three float types.
+template <class T>
+constexpr Element kElementOf = Element::float32;
+template <>
+inline constexpr Element kElementOf<half> = Element::float16;
+template <>
+inline constexpr Element kElementOf<bfloat16_t> = Element::bfloat16;
+
 __aicore__ inline int32_t size_of(Element element) {
   if (element == Element::int8) return 1;
   return element == Element::int32 || element == Element::float32 ? 4 : 2;

@@ -72,8 +72,8 @@ __aicore__ inline void write_channel(const GatherStatsTiling& tiling, const Weig
   }
 }
 
-__aicore__ inline void gather_stats(const GatherStatsTiling& tiling,
-                                    const GatherStatsMemory& memory) {
+__aicore__ inline void gather_channels(const GatherStatsTiling& tiling, const Span& own,
+                                       const GatherStatsMemory& memory) {
   const Scalars sums(memory.sum, tiling.values);
   const Scalars square_sums(memory.square_sum, tiling.values);
   const Scalars each_count(memory.count, tiling.counts);
@@ -86,7 +86,6 @@ __aicore__ inline void gather_stats(const GatherStatsTiling& tiling,
     count.add(each_count.get(row * tiling.strides.count));
   }
   const Weights weights(count.value(), tiling.momentum);
-  const Span own = own_channels(tiling);
   for (int64_t at = own.begin; at < own.end; at += kChannelsAtOnce) {
     const Span channels{at, lesser(at + kChannelsAtOnce, own.end)};
     CompensatedSum totals[kChannelsAtOnce];
@@ -99,6 +98,24 @@ __aicore__ inline void gather_stats(const GatherStatsTiling& tiling,
     }
   }
   outputs[0].clean_cache();
+}
+
+__aicore__ inline void gather_stats(const GatherStatsTiling& tiling,
+                                    const GatherStatsMemory& memory) {
+  gather_channels(tiling, own_channels(tiling), memory);
+}
+
+/// For a tiling that was made before the addresses were known, and took each output to start a
+/// cache line. If one does not, cores could share a line, so the first does all the work.
+__aicore__ inline void gather_stats_at_any_address(const GatherStatsTiling& tiling,
+                                                   const GatherStatsMemory& memory) {
+  uint64_t addresses = 0;
+  for (GM_ADDR output : memory.output) addresses |= reinterpret_cast<uint64_t>(output);
+  if (addresses % kCacheLineBytes == 0) {
+    gather_stats(tiling, memory);
+  } else if (GetBlockIdx() == 0) {
+    gather_channels(tiling, {0, tiling.first_channel[tiling.launch.blocks]}, memory);
+  }
 }
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -156,6 +156,9 @@ float thread_load(const float* address);
 
 // device.cpp. `stream` is the Device.
 void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body);
+int tiling_key();
+/// For a kernel that states its type in its body.
+void allow_barriers(bool allowed);
 void sync_all();
 
 }  // namespace axisfold::ascend::model

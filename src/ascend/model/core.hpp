@@ -63,6 +63,7 @@ struct Core {
   std::deque<Buffer> buffers;
   std::vector<Queue> queues;
   std::int64_t ub_used = 0;
+  bool may_sync = true;
   void* pipe = nullptr;  ///< The kernel's TPipe.
   std::optional<Atomic> atomic;
   /// The writable lines in the scalar cache, as they were when it fetched them.

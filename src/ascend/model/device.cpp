@@ -121,8 +121,14 @@ void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, B
   static_cast<Device*>(stream)->launch(name, {blocks, key, ub_bytes}, body);
 }
 
+int tiling_key() { return core().grid.report.key; }
+
+void allow_barriers(bool allowed) { core().may_sync = allowed; }
+
 void sync_all() {
   Core& self = core();
+  ++self.grid.report.barriers;
+  if (!self.may_sync) violate(14, "SyncAll", "the kernel's type has no barrier");
   if (self.grid.report.blocks > self.grid.platform.cores) {
     violate(14, "SyncAll", "it hangs with more blocks than cores");
   }

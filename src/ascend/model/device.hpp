@@ -33,6 +33,7 @@ struct Report {
   std::int64_t copies = 0;           ///< To and from global memory.
   /// Buffers that were filled while an earlier one still awaited its arithmetic.
   std::int64_t copies_ahead = 0;
+  std::int64_t barriers = 0;  ///< Calls of SyncAll, over all cores.
   std::vector<std::int64_t> read_by_block = {};
 };
 

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "ascend/tiling/arithmetic.hpp"
+#include "ascend/tiling/infer.hpp"
+#include "axisfold/error.hpp"
 
 namespace axisfold::ascend {
 namespace {
@@ -25,7 +28,7 @@ std::uintptr_t address_of(const Tensor& tensor) {
 /// first cores.
 void deal_channels(GatherStatsTiling& tiling, std::int64_t channels, std::int64_t granule,
                    std::int64_t lead, std::int64_t cores) {
-  const std::int64_t granules = ceil_div(channels + lead, granule);
+  const std::int64_t granules = std::max<std::int64_t>(ceil_div(channels + lead, granule), 1);
   const std::int64_t blocks = std::min(granules, cores);
   tiling.launch.blocks = static_cast<int>(blocks);
   for (std::int64_t block = 0; block <= blocks; ++block) {
@@ -40,7 +43,7 @@ void split_channels(GatherStatsTiling& tiling, const GatherStatsProblem& problem
   const Tensor& narrowest = *std::ranges::min_element(
       problem.outputs, {}, [](const Tensor& output) { return size_of(output.dtype); });
   const std::int64_t line = kCacheLineBytes / size_of(narrowest.dtype);
-  const bool through_cache = platform.arch == Arch::arch20;
+  const bool through_cache = platform.arch == Arch::arch20 && channels > 0;
   const auto try_split = [&](std::int64_t granule, std::int64_t lead) {
     deal_channels(tiling, channels, granule, lead, platform.cores);
     return !through_cache || !cores_share_a_line(tiling, problem.outputs);
@@ -63,7 +66,7 @@ void size_tiles(GatherStatsTiling& tiling, std::int64_t size, const Platform& pl
   const auto channels_that_fit = [&](std::int64_t rows) {
     return round_down(room / (rows * per_element + kPerChannel), kChannelStep);
   };
-  std::int64_t widest = 0;
+  std::int64_t widest = 1;
   for (int block = 0; block < tiling.launch.blocks; ++block) {
     widest = std::max(widest, tiling.first_channel[block + 1] - tiling.first_channel[block]);
   }
@@ -82,6 +85,23 @@ void size_tiles(GatherStatsTiling& tiling, std::int64_t size, const Platform& pl
 }
 
 }  // namespace
+
+void check_gather_stats(const GatherStatsProblem& problem) {
+  constexpr std::array kOutputs{"mean", "variance", "batch_mean", "batch_invstd"};
+  const TensorType running =
+      infer_gather_stats(problem.sum.type(), problem.square_sum.type(), problem.count.type());
+  // The batch's two outputs may have a float type of their own.
+  const DType batch = problem.outputs[kBatchMean].dtype;
+  for (int i = 0; i < 4; ++i) {
+    require_type(kOutputs[i], problem.outputs[i].type(),
+                 {i >= kBatchMean && is_float(batch) ? batch : running.dtype, running.shape});
+  }
+  if (!(problem.momentum >= 0 && problem.momentum <= 1 && problem.eps > 0)) {
+    throw Error(Error::Kind::value,
+                "momentum = " + std::to_string(problem.momentum) +
+                    " must be from 0 to 1, and eps = " + std::to_string(problem.eps) + " above 0");
+  }
+}
 
 bool cores_share_a_line(const GatherStatsTiling& tiling, const std::array<Tensor, 4>& outputs) {
   struct Lines {

@@ -18,7 +18,10 @@ struct GatherStatsProblem {
   float eps = 1e-5F;
 };
 
-/// For at least one channel. On arch20 the split depends on the outputs' addresses.
+/// Throws `Error` for a bad dtype, shape or attribute.
+void check_gather_stats(const GatherStatsProblem& problem);
+
+/// On arch20 the split depends on the outputs' addresses.
 GatherStatsTiling tile_gather_stats(const GatherStatsProblem& problem, const Platform& platform);
 
 /// Whether two cores would write within one 64-byte line.

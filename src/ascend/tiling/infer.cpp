@@ -7,12 +7,14 @@
 namespace axisfold::ascend {
 namespace {
 
-std::string describe(const TensorType& type) {
+std::string describe(const Dims& shape) {
   std::string sizes;
-  for (const std::int64_t size : type.shape) {
-    sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
-  }
-  return std::string(name_of(type.dtype)) + " [" + sizes + "]";
+  for (const std::int64_t size : shape) sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
+  return "[" + sizes + "]";
+}
+
+std::string describe(const TensorType& type) {
+  return std::string(name_of(type.dtype)) + " " + describe(type.shape);
 }
 
 [[noreturn]] void refuse(Error::Kind kind, const char* name, const TensorType& given,
@@ -41,6 +43,25 @@ core::AxisMask resolve_dims(const Dims& dims, int rank) {
 
 Dims reduced_shape(const Dims& shape, const Dims& dims, bool keepdim) {
   return core::output_shape(shape, resolve_dims(dims, shape.size()), keepdim);
+}
+
+Dims reduced_partial_shape(const Dims& shape, const Dims& dims, bool keepdim) {
+  if (shape != Dims{kUnknownRank}) return reduced_shape(shape, dims, keepdim);
+  return dims.empty() && !keepdim ? Dims() : shape;
+}
+
+Dims common_shape(const char* name, const Dims& given, const Dims& expected) {
+  if (given == Dims{kUnknownRank}) return expected;
+  if (expected == Dims{kUnknownRank}) return given;
+  Dims common = given;
+  bool agree = given.size() == expected.size();
+  for (int axis = 0; agree && axis < given.size(); ++axis) {
+    if (given[axis] == kUnknownSize) common[axis] = expected[axis];
+    agree = expected[axis] == kUnknownSize || common[axis] == expected[axis];
+  }
+  if (agree) return common;
+  throw Error(Error::Kind::value, name + (" has shape " + describe(given)) +
+                                      ", but must have shape " + describe(expected));
 }
 
 TensorType infer_reduce_all(const TensorType& x, const Dims& dims, bool keepdim) {

@@ -20,6 +20,16 @@ TensorType infer_reduce_std(const TensorType& x, const TensorType& mean, const D
 TensorType infer_gather_stats(const TensorType& sum, const TensorType& square_sum,
                               const TensorType& count);
 
+// While a graph is compiled, a shape may be known only in part.
+
+inline constexpr std::int64_t kUnknownSize = -1;
+/// The only size in a shape whose rank is unknown.
+inline constexpr std::int64_t kUnknownRank = -2;
+
+Dims reduced_partial_shape(const Dims& shape, const Dims& dims, bool keepdim);
+/// All that two shapes which must be equal say between them. `name` is that of the first.
+Dims common_shape(const char* name, const Dims& given, const Dims& expected);
+
 void require_type(const char* name, const TensorType& given, const TensorType& expected);
 
 }  // namespace axisfold::ascend

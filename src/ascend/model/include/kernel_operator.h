@@ -24,7 +24,17 @@
 #define __ubuf__
 // NOLINTEND(bugprone-reserved-identifier)
 #define GM_ADDR uint8_t*
-#define KERNEL_TASK_TYPE_DEFAULT(type)
+
+// What the toolkit gives an operator package's kernels.
+enum KernelMetaType { KERNEL_TYPE_AIV_ONLY, KERNEL_TYPE_MIX_AIV_1_0, KERNEL_TYPE_AICORE };
+#define KERNEL_TASK_TYPE_DEFAULT(type) \
+  ::axisfold::ascend::model::allow_barriers((type) == KERNEL_TYPE_MIX_AIV_1_0)
+#define KERNEL_TASK_TYPE(key, type) \
+  if (TILING_KEY_IS(key)) KERNEL_TASK_TYPE_DEFAULT(type)
+#define TILING_KEY_IS(key) (::axisfold::ascend::model::tiling_key() == (key))
+#define REGISTER_TILING_DEFAULT(Type) static_assert(__is_trivially_copyable(Type))
+#define GET_TILING_DATA_WITH_STRUCT(Type, name, address) \
+  const Type name = *reinterpret_cast<const Type*>(address)
 
 /// Stands in for `kernel<<<blocks, ub_bytes, stream>>>(...)`, which only the vendor's compiler
 /// parses.
@@ -70,6 +80,10 @@ constexpr model::Type kTypeOf = type_of(static_cast<const T*>(nullptr));
 
 inline int64_t GetBlockIdx() { return model::block_index(); }
 inline int64_t GetBlockNum() { return model::block_count(); }
+
+inline uint8_t* GetUserWorkspace(uint8_t* workspace) {
+  return workspace + model::kSystemWorkspaceBytes;
+}
 
 template <class T>
 class GlobalTensor {
