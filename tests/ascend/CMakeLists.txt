@@ -27,5 +27,7 @@ target_compile_definitions(ascend_card PRIVATE AXISFOLD_ARCH=arch22)
 if(NOT CMAKE_CROSSCOMPILING)
   add_test(NAME ascend_device_code
     COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/device_code_test.sh ${axisfold_SOURCE_DIR})
-  set_tests_properties(ascend_device_code PROPERTIES LABELS install)
+  add_test(NAME ascend_build_script COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/build_script_test.sh
+    ${axisfold_SOURCE_DIR} ${axisfold_BINARY_DIR})
+  set_tests_properties(ascend_device_code ascend_build_script PROPERTIES LABELS install)
 endif()

@@ -33,6 +33,8 @@ if(NOT AXISFOLD_ASCEND_TOOLKIT)
   target_compile_options(axisfold_self_check PRIVATE -O0) # It times nothing on the model.
 endif()
 
-install(TARGETS axisfold_card EXPORT axisfold-targets)
+install(TARGETS axisfold_card EXPORT axisfold-targets LIBRARY COMPONENT card)
 install(FILES ${axisfold_SOURCE_DIR}/include/axisfold/card.h
-  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/axisfold)
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/axisfold COMPONENT card)
+install(DIRECTORY ../pytorch/axisfold_npu DESTINATION ${CMAKE_INSTALL_DATADIR}/axisfold/python
+  COMPONENT card FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
