@@ -102,19 +102,19 @@ TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
 
 TEST(Moments, AgreesWithTheEngineOnRandomShapes) { check_random_variances(144, 6'000); }
 
-/// A mean of `sizes`, with stride 0 on the axes whose bit is set.
-Array broadcast_mean(Random& random, DType dtype, const Dims& sizes, int constant_axes) {
+/// Random values in `sizes`, with stride 0 on the axes whose bit is set.
+Array broadcast_array(Random& random, DType dtype, const Dims& sizes, int constant_axes) {
   Dims stored = sizes;
   for (int axis = 0; axis < sizes.size(); ++axis) {
     if ((constant_axes >> axis & 1) != 0) stored[axis] = 1;
   }
-  Array mean(dtype, stored);
-  mean.set(random.standard_data(mean.tensor.size()));
-  mean.tensor.shape = sizes;
+  Array array(dtype, stored);
+  array.set(random.standard_data(array.tensor.size()));
+  array.tensor.shape = sizes;
   for (int axis = 0; axis < sizes.size(); ++axis) {
-    if (stored[axis] == 1) mean.tensor.strides[axis] = 0;
+    if (stored[axis] == 1) array.tensor.strides[axis] = 0;
   }
-  return mean;
+  return array;
 }
 
 void check_broadcast_means(const Variation& variation, DType dtype, const Shape& shape) {
@@ -124,7 +124,7 @@ void check_broadcast_means(const Variation& variation, DType dtype, const Shape&
   std::int64_t dense = 0;
   for (int constant_axes = 0; constant_axes < 1 << shape.sizes.size(); ++constant_axes) {
     SCOPED_TRACE(constant_axes);
-    const Array mean = broadcast_mean(random, dtype, shape.sizes, constant_axes);
+    const Array mean = broadcast_array(random, dtype, shape.sizes, constant_axes);
     const std::int64_t copies =
         check_expanded(variation, shape, {}, x, mean, {dtype, shape.reduced()}).reports[0].copies;
     if (constant_axes == 0) dense = copies;
@@ -138,8 +138,9 @@ TEST(Moments, CopiesABroadcastMeanNoMoreOftenThanADenseOne) {
   for (const Shape& shape :
        {Shape{{70, 100}, {1}}, Shape{{70, 100}, {0}}, Shape{{3000, 3}, {1}}, Shape{{3000, 3}, {0}},
         Shape{{5, 6, 121}, {0, 2}}, Shape{{5, 40, 21}, {1}}}) {
-    for (const DType dtype : kFloats)
+    for (const DType dtype : kFloats) {
       check_broadcast_means(all[7 * trial++ % all.size()], dtype, shape);
+    }
   }
 }
 
@@ -158,6 +159,20 @@ TEST(Moments, CopiesTheRowMeansOfALargeMatrixNoMoreOftenThanADenseMean) {
   std::printf("%d copies with strides of 0, and %d with a dense mean\n",
               static_cast<int>(broadcast), static_cast<int>(dense));
   EXPECT_LE(broadcast, dense);
+}
+
+TEST(Moments, RepeatsTheBroadcastAxesOfItsInput) {
+  Random random;
+  for (const Variation& variation : {Variation{kAscend910B}, variations(kAscend950)[1]}) {
+    for (const Shape& shape :
+         {Shape{{5, 600, 3}, {0, 2}}, Shape{{5, 600, 3}, {1}}, Shape{{4, 9, 37}, {0}}}) {
+      for (int constant_axes = 1; constant_axes < 8; ++constant_axes) {
+        const DType dtype = kFloats[constant_axes % 3];
+        const Array x = broadcast_array(random, dtype, shape.sizes, constant_axes);
+        check_compact(variation, shape, {}, x, {dtype, shape.reduced()}, {dtype, shape.reduced()});
+      }
+    }
+  }
 }
 
 TEST(Moments, PacksShortRows) {

@@ -515,6 +515,24 @@ TEST(Chips, PatternReductionsReadPaddedRowsOnArch22AndPackedOnesOnArch35) {
   EXPECT_EQ(run(two_padded_rows, kArch35).y[1], 0);
 }
 
+// The two 1s outlast 2^24 only if they meet each other first.
+TEST(Chips, SumALongRowEachInItsOwnOrder) {
+  const Kernel long_row = [](Kit& k) {
+    Duplicate(k.a, 0.0F, kCount);
+    PipeBarrier<PIPE_ALL>();
+    k.a.SetValue(0, 0x1p24F);
+    for (const int at : {1, 65}) k.a.SetValue(at, 1);
+    PipeBarrier<PIPE_ALL>();
+    const uint32_t shape[2] = {1, kCount};
+    ReduceSum<float, Pattern::Reduce::AR, true>(k.b, k.a, k.b[8].ReinterpretCast<uint8_t>(), shape,
+                                                true);
+    PipeBarrier<PIPE_ALL>();
+    k.store(k.b, 0, 1);
+  };
+  EXPECT_EQ(run(long_row).y[0], 0x1p24F);
+  EXPECT_EQ(run(long_row, kArch35).y[0], 0x1p24F + 2);
+}
+
 TEST(Chips, Arch22LimitsTheRowsThatItSums) {
   run(sum_rows<248, 72>, kRoomy);
   run(sum_rows<249, 72>, {kAscend950});
@@ -581,8 +599,9 @@ TEST(Chips, Arch22StartsAnIndexOnTheScalarPipe) {
 TEST(Chips, HaveOnePipeWhoseFetchedEventIsNotReserved) {
   trips(2, "another is still alive", [](Kit&) { const TPipe second; });
   trips(11, "set again", [](Kit&) {
-    for (int i = 0; i < 2; ++i)
+    for (int i = 0; i < 2; ++i) {
       SetFlag<HardEvent::V_S>(GetTPipePtr()->FetchEventID(HardEvent::V_S));
+    }
   });
 }
 

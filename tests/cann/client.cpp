@@ -291,10 +291,12 @@ aclnnStatus Call::prepare(std::uint64_t* size, aclOpExecutor** made) const {
   const DimArgument dim{dim_handle.value_or(own_dim.get()), a.dim ? &axes : nullptr};
   const ExecutorArgument executor{made};
   const std::vector<aclTensor*>& t = handles;
-  if (op == "All")
+  if (op == "All") {
     return IN_EITHER_LIBRARY(AllGetWorkspaceSize, t[0], dim, a.keepdim, t[1], size, executor);
-  if (op == "Any")
+  }
+  if (op == "Any") {
     return IN_EITHER_LIBRARY(AnyGetWorkspaceSize, t[0], dim, a.keepdim, t[1], size, executor);
+  }
   if (op == "ReduceAll") {
     return IN_EITHER_LIBRARY(ReduceAllGetWorkspaceSize, t[0], dim, a.keepdim, t[1], size, executor);
   }

@@ -56,8 +56,9 @@ void set_storage(aclTensor* handle, void* address) {
 std::vector<std::int64_t> read_dim(DimHandle handle) {
   const auto& [values, size] = *static_cast<const axisfoldCardAxes*>(handle);
   if (size > 0) require(values, "dim->values");
-  if (size > std::vector<std::int64_t>().max_size())
+  if (size > std::vector<std::int64_t>().max_size()) {
     refuse({"dim->size = ", size, " is too large"});
+  }
   return {values, values + size};
 }
 

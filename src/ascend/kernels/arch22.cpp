@@ -3,6 +3,7 @@
 #define AXISFOLD_ARCH arch22
 
 #include "ascend/kernels/entries.hpp"
+#include "ascend/kernels/gather_stats_entry.hpp"
 #include "ascend/kernels/nrm2.hpp"
 #include "ascend/kernels/restride.hpp"
 

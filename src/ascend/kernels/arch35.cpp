@@ -3,6 +3,7 @@
 #define AXISFOLD_ARCH arch35
 
 #include "ascend/kernels/entries.hpp"
+#include "ascend/kernels/gather_stats_entry.hpp"
 #include "ascend/kernels/nrm2_simt.hpp"
 #include "ascend/kernels/restride.hpp"
 

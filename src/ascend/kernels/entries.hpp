@@ -1,12 +1,11 @@
 #pragma once
 
-// The three tensor operators as kernels that the host launches itself. The operator package has
+// The axis reductions as kernels that the host launches itself. The operator package has
 // entries of its own, over the same classes.
 //
 // Each entry owns the TPipe. As a member, it would keep the device compiler from holding the other
 // members in registers.
 
-#include "ascend/kernels/gather_stats.hpp"
 #include "ascend/kernels/moments.hpp"
 #include "ascend/kernels/reduce_all.hpp"
 
@@ -92,22 +91,6 @@ inline void launch_moments(const MomentsTiling& tiling, uint8_t* x, uint8_t* mea
   if (element == Element::float16) launch = launch_moments_of<Element::float16>;
   if (element == Element::bfloat16) launch = launch_moments_of<Element::bfloat16>;
   launch(tiling, x, mean, y, partials, stream);
-}
-
-// SyncBatchNormGatherStats
-
-static __global__ __vector__ void gather_stats_entry(GM_ADDR sum, GM_ADDR square_sum,
-                                                     GM_ADDR counts, GM_ADDR mean, GM_ADDR variance,
-                                                     GM_ADDR batch_mean, GM_ADDR batch_invstd,
-                                                     GatherStatsTiling tiling) {
-  gather_stats(tiling, {sum, square_sum, counts, {mean, variance, batch_mean, batch_invstd}});
-}
-
-inline void launch_gather_stats(const GatherStatsTiling& tiling, const GatherStatsPointers& at,
-                                void* stream) {
-  AXISFOLD_LAUNCH("sync_batch_norm_gather_stats", gather_stats_entry, tiling.launch, stream, at.sum,
-                  at.square_sum, at.count, at.output[0], at.output[1], at.output[2], at.output[3],
-                  tiling);
 }
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -111,8 +111,9 @@ void enqueue(int index, const Local& tensor) {
   Queue& queue = queue_at(index);
   Buffer& buffer = own_buffer(queue, tensor, State::filling, "EnQue");
   if (std::ssize(queue.waiting) == queue.depth) violate(7, queue.name, "EnQue past its depth");
-  if (queue.position == Position::VECIN && !queue.waiting.empty())
+  if (queue.position == Position::VECIN && !queue.waiting.empty()) {
     ++core().grid.report.copies_ahead;
+  }
   buffer.state = State::queued;
   buffer.handed_over = core().pipes.signal(producer(queue));
   queue.waiting.push_back(&buffer);

@@ -1,6 +1,7 @@
 // ReduceSum, ReduceMin and ReduceMax, in their count and pattern forms.
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include "ascend/model/lanes.hpp"
@@ -8,13 +9,16 @@
 namespace axisfold::ascend::model {
 namespace {
 
-/// Reduces `rows` rows to the first by halving. The manual gives no order for the pattern forms.
-void fold_halves(Op op, float* values, std::int64_t rows, std::int64_t pitch) {
-  while (rows > 1) {
-    const std::int64_t upper = rows / 2;
-    rows -= upper;
-    apply(op, values, values + rows * pitch, upper * pitch);
+/// Folds the rows past the largest power of two below `rows` onto the first ones, and again, until
+/// at most `left` remain. Returns how many do.
+std::int64_t fold_halves(Op op, float* values, std::int64_t rows, std::int64_t pitch,
+                         std::int64_t left = 1) {
+  while (rows > left) {
+    const auto lower = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(rows - 1));
+    apply(op, values, values + lower * pitch, (rows - lower) * pitch);
+    rows = lower;
   }
+  return rows;
 }
 
 float sum_neighbours(std::span<float> values) {
@@ -41,6 +45,15 @@ float sum_in_order(std::span<float> values) {
     }
   }
   return arch35 ? sum_neighbours(first) : total;
+}
+
+/// A row of pattern AR, in the order of the vendor's headers. One that is longer than a repeat is
+/// folded once on arch22, and down to a repeat on arch35, before neighbours are added.
+float reduce_row(Op op, float* row, std::int64_t columns) {
+  constexpr std::int64_t kLanes = kRepeatBytes / sizeof(float);
+  std::int64_t left = on_arch35() ? kLanes : std::max(kLanes, columns - 1);
+  if (op != Op::add) left = 1;
+  return sum_neighbours(std::span(row, fold_halves(op, row, columns, 1, left)));
 }
 
 void begin_reduction(Op op, const Local& target, std::int64_t count) {
@@ -105,8 +118,8 @@ void reduce_matrix(Op op, const Matrix& matrix, const Local& target, const Local
   Lanes result = lanes(1, results);
   for (std::int64_t i = 0; i < results; ++i) {
     const std::int64_t first = along_rows ? i * pitch : i;
-    if (along_rows) fold_halves(op, &given.values[first], columns, 1);
-    result.values[i] = given.values[first];
+    result.values[i] =
+        along_rows ? reduce_row(op, &given.values[first], columns) : given.values[first];
     if (given.any_poison(first, along_rows ? columns : rows, along_rows ? 1 : pitch)) {
       result.spoil(i);
     }

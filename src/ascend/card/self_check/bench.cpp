@@ -106,8 +106,9 @@ void Bench::expect(const Tensor& tensor, const Formula& exact) const {
   const std::vector<double> values = download(tensor);
   for (std::int64_t i = 0; i < tensor.size; ++i) {
     const double wanted = exact(i);
-    if (std::abs(values[i] - wanted) <= tolerance_of(tensor.dtype) * (1 + std::abs(wanted)))
+    if (std::abs(values[i] - wanted) <= tolerance_of(tensor.dtype) * (1 + std::abs(wanted))) {
       continue;
+    }
     throw std::runtime_error("element " + std::to_string(i) + " is " + std::to_string(values[i]) +
                              ", not " + std::to_string(wanted));
   }

@@ -131,8 +131,9 @@ void check_nrm2(Bench& bench, int parts, std::int64_t stride) {
   const Tensor result = bench.blank(ACL_FLOAT, {1});
   const std::vector<double> values = bench.download(x);
   double squares = 0;
-  for (std::int64_t i = 0; i < x.size; ++i)
+  for (std::int64_t i = 0; i < x.size; ++i) {
     squares += i / parts % stride == 0 ? values[i] * values[i] : 0;
+  }
   axisfoldCardBlas* handle = nullptr;
   require(axisfoldCardBlasCreate(&handle), "axisfoldCardBlasCreate");
   const std::unique_ptr<axisfoldCardBlas, int (*)(axisfoldCardBlas*)> owner(

@@ -16,8 +16,9 @@ constexpr int kTimedRuns = 20;
 
 std::string text_of(const Shape& values) {
   std::string text;
-  for (const std::int64_t value : values)
+  for (const std::int64_t value : values) {
     text += (text.empty() ? "" : ", ") + std::to_string(value);
+  }
   return "[" + text + "]";
 }
 

@@ -50,8 +50,9 @@ ge::graphStatus report_current_exception(const char* op) noexcept {
 }
 
 void require_success(ge::graphStatus status, const char* call) {
-  if (status != ge::GRAPH_SUCCESS)
+  if (status != ge::GRAPH_SUCCESS) {
     throw std::runtime_error(call + (" returned " + std::to_string(status)));
+  }
 }
 
 void declare(ops::OpParamDef& tensor, const std::vector<ge::DataType>& dtypes) {

@@ -42,8 +42,9 @@ ge::graphStatus tile(gert::TilingContext* given) {
     check_gather_stats(problem);
     // Addresses are not known yet. Tile for outputs that each start a cache line, far apart. The
     // scalar kernel's entry checks that they do.
-    for (std::uintptr_t i = 0; i < kOutputs; ++i)
+    for (std::uintptr_t i = 0; i < kOutputs; ++i) {
       problem.outputs[i].data = std::bit_cast<void*>(i << 56U);
+    }
     const GatherStatsTiling tiling = tile_gather_stats(problem, platform_of(context));
     submit(context, tiling, {tiling.launch.blocks, tiling.launch.key, false});
   });

@@ -140,11 +140,13 @@ namespace ops {
 enum Option { OPTIONAL = 1, REQUIRED = 2 };
 
 /// Defines a setter that keeps its argument in `field`, and returns the object.
+// NOLINTBEGIN(bugprone-macro-parentheses): it expands to a declaration
 #define AXISFOLD_SETTER(Name, Type, field) \
   auto& Name(Type value) {                 \
     (field) = std::move(value);            \
     return *this;                          \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct OpParamDef {
   std::string name;
