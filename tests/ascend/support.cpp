@@ -59,7 +59,7 @@ Array::Array(DType dtype, const Dims& shape, const Dims& strides, std::int64_t l
 }
 
 Array& Array::set(const Values& values) {
-  if (is_float(tensor.dtype)) {
+  if (is_float(tensor.dtype) || tensor.dtype == DType::float64) {
     cast(View(values, tensor.shape), view());
     return *this;
   }
