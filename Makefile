@@ -61,6 +61,7 @@ test-sanitize: system
 	OMP_WAIT_POLICY=passive ctest --preset sanitize -j $(JOBS)
 
 test-python: module $(VENV)/.test
+	cmake --build --preset dev --target axisfold_card
 	tools/test-python.sh $(JOBS)
 
 lint: configure $(VENV)/.test

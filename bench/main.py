@@ -54,7 +54,7 @@ def measure_pairs(arena: Arena, title: str, works: list[Workload]) -> list[Row]:
 
 
 def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) -> list[Row]:
-    # Imported here, because each contender's process imports this file before it sets its environment.
+    # Imported late: a contender's process loads this file before it sets its environment.
     from axisfold import _core
 
     best, *others = _core.runnable_targets()

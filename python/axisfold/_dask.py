@@ -1,6 +1,6 @@
 """Lazy reductions of Dask arrays. Blocks become the engine's states, which Dask's tree merges.
 
-Nothing here knows one operator from another: what a state holds, and how two merge, is the engine's.
+Nothing here knows one operator from another: only the engine knows what a state holds.
 """
 
 import math
@@ -85,7 +85,7 @@ class _Steps:
             return np.empty(block.shape, self.block_dtype)
         x = as_array(block)
         share = _Share(tuple(1 if a in self.axes else size for a, size in enumerate(x.shape)))
-        if not operands and self._are_smaller_than_a_state([x], share.shape):
+        if not operands and x.nbytes <= self.state_bytes * math.prod(share.shape):
             share.blocks.append(x)
             return share
         arrays = {
@@ -97,8 +97,6 @@ class _Steps:
 
     def combine(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> _Share:
         share = _joined(shares)
-        if not share.states and self._are_smaller_than_a_state(share.blocks, share.shape):
-            return share
         return _Share(share.shape, [[state for _, state in self._merged_slabs(share)]])
 
     def aggregate(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
@@ -108,9 +106,6 @@ class _Steps:
             for index, out in enumerate(self.split(results)):
                 state.finish_into(index, out[slab])
         return results if keepdims else results.squeeze(self.axes)
-
-    def _are_smaller_than_a_state(self, blocks: list[Array], shape: tuple[int, ...]) -> bool:
-        return sum(block.nbytes for block in blocks) <= self.state_bytes * math.prod(shape)
 
     def _state(self, x: Array, operands: dict[str, Array], slab: _Slab) -> _core.State:
         extras = dict(self.scalars) | {name: _cut(array, slab) for name, array in operands.items()}
@@ -174,7 +169,7 @@ def reduce(
 
     # A sample of the same kind raises any error now, and gives the results' dtypes.
     one = np.zeros((1,) * x.ndim, x.dtype)
-    sample = one[tuple(slice(0 if size == 0 else 1) for size in x.shape) + (...,)]
+    sample = one[(*(slice(0 if size == 0 else 1) for size in x.shape), ...)]
     sample_extras = scalars | {k: np.zeros(one.shape, v.dtype) for k, v in operands.items()}
     found = _core.reduce(name, sample, axis, True, None, dtype, correction, sample_extras)
     dtypes = tuple(each.dtype for each in (found if isinstance(found, tuple) else [found]))

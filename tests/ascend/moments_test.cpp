@@ -1,11 +1,14 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <map>
 #include <set>
 
 #include "ascend/support.hpp"
+#include "ascend/tiling/infer.hpp"
+#include "ascend/tiling/reductions.hpp"
 
 namespace axisfold::ascend::testing {
 namespace {
@@ -73,8 +76,8 @@ void check_random_variances(int trials, std::int64_t elements) {
 }
 
 TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
-  const std::vector<Shape> shapes{{{5, 43}, {0}},   {{1001, 7}, {0}}, {{13, 21}, {1}},
-                                  {{2, 6007}, {1}}, {{70, 0}, {1}},   {{0, 3}, {1}}};
+  const std::vector<Shape> shapes{{{5, 43}, {0}},   {{1001, 19}, {0}}, {{13, 21}, {1}},
+                                  {{2, 6007}, {1}}, {{70, 0}, {1}},    {{0, 3}, {1}}};
   Random random;
   for (const Variation& variation : vector_variations()) {
     std::set<std::tuple<DType, int, Center>> reached;
@@ -99,6 +102,102 @@ TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
 
 TEST(Moments, AgreesWithTheEngineOnRandomShapes) { check_random_variances(144, 6'000); }
 
+/// Random values in `sizes`, with stride 0 on the axes whose bit is set.
+Array broadcast_array(Random& random, DType dtype, const Dims& sizes, int constant_axes) {
+  Dims stored = sizes;
+  for (int axis = 0; axis < sizes.size(); ++axis) {
+    if ((constant_axes >> axis & 1) != 0) stored[axis] = 1;
+  }
+  Array array(dtype, stored);
+  array.set(random.standard_data(array.tensor.size()));
+  array.tensor.shape = sizes;
+  for (int axis = 0; axis < sizes.size(); ++axis) {
+    if (stored[axis] == 1) array.tensor.strides[axis] = 0;
+  }
+  return array;
+}
+
+void check_broadcast_means(const Variation& variation, DType dtype, const Shape& shape) {
+  Random random;
+  Array x(dtype, shape.sizes);
+  x.set(random.standard_data(shape.size()));
+  std::int64_t dense = 0;
+  for (int constant_axes = 0; constant_axes < 1 << shape.sizes.size(); ++constant_axes) {
+    SCOPED_TRACE(constant_axes);
+    const Array mean = broadcast_array(random, dtype, shape.sizes, constant_axes);
+    const std::int64_t copies =
+        check_expanded(variation, shape, {}, x, mean, {dtype, shape.reduced()}).reports[0].copies;
+    if (constant_axes == 0) dense = copies;
+    EXPECT_LE(copies, dense) << variation.name() << ": " << shape.name();
+  }
+}
+
+TEST(Moments, CopiesABroadcastMeanNoMoreOftenThanADenseOne) {
+  const std::vector<Variation> all = vector_variations();
+  int trial = 0;
+  for (const Shape& shape :
+       {Shape{{70, 100}, {1}}, Shape{{70, 100}, {0}}, Shape{{3000, 3}, {1}}, Shape{{3000, 3}, {0}},
+        Shape{{5, 6, 121}, {0, 2}}, Shape{{5, 40, 21}, {1}}}) {
+    for (const DType dtype : kFloats) {
+      check_broadcast_means(all[7 * trial++ % all.size()], dtype, shape);
+    }
+  }
+}
+
+TEST(Moments, CopiesTheRowMeansOfALargeMatrixNoMoreOftenThanADenseMean) {
+  const Shape shape{{1024, 768}, {1}};
+  const Array x(DType::float32, shape.sizes);
+  const Array y(DType::float32, shape.reduced());
+  const auto copies = [&](const Dims& strides) {
+    const Array mean(DType::float32, shape.sizes, strides);
+    return Variation{kAscend950}
+        .run(reduce_std_v2_update(kAscend950, {x.tensor, y.tensor, {1}, true}, mean.tensor, {}))[0]
+        .copies;
+  };
+  const std::int64_t broadcast = copies({1, 0});
+  const std::int64_t dense = copies({});
+  std::printf("%d copies with strides of 0, and %d with a dense mean\n",
+              static_cast<int>(broadcast), static_cast<int>(dense));
+  EXPECT_LE(broadcast, dense);
+}
+
+TEST(Moments, RepeatsTheBroadcastAxesOfItsInput) {
+  Random random;
+  for (const Variation& variation : {Variation{kAscend910B}, variations(kAscend950)[1]}) {
+    for (const Shape& shape :
+         {Shape{{5, 600, 3}, {0, 2}}, Shape{{5, 600, 3}, {1}}, Shape{{4, 9, 37}, {0}}}) {
+      for (int constant_axes = 1; constant_axes < 8; ++constant_axes) {
+        const DType dtype = kFloats[constant_axes % 3];
+        const Array x = broadcast_array(random, dtype, shape.sizes, constant_axes);
+        check_compact(variation, shape, {}, x, {dtype, shape.reduced()}, {dtype, shape.reduced()});
+      }
+    }
+  }
+}
+
+TEST(Moments, PacksShortRows) {
+  const std::vector<Variation> all = vector_variations();
+  Random random;
+  int trial = 0;
+  for (const Shape& shape : {Shape{{4001, 2}, {1}}, Shape{{4001, 3}, {0}}, Shape{{3, 2000, 2}, {1}},
+                             Shape{{3, 2000, 2}, {0, 2}}}) {
+    for (const DType dtype : kFloats) {
+      Array x(dtype, shape.sizes);
+      x.set(random.standard_data(shape.size()));
+      const Variation& variation = all[7 * trial++ % all.size()];
+      const auto y = [&] { return Array(dtype, shape.reduced()); };
+      check_compact(variation, shape, {}, x, y(), y());
+      const Dims strides = x.tensor.byte_strides();
+      const core::Fused fused = core::fuse(
+          shape.sizes, resolve_dims(shape.dims, shape.sizes.size()), std::array{&strides});
+      EXPECT_EQ(
+          tile_moments(fused, {dtype, dtype, Center::compact}, variation.platform).tiles.packed,
+          shape.sizes[shape.sizes.size() - 1])
+          << variation.name() << ": " << shape.name();
+    }
+  }
+}
+
 /// The variance of float32 data, and the engine's.
 std::pair<Array, Array> variance_of(const Variation& variation, const Shape& shape,
                                     const Values& values, const Spread& spread = {}) {
@@ -109,6 +208,26 @@ std::pair<Array, Array> variance_of(const Variation& variation, const Shape& sha
                                 {x.tensor, result.first.tensor, shape.dims, true}, spread));
   (spread.root ? axisfold::std : var)(x.view(), result.second.view(), options_of(shape, spread));
   return result;
+}
+
+TEST(Moments, LeavesThePaddingOfARowOutOfItsSums) {
+  Random random;
+  for (const Platform& platform : {kAscend910B, kAscend950}) {
+    Array x(DType::float32, {2, 3});
+    x.set({1, 2, 3, 4, 5, 6});
+    const Array y(DType::float32, {2});
+    const Array mean(DType::float32, {2});
+    Variation{platform}.run(reduce_variance(platform, {x.tensor, y.tensor, {1}}, {}, mean.tensor));
+    EXPECT_EQ(mean.values(), (Values{2, 5}));
+    EXPECT_EQ(y.values(), (Values{1, 1}));
+    for (const DType dtype : kFloats) {
+      const Shape shape{{64, 100}, {1}};
+      Array rows(dtype, shape.sizes);
+      rows.set(random.normal(shape.size(), 20, 1));
+      check_compact({platform}, shape, {}, rows, {dtype, shape.reduced()},
+                    {dtype, shape.reduced()});
+    }
+  }
 }
 
 void check_large_mean(const std::vector<Shape>& shapes) {
@@ -141,6 +260,92 @@ TEST(Moments, KeepsTheEdgesOfFloat32) {
   EXPECT_TRUE(std::isnan(of({1, NAN, 3})));
   EXPECT_TRUE(std::isnan(of({1, INFINITY, 3})));
   EXPECT_TRUE(std::isnan(of({1}, {.correction = 1})));
+}
+
+/// The spread and the mean of float32 values.
+Values moments_of(const Variation& variation, const Values& values, bool root) {
+  Array x(DType::float32, {std::ssize(values)});
+  x.set(values);
+  const Array y(DType::float32, {});
+  const Array mean(DType::float32, {});
+  variation.run(reduce_variance(variation.platform, {x.tensor, y.tensor}, {0, root}, mean.tensor));
+  return {y.values()[0], mean.values()[0]};
+}
+
+Values alternating(std::int64_t count, double value) {
+  Values values(count);
+  for (double& each : values) each = value = -value;
+  return values;
+}
+
+TEST(Moments, SurvivesSumsThatLeaveFloat32) {
+  for (const Variation& variation : vector_variations()) {
+    SCOPED_TRACE(variation.name());
+    const Values constant = moments_of(variation, Values(10'000, 1e35), false);
+    EXPECT_EQ(constant[0], 0);
+    EXPECT_NEAR(constant[1] / 1e35, 1, 3e-7);
+    EXPECT_NEAR(moments_of(variation, alternating(1000, 1e18), false)[0] / 1e36, 1, 3e-7);
+    EXPECT_NEAR(moments_of(variation, alternating(2, 1e-25), true)[0] / 1e-25, 1, 3e-7);
+    EXPECT_NEAR(moments_of(variation, alternating(1000, 3e38), true)[0] / 3e38, 1, 3e-7);
+    // The first value is further from the mean than the largest float.
+    EXPECT_NEAR(moments_of(variation, {-3e38, 3e38, 3e38, 3e38, 3e38}, true)[0] / 2.4e38, 1, 3e-7);
+  }
+}
+
+// Neighbouring outputs need different ranges, and some meet their large values only in a late tile.
+TEST(Moments, GivesEachOutputTheRangeThatItNeeds) {
+  const Values scales{1, 1e-36, 3e37, 0, 1e-20, 1e19, 1e-3};
+  const std::vector<Variation> all = vector_variations();
+  Random random;
+  int trial = 0;
+  for (const Dims& sizes :
+       {Dims{7, 3001, 1}, Dims{1, 1500, 21}, Dims{9, 40, 19}, Dims{350, 3, 1}}) {
+    const Shape shape{sizes, {1}};
+    for (const DType dtype : {DType::float32, DType::bfloat16}) {
+      for (const bool late : {false, true}) {
+        const Variation& variation = all[7 * trial++ % all.size()];
+        SCOPED_TRACE(variation.name() + ": " + shape.name());
+        Values values = random.normal(shape.size(), 1, 1);
+        for (std::int64_t i = 0; i < shape.size(); ++i) {
+          const std::int64_t term = i / sizes[2] % sizes[1];
+          const double scale = scales[(i / sizes[2] / sizes[1] + i % sizes[2]) % scales.size()];
+          values[i] *= late && term < sizes[1] - 2 ? std::min(scale, 1e-36) : scale;
+        }
+        Array x(dtype, sizes);
+        x.set(values);
+        Array zeros(dtype, sizes);
+        zeros.set(Values(values.size()));
+        const Array y(dtype, shape.reduced());
+        const Array exact(DType::float64, shape.reduced());
+        const Reduction reduction{x.tensor, y.tensor, shape.dims, true};
+        const double tolerance = dtype == DType::float32 ? 1e-6 : 0x1p-8;
+        VarianceOptions options = options_of(shape, {});
+        variation.run(reduce_variance(variation.platform, reduction, {.root = true}));
+        axisfold::std(x.view(), exact.view(), options);
+        EXPECT_LE(relative_error(y, exact), tolerance);
+        variation.run(
+            reduce_std_v2_update(variation.platform, reduction, zeros.tensor, {.root = true}));
+        options.mean = zeros.view();
+        axisfold::std(x.view(), exact.view(), options);
+        EXPECT_LE(relative_error(y, exact), tolerance);
+      }
+    }
+  }
+}
+
+TEST(Moments, SumsOrdinaryDataInOneRangeAlone) {
+  const Shape shape{{9, 40, 19}, {1}};
+  const auto work = [&](double deviation) {
+    Array x(DType::float32, shape.sizes);
+    x.set(Random().normal(shape.size(), 0, deviation));
+    const Array y(DType::float32, shape.reduced());
+    const Platform one_core{"one core", Arch::arch22, 1, kAscend910B.ub_bytes};
+    return Variation{one_core}
+        .run(reduce_variance(one_core, {x.tensor, y.tensor, shape.dims, true}, {}))[1]
+        .vector_calls;
+  };
+  EXPECT_LT(work(1), work(1e-25));
+  EXPECT_LT(work(1), work(1e25));
 }
 
 TEST(Moments, RoundsABfloat16TieToEvenAndOnlyOnce) {

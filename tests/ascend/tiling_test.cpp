@@ -73,9 +73,32 @@ TEST(Inference, SyncBatchNormGatherStats) {
   expect_refusal("must be int32 [4]", [&] { infer_gather_stats(sum, sum, {DType::int32, {5}}); });
 }
 
+TEST(Platforms, AreFoundByTheVendorsNames) {
+  for (const auto& [soc, cores] : {std::pair{"ascend310p", 8}, {"Ascend310P1", 10},
+                                   {"Ascend310P3", 8},         {"ascend910b", 48},
+                                   {"Ascend910B2C", 48},       {"Ascend910B3", 40},
+                                   {"Ascend910B4-1", 40},      {"ascend910_93", 48},
+                                   {"Ascend910_9372", 40},     {"Ascend910_9391", 48},
+                                   {"ascend950", 64},          {"Ascend950PR_950z", 8},
+                                   {"Ascend950DT_950x", 16},   {"Ascend950PR_957bx", 56},
+                                   {"Ascend950DT_9581", 64},   {"Ascend950DT_95A1", 72},
+                                   {"Ascend910B9", 0},         {"ascend910", 0},
+                                   {"Ascend310B1", 0},         {"", 0}}) {
+    EXPECT_EQ(find_platform(soc).value_or(Platform{}).cores, cores) << soc;
+  }
+  EXPECT_EQ(find_platform("Ascend910_9362").value_or(Platform{}).arch, Arch::arch22);
+}
+
+TEST(Platforms, LeaveTheVendorItsPartOfTheDevicesUb) {
+  EXPECT_EQ(platform_of(Arch::arch22, 40, 196'352).ub_bytes, 184 * 1024);
+  EXPECT_EQ(platform_of(Arch::arch35, 8, 100'000).ub_bytes, 100'000);
+  expect_refusal("cores, not 0", [] { platform_of(Arch::arch22, 0, 196'352); });
+}
+
 TEST(Tiling, NamesTheModeAfterFusion) {
   const auto mode = [](const Shape& shape) {
-    return LogicMode{tile_reduce_all(fused(shape, DType::int8), false, kAscend910B).launch.key};
+    return LogicMode{
+        tile_reduce_all(fused(shape, DType::int8), DType::int8, false, kAscend910B).launch.key};
   };
   EXPECT_EQ(mode({{4, 1, 300}, {0, 2}}), LogicMode::full);
   EXPECT_EQ(mode({{2, 4, 500, 200}, {2, 3}}), LogicMode::kr);
@@ -91,7 +114,9 @@ TEST(Tiling, GroupsFewOutputsAndWidensShortReductions) {
   const MomentsTiling few = variance_tiling({{4, 1 << 22}, {1}});
   EXPECT_EQ(few.launch.key, kKeyGroup | kKeyLastReduced);
   EXPECT_EQ(few.launch.blocks, 64);
-  EXPECT_EQ(variance_tiling({{1 << 22, 4}, {0}}).launch.key, kKeyGroup);
+  EXPECT_EQ(variance_tiling({{1 << 22, 8}, {0}}).launch.key, kKeyGroup);
+  // Packed, its four columns are four rows.
+  EXPECT_EQ(variance_tiling({{1 << 22, 4}, {0}}).launch.key, kKeyGroup | kKeyLastReduced);
   const MomentsTiling wide = variance_tiling({{4, 1 << 22}, {0}});
   EXPECT_EQ(wide.launch.key, 0);
   EXPECT_EQ(wide.tiles.reduced.tiles, 1);
@@ -163,7 +188,8 @@ TEST(Tiling, RefusesByName) {
   const Tensor floats = row_major(nullptr, kF32, {4});
   expect_refusal("ascend310p has no kernel for ReduceAll",
                  [&] { reduce_all(kAscend310P, {bytes, bytes}); });
-  expect_refusal("no kernel for Any of float32", [&] { reduce_any(kAscend950, {floats, bytes}); });
+  expect_refusal("no kernel for Any of float64",
+                 [&] { reduce_any(kAscend950, {row_major(nullptr, DType::float64, {4}), bytes}); });
   expect_refusal("no kernel for Mean of int8",
                  [&] { reduce_mean(kAscend950, {bytes, floats}, kF32); });
   expect_refusal("y is int8 [4], but must be int8 [1]",

@@ -62,7 +62,9 @@ TEST_F(Routing, SendsEachCallToItsKernelsOrRefusesIt) {
       {"ReduceAll bool[2,2,2,2,2,2,2,2,2] strides=6561,2187,729,243,81,27,9,3,1 bool[1]", ""},
       {"All u8[2,3] bool[2] dim=1", "reduce_all"},
       {"Any i8[2,3] u8[2] dim=1", "reduce_any"},
-      {"All f32[2,3] bool[2] dim=1", ""},
+      {"All f32[2,3] bool[2] dim=1", "reduce_all"},
+      {"Any bf16[2,3] bool[2] dim=1", "reduce_any"},
+      {"All f64[2,3] bool[2] dim=1", ""},
       {"Mean bf16[2,3] bf16[2] dim=1 dtype=bf16", "reduce_mean"},
       {"Mean f32[2,3] f32[2] dim=1 dtype=f16", "restride reduce_mean restride"},
       {"Mean i32[2,3] f32[2] dim=1", ""},
@@ -141,6 +143,24 @@ TEST_F(Routing, TracesOneLineForEachLaunch) {
   EXPECT_EQ(trace("ascend910b", Call::parse("ReduceAll bool[4,3,5] values=1 bool[1]")),
             "kernel=reduce_all key=0 blocks=1 ub_peak=576 gm_read=60 gm_written=1 scalar_gm=0 "
             "vector_calls=5 copies=2\n");
+}
+
+TEST_F(Routing, KnowsChipsByTheVendorsNames) {
+  const Call call = Call::parse("Mean f32[480000] values=1,3 f32[1]");
+  for (const auto& [soc, blocks] :
+       {std::pair{"Ascend910B3", "blocks=40 "}, {"ascend910_93", "blocks=48 "}}) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, blocks, trace(soc, call));
+  }
+}
+
+TEST_F(Routing, KeepsTheRunningStatisticsFromANegativeCount) {
+  for (const std::string soc : {"", "ascend310p", "ascend910b", "ascend950"}) {
+    const Call call = Call::parse(
+        "GatherStats f32[1,1] values=2 f32[1,1] values=9 i32[1] values=-2 f32[1] values=4 f32[1] "
+        "values=5 f32[1] f32[1]");
+    trace(soc.c_str(), call, soc.empty() ? kInvalid : 0);
+    EXPECT_TRUE(call.tensors[3].read()[0] == 4 && call.tensors[4].read()[0] == 5) << soc;
+  }
 }
 
 TEST_F(Routing, RefusesAnUnknownChip) {

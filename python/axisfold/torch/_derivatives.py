@@ -106,7 +106,7 @@ def _of_norm(_request: Request, x: Tensor, norm: Tensor) -> _Slope:
 
 
 def _of_extreme(request: Request, x: Tensor, extreme: Tensor) -> _Slope:
-    """The elements that tie share the gradient evenly, as in PyTorch. A NaN is always among them."""
+    """Elements that tie share the gradient evenly, as in PyTorch. A NaN is always among them."""
     ties = (x == extreme) | x.isnan()
     shares = ties.to(_widen(extreme).dtype)
     return _Slope(shares, 1 / shares.sum(request.axes, keepdim=True), ~ties)

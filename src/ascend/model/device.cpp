@@ -1,12 +1,15 @@
 #include "ascend/model/device.hpp"
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <numeric>
 #include <random>
 
 #include "ascend/model/core.hpp"
 #include "ascend/model/violation.hpp"
+#include "axisfold/error.hpp"
 
 namespace axisfold::ascend::model {
 namespace {
@@ -94,12 +97,38 @@ void Device::launch(const char* name, const Launch& setup, Body kernel) {
   reports_.push_back(report);
 }
 
+std::optional<Platform> chosen_chip() {
+  const char* soc = std::getenv("AXISFOLD_SOC");
+  if (soc == nullptr || *soc == '\0') return std::nullopt;
+  if (const std::optional<Platform> platform = find_platform(soc)) return platform;
+  throw Error(Error::Kind::value, std::string("AXISFOLD_SOC = \"") + soc +
+                                      "\", but must be ascend310p, ascend910b, ascend910_93, "
+                                      "ascend950, one of their chips such "
+                                      "as Ascend910B3, or unset");
+}
+
+void run_and_trace(const Platform& platform, const Program& program, void* workspace) {
+  Device device(platform);
+  device.run(program, workspace);
+  const char* trace = std::getenv("AXISFOLD_TRACE");
+  if (trace == nullptr || std::string_view(trace) != "1") return;
+  for (const Report& report : device.reports()) {
+    std::fprintf(stderr, "%s\n", describe(report).c_str());
+  }
+}
+
 void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body) {
   static_cast<Device*>(stream)->launch(name, {blocks, key, ub_bytes}, body);
 }
 
+int tiling_key() { return core().grid.report.key; }
+
+void allow_barriers(bool allowed) { core().may_sync = allowed; }
+
 void sync_all() {
   Core& self = core();
+  ++self.grid.report.barriers;
+  if (!self.may_sync) violate(14, "SyncAll", "the kernel's type has no barrier");
   if (self.grid.report.blocks > self.grid.platform.cores) {
     violate(14, "SyncAll", "it hangs with more blocks than cores");
   }

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,7 +29,11 @@ struct Report {
   std::int64_t gm_written = 0;
   std::int64_t scalar_gm = 0;  ///< Calls of GetValue and SetValue on global memory.
   std::int64_t vector_calls = 0;
-  std::int64_t copies = 0;  ///< To and from global memory.
+  std::int64_t vector_elements = 0;  ///< That those calls went over, padding included.
+  std::int64_t copies = 0;           ///< To and from global memory.
+  /// Buffers that were filled while an earlier one still awaited its arithmetic.
+  std::int64_t copies_ahead = 0;
+  std::int64_t barriers = 0;  ///< Calls of SyncAll, over all cores.
   std::vector<std::int64_t> read_by_block = {};
 };
 
@@ -58,5 +63,10 @@ class Device {
   std::deque<Allocation> allocations_;
   std::vector<Report> reports_;
 };
+
+/// The chip that AXISFOLD_SOC names, if it is set. Throws `Error` for an unknown name.
+std::optional<Platform> chosen_chip();
+/// Runs a program on a fresh device. With AXISFOLD_TRACE=1, prints each launch's report.
+void run_and_trace(const Platform& platform, const Program& program, void* workspace);
 
 }  // namespace axisfold::ascend::model

@@ -62,6 +62,18 @@ void check_budget(const Queue& queue, std::int64_t count) {
 
 }  // namespace
 
+void open_pipe(void* pipe) {
+  if (core().pipe != nullptr) violate(2, "a TPipe", "another is still alive");
+  core().pipe = pipe;
+}
+
+void close_pipe() noexcept { core().pipe = nullptr; }
+
+void* current_pipe() {
+  if (core().pipe == nullptr) violate(2, "GetTPipePtr", "no TPipe is alive");
+  return core().pipe;
+}
+
 int init_buffers(Position position, int depth, std::int64_t count, std::int64_t bytes) {
   Core& self = core();
   const auto index = static_cast<int>(self.queues.size());
@@ -99,6 +111,9 @@ void enqueue(int index, const Local& tensor) {
   Queue& queue = queue_at(index);
   Buffer& buffer = own_buffer(queue, tensor, State::filling, "EnQue");
   if (std::ssize(queue.waiting) == queue.depth) violate(7, queue.name, "EnQue past its depth");
+  if (queue.position == Position::VECIN && !queue.waiting.empty()) {
+    ++core().grid.report.copies_ahead;
+  }
   buffer.state = State::queued;
   buffer.handed_over = core().pipes.signal(producer(queue));
   queue.waiting.push_back(&buffer);

@@ -1,8 +1,10 @@
 #include "ascend/tiling/reductions.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <string>
 
+#include "ascend/tiling/arithmetic.hpp"
 #include "ascend/tiling/tensor.hpp"
 #include "ascend/tiling/tiles.hpp"
 
@@ -24,12 +26,34 @@ LogicMode mode_of(const core::Fused& fused) {
   return pattern == "KRK" ? LogicMode::krk : LogicMode::general;
 }
 
+/// No sum of float16 values or of their squares leaves float32's range, and a mean has no squares
+/// to underflow.
+int ranges_of(const MomentsProblem& problem) {
+  if (problem.input == DType::float16) return 1;
+  return problem.center == Center::none ? 2 : 3;
+}
+
 // Each footprint mirrors its kernel's InitBuffer calls; the model checks that it covers them.
+
+Footprint logic_footprint(DType input) {
+  // Two input buffers, floats for 32-bit input, the magnitudes, and ReduceMin's scratch rounded up
+  // to a byte for each element; two output buffers, the total and the rows' results.
+  const std::int64_t size = size_of(input);
+  return {.element_bytes = {size, 0},
+          .per_element = 2 * size + (size == 4 ? 4 : 0) + 3,
+          .per_lane = 6,
+          .fixed = std::int64_t{4} * kBlockBytes,
+          .per_packed_element = 4,
+          .least_align = kBlockBytes};  // A row of outputs is bytes, and starts on a block.
+}
 
 Footprint footprint_of(const MomentsProblem& problem) {
   const std::int64_t size = size_of(problem.input);
-  // Two input buffers, values and squares; two output buffers, two totals and the rows' sums.
-  Footprint footprint{{size, 0}, 2 * size + 8, 20, kBlockBytes};
+  // Two input buffers, values and squares; two output buffers, then the sums and the rows' results,
+  // which take whole repeats.
+  const std::int64_t lane_bytes = 4 * (2 * ranges_of(problem) + 1);
+  Footprint footprint{{size, 0}, 2 * size + 8, 8 + lane_bytes, kBlockBytes + 32 * lane_bytes};
+  footprint.per_packed_element = 2;
   if (problem.center != Center::none) footprint.per_element += 4;
   if (problem.center == Center::compact) footprint.per_lane += 8;
   if (problem.center == Center::expanded) {
@@ -47,20 +71,21 @@ MomentsTiling moments_tiling(const TiledWork& work, int key, const MomentsProble
   tiling.output = element_of(problem.output);
   tiling.center = problem.center;
   tiling.root = problem.root;
+  tiling.ranges = ranges_of(problem);
   return tiling;
 }
 
 }  // namespace
 
-ReduceAllTiling tile_reduce_all(const core::Fused& fused, bool any, const Platform& platform) {
-  // Two input buffers, the magnitudes, and ReduceMin's scratch rounded up to a byte for each
-  // element; two output buffers, the total and the rows' results.
-  constexpr Footprint kFootprint{{1, 0}, 5, 6, std::int64_t{4} * kBlockBytes};
+ReduceAllTiling tile_reduce_all(const core::Fused& fused, DType input, bool any,
+                                const Platform& platform) {
+  const Footprint footprint = logic_footprint(input);
   const LogicMode mode = mode_of(fused);
-  TiledWork work = mode == LogicMode::empty ? cut_outputs(fused.outputs, kFootprint, platform)
-                                            : cut_into_tiles(fused, kFootprint, platform);
+  TiledWork work = mode == LogicMode::empty ? cut_outputs(fused.outputs, footprint, platform)
+                                            : cut_into_tiles(fused, footprint, platform);
   work.launch.key = static_cast<int>(mode);
-  return {work.launch, work.tiles, any};
+  const bool may_stop_early = mode == LogicMode::full && work.tiles.reduced.tiles > 1;
+  return {work.launch, work.tiles, element_of(input), any, work.tiles.groups > 1 || may_stop_early};
 }
 
 MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& problem,
@@ -76,6 +101,12 @@ MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& probl
   const double divisor = static_cast<double>(fused.terms) - static_cast<double>(problem.correction);
   tiling.terms = static_cast<float>(fused.terms);
   tiling.factor = divisor > 0 ? static_cast<float>(1 / divisor) : kNaN;
+  // Then all that underflow can take is below 2^-26 of the sum, and the variance is normal.
+  tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
+  // The variances' error bound, from docs/ascend.md.
+  const std::int64_t additions =
+      ceil_div(work.tiles.reduced.tiles, work.tiles.groups) + work.tiles.groups;
+  tiling.noise = 0x1p-24F * static_cast<float>(3 * (additions + 30));
   return tiling;
 }
 
@@ -90,7 +121,7 @@ MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, flo
 
 std::int64_t partials_of(const MomentsTiling& tiling) {
   const std::int64_t groups = tiling.tiles.groups;
-  return groups > 1 ? 2 * groups * tiling.tiles.outputs : 0;
+  return groups > 1 ? 2 * groups * tiling.ranges * tiling.tiles.outputs : 0;
 }
 
 RestrideTiling tile_restride(const core::Fused& fused, DType from, DType to,

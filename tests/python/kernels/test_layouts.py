@@ -40,16 +40,18 @@ def check_rare_elements(x, axis, where):
     """Marks an element in about half of the outputs, which each of these must notice or skip."""
     y = samples.copy_in_same_layout(x)
     outputs = x.sum(axis, where=False).size
-    rare = np.random.default_rng(x.size).integers(x.size, size=outputs // 2 + 1)
+    rare = np.zeros(x.size, bool)
+    rare[np.random.default_rng(x.size).integers(x.size, size=outputs // 2 + 1)] = True
+    rare = rare.reshape(x.shape)
     for value, ops in ((0, ["all", "min"]), (127, ["max"])):
-        y.flat[rare] = value
+        np.copyto(y, y.dtype.type(value), where=rare)
         for op in ops:
             assert_close(
                 getattr(af, op)(y, axis), getattr(y.astype("i8"), op)(axis), f"{op} of {where}"
             )
     if not is_float(x.dtype):
         return
-    y.flat[rare] = np.nan
+    np.copyto(y, y.dtype.type(np.nan), where=rare)
     kept = ~np.isnan(y)
     whole = np.where(kept, x, 0).astype("i8")
     count, total, squares = kept.sum(axis), whole.sum(axis), (whole * whole).sum(axis)
