@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
 from dask.core import flatten
@@ -21,10 +20,6 @@ from axisfold._arrays import Array, Axis, as_array, is_dask
 # The outputs of a block are taken a slab at a time. A slab's state, and the stack of shallow blocks
 # that it is made from, then stay in cache and reuse the last slab's memory.
 _SLAB_OUTPUTS = 1 << 15
-
-# A merge holds all its inputs at once, and a state is larger than Dask's own partial result. With
-# half of Dask's fan-in, the peak memory is no higher than Dask's.
-_FAN_IN = 8
 
 _Slab = tuple[slice, ...]
 
@@ -212,7 +207,6 @@ def reduce(
         dtype=steps.block_dtype,
         combine=steps.combine,
         name=f"axisfold-{name}",
-        split_every=dask.config.get("split_every", _FAN_IN),
         concatenate=False,
         meta=np.empty((0,) * (len(index) - (0 if keepdims else len(axes))), steps.block_dtype),
     )

@@ -121,6 +121,7 @@ def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python):
         def peak():
             return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
         x = da.random.default_rng(0).random((24, 721, 1440), "f4", chunks=(1, -1, -1))
+        {library}.{op}(da.ones((2, 2), chunks=1), 0).compute(scheduler="synchronous")
         before = peak()
         {library}.{op}(x, 0).compute(scheduler="synchronous")
         print(peak() - before)
