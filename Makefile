@@ -17,7 +17,7 @@ TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: demo test test-all bench accuracy build lint format clean \
-        system configure module test-cpp test-python test-targets test-sanitize
+        system configure module test-cpp test-python test-targets test-sanitize test-races
 .NOTPARALLEL:
 
 demo: module
@@ -25,13 +25,14 @@ demo: module
 
 test: build test-cpp lint test-python
 
-test-all: test test-targets test-sanitize $(VENV)/.package
+test-all: test test-targets test-sanitize test-races $(VENV)/.package
 	@tools/install-packages.sh $(TEST_ALL_PACKAGES)
 	ctest --test-dir build/dev --output-on-failure -j $(JOBS) -L slow
 	$(BIN)/pytest -q -m slow
 	tools/test-toolchain.sh clang
 	tools/test-toolchain.sh highway-1.4
 	tools/test-toolchain.sh aarch64
+	tools/test-toolchain.sh free-threaded
 	tests/packages/test-packages.sh
 
 bench: TARGETS = all
@@ -58,7 +59,16 @@ test-targets:
 test-sanitize: system
 	cmake --preset sanitize -DAXISFOLD_WERROR=OFF
 	cmake --build --preset sanitize
-	OMP_WAIT_POLICY=passive ctest --preset sanitize -j $(JOBS)
+	ctest --preset sanitize -j $(JOBS)
+	cmake --preset races -DAXISFOLD_WERROR=OFF
+	cmake --build --preset races --target pool_test
+	build/races/tests/pool_test
+
+# The whole engine under ThreadSanitizer. That cannot follow libgomp's workers, or a fork's.
+test-races: system
+	cmake --preset races -DAXISFOLD_WERROR=OFF
+	cmake --build --preset races --target api_test
+	build/races/tests/api_test --gtest_filter='Context.*:*ManyThreads*'
 
 test-python: module $(VENV)/.test
 	cmake --build --preset dev --target axisfold_card

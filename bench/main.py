@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import charts
+import company
 import contenders
 import operands
 import released
@@ -25,7 +26,7 @@ from workloads import MIB, Workload
 
 DOCS = Path(__file__).parents[1] / "docs"
 PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
-TABLES = {"operands": operands.run, "states": states.run}
+TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
 
 
 def describe_machine(target: str) -> str:

@@ -2,12 +2,18 @@ find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 axisfold_test(api_test
-  SOURCES api/interface_test.cpp api/plan_test.cpp api/process_test.cpp
+  SOURCES api/context_test.cpp api/interface_test.cpp api/plan_test.cpp api/process_test.cpp
   LIBRARIES axisfold::axisfold OpenMP::OpenMP_CXX)
 axisfold_test(cpu_test
   SOURCES cpu/affine_test.cpp cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp
     cpu/schedule_test.cpp core/fuse_test.cpp
   LIBRARIES axisfold_engine)
+
+axisfold_test(file_order_test SOURCES cpu/file_order_test.cpp LIBRARIES axisfold::axisfold)
+set_tests_properties(file_order_test PROPERTIES LABELS large)
+
+file(GLOB thread_sources ${axisfold_SOURCE_DIR}/src/cpu/threads/*.cpp)
+axisfold_test(pool_test SOURCES cpu/pool_test.cpp ${thread_sources} LIBRARIES ${CMAKE_DL_LIBS})
 
 # `cpu_test` runs on the best target. Where there are several, each has a test of its own too.
 list(LENGTH axisfold_targets target_count)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds and tests with another toolchain: clang, highway-1.4 or aarch64. Further arguments go to
-# CMake.
+# Builds and tests with another toolchain: clang, highway-1.4, aarch64 or free-threaded. Further
+# arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -34,6 +34,18 @@ case $toolchain in
           set_target_properties(hwy::hwy PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${CMAKE_INSTALL_PREFIX}/include")' \
       > "$build/prefix/lib/cmake/hwy/hwy-config.cmake"
     options=("${cross[@]}" "-Dhwy_DIR=$build/prefix/lib/cmake/hwy" "-DGTest_DIR=$build/prefix/lib/cmake/GTest")
+    ;;
+  free-threaded)
+    python=$build-prefix/bin/python
+    if [[ ! -x $python ]]; then
+      command -v micromamba > /dev/null || { echo "Free-threaded Python needs micromamba" >&2; exit 1; }
+      micromamba create -q -y -p "$build-prefix" -c conda-forge python-freethreading pip
+      "$python" -m pip install -q nanobind numpy
+    fi
+    cmake --preset release -B "$build" -G Ninja -DAXISFOLD_PYTHON=ON "-DPython_EXECUTABLE=$python" \
+      -DAXISFOLD_C_LIBRARIES=OFF -DAXISFOLD_TARGETS=best "$@"
+    cmake --build "$build" --target _core
+    PYTHONPATH=$build/python exec "$python" tests/python/free_threaded.py
     ;;
   *)
     echo "Unknown toolchain: $toolchain" >&2

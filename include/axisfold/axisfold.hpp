@@ -1,6 +1,7 @@
 #pragma once
 
 #include "axisfold/batch_norm.hpp"
+#include "axisfold/context.hpp"
 #include "axisfold/moments.hpp"
 #include "axisfold/plan.hpp"
 #include "axisfold/reductions.hpp"

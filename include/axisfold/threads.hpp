@@ -8,8 +8,8 @@ namespace axisfold {
 /// on it.
 AXISFOLD_API void set_num_threads(int count);
 
-/// How many threads a call from this thread may use. Until `set_num_threads` is called, that is
-/// OpenMP's count, within the container's CPU quota. In a child after `fork` it is 1.
+/// How many threads a call from this thread may use. Without `set_num_threads` or a `ContextScope`,
+/// that is OMP_NUM_THREADS, or else the CPUs that the affinity and the container's quota allow.
 AXISFOLD_API int get_num_threads();
 
 }  // namespace axisfold

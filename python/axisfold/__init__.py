@@ -6,6 +6,7 @@
 np.float32(0.22222222)
 """
 
+from axisfold import _threadpoolctl
 from axisfold._batch_norm import sync_batch_norm_gather_stats
 from axisfold._core import __version__
 from axisfold._engine import explain, get_num_threads, set_num_threads
@@ -15,6 +16,8 @@ from axisfold._logic import all, all_between, all_finite, any
 from axisfold._moments import Moments
 from axisfold._sums import mean, nanmean, norm, sum
 from axisfold._variance import nanstd, nanvar, std, std_mean, var, var_mean
+
+_threadpoolctl.register()
 
 # Without min and max: a program with `from axisfold import *` keeps Python's own.
 __all__ = [

@@ -35,6 +35,6 @@ def get_num_threads() -> int:
     """How many threads a call may use.
 
     Until `set_num_threads` is called, this follows OMP_NUM_THREADS, the CPU affinity, the
-    container's CPU quota and threadpoolctl. In a child after `fork` it is 1.
+    container's CPU quota, threadpoolctl and `torch.set_num_threads`.
     """
     return _core.get_num_threads()

@@ -12,12 +12,14 @@
 
 #include "api/batch_norm.hpp"
 #include "api/reduce.hpp"
+#include "api/threads.hpp"
 #include "axisfold/axisfold.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
 #include "recent_plans.hpp"
 #include "release.hpp"
 #include "states.hpp"
+#include "torch_threads.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -179,12 +181,22 @@ void bind(nb::module_& module) {
       "x"_a, "axis"_a.none(), "op"_a);
   module.def("runnable_targets", api::runnable_targets);
   module.def("set_num_threads", set_num_threads);
-  module.def("get_num_threads", get_num_threads);
+  module.def("get_num_threads", [] {
+    notice_torch();
+    return get_num_threads();
+  });
+  module.def("default_thread_count", api::default_thread_count);
+  module.def("set_default_thread_count", api::set_default_thread_count);
+  note_main_thread();
+  bind_torch_threads(module);
   bind_operator_table(module);
   bind_states(module);
 }
 
 }  // namespace
 }  // namespace axisfold::python
+
+/// threadpoolctl tells this file from other packages' `_core` by a symbol.
+extern "C" AXISFOLD_API const char axisfold_version[] = AXISFOLD_VERSION;
 
 NB_MODULE(_core, module) { axisfold::python::bind(module); }

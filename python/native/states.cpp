@@ -77,7 +77,7 @@ class SharedMoments {
   }
 
  private:
-  /// No thread waits for the lock while it holds the GIL, or for the GIL while it holds the lock.
+  /// No thread waits for the lock while it holds the GIL.
   template <class Step>
   std::invoke_result_t<Step, ReleaseIfLarge&> locked(const Step& step, std::int64_t elements = 0) {
     ReleaseIfLarge gil(elements);
@@ -94,7 +94,8 @@ class SharedMoments {
     moments_.merge(other);
   }
 
-  std::mutex mutex_;
+  // A signal handler may run in the middle of an update, and read the state from before it.
+  std::recursive_mutex mutex_;
   Moments moments_;
 };
 

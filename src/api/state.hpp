@@ -33,7 +33,7 @@ class State {
   State& operator=(State&& other) noexcept = default;
   ~State() = default;
 
-  /// Takes in more input, in place.
+  /// Takes in more input. With few terms, that needs no second state.
   void update(const core::Problem& problem);
   /// `other` may be this state.
   void merge(const State& other);

@@ -1,20 +1,48 @@
 #include "axisfold/threads.hpp"
 
 #include <string>
+#include <utility>
 
+#include "api/threads.hpp"
+#include "axisfold/context.hpp"
 #include "core/checks.hpp"
+#include "cpu/threads/count.hpp"
 #include "cpu/threads/threads.hpp"
 
 namespace axisfold {
+namespace {
+
+void check_thread_count(int count, int least) {
+  if (count >= least && count <= cpu::kMaxThreads) return;
+  core::fail("the thread count is " + std::to_string(count) + ", but must be from " +
+             std::to_string(least) + " to " + std::to_string(cpu::kMaxThreads));
+}
+
+}  // namespace
 
 void set_num_threads(int count) {
-  if (count < 1 || count > cpu::kMaxThreads) {
-    core::fail("the thread count is " + std::to_string(count) + ", but must be from 1 to " +
-               std::to_string(cpu::kMaxThreads));
-  }
-  cpu::set_thread_count(count);
+  check_thread_count(count, 1);
+  cpu::choose_thread_count(count);
 }
 
 int get_num_threads() { return cpu::thread_count(); }
+
+ContextScope::ContextScope(Context context) : context_(std::move(context)) {
+  check_thread_count(context_.threads, 0);
+  outer_ = std::exchange(cpu::current_context(), &context_);
+}
+
+ContextScope::~ContextScope() { cpu::current_context() = outer_; }
+
+Context ContextScope::current() {
+  const Context* context = cpu::current_context();
+  return context != nullptr ? *context : Context();
+}
+
+int api::default_thread_count() { return cpu::default_thread_count(); }
+void api::set_default_thread_count(int count) { cpu::set_default_thread_count(count); }
+void api::follow_thread_limit(int (*limit)()) { cpu::follow_thread_limit(limit); }
+int api::process_thread_count() { return cpu::process_thread_count(); }
+bool api::is_forked_child() { return cpu::is_forked_child(); }
 
 }  // namespace axisfold

@@ -24,12 +24,14 @@ enum class ResultType : std::uint8_t {
 };
 
 /// What a result can be, with its type.
-#define AXISFOLD_STATISTICS(X)                                                                \
-  X(every, truth)                                                                             \
-  X(some, truth)                                                                              \
-  X(count, count)                                                                             \
-  X(sum, total) X(mean, real) X(norm, real) X(variance, real) X(deviation, real) X(dot, real) \
-      X(least, element) X(greatest, element)
+#define AXISFOLD_STATISTICS(X) \
+  X(every, truth)              \
+  X(some, truth)               \
+  X(count, count)              \
+  X(sum, total)                \
+  X(mean, real)                \
+  X(norm, real)                \
+  X(variance, real) X(deviation, real) X(dot, real) X(least, element) X(greatest, element)
 
 /// A row is: the operator's name, the function with which a back end chooses its kernel (and so
 /// its state), and the fields of `Operator` that differ from their defaults.

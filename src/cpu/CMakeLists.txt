@@ -4,7 +4,7 @@ if(NOT hwy_FOUND)
     "  sudo apt-get install libhwy-dev      (Debian, Ubuntu)\n"
     "  conda install -c conda-forge libhwy")
 endif()
-find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
 
 include(${axisfold_SOURCE_DIR}/cmake/Targets.cmake)
 
@@ -42,11 +42,13 @@ endforeach()
 
 add_library(axisfold_cpu STATIC
   affine.cpp bit_range.cpp driver.cpp gather_stats.cpp kernel.cpp plan.cpp states.cpp target.cpp
-  schedule/schedule.cpp threads/process.cpp threads/threads.cpp
+  schedule/schedule.cpp threads/count.cpp threads/pool.cpp threads/process.cpp threads/threads.cpp
   walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp walk/tile.cpp walk/transfer.cpp walk/walk.cpp
   ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)
 set_source_files_properties(target.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
-target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
+# The workers outlive any dlclose, and so must their code.
+target_link_options(axisfold_cpu INTERFACE LINKER:-z,nodelete)

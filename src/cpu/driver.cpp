@@ -1,7 +1,7 @@
 #include "cpu/driver.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <new>
 
 #include "cpu/float_environment.hpp"
 #include "cpu/threads/threads.hpp"
@@ -20,16 +20,23 @@ int64_t scratch_bytes(const Walk& walk, int threads) {
   return std::min<int64_t>(threads, walk.schedule.tasks) * walk.scratch.bytes;
 }
 
+int64_t field_bytes(const Walk& walk, int field) {
+  return Planes::pitch_for(walk.schedule.tile_outputs *
+                           size_of(walk.kernel.algebra->field_dtypes[field]));
+}
+
+/// A part's planes come after a cache line that holds its output tile's `Settled` flag.
 int64_t part_bytes(const Walk& walk) {
-  return walk.kernel.algebra->fields * walk.scratch.state.pitch;
+  int64_t bytes = kCacheLineBytes;
+  for (int i = 0; i < walk.kernel.algebra->fields; ++i) bytes += field_bytes(walk, i);
+  return bytes;
 }
 
 }  // namespace
 
 int64_t Driver::memory_needed(const Walk& walk, int threads) {
-  const Schedule& schedule = walk.schedule;
-  return scratch_bytes(walk, threads) +
-         (schedule.parts > 1 ? schedule.tasks * part_bytes(walk) : 0);
+  const int64_t parts = walk.schedule.open_tiles * walk.schedule.parts;
+  return scratch_bytes(walk, threads) + (parts > 0 ? parts * part_bytes(walk) : 0);
 }
 
 Driver::Driver(const Run& run, std::byte* memory, int threads)
@@ -37,45 +44,95 @@ Driver::Driver(const Run& run, std::byte* memory, int threads)
 
 Worker Driver::worker(int thread) const { return {run_, memory_ + thread * walk_.scratch.bytes}; }
 
-States Driver::part(int64_t output_tile, int64_t index) const {
-  std::byte* start = memory_ + scratch_bytes(walk_, threads_) +
-                     (output_tile * walk_.schedule.parts + index) * part_bytes(walk_);
-  return states_in({start, walk_.scratch.state.pitch}, walk_.kernel.algebra->fields);
+std::byte* Driver::part_start(int64_t open_tile, int64_t index) const {
+  return memory_ + scratch_bytes(walk_, threads_) +
+         (open_tile * walk_.schedule.parts + index) * part_bytes(walk_);
+}
+
+States Driver::part(int64_t open_tile, int64_t index) const {
+  States states;
+  std::byte* next = part_start(open_tile, index) + kCacheLineBytes;
+  for (int i = 0; i < walk_.kernel.algebra->fields; ++i) {
+    states[i] = next;
+    next += field_bytes(walk_, i);
+  }
+  return states;
+}
+
+void Driver::poll() const {
+  if (run_.may_stop) poll_context();
+}
+
+/// Calls `step(index, thread)` for each index, a round at a time, in order.
+template <class Step>
+void Driver::in_rounds(int64_t steps, const Step& step) const {
+  const int64_t round =
+      threads_ * std::max(walk_.schedule.steps_per_round, Tuning::min_steps_per_round);
+  for (int64_t first = 0; first < steps; first += round) {
+    if (first > 0) poll();
+    const int64_t count = std::min(round, steps - first);
+    const int64_t tasks = std::min(count, walk_.schedule.tasks);
+    parallel_for(tasks, threads_, [&](int64_t task, int thread) {
+      const TileRange own = share(count, tasks, task);
+      for (int64_t i = own.begin; i < own.end; ++i) step(first + i, thread);
+    });
+  }
 }
 
 void Driver::run() const {
   const Schedule& schedule = walk_.schedule;
-  if (schedule.parts > 1) return run_in_parts();
-  parallel_for(schedule.tasks, threads_, [&](int64_t task, int thread) {
-    const Worker own = worker(thread);
-    const TileRange tiles = share(schedule.output_tiles, schedule.tasks, task);
-    for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) own.reduce_whole(tile);
-  });
-}
-
-void Driver::run_in_parts() const {
-  const Schedule& schedule = walk_.schedule;
+  if (schedule.open_tiles == 0) {
+    return in_rounds(schedule.output_tiles,
+                     [&](int64_t tile, int thread) { worker(thread).reduce_whole(tile); });
+  }
   // An answer in the first tile is found sooner than a thread wakes.
   if (run_.plan.probes_first_tile_) {
     const DefaultFloatEnvironment environment;
     if (worker(0).probe()) return;
   }
-  std::array<std::atomic<bool>, kTuning.max_tasks> settled{};
-  // Neighbouring tasks read neighbouring memory.
-  const bool terms_outermost = schedule.fused.storage[0].reduced;
-  parallel_for(schedule.tasks, threads_, [&](int64_t task, int thread) {
-    const int64_t tile = terms_outermost ? task % schedule.output_tiles : task / schedule.parts;
-    const int64_t index = terms_outermost ? task / schedule.output_tiles : task % schedule.parts;
-    worker(thread).reduce(tile, share(schedule.term_tiles, schedule.parts, index),
-                          part(tile, index), &settled.at(tile));
-  });
-  parallel_for(schedule.output_tiles, threads_, [&](int64_t tile, int thread) {
-    const TileCursor cursor(walk_, tile, 0);
-    const States merged = part(tile, 0);
-    for (int64_t index = 1; index < schedule.parts; ++index) {
-      walk_.kernel.algebra->merge(merged, part(tile, index), cursor.layout->outputs);
+  for (int64_t first = 0; first < schedule.output_tiles; first += schedule.open_tiles) {
+    if (first > 0) poll();
+    run_open_tiles({first, std::min(first + schedule.open_tiles, schedule.output_tiles)});
+  }
+}
+
+void Driver::run_open_tiles(TileRange tiles) const {
+  const Schedule& schedule = walk_.schedule;
+  const int64_t open = tiles.end - tiles.begin;
+  const auto settled = [&](int64_t tile) {
+    return std::launder(reinterpret_cast<Settled*>(part_start(tile, 0)));
+  };
+  for (int64_t tile = 0; tile < open; ++tile) new (part_start(tile, 0)) Settled(false);
+
+  // Neighbouring steps read neighbouring memory.
+  const int64_t run = std::min(schedule.interwoven_tiles, open);
+  const int64_t longest_part = ceil_div(schedule.term_tiles, schedule.parts);
+  for (int64_t done = 0; done < longest_part; done += schedule.round_tiles) {
+    if (done > 0) poll();
+    in_rounds(open * schedule.parts, [&](int64_t step, int thread) {
+      const int64_t tile = step / (run * schedule.parts) * run + step % run;
+      const int64_t index = step / run % schedule.parts;
+      const TileRange whole = share(schedule.term_tiles, schedule.parts, index);
+      const TileRange next{whole.begin + done,
+                           std::min(whole.begin + done + schedule.round_tiles, whole.end)};
+      worker(thread).reduce(tiles.begin + tile, next, done == 0, part(tile, index), settled(tile));
+    });
+    int64_t unsettled = 0;
+    while (unsettled < open && *settled(unsettled)) ++unsettled;
+    if (unsettled == open) break;
+  }
+
+  const int64_t tasks = std::min(open, schedule.tasks);
+  parallel_for(tasks, threads_, [&](int64_t task, int thread) {
+    const TileRange own = share(open, tasks, task);
+    for (int64_t tile = own.begin; tile < own.end; ++tile) {
+      const TileCursor cursor(walk_, tiles.begin + tile, 0);
+      const States merged = part(tile, 0);
+      for (int64_t index = 1; index < schedule.parts; ++index) {
+        walk_.kernel.algebra->merge(merged, part(tile, index), cursor.layout->outputs);
+      }
+      worker(thread).deliver(cursor, merged);
     }
-    worker(thread).deliver(cursor, merged);
   });
 }
 

@@ -7,7 +7,7 @@
 namespace axisfold::cpu {
 
 /// Hands the tasks of one run to threads. Its memory holds each thread's scratch, and then the
-/// states of the parts, if the terms are split.
+/// states of the open output tiles.
 class Driver {
  public:
   static int64_t memory_needed(const Walk& walk, int threads);
@@ -18,8 +18,12 @@ class Driver {
 
  private:
   [[nodiscard]] Worker worker(int thread) const;
-  [[nodiscard]] States part(int64_t output_tile, int64_t index) const;
-  void run_in_parts() const;
+  [[nodiscard]] std::byte* part_start(int64_t open_tile, int64_t index) const;
+  [[nodiscard]] States part(int64_t open_tile, int64_t index) const;
+  void run_open_tiles(TileRange tiles) const;
+  template <class Step>
+  void in_rounds(int64_t steps, const Step& step) const;
+  void poll() const;
 
   const Run run_;
   const Walk& walk_;

@@ -41,7 +41,9 @@ void Plan::run(const core::Addresses& addresses, core::Arena& scratch) const {
   if (walk_.schedule.fused.outputs == 0) return;
   if (walk_.schedule.fused.terms == 0) return fill_with_empty_results(addresses, scratch);
   const int count = threads();
-  run_in(scratch.take_bytes(memory_needed(count)), count, addresses);
+  Driver({.plan = *this, .addresses = addresses, .may_stop = true},
+         scratch.take_bytes(memory_needed(count)), count)
+      .run();
 }
 
 void Plan::run_in(std::byte* memory, int threads, const core::Addresses& addresses) const {
@@ -51,7 +53,9 @@ void Plan::run_in(std::byte* memory, int threads, const core::Addresses& address
 void Plan::run_into(const StoredStates& states, Mode mode, const core::Addresses& addresses,
                     core::Arena& scratch) const {
   const int count = threads();
-  Driver({*this, addresses, &states, mode}, scratch.take_bytes(memory_needed(count)), count).run();
+  Driver({*this, addresses, &states, mode, mode == Mode::overwrite},
+         scratch.take_bytes(memory_needed(count)), count)
+      .run();
 }
 
 // Every output has the same result, so one is finished and then scattered with strides of 0.

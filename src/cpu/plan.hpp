@@ -18,12 +18,13 @@ class Plan final : public core::Prepared {
   [[nodiscard]] std::string describe() const override;
 
   enum class Mode { overwrite, merge };
-  /// For a problem whose destination is a state, and whose input is not empty.
+  /// For a problem whose destination is a state, and whose input is not empty. A merge is never
+  /// stopped halfway.
   void run_into(const StoredStates& states, Mode mode, const core::Addresses& addresses,
                 core::Arena& scratch) const;
 
-  /// `run` in two steps, for a caller with several plans that must not fail between them. The
-  /// input is not empty, and `memory` is aligned to a vector.
+  /// `run` in two steps, for a caller with several plans that must not fail or stop between them.
+  /// The input is not empty, and `memory` is aligned to a vector.
   [[nodiscard]] int64_t memory_needed(int threads) const;
   void run_in(std::byte* memory, int threads, const core::Addresses& addresses) const;
 

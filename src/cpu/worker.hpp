@@ -15,7 +15,11 @@ struct Run {
   const core::Addresses& addresses;
   const StoredStates* stored = nullptr;  ///< Takes the states, in place of any results.
   Plan::Mode mode = Plan::Mode::overwrite;
+  bool may_stop = false;  ///< Whether the context is polled.
 };
+
+/// Set once no further term can change any output of a tile.
+using Settled = std::atomic<bool>;
 
 struct TileRange {
   int64_t begin;
@@ -38,18 +42,18 @@ class Worker {
     const TileCursor cursor(walk_, output_tile, 0);
     if (walk_.has_lone_tiles) return reduce_lone(cursor);
     const States states = states_of(walk_.scratch.state);
-    reduce(output_tile, {0, walk_.schedule.term_tiles}, states, nullptr);
+    reduce(output_tile, {0, walk_.schedule.term_tiles}, true, states, nullptr);
     deliver(cursor, states);
   }
 
-  /// Leaves the states of some term tiles in `states`. Stops once the outputs are settled, here
-  /// or, through `settled`, in another thread.
-  void reduce(int64_t output_tile, TileRange term_tiles, const States& states,
-              std::atomic<bool>* settled) const {
+  /// Takes some term tiles into `states`, which hold nothing yet if `fresh`. Stops once the outputs
+  /// are settled, here or, through `settled`, in another thread.
+  void reduce(int64_t output_tile, TileRange term_tiles, bool fresh, const States& states,
+              Settled* settled) const {
     const Planes work = walk_.scratch.work.in(scratch_);
     const States newest = states_of(walk_.scratch.other_state);
     for (int64_t term_tile = term_tiles.begin; term_tile < term_tiles.end; ++term_tile) {
-      const bool is_first = term_tile == term_tiles.begin;
+      const bool is_first = fresh && term_tile == term_tiles.begin;
       if (settled != nullptr && settled->load(std::memory_order_relaxed)) {
         if (is_first) algebra_.clear(states, walk_.schedule.tile_outputs);
         return;
@@ -69,7 +73,7 @@ class Worker {
   /// Whether the first tile alone gave every result, which is then delivered.
   [[nodiscard]] bool probe() const {
     const States states = states_of(walk_.scratch.state);
-    reduce(0, {0, 1}, states, nullptr);
+    reduce(0, {0, 1}, true, states, nullptr);
     if (!algebra_.settled(states, walk_.schedule.tile_outputs)) return false;
     deliver(TileCursor(walk_, 0, 0), states);
     return true;

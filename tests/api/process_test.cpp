@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <new>
 #include <thread>
 #include <vector>
@@ -86,19 +87,22 @@ TEST_F(Process, ManyThreadsMayCallAtOnce) {
   EXPECT_EQ(right, 18);
 }
 
-TEST_F(Process, AnOpenMpRegionMayCall) {
+TEST_F(Process, AnOpenMpRegionMayCallAndGetsOneThread) {
   std::atomic<int> right{0};
 #pragma omp parallel for num_threads(3)
-  for (int i = 0; i < 6; ++i) right += gets_the_answer() ? 1 : 0;
+  for (int i = 0; i < 6; ++i) right += gets_the_answer() && af::get_num_threads() == 1 ? 1 : 0;
   EXPECT_EQ(right, 6);
 }
 
-TEST_F(Process, AForkedChildFinishes) {
+TEST_F(Process, AForkedChildGetsThreadsOfItsOwn) {
   ASSERT_TRUE(gets_the_answer());
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    _exit(gets_the_answer() && af::get_num_threads() == 1 ? 0 : 1);
+    const bool is_right = gets_the_answer();
+    _exit(is_right && std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) >= 3
+              ? 0
+              : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);

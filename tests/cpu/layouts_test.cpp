@@ -28,6 +28,9 @@ constexpr cpu::Tuning tiny_tuning() {
   tuning.reread_tile_bytes = tuning.reread_columns_tile_bytes = tuning.max_tile_work = 4096;
   tuning.staged_tile_bytes = 2048;
   tuning.crossing_run_bytes = 32;
+  tuning.round_bytes = 4096;
+  tuning.min_terms_per_round = 3;
+  tuning.free_state_bytes = 4096;
   tuning.min_lines_per_collapse = 2;
   tuning.min_lines_to_join = 4;
   return tuning;

@@ -25,8 +25,7 @@ try_python() {
 SECONDS=0
 "$tools/python" -m build --wheel --outdir dist source > /dev/null
 echo "The wheel took $SECONDS s to build"
-# libgomp stays outside, so that axisfold shares one pool of threads with PyTorch.
-PATH=$tools:$PATH auditwheel repair --exclude libgomp.so.1 --wheel-dir repaired dist/*.whl 2> /dev/null
+PATH=$tools:$PATH auditwheel repair --wheel-dir repaired dist/*.whl 2> /dev/null
 wheel=$(echo repaired/*.whl)
 echo "The wheel has $(stat --format %s "$wheel") bytes"
 test "$(stat --format %s "$wheel")" -lt 10000000
@@ -34,7 +33,8 @@ if "$tools/python" -m zipfile --list "$wheel" | grep -iE 'ascend|cann'; then exi
 try_python "$wheel"
 module=$(echo env/lib/*/site-packages/axisfold/_core*.so)
 ldd "$module" | grep libhwy | grep -q "$work/env/"
-test "$(nm --dynamic --defined-only --just-symbols "$module")" = PyInit__core
+if ldd "$module" | grep -E 'lib[gi]?omp'; then exit 1; fi
+test "$(nm --dynamic --defined-only --just-symbols "$module" | LC_ALL=C sort | xargs)" = "PyInit__core axisfold_version"
 
 # From here on only the packaging is in question, and one instruction set builds sooner.
 export CMAKE_ARGS=-DAXISFOLD_OMIT_TARGETS=avx512,avx2

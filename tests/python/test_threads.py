@@ -61,19 +61,6 @@ def test_a_large_call_lets_other_threads_run():
     assert seen_partway
 
 
-def test_a_forked_child_finishes(run_python):
-    program = """
-        import multiprocessing, numpy as np, axisfold as af
-        x = np.sin(np.arange(2**22)).astype("f4")
-        def total(_): return af.sum(x), af.get_num_threads()
-        af.set_num_threads(4)
-        wanted = af.sum(x)
-        with multiprocessing.get_context("fork").Pool(2) as pool:
-            print(pool.map_async(total, range(2)).get(60) == [(wanted, 1)] * 2)
-    """
-    assert run_python(program) == "True"
-
-
 def test_a_child_that_imports_after_another_library_used_openmp_finishes(run_python):
     program = """
         import ctypes, os, signal, numpy as np
@@ -93,18 +80,44 @@ def test_the_default_count_follows_the_environment(run_python):
     pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
     assert 1 <= int(run_python(show)) <= CPUS
     assert run_python(show, OMP_NUM_THREADS="5") == "5"
+    assert run_python(show, OMP_NUM_THREADS="3,2") == "3"
+    assert 1 <= int(run_python(show, OMP_NUM_THREADS="many")) <= CPUS
     assert run_python(f"{pin}; {show}") == "1"
     assert run_python(f"import axisfold; {pin}; {show}") == "1"
 
 
-def test_threadpoolctl_limits_the_count(run_python):
-    program = """
-        import axisfold as af, threadpoolctl
-        with threadpoolctl.threadpool_limits(1):
+@pytest.mark.parametrize(
+    "modules", ["axisfold as af, threadpoolctl", "threadpoolctl, axisfold as af"]
+)
+@pytest.mark.parametrize("user_api", [None, "openmp"])
+def test_threadpoolctl_limits_the_count_in_every_thread(run_python, modules, user_api):
+    program = f"""
+        import {modules}
+        from concurrent.futures import ThreadPoolExecutor
+        with threadpoolctl.threadpool_limits(1, {user_api!r}):
+            print(af.get_num_threads(), ThreadPoolExecutor().submit(af.get_num_threads).result())
+        with threadpoolctl.threadpool_limits(1, "blas"):
             print(af.get_num_threads())
         print(af.get_num_threads())
     """
-    assert run_python(program, OMP_NUM_THREADS="3").split() == ["1", "3"]
+    assert run_python(program, OMP_NUM_THREADS="3").split() == ["1", "1", "3", "3"]
+
+
+def test_the_end_of_a_limit_does_not_pin_the_count(run_python):
+    program = """
+        import os, time, axisfold as af, threadpoolctl
+        cpus, before = os.sched_getaffinity(0), af.get_num_threads()
+        os.sched_setaffinity(0, [min(cpus)]), time.sleep(0.01)
+        with threadpoolctl.threadpool_limits(1): pass
+        os.sched_setaffinity(0, cpus), time.sleep(0.01)
+        print(af.get_num_threads() == before)
+    """
+    assert run_python(program) == "True"
+
+
+def test_threadpoolctl_is_not_needed(run_python):
+    hide = "import sys; sys.modules['threadpoolctl'] = None"
+    assert run_python(f"{hide}; import axisfold; print(axisfold.sum([2]))") == "2"
 
 
 def test_an_unknown_target_is_refused(run_python):

@@ -10,7 +10,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from axisfold._arrays import as_float
 from axisfold.torch import _ranks
 from axisfold.torch._normalize import AxisfoldSyncBatchNorm, Batch, by_channel, doubles, packed
-from axisfold.torch._tensors import FLOATS, check_tensor, refuse_tracing, untraced
+from axisfold.torch._tensors import FLOATS, calls_engine, check_tensor, refuse_tracing
 
 _LAZY_LAYERS = (nn.LazyBatchNorm1d, nn.LazyBatchNorm2d, nn.LazyBatchNorm3d)
 
@@ -88,7 +88,7 @@ class SyncBatchNorm(_BatchNorm):
             if tensor.dtype not in dtypes:
                 raise RuntimeError(f"input has dtype {input.dtype}, but {name} has {tensor.dtype}")
 
-    @untraced
+    @calls_engine
     @np.errstate(all="ignore")
     def _normalize_by_batch(self, input: Tensor, state: _State) -> Tensor:
         refuse_tracing("SyncBatchNorm without fixed statistics")

@@ -14,10 +14,10 @@ import axisfold
 from axisfold._arrays import Array
 from axisfold.torch._tensors import (
     NUMPY_DTYPES,
+    calls_engine,
     check_tensor,
     refuse_tracing,
     stored_values,
-    untraced,
 )
 
 # A power of two, so that scaling by it is exact. It brings any norm of doubles back into range.
@@ -30,7 +30,7 @@ class GradHealth(NamedTuple):
     nonfinite: list[str]
 
 
-@untraced
+@calls_engine
 def grad_health(
     model_or_tensors: nn.Module
     | Tensor
@@ -58,7 +58,7 @@ def grad_health(
     return GradHealth(_euclidean(np.array(norms)), not nonfinite, nonfinite)
 
 
-@untraced
+@calls_engine
 @torch.no_grad()
 def clip_grad_norm_(
     parameters: Tensor | Iterable[Tensor],

@@ -13,7 +13,7 @@ from torch import Tensor
 from axisfold import _core
 from axisfold._arrays import Array
 from axisfold.torch import _ranks
-from axisfold.torch._tensors import memory_as, stored_values, untraced
+from axisfold.torch._tensors import calls_engine, memory_as, stored_values
 
 
 class Batch(NamedTuple):
@@ -59,7 +59,7 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
         return y
 
     @staticmethod
-    @untraced
+    @calls_engine
     @np.errstate(all="ignore")
     def backward(ctx: Any, *grads: Tensor) -> Any:
         (dy,), (x, weight, bias), batch = grads, ctx.saved_tensors, ctx.batch

@@ -10,7 +10,7 @@ from torch.library import Library, fallthrough_kernel
 
 from axisfold.torch import _autograd, _derivatives, _kernels
 from axisfold.torch._requests import SIGNATURES, parse
-from axisfold.torch._tensors import untraced
+from axisfold.torch._tensors import calls_engine, untraced
 
 # The operators last as long as this object does.
 _library = Library("axisfold", "DEF")
@@ -41,7 +41,7 @@ def _register() -> None:
     for name, signature in SIGNATURES.items():
         path = f"axisfold::{name}"
         _library.define(name + signature.schema, tags=[torch.Tag.pt2_compliant_tag])
-        _library.impl(name, partial(untraced(_on_cpu), name), "CPU")
+        _library.impl(name, partial(calls_engine(_on_cpu), name), "CPU")
         torch.library.register_fake(path, partial(_on_fake, name), lib=_library)
         torch.library.register_vmap(path, partial(_on_batch, name), lib=_library)
         if signature.differentiable:

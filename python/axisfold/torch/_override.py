@@ -14,7 +14,7 @@ from torch.library import Library
 
 from axisfold.torch._kernels import compute
 from axisfold.torch._requests import parse
-from axisfold.torch._tensors import untraced
+from axisfold.torch._tensors import calls_engine
 
 # ATen's other overloads, such as those with `unbiased`, decompose into these.
 _OVERLOADS = {
@@ -69,7 +69,7 @@ def _install() -> Library:
     return library
 
 
-@untraced
+@calls_engine
 def _route(
     name: str, original: Any, keys: torch.DispatchKeySet, x: Tensor, *args: Any, **kwargs: Any
 ) -> Any:

@@ -2,6 +2,7 @@
 """Shows a tensor's memory to the engine as a NumPy array."""
 
 import ctypes
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
@@ -11,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
+from axisfold import _core
 from axisfold._arrays import Array
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -26,6 +28,16 @@ NUMPY_DTYPES: dict[torch.dtype, np.dtype[Any]] = {
 def untraced(function: _Function) -> _Function:
     """Hides a function that takes raw memory from torch.compile, which would trace its NumPy."""
     return cast(_Function, torch.compiler.disable(function))
+
+
+def calls_engine(function: _Function) -> _Function:
+    """As `untraced`, and the engine's work inside the function runs on PyTorch's threads."""
+
+    @functools.wraps(function)
+    def on_torch_threads(*args: Any, **kwargs: Any) -> Any:
+        return _core.on_torch_threads(function, *args, **kwargs)
+
+    return cast(_Function, untraced(on_torch_threads))
 
 
 def refuse_tracing(name: str) -> None:

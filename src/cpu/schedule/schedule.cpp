@@ -61,7 +61,7 @@ class Scheduler {
     }
     const Crossing crossing = find_crossing();
     const int64_t budget = tile_budget(crossing);
-    const int64_t max_terms = std::min(schedule_.fused.terms, term_limit());
+    const int64_t max_terms = std::min({schedule_.fused.terms, term_limit(), terms_in_a_round()});
     const int64_t max_outputs = output_limit();
     const bool is_transposed = schedule_.loop == Loop::transposed;
     // Kept axes leave room for enough terms to pay for merging the tile's states.
@@ -107,8 +107,7 @@ class Scheduler {
         static_cast<std::uint64_t>(std::min(elements_ / min_task_elements_, tuning_.max_tasks))));
     schedule_.tasks = std::min(wanted, schedule_.output_tiles);
     if (2 * schedule_.output_tiles > wanted) return;
-    const int64_t affordable =
-        affordable_states() / schedule_.output_tiles / schedule_.tile_outputs;
+    const int64_t affordable = affordable_tiles() / schedule_.output_tiles;
     const int64_t parts =
         std::min({wanted / schedule_.output_tiles, schedule_.term_tiles, affordable});
     if (parts < 2) return;
@@ -116,7 +115,66 @@ class Scheduler {
     schedule_.tasks = parts * schedule_.output_tiles;
   }
 
+  void choose_rounds() {
+    Schedule& schedule = schedule_;
+    if (schedule.parts > 1) schedule.open_tiles = schedule.output_tiles;
+    schedule.round_tiles = ceil_div(schedule.term_tiles, schedule.parts);
+    schedule.steps_per_round = schedule.output_tiles * schedule.parts;
+    if (schedule.tasks == 1 && elements_ < min_task_elements_) return;
+
+    const int64_t tile_work = schedule.tile_outputs * schedule.tile_terms * demands_.work_bytes;
+    const int64_t by_work = std::max<int64_t>(tuning_.round_bytes / tile_work, 1);
+    const int64_t interwoven = schedule.interwoven_tiles = count_interwoven_tiles();
+    const int64_t by_span =
+        interwoven > 1
+            ? std::max<int64_t>(tuning_.round_bytes / bytes_per_term() / schedule.tile_terms, 1)
+            : by_work;
+    if (std::min(by_work, by_span) < schedule.round_tiles) {
+      schedule.round_tiles = std::min(by_work, by_span);
+      if (schedule.parts == 1) {
+        const int64_t affordable = std::max<int64_t>(affordable_tiles(), 1);
+        const int64_t wanted = ceil_div(tuning_.max_tasks, interwoven) * interwoven;
+        schedule.open_tiles = std::min({schedule.output_tiles, wanted, affordable});
+      }
+    }
+    schedule.steps_per_round = std::max<int64_t>(by_work / schedule.round_tiles, 1);
+  }
+
  private:
+  /// The outermost reduced axis that steps through memory, or -1.
+  [[nodiscard]] int outermost_reduced_axis() const {
+    for (int i = 0; i <= inner_; ++i) {
+      if (axes_[i].reduced && axes_[i].stride[0] != 0) return i;
+    }
+    return -1;
+  }
+
+  /// The memory that an output's terms span, for each of them. It holds other outputs' terms too.
+  [[nodiscard]] int64_t bytes_per_term() const {
+    const int outermost = outermost_reduced_axis();
+    if (outermost < 0) return 1;
+    int64_t bytes = axes_[outermost].stride[0];
+    for (int i = outermost + 1; i <= inner_; ++i) bytes /= axes_[i].reduced ? axes_[i].size : 1;
+    return std::max<int64_t>(bytes, 1);
+  }
+
+  [[nodiscard]] int64_t count_interwoven_tiles() const {
+    const int outermost = outermost_reduced_axis();
+    int64_t tiles = 1;
+    for (int i = outermost + 1; outermost >= 0 && i <= inner_; ++i) {
+      if (!axes_[i].reduced) tiles *= ceil_div(axes_[i].size, schedule_.tile[i]);
+    }
+    return tiles;
+  }
+
+  /// Neighbouring tiles share their pages, which must stay in memory from the first to the last.
+  /// A transposed tile is one run of memory, and has no such neighbours.
+  [[nodiscard]] int64_t terms_in_a_round() const {
+    if (schedule_.loop == Loop::transposed) return schedule_.fused.terms;
+    return std::max(tuning_.round_bytes / bytes_per_term(),
+                    tuning_.min_terms_per_round * line_terms_);
+  }
+
   /// The axis along which another input lies in memory, where that is not the innermost of x. A
   /// tile must be about `extent` long on it too, or each cache line of that input gives one
   /// element.
@@ -155,9 +213,14 @@ class Scheduler {
 
   [[nodiscard]] int64_t max_line() const { return tuning_.max_joined_strips * strip(); }
 
-  [[nodiscard]] int64_t affordable_states() const {
+  [[nodiscard]] int64_t state_budget() const {
     const int64_t share = elements_ / tuning_.input_bytes_per_state_byte * x_.stored_bytes;
-    return (share + tuning_.free_state_bytes) / demands_.state_bytes;
+    return share + tuning_.free_state_bytes;
+  }
+
+  /// How many tiles' states fit the budget.
+  [[nodiscard]] int64_t affordable_tiles() const {
+    return state_budget() / (schedule_.tile_outputs * demands_.state_bytes + demands_.state_slack);
   }
 
   /// The kept axis to move innermost, or -1. Transposing pays where each output has too few terms
@@ -296,7 +359,8 @@ class Scheduler {
     if (elements_ < 2 * min_task_elements_) return limit;
     // Where few parts are affordable, the tasks must come from narrower tiles.
     const int64_t parts =
-        std::clamp(affordable_states() / schedule_.fused.outputs, int64_t{1}, tuning_.min_tasks);
+        std::clamp(state_budget() / demands_.state_bytes / schedule_.fused.outputs, int64_t{1},
+                   tuning_.min_tasks);
     const int64_t tasks = std::min(tuning_.min_tasks, elements_ / min_task_elements_);
     return std::min(limit, ceil_div(schedule_.fused.outputs, ceil_div(tasks, parts)));
   }
@@ -355,6 +419,7 @@ Schedule::Schedule(const core::Problem& problem, const Demands& demands, const T
   scheduler.choose_loop();
   scheduler.choose_tile();
   scheduler.choose_tasks();
+  scheduler.choose_rounds();
 }
 
 std::string describe(const Schedule& schedule) {

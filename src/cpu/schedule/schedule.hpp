@@ -37,6 +37,7 @@ struct Demands {
   int64_t work_bytes;   ///< That could be read in the time that an element takes.
   int64_t lanes;        ///< In one vector.
   int64_t state_bytes;  ///< Of one output.
+  int64_t state_slack;  ///< What the states of a tile take beyond those of its outputs.
   int64_t max_terms;
   int64_t max_chain;
   int work_planes;
@@ -64,10 +65,21 @@ struct Schedule {
   int64_t output_tiles = 1;  ///< Tiles across the kept axes.
   int64_t term_tiles = 1;    ///< Tiles along the reduced axes.
 
-  /// Above 1, each output's terms are split into this many parts, which are merged in order, and
-  /// a task is one part of one output tile. Otherwise a task is a run of output tiles.
+  /// Each output's terms are split into this many parts, whose states are merged in order.
   int64_t parts = 1;
   int64_t tasks = 1;
+
+  // The rest sets the order in which tiles are read, and has no bearing on any result.
+
+  /// If above 0, the states of this many output tiles are kept at once, one for each part, and a
+  /// task takes `round_tiles` tiles of one part into one of them. Otherwise a task takes a run of
+  /// output tiles from their first terms to their results.
+  int64_t open_tiles = 0;
+  int64_t round_tiles = 0;
+  /// Runs of this many output tiles have their terms between each other's in memory.
+  int64_t interwoven_tiles = 1;
+  /// How many such steps, or whole output tiles, make a round's work for one thread.
+  int64_t steps_per_round = 1;
 
   static constexpr int kMaxCutAxes = 3;
 };

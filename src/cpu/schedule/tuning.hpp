@@ -80,9 +80,22 @@ struct Tuning {
   int64_t min_tasks = 8;
   /// Two for each of 64 threads. Each part costs a merge on one thread.
   int64_t max_tasks = 128;
+  /// Fewer tasks than this are done before a sleeping worker could help.
+  int64_t min_tasks_to_wake = 8;
+  /// How long a thread waits for work, or for a helper, before it sleeps. This bridges the gap
+  /// between two calls of a Python loop, and is about what waking a thread takes.
+  static constexpr int spin_microseconds = 20;
+  /// A task that goes on for more than this is done in rounds, between which a call can be stopped.
+  /// Where it spans more than this much memory, the rounds also keep to the order of the memory, so
+  /// a mapped file that is larger than the page cache is read once.
+  int64_t round_bytes = 64 * kKiB * kKiB;
+  /// For each thread. With fewer, threads would wait for each other at the end of every round.
+  static constexpr int64_t min_steps_per_round = 8;
+  /// A tile is not made shorter than this to fit a round, or merging would take most of the time.
+  int64_t min_terms_per_round = 256;
   /// The states of all parts may take one byte for this many of the input, plus
   /// `free_state_bytes`. That keeps the memory contract of docs/accuracy.md.
-  int64_t input_bytes_per_state_byte = 64;
+  int64_t input_bytes_per_state_byte = 56;
   int64_t free_state_bytes = 128 * kKiB;
   /// From this many tiles on, reading the first alone, in case it settles the answer, delays the
   /// rest by at most a few percent.

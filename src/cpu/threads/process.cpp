@@ -1,6 +1,9 @@
 #include "cpu/threads/process.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 
@@ -40,6 +43,13 @@ std::optional<int> cpu_quota(const std::string& root) {
     }
   }
   return tightest;
+}
+
+int allowed_cpus() {
+  // The kernel refuses a mask with fewer bits than it has CPUs, and it is built for up to 8192.
+  std::array<cpu_set_t, 8192 / CPU_SETSIZE> mask{};
+  if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;
+  return CPU_COUNT_S(sizeof(mask), mask.data());
 }
 
 bool forked_without_exec(const std::string& root) {

@@ -11,6 +11,9 @@ namespace axisfold::cpu {
 /// down but at least 1.
 std::optional<int> cpu_quota(const std::string& root);
 
+/// How many CPUs the calling thread may run on.
+int allowed_cpus();
+
 bool forked_without_exec(const std::string& root);
 
 }  // namespace axisfold::cpu

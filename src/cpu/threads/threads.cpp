@@ -1,102 +1,102 @@
 #include "cpu/threads/threads.hpp"
 
-#include <omp.h>
-#include <pthread.h>
-#include <sched.h>
-
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <chrono>
-#include <cstdlib>
 
 #include "cpu/float_environment.hpp"
-#include "cpu/threads/process.hpp"
+#include "cpu/schedule/tuning.hpp"
+#include "cpu/threads/count.hpp"
+#include "cpu/threads/pool.hpp"
 
 namespace axisfold::cpu {
 namespace {
 
-std::atomic<int> chosen_count{0};
-std::atomic<bool> forked{false};
+using std::int64_t;
 
-// libgomp's workers do not survive a fork, and a child that waits for them hangs. They may be
-// another library's, so the fork may have come before this library was loaded.
-bool is_forked_child() {
-  static const bool forked_earlier = [] {
-    pthread_atfork(nullptr, nullptr, [] { forked = true; });
-    return forked_without_exec("/");
-  }();
-  return forked_earlier || forked;
-}
+/// Tasks that threads claim, in runs if there are more of them than bits to mark them with.
+class TaskBoard {
+ public:
+  TaskBoard(int64_t tasks, int threads, detail::Task task, const void* body)
+      : tasks_(tasks),
+        claims_(std::min(tasks, kTuning.max_tasks)),
+        threads_(static_cast<int>(std::min<int64_t>(threads, claims_))),
+        task_(task),
+        body_(body) {}
 
-/// The affinity can change at any time, but asking is a system call: once a millisecond will do.
-int allowed_cpus() {
-  using Clock = std::chrono::steady_clock;
-  thread_local Clock::time_point expiry;
-  thread_local int count = 0;
-  if (const Clock::time_point now = Clock::now(); now >= expiry) {
-    count = omp_get_num_procs();
-    expiry = now + std::chrono::milliseconds(1);
-  }
-  return count;
-}
+  [[nodiscard]] int threads() const { return threads_; }
 
-/// A scheduler may leave a worker on the caller's CPU while others are idle. The two then spin for
-/// each other in turn, and every call takes two time slices (8 ms). This moves the worker once, and
-/// leaves its affinity as it was.
-void leave_cpu(int cpu, int threads) {
-  cpu_set_t allowed;
-  if (cpu < 0 || sched_getcpu() != cpu || sched_getaffinity(0, sizeof(allowed), &allowed) != 0) {
-    return;
-  }
-  if (CPU_COUNT(&allowed) < threads) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(cpu, &others);
-  if (sched_setaffinity(0, sizeof(others), &others) == 0) {
-    sched_setaffinity(0, sizeof(allowed), &allowed);
-  }
-}
+  static void work_on(void* board, int thread) { static_cast<TaskBoard*>(board)->work(thread); }
 
-}  // namespace
-
-void set_thread_count(int count) { chosen_count = count; }
-
-int thread_count() {
-  if (is_forked_child() || omp_in_parallel() != 0) return 1;
-  if (const int chosen = chosen_count; chosen > 0) return chosen;
-  static const bool explicit_count = std::getenv("OMP_NUM_THREADS") != nullptr;
-  static const int quota = cpu_quota("/").value_or(kMaxThreads);
-  const int count = std::min(omp_get_max_threads(), kMaxThreads);
-  return explicit_count || count == 1 ? count : std::min({count, quota, allowed_cpus()});
-}
-
-void detail::run_tasks(std::int64_t tasks, int threads, Task task, const void* body) {
-  if (tasks == 1 || threads == 1) {
+ private:
+  /// Each thread starts on a stretch of its own, so that it reads one run of memory, and a repeated
+  /// call finds that in the same core's cache. It then helps with the others' stretches from their
+  /// far ends, where their owners get last.
+  void work(int thread) {
     const DefaultFloatEnvironment environment;
-    for (std::int64_t i = 0; i < tasks; ++i) task(body, i, 0);
-    return;
-  }
-  // Each worker starts with a fixed run of tasks, so that a repeated call finds its data in the
-  // same core's cache. The last quarter goes to whoever is free. The team always has all the
-  // threads, because libgomp ends those that a smaller team leaves out.
-  std::atomic<std::int64_t> shared{0};
-  const int callers_cpu = sched_getcpu();
-#pragma omp parallel num_threads(threads)
-  {
-    const std::int64_t workers = std::min<std::int64_t>(omp_get_num_threads(), tasks);
-    const int worker = omp_get_thread_num();
-    if (worker > 0) leave_cpu(callers_cpu, threads);
-    if (worker < workers) {
-      const DefaultFloatEnvironment environment;
-      const std::int64_t own = tasks / workers - tasks / workers / 4;
-      for (std::int64_t i = worker * own; i < (worker + 1) * own; ++i) {
-        task(body, i, worker);
-      }
-      for (std::int64_t i = workers * own; i < tasks;) {
-        i = workers * own + shared.fetch_add(1, std::memory_order_relaxed);
-        if (i < tasks) task(body, i, worker);
+    const int64_t begin = claims_ * thread / threads_;
+    const int64_t own = claims_ * (thread + 1) / threads_ - begin;
+    for (int64_t i = 0; i < claims_; ++i) {
+      const int64_t claim = i < own ? begin + i : (begin + claims_ - 1 - (i - own)) % claims_;
+      if (!try_claim(claim)) continue;
+      for (int64_t task = tasks_ * claim / claims_; task < tasks_ * (claim + 1) / claims_; ++task) {
+        task_(body_, task, thread);
       }
     }
   }
+
+  bool try_claim(int64_t claim) {
+    std::atomic<std::uint64_t>& word = claimed_[claim / 64];
+    const std::uint64_t bit = std::uint64_t{1} << claim % 64;
+    return (word.load(std::memory_order_relaxed) & bit) == 0 &&
+           (word.fetch_or(bit, std::memory_order_relaxed) & bit) == 0;
+  }
+
+  const int64_t tasks_;
+  const int64_t claims_;
+  const int threads_;
+  const detail::Task task_;
+  const void* const body_;
+  alignas(64) std::array<std::atomic<std::uint64_t>, (kTuning.max_tasks + 63) / 64> claimed_{};
+};
+
+}  // namespace
+
+const Context*& current_context() {
+  thread_local const Context* context = nullptr;
+  return context;
+}
+
+int thread_count() {
+  const Context* context = current_context();
+  if (context == nullptr) return process_thread_count();
+  if (context->executor == nullptr)
+    return context->threads > 0 ? context->threads : process_thread_count();
+  return std::clamp(context->executor->threads(), 1,
+                    context->threads > 0 ? context->threads : kMaxThreads);
+}
+
+void poll_context() {
+  const Context* context = current_context();
+  if (context != nullptr && context->poll) context->poll();
+}
+
+void detail::run_tasks(int64_t tasks, int threads, Task task, const void* body) {
+  if (tasks == 1 || threads == 1) {
+    const DefaultFloatEnvironment environment;
+    for (int64_t i = 0; i < tasks; ++i) task(body, i, 0);
+    return;
+  }
+  TaskBoard board(tasks, threads, task, body);
+  const Context* context = current_context();
+  if (context != nullptr && context->executor != nullptr) {
+    return context->executor->run(board.threads(), TaskBoard::work_on, &board);
+  }
+  share_with_workers({.run = TaskBoard::work_on,
+                      .data = &board,
+                      .threads = board.threads(),
+                      .budget = threads,
+                      .is_worth_waking_for = tasks >= kTuning.min_tasks_to_wake});
 }
 
 }  // namespace axisfold::cpu

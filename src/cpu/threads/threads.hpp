@@ -2,27 +2,33 @@
 
 #include <cstdint>
 
+#include "axisfold/context.hpp"
+
 namespace axisfold::cpu {
 
 inline constexpr int kMaxThreads = 1024;
 
-void set_thread_count(int count);
+/// That of this thread's innermost `ContextScope`, or null.
+const Context*& current_context();
 
 /// How many threads a call from this thread may use.
 int thread_count();
 
+/// Lets the context stop a long call, by throwing.
+void poll_context();
+
 namespace detail {
-using Task = void (*)(const void* body, std::int64_t task, int worker);
+using Task = void (*)(const void* body, std::int64_t task, int thread);
 void run_tasks(std::int64_t tasks, int threads, Task task, const void* body);
 }  // namespace detail
 
-/// Calls `body(task, worker)` for each task, in the default floating-point environment. No two
-/// calls with one `worker` overlap, and it is below both `tasks` and `threads`. `body` must not
+/// Calls `body(task, thread)` for each task, in the default floating-point environment. No two
+/// calls with one `thread` overlap, and it is below both `tasks` and `threads`. `body` must not
 /// throw.
 template <class Body>
 void parallel_for(std::int64_t tasks, int threads, const Body& body) {
-  const detail::Task call = [](const void* erased, std::int64_t task, int worker) {
-    (*static_cast<const Body*>(erased))(task, worker);
+  const detail::Task call = [](const void* erased, std::int64_t task, int thread) {
+    (*static_cast<const Body*>(erased))(task, thread);
   };
   detail::run_tasks(tasks, threads, call, &body);
 }

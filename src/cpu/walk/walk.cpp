@@ -33,6 +33,7 @@ Demands demands_of(const Kernel& kernel, const Bindings& bindings, const Target&
   demands.lane_bytes = kernel.lane_bytes;
   demands.lanes = target.vector_bytes / kernel.lane_bytes;
   demands.state_bytes = kernel.algebra->state_bytes;
+  demands.state_slack = kCacheLineBytes + kernel.algebra->fields * 2 * kMaxVectorBytes;
   demands.max_terms = kernel.max_terms;
   demands.max_chain = kernel.max_chain;
   demands.work_planes = kernel.work_planes;

@@ -1,0 +1,101 @@
+#include "cpu/threads/count.hpp"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+
+#include "cpu/threads/pool.hpp"
+#include "cpu/threads/process.hpp"
+#include "cpu/threads/threads.hpp"
+
+namespace axisfold::cpu {
+namespace {
+
+// A `static` with an initialiser has a lock, which a `fork` in another thread could leave held. So
+// these are plain atomics, where 0 means not yet known, and two threads may both work one out.
+std::atomic<int> chosen_count{0};
+std::atomic<int> default_override{0};
+std::atomic<int> quota{0};
+std::atomic<int (*)()> followed_limit{nullptr};
+std::atomic<bool> has_forked{false};
+
+/// What the process was like when this library was loaded.
+const struct AtLoad {
+  AtLoad() {
+    pthread_atfork(nullptr, nullptr, [] {
+      has_forked = true;
+      abandon_workers();
+    });
+    // The first number of a list is that of the outermost level.
+    if (const char* text = std::getenv("OMP_NUM_THREADS")) {
+      environment_count =
+          static_cast<int>(std::clamp<long>(std::strtol(text, nullptr, 10), 0, kMaxThreads));
+    }
+  }
+
+  int environment_count = 0;
+  // axisfold brings no OpenMP runtime, but respects the program's own, if it has one.
+  int (*openmp_threads)() = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
+  int (*in_openmp_region)() = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_in_parallel"));
+} at_load;
+
+/// The affinity can change at any time, but asking is a system call: once a millisecond will do.
+int available_cpus() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point expiry;
+  thread_local int count = 0;
+  if (const Clock::time_point now = Clock::now(); now >= expiry) {
+    if (quota == 0) quota = std::min(cpu_quota("/").value_or(kMaxThreads), kMaxThreads);
+    count = std::min(allowed_cpus(), quota.load());
+    expiry = now + std::chrono::milliseconds(1);
+  }
+  return count;
+}
+
+int count_without_override() {
+  return at_load.environment_count > 0 ? at_load.environment_count : available_cpus();
+}
+
+}  // namespace
+
+void choose_thread_count(int count) { chosen_count = count; }
+
+int default_thread_count() {
+  const int wanted = default_override;
+  if (wanted == 0) return count_without_override();
+  return at_load.environment_count > 0 ? wanted : std::min(wanted, available_cpus());
+}
+
+// threadpoolctl ends a limit by setting the count that it read before. That must not pin the count
+// to the affinity of that moment.
+void set_default_thread_count(int count) {
+  default_override = count == count_without_override() ? 0 : std::clamp(count, 1, kMaxThreads);
+}
+
+void follow_thread_limit(int (*limit)()) { followed_limit = limit; }
+
+int process_thread_count() {
+  if (at_load.in_openmp_region != nullptr && at_load.in_openmp_region() != 0) return 1;
+  if (const int chosen = chosen_count; chosen > 0) return chosen;
+  int count = default_thread_count();
+  for (int (*limit)() : {followed_limit.load(), at_load.openmp_threads}) {
+    if (limit != nullptr) count = std::clamp(limit(), 1, count);
+  }
+  return count;
+}
+
+bool is_forked_child() {
+  // The fork may have come before this library was loaded.
+  static std::atomic<bool> has_looked{false};
+  if (!has_looked) {
+    if (forked_without_exec("/")) has_forked = true;
+    has_looked = true;
+  }
+  return has_forked;
+}
+
+}  // namespace axisfold::cpu

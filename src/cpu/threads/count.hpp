@@ -1,0 +1,23 @@
+#pragma once
+
+// How many threads the process may use. docs/threads.md has the rules.
+
+namespace axisfold::cpu {
+
+/// Overrides everything below.
+void choose_thread_count(int count);
+
+/// The count that stands in for OMP_NUM_THREADS, as threadpoolctl reads and writes it.
+int default_thread_count();
+void set_default_thread_count(int count);
+
+/// Makes the default count no higher than what `limit` returns on the calling thread.
+void follow_thread_limit(int (*limit)());
+
+/// For a call from this thread, before its context is considered.
+int process_thread_count();
+
+/// Whether this process is a copy made by `fork`, and so lacks its parent's threads.
+bool is_forked_child();
+
+}  // namespace axisfold::cpu
