@@ -28,6 +28,9 @@ int main() {
   const axisfold::Plan plan("max", {readings, {3, 2}}, peaks, {.axes = 0});
   plan.run({readings, {3, 2}}, peaks);  // 100006, 50
 
+  // From here to the end of the block, calls stay on this thread.
+  const axisfold::ContextScope one_thread({.threads = 1});
+
   bool refused = false;
   try {
     axisfold::var(readings, variance, {.axes = 1});

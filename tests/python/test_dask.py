@@ -78,7 +78,7 @@ def test_extremes_are_compared_and_not_added():
 @pytest.mark.parametrize("steps", [1, 3, (1, 12, 0, 1, 13)])
 @pytest.mark.parametrize("op", ["sum", "nanmean", "std_mean", "min", "all_finite"])
 def test_wide_chunks_shallow_and_deep(rng, op, steps):
-    x = samples.small_integers(rng, (27, 3, 25_000), "f4")
+    x = samples.small_integers(rng, (27, 3, 45_000), "f4")
     x[rng.random(x.shape) < 0.01] = np.nan
     with dask.config.set(split_every=4):
         found = getattr(af, op)(da.from_array(x, (steps, -1, -1)), 0)
@@ -88,7 +88,7 @@ def test_wide_chunks_shallow_and_deep(rng, op, steps):
 
 
 def test_wide_chunks_with_a_mean(rng):
-    x = samples.small_integers(rng, (4, 3, 25_000), "f8")
+    x = samples.small_integers(rng, (4, 3, 45_000), "f8")
     for mean in (x[:1], x[:, :1], x[:1, :, :1], x[::-1]):
         found = af.var(da.from_array(x, (1, -1, -1)), 0, mean=mean).compute()
         np.testing.assert_array_equal(found, af.var(x, 0, mean=mean))
@@ -121,9 +121,9 @@ def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python):
         def peak():
             return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
         x = da.random.default_rng(0).random((24, 721, 1440), "f4", chunks=(1, -1, -1))
-        {library}.{op}(da.ones((2, 2), chunks=1), 0).compute(scheduler="synchronous")
+        {library}.{op}(da.ones((2, 2), chunks=1), 0).compute(num_workers=2)
         before = peak()
-        {library}.{op}(x, 0).compute(scheduler="synchronous")
+        {library}.{op}(x, 0).compute(num_workers=2)
         print(peak() - before)
     """
     for op in ("sum", "mean", "std"):

@@ -15,7 +15,7 @@
 //   using In, Lane, Algebra; kWorkPlanes;
 //   scan(tile, work)                      runs its folds (loops/step.hpp) over the tile
 //   close(work, lane, terms)              makes a state from their sums
-//   finish_lone<statistic>(...)           optional: a shorter way to a lone tile's result
+//   finish_lone<statistic, To>(...)       optional: a shorter way to a lone tile's result
 //   finisher(statistic, dtype)            optional: replaces `Kernel::finisher` altogether
 //   reduce_column(column)                 optional: the result of a few terms, in registers
 
@@ -187,8 +187,10 @@ struct KernelLoops {
     const int64_t terms = given.terms;
     const Arguments arguments = given_arguments;
     store_results<To>(D(), count, to, [&](int64_t i) HWY_ATTR {
-      if constexpr (requires { K::template finish_lone<kStatistic>(work, i, terms, arguments); }) {
-        return K::template finish_lone<kStatistic>(work, i, terms, arguments);
+      if constexpr (requires {
+                      K::template finish_lone<kStatistic, To>(work, i, terms, arguments);
+                    }) {
+        return K::template finish_lone<kStatistic, To>(work, i, terms, arguments);
       } else {
         return A::template finish<kStatistic>(K::close(work, i, terms), arguments);
       }

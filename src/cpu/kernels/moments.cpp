@@ -87,7 +87,7 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input>, Inpu
     const Real pivot = column.first();
     const auto sums = column.template fold_rest<PivotedSums<In>>({pivot, real(0)}, {pivot});
     return TileSums::about(pivot, column.count(), sums[0], sums[1])
-        .template finish<In>(column.arguments(), column.statistic());
+        .template finish<In, typename In::Source>(column.arguments(), column.statistic());
   }
 };
 
@@ -320,7 +320,7 @@ struct TwoPassMoments : KernelDefaults {
 
   /// The plain mean that a lone tile has as its pivot may be far from the exact one where terms
   /// cancel, so the mean comes from the exact sum alone.
-  template <Statistic kStatistic>
+  template <Statistic kStatistic, class To>
     requires(kStatistic == Statistic::mean)
   static HWY_INLINE Real finish_lone(Planes work, int64_t lane, int64_t terms,
                                      const Arguments& arguments) {

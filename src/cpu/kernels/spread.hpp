@@ -100,12 +100,15 @@ struct TileSums {
   }
 
   /// The variance or the deviation of a lone tile. Plain doubles have bits to spare for its data,
-  /// so one division does what `finish_variance` needs 20 operations for.
-  template <class In>
+  /// so one division does what `finish_variance` needs 20 operations for. A result of type `To`
+  /// that is narrow can do with a multiplication, whose factor leaves the loop.
+  template <class In, class To>
   [[nodiscard]] HWY_INLINE Real finish(const Arguments& arguments, Statistic statistic) const {
     const Real divisor = hn::Max(count - real(arguments.correction), real(0));
     // With nothing selected and a negative correction, 0 is divided by more than 0, as in NumPy.
-    Real value = scaled_squares / (divisor_of<In>(count) * divisor);
+    const Real both = divisor_of<In>(count) * divisor;
+    Real value =
+        sizeof(To) < sizeof(double) ? scaled_squares * (real(1) / both) : scaled_squares / both;
     if (arguments.skips_nan) {
       value = hn::IfThenElse(hn::Min(count, divisor) > real(0), value, hn::NaN(Doubles()));
     }
@@ -127,13 +130,13 @@ struct FromTileSums {
                         divide({tile.scaled_squares, real(0)}, divisor), real(1));
   }
 
-  template <Statistic kStatistic>
+  template <Statistic kStatistic, class To>
     requires(kStatistic != Statistic::count)
   static HWY_INLINE Real finish_lone(Planes work, int64_t lane, int64_t terms,
                                      const Arguments& arguments) {
     const TileSums tile = K::sums(work, lane, terms);
     return kStatistic == Statistic::mean ? tile.sum / tile.count
-                                         : tile.finish<In>(arguments, kStatistic);
+                                         : tile.finish<In, To>(arguments, kStatistic);
   }
 };
 

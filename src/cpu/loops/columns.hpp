@@ -101,7 +101,7 @@ class Columns {
       const Cursor<In> place = finder_.below(top, row);
       // A strip under half a cache line would ask for each line many times.
       if constexpr (2 * kCount * kVector * In::kBytes[0] >= kCacheLineBytes) {
-        finder_.template prefetch_after<kCount * kVector>(place);
+        finder_.prefetch_after(place, kCount * kVector);
       }
       for (int u = 0; u < kCount; ++u)
         stepper_.step(d, sums[u], context[u], place + (at[u] - column));

@@ -48,6 +48,7 @@ class Rows {
   using One = Single<Lane>;
   static constexpr int kStreams = Tuning::streams;
   static constexpr int64_t kVector = kLanes<D>;
+  static constexpr int64_t kPerCacheLine = kCacheLineBytes / In::kBytes[0];
 
   HWY_INLINE explicit Rows(const Lines& lines)
       : finder_(lines),
@@ -63,7 +64,8 @@ class Rows {
     const int64_t next = lines.reads_neighbours ? kStreams : 1;
     for (int64_t row = 0; row < lines.rows; row += lines.rows_per_visit) {
       const Visit visit = visit_at(lines, row);
-      for (int64_t k = 0; k < bundles * next; k += next) fold_bundle(k, apart, visit);
+      for (int64_t k = 0; k < bundles * next; k += next)
+        fold_bundle(k, apart, visit, lines.reads_neighbours);
     }
   }
 
@@ -91,7 +93,8 @@ class Rows {
     return {row, std::min(lines.rows, row + lines.rows_per_visit), lines.fresh && row == 0};
   }
 
-  HWY_INLINE void fold_bundle(int64_t first, int64_t apart, Visit visit) const {
+  HWY_INLINE void fold_bundle(int64_t first, int64_t apart, Visit visit,
+                              bool are_neighbours) const {
     PerStream<Sums> sums;
     PerStream<Context> context;
 #pragma GCC unroll 4
@@ -107,9 +110,12 @@ class Rows {
 #pragma GCC unroll 4
       for (int s = 0; s < kStreams; ++s)
         line[s] = finder_.below(finder_.group(first + s * apart), row);
-      read(sums, context, line, 0, whole);
+      // Short lines that follow each other are one run of memory, which is asked for at once.
+      for (int64_t at = 0; are_neighbours && at < length_; at += kPerCacheLine) {
+        finder_.prefetch_after(line[0] + kStreams * at, kStreams * kPerCacheLine);
+      }
+      read(sums, context, line, 0, whole, !are_neighbours && finder_.prefetches());
       if (whole == length_) continue;
-      if (finder_.prefetches()) prefetch_each<1>(line, whole);
 #pragma GCC unroll 4
       for (int s = 0; s < kStreams; ++s) {
         read_rest(sums[s], context[s], line[s] + (length_ - kVector), counted);
@@ -163,7 +169,7 @@ class Rows {
       const int64_t stage =
           Settles<F> ? Tuning::settle_check_vectors / kStreams * kVector : quarter;
       for (int64_t done = 0; done < quarter; done += stage) {
-        read(sums, context, start, done, std::min(done + stage, quarter));
+        read(sums, context, start, done, std::min(done + stage, quarter), finder_.prefetches());
         if constexpr (Settles<F>) {
           if (!hn::AllFalse(D(), F::settled(total(sums)))) {
             return store(combine_lanes<F>(D(), total(sums)), output, visit.fresh);
@@ -194,20 +200,20 @@ class Rows {
 
   /// Takes in the elements from `begin` to `end` of each stream, both multiples of a vector.
   HWY_INLINE void read(PerStream<Sums>& sums, const PerStream<Context>& context,
-                       const PerStream<Cursor<In>>& start, int64_t begin, int64_t end) const {
+                       const PerStream<Cursor<In>>& start, int64_t begin, int64_t end,
+                       bool prefetches) const {
     int64_t at = begin;
     if constexpr (Batches<F, D>) {
       for (; at + kBatch * kVector <= end; at += kBatch * kVector) {
-        if (finder_.prefetches()) prefetch_each<kBatch * kVector>(start, at);
+        if (prefetches) prefetch_each<kBatch * kVector>(start, at);
 #pragma GCC unroll 4
         for (int s = 0; s < kStreams; ++s) stepper_.step_batch(D(), sums[s], start[s] + at);
       }
     }
-    constexpr int64_t kPerCacheLine = kCacheLineBytes / In::kBytes[0];
-    const int64_t between_prefetches = finder_.prefetches() ? kPerCacheLine : end;
+    const int64_t between_prefetches = prefetches ? kPerCacheLine : end;
 #pragma GCC unroll 1
     while (at < end) {
-      prefetch_each<kPerCacheLine>(start, at);
+      if (prefetches) prefetch_each<kPerCacheLine>(start, at);
       const int64_t stop = std::min(end, at + between_prefetches);
 #pragma GCC unroll 1
       do {
@@ -221,7 +227,7 @@ class Rows {
   template <int64_t kElements>
   HWY_INLINE void prefetch_each(const PerStream<Cursor<In>>& start, int64_t at) const {
 #pragma GCC unroll 4
-    for (int s = 0; s < kStreams; ++s) finder_.template prefetch_after<kElements>(start[s] + at);
+    for (int s = 0; s < kStreams; ++s) finder_.prefetch_after(start[s] + at, kElements);
   }
 
   /// A line's last vector ends where the line does, so its first lanes may be `counted` already.

@@ -75,9 +75,12 @@ HWY_NOINLINE bool reduce_columns_of(const Lines& lines, Statistic statistic, std
     for (int64_t next = 0; next < length; next += kVector) {
       const int64_t at = std::min(next, length - kVector) * kSize;
       const std::byte* const top = input.data + offset + at;
-      if (next * kSize % kCacheLineBytes == 0 && input.prefetch != 0) {
+      if (next * kSize % kCacheLineBytes == 0) {
+        if (input.prefetch != 0) {
 #pragma GCC unroll 16
-        for (const int64_t row : rows) prefetch<kCacheLineBytes>(top + row, input.prefetch);
+          for (const int64_t row : rows) prefetch<kCacheLineBytes>(top + row, input.prefetch);
+        }
+        prefetch<kCacheLineBytes>(to + at, Tuning::output_prefetch_bytes);
       }
       ShortColumn<Source, kTerms> column(top, rows, arguments, statistic);
       store_as<Source>(K::reduce_column(column), Doubles(), to + at);

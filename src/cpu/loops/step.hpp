@@ -94,11 +94,10 @@ class LineFinder {
     for (int i = 0; i < In::kInputs; ++i) any |= input_[i].prefetch;
     return any != 0;
   }
-  /// Asks for what will be needed after the `kElements` at `place`.
-  template <int64_t kElements>
-  HWY_INLINE void prefetch_after(Cursor<In> place) const {
+  /// Asks for what will be needed after the `elements` at `place`.
+  HWY_INLINE void prefetch_after(Cursor<In> place, int64_t elements) const {
     for (int i = 0; i < In::kInputs; ++i) {
-      for (int64_t byte = 0; byte < kElements * In::kBytes[i]; byte += kCacheLineBytes) {
+      for (int64_t byte = 0; byte < elements * In::kBytes[i]; byte += kCacheLineBytes) {
         prefetch<kCacheLineBytes>(place.at[i] + byte, input_[i].prefetch);
       }
     }

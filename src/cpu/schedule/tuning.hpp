@@ -109,7 +109,7 @@ struct Tuning {
 
   // The pace of the loops, and prefetching.
 
-  /// Float32 [N, 4096] by columns: 3.0 against 3.2 with 4 and 3.3 with 16.
+  /// For all inputs together. Float32 [N, 4096] by columns: 3.0 against 3.2 with 4 and 3.3 with 16.
   int64_t min_rows_per_visit = 8;
   /// Short lines fill a visit of this size, all inputs together. Float32 [N, 129] by columns: 1.8
   /// against 2.3 at 4 KiB.
@@ -125,6 +125,8 @@ struct Tuning {
   /// While every second, third or fourth element is staged. The norm of every second float32: 1.66
   /// against 1.81 without.
   static constexpr int64_t staging_prefetch_bytes = 2 * kKiB;
+  /// The results of short columns are a large share of the traffic, and are asked for too.
+  static constexpr int64_t output_prefetch_bytes = 1 * kKiB;
 
   // The shape of the compiled loops.
 

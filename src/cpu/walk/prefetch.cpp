@@ -32,15 +32,18 @@ Pace choose_pace(const Schedule& schedule, int64_t rows, int64_t line_bytes, int
     pace.rows_per_visit = std::max(pace.rows_per_visit, tuning.visit_bytes / (line_bytes * inputs));
     pace.interleaves_rows = !schedule.staged[0] && rows >= 2 * pace.rows_per_visit;
     if (pace.interleaves_rows) pace.rows_per_visit -= pace.rows_per_visit % Tuning::streams;
+  } else {
+    // Each long line is a stream from memory, and the hardware follows only so many.
+    pace.rows_per_visit = ceil_div(tuning.min_rows_per_visit, inputs);
   }
   return pace;
 }
 
 Prefetch choose_prefetch(Loop loop, const Footprint& tile, const Pace& pace, const Tuning& tuning) {
   if (tile.is_staged) {
-    // A transposed tile is one run of memory, so the loops can ask for the next one as they go.
-    // Rows of 7 float64: 1.7 times the floor, against 2.2.
-    const int64_t distance = loop == Loop::transposed ? tile.next_tile : 0;
+    // In these two loops a tile is about one run of memory, so they can ask for the next as they
+    // go. Rows of 7 float64: 1.7 times the floor, against 2.2. Columns measured slower with it.
+    const int64_t distance = loop == Loop::transposed || loop == Loop::rows ? tile.next_tile : 0;
     return {tile.next_tile, distance, distance, distance != 0};
   }
   const int64_t within = distance_within_tile(loop, tile, pace, tuning);
