@@ -169,7 +169,7 @@ def reduce(
 
     # A sample of the same kind raises any error now, and gives the results' dtypes.
     one = np.zeros((1,) * x.ndim, x.dtype)
-    sample = one[(*(slice(0 if size == 0 else 1) for size in x.shape), ...)]
+    sample = np.zeros([0 if size == 0 else 1 for size in x.shape], x.dtype)
     sample_extras = scalars | {k: np.zeros(one.shape, v.dtype) for k, v in operands.items()}
     found = _core.reduce(name, sample, axis, True, None, dtype, correction, sample_extras)
     dtypes = tuple(each.dtype for each in (found if isinstance(found, tuple) else [found]))

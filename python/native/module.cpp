@@ -70,8 +70,9 @@ nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::hand
   const Axes axes = parse_axes(axis);
   const bool keeps_dims = static_cast<bool>(nb::bool_(keepdims));
   if (out.is_none() && dtype.is_none() && extras.is_none()) {
-    if (nb::object result = reduce_by_recent_plan(name, x, axes, keeps_dims, correction))
+    if (nb::object result = reduce_by_recent_plan(name, x, axes, keeps_dims, correction)) {
       return result;
+    }
   }
   Call call(name, x, axes, keeps_dims, correction, extras);
   if (call.row().results.size() == 1) return reduce_to_one(call, out, dtype);
@@ -89,8 +90,9 @@ void bind_operator_table(nb::module_& module) {
                    [](const Operator& row) { return (row.takes & core::kCorrection) != 0; })
       .def_prop_ro("results", [](const Operator& row) {
         nb::list names;
-        for (const core::Statistic statistic : row.results)
+        for (const core::Statistic statistic : row.results) {
           names.append(core::statistic_name(statistic));
+        }
         return nb::tuple(names);
       });
   module.def("operators", [] {

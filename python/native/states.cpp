@@ -161,8 +161,9 @@ State merged(const std::vector<const State*>& states) {
 
 void finish_into(const State& state, int result, nb::handle out) {
   const core::Results& results = state.signature().row().results;
-  if (result < 0 || result >= results.size())
+  if (result < 0 || result >= results.size()) {
     core::fail("there is no result " + std::to_string(result));
+  }
   const MutableView output = output_view("out", out);
   const ReleaseIfLarge release(work_of(state.shape()));
   state.finish(results[result], state.signature().scalars.correction, output);
@@ -173,8 +174,9 @@ nb::tuple pack(State state) {
   state.expand();
   static_assert(std::is_trivially_copyable_v<core::Signature>);
   nb::list fields;
-  for (int i = 0; i < state.fields(); ++i)
+  for (int i = 0; i < state.fields(); ++i) {
     fields.append(nb::bytes(state.field(i).data(), state.field(i).size()));
+  }
   return nb::make_tuple(AXISFOLD_VERSION, nb::bytes(&state.signature(), sizeof(core::Signature)),
                         std::vector(state.shape().begin(), state.shape().end()), state.terms(),
                         fields);

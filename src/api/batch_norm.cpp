@@ -100,8 +100,9 @@ void api::batch_norm_gradient_sums(const View& gradient, const View& input, cons
   core::check_shape("mean", mean.shape(), {input.shape()[1]});
   for (const View* view : {&gradient, &input, &mean}) core::check_float("an input", view->dtype());
   Dims strides;
-  for (int axis = 0; axis < input.rank(); ++axis)
+  for (int axis = 0; axis < input.rank(); ++axis) {
     strides.push_back(axis == 1 ? mean.byte_strides()[0] : 0);
+  }
   const View means =
       View::from_bytes(mean.data(), mean.dtype(), input.shape(), strides, mean.byte_order());
   reduce({core::Op::centered_dot,
@@ -113,8 +114,9 @@ void api::batch_norm_affine(const View& input, const View* gradient, const View&
                             const MutableView& out) {
   const Dims& shape = input.shape();
   const DType dtype = input.dtype();
-  if (shape.size() != 3)
+  if (shape.size() != 3) {
     core::fail("x has shape " + core::to_text(shape) + ", but must have 3 axes");
+  }
   core::check_float("x", dtype);
   check_dense("out", out, shape, dtype);
   for (const View* view : {&input, gradient != nullptr ? gradient : &input}) {

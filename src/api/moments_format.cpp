@@ -149,8 +149,9 @@ void read_counts(std::span<const std::byte> words, api::State& state) {
   bool differ = false;
   for (std::size_t i = 0; i < outputs; ++i) {
     const auto count = element<std::int64_t>(words, i);
-    if (count < 0 || count > api::State::kMaxTerms)
+    if (count < 0 || count > api::State::kMaxTerms) {
       fail_damaged("a count of " + std::to_string(count));
+    }
     differ |= count != element<std::int64_t>(words, 0);
     state.set_terms(std::max(state.terms(), count));
   }
@@ -172,8 +173,9 @@ void read_arrays(Reader& reader, api::State& state) {
   const std::span<std::byte> units = state.field(kUnitArray);
   for (std::size_t i = 0; i < outputs; ++i) {
     const auto unit = element<double>(words, i);
-    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600)
+    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600) {
       fail_damaged("a unit of " + core::to_text(unit));
+    }
     set_element(units, i,
                 static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(unit) >> kUnitShift));
   }

@@ -50,8 +50,9 @@ State::State(const core::Problem& problem)
     : State(Uninitialised(), problem.signature(), problem.output_shape()) {
   check_can_take(signature_, shape_, problem.terms());
   check_values(problem.tensors());
-  for (int i = may_leave_terms_out(signature_) ? 0 : first_field_after_count(); i < fields(); ++i)
+  for (int i = may_leave_terms_out(signature_) ? 0 : first_field_after_count(); i < fields(); ++i) {
     allocate(i);
+  }
   if (problem.x().size() == 0) {
     cpu::clear_states(stored());
   } else {
@@ -146,8 +147,9 @@ void State::shrink() {
     const auto bytes = static_cast<std::size_t>(size_of(algebra_->field_dtypes[i]));
     // All values are equal exactly if the plane equals itself moved by one.
     if (values.empty() ||
-        std::memcmp(values.data(), values.data() + bytes, values.size() - bytes) != 0)
+        std::memcmp(values.data(), values.data() + bytes, values.size() - bytes) != 0) {
       continue;
+    }
     std::memcpy(&shared_[i], values.data(), bytes);
     planes_[i].reset();
   }
@@ -173,8 +175,9 @@ void State::unshare(int field) {
 cpu::StoredStates State::stored() const {
   cpu::StoredStates stored{algebra_, {}, size_, shared_};
   for (int i = 0; i < fields(); ++i) stored.fields[i] = planes_[i].get();
-  if (algebra_->counts)
+  if (algebra_->counts) {
     stored.shared[0] = std::bit_cast<std::uint64_t>(static_cast<double>(terms_));
+  }
   return stored;
 }
 

@@ -64,8 +64,9 @@ Problem::Problem(const Request& request)
   slots_[Role::x] = static_cast<std::int8_t>(inputs_++);
   check_arguments();
   for (int role = 1; role < kRoles; ++role) {
-    if (const View* operand = tensors_.inputs[role])
+    if (const View* operand = tensors_.inputs[role]) {
       check_operand(static_cast<Role>(role), *operand);
+    }
   }
   check_results(request);
   // A state may take in more terms later, so it is checked when it is finished.
@@ -216,8 +217,9 @@ Addresses addresses_of(const Tensors& tensors) {
   std::size_t slot = 0;
   for (const View* input : tensors.inputs) {
     // One array serves all operands. No back end writes through an input's address.
-    if (input != nullptr)
+    if (input != nullptr) {
       addresses[slot++] = static_cast<std::byte*>(const_cast<void*>(input->data()));
+    }
   }
   for (const MutableView* output : tensors.outputs) {
     if (output != nullptr) addresses[slot++] = static_cast<std::byte*>(output->data());

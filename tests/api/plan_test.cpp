@@ -14,8 +14,9 @@ namespace af = axisfold;
 
 std::vector<double> waves(std::int64_t count, double phase) {
   std::vector<double> values(count);
-  for (std::int64_t i = 0; i < count; ++i)
+  for (std::int64_t i = 0; i < count; ++i) {
     values[i] = 1e6 + std::sin(phase + static_cast<double>(i));
+  }
   return values;
 }
 

@@ -5,6 +5,7 @@
 
 #include <climits>
 #include <deque>
+#include <memory>
 #include <set>
 
 #include "api/state.hpp"
@@ -240,9 +241,10 @@ class Case {
     // About one rare element for each output, so that logical results are a mix.
     const std::size_t rarity = 2 * size() / sums_.size();
     auto& inputs = request_.tensors.inputs;
-    inputs[Role::x] = x_.emplace(random_, dtype, shape_, 0, [&] {
-                          return one_in(rarity) != (request_.op == Op::any) ? 0 : any_value();
-                        }).view();
+    x_ = std::make_unique<Operand>(random_, dtype, shape_, 0, [&] {
+      return one_in(rarity) != (request_.op == Op::any) ? 0 : any_value();
+    });
+    inputs[Role::x] = x_->view();
     if ((row_.takes & core::kMean) != 0 && one_in(2)) {
       inputs[Role::mean] = mean_
                                .emplace(random_, any_dtype(), shape_,
@@ -269,7 +271,7 @@ class Case {
   core::Request request_;
   const Dims kept_;
   std::vector<Sums> sums_;
-  std::optional<Operand> x_;
+  std::unique_ptr<Operand> x_;
   std::optional<Operand> mean_;
   std::optional<Operand> where_;
   std::optional<Operand> weights_;

@@ -58,8 +58,9 @@ struct KeyRange {
     const auto key_of = [&](std::uint64_t bits) HWY_ATTR {
       return flip(hn::Set(D(), static_cast<Key>(bits)), sign_flip);
     };
-    if (constants.has_initial)
+    if (constants.has_initial) {
       state = merge(state, {key_of(constants.initial), key_of(constants.initial)});
+    }
     const auto key = state[kStatistic == Statistic::least ? 0 : 1];
     const auto ceiling = key_of(constants.ceiling);
     if constexpr (kIsFloat) {

@@ -184,10 +184,12 @@ template <class Selection, class Mean,
           Center kCenter = std::is_void_v<Mean> ? Center::per_output : Center::per_element>
 const Kernel* distance_from_mean(const Signature& signature) {
   const DType x = signature.x();
-  if (x == DType::int64)
+  if (x == DType::int64) {
     return &kKernel<CompensatedDistance<Reads<std::int64_t, Selection, Mean>, kCenter>>;
-  if (x == DType::uint64)
+  }
+  if (x == DType::uint64) {
     return &kKernel<CompensatedDistance<Reads<std::uint64_t, Selection, Mean>, kCenter>>;
+  }
   // The distance to a mean beyond float32's range may have a square beyond a double's. That matters
   // only to a float64 result: a narrow one then overflows or vanishes either way.
   const bool may_need_scaling =

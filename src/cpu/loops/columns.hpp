@@ -103,8 +103,9 @@ class Columns {
       if constexpr (2 * kCount * kVector * In::kBytes[0] >= kCacheLineBytes) {
         finder_.prefetch_after(place, kCount * kVector);
       }
-      for (int u = 0; u < kCount; ++u)
+      for (int u = 0; u < kCount; ++u) {
         stepper_.step(d, sums[u], context[u], place + (at[u] - column));
+      }
     } while (++row != visit.end_row);
     for (int u = 0; u < kCount; ++u) store_pack(sums[u], d, visit.sums, at[u]);
     return false;

@@ -64,8 +64,9 @@ class Rows {
     const int64_t next = lines.reads_neighbours ? kStreams : 1;
     for (int64_t row = 0; row < lines.rows; row += lines.rows_per_visit) {
       const Visit visit = visit_at(lines, row);
-      for (int64_t k = 0; k < bundles * next; k += next)
+      for (int64_t k = 0; k < bundles * next; k += next) {
         fold_bundle(k, apart, visit, lines.reads_neighbours);
+      }
     }
   }
 
@@ -108,8 +109,9 @@ class Rows {
     do {
       PerStream<Cursor<In>> line;
 #pragma GCC unroll 4
-      for (int s = 0; s < kStreams; ++s)
+      for (int s = 0; s < kStreams; ++s) {
         line[s] = finder_.below(finder_.group(first + s * apart), row);
+      }
       // Short lines that follow each other are one run of memory, which is asked for at once.
       for (int64_t at = 0; are_neighbours && at < length_; at += kPerCacheLine) {
         finder_.prefetch_after(line[0] + kStreams * at, kStreams * kPerCacheLine);

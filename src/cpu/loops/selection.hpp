@@ -109,7 +109,7 @@ struct Reads {
   using KeepingNan =
       std::conditional_t<std::is_same_v<Select, SelectNumbers>, Reads<X, SelectAll, Y>, Reads>;
 
-  static constexpr std::array<KernelInput, kMaxInputs> inputs(Role second = Role::mean) {
+  static constexpr std::array<KernelInput, kMaxInputs> inputs(Role second) {
     std::array<KernelInput, kMaxInputs> list{{{Role::x, source_dtype<X>()}}};
     int count = 1;
     if constexpr (kValues == 2) list[count++] = {second, source_dtype<Y>()};
@@ -117,9 +117,11 @@ struct Reads {
     if (Selection::kWeights) list[count++] = {Role::weights, DType::float64};
     return list;
   }
-  static constexpr std::array<int64_t, kMaxInputs> kBytes{
-      size_of(inputs()[0].source), size_of(inputs()[1].source), size_of(inputs()[2].source),
-      size_of(inputs()[3].source)};
+  static constexpr std::array<int64_t, kMaxInputs> kBytes = [] {
+    std::array<int64_t, kMaxInputs> bytes{};
+    for (int i = 0; i < kInputs; ++i) bytes[i] = size_of(inputs(Role::mean)[i].source);
+    return bytes;
+  }();
 };
 
 AXISFOLD_TARGET_END

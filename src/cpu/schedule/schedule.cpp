@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "cpu/schedule/rounds.hpp"
+
 namespace axisfold::cpu {
 namespace {
 
@@ -61,9 +63,13 @@ class Scheduler {
     }
     const Crossing crossing = find_crossing();
     const int64_t budget = tile_budget(crossing);
-    const int64_t max_terms = std::min({schedule_.fused.terms, term_limit(), terms_in_a_round()});
-    const int64_t max_outputs = output_limit();
     const bool is_transposed = schedule_.loop == Loop::transposed;
+    int64_t max_terms = std::min(schedule_.fused.terms, term_limit());
+    // A transposed tile is one run of memory, and shares no pages with its neighbours.
+    if (!is_transposed) {
+      max_terms = std::min(max_terms, terms_in_a_round(schedule_.fused, line_terms_, tuning_));
+    }
+    const int64_t max_outputs = output_limit();
     // Kept axes leave room for enough terms to pay for merging the tile's states.
     int64_t wanted_terms =
         is_transposed ? max_terms : std::min(max_terms, tuning_.min_terms_per_merge);
@@ -85,11 +91,10 @@ class Scheduler {
       if (is_always_whole(i)) {
         extent = axis.size;
       } else if (!cut || i == crossing.axis) {
-        const int64_t limit =
-            axis.reduced ? std::min(max_terms, budget / outputs) / terms
-                         : std::min(max_outputs, std::max(budget / std::max(terms, wanted_terms),
-                                                          min_run / terms)) /
-                               outputs;
+        const int64_t room_for_outputs =
+            std::max(budget / std::max(terms, wanted_terms), min_run / terms);
+        const int64_t limit = axis.reduced ? std::min(max_terms, budget / outputs) / terms
+                                           : std::min(max_outputs, room_for_outputs) / outputs;
         extent = even_extent(axis.size, limit, i == crossing.axis ? crossing.granule : granule(i));
       }
       schedule_.tile[i] = extent;
@@ -115,66 +120,13 @@ class Scheduler {
     schedule_.tasks = parts * schedule_.output_tiles;
   }
 
-  void choose_rounds() {
-    Schedule& schedule = schedule_;
-    if (schedule.parts > 1) schedule.open_tiles = schedule.output_tiles;
-    schedule.round_tiles = ceil_div(schedule.term_tiles, schedule.parts);
-    schedule.steps_per_round = schedule.output_tiles * schedule.parts;
-    if (schedule.tasks == 1 && elements_ < min_task_elements_) return;
-
-    const int64_t tile_work = schedule.tile_outputs * schedule.tile_terms * demands_.work_bytes;
-    const int64_t by_work = std::max<int64_t>(tuning_.round_bytes / tile_work, 1);
-    const int64_t interwoven = schedule.interwoven_tiles = count_interwoven_tiles();
-    const int64_t by_span =
-        interwoven > 1
-            ? std::max<int64_t>(tuning_.round_bytes / bytes_per_term() / schedule.tile_terms, 1)
-            : by_work;
-    if (std::min(by_work, by_span) < schedule.round_tiles) {
-      schedule.round_tiles = std::min(by_work, by_span);
-      if (schedule.parts == 1) {
-        const int64_t affordable = std::max<int64_t>(affordable_tiles(), 1);
-        const int64_t wanted = ceil_div(tuning_.max_tasks, interwoven) * interwoven;
-        schedule.open_tiles = std::min({schedule.output_tiles, wanted, affordable});
-      }
-    }
-    schedule.steps_per_round = std::max<int64_t>(by_work / schedule.round_tiles, 1);
+  /// A small input is one round as it is.
+  void choose_order() {
+    if (elements_ < min_task_elements_) return;
+    choose_rounds(schedule_, demands_.work_bytes, affordable_tiles(), tuning_);
   }
 
  private:
-  /// The outermost reduced axis that steps through memory, or -1.
-  [[nodiscard]] int outermost_reduced_axis() const {
-    for (int i = 0; i <= inner_; ++i) {
-      if (axes_[i].reduced && axes_[i].stride[0] != 0) return i;
-    }
-    return -1;
-  }
-
-  /// The memory that an output's terms span, for each of them. It holds other outputs' terms too.
-  [[nodiscard]] int64_t bytes_per_term() const {
-    const int outermost = outermost_reduced_axis();
-    if (outermost < 0) return 1;
-    int64_t bytes = axes_[outermost].stride[0];
-    for (int i = outermost + 1; i <= inner_; ++i) bytes /= axes_[i].reduced ? axes_[i].size : 1;
-    return std::max<int64_t>(bytes, 1);
-  }
-
-  [[nodiscard]] int64_t count_interwoven_tiles() const {
-    const int outermost = outermost_reduced_axis();
-    int64_t tiles = 1;
-    for (int i = outermost + 1; outermost >= 0 && i <= inner_; ++i) {
-      if (!axes_[i].reduced) tiles *= ceil_div(axes_[i].size, schedule_.tile[i]);
-    }
-    return tiles;
-  }
-
-  /// Neighbouring tiles share their pages, which must stay in memory from the first to the last.
-  /// A transposed tile is one run of memory, and has no such neighbours.
-  [[nodiscard]] int64_t terms_in_a_round() const {
-    if (schedule_.loop == Loop::transposed) return schedule_.fused.terms;
-    return std::max(tuning_.round_bytes / bytes_per_term(),
-                    tuning_.min_terms_per_round * line_terms_);
-  }
-
   /// The axis along which another input lies in memory, where that is not the innermost of x. A
   /// tile must be about `extent` long on it too, or each cache line of that input gives one
   /// element.
@@ -197,8 +149,9 @@ class Scheduler {
       if (nearest == inner_) continue;
       // The innermost axis keeps at least one strip.
       int64_t room = axes_[nearest].reduced ? term_limit() : output_limit();
-      if (axes_[nearest].reduced == axes_[inner_].reduced)
+      if (axes_[nearest].reduced == axes_[inner_].reduced) {
         room = std::max<int64_t>(room / strip(), 1);
+      }
       const int64_t extent =
           std::min({axes_[nearest].size, room, tuning_.crossing_run_bytes / input.stored_bytes});
       const int64_t vector = demands_.lanes * demands_.lane_bytes / input.stored_bytes;
@@ -234,8 +187,9 @@ class Scheduler {
       if (block > tuning_.max_transposed_bytes / staged_bytes_) return -1;
       if (block_terms > demands_.max_chain) return -1;
       const Axis& next = axes_[i - 1];
-      if (next.reduced || next.size < std::max(demands_.lanes, tuning_.min_column_elements))
+      if (next.reduced || next.size < std::max(demands_.lanes, tuning_.min_column_elements)) {
         continue;
+      }
       return schedule_.fused.terms / block_terms < tuning_.min_lines_to_join ? i - 1 : -1;
     }
     return -1;
@@ -419,7 +373,7 @@ Schedule::Schedule(const core::Problem& problem, const Demands& demands, const T
   scheduler.choose_loop();
   scheduler.choose_tile();
   scheduler.choose_tasks();
-  scheduler.choose_rounds();
+  scheduler.choose_order();
 }
 
 std::string describe(const Schedule& schedule) {

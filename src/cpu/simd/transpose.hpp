@@ -47,8 +47,9 @@ HWY_INLINE Pack<hn::Vec<D>, N> riffle(D d, const Pack<hn::Vec<D>, N>& in) {
 
 /// Asks for what lies `ahead` of some dense rows, unless that is 0.
 HWY_INLINE void prefetch_rows(const std::byte* rows, int64_t bytes, int64_t ahead) {
-  for (int64_t at = 0; ahead != 0 && at < bytes; at += kCacheLineBytes)
+  for (int64_t at = 0; ahead != 0 && at < bytes; at += kCacheLineBytes) {
     prefetch<kCacheLineBytes>(rows + at, ahead);
+  }
 }
 
 /// A vector of rows by a block of columns.
@@ -82,8 +83,9 @@ HWY_NOINLINE void transpose_by_blocks(D d, std::byte* to, int64_t to_pitch, cons
     if (is_dense) prefetch_rows(source, kLanes<D> * from_pitch, ahead);
     for (int64_t column = 0; column < last; column += kSide) {
       if (!is_dense && ahead != 0 && column * sizeof(T) % kCacheLineBytes == 0) {
-        for (int i = 0; i < kLanes<D>; ++i)
+        for (int i = 0; i < kLanes<D>; ++i) {
           prefetch<kCacheLineBytes>(source + i * from_pitch + column * sizeof(T), ahead);
+        }
       }
       transpose_block(d, target + column * to_pitch, to_pitch, source + column * sizeof(T),
                       from_pitch);

@@ -115,8 +115,10 @@ class Pool {
     for (; reached < candidates && offered < work.threads - 1; ++reached) {
       PoolWorker& worker = *workers_[reached];
       Job* idle = nullptr;
-      if ((wakes || !worker.bed.is_occupied()) && worker.offer.compare_exchange_strong(idle, &job))
+      if ((wakes || !worker.bed.is_occupied()) &&
+          worker.offer.compare_exchange_strong(idle, &job)) {
         ++offered;
+      }
     }
     if (offered > 0) wake_some();
 
@@ -138,8 +140,9 @@ class Pool {
     for (int i = 0, woken = 0, size = size_; i < size && woken < 2; ++i) {
       PoolWorker& worker = *workers_[i];
       if (!worker.bed.is_occupied() || worker.offer == nullptr ||
-          worker.is_being_woken.exchange(true))
+          worker.is_being_woken.exchange(true)) {
         continue;
+      }
       worker.bed.wake();
       ++woken;
     }
@@ -189,14 +192,16 @@ class Pool {
     sigset_t blocked;
     sigset_t callers;
     sigfillset(&blocked);
-    for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS, SIGTRAP, SIGPROF})
+    for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS, SIGTRAP, SIGPROF}) {
       sigdelset(&blocked, own);
+    }
     pthread_sigmask(SIG_BLOCK, &blocked, &callers);
     pthread_t thread;
     // The thread-local data of a program may need more room than the stack that is asked for.
     int error = pthread_create(&thread, &attributes, entry, worker.get());
-    if (error == EINVAL && (error = pthread_create(&thread, nullptr, entry, worker.get())) == 0) {
-      pthread_detach(thread);
+    if (error == EINVAL) {
+      error = pthread_create(&thread, nullptr, entry, worker.get());
+      if (error == 0) pthread_detach(thread);
     }
     pthread_sigmask(SIG_SETMASK, &callers, nullptr);
     pthread_attr_destroy(&attributes);

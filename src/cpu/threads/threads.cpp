@@ -70,8 +70,9 @@ const Context*& current_context() {
 int thread_count() {
   const Context* context = current_context();
   if (context == nullptr) return process_thread_count();
-  if (context->executor == nullptr)
+  if (context->executor == nullptr) {
     return context->threads > 0 ? context->threads : process_thread_count();
+  }
   return std::clamp(context->executor->threads(), 1,
                     context->threads > 0 ? context->threads : kMaxThreads);
 }

@@ -15,8 +15,9 @@ class OffsetList {
 
   void add_axis(int64_t size, int64_t stride) {
     if (count_ == 1) {
-      for (int64_t i = 1; i < size; ++i)
+      for (int64_t i = 1; i < size; ++i) {
         offsets_[i] = offsets_[0] + static_cast<Offset>(i * stride);
+      }
     } else {
       for (int64_t i = 1; i < size; ++i) {
         const auto shift = static_cast<Offset>(i * stride);
@@ -111,8 +112,9 @@ class LayoutMaker {
       return line_rows_ * stride(input, axes_[outer_rank_]);
     }
     for (int i = outer_rank_ - 1; i >= 0; --i) {
-      if (axes_[i].fused->reduced != by_groups && axes_[i].extent > 1)
+      if (axes_[i].fused->reduced != by_groups && axes_[i].extent > 1) {
         return stride(input, axes_[i]);
+      }
     }
     return 0;
   }
@@ -146,8 +148,9 @@ class LayoutMaker {
     auto* const mixed = arena_.take<int64_t>(layout_.rows);
     int64_t* next = mixed;
     for (int64_t i = 0; i < length; ++i) {
-      for (int stream = 0; stream < Tuning::streams; ++stream)
+      for (int stream = 0; stream < Tuning::streams; ++stream) {
         *next++ = offsets[stream * length + i];
+      }
     }
     std::copy(offsets + Tuning::streams * length, offsets + layout_.rows, next);
     return mixed;
@@ -155,8 +158,9 @@ class LayoutMaker {
 
   void add_outer_axes(OffsetList<int64_t>& list, int input, bool reduced) const {
     for (int i = outer_rank_ - 1; i >= 0; --i) {
-      if (axes_[i].fused->reduced == reduced)
+      if (axes_[i].fused->reduced == reduced) {
         list.add_axis(axes_[i].extent, stride(input, axes_[i]));
+      }
     }
   }
 
@@ -185,8 +189,9 @@ class LayoutMaker {
     // Only folds of float lanes have a context to spread.
     if (walk_.kernel.lane_bytes >= int64_t{sizeof(float)}) {
       OffsetList<std::int32_t> lanes(arena_.take<std::int32_t>(layout_.length), 0);
-      for (int i = rank_ - 1; i >= first; --i)
+      for (int i = rank_ - 1; i >= first; --i) {
         lanes.add_axis(axes_[i].extent, axes_[i].output_step);
+      }
       lanes.add_axis(line_rows_, 0);
       joined.output_of_lane = lanes.offsets();
     }

@@ -95,8 +95,9 @@ void Transfer::convert_runs(std::byte* buffer, const std::byte* tensor, int axis
 void Transfer::gather(std::byte* buffer, const std::byte* tensor, std::byte* spare,
                       int64_t ahead) const {
   if (convert_ != nullptr && dense_ && !swaps_) return convert_(buffer, tensor, count_);
-  if (convert_ != nullptr && has_long_runs_ && !swaps_)
+  if (convert_ != nullptr && has_long_runs_ && !swaps_) {
     return convert_runs(buffer, tensor, 0, ahead);
+  }
   std::byte* copied = convert_ != nullptr ? spare : buffer;
   copy(copied, tensor, 0, ahead);
   if (swaps_) target_->swap_bytes(element_bytes_, copied, count_);
