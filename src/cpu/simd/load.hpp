@@ -135,7 +135,8 @@ HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {
     return load_float16(d, from);
   } else if constexpr (std::is_same_v<Source, BFloat16>) {
     return load_bfloat16(d, from);
-  } else if constexpr (std::is_same_v<Source, std::uint8_t> && kLanes<D> == 8) {
+  } else if constexpr (std::is_same_v<Source, std::uint8_t> && sizeof(Lane) == 4 &&
+                       kLanes<D> == 8) {
     // A broadcast costs no shuffle, and a shuffle within blocks half as much as one across them.
     const hn::Repartition<std::uint64_t, D> words;
     std::uint64_t bytes = 0;
