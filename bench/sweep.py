@@ -1,6 +1,7 @@
 """Looks for cliffs: 16 MiB in many shapes, layouts and kinds of data, against the read floor."""
 
 import math
+import os
 import re
 import statistics
 from collections.abc import Iterator
@@ -78,7 +79,7 @@ def _ratio(work: Workload) -> float:
         x = _vector(work.dtype, work.data)[: math.prod(work.shape)].reshape(work.shape)
     else:
         x = work.make()
-    # Both run on the same OpenMP threads, so they can share a process and the very same pages.
+    # Both share this process, and so read the very same pages.
     ours, floor = contenders.axisfold(work, x, check=False), contenders.floor(work, x)
     assert ours is not None
     assert floor is not None
@@ -86,6 +87,8 @@ def _ratio(work: Workload) -> float:
 
 
 def run(pattern: str = "") -> list[Point]:
+    # Before the floor loads: its OpenMP workers must not spin on into axisfold's turn.
+    os.environ["GOMP_SPINCOUNT"] = "2000"
     works = [
         pair for dtype in SERIES for pair in _workloads(dtype) if re.search(pattern, pair[1].name)
     ]

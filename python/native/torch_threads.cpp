@@ -31,8 +31,9 @@ int torch_thread_count() {
 
 class TorchExecutor final : public Executor {
  public:
+  /// The caller's affinity says nothing here: OMP_PROC_BIND gives each worker a CPU of its own.
   [[nodiscard]] int threads() const override {
-    return std::min(torch_thread_count(), api::process_thread_count());
+    return std::min(torch_thread_count(), api::requested_thread_count());
   }
 
   void run(int count, void (*work)(void*, int), void* data) override {

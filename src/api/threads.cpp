@@ -42,7 +42,7 @@ Context ContextScope::current() {
 int api::default_thread_count() { return cpu::default_thread_count(); }
 void api::set_default_thread_count(int count) { cpu::set_default_thread_count(count); }
 void api::follow_thread_limit(int (*limit)()) { cpu::follow_thread_limit(limit); }
-int api::process_thread_count() { return cpu::process_thread_count(); }
+int api::requested_thread_count() { return cpu::requested_thread_count(); }
 bool api::is_forked_child() { return cpu::is_forked_child(); }
 
 }  // namespace axisfold

@@ -7,7 +7,7 @@ namespace axisfold::api {
 int default_thread_count();
 void set_default_thread_count(int count);
 void follow_thread_limit(int (*limit)());
-int process_thread_count();
+int requested_thread_count();
 bool is_forked_child();
 
 }  // namespace axisfold::api

@@ -233,3 +233,14 @@ def test_the_pytorch_face_runs_on_pytorchs_workers_and_ends_none(run):
         print(in_child(lambda: aft.var(t, correction=0) == 0.25))
     """
     assert run(program) == ["15", "0", "0", "True"]
+
+
+def test_the_pytorch_face_keeps_its_threads_when_they_are_bound_to_cores(run):
+    program = """
+        import torch, axisfold.torch as aft
+        torch.set_num_threads(2)
+        before = tasks()
+        aft.var(torch.from_numpy(x))
+        print(len(os.sched_getaffinity(0)), len(tasks() - before))
+    """
+    assert run(program, OMP_PROC_BIND="true", OMP_PLACES="threads") == ["1", "1"]

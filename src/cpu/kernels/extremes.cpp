@@ -22,7 +22,7 @@ struct ExtremeConstants {
   bool has_initial;
 };
 
-/// The fold, the algebra and the kernel: all have the least key and the greatest as their state.
+/// The least key and the greatest. With no terms, the first is above the second.
 template <class Key, bool kIsFloat>
 struct KeyRange {
   using Lane = Key;

@@ -74,7 +74,7 @@ struct Tuning {
 
   // Tasks. Work is counted in the bytes that could be read in the same time.
 
-  /// About 3 microseconds, which is what starting and joining spinning threads costs.
+  /// About 3 microseconds, which is what handing a job to a spinning worker and joining it costs.
   int64_t min_task_work = 256 * kKiB;
   /// Float32 [N, 1009] by columns: 2.8 against 3.1 with 2, which leaves the threads uneven.
   int64_t min_tasks = 8;
@@ -82,7 +82,7 @@ struct Tuning {
   int64_t max_tasks = 128;
   /// Fewer tasks than this are done before a sleeping worker could help.
   int64_t min_tasks_to_wake = 8;
-  /// How long a thread waits for work, or for a helper, before it sleeps. This bridges the gap
+  /// How long a thread waits for work, or for a worker, before it sleeps. This bridges the gap
   /// between two calls of a Python loop, and is about what waking a thread takes.
   static constexpr int spin_microseconds = 20;
   /// A task that goes on for more than this is done in rounds, between which a call can be stopped.

@@ -78,6 +78,13 @@ void set_default_thread_count(int count) {
 
 void follow_thread_limit(int (*limit)()) { followed_limit = limit; }
 
+int requested_thread_count() {
+  for (const int count : {chosen_count.load(), default_override.load()}) {
+    if (count > 0) return count;
+  }
+  return kMaxThreads;
+}
+
 int process_thread_count() {
   if (at_load.in_openmp_region != nullptr && at_load.in_openmp_region() != 0) return 1;
   if (const int chosen = chosen_count; chosen > 0) return chosen;

@@ -14,6 +14,9 @@ void set_default_thread_count(int count);
 /// Makes the default count no higher than what `limit` returns on the calling thread.
 void follow_thread_limit(int (*limit)());
 
+/// What the program has asked for, or else `kMaxThreads`. The CPUs play no part in it.
+int requested_thread_count();
+
 /// For a call from this thread, before its context is considered.
 int process_thread_count();
 
