@@ -34,6 +34,11 @@ foreach(target IN LISTS axisfold_targets)
   set_target_properties(${library} PROPERTIES UNITY_BUILD OFF)
   # Highway and the compiler's intrinsics take 2 seconds to read, for each file.
   target_precompile_headers(${library} PRIVATE simd/target.hpp)
+  if(target STREQUAL "avx512" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC warns about its own AVX-512 intrinsics, and Highway's pragma against that is lost in a
+    # precompiled header. The same code is checked for the other targets.
+    target_compile_options(${library} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
   # Traps are off while kernels run, so a division may leave a loop.
   target_compile_options(${library} PRIVATE -fno-trapping-math)
   target_link_libraries(${library} PRIVATE hwy::hwy)
