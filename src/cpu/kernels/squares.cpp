@@ -67,8 +67,19 @@ struct PlainDistance : KernelDefaults {
   static constexpr int64_t kMaxTerms = 1 << 18;
 
   static void scan(Tile& tile, Planes work) {
-    if constexpr (kReadsMeanPerOutput) tile.mean(work.at(kMean));
+    if constexpr (kReadsMeanPerOutput) load_means(tile, work);
     tile.fold(kFold<Pass>, work, work.from(kSum));
+  }
+  /// A float64 mean may be so near 0 that its square vanishes. Over a divisor of 0, that would turn
+  /// infinity into NaN. Such a mean is raised to one that is still nothing to a narrow result.
+  static void load_means(const Tile& tile, Planes work) {
+    const Real least = real(0x1p-500);
+    tile.mean(work.at(kMean));
+    for (int64_t i = 0, outputs = tile.outputs(); i < outputs; i += kLanes<Doubles>) {
+      const Real mean = load_plane(Doubles(), work, kMean, i);
+      const auto is_tiny = hn::And(real(0) < hn::Abs(mean), hn::Abs(mean) < least);
+      store_plane(hn::IfThenElse(is_tiny, least, mean), Doubles(), work, kMean, i);
+    }
   }
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
     return {count_of<In>(work, kCount, lane, terms), load_plane(Doubles(), work, kSum, lane),
@@ -190,10 +201,12 @@ const Kernel* distance_from_mean(const Signature& signature) {
   if (x == DType::uint64) {
     return &kKernel<CompensatedDistance<Reads<std::uint64_t, Selection, Mean>, kCenter>>;
   }
-  // The distance to a mean beyond float32's range may have a square beyond a double's. That matters
-  // only to a float64 result: a narrow one then overflows or vanishes either way.
+  // The distance to a mean beyond float32's range may have a square beyond a double's. A narrow
+  // result then overflows or vanishes either way, unless its divisor is 0 (see `load_means`).
+  const bool range_matters = signature.result == DType::float64 ||
+                             (kCenter == Center::per_element && signature.scalars.correction > 0);
   const bool may_need_scaling =
-      signature.result == DType::float64 && !fits_float32(signature.inputs[Role::mean].value_or(x));
+      range_matters && !fits_float32(signature.inputs[Role::mean].value_or(x));
   if (core::is_narrow_float(x) && !may_need_scaling) {
     return &kKernel<PlainDistance<Reads<float, Selection, Mean>, kCenter>>;
   }

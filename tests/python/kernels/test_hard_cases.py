@@ -207,6 +207,16 @@ def test_asking_for_the_mean_too_changes_no_bit_of_the_spread(rng, dtype, kind):
             np.testing.assert_array_equal(af.std_mean(x, axis, ddof=1)[0], af.std(x, axis, ddof=1))
 
 
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
+def test_a_mean_whose_square_vanishes_still_differs_from_zero(dtype):
+    x = np.zeros((2, 3), dtype)
+    for mean in (np.float64([[5e-324], [0]]), np.float64([[0, -1e-200, 0], [0, 0, 0]])):
+        np.testing.assert_array_equal(
+            af.var(x, 1, mean=mean, correction=3), np.array([inf, nan], dtype)
+        )
+        assert_contract("std", af.std(x, 1, mean=mean), x, 1, mean=mean)
+
+
 def test_a_fractional_correction_adds_no_rounding():
     for correction in np.linspace(0.01, 0.99, 99).tolist():
         assert af.var([-3.0, 0, 3], correction=correction) == float(18 / (3 - Fraction(correction)))
