@@ -162,6 +162,8 @@ void translate(const std::exception_ptr& thrown, void* axis_error) {
 }
 
 void bind(nb::module_& module) {
+  // PyTorch keeps its registered kernels, and daemon threads their frames, past the end of Python.
+  nb::set_leak_warnings(false);
   import_numpy();
   nb::object axis_error = nb::module_::import_("numpy.exceptions").attr("AxisError");
   nb::register_exception_translator(translate, axis_error.release().ptr());

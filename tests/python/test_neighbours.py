@@ -1,6 +1,8 @@
 """axisfold in a process that it shares: with forks, other pools, limits and signals."""
 
 import platform
+import subprocess
+import sys
 import textwrap
 from pathlib import Path
 
@@ -128,6 +130,15 @@ def test_daemon_threads_may_be_in_calls_at_exit(run, call):
         print("done")
     """
     assert run(program) == ["done"]
+
+
+def test_nothing_is_printed_at_exit():
+    leak = "ctypes.pythonapi.Py_IncRef(ctypes.py_object(axisfold.Moments()))"
+    program = f"import axisfold, ctypes; {leak}"
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert done.stderr == ""
 
 
 def test_a_small_stack_is_enough(run):
