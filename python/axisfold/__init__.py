@@ -12,10 +12,13 @@ from axisfold._core import __version__
 from axisfold._engine import explain, get_num_threads, set_num_threads
 from axisfold._extremes import max as max
 from axisfold._extremes import min as min
+from axisfold._groups import *
 from axisfold._logic import all, all_between, all_finite, any
 from axisfold._moments import Moments
+from axisfold._quantiles import *
 from axisfold._sums import mean, nanmean, norm, sum
 from axisfold._variance import nanstd, nanvar, std, std_mean, var, var_mean
+from axisfold._windows import *
 
 _threadpoolctl.register()
 

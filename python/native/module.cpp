@@ -16,10 +16,13 @@
 #include "axisfold/axisfold.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
+#include "groups.hpp"
+#include "quantiles.hpp"
 #include "recent_plans.hpp"
 #include "release.hpp"
 #include "states.hpp"
 #include "torch_threads.hpp"
+#include "windows.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -195,6 +198,9 @@ void bind(nb::module_& module) {
   bind_torch_threads(module);
   bind_operator_table(module);
   bind_states(module);
+  bind_windows(module);
+  bind_groups(module);
+  bind_quantiles(module);
 }
 
 }  // namespace

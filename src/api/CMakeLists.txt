@@ -1,6 +1,6 @@
 add_library(axisfold_api OBJECT
-  batch_norm.cpp moments.cpp moments_format.cpp plan.cpp reduce.cpp reductions.cpp state.cpp
-  threads.cpp)
+  batch_norm.cpp groups.cpp moments.cpp moments_format.cpp plan.cpp quantiles.cpp reduce.cpp
+  reductions.cpp state.cpp threads.cpp windows.cpp)
 axisfold_scalar(axisfold_api)
 
 # For the libraries and the Python module that carry the engine inside them.

@@ -8,7 +8,8 @@ find_package(Threads REQUIRED)
 
 include(${axisfold_SOURCE_DIR}/cmake/Targets.cmake)
 
-file(GLOB vector_sources CONFIGURE_DEPENDS kernels/*.cpp simd/*.cpp)
+file(GLOB vector_sources CONFIGURE_DEPENDS kernels/*.cpp simd/*.cpp */vector/*.cpp)
+file(GLOB driver_sources CONFIGURE_DEPENDS groups/*.cpp quantiles/*.cpp windows/*.cpp)
 set(axisfold_targets ${axisfold_targets} PARENT_SCOPE)  # For the tests.
 set(objects)
 set(built)
@@ -50,7 +51,7 @@ add_library(axisfold_cpu STATIC
   schedule/rounds.cpp schedule/schedule.cpp
   threads/count.cpp threads/pool.cpp threads/process.cpp threads/threads.cpp
   walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp walk/tile.cpp walk/transfer.cpp walk/walk.cpp
-  ${objects})
+  ${driver_sources} ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)

@@ -30,6 +30,10 @@ struct Affine {
 
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
+struct GroupKernels;
+struct QuantileKernels;
+struct WindowKernels;
+
 /// Everything that is compiled for one instruction set.
 struct Target {
   std::string_view name;
@@ -44,6 +48,9 @@ struct Target {
   void (*affine)(const Affine& job, int64_t first, int64_t last);
   /// For each row of the operator table, the function that the row names.
   std::array<Choice (*)(const Signature&), core::kOperators.size()> choosers;
+  const WindowKernels* windows;
+  const GroupKernels* groups;
+  const QuantileKernels* quantiles;
 
   [[nodiscard]] Choice choose(const Signature& signature) const {
     return choosers[static_cast<std::size_t>(signature.op)](signature);

@@ -10,6 +10,6 @@ static_assert(HWY_MAX_BYTES <= kMaxVectorBytes);
 
 extern constinit const Target kTarget{
     AXISFOLD_NAME_OF(AXISFOLD_ISA),        HWY_MAX_BYTES, &copy, &swap_bytes, &converter, &affine,
-    {AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)}};
+    {AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)}, &kWindowKernels, &kGroupKernels, &kQuantileKernels};
 
 }  // namespace axisfold::cpu::AXISFOLD_ISA

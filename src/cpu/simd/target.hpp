@@ -35,6 +35,10 @@ void swap_bytes(int64_t element_bytes, std::byte* data, int64_t count);
 Convert converter(DType to, DType from);
 void affine(const Affine& job, int64_t first, int64_t last);
 
+extern const WindowKernels kWindowKernels;
+extern const GroupKernels kGroupKernels;
+extern const QuantileKernels kQuantileKernels;
+
 // The operator table names the function in kernels/ that chooses each row's kernel.
 #define AXISFOLD_DECLARE(op, chooser, ...) Choice chooser(const Signature& signature);
 AXISFOLD_OPERATORS(AXISFOLD_DECLARE)

@@ -1,0 +1,7 @@
+#include "windows.hpp"
+
+namespace axisfold::python {
+
+void bind_windows(nanobind::module_& /*module*/) {}
+
+}  // namespace axisfold::python

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace axisfold::cpu {
+
+struct QuantileKernels {};
+
+}  // namespace axisfold::cpu

@@ -1,0 +1,1 @@
+#include "axisfold/groups.hpp"
