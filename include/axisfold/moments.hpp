@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,12 @@ namespace axisfold {
 struct MomentsOptions {
   Axes axes = {};         ///< The axes of each chunk that are reduced.
   bool skip_nan = false;  ///< Whether NaN is left out, with a count for each output.
+};
+
+/// Which elements of a chunk count, and how much. Both are as in `Options`.
+struct Selection {
+  std::optional<View> where = std::nullopt;
+  std::optional<View> weights = std::nullopt;
 };
 
 /// The count, mean and spread of data that arrives in chunks, for each output. Chunks may differ in
@@ -30,6 +37,8 @@ class AXISFOLD_API Moments {
 
   /// Takes in a chunk. The first one fixes `shape()`. One of shape (0,) is ignored.
   Moments& update(const View& chunk);
+  /// Chunks with and without weights may be mixed: the elements of the latter weigh 1.
+  Moments& update(const View& chunk, const Selection& selection);
   /// Takes in all that `other` has seen. It has the same `shape()` and `skip_nan`, and any axes.
   Moments& merge(const Moments& other);
 
@@ -39,6 +48,8 @@ class AXISFOLD_API Moments {
 
   // Each output has `shape()`. The counts are int64, and the others have any float dtype.
   void count(const MutableView& output) const;
+  /// The sum of the weights, as float64.
+  void weight(const MutableView& output) const;
   void mean(const MutableView& output) const;
   void var(const MutableView& output, double correction = 0) const;
   void std(const MutableView& output, double correction = 0) const;

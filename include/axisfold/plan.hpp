@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -14,19 +15,30 @@
 namespace axisfold {
 
 /// The options of every reduction. One that the planned function does not take is an error.
+/// A view gives only its layout: each run passes the values.
 struct PlanOptions {
   Axes axes = {};
   bool keepdims = false;
   double correction = 0;
-  std::optional<View> mean = std::nullopt;  ///< Only its layout: each run passes the values.
+  std::optional<View> mean = std::nullopt;
   std::optional<Bound> low = std::nullopt;
   std::optional<Bound> high = std::nullopt;
   std::optional<Bound> initial = std::nullopt;
+  std::optional<View> where = std::nullopt;
+  std::optional<View> weights = std::nullopt;
+  std::optional<View> lows = std::nullopt;  ///< With `highs`, in place of `low` and `high`.
+  std::optional<View> highs = std::nullopt;
+  std::int64_t min_count = 0;
+  double ord = 2;
 };
 
 /// The inputs of a run beside the main one.
 struct PlanOperands {
   std::optional<View> mean = std::nullopt;
+  std::optional<View> where = std::nullopt;
+  std::optional<View> weights = std::nullopt;
+  std::optional<View> lows = std::nullopt;
+  std::optional<View> highs = std::nullopt;
 };
 
 /// A reduction that is checked and planned once, and run on many tensors of one layout: the same

@@ -3,7 +3,11 @@
 // Every reduction takes (input, output, options). The output has the shape that `reduced_shape`
 // gives, any strides, and shares no memory with an input. Its dtype sets the type of the result,
 // never the precision of the arithmetic. A bad argument throws `Error` and writes nothing.
+//
+// Any other input broadcasts to the main one, as in NumPy, and is read where it lies. An option
+// that a function does not take is an error.
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,15 +22,23 @@ namespace axisfold {
 struct Options {
   Axes axes = {};
   bool keepdims = false;  ///< Whether reduced axes stay in the output, with size 1.
+  /// A bool mask. An element where it is false has no effect, whatever its value.
+  std::optional<View> where = std::nullopt;
+  /// For the sums and means: finite and not negative. With one axis, they may also lie along a
+  /// single reduced axis. A weight of 0 leaves its element out.
+  std::optional<View> weights = std::nullopt;
+  std::int64_t min_count = 0;  ///< For `nansum`, which is NaN where fewer elements are left.
+  double ord = 2;              ///< For `norm`: 1, 2 or infinity.
 };
 
 struct VarianceOptions {
   Axes axes = {};
   bool keepdims = false;
   double correction = 0;  ///< The divisor is max(0, count - correction).
-  /// For `var` and `std` only: deviations are taken from this, as given. It has the input's rank,
-  /// and on each axis the input's size or 1.
+  /// Where the mean is not a result, deviations may be taken from this, as given.
   std::optional<View> mean = std::nullopt;
+  std::optional<View> where = std::nullopt;
+  std::optional<View> weights = std::nullopt;  ///< Their sum takes the place of the count.
 };
 
 struct ExtremeOptions {
@@ -35,6 +47,24 @@ struct ExtremeOptions {
   /// One more element for every output. It is rounded to a float dtype, and must fit an integer
   /// one.
   std::optional<Bound> initial = std::nullopt;
+  std::optional<View> where = std::nullopt;
+};
+
+struct StandardizeOptions {
+  Axes axes = {};
+  double correction = 0;
+  double eps = 0;  ///< Added to the variance.
+  /// The elements that the statistics are taken of. All are standardized.
+  std::optional<View> where = std::nullopt;
+};
+
+/// The outputs of `describe`.
+struct Description {
+  MutableView count;  ///< int64.
+  MutableView mean;
+  MutableView deviation;
+  MutableView min;  ///< This and the next have the input's dtype.
+  MutableView max;
 };
 
 /// The shape of the output for an input of `shape`.
@@ -52,13 +82,31 @@ AXISFOLD_API void all_finite(const View& input, const MutableView& output,
 /// Whether `low <= x <= high` for every element, compared exactly. NaN fails.
 AXISFOLD_API void all_between(const View& input, Bound low, Bound high, const MutableView& output,
                               const Options& options = {});
+/// Whether every element is NaN.
+AXISFOLD_API void allnan(const View& input, const MutableView& output, const Options& options = {});
+/// Whether some element is NaN.
+AXISFOLD_API void anynan(const View& input, const MutableView& output, const Options& options = {});
 
-// Arithmetic. The output is float16, bfloat16, float32 or float64, whatever the input.
+namespace detail {
+AXISFOLD_API void all_between(const View& input, const View& low, const View& high,
+                              const MutableView& output, const Options& options);
+}  // namespace detail
+
+/// With tensors as the bounds, such as a range for each sensor. Being a template, it yields to the
+/// other form where the bounds are two variables, which convert to either type.
+template <class = void>
+void all_between(const View& input, const View& low, const View& high, const MutableView& output,
+                 const Options& options = {}) {
+  detail::all_between(input, low, high, output, options);
+}
+
+// Arithmetic. The output is float16, bfloat16, float32 or float64, whatever the input. Only the sum
+// and the mean of complex input are complex.
 
 /// The sum. Integer input may also have an integer output, in which the sum wraps.
 AXISFOLD_API void sum(const View& input, const MutableView& output, const Options& options = {});
 AXISFOLD_API void mean(const View& input, const MutableView& output, const Options& options = {});
-/// The Euclidean norm, of real or complex elements.
+/// The norm of the elements as one vector. By default it is the Euclidean.
 AXISFOLD_API void norm(const View& input, const MutableView& output, const Options& options = {});
 
 AXISFOLD_API void var(const View& input, const MutableView& output,
@@ -73,22 +121,55 @@ AXISFOLD_API void std_mean(const View& input, const MutableView& deviation, cons
                            const VarianceOptions& options = {});
 
 // Extremes. The output has the input's dtype. NaN propagates, and -0 is below +0. An empty reduced
-// axis is an error, unless `initial` is given.
+// axis is an error unless `initial` is given, and so is an integer output with nothing selected.
 
 AXISFOLD_API void min(const View& input, const MutableView& output,
                       const ExtremeOptions& options = {});
 AXISFOLD_API void max(const View& input, const MutableView& output,
                       const ExtremeOptions& options = {});
+AXISFOLD_API void minmax(const View& input, const MutableView& least, const MutableView& greatest,
+                         const ExtremeOptions& options = {});
 
-// These skip NaN, and count for each output. With no valid element the result is NaN, and so is a
-// variance whose count does not exceed the correction.
+// Indices, as int64, row-major over the reduced axes. Each is that of the first extreme in index
+// order, or of the first NaN. The two zeros tie. An output with nothing selected is an error.
 
+AXISFOLD_API void argmin(const View& input, const MutableView& output, const Options& options = {});
+AXISFOLD_API void argmax(const View& input, const MutableView& output, const Options& options = {});
+
+// These skip NaN, and count for each output. With no valid element a sum is 0, an index is an
+// error, and the rest are NaN. So is a variance whose count does not exceed the correction.
+
+/// The number of elements that are not NaN, as int64.
+AXISFOLD_API void nancount(const View& input, const MutableView& output,
+                           const Options& options = {});
+AXISFOLD_API void nansum(const View& input, const MutableView& output, const Options& options = {});
 AXISFOLD_API void nanmean(const View& input, const MutableView& output,
                           const Options& options = {});
 AXISFOLD_API void nanvar(const View& input, const MutableView& output,
                          const VarianceOptions& options = {});
 AXISFOLD_API void nanstd(const View& input, const MutableView& output,
                          const VarianceOptions& options = {});
+AXISFOLD_API void nanvar_mean(const View& input, const MutableView& var, const MutableView& mean,
+                              const VarianceOptions& options = {});
+AXISFOLD_API void nanstd_mean(const View& input, const MutableView& deviation,
+                              const MutableView& mean, const VarianceOptions& options = {});
+AXISFOLD_API void nanmin(const View& input, const MutableView& output,
+                         const ExtremeOptions& options = {});
+AXISFOLD_API void nanmax(const View& input, const MutableView& output,
+                         const ExtremeOptions& options = {});
+AXISFOLD_API void nanminmax(const View& input, const MutableView& least,
+                            const MutableView& greatest, const ExtremeOptions& options = {});
+AXISFOLD_API void nanargmin(const View& input, const MutableView& output,
+                            const Options& options = {});
+AXISFOLD_API void nanargmax(const View& input, const MutableView& output,
+                            const Options& options = {});
+/// Five statistics from one pass. It takes no `mean` and no `weights`.
+AXISFOLD_API void describe(const View& input, const Description& outputs,
+                           const VarianceOptions& options = {});
+/// (x - mean) / sqrt(var + eps), in any float dtype and the input's shape. NaN stays NaN, and a
+/// constant slice gives 0. The output may be the input itself.
+AXISFOLD_API void standardize(const View& input, const MutableView& output,
+                              const StandardizeOptions& options = {});
 
 /// How the function named `op` would run, for people. The text may change between releases.
 AXISFOLD_API std::string explain(const View& input, const Options& options = {},

@@ -10,34 +10,71 @@ from axisfold import _threadpoolctl
 from axisfold._batch_norm import sync_batch_norm_gather_stats
 from axisfold._core import __version__
 from axisfold._engine import explain, get_num_threads, set_num_threads
+from axisfold._extremes import (
+    argmax,
+    argmin,
+    minmax,
+    nanargmax,
+    nanargmin,
+    nanmax,
+    nanmin,
+    nanminmax,
+)
 from axisfold._extremes import max as max
 from axisfold._extremes import min as min
 from axisfold._groups import *
-from axisfold._logic import all, all_between, all_finite, any
+from axisfold._logic import all, all_between, all_finite, allnan, any, anynan
 from axisfold._moments import Moments
 from axisfold._quantiles import *
-from axisfold._sums import mean, nanmean, norm, sum
-from axisfold._variance import nanstd, nanvar, std, std_mean, var, var_mean
+from axisfold._summaries import Description, describe, nancount, standardize
+from axisfold._sums import mean, nanmean, nansum, norm, sum
+from axisfold._variance import (
+    nanstd,
+    nanstd_mean,
+    nanvar,
+    nanvar_mean,
+    std,
+    std_mean,
+    var,
+    var_mean,
+)
 from axisfold._windows import *
 
 _threadpoolctl.register()
 
 # Without min and max: a program with `from axisfold import *` keeps Python's own.
 __all__ = [
+    "Description",
     "Moments",
     "__version__",
     "all",
     "all_between",
     "all_finite",
+    "allnan",
     "any",
+    "anynan",
+    "argmax",
+    "argmin",
+    "describe",
     "explain",
     "get_num_threads",
     "mean",
+    "minmax",
+    "nanargmax",
+    "nanargmin",
+    "nancount",
+    "nanmax",
     "nanmean",
+    "nanmin",
+    "nanminmax",
     "nanstd",
+    "nanstd_mean",
+    "nansum",
     "nanvar",
+    "nanvar_mean",
     "norm",
     "set_num_threads",
+    "standardize",
     "std",
     "std_mean",
     "sum",

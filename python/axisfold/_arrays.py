@@ -59,6 +59,16 @@ def as_array(x: Any, name: str = "x") -> Array:
     return np.asarray(x)
 
 
+def as_out(out: Any) -> Array | None:
+    """A plain array over the memory of `out`, which may be of a subclass."""
+    if out is None:
+        return None
+    refuse_masked(out, "out")
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    return out.view(np.ndarray)
+
+
 def as_float(value: Any, name: str) -> float:
     if type(value) is float:
         return value

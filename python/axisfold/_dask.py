@@ -4,7 +4,7 @@ Nothing here knows one operator from another: only the engine knows what a state
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,6 +68,7 @@ class _Steps:
     operand_names: tuple[str, ...]
     dtypes: tuple[np.dtype[Any], ...]  # One for each result.
     state_bytes: int  # For one output.
+    chunks: tuple[tuple[int, ...], ...] = ()  # Of x, if a result is an index into it.
 
     @property
     def block_dtype(self) -> np.dtype[Any]:
@@ -80,20 +81,34 @@ class _Steps:
         names = self.block_dtype.names
         return [results] if names is None else [results[name] for name in names]
 
-    def chunk(self, block: Any, *operands: Any, computing_meta: bool = False, **_: Any) -> Any:
+    def chunk(
+        self,
+        block: Any,
+        *operands: Any,
+        computing_meta: bool = False,
+        placement: Any = None,
+        **_: Any,
+    ) -> Any:
         if computing_meta:  # Dask asks for a sample of the shares, and expects an array.
             return np.empty(block.shape, self.block_dtype)
         x = as_array(block)
         share = _Share(tuple(1 if a in self.axes else size for a, size in enumerate(x.shape)))
-        if not operands and x.nbytes <= self.state_bytes * math.prod(share.shape):
+        is_shallow = x.nbytes <= self.state_bytes * math.prod(share.shape)
+        if is_shallow and not operands and placement is None:
             share.blocks.append(x)
             return share
         arrays = {
             name: as_array(operand, name)
             for name, operand in zip(self.operand_names, operands, strict=True)
         }
-        share.states.append([self._state(x[slab], arrays, slab) for slab in _slabs(share.shape)])
+        share.states.append(
+            [self._state(x[slab], arrays, slab, placement) for slab in _slabs(share.shape)]
+        )
         return share
+
+    def placed_chunk(self, *blocks: Any, block_id: tuple[int, ...]) -> Any:
+        start = [sum(sizes[:index]) for sizes, index in zip(self.chunks, block_id, strict=True)]
+        return self.chunk(*blocks, placement=([sum(sizes) for sizes in self.chunks], start))
 
     def combine(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> _Share:
         share = _joined(shares)
@@ -107,8 +122,12 @@ class _Steps:
                 state.finish_into(index, out[slab])
         return results if keepdims else results.squeeze(self.axes)
 
-    def _state(self, x: Array, operands: dict[str, Array], slab: _Slab) -> _core.State:
+    def _state(
+        self, x: Array, operands: dict[str, Array], slab: _Slab, placement: Any = None
+    ) -> _core.State:
         extras = dict(self.scalars) | {name: _cut(array, slab) for name, array in operands.items()}
+        if placement is not None:
+            extras["placement"] = placement
         return _core.State.of(self.name, x, self.axes, self.dtypes[0], self.correction, extras)
 
     def _merged_slabs(self, share: _Share) -> Iterator[tuple[_Slab, _core.State]]:
@@ -138,15 +157,38 @@ def _unchanged(share: Any, **_: Any) -> Any:
     return share
 
 
-def _check_operand(name: str, operand: Any, x: da.Array) -> None:
+def _need_sizes(name: str, x: da.Array) -> None:
     if np.isnan(x.size):
         raise ValueError(
             f"{name} needs the sizes of x's chunks: call x.compute_chunk_sizes() first"
         )
-    if operand.ndim != x.ndim or any(
-        size not in (1, full) for size, full in zip(operand.shape, x.shape, strict=True)
-    ):
-        raise ValueError(f"{name} has shape {operand.shape}, which does not fit x's {x.shape}")
+
+
+def _aligned(role: str, operand: Any, x: da.Array, axes: tuple[int, ...]) -> da.Array:
+    """With the rank of x, by the engine's rule."""
+    _need_sizes(role, x)
+    first = x.ndim - operand.ndim
+    if role == "weights" and len(axes) == 1 and operand.shape == (x.shape[axes[0]],):
+        first = axes[0]
+    sizes = zip(operand.shape, x.shape[first:], strict=False)
+    if first < 0 or any(size not in (1, full) for size, full in sizes):
+        raise ValueError(
+            f"{role} has shape {operand.shape}, which does not broadcast to x's {x.shape}"
+        )
+    own = range(first, first + operand.ndim)
+    operand = operand[(*(slice(None) if axis in own else None for axis in range(x.ndim)), ...)]
+    # Its blocks are those of x, and it is whole where it is broadcast.
+    chunks = [
+        -1 if n != sum(sizes) else sizes for n, sizes in zip(operand.shape, x.chunks, strict=True)
+    ]
+    if is_dask(operand):
+        return operand.rechunk(tuple(chunks))  # type: ignore[no-any-return]
+    return da.from_array(operand, tuple(chunks))  # type: ignore[no-any-return]
+
+
+def _refuse_out(out: Array | None) -> None:
+    if out is not None:
+        raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
 
 
 def reduce(
@@ -159,26 +201,27 @@ def reduce(
     correction: float,
     extras: dict[str, Any] | None,
 ) -> Any:
-    if out is not None:
-        raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
+    _refuse_out(out)
     extras = extras or {}
     operands = {k: v for k, v in extras.items() if is_dask(v) or isinstance(v, np.ndarray)}
     scalars = {k: v for k, v in extras.items() if k not in operands}
-    for role, operand in operands.items():
-        _check_operand(role, operand, x)
 
     # A sample of the same kind raises any error now, and gives the results' dtypes.
     one = np.zeros((1,) * x.ndim, x.dtype)
     sample = np.zeros([0 if size == 0 else 1 for size in x.shape], x.dtype)
-    sample_extras = scalars | {k: np.zeros(one.shape, v.dtype) for k, v in operands.items()}
+    sample_extras = scalars | {k: np.ones(one.shape, v.dtype) for k, v in operands.items()}
     found = _core.reduce(name, sample, axis, True, None, dtype, correction, sample_extras)
     dtypes = tuple(each.dtype for each in (found if isinstance(found, tuple) else [found]))
     state = _core.State.of(name, one, axis, dtypes[0], correction, sample_extras)
 
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
-    arrays = [x, *map(da.asarray, operands.values())]
+    arrays = [x, *(_aligned(role, operand, x, axes) for role, operand in operands.items())]
     if not axes:  # Dask's tree needs an axis to reduce.
         arrays, axes, keepdims = [array[None] for array in arrays], (0,), False
+    source = arrays[0]
+    is_placed = "index" in state.results
+    if is_placed:
+        _need_sizes(name, x)
     steps = _Steps(
         name,
         axes,
@@ -187,25 +230,21 @@ def reduce(
         tuple(operands),
         dtypes,
         state.full_bytes_per_output,
+        source.chunks if is_placed else (),
     )
-    index = tuple(range(arrays[0].ndim))
-    source = arrays[0]
-    chunk: Callable[..., Any] = steps.chunk
-    if operands:  # `da.reduction` pairs the blocks of at most two arrays.
-        source, chunk = (
-            da.blockwise(
-                steps.chunk,
-                index,
-                *(item for array in arrays for item in (array, index)),
-                token=f"axisfold-{name}-share",
-                adjust_chunks=dict.fromkeys(axes, 1),
-                meta=np.empty((0,) * len(index), steps.block_dtype),
-            ),
-            _unchanged,
+    # `da.reduction` pairs the blocks of at most two arrays, and does not say where they lie.
+    has_own_layer = is_placed or bool(operands)
+    if has_own_layer:
+        source = da.map_blocks(
+            steps.placed_chunk if is_placed else steps.chunk,
+            *arrays,
+            token=f"axisfold-{name}-share",
+            chunks=[(1,) * len(c) if a in axes else c for a, c in enumerate(source.chunks)],
+            meta=np.empty((0,) * source.ndim, steps.block_dtype),
         )
     results = da.reduction(
         source,
-        chunk,
+        _unchanged if has_own_layer else steps.chunk,
         steps.aggregate,
         axis=axes,
         keepdims=keepdims,
@@ -214,6 +253,35 @@ def reduce(
         name=f"axisfold-{name}",
         split_every=dask.config.get("split_every", _FAN_IN),
         concatenate=False,
-        meta=np.empty((0,) * (len(index) - (0 if keepdims else len(axes))), steps.block_dtype),
+        meta=np.empty((0,) * (source.ndim - (0 if keepdims else len(axes))), steps.block_dtype),
     )
     return results if len(dtypes) == 1 else tuple(steps.split(results))
+
+
+def _rescaled(block: Any, *coefficients: Array, result: np.dtype[Any]) -> Array:
+    return _core.rescale(
+        as_array(block), [np.array(each, order="C") for each in coefficients], result
+    )
+
+
+def standardize(
+    x: Any,
+    axis: Axis,
+    out: Array | None,
+    dtype: DTypeLike | None,
+    correction: float,
+    extras: dict[str, Any],
+) -> Any:
+    _refuse_out(out)
+    result = _core.standardize(np.zeros(1, x.dtype), None, None, dtype, correction, None).dtype
+    coefficients = reduce("standardize", x, axis, True, None, None, correction, extras)
+    meta = np.empty((0,) * x.ndim, result)
+    return da.map_blocks(
+        _rescaled,
+        x,
+        *coefficients,
+        result=result,
+        token="axisfold-standardize",
+        chunks=x.chunks,
+        meta=meta,
+    )

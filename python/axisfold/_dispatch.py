@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from axisfold import _core
-from axisfold._arrays import Axis, as_array, is_dask, refuse_masked
+from axisfold._arrays import Axis, as_array, as_out, is_dask
 
 
 def reduce(name: str, x: Any, axis: Axis, keepdims: bool, out: Any, *options: Any) -> Any:
@@ -13,10 +11,5 @@ def reduce(name: str, x: Any, axis: Axis, keepdims: bool, out: Any, *options: An
         from axisfold import _dask
 
         return _dask.reduce(name, x, axis, bool(keepdims), out, *options)
-    if out is None:
-        return _core.reduce(name, as_array(x), axis, keepdims, None, *options)
-    refuse_masked(out, "out")
-    if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
-    _core.reduce(name, as_array(x), axis, keepdims, out.view(np.ndarray), *options)
-    return out
+    result = _core.reduce(name, as_array(x), axis, keepdims, as_out(out), *options)
+    return result if out is None else out

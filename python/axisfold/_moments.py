@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from axisfold import _core
 from axisfold._arrays import Axis, as_array, as_correction
+from axisfold._operands import operands
 
 
 class Moments:
@@ -29,9 +30,15 @@ class Moments:
     def __init__(self, axis: Axis = None, *, skip_nan: bool = False) -> None:
         self._state = _core.Moments(axis, bool(skip_nan))
 
-    def update(self, chunk: ArrayLike) -> Moments:
-        """Takes in a chunk, and returns this object."""
-        self._state.update(as_array(chunk, "chunk"))
+    def update(
+        self, chunk: ArrayLike, *, where: ArrayLike = True, weights: ArrayLike | None = None
+    ) -> Moments:
+        """Takes in a chunk, and returns this object. `where` and `weights` are as for `sum`.
+
+        Chunks with and without weights may be mixed: the elements of the latter weigh 1.
+        """
+        array = as_array(chunk, "chunk")
+        self._state.update(array, **operands(array, where, weights=weights))
         return self
 
     def merge(self, other: Moments) -> Moments:
@@ -43,8 +50,13 @@ class Moments:
 
     @property
     def count(self) -> Any:
-        """The number of values behind each output, as int64."""
+        """The number of values behind each output, as int64. One of weight 0 is not among them."""
         return self._state.count()
+
+    @property
+    def weight(self) -> Any:
+        """The sum of those values' weights."""
+        return self._state.weight()
 
     def mean(self) -> Any:
         """The mean, or NaN where there are no values."""

@@ -4,94 +4,107 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from axisfold._arrays import Array, Axis, as_array, as_correction, is_dask
+from axisfold._arrays import Array, Axis, as_correction
 from axisfold._core import reduce
+from axisfold._operands import operands
 
 
 def var(
     x: ArrayLike,
     axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    ddof: float | None = None,
+    keepdims: bool = False,
     *,
     correction: float = 0,
-    ddof: float | None = None,
     mean: ArrayLike | None = None,
-    keepdims: bool = False,
-    out: Array | None = None,
-    dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
 ) -> Any:
     """The variance along `axis`: the squared deviations, over max(0, count - correction).
 
     `ddof` is another name for `correction`. With `mean`, deviations are taken from it as given: it
-    is a scalar, or has the shape of `x` or of the result under `keepdims`. The other arguments are
-    those of `sum`. Integers give float64.
+    broadcasts to `x`, as the result of `mean` under `keepdims` does. The sum of any `weights` takes
+    the place of the count. The other arguments are those of `sum`. Integers give float64.
 
     >>> af.var([[1, 2], [3, 6]], axis=0)
     array([1., 4.])
     >>> af.var([1, 2, 3], correction=1)
     np.float64(1.0)
     """
-    extras = None
-    if mean is not None:
-        x, extras = _with_mean(x, mean)
+    is_plain = where is True and weights is None and mean is None
+    extras = None if is_plain else operands(x, where, weights=weights, mean=mean)
     return reduce("var", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
 def std(
     x: ArrayLike,
     axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    ddof: float | None = None,
+    keepdims: bool = False,
     *,
     correction: float = 0,
-    ddof: float | None = None,
     mean: ArrayLike | None = None,
-    keepdims: bool = False,
-    out: Array | None = None,
-    dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
 ) -> Any:
     """The standard deviation along `axis`, also where the variance would overflow. See `var`.
 
     >>> af.std(np.float16([-300, 300]))
     np.float16(300.0)
     """
-    extras = None
-    if mean is not None:
-        x, extras = _with_mean(x, mean)
+    is_plain = where is True and weights is None and mean is None
+    extras = None if is_plain else operands(x, where, weights=weights, mean=mean)
     return reduce("std", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
 def nanvar(
     x: ArrayLike,
     axis: Axis = None,
-    *,
-    correction: float = 0,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
     ddof: float | None = None,
     keepdims: bool = False,
-    out: Array | None = None,
-    dtype: DTypeLike | None = None,
+    *,
+    correction: float = 0,
+    mean: ArrayLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
 ) -> Any:
     """As `var`, leaving NaN out. A slice with at most `correction` other values gives NaN.
 
     >>> af.nanvar([1.0, np.nan, 3.0])
     np.float64(1.0)
     """
-    return reduce("nanvar", x, axis, keepdims, out, dtype, as_correction(correction, ddof), None)
+    is_plain = where is True and weights is None and mean is None
+    extras = None if is_plain else operands(x, where, weights=weights, mean=mean)
+    return reduce("nanvar", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
 def nanstd(
     x: ArrayLike,
     axis: Axis = None,
-    *,
-    correction: float = 0,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
     ddof: float | None = None,
     keepdims: bool = False,
-    out: Array | None = None,
-    dtype: DTypeLike | None = None,
+    *,
+    correction: float = 0,
+    mean: ArrayLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
 ) -> Any:
     """As `std`, leaving NaN out. A slice with at most `correction` other values gives NaN.
 
     >>> af.nanstd([1.0, np.nan, 5.0])
     np.float64(2.0)
     """
-    return reduce("nanstd", x, axis, keepdims, out, dtype, as_correction(correction, ddof), None)
+    is_plain = where is True and weights is None and mean is None
+    extras = None if is_plain else operands(x, where, weights=weights, mean=mean)
+    return reduce("nanstd", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
 def var_mean(
@@ -102,14 +115,17 @@ def var_mean(
     ddof: float | None = None,
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
 ) -> tuple[Any, Any]:
     """The variance and the mean, from one pass. The arguments are those of `var`.
 
     >>> af.var_mean([1, 3])
     (np.float64(1.0), np.float64(2.0))
     """
+    extras = None if where is True and weights is None else operands(x, where, weights=weights)
     spread, mean = reduce(
-        "var_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), None
+        "var_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), extras
     )
     return spread, mean
 
@@ -122,21 +138,62 @@ def std_mean(
     ddof: float | None = None,
     keepdims: bool = False,
     dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
 ) -> tuple[Any, Any]:
     """The standard deviation and the mean, from one pass. The arguments are those of `var`.
 
     >>> af.std_mean([1, 5])
     (np.float64(2.0), np.float64(3.0))
     """
+    extras = None if where is True and weights is None else operands(x, where, weights=weights)
     spread, mean = reduce(
-        "std_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), None
+        "std_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), extras
     )
     return spread, mean
 
 
-def _with_mean(x: Any, mean: Any) -> tuple[Any, dict[str, Any]]:
-    """Both as arrays. Only a scalar gains axes: a row of means could be paired wrongly."""
-    lazy = is_dask(x)
-    x = x if lazy else as_array(x)
-    mean = mean if lazy and is_dask(mean) else as_array(mean, "mean")
-    return x, {"mean": mean.reshape((1,) * x.ndim) if mean.ndim == 0 else mean}
+def nanvar_mean(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+) -> tuple[Any, Any]:
+    """As `var_mean`, leaving NaN out.
+
+    >>> af.nanvar_mean([1, np.nan, 3])
+    (np.float64(1.0), np.float64(2.0))
+    """
+    extras = None if where is True and weights is None else operands(x, where, weights=weights)
+    spread, mean = reduce(
+        "nanvar_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), extras
+    )
+    return spread, mean
+
+
+def nanstd_mean(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+    dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+) -> tuple[Any, Any]:
+    """As `std_mean`, leaving NaN out.
+
+    >>> af.nanstd_mean([1, np.nan, 5])
+    (np.float64(2.0), np.float64(3.0))
+    """
+    extras = None if where is True and weights is None else operands(x, where, weights=weights)
+    spread, mean = reduce(
+        "nanstd_mean", x, axis, keepdims, None, dtype, as_correction(correction, ddof), extras
+    )
+    return spread, mean

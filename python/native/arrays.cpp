@@ -52,7 +52,7 @@ DType checked_dtype(std::string_view name, PyArray_Descr* descr) {
   if (const auto dtype = known_dtype(descr)) return *dtype;
   const char* hint = ". From pandas, pass to_numpy(float, na_value=np.nan)";
   core::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
-                 ", but axisfold takes only bool, integers, floats of up to 64 bits, and for norm "
+                 ", but axisfold takes only bool, integers, floats of up to 64 bits, "
                  "complex64 and complex128" +
                  (descr->type_num == NPY_OBJECT ? hint : ""),
              Error::Kind::type);

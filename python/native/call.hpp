@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -14,8 +15,8 @@ namespace axisfold::python {
 /// into this object.
 class Call {
  public:
-  /// `extras` is None or a dict. Its keys are names of the engine's roles, for arrays, or "low",
-  /// "high" and "initial", for numbers.
+  /// `extras` is None or a dict. Its keys are names of the engine's roles, for arrays, or of its
+  /// scalars, for numbers. "placement" is a pair of a shape and a start.
   Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims, double correction,
        nb::handle extras);
   Call(const Call&) = delete;
@@ -33,9 +34,13 @@ class Call {
   nb::handle array_;
   View x_;
   std::vector<View> operands_;
+  std::unique_ptr<core::Placement> placement_;
 
  public:
   core::Request request;
 };
+
+/// The statistic that each result is, such as "deviation".
+nb::tuple result_names(const core::Operator& row);
 
 }  // namespace axisfold::python

@@ -12,6 +12,7 @@
 
 #include "api/batch_norm.hpp"
 #include "api/reduce.hpp"
+#include "api/standardize.hpp"
 #include "api/threads.hpp"
 #include "axisfold/axisfold.hpp"
 #include "call.hpp"
@@ -29,14 +30,16 @@ namespace {
 
 using namespace nb::literals;
 
+void check_out_dtype(const MutableView& out, ElementType type) {
+  if (out.dtype() == type.dtype) return;
+  core::fail_dtype("out", out.dtype(), std::string(name_of(type.dtype)) + ", the result's dtype");
+}
+
 nb::object reduce_to_one(Call& call, nb::handle out, nb::handle dtype) {
   const ElementType type = call.result_type(0, dtype);
   nb::object result = out.is_none() ? call.new_result(type) : nb::borrow(out);
   const MutableView output = output_view("out", result);
-  if (output.dtype() != type.dtype) {
-    core::fail_dtype("out", output.dtype(),
-                     std::string(name_of(type.dtype)) + ", the result's dtype");
-  }
+  check_out_dtype(output, type);
   call.request.tensors.outputs[0] = &output;
   {
     const ReleaseIfLarge release(call.x().size());
@@ -83,6 +86,42 @@ nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::hand
   return reduce_to_several(call, dtype);
 }
 
+/// `out`, or a new array in the shape and the memory order of x.
+nb::object standardized(nb::handle x, const View& input, nb::handle out, nb::handle dtype) {
+  const ElementType type =
+      dtype.is_none()
+          ? element_type(core::default_dtype(core::Statistic::deviation, input.dtype()), x)
+          : parse_dtype(dtype);
+  if (out.is_none()) return new_result(input, 0, true, type);
+  check_out_dtype(output_view("out", out), type);
+  return nb::borrow(out);
+}
+
+nb::object standardize(nb::handle x, nb::handle axis, nb::handle out, nb::handle dtype,
+                       double correction, nb::handle extras) {
+  const Call call("standardize", x, parse_axes(axis), true, correction, extras);
+  nb::object result = standardized(x, call.x(), out, dtype);
+  const MutableView output = output_view("out", result);
+  {
+    const ReleaseIfLarge release(call.x().size());
+    api::standardize(call.request, output);
+  }
+  return out.is_none() ? unwrap_scalar(std::move(result)) : result;
+}
+
+nb::object rescale(nb::handle x, const nb::list& coefficients, nb::handle dtype) {
+  const View input = input_view("x", x);
+  std::vector<View> views;
+  for (const nb::handle each : coefficients) views.push_back(input_view("a coefficient", each));
+  nb::object result = standardized(x, input, nb::none(), dtype);
+  const MutableView output = output_view("out", result);
+  {
+    const ReleaseIfLarge release(input.size());
+    api::rescale(input, {&views.at(0), &views.at(1), &views.at(2), &views.at(3)}, output);
+  }
+  return result;
+}
+
 void bind_operator_table(nb::module_& module) {
   using core::Operator;
   nb::class_<Operator>(module, "Operator")
@@ -91,13 +130,7 @@ void bind_operator_table(nb::module_& module) {
       .def_ro("needs_terms", &Operator::needs_terms)
       .def_prop_ro("takes_correction",
                    [](const Operator& row) { return (row.takes & core::kCorrection) != 0; })
-      .def_prop_ro("results", [](const Operator& row) {
-        nb::list names;
-        for (const core::Statistic statistic : row.results) {
-          names.append(core::statistic_name(statistic));
-        }
-        return nb::tuple(names);
-      });
+      .def_prop_ro("results", result_names);
   module.def("operators", [] {
     nb::dict table;
     for (const Operator& row : core::kOperators) {
@@ -175,6 +208,9 @@ void bind(nb::module_& module) {
 
   module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(),
              "out"_a.none(), "dtype"_a.none(), "correction"_a, "extras"_a.none());
+  module.def("standardize", standardize, "x"_a, "axis"_a.none(), "out"_a.none(), "dtype"_a.none(),
+             "correction"_a, "extras"_a.none());
+  module.def("rescale", rescale, "x"_a, "coefficients"_a, "dtype"_a.none());
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
   module.def("batch_norm_gradient_sums", batch_norm_gradient_sums);

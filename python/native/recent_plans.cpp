@@ -4,7 +4,9 @@
 #include <array>
 #include <memory>
 
+#include "api/complex.hpp"
 #include "api/reduce.hpp"
+#include "api/values.hpp"
 #include "call.hpp"
 #include "release.hpp"
 
@@ -68,6 +70,13 @@ class RecentPlan {
   core::Arena arena_{core::Arena::Lifetime::any};
 };
 
+/// Whether running a plan is all that the call takes.
+bool is_one_step(core::Request request) {
+  request.destination = core::Destination::nowhere;
+  return !api::needs_real_form(request) &&
+         !api::checks_values_of_x(core::Problem(request).signature());
+}
+
 std::size_t slot_of(const PlanKey& key, std::int64_t elements) {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const std::uint64_t kind = static_cast<std::uint64_t>(key.op) << 8 | key.type_number;
@@ -79,7 +88,7 @@ std::size_t slot_of(const PlanKey& key, std::int64_t elements) {
 
 nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes& axes,
                                  bool keepdims, double correction) {
-  const core::Op op = core::op_named(name);
+  const core::Op op = core::op_named(name, true);
   const RawArray raw = raw_array(x);
   std::int64_t elements = 1;
   for (const std::int64_t size : raw.shape) elements *= size;
@@ -100,6 +109,7 @@ nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes
     result = plan->new_result();
   } else {
     Call call(name, x, axes, keepdims, correction, nb::none());
+    if (!is_one_step(call.request)) return {};
     const ElementType type = call.result_type(0, nb::none());
     result = call.new_result(type);
     plan = std::make_unique<RecentPlan>(key, raw, call, type, result);

@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "api/complex.hpp"
 #include "api/state.hpp"
 #include "axisfold/moments.hpp"
 #include "call.hpp"
@@ -33,9 +34,12 @@ class SharedMoments {
  public:
   explicit SharedMoments(Moments moments) : moments_(std::move(moments)) {}
 
-  void update(nb::handle chunk) {
+  void update(nb::handle chunk, nb::handle where, nb::handle weights) {
     const View input = input_view("chunk", chunk);
-    locked([&](ReleaseIfLarge& /*gil*/) { moments_.update(input); }, input.size());
+    Selection selection;
+    if (!where.is_none()) selection.where = input_view("where", where);
+    if (!weights.is_none()) selection.weights = input_view("weights", weights);
+    locked([&](ReleaseIfLarge& /*gil*/) { moments_.update(input, selection); }, input.size());
   }
 
   void merge(SharedMoments& other) {
@@ -113,11 +117,16 @@ void bind_moments(nb::module_& module) {
              const ReleaseIfLarge release(std::ssize(bytes));
              new (self) SharedMoments(Moments::from_bytes(bytes));
            })
-      .def("update", &SharedMoments::update)
+      .def("update", &SharedMoments::update, "chunk"_a, "where"_a = nb::none(),
+           "weights"_a = nb::none())
       .def("merge", &SharedMoments::merge)
       .def("count",
            [](SharedMoments& self) {
              return self.statistic(DType::int64, std::mem_fn(&Moments::count));
+           })
+      .def("weight",
+           [](SharedMoments& self) {
+             return self.statistic(DType::float64, std::mem_fn(&Moments::weight));
            })
       .def("mean",
            [](SharedMoments& self) {
@@ -146,7 +155,9 @@ State state_of(std::string_view name, nb::handle x, nb::handle axis, nb::handle 
   Call call(name, x, parse_axes(axis), true, correction, extras);
   const core::Problem problem = state_problem(call, dtype);
   const ReleaseIfLarge release(call.x().size());
-  State state(problem);
+  State state = api::needs_real_form(call.request)
+                    ? State(core::Problem(api::as_real(call.request).request))
+                    : State(problem);
   state.shrink();
   return state;
 }
@@ -215,6 +226,8 @@ void bind_state(nb::module_& module) {
                      for (int i = 0; i < self.fields(); ++i) bytes += self.field(i).size();
                      return bytes;
                    })
+      .def_prop_ro("results",
+                   [](const State& self) { return result_names(self.signature().row()); })
       .def_prop_ro("full_bytes_per_output", &State::full_bytes_per_output)
       .def("__getstate__", pack)
       .def("__setstate__", unpack);

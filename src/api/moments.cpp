@@ -14,16 +14,31 @@ void finish(const api::State* state, const MomentsOptions& options, core::Statis
 
 }  // namespace
 
-core::Problem api::moments_problem(const MomentsOptions& options, const View& chunk) {
-  return core::Problem({.op = options.skip_nan ? core::Op::nanvar : core::Op::var,
+core::Problem api::moments_problem(const MomentsOptions& options, const View& chunk,
+                                   const Selection& selection) {
+  core::Request request{.op = options.skip_nan ? core::Op::nanrunning : core::Op::running,
                         .tensors = {{&chunk}},
                         .reduced = core::resolve_axes(options.axes, chunk.rank()),
-                        .destination = core::Destination::state});
+                        .destination = core::Destination::state};
+  core::check_real("the chunk", chunk.dtype());
+  if (selection.where) request.tensors.inputs[core::Role::where] = &*selection.where;
+  if (selection.weights) request.tensors.inputs[core::Role::weights] = &*selection.weights;
+  return core::Problem(request);
 }
 
-core::Signature api::moments_signature(const MomentsOptions& options) {
+core::Signature api::moments_signature(const MomentsOptions& options, bool has_weights) {
   const double sample = 0;
-  return moments_problem({.skip_nan = options.skip_nan}, sample).signature();
+  core::Signature signature = moments_problem({.skip_nan = options.skip_nan}, sample).signature();
+  if (has_weights) signature.inputs[core::Role::weights] = DType::float64;
+  return signature;
+}
+
+void Moments::State::take_in(const api::State& other) {
+  if (has_weights() == other.has_weights()) return merge(other);
+  if (has_weights()) return merge(other.with_weights());
+  api::State both = with_weights();
+  both.merge(other);
+  api::State::operator=(std::move(both));
 }
 
 Moments::Moments(const MomentsOptions& options) : options_(options) {}
@@ -43,14 +58,18 @@ Moments::Moments(Moments&& other) noexcept = default;
 Moments& Moments::operator=(Moments&& other) noexcept = default;
 Moments::~Moments() = default;
 
-Moments& Moments::update(const View& chunk) {
+Moments& Moments::update(const View& chunk) { return update(chunk, {}); }
+
+Moments& Moments::update(const View& chunk, const Selection& selection) {
   // An empty list has lost the shape of what it would have held.
   if (chunk.rank() == 1 && chunk.size() == 0) return *this;
-  const core::Problem problem = api::moments_problem(options_, chunk);
-  if (state_) {
+  const core::Problem problem = api::moments_problem(options_, chunk, selection);
+  if (!state_) {
+    state_ = std::make_unique<State>(problem);
+  } else if (state_->has_weights() == selection.weights.has_value()) {
     state_->update(problem);
   } else {
-    state_ = std::make_unique<State>(problem);
+    state_->take_in(api::State(problem));
   }
   return *this;
 }
@@ -61,7 +80,7 @@ Moments& Moments::merge(const Moments& other) {
   }
   if (!other.state_) return *this;
   if (state_) {
-    state_->merge(*other.state_);
+    state_->take_in(*other.state_);
   } else {
     state_ = std::make_unique<State>(*other.state_);
   }
@@ -72,6 +91,10 @@ Dims Moments::shape() const { return state_ ? state_->shape() : Dims(); }
 
 void Moments::count(const MutableView& output) const {
   finish(state_.get(), options_, core::Statistic::count, 0, output);
+}
+
+void Moments::weight(const MutableView& output) const {
+  finish(state_.get(), options_, core::Statistic::weight, 0, output);
 }
 
 void Moments::mean(const MutableView& output) const {

@@ -12,9 +12,14 @@
 //     unit                        float64: 2^-600, 1 or 2^600
 //
 // Version 2 adds one word: the `checksum` of all the words before it.
+//
+// Version 3 is written only for a state with weights. It has three more arrays before the checksum:
+//     weight[0], weight[1]        float64; the sum of the weights is their sum times the next
+//     weight unit                 float64: a power of two, by which m2 is multiplied too
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -27,15 +32,16 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::int64_t kMagic = 0x544E454D4F4D4641;
-constexpr std::int64_t kVersion = 2;
+constexpr std::int64_t kPlainVersion = 2;
+constexpr std::int64_t kWeightedVersion = 3;
 constexpr std::int64_t kAbsent = -1;
 constexpr std::size_t kWord = 8;
 
-// In memory the fields have the order of the arrays. The count is a double there, and the unit
+// In memory the fields have the order of the arrays. The count is a double there, and a unit
 // only a double's upper 16 bits.
 constexpr int kCountArray = 0;
 constexpr int kUnitArray = 6;
-constexpr int kArrays = 7;
+constexpr int kWeightUnitArray = 9;
 constexpr int kUnitShift = 48;
 
 [[noreturn]] void fail_damaged(const std::string& cause) {
@@ -65,8 +71,8 @@ std::uint64_t checksum(std::span<const std::byte> words) {
 
 class Writer {
  public:
-  explicit Writer(std::size_t outputs) {
-    bytes_.reserve((2 * kMaxRank + 6 + kArrays * outputs) * kWord);
+  explicit Writer(std::size_t array_words) {
+    bytes_.reserve((2 * kMaxRank + 6 + array_words) * kWord);
   }
 
   std::span<std::byte> words(std::size_t count) {
@@ -114,9 +120,9 @@ class Reader {
     rest_ = rest_.first(rest_.size() - kWord);
   }
 
-  void expect_outputs(std::size_t count) const {
-    constexpr std::size_t kOutputBytes = kArrays * kWord;
-    if (rest_.size() % kOutputBytes == 0 && rest_.size() / kOutputBytes == count) return;
+  void expect_outputs(std::size_t count, int arrays) const {
+    const std::size_t output_bytes = arrays * kWord;
+    if (rest_.size() % output_bytes == 0 && rest_.size() / output_bytes == count) return;
     fail_damaged(std::to_string(rest_.size()) + " bytes for " + std::to_string(count) + " outputs");
   }
 
@@ -124,6 +130,8 @@ class Reader {
   std::span<const std::byte> all_;
   std::span<const std::byte> rest_;
 };
+
+bool is_unit(int array) { return array == kUnitArray || array == kWeightUnitArray; }
 
 void write_arrays(const api::State& state, Writer& writer) {
   const auto outputs = static_cast<std::size_t>(state.size());
@@ -134,13 +142,13 @@ void write_arrays(const api::State& state, Writer& writer) {
         words, i,
         counts.empty() ? state.terms() : static_cast<std::int64_t>(element<double>(counts, i)));
   }
-  for (int array = kCountArray + 1; array < kUnitArray; ++array) {
-    std::ranges::copy(state.field(array), writer.words(outputs).begin());
-  }
-  const std::span<const std::byte> units = state.field(kUnitArray);
-  words = writer.words(outputs);
-  for (std::size_t i = 0; i < outputs; ++i) {
-    set_element(words, i, std::uint64_t{element<std::uint16_t>(units, i)} << kUnitShift);
+  for (int array = kCountArray + 1; array < state.fields(); ++array) {
+    const std::span<const std::byte> field = state.field(array);
+    words = writer.words(outputs);
+    if (!is_unit(array)) std::ranges::copy(field, words.begin());
+    for (std::size_t i = 0; is_unit(array) && i < outputs; ++i) {
+      set_element(words, i, std::uint64_t{element<std::uint16_t>(field, i)} << kUnitShift);
+    }
   }
 }
 
@@ -163,30 +171,36 @@ void read_counts(std::span<const std::byte> words, api::State& state) {
   }
 }
 
+void read_units(std::span<const std::byte> words, std::span<std::byte> units, bool of_weights) {
+  for (std::size_t i = 0; i < words.size() / kWord; ++i) {
+    const auto unit = element<double>(words, i);
+    const bool is_valid = of_weights
+                              ? std::isnormal(unit) && unit == std::ldexp(1.0, std::ilogb(unit))
+                              : unit == 0x1p-600 || unit == 1 || unit == 0x1p600;
+    if (!is_valid) fail_damaged("a unit of " + core::to_text(unit));
+    set_element(units, i,
+                static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(unit) >> kUnitShift));
+  }
+}
+
 void read_arrays(Reader& reader, api::State& state) {
   const auto outputs = static_cast<std::size_t>(state.size());
   read_counts(reader.words(outputs), state);
-  for (int array = kCountArray + 1; array < kUnitArray; ++array) {
-    std::ranges::copy(reader.words(outputs), state.field(array).begin());
-  }
-  const std::span<const std::byte> words = reader.words(outputs);
-  const std::span<std::byte> units = state.field(kUnitArray);
-  for (std::size_t i = 0; i < outputs; ++i) {
-    const auto unit = element<double>(words, i);
-    if (unit != 0x1p-600 && unit != 1 && unit != 0x1p600) {
-      fail_damaged("a unit of " + core::to_text(unit));
+  for (int array = kCountArray + 1; array < state.fields(); ++array) {
+    if (is_unit(array)) {
+      read_units(reader.words(outputs), state.field(array), array == kWeightUnitArray);
+    } else {
+      std::ranges::copy(reader.words(outputs), state.field(array).begin());
     }
-    set_element(units, i,
-                static_cast<std::uint16_t>(std::bit_cast<std::uint64_t>(unit) >> kUnitShift));
   }
 }
 
 }  // namespace
 
 std::vector<std::byte> Moments::to_bytes() const {
-  Writer writer(state_ ? state_->size() : 0);
+  Writer writer(state_ ? state_->size() * state_->fields() : 0);
   writer.word(kMagic);
-  writer.word(kVersion);
+  writer.word(state_ && state_->has_weights() ? kWeightedVersion : kPlainVersion);
   writer.word(options_.skip_nan ? 1 : 0);
   writer.dims(options_.axes.list(), !options_.axes.is_all());
   writer.dims(shape(), state_ != nullptr);
@@ -198,9 +212,9 @@ Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   Reader reader(bytes);
   if (reader.word() != kMagic) core::fail("these bytes are not stored Moments");
   const std::int64_t version = reader.word();
-  if (version < 1 || version > kVersion) {
+  if (version < 1 || version > kWeightedVersion) {
     core::fail("the stored Moments have format version " + std::to_string(version) +
-               ", but this release reads only versions 1 to " + std::to_string(kVersion));
+               ", but this release reads only versions 1 to " + std::to_string(kWeightedVersion));
   }
   if (version >= 2) reader.expect_checksum();
   MomentsOptions options{.skip_nan = reader.word() != 0};
@@ -208,9 +222,11 @@ Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   Moments moments(options);
   Dims shape;
   const bool has_data = reader.dims(shape);
-  reader.expect_outputs(has_data ? View(nullptr, DType::uint8, shape).size() : 0);
+  const bool has_weights = version == kWeightedVersion;
+  reader.expect_outputs(has_data ? View(nullptr, DType::uint8, shape).size() : 0,
+                        (has_weights ? kWeightUnitArray : kUnitArray) + 1);
   if (!has_data) return moments;
-  moments.state_ = std::make_unique<State>(api::moments_signature(options), shape);
+  moments.state_ = std::make_unique<State>(api::moments_signature(options, has_weights), shape);
   read_arrays(reader, *moments.state_);
   return moments;
 }

@@ -7,14 +7,18 @@ namespace axisfold {
 
 struct __attribute__((visibility("hidden"))) Moments::State : api::State {
   using api::State::State;
+
+  /// As `merge`, where only one of the two may have weights.
+  void take_in(const api::State& other);
 };
 
 namespace api {
 
 /// The problem of taking in `chunk`.
-core::Problem moments_problem(const MomentsOptions& options, const View& chunk);
+core::Problem moments_problem(const MomentsOptions& options, const View& chunk,
+                              const Selection& selection = {});
 /// That of float64 chunks. Those of any other dtype have the same state.
-core::Signature moments_signature(const MomentsOptions& options);
+core::Signature moments_signature(const MomentsOptions& options, bool has_weights = false);
 
 }  // namespace api
 }  // namespace axisfold

@@ -3,22 +3,23 @@
 #include <span>
 #include <vector>
 
+#include "api/complex.hpp"
 #include "api/reduce.hpp"
+#include "api/request.hpp"
+#include "api/values.hpp"
 #include "core/checks.hpp"
 
 namespace axisfold {
 namespace {
 
-core::Tensors tensors_of(const core::Operator& row, const View& input,
-                         std::span<const MutableView> outputs, const std::optional<View>& mean) {
+auto pointers_to(std::span<const MutableView> outputs, const core::Operator& row) {
   if (std::ssize(outputs) != row.results.size()) {
     core::fail(std::string(row.name) + " has " + std::to_string(row.results.size()) +
                " result(s), but was given " + std::to_string(outputs.size()) + " output(s)");
   }
-  core::Tensors tensors{{&input}};
-  if (mean) tensors.inputs[core::Role::mean] = &*mean;
-  for (std::size_t i = 0; i < outputs.size(); ++i) tensors.outputs.at(i) = &outputs[i];
-  return tensors;
+  decltype(core::Tensors::outputs) pointers{};
+  for (std::size_t i = 0; i < outputs.size(); ++i) pointers.at(i) = &outputs[i];
+  return pointers;
 }
 
 template <class AnyView>
@@ -47,47 +48,59 @@ class __attribute__((visibility("hidden"))) Plan::Planned {
  public:
   Planned(core::Op op, const View& input, std::span<const MutableView> outputs,
           const PlanOptions& options)
-      : row_(core::row_of(op)),
-        input_(input),
-        mean_(options.mean),
-        outputs_(outputs.begin(), outputs.end()) {
-    const core::Problem problem({op,
-                                 tensors_of(row_, input, outputs, options.mean),
-                                 core::resolve_axes(options.axes, input.rank()),
-                                 options.keepdims,
-                                 {options.correction, options.low, options.high, options.initial}});
+      : input_(input),
+        options_(options),
+        outputs_(outputs.begin(), outputs.end()),
+        problem_(api::request_for(op, input_, pointers_to(outputs_, core::row_of(op)), options_)) {
     for (const MutableView& output : outputs) {
-      core::check_shape("out", output.shape(), problem.output_shape());
+      core::check_shape("out", output.shape(), problem_.output_shape());
     }
-    prepared_ = &api::host_backend().prepare(problem, arena_);
+    if (!api::needs_real_form(problem_.request())) {
+      prepared_ = &api::host_backend().prepare(problem_, arena_);
+    }
   }
 
   void run(const View& input, std::span<const MutableView> outputs,
            const PlanOperands& operands) const {
-    const core::Tensors tensors = tensors_of(row_, input, outputs, operands.mean);
-    check_layout("x", input, input_);
-    if (operands.mean && mean_) {
-      check_layout("mean", *operands.mean, *mean_);
-    } else if (operands.mean || mean_) {
-      core::fail(mean_ ? "the plan is for a mean, but this run has none"
-                       : "this run has a mean, but the plan is for none");
+    const core::Operator& row = problem_.signature().row();
+    core::Request request = problem_.request();
+    request.tensors = {api::inputs_of(input, operands), pointers_to(outputs, row)};
+    for (int role = 0; role < core::kRoles; ++role) {
+      check_input(core::kRoleNames[role], request.tensors.inputs[role],
+                  problem_.tensors().inputs[role]);
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) check_layout("out", outputs[i], outputs_[i]);
-    core::check_outputs(row_, tensors, outputs_[0].shape());
-    api::check_values(tensors);
+    core::check_outputs(row, request.tensors, outputs_[0].shape());
+    api::check_values(request, problem_.signature());
+    if (prepared_ == nullptr) return api::reduce_complex(request);
     core::Arena scratch(core::Arena::Lifetime::call);
-    prepared_->run(core::addresses_of(tensors), scratch);
+    prepared_->run(core::addresses_of(request.tensors), scratch);
   }
 
-  [[nodiscard]] std::string describe() const { return prepared_->describe(); }
+  [[nodiscard]] std::string describe() const {
+    if (prepared_ != nullptr) return prepared_->describe();
+    core::Request described = problem_.request();
+    described.destination = core::Destination::nowhere;
+    described.tensors.outputs = {};
+    return api::explain(described);
+  }
 
  private:
-  const core::Operator& row_;
-  // Only their layouts are used.
+  static void check_input(std::string_view name, const View* given, const View* planned) {
+    if (given != nullptr && planned != nullptr) return check_layout(name, *given, *planned);
+    if (planned != nullptr)
+      core::fail("the plan is for a " + std::string(name) + ", but this run has none");
+    if (given != nullptr)
+      core::fail("this run has a " + std::string(name) + ", but the plan is for none");
+  }
+
+  // Only the layouts of these views are used.
   const View input_;
-  const std::optional<View> mean_;
+  const PlanOptions options_;
   const std::vector<MutableView> outputs_;
+  const core::Problem problem_;
   core::Arena arena_{core::Arena::Lifetime::any};
+  /// Null for complex input that takes several steps, which each run then plans.
   const core::Prepared* prepared_ = nullptr;
 };
 

@@ -16,9 +16,8 @@ const core::Backend& host_backend();
 void reduce(const core::Request& request);
 /// The same, where the outputs were made to fit the request and so need no checks.
 void reduce_into_new(const core::Request& request);
-
-/// The checks that look at the inputs' memory, and so belong to each run.
-void check_values(const core::Tensors& tensors);
+/// For a step within a call that has been checked as a whole. A back end takes its input as it is.
+void plan_and_run(const core::Request& request);
 
 /// The instruction sets of this build that this CPU runs, best first.
 std::vector<std::string> runnable_targets();

@@ -4,8 +4,10 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <vector>
 
-#include "api/reduce.hpp"
+#include "api/complex.hpp"
+#include "api/values.hpp"
 #include "core/checks.hpp"
 #include "cpu/plan.hpp"
 
@@ -14,11 +16,6 @@ namespace {
 
 const cpu::Algebra& algebra_of(const core::Signature& signature) {
   return *cpu::active_target().choose(signature).kernel->algebra;
-}
-
-bool may_leave_terms_out(const core::Signature& signature) {
-  return signature.row().skips_nan || signature.has(core::Role::where) ||
-         signature.has(core::Role::weights);
 }
 
 void run_into(const cpu::StoredStates& states, cpu::Plan::Mode mode, const core::Problem& problem) {
@@ -49,8 +46,9 @@ State::State(const core::Signature& signature, const Dims& shape)
 State::State(const core::Problem& problem)
     : State(Uninitialised(), problem.signature(), problem.output_shape()) {
   check_can_take(signature_, shape_, problem.terms());
-  check_values(problem.tensors());
-  for (int i = may_leave_terms_out(signature_) ? 0 : first_field_after_count(); i < fields(); ++i) {
+  check_values(problem.request(), problem.signature());
+  for (int i = signature_.may_leave_terms_out() ? 0 : first_field_after_count(); i < fields();
+       ++i) {
     allocate(i);
   }
   if (problem.x().size() == 0) {
@@ -75,10 +73,10 @@ void State::update(const core::Problem& problem) {
   check_can_take(problem.signature(), problem.output_shape(), problem.terms());
   // A long update can then be stopped, and leave this state as it was.
   if (problem.terms() >= cpu::kTuning.min_terms_per_merge) return merge(State(problem));
-  check_values(problem.tensors());
+  check_values(problem.request(), problem.signature());
   if (problem.x().size() > 0) {
     expand();
-    if (may_leave_terms_out(problem.signature())) keep_counts();
+    if (problem.signature().may_leave_terms_out()) keep_counts();
     run_into(stored(), cpu::Plan::Mode::merge, problem);
   }
   terms_ += problem.terms();
@@ -118,13 +116,49 @@ void State::check_can_take(const core::Signature& signature, const Dims& shape,
 }
 
 void State::finish(core::Statistic statistic, double correction, const MutableView& output) const {
+  if (!signature_.has_parts) return finish_real(statistic, correction, output);
+  if (core::is_complex(output.dtype())) return finish_real(statistic, correction, parts_of(output));
+  std::vector<double> spreads(size_);
+  const MutableView parts(spreads, shape_);
+  const int parts_axis = shape_.size() - 1;
+  core::check_output("out", output,
+                     core::output_shape(shape_, core::AxisMask{1} << parts_axis, false));
+  finish_real(statistic, correction, parts);
+  join_parts(parts, statistic, output);
+}
+
+void State::finish_real(core::Statistic statistic, double correction,
+                        const MutableView& output) const {
   core::check_correction(correction);
   core::check_result_dtype("the result", output.dtype(), statistic, signature_.x());
   core::check_output("out", output, shape_);
   core::check_terms(signature_, terms_);
   core::Signature signature = signature_;
   signature.scalars.correction = correction;
-  cpu::finish_states(stored(), statistic, cpu::active_target().choose(signature).arguments, output);
+  const cpu::Arguments arguments = cpu::active_target().choose(signature).arguments;
+  if (signature_.may_leave_terms_out() && signature_.needs_selected_term()) {
+    std::vector<std::uint8_t> has_value(size_);
+    cpu::finish_states(stored(), core::Statistic::some, arguments, {has_value, shape_});
+    if (std::ranges::find(has_value, 0) != has_value.end())
+      core::fail_nothing_selected(signature_, {});
+  }
+  cpu::finish_states(stored(), statistic, arguments, output);
+}
+
+State State::with_weights() const {
+  core::Signature signature = signature_;
+  signature.inputs[core::Role::weights] = DType::float64;
+  State weighted(signature, shape_);
+  weighted.terms_ = terms_;
+  weighted.keep_counts();
+  const auto fill = [&](int to, int from) {
+    if (!planes_[from]) return stored().spell_out(from, weighted.planes_[to].get(), size_);
+    std::ranges::copy(field(from), weighted.planes_[to].get());
+  };
+  for (int i = 0; i < fields(); ++i) fill(i, i);
+  // The sum of the weights comes next, and is the count so far.
+  fill(fields(), 0);
+  return weighted;
 }
 
 std::int64_t State::full_bytes_per_output() const { return algebra_->state_bytes; }

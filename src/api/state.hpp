@@ -40,6 +40,10 @@ class State {
   /// The statistic need not be one of the operator's own results, if the state holds it.
   void finish(core::Statistic statistic, double correction, const MutableView& output) const;
 
+  /// The same terms, each with a weight of 1. It can then be merged with a state that has weights.
+  [[nodiscard]] State with_weights() const;
+  [[nodiscard]] bool has_weights() const { return signature_.has(core::Role::weights); }
+
   [[nodiscard]] const core::Signature& signature() const { return signature_; }
   [[nodiscard]] const Dims& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
@@ -65,11 +69,12 @@ class State {
 
  private:
   struct Uninitialised {};
-  static constexpr int kMaxFields = 8;
+  static constexpr int kMaxFields = 10;
 
   State(Uninitialised /*tag*/, const core::Signature& signature, const Dims& shape);
   void check_can_take(const core::Signature& signature, const Dims& shape,
                       std::int64_t terms) const;
+  void finish_real(core::Statistic statistic, double correction, const MutableView& output) const;
   [[nodiscard]] int first_field_after_count() const;
   void allocate(int field);
   void unshare(int field);

@@ -84,13 +84,22 @@ std::string to_text(double value) {
   return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
 }
 
+Dims unravel(std::int64_t flat, const Dims& shape) {
+  Dims index = shape;
+  for (int i = shape.size() - 1; i >= 0; --i) {
+    index[i] = flat % shape[i];
+    flat /= shape[i];
+  }
+  return index;
+}
+
 void check_shape(std::string_view name, const Dims& found, const Dims& wanted) {
   if (found == wanted) return;
   fail(std::string(name) + " has shape " + to_text(found) + ", but must have " + to_text(wanted));
 }
 
 void check_real(std::string_view name, DType dtype) {
-  if (is_complex(dtype)) fail_dtype(name, dtype, "real: only norm takes complex numbers");
+  if (is_complex(dtype)) fail_dtype(name, dtype, "real");
 }
 
 void check_float(std::string_view name, DType dtype) {

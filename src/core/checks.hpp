@@ -19,6 +19,9 @@ std::string to_text(const Dims& dims);
 /// The shortest text that reads back as `value`.
 std::string to_text(double value);
 
+/// The index of the element that comes `flat`th in row-major order.
+Dims unravel(std::int64_t flat, const Dims& shape);
+
 void check_shape(std::string_view name, const Dims& found, const Dims& wanted);
 void check_real(std::string_view name, DType dtype);
 void check_float(std::string_view name, DType dtype);

@@ -7,9 +7,10 @@
 
 namespace axisfold::core {
 
-Op op_named(std::string_view name) {
+Op op_named(std::string_view name, bool any_row) {
   for (std::size_t i = 0; i < kOperators.size(); ++i) {
-    if (kOperators[i].name == name && kOperators[i].is_public) return static_cast<Op>(i);
+    if (kOperators[i].name == name && (any_row || kOperators[i].is_public))
+      return static_cast<Op>(i);
   }
   std::string message = "op is '" + std::string(name) + "', but must be one of:";
   for (const Operator& row : kOperators) {
@@ -33,9 +34,14 @@ DType default_dtype(Statistic statistic, DType x) {
       return DType::int64;
     case ResultType::element:
       return x;
+    case ResultType::precise:
+      return DType::float64;
     case ResultType::total:
       if (x == DType::boolean || is_signed_integer(x)) return DType::int64;
       if (is_integer(x)) return DType::uint64;
+      [[fallthrough]];
+    case ResultType::number:
+      if (is_complex(x)) return x;
       break;
     case ResultType::real:
       break;
@@ -50,14 +56,21 @@ void check_result_dtype(std::string_view name, DType result, Statistic statistic
       return;
     case ResultType::count:
     case ResultType::element:
+    case ResultType::precise:
       if (const DType wanted = default_dtype(statistic, x); result != wanted) {
         fail_dtype(name, result, name_of(wanted));
       }
       return;
     case ResultType::total:
-      if (is_float(x) || is_float(result)) break;
-      if (is_integer(result)) return;
-      fail_dtype(name, result, "an integer or a float");
+      if (!is_float(real_part(x)) && !is_float(result)) {
+        if (!is_integer(result)) fail_dtype(name, result, "an integer or a float");
+        return;
+      }
+      [[fallthrough]];
+    case ResultType::number:
+      if (!is_complex(x)) break;
+      if (!is_complex(result)) fail_dtype(name, result, "complex64 or complex128, for complex x");
+      return;
     case ResultType::real:
       break;
   }

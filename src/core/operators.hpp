@@ -3,6 +3,7 @@
 // The operator table. The checks, the back ends, and the Python, Dask and PyTorch faces all take
 // an operator's traits from its row here, and from nowhere else.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -17,43 +18,81 @@ namespace axisfold::core {
 /// How a result's dtype follows from that of x.
 enum class ResultType : std::uint8_t {
   truth,    ///< bool, or any other dtype of one byte.
-  real,     ///< Any float. By default that of x, or float64 for integers.
-  total,    ///< As `real`, but integers by default give a 64-bit integer, in which they wrap.
+  real,     ///< Any float. By default that of x or of its parts, or float64 for integers.
+  number,   ///< As `real`, but complex for complex x.
+  total,    ///< As `number`, but integers by default give a 64-bit integer, in which they wrap.
   element,  ///< The dtype of x.
   count,    ///< int64.
+  precise,  ///< float64.
 };
 
-/// What a result can be, with its type.
-#define AXISFOLD_STATISTICS(X) \
-  X(every, truth)              \
-  X(some, truth)               \
-  X(count, count)              \
-  X(sum, total)                \
-  X(mean, real)                \
-  X(norm, real)                \
-  X(variance, real) X(deviation, real) X(dot, real) X(least, element) X(greatest, element)
+/// What a result can be, with its type. The last four standardize an element x, as
+/// ((x * scale - origin) - offset) * factor.
+// clang-format off
+#define AXISFOLD_STATISTICS(X)                                                                     \
+  X(every, truth) X(some, truth) X(count, count) X(index, count)                                   \
+  X(sum, total) X(mean, number) X(norm, real) X(variance, real) X(deviation, real) X(dot, real)    \
+  X(least, element) X(greatest, element) X(weight, precise)                                        \
+  X(scale, precise) X(origin, precise) X(offset, precise) X(factor, precise)
 
 /// A row is: the operator's name, the function with which a back end chooses its kernel (and so
 /// its state), and the fields of `Operator` that differ from their defaults.
-// clang-format off
 #define AXISFOLD_OPERATORS(X)                                                                      \
-  X(all,         non_zero, .results = {every})                                                     \
-  X(any,         zero,     .results = {some})                                                      \
-  X(all_finite,  finite,   .results = {every})                                                     \
+  X(all,         non_zero, .results = {every}, .complex = modulus)                                 \
+  X(any,         zero,     .results = {some},  .complex = more_terms)                              \
+  X(all_finite,  finite,   .results = {every}, .complex = more_terms)                              \
   X(all_between, between,  .results = {every}, .takes = kBounds)                                   \
-  X(sum,         total,    .results = {sum}, .takes = kWeights)                                    \
-  X(mean,        total,    .results = {mean})                                                      \
-  X(nanmean,     total,    .results = {mean}, .skips_nan = true)                                   \
-  X(norm,        squares,  .results = {norm}, .takes = kComplex)                                   \
-  X(var,         moments,  .results = {variance}, .takes = kCorrection | kMean)                    \
-  X(std,         moments,  .results = {deviation}, .takes = kCorrection | kMean)                   \
-  X(nanvar,      moments,  .results = {variance}, .takes = kCorrection, .skips_nan = true)         \
-  X(nanstd,      moments,  .results = {deviation}, .takes = kCorrection, .skips_nan = true)        \
-  X(var_mean,    moments,  .results = {variance, mean}, .takes = kCorrection)                      \
-  X(std_mean,    moments,  .results = {deviation, mean}, .takes = kCorrection)                     \
-  X(min,         extremes, .results = {least}, .takes = kInitial, .needs_terms = true)             \
+  X(allnan,      only_nan, .results = {every}, .complex = modulus)                                 \
+  X(anynan,      no_nan,   .results = {some},  .complex = more_terms)                              \
+  X(nancount,    numbers,  .results = {count}, .complex = modulus)                                 \
+  X(sum,         total,    .results = {sum},   .complex = each_part, .takes = kWeights)            \
+  X(mean,        total,    .results = {mean},  .complex = each_part, .takes = kWeights)            \
+  X(nansum,      total,    .results = {sum},   .complex = each_part,                               \
+                           .takes = kWeights | kMinCount, .skips_nan = true)                       \
+  X(nanmean,     total,    .results = {mean},  .complex = each_part, .takes = kWeights,            \
+                           .skips_nan = true)                                                      \
+  X(norm,        norms,    .results = {norm},  .complex = more_terms, .takes = kOrd)               \
+  X(var,         moments,  .results = {variance},  .complex = each_part,                           \
+                           .takes = kCorrection | kWeights | kMean)                                \
+  X(std,         moments,  .results = {deviation}, .complex = each_part,                           \
+                           .takes = kCorrection | kWeights | kMean)                                \
+  X(nanvar,      moments,  .results = {variance},  .complex = each_part,                           \
+                           .takes = kCorrection | kWeights | kMean, .skips_nan = true)             \
+  X(nanstd,      moments,  .results = {deviation}, .complex = each_part,                           \
+                           .takes = kCorrection | kWeights | kMean, .skips_nan = true)             \
+  X(var_mean,    moments,  .results = {variance, mean},  .complex = each_part,                     \
+                           .takes = kCorrection | kWeights)                                        \
+  X(std_mean,    moments,  .results = {deviation, mean}, .complex = each_part,                     \
+                           .takes = kCorrection | kWeights)                                        \
+  X(nanvar_mean, moments,  .results = {variance, mean},  .complex = each_part,                     \
+                           .takes = kCorrection | kWeights, .skips_nan = true)                     \
+  X(nanstd_mean, moments,  .results = {deviation, mean}, .complex = each_part,                     \
+                           .takes = kCorrection | kWeights, .skips_nan = true)                     \
+  X(describe,    summary,  .results = {count, mean, deviation, least, greatest},                   \
+                           .takes = kCorrection, .skips_nan = true)                                \
+  X(min,         extremes, .results = {least},    .takes = kInitial, .needs_terms = true)          \
   X(max,         extremes, .results = {greatest}, .takes = kInitial, .needs_terms = true)          \
-  X(centered_dot, centered_dot, .results = {sum, dot}, .takes = kPartner | kMean, .is_public = false)
+  X(minmax,      extremes, .results = {least, greatest}, .takes = kInitial, .needs_terms = true)   \
+  X(nanmin,      extremes, .results = {least},    .takes = kInitial, .skips_nan = true,            \
+                           .needs_terms = true)                                                    \
+  X(nanmax,      extremes, .results = {greatest}, .takes = kInitial, .skips_nan = true,            \
+                           .needs_terms = true)                                                    \
+  X(nanminmax,   extremes, .results = {least, greatest}, .takes = kInitial, .skips_nan = true,     \
+                           .needs_terms = true)                                                    \
+  X(argmin,      first_least,    .results = {index}, .needs_terms = true)                          \
+  X(argmax,      first_greatest, .results = {index}, .needs_terms = true)                          \
+  X(nanargmin,   first_least,    .results = {index}, .skips_nan = true, .needs_terms = true)       \
+  X(nanargmax,   first_greatest, .results = {index}, .skips_nan = true, .needs_terms = true)       \
+  X(standardize, standard_form,  .results = {scale, origin, offset, factor},                       \
+                                 .takes = kCorrection | kEps, .skips_nan = true,                   \
+                                 .is_public = false)                                               \
+  X(running,     moments,        .results = {variance, mean, count},                               \
+                                 .takes = kCorrection | kWeights, .is_public = false)              \
+  X(nanrunning,  moments,        .results = {variance, mean, count},                               \
+                                 .takes = kCorrection | kWeights, .skips_nan = true,               \
+                                 .is_public = false)                                               \
+  X(centered_dot, centered_dot,  .results = {sum, dot}, .takes = kPartner | kMean,                 \
+                                 .is_public = false)
 // clang-format on
 
 #define AXISFOLD_NAME(name, ...) name,
@@ -61,15 +100,25 @@ enum class Statistic : std::uint8_t { AXISFOLD_STATISTICS(AXISFOLD_NAME) };
 enum class Op : std::uint8_t { AXISFOLD_OPERATORS(AXISFOLD_NAME) };
 #undef AXISFOLD_NAME
 
-/// What an operator may be given beside real x and the mask `where`, which every operator takes.
+/// What an operator may be given beside x and the mask `where`, which every operator takes.
 enum Argument : unsigned {
-  kComplex = 1U << 0,     ///< Complex x, read as pairs of real terms.
-  kPartner = 1U << 1,     ///< A second tensor with the shape of x.
-  kMean = 1U << 2,        ///< The center from which deviations are taken.
-  kWeights = 1U << 3,     ///< A factor for each term. 0 leaves the term out.
-  kCorrection = 1U << 4,  ///< Subtracted from the count to give the divisor.
-  kBounds = 1U << 5,      ///< `low` and `high`.
-  kInitial = 1U << 6,     ///< One more term for every output.
+  kPartner = 1U << 0,     ///< A second tensor with the shape of x.
+  kMean = 1U << 1,        ///< The center from which deviations are taken.
+  kWeights = 1U << 2,     ///< A factor for each term. 0 leaves the term out.
+  kCorrection = 1U << 3,  ///< Subtracted from the count to give the divisor.
+  kBounds = 1U << 4,      ///< `low` and `high`: two numbers, or two tensors.
+  kInitial = 1U << 5,     ///< One more term for every output.
+  kMinCount = 1U << 6,    ///< With fewer terms, the result is NaN.
+  kOrd = 1U << 7,         ///< Which norm.
+  kEps = 1U << 8,         ///< Added to a variance.
+};
+
+/// How an operator reads complex x, which every back end sees as real.
+enum class ComplexRule : std::uint8_t {
+  refused,
+  more_terms,  ///< The two parts are two terms.
+  each_part,   ///< Each part has its own output. The two variances are then added.
+  modulus,     ///< The term is the element's modulus.
 };
 
 inline constexpr int kMaxResults = 5;
@@ -85,6 +134,9 @@ class Results {
   [[nodiscard]] constexpr const Statistic* begin() const { return statistics_.data(); }
   [[nodiscard]] constexpr const Statistic* end() const { return begin() + size_; }
   constexpr Statistic operator[](int i) const { return statistics_[i]; }
+  [[nodiscard]] constexpr bool has(Statistic statistic) const {
+    return std::find(begin(), end(), statistic) != end();
+  }
 
  private:
   std::array<Statistic, kMaxResults> statistics_{};
@@ -94,17 +146,19 @@ class Results {
 struct Operator {
   std::string_view name;
   Results results;
+  ComplexRule complex = ComplexRule::refused;
   unsigned takes = 0;  ///< A set of `Argument`s.
   bool skips_nan = false;
   /// The rule for empty input: refuse it, unless `initial` is given. Other operators finish the
   /// state of no terms, which gives a sum of 0, a mean of NaN, and so on.
   bool needs_terms = false;
-  bool is_public = true;  ///< Whether users can name it.
+  bool is_public = true;  ///< Whether a public function returns these results.
 };
 
 /// In the order of `Op`.
 inline constexpr auto kOperators = [] {
   using enum Statistic;
+  using enum ComplexRule;
 #define AXISFOLD_ROW(op, kernel, ...) Operator{.name = #op, __VA_ARGS__},
   return std::array{AXISFOLD_OPERATORS(AXISFOLD_ROW)};
 #undef AXISFOLD_ROW
@@ -112,8 +166,8 @@ inline constexpr auto kOperators = [] {
 
 constexpr const Operator& row_of(Op op) { return kOperators[static_cast<std::size_t>(op)]; }
 
-/// Throws for a name that is not that of a public operator.
-Op op_named(std::string_view name);
+/// Throws for a name that is not that of a public operator, or with `any_row`, of any.
+Op op_named(std::string_view name, bool any_row = false);
 
 std::string_view statistic_name(Statistic statistic);
 

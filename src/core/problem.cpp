@@ -1,7 +1,10 @@
 #include "core/problem.hpp"
 
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <string>
+#include <utility>
 
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
@@ -17,13 +20,10 @@ std::string output_name(const Operator& row, int index) {
 
 [[noreturn]] void fail_not_taken(const Operator& row, Argument argument, std::string_view name) {
   std::string takers;
-  int count = 0;
   for (const Operator& other : kOperators) {
-    if (!other.is_public || (other.takes & argument) == 0) continue;
-    (takers += count++ == 0 ? "" : " and ") += other.name;
+    if (other.is_public && (other.takes & argument) != 0) (takers += " ") += other.name;
   }
-  fail(std::string(row.name) + " takes no " + std::string(name) + ": only " + takers +
-       (count == 1 ? " does" : " do"));
+  fail(std::string(row.name) + " takes no " + std::string(name) + ". These do:" + takers);
 }
 
 /// An initial value stands among the elements of x, so an integer dtype must hold it exactly.
@@ -46,31 +46,52 @@ void check_initial(const Bound& initial, DType x) {
 }  // namespace
 
 DType Request::term_dtype() const {
-  const DType x = real_part(tensors.inputs[Role::x]->dtype());
-  return tensors.inputs[Role::weights] != nullptr && !is_float(x) ? DType::float64 : x;
+  const bool needs_real = tensors.inputs[Role::weights] != nullptr || scalars.min_count > 0;
+  return needs_real && !is_float(real_part(x().dtype())) ? DType::float64 : x().dtype();
+}
+
+ComplexRule Request::complex_rule() const {
+  return scalars.ord == 2 ? row_of(op).complex : ComplexRule::modulus;
+}
+
+int Request::first_axis_of(Role role) const {
+  const View& operand = *tensors.inputs[role];
+  if (role == Role::weights && operand.rank() == 1 && std::has_single_bit(reduced)) {
+    const int axis = std::countr_zero(reduced);
+    if (x().shape()[axis] == operand.shape()[0]) return axis;
+  }
+  return x().rank() - operand.rank();
+}
+
+bool Signature::needs_selected_term() const {
+  const Results& results = row().results;
+  const bool has_element = results.has(Statistic::least) || results.has(Statistic::greatest);
+  return results.has(Statistic::index) || (has_element && !is_float(x()) && !scalars.initial);
 }
 
 Problem::Problem(const Request& request)
-    : tensors_(request.tensors),
-      reduced_(request.reduced),
-      keepdims_(request.keepdims),
+    : request_(request),
       signature_{.op = request.op,
                  .inputs = {},
                  .result = {},
                  .destination = request.destination,
                  .has_one_mean_per_output = false,
+                 .has_parts = request.has_parts,
                  .scalars = request.scalars} {
   signature_.inputs[Role::x] = real_part(x().dtype());
+  slots_.fill(kAbsentSlot);
   slots_[Role::x] = static_cast<std::int8_t>(inputs_++);
   check_arguments();
-  for (int role = 1; role < kRoles; ++role) {
-    if (const View* operand = tensors_.inputs[role]) {
-      check_operand(static_cast<Role>(role), *operand);
+  check_scalars();
+  for (int index = 1; index < kRoles; ++index) {
+    const auto role = static_cast<Role>(index);
+    if (const View* operand = request_.tensors.inputs[role]) {
+      check_operand(role, *operand, request.first_axis_of(role));
     }
   }
-  check_results(request);
+  check_results();
   // A state may take in more terms later, so it is checked when it is finished.
-  if (signature_.row().needs_terms && request.destination == Destination::outputs) {
+  if (request.destination == Destination::outputs && x().size() == 0) {
     check_terms(signature_, terms());
   }
 }
@@ -78,76 +99,122 @@ Problem::Problem(const Request& request)
 void Problem::check_arguments() const {
   const Operator& row = signature_.row();
   const Scalars& scalars = signature_.scalars;
+  const auto has = [this](Role role) { return request_.tensors.inputs[role] != nullptr; };
   const auto check_taken = [&row](Argument argument, std::string_view name, bool is_given) {
     if (is_given && (row.takes & argument) == 0) fail_not_taken(row, argument, name);
   };
-  if ((row.takes & kComplex) == 0) check_real("x", x().dtype());
-  if (is_complex(x().dtype()) && x().rank() == kMaxRank) {
-    fail("x has rank 64, but complex input is limited to rank 63");
+  if (is_complex(x().dtype())) {
+    if (row.complex == ComplexRule::refused) {
+      fail_dtype("x", x().dtype(), "real for " + std::string(row.name));
+    }
+    if (x().rank() == kMaxRank) fail("x has rank 64, but complex input is limited to rank 63");
   }
-  check_taken(kPartner, "partner", tensors_.inputs[Role::partner] != nullptr);
-  check_taken(kMean, "mean", tensors_.inputs[Role::mean] != nullptr);
-  check_taken(kWeights, "weights", tensors_.inputs[Role::weights] != nullptr);
+  check_taken(kPartner, "partner", has(Role::partner));
+  check_taken(kMean, "mean", has(Role::mean));
+  check_taken(kWeights, "weights", has(Role::weights));
   check_taken(kCorrection, "correction", scalars.correction != 0);
-  check_taken(kBounds, "bounds", scalars.low || scalars.high);
+  check_taken(kBounds, "bounds", scalars.low || scalars.high || has(Role::low) || has(Role::high));
   check_taken(kInitial, "initial", scalars.initial.has_value());
-  check_correction(scalars.correction);
-  if (scalars.initial) check_initial(*scalars.initial, x().dtype());
-  if ((row.takes & kBounds) != 0 && !(scalars.low && scalars.high) &&
-      signature_.destination != Destination::nowhere) {
-    fail(std::string(row.name) + " needs both low and high");
-  }
-  // A float result can say that nothing was selected, by being NaN.
-  if (row.needs_terms && tensors_.inputs[Role::where] != nullptr && !scalars.initial &&
-      !is_float(x().dtype())) {
-    fail(std::string(row.name) + " of " + std::string(name_of(x().dtype())) +
-         " needs initial beside where, for the outputs with nothing selected");
+  check_taken(kMinCount, "min_count", scalars.min_count != 0);
+  check_taken(kOrd, "ord", scalars.ord != 2);
+  check_taken(kEps, "eps", scalars.eps != 0);
+  if ((row.takes & kBounds) == 0 || signature_.destination == Destination::nowhere) return;
+  const int numbers = int{scalars.low.has_value()} + int{scalars.high.has_value()};
+  const int tensors = int{has(Role::low)} + int{has(Role::high)};
+  if (numbers + tensors != 2 || numbers == 1) {
+    fail(std::string(row.name) + " needs both low and high, as two numbers or as two tensors");
   }
 }
 
-void Problem::check_operand(Role role, const View& operand) {
+void Problem::check_scalars() const {
+  const Scalars& scalars = signature_.scalars;
+  check_correction(scalars.correction);
+  if (scalars.initial) check_initial(*scalars.initial, x().dtype());
+  if (scalars.min_count < 0) {
+    fail("min_count is " + std::to_string(scalars.min_count) + ", but must not be negative");
+  }
+  if (scalars.ord != 2 && scalars.ord != 1 &&
+      scalars.ord != std::numeric_limits<double>::infinity()) {
+    fail("ord is " + to_text(scalars.ord) + ", but must be 1, 2 or inf");
+  }
+  if (!std::isfinite(scalars.eps) || scalars.eps < 0) {
+    fail("eps is " + to_text(scalars.eps) + ", but must be finite and not negative");
+  }
+}
+
+void Problem::check_operand(Role role, const View& operand, int first_axis) {
   const std::string_view name = kRoleNames[static_cast<std::size_t>(role)];
   const Dims& shape = x().shape();
-  check_real(name, operand.dtype());
   if (role == Role::where && operand.dtype() != DType::boolean) {
     fail_dtype(name, operand.dtype(), "bool");
   }
-  bool fits = operand.rank() == shape.size();
+  if (role != Role::mean || !is_complex(x().dtype())) {
+    check_real(name, operand.dtype());
+  } else if (!is_complex(operand.dtype())) {
+    fail_dtype(name, operand.dtype(), "complex, as x is");
+  }
+  bool fits = first_axis >= 0;
   bool varies_within_an_output = false;
-  for (int i = 0; fits && i < shape.size(); ++i) {
+  for (int i = 0; fits && i < operand.rank(); ++i) {
     if (operand.shape()[i] == 1) continue;
-    fits = operand.shape()[i] == shape[i];
-    varies_within_an_output |= is_reduced(reduced_, i) && operand.byte_strides()[i] != 0;
+    fits = operand.shape()[i] == shape[first_axis + i];
+    varies_within_an_output |=
+        is_reduced(request_.reduced, first_axis + i) && operand.byte_strides()[i] != 0;
   }
   if (!fits) {
-    fail(std::string(name) + " has shape " + to_text(operand.shape()) + ", but must have " +
-         to_text(core::output_shape(shape, reduced_, true)) + " or " + to_text(shape));
+    fail(std::string(name) + " has shape " + to_text(operand.shape()) +
+         ", which does not broadcast to x's " + to_text(shape) +
+         (role == Role::weights ? ", nor lie along a single reduced axis" : ""));
   }
   if (role == Role::mean) signature_.has_one_mean_per_output = !varies_within_an_output;
   signature_.inputs[role] = operand.dtype();
   slots_[role] = static_cast<std::int8_t>(inputs_++);
+  first_axes_[role] = static_cast<std::int8_t>(first_axis);
 }
 
-void Problem::check_results(const Request& request) {
+void Problem::check_results() {
   const Operator& row = signature_.row();
-  const DType terms = request.term_dtype();
-  if (request.destination != Destination::outputs) {
-    signature_.result = request.result.value_or(default_dtype(row.results[0], terms));
+  const DType terms = request_.term_dtype();
+  if (request_.destination != Destination::outputs) {
+    signature_.result = request_.result.value_or(default_dtype(row.results[0], terms));
   } else {
-    signature_.result = tensors_.outputs[0]->dtype();
+    signature_.result = request_.tensors.outputs[0]->dtype();
   }
   check_result_dtype("the result", signature_.result, row.results[0], terms);
-  for (int i = 1; i < row.results.size() && tensors_.outputs[i] != nullptr; ++i) {
-    check_result_dtype(output_name(row, i), tensors_.outputs[i]->dtype(), row.results[i], terms);
+  for (int i = 1; i < row.results.size() && request_.tensors.outputs[i] != nullptr; ++i) {
+    check_result_dtype(output_name(row, i), request_.tensors.outputs[i]->dtype(), row.results[i],
+                       terms);
   }
 }
 
-Dims Problem::output_shape() const { return core::output_shape(x().shape(), reduced_, keepdims_); }
+Dims Problem::output_shape() const {
+  return core::output_shape(x().shape(), request_.reduced, request_.keepdims);
+}
 
 std::int64_t Problem::terms() const {
   std::int64_t count = 1;
-  for (int i = 0; i < x().rank(); ++i) count *= is_reduced(reduced_, i) ? x().shape()[i] : 1;
+  for (int i = 0; i < x().rank(); ++i)
+    count *= is_reduced(request_.reduced, i) ? x().shape()[i] : 1;
   return count;
+}
+
+int Problem::output_slots() const {
+  if (signature_.destination == Destination::nowhere) return 0;
+  return signature_.destination == Destination::state ? 1 : signature_.row().results.size();
+}
+
+int Problem::slot(Role role) const {
+  return role == Role::position ? inputs_ + output_slots() : slots_[role];
+}
+
+Dims Problem::position_strides() const {
+  const Dims& whole = request_.placement != nullptr ? request_.placement->whole : x().shape();
+  Dims strides = whole;
+  std::int64_t step = 1;
+  for (int i = whole.size() - 1; i >= 0; --i) {
+    strides[i] = is_reduced(request_.reduced, i) ? std::exchange(step, step * whole[i]) : 0;
+  }
+  return strides;
 }
 
 Fused Problem::fuse() const {
@@ -155,27 +222,38 @@ Fused Problem::fuse() const {
   const Destination destination = signature_.destination;
   const int outputs = destination == Destination::outputs ? signature_.row().results.size() : 0;
   Fused fused;
-  fused.operands = inputs_ + (destination == Destination::state ? 1 : outputs);
+  fused.operands = inputs_ + output_slots();
+  Dims positions;
+  if (signature_.row().results[0] == Statistic::index) {
+    positions = position_strides();
+    for (int i = 0; request_.placement != nullptr && i < shape.size(); ++i) {
+      fused.offset[fused.operands] += request_.placement->start[i] * positions[i];
+    }
+    ++fused.operands;
+  }
   for (int i = 0, kept = 0; i < shape.size(); ++i) {
-    const bool reduced = is_reduced(reduced_, i);
+    const bool reduced = is_reduced(request_.reduced, i);
     fused.add(shape[i], reduced, [&](PerOperand& stride) {
       stride[0] = x().byte_strides()[i];
       for (int role = 1; inputs_ > 1 && role < kRoles; ++role) {
-        const View* operand = tensors_.inputs[role];
-        if (operand == nullptr || operand->shape()[i] == 1) continue;
-        stride[slots_[role]] = operand->byte_strides()[i];
+        const View* operand = request_.tensors.inputs[role];
+        if (operand == nullptr) continue;
+        const int axis = i - first_axes_[role];
+        if (axis < 0 || axis >= operand->rank() || operand->shape()[axis] == 1) continue;
+        stride[slots_[role]] = operand->byte_strides()[axis];
       }
+      if (positions.size() > 0) stride[fused.operands - 1] = positions[i];
       if (reduced) return;
       for (int output = 0; output < outputs; ++output) {
-        stride[inputs_ + output] = tensors_.outputs[output]->byte_strides()[kept];
+        stride[inputs_ + output] = request_.tensors.outputs[output]->byte_strides()[kept];
       }
       if (destination != Destination::state) return;
       stride[inputs_] = 1;
       for (int inner = i + 1; inner < shape.size(); ++inner) {
-        if (!is_reduced(reduced_, inner)) stride[inputs_] *= shape[inner];
+        if (!is_reduced(request_.reduced, inner)) stride[inputs_] *= shape[inner];
       }
     });
-    if (keepdims_ || !reduced) ++kept;
+    if (request_.keepdims || !reduced) ++kept;
   }
   if (is_complex(x().dtype())) {
     fused.add(2, true, [&](PerOperand& stride) { stride[0] = size_of(signature_.x()); });
@@ -207,9 +285,22 @@ void check_outputs(const Operator& row, const Tensors& tensors, const Dims& shap
 }
 
 void check_terms(const Signature& signature, std::int64_t terms) {
-  if (terms > 0 || !signature.row().needs_terms || signature.scalars.initial) return;
-  fail("a reduced axis of x has size 0, and " + std::string(signature.row().name) +
-       " of zero-size input has no value: pass initial");
+  const Operator& row = signature.row();
+  if (terms > 0 || signature.scalars.initial) return;
+  if (!row.needs_terms && !signature.needs_selected_term()) return;
+  fail("a reduced axis of x has size 0, and " + std::string(row.name) +
+       " of zero-size input has no value" + ((row.takes & kInitial) != 0 ? ": pass initial" : ""));
+}
+
+void fail_nothing_selected(const Signature& signature, const Dims& output) {
+  const Operator& row = signature.row();
+  std::string cause = "where selects nothing";
+  if (row.skips_nan && is_float(signature.x())) {
+    cause = signature.has(Role::where) ? "where selects only NaN, or nothing" : "All-NaN slice";
+  }
+  fail(cause + (output.size() > 0 ? " for the output at " + to_text(output) : "") + ", so " +
+       std::string(row.name) + " of " + std::string(name_of(signature.x())) + " has no value" +
+       ((row.takes & kInitial) != 0 ? ": pass initial" : ""));
 }
 
 Addresses addresses_of(const Tensors& tensors) {

@@ -77,6 +77,17 @@ BitRange finite_range(DType dtype) {
   return {magnitude_bits(dtype), 0, infinity_bits(dtype) - 1};
 }
 
+BitRange number_range(DType dtype) {
+  if (!is_float(dtype)) return kEverything;
+  return {magnitude_bits(dtype), 0, infinity_bits(dtype)};
+}
+
+BitRange nan_range(DType dtype) {
+  if (!is_float(dtype)) return kNothing;
+  const uint64_t first = infinity_bits(dtype) + 1;
+  return {magnitude_bits(dtype), first, magnitude_bits(dtype) - first};
+}
+
 BitRange between_range(DType dtype, const Bound& low, const Bound& high) {
   const DefaultFloatEnvironment environment;
   if (std::isnan(exact(low)) || std::isnan(exact(high))) return kNothing;

@@ -22,6 +22,9 @@ struct BitRange {
 BitRange zero_range(DType dtype);
 BitRange non_zero_range(DType dtype);
 BitRange finite_range(DType dtype);
+/// All but NaN.
+BitRange number_range(DType dtype);
+BitRange nan_range(DType dtype);
 /// The elements from `low` to `high`. For floats, the range is of their keys (simd/order.hpp).
 BitRange between_range(DType dtype, const Bound& low, const Bound& high);
 

@@ -10,6 +10,7 @@ Arguments Arguments::of(const Signature& signature) {
   const bool is_huge = correction < -0x1p62;
   return {.correction = correction,
           .divisor_scale = is_huge ? std::ldexp(1.0, -std::ilogb(correction) / 2) : 1,
+          .min_count = static_cast<double>(signature.scalars.min_count),
           .skips_nan = signature.row().skips_nan};
 }
 

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 #include <optional>
+#include <span>
 #include <type_traits>
 
 #include "core/dtype_kinds.hpp"
@@ -38,7 +39,7 @@ struct Planes {
   [[nodiscard]] Planes from(int plane) const { return {base + plane * pitch, pitch}; }
 };
 
-inline constexpr int kMaxFields = 8;
+inline constexpr int kMaxFields = 10;
 
 /// The states of some outputs: a plane for each field, in that field's dtype.
 using States = std::array<std::byte*, kMaxFields>;
@@ -48,6 +49,7 @@ struct Arguments {
   double correction = 0;
   /// A power of two whose square brings a huge divisor near 1, so that no quotient underflows.
   double divisor_scale = 1;
+  double min_count = 0;
   bool skips_nan = false;
   std::array<std::uint64_t, 4> own = {};  ///< A small struct that only one kernel knows.
 
@@ -74,6 +76,9 @@ struct InputLines {
   const int64_t* kept;
   const int64_t* reduced;
   int64_t prefetch;  ///< While a loop reads an address, it asks for the one this far past it.
+  /// All ones, or 0 for an input that is constant along a line, and holds one vector for each.
+  /// x always moves.
+  int64_t moves = -1;
 };
 
 /// A tile as the loops see it: `groups` times `rows` lines of `length` elements, in every input.
@@ -102,8 +107,8 @@ struct Fold {
   void (*collapse)(Planes to, Planes from, int64_t outer, int64_t count, int64_t inner);
 };
 
-inline constexpr int kMaxFoldContexts = 2;
-inline constexpr int kMaxFoldSums = 3;
+inline constexpr int kMaxFoldContexts = 3;
+inline constexpr int kMaxFoldSums = 5;
 
 /// Writes one statistic of exactly `count` outputs, in `dtype`. `From` is what it is made of.
 template <class From>
@@ -125,6 +130,19 @@ struct Algebra {
   /// Whether no further term can change any of the outputs. Null if that never happens.
   bool (*settled)(const States& states, int64_t count);
   Finisher<States> (*finisher)(Statistic statistic);
+};
+
+/// A reduced axis of a tile, as an index counts it.
+struct IndexAxis {
+  int64_t extent;
+  int64_t stride;  ///< Positive.
+};
+
+/// The loops see a term's position within its tile, which fits a short lane. It is the row-major
+/// index into `axes`, which are listed from the innermost out.
+struct TilePositions {
+  int64_t first;  ///< The index of position 0.
+  std::span<const IndexAxis> axes;
 };
 
 /// What a kernel's scan of one tile has left.
@@ -157,15 +175,26 @@ struct Kernel {
   void (*scan)(Tile& tile, Planes work);
   /// Turns those sums into states.
   void (*close)(const Scanned& scanned, int64_t count, const States& states);
-  /// Closes and finishes at once, for a lone tile. It writes `wanted` if it can.
+  /// Closes and finishes at once, for a lone tile. It writes `wanted` if it can. May be null.
   Finisher<Scanned> (*finisher)(Statistic statistic, DType wanted);
   /// Scans and finishes at once (loops/short_columns.hpp). Null if the kernel has no such way.
   bool (*short_columns)(const Lines& lines, Statistic statistic, std::byte* to);
 };
 
+/// A further input that no fold reads. It is staged beside one that they do, and changes that in
+/// place. Rare pairs of inputs thus need no loops of their own.
+struct Screen {
+  KernelInput input;
+  int changes;  ///< Among the kernel's inputs.
+  void (*apply)(std::byte* changed, const std::byte* input, int64_t count);
+};
+
 struct Choice {
   const Kernel* kernel;
   Arguments arguments;
+  bool needs_states = false;  ///< Only the algebra can finish the results, even of a lone tile.
+  int screen_count = 0;
+  std::array<Screen, 2> screens = {};
 };
 
 }  // namespace axisfold::cpu

@@ -28,6 +28,17 @@ struct Affine {
   std::byte* out;
 };
 
+/// A dense run of ((x * scale - origin) - offset) * factor.
+struct Rescaling {
+  DType source;  ///< float32, float64, int64 or uint64. Only float64 has a scale.
+  DType result;  ///< float32 or float64.
+  int64_t count;
+  const std::byte* x;
+  std::array<const std::byte*, 4> coefficients;  ///< Doubles, in the order above.
+  bool are_constant;                             ///< One of each serves the whole run.
+  std::byte* out;
+};
+
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 struct GroupKernels;
@@ -46,6 +57,9 @@ struct Target {
   Convert (*converter)(DType to, DType from);
   /// Lines `first` to `last`, each of `inner` elements or, if that is 1, of `channels`.
   void (*affine)(const Affine& job, int64_t first, int64_t last);
+  void (*rescale)(const Rescaling& run);
+  /// Adds those that the kernel needs for the call's other inputs.
+  void (*add_screens)(const Signature& signature, Choice& choice);
   /// For each row of the operator table, the function that the row names.
   std::array<Choice (*)(const Signature&), core::kOperators.size()> choosers;
   const WindowKernels* windows;
@@ -53,7 +67,11 @@ struct Target {
   const QuantileKernels* quantiles;
 
   [[nodiscard]] Choice choose(const Signature& signature) const {
-    return choosers[static_cast<std::size_t>(signature.op)](signature);
+    Choice choice = choosers[static_cast<std::size_t>(signature.op)](signature);
+    if (signature.has(Role::other_part) || signature.has(Role::weights)) {
+      add_screens(signature, choice);
+    }
+    return choice;
   }
 };
 

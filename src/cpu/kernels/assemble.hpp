@@ -8,6 +8,8 @@
 //   using State = Pack<vector, fields>;
 //   kStatistics                           what can be made of it
 //   identity(), merge(a, b), finish<statistic>(state, arguments)
+//   kLoneStatistics                       optional: those of them that kernels finish themselves
+//   using Element;                        optional: the type of an extreme, held in a lane's bits
 //   kCounts                               optional: field 0 is the number of terms
 //   settled(state)                        optional: the lanes that no further term can change
 //
@@ -39,6 +41,8 @@ struct KernelDefaults {
   static constexpr bool kReadsMeanPerOutput = false;
   static constexpr bool kRereads = false;
   static constexpr bool kIsLight = false;
+  /// A rare kernel saves build time by leaving lone tiles to its algebra.
+  static constexpr bool kFinishesLoneTiles = true;
   // The error bounds of docs/accuracy.md rest on these two.
   static constexpr int64_t kMaxTerms = 1 << 14;
   static constexpr int64_t kMaxChain = 1 << 11;
@@ -74,22 +78,49 @@ HWY_INLINE void store_results(D d, int64_t count, std::byte* to, const Result& r
   if (whole != count) std::memcpy(to + whole * kSize, rest, (count - whole) * kSize);
 }
 
-/// The type in which an algebra of `Lane`s writes a statistic.
-template <Statistic kStatistic, class Lane>
-using ResultOf = std::conditional_t<
-    core::type_of(kStatistic) == core::ResultType::truth, std::uint8_t,
-    std::conditional_t<core::type_of(kStatistic) == core::ResultType::count, std::int64_t, Lane>>;
+/// The type in which an algebra writes a statistic.
+template <Statistic kStatistic, class A>
+constexpr auto result_type() {
+  constexpr core::ResultType kType = core::type_of(kStatistic);
+  if constexpr (kType == core::ResultType::truth) {
+    return std::uint8_t{};
+  } else if constexpr (kType == core::ResultType::count) {
+    return std::int64_t{};
+  } else if constexpr (kType == core::ResultType::element) {
+    return typename A::Element{};
+  } else {
+    return typename A::Lane{};
+  }
+}
+template <Statistic kStatistic, class A>
+using ResultOf = decltype(result_type<kStatistic, A>());
 
-/// Calls `use.operator()<statistic>()`, with the statistic as a constant.
-template <class A, std::size_t kIndex = 0, class Use>
+/// Calls `use.operator()<statistic>()`, with the statistic as a constant from `kStatistics`.
+template <auto kStatistics, std::size_t kIndex = 0, class Use>
 HWY_INLINE auto with_statistic(Statistic statistic, const Use& use) {
-  constexpr Statistic kCandidate = A::kStatistics[kIndex];
+  constexpr Statistic kCandidate = kStatistics[kIndex];
   if (statistic == kCandidate) return use.template operator()<kCandidate>();
-  if constexpr (kIndex + 1 < A::kStatistics.size()) {
-    return with_statistic<A, kIndex + 1>(statistic, use);
+  if constexpr (kIndex + 1 < kStatistics.size()) {
+    return with_statistic<kStatistics, kIndex + 1>(statistic, use);
   } else {
     throw std::logic_error(
         "axisfold: a row of the operator table names a kernel that lacks its result");
+  }
+}
+
+template <class A>
+concept Counts = A::kCounts;
+
+template <class A>
+concept StateSettles = requires(typename A::State state) { A::settled(state); };
+
+/// What a kernel can finish straight from a lone tile.
+template <class A>
+constexpr auto lone_statistics() {
+  if constexpr (requires { A::kLoneStatistics; }) {
+    return A::kLoneStatistics;
+  } else {
+    return A::kStatistics;
   }
 }
 
@@ -129,15 +160,14 @@ struct AlgebraLoops<A, std::index_sequence<kField...>> {
   static void finish(const States& states, int64_t count, const Arguments& given, std::byte* to) {
     const Arguments arguments = given;
     const Pointers from = pointers(states);
-    store_results<ResultOf<kStatistic, typename A::Lane>>(D(), count, to, [&](int64_t i) HWY_ATTR {
+    store_results<ResultOf<kStatistic, A>>(D(), count, to, [&](int64_t i) HWY_ATTR {
       return A::template finish<kStatistic>(load(from, i), arguments);
     });
   }
 
   static Finisher<States> finisher(Statistic statistic) {
-    return with_statistic<A>(statistic, []<Statistic kStatistic>() {
-      return Finisher<States>{dtype_of<ResultOf<kStatistic, typename A::Lane>>(),
-                              finish<kStatistic>};
+    return with_statistic<A::kStatistics>(statistic, []<Statistic kStatistic>() {
+      return Finisher<States>{dtype_of<ResultOf<kStatistic, A>>(), finish<kStatistic>};
     });
   }
 
@@ -152,15 +182,15 @@ struct AlgebraLoops<A, std::index_sequence<kField...>> {
                     .state_bytes = (int64_t{sizeof(Field<kField>)} + ...),
                     .max_field_bytes = std::max({int64_t{sizeof(Field<kField>)}...}),
                     .lanes = kLanes<D>,
-                    .counts = requires {requires A::kCounts;
+                    .counts = Counts<A>,
+                    .clear = clear,
+                    .merge = merge,
+                    .settled = nullptr,
+                    .finisher = finisher};
+    if constexpr (StateSettles<A>) algebra.settled = settled;
+    return algebra;
   }
-  , .clear = clear, .merge = merge, .settled = nullptr, .finisher = finisher
 };
-if constexpr (requires(State state) { A::settled(state); }) algebra.settled = settled;
-return algebra;
-}
-}
-;
 
 template <class A>
 inline constexpr Algebra kAlgebra = AlgebraLoops<A>::assemble();
@@ -198,14 +228,16 @@ struct KernelLoops {
   }
 
   static Finisher<Scanned> finisher(Statistic statistic, DType wanted) {
-    return with_statistic<A>(statistic, [wanted]<Statistic kStatistic>() -> Finisher<Scanned> {
-      using To = ResultOf<kStatistic, typename A::Lane>;
-      // The usual result of narrow floats has their dtype, and is worth a loop of its own.
-      if constexpr (std::is_same_v<To, double> && core::is_narrow_float(source_dtype<Source>())) {
-        if (wanted == source_dtype<Source>()) return {wanted, finish<kStatistic, Source>};
-      }
-      return {dtype_of<To>(), finish<kStatistic, To>};
-    });
+    return with_statistic<lone_statistics<A>()>(
+        statistic, [wanted]<Statistic kStatistic>() -> Finisher<Scanned> {
+          using To = ResultOf<kStatistic, A>;
+          // The usual result of narrow floats has their dtype, and is worth a loop of its own.
+          if constexpr (std::is_same_v<To, double> &&
+                        core::is_narrow_float(source_dtype<Source>())) {
+            if (wanted == source_dtype<Source>()) return {wanted, finish<kStatistic, Source>};
+          }
+          return {dtype_of<To>(), finish<kStatistic, To>};
+        });
   }
 
   static constexpr Kernel assemble() {
@@ -226,7 +258,7 @@ struct KernelLoops {
                   .short_columns = nullptr};
     if constexpr (requires { &K::finisher; }) {
       kernel.finisher = K::finisher;
-    } else {
+    } else if constexpr (K::kFinishesLoneTiles) {
       kernel.finisher = finisher;
     }
     if constexpr (ReducesColumns<K>) kernel.short_columns = reduce_short_columns<K>;

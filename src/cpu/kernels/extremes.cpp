@@ -1,45 +1,70 @@
-// min and max. Every element is compared as a signed integer, its key, so one kernel for each
-// element size serves all integers and one all floats. The state holds both extremes, because a
-// NaN may lie beyond either.
+// min and max, with and without NaN. Every element is compared as a signed integer, its *rank*, so
+// one kernel for each element size serves every dtype.
+//
+// A float's key (simd/order.hpp) has NaNs beyond both infinities. A rank is the key plus a shift
+// that wraps the NaNs of one end around to the other. With all of them at the near end, the extreme
+// is NaN if any element is. With all at the far end, it is NaN only if every element is.
 
 #include <cstdint>
 #include <limits>
-#include <type_traits>
 
 #include "cpu/bit_range.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/kernels/assemble.hpp"
-#include "cpu/simd/order.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
 
 /// What the kernel needs to know of the dtype and of the call, as bits of an element.
 struct ExtremeConstants {
-  std::uint64_t sign_flip;  ///< Integers: turns an unsigned one into its key.
-  std::uint64_t ceiling;    ///< Floats: infinity. Integers: the largest result, 1 for a bool.
+  std::uint64_t shift;    ///< For the least. That for the greatest is its negative.
+  std::uint64_t ceiling;  ///< Floats: infinity. Integers: the largest result, 1 for a bool.
   std::uint64_t initial;
   bool has_initial;
+  bool is_float;
 };
 
-/// The least key and the greatest. With no terms, the first is above the second.
-template <class Key, bool kIsFloat>
-struct KeyRange {
-  using Lane = Key;
-  using D = Full<Lane>;
-  using Fields = std::tuple<Key, Key>;
-  using State = Pack<hn::Vec<D>, 2>;
-  static constexpr std::array kStatistics{Statistic::least, Statistic::greatest};
+template <class Key>
+class Ranking {
+ public:
+  explicit Ranking(const Arguments& arguments)
+      : shift_(static_cast<Key>(arguments.own_as<ExtremeConstants>().shift)),
+        flipped_(arguments.own_as<ExtremeConstants>().is_float ? std::numeric_limits<Key>::max()
+                                                               : 0) {}
 
   /// From bits to keys, or back.
   template <class V>
-  static HWY_INLINE V flip(V value, Key sign_flip) {
-    if constexpr (kIsFloat) {
-      return float_key(value);
-    } else {
-      return hn::Xor(value, hn::Set(hn::DFromV<V>(), sign_flip));
-    }
+  [[nodiscard]] HWY_INLINE V flip(V value) const {
+    if constexpr (sizeof(Key) == 1) return value;
+    return hn::Xor(value, hn::And(hn::BroadcastSignBit(value), hn::Set(hn::DFromV<V>(), flipped_)));
   }
+  /// An element's rank as the least, and as the greatest.
+  template <class V>
+  [[nodiscard]] HWY_INLINE Pack<V, 2> ranks(V bits) const {
+    const V shift = hn::Set(hn::DFromV<V>(), shift_);
+    return {flip(bits) + shift, flip(bits) - shift};
+  }
+  template <class V>
+  [[nodiscard]] HWY_INLINE Pack<V, 2> keys(const Pack<V, 2>& ranks) const {
+    const V shift = hn::Set(hn::DFromV<V>(), shift_);
+    return {ranks[0] - shift, ranks[1] + shift};
+  }
+
+ private:
+  Key shift_;
+  Key flipped_;
+};
+
+/// The ranks of the least element and of the greatest.
+template <class Key>
+struct RankRange {
+  using Lane = Key;
+  using Element = Key;
+  using D = Full<Lane>;
+  using Fields = std::tuple<Key, Key>;
+  using State = Pack<hn::Vec<D>, 2>;
+  static constexpr std::array kLoneStatistics{Statistic::least, Statistic::greatest};
+  static constexpr std::array kStatistics{Statistic::least, Statistic::greatest, Statistic::some};
 
   template <class Tag = D>
   static HWY_INLINE Pack<hn::Vec<Tag>, 2> identity(Tag d = {}) {
@@ -51,90 +76,74 @@ struct KeyRange {
     return {hn::Min(a[0], b[0]), hn::Max(a[1], b[1])};
   }
 
+  /// `some` is whether any integer was selected.
   template <Statistic kStatistic>
   static HWY_INLINE hn::Vec<D> finish(State state, const Arguments& arguments) {
+    if constexpr (kStatistic == Statistic::some) {
+      return hn::IfThenZeroElse(state[0] > state[1], hn::Set(D(), 1));
+    }
+    constexpr int kSide = kStatistic == Statistic::least ? 0 : 1;
     const auto constants = arguments.own_as<ExtremeConstants>();
-    const auto sign_flip = static_cast<Key>(constants.sign_flip);
-    const auto key_of = [&](std::uint64_t bits) HWY_ATTR {
-      return flip(hn::Set(D(), static_cast<Key>(bits)), sign_flip);
-    };
+    const Ranking<Key> ranking(arguments);
+    const auto ceiling = hn::Set(D(), static_cast<Key>(constants.ceiling));
     if (constants.has_initial) {
-      state = merge(state, {key_of(constants.initial), key_of(constants.initial)});
+      state = merge(state, ranking.ranks(hn::Set(D(), static_cast<Key>(constants.initial))));
     }
-    const auto key = state[kStatistic == Statistic::least ? 0 : 1];
-    const auto ceiling = key_of(constants.ceiling);
-    if constexpr (kIsFloat) {
-      const auto holds_nan = hn::Or(state[1] > ceiling, state[0] < hn::Not(ceiling));
-      const auto quiet_nan = hn::Or(ceiling, hn::ShiftRight<1>(ceiling));
-      const auto is_empty = state[0] > state[1];
-      return hn::IfThenElse(hn::Or(holds_nan, is_empty), quiet_nan, flip(key, sign_flip));
-    } else {
-      return flip(hn::Min(key, ceiling), sign_flip);
+    if constexpr (sizeof(Key) > 1) {
+      if (constants.is_float) {
+        const State keys = ranking.keys(state);
+        const auto is_nan = hn::Or(keys[kSide] > ceiling, keys[kSide] < hn::Not(ceiling));
+        const auto quiet_nan = hn::Or(ceiling, hn::ShiftRight<1>(ceiling));
+        const auto is_empty = keys[0] > keys[1];
+        return hn::IfThenElse(hn::Or(is_nan, is_empty), quiet_nan, ranking.flip(keys[kSide]));
+      }
     }
-  }
-};
-
-template <class Key, bool kIsFloat, class Selection>
-struct FindKeyRange {
-  using Range = KeyRange<Key, kIsFloat>;
-  using In = Reads<Key, Selection>;
-  using Lane = Key;
-  static constexpr int kContexts = 0, kSums = 2;
-
-  explicit FindKeyRange(const Arguments& arguments)
-      : sign_flip(static_cast<Key>(arguments.own_as<ExtremeConstants>().sign_flip)) {}
-
-  template <class D>
-  static HWY_INLINE auto identity(D d) {
-    return Range::identity(d);
-  }
-  template <class V>
-  static HWY_INLINE Pack<V, 2> combine(const Pack<V, 2>& a, const Pack<V, 2>& b) {
-    return Range::merge(a, b);
-  }
-  template <class V, class Pick>
-  HWY_INLINE void step(Pack<V, 2>& range, const Pack<V, 0>& /*context*/, const Pick& pick,
-                       V bits) const {
-    const V key = Range::flip(bits, sign_flip);
-    const Pack<V, 2> nothing = identity(hn::DFromV<V>());
-    range = combine(range, {pick.or_else(key, nothing[0]), pick.or_else(key, nothing[1])});
-  }
-
-  Key sign_flip;
-};
-
-template <class Key, bool kIsFloat, class Selection>
-struct Extremes : KernelDefaults {
-  using Algebra = KeyRange<Key, kIsFloat>;
-  using In = Reads<Key, Selection>;
-  using Lane = Key;
-  static constexpr int kWorkPlanes = 2;
-  // Nothing is rounded, so these only bound the size of a tile's lists of offsets.
-  static constexpr int64_t kMaxTerms = 256 * kKiB / sizeof(Key);
-  static constexpr int64_t kMaxChain = 1 << 12;
-
-  static void scan(Tile& tile, Planes work) {
-    tile.fold(kFold<FindKeyRange<Key, kIsFloat, Selection>>, work, work);
-  }
-  static HWY_INLINE typename Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
-    return load_pack<2>(Full<Key>(), work, lane);
+    state[kSide] = hn::Min(state[kSide], ranking.ranks(ceiling)[kSide]);
+    return ranking.keys(state)[kSide];
   }
 };
 
 template <class Key, class Selection>
-const Kernel* extremes_of_size(DType x) {
-  if constexpr (sizeof(Key) > 1) {
-    if (core::is_float(x)) return &kKernel<Extremes<Key, true, Selection>>;
+struct Extremes : KernelDefaults {
+  using Algebra = RankRange<Key>;
+  using In = Reads<Key, Selection>;
+  using Lane = Key;
+  static constexpr int kContexts = 0, kSums = 2, kWorkPlanes = 2;
+  // Nothing is rounded, so these only bound the size of a tile's lists of offsets.
+  static constexpr int64_t kMaxTerms = 256 * kKiB / sizeof(Key);
+  static constexpr int64_t kMaxChain = 1 << 12;
+
+  explicit Extremes(const Arguments& arguments) : ranking(arguments) {}
+
+  template <class D>
+  static HWY_INLINE auto identity(D d) {
+    return Algebra::identity(d);
   }
-  return &kKernel<Extremes<Key, false, Selection>>;
-}
+  template <class V>
+  static HWY_INLINE Pack<V, 2> combine(const Pack<V, 2>& a, const Pack<V, 2>& b) {
+    return Algebra::merge(a, b);
+  }
+  template <class V, class Pick>
+  HWY_INLINE void step(Pack<V, 2>& range, const Pack<V, 0>& /*context*/, const Pick& pick,
+                       V bits) const {
+    const Pack<V, 2> wider = combine(range, ranking.ranks(bits));
+    range = {pick.or_else(wider[0], range[0]), pick.or_else(wider[1], range[1])};
+  }
+
+  static void scan(Tile& tile, Planes work) { tile.fold(kFold<Extremes>, work, work); }
+  static HWY_INLINE typename Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
+    return load_pack<2>(Full<Key>(), work, lane);
+  }
+
+  Ranking<Key> ranking;
+};
 
 template <class Selection>
 const Kernel* extremes_of(DType x) {
-  if (size_of(x) == 1) return extremes_of_size<std::int8_t, Selection>(x);
-  if (size_of(x) == 2) return extremes_of_size<std::int16_t, Selection>(x);
-  if (size_of(x) == 4) return extremes_of_size<std::int32_t, Selection>(x);
-  return extremes_of_size<std::int64_t, Selection>(x);
+  if (size_of(x) == 1) return &kKernel<Extremes<std::int8_t, Selection>>;
+  if (size_of(x) == 2) return &kKernel<Extremes<std::int16_t, Selection>>;
+  if (size_of(x) == 4) return &kKernel<Extremes<std::int32_t, Selection>>;
+  return &kKernel<Extremes<std::int64_t, Selection>>;
 }
 
 /// An integer is known to fit the dtype.
@@ -158,10 +167,13 @@ Choice extremes(const Signature& signature) {
   const std::uint64_t sign = std::uint64_t{1} << (8 * size_of(x) - 1);
   ExtremeConstants constants{};
   if (core::is_float(x)) {
+    const std::uint64_t nans_of_one_sign = sign - 1 - infinity_bits(x);
+    constants.is_float = true;
+    constants.shift = signature.row().skips_nan ? -nans_of_one_sign : nans_of_one_sign;
     constants.ceiling = infinity_bits(x);
   } else {
-    constants.sign_flip = core::is_signed_integer(x) ? 0 : sign;
-    constants.ceiling = x == DType::boolean ? 1 : (sign - 1) | constants.sign_flip;
+    constants.shift = core::is_signed_integer(x) ? 0 : sign;
+    constants.ceiling = x == DType::boolean ? 1 : (sign - 1) | constants.shift;
   }
   if (const auto& initial = signature.scalars.initial) {
     constants.has_initial = true;

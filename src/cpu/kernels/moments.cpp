@@ -1,10 +1,15 @@
-// var, std, var_mean, std_mean, nanvar, nanstd and `Moments`. Each tile has its own pivot, so no
-// outlier can spoil more than the tile that it is in. docs/accuracy.md derives the bounds.
+// var, std and all that is made of their state: `Moments`, describe and standardize. Each tile has
+// its own pivot, so no outlier can spoil more than the tile that it is in. docs/accuracy.md derives
+// the bounds.
+//
+// With `kDescribes`, a kernel's pass over the values also leaves their extremes, in the two planes
+// after its own (summary.hpp).
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
-#include "cpu/kernels/spread.hpp"
+#include "cpu/kernels/summary.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
@@ -27,35 +32,9 @@ struct PivotedSums : Additive {
   }
 };
 
-/// Finds a selected element that is not NaN, if there is one.
-template <class Input>
-struct AnyNumber {
-  using In = Input;
-  using Lane = double;
-  static constexpr int kContexts = 0, kSums = 1;
-
-  template <class D>
-  static HWY_INLINE Pack<hn::Vec<D>, 1> identity(D d) {
-    return {hn::NaN(d)};
-  }
-  template <class V, class Pick>
-  static HWY_INLINE void step(Pack<V, 1>& found, const Pack<V, 0>& /*context*/, const Pick& pick,
-                              V x) {
-    found = combine(found, {pick.or_else(x, found[0])});
-  }
-  template <class V>
-  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
-    return {unless_nan(a[0], b[0])};
-  }
-  template <class V>
-  static HWY_INLINE auto settled(Pack<V, 1> found) {
-    return is_number(found[0]);
-  }
-};
-
 /// Narrow floats, in one pass: any selected element of the tile is a good enough pivot.
-template <class Input>
-struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input>, Input> {
+template <class Input, bool kDescribes = false>
+struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDescribes>, Input> {
   using In = Input;
   using Lane = double;
   enum Plane : int { kPivot, kSum, kSquares, kCount };
@@ -72,7 +51,7 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input>, Inpu
           });
       if (!has_pivots) tile.fold(kFold<AnyNumber<typename In::KeepingNan>>, work, work);
     }
-    tile.fold(kFold<PivotedSums<In>>, work, work.from(kSum));
+    tile.fold(kFold<WithExtremesIf<kDescribes, PivotedSums<In>>>, work, work.from(kSum));
   }
 
   static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
@@ -93,19 +72,21 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input>, Inpu
 
 /// Integers of up to 16 bits, staged as floats. In tiles this short, every step before the division
 /// is exact.
-template <class Selection>
-constexpr Kernel kShortIntegerMoments =
-    with_max_terms(kKernel<OnePassMoments<Reads<float, Selection>>>, 1 << 10);
+template <class K>
+constexpr Kernel kForShortIntegers = with_max_terms(kKernel<K>, 1 << 10);
 
-template <class Source>
+template <class Input>
 struct ByteSums : Additive {
-  using In = Reads<Source>;
+  using In = Input;
+  using Source = typename In::Source;
   using Lane = std::int32_t;
-  static constexpr int kContexts = 0, kSums = 2;
+  static constexpr int kContexts = 0, kSums = 2 + kCountSums<In>;
 
-  template <class V>
-  static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, 0>& /*context*/, PickAll /*pick*/,
+  template <class V, class Pick>
+  static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
                               V x) {
+    x = pick.or_zero(x);
+    count_picked<In>(sums, pick);
     sums[0] = sums[0] + x;
     // A byte's square fits 16 bits, and that multiplication is the cheapest on every target.
     const hn::DFromV<V> d;
@@ -116,19 +97,22 @@ struct ByteSums : Additive {
 };
 
 /// Bytes, exactly: 2^15 squares fit 31 bits, and the count times their sum fits a double.
-template <class Source>
-struct ByteMoments : KernelDefaults, FromTileSums<ByteMoments<Source>, Reads<Source>> {
-  using In = Reads<Source>;
+template <class Input, bool kDescribes = false>
+struct ByteMoments : KernelDefaults, FromTileSums<ByteMoments<Input, kDescribes>, Input> {
+  using In = Input;
   using Lane = std::int32_t;
-  static constexpr int kWorkPlanes = 2;
+  static constexpr int kWorkPlanes = ByteSums<In>::kSums;
   static constexpr int64_t kMaxTerms = 1 << 15;
   static constexpr int64_t kMaxChain = 1 << 12;
 
-  static void scan(Tile& tile, Planes work) { tile.fold(kFold<ByteSums<Source>>, work, work); }
+  static void scan(Tile& tile, Planes work) {
+    tile.fold(kFold<WithExtremesIf<kDescribes, ByteSums<In>>>, work, work);
+  }
 
   static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
-    const auto sums = load_pack<2>(hn::Rebind<Lane, Doubles>(), work, lane);
-    const Real count = real(static_cast<double>(terms));
+    const auto sums = load_pack<kWorkPlanes>(hn::Rebind<Lane, Doubles>(), work, lane);
+    const Real count = In::kSkips ? hn::PromoteTo(Doubles(), sums[kWorkPlanes - 1])
+                                  : real(static_cast<double>(terms));
     const Real sum = hn::PromoteTo(Doubles(), sums[0]);
     return {count, sum, hn::NegMulAdd(sum, sum, count * hn::PromoteTo(Doubles(), sums[1]))};
   }
@@ -166,7 +150,7 @@ struct GapSum : Additive {
 
 /// 64-bit data has no spare bits, so the pivot must be the tile's own mean: two passes, the second
 /// from cache.
-template <class Input>
+template <class Input, bool kDescribes = false>
 struct TwoPassMoments : KernelDefaults {
   using Algebra = Spread;
   using In = Input;
@@ -212,7 +196,8 @@ struct TwoPassMoments : KernelDefaults {
 
   template <bool kScaled>
   static void add_values(Tile& tile, Planes work) {
-    tile.fold(kFold<CompensatedSum<In, kScaled>>, work, work.from(kSumHigh));
+    using Pass = WithExtremesIf<kDescribes && !kScaled, CompensatedSum<In, kScaled>>;
+    tile.fold(kFold<Pass>, work, work.from(kSumHigh));
   }
   template <bool kScaled>
   static void add_squares(Tile& tile, Planes work) {
@@ -331,25 +316,50 @@ struct TwoPassMoments : KernelDefaults {
   }
 };
 
+template <class In>
+using OnePass = OnePassMoments<In>;
+template <class In>
+using TwoPass = TwoPassMoments<In>;
+template <class In>
+using DescribedInOnePass = Described<OnePassMoments<In, true>>;
+template <class In>
+using DescribedInTwoPasses = Described<TwoPassMoments<In, true>>;
+
+constexpr bool is_short_integer(DType x) { return !core::is_float(x) && size_of(x) <= 2; }
+
 const Kernel* moments_kernel(const Signature& signature) {
   const DType x = signature.x();
+  if (signature.has(Role::weights)) return weighted_moments(signature);
   if (signature.has(Role::mean)) return squares_about_mean(signature);
-  const bool is_short_integer = !core::is_float(x) && size_of(x) <= 2;
   if (signature.has(Role::where)) {
-    return is_short_integer ? &kShortIntegerMoments<SelectMasked>
-                            : by_size<OnePassMoments, TwoPassMoments, SelectMasked>(x);
+    if (x == DType::uint8) return &kKernel<ByteMoments<Reads<std::uint8_t, SelectMasked>>>;
+    return is_short_integer(x) ? &kForShortIntegers<OnePass<Reads<float, SelectMasked>>>
+                               : by_size<OnePass, TwoPass, SelectMasked>(x);
   }
-  if (signature.row().skips_nan && core::is_float(x)) {
-    return x == DType::float64 ? &kKernel<TwoPassMoments<Reads<double, SelectNumbers>>>
-                               : &kKernel<OnePassMoments<Reads<float, SelectNumbers>>>;
+  if (signature.may_leave_terms_out()) {
+    return x == DType::float64 ? &kKernel<TwoPass<Reads<double, SelectNumbers>>>
+                               : &kKernel<OnePass<Reads<float, SelectNumbers>>>;
   }
-  if (x == DType::boolean) return &kKernel<ByteMoments<Flag>>;
-  if (x == DType::int8) return &kKernel<ByteMoments<std::int8_t>>;
-  if (x == DType::uint8) return &kKernel<ByteMoments<std::uint8_t>>;
-  if (is_short_integer) return &kShortIntegerMoments<SelectAll>;
-  if (size_of(x) > 2) return by_size<OnePassMoments, TwoPassMoments, SelectAll>(x);
+  if (x == DType::boolean) return &kKernel<ByteMoments<Reads<Flag>>>;
+  if (x == DType::int8) return &kKernel<ByteMoments<Reads<std::int8_t>>>;
+  if (x == DType::uint8) return &kKernel<ByteMoments<Reads<std::uint8_t>>>;
+  if (is_short_integer(x)) return &kForShortIntegers<OnePass<Reads<float>>>;
+  if (size_of(x) > 2) return by_size<OnePass, TwoPass, SelectAll>(x);
   const Kernel* in_floats = moments_in_floats(signature);
   return in_floats != nullptr ? in_floats : &moments_in_doubles(x);
+}
+
+const Kernel* summary_kernel(const Signature& signature) {
+  const DType x = signature.x();
+  if (signature.has(Role::where) || (core::is_integer(x) && size_of(x) == 8)) {
+    return is_short_integer(x) ? &kForShortIntegers<DescribedInOnePass<Reads<float, SelectMasked>>>
+                               : by_size<DescribedInOnePass, DescribedInTwoPasses, SelectMasked>(x);
+  }
+  if (x == DType::uint8) return &kKernel<Described<ByteMoments<Reads<std::uint8_t>, true>>>;
+  if (is_short_integer(x))
+    return &kForShortIntegers<DescribedInOnePass<Reads<float, SelectNumbers>>>;
+  return fits_float32(x) ? &kKernel<DescribedInOnePass<Reads<float, SelectNumbers>>>
+                         : &kKernel<DescribedInTwoPasses<Reads<double, SelectNumbers>>>;
 }
 
 }  // namespace
@@ -361,6 +371,17 @@ const Kernel& moments_in_doubles(DType x) {
 
 Choice moments(const Signature& signature) {
   return {moments_kernel(signature), Arguments::of(signature)};
+}
+
+Choice summary(const Signature& signature) {
+  const SummaryConstants constants{.has_signed_zeros = core::is_float(signature.x())};
+  return {summary_kernel(signature), Arguments::of(signature, constants)};
+}
+
+Choice standard_form(const Signature& signature) {
+  return {.kernel = moments_kernel(signature),
+          .arguments = Arguments::of(signature, std::sqrt(signature.scalars.eps)),
+          .needs_states = true};
 }
 
 AXISFOLD_TARGET_END

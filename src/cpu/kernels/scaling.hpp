@@ -30,9 +30,10 @@ HWY_INLINE Real unit_of(Real scale) {
 /// The factors that bring two states to the larger of their units. A state that is zero fits any
 /// unit, so it counts as having the smallest.
 struct CommonUnit {
-  HWY_INLINE CommonUnit(Real a, hn::Mask<Doubles> a_is_zero, Real b, hn::Mask<Doubles> b_is_zero) {
-    a = hn::IfThenElse(a_is_zero, real(kSmallUnit), a);
-    b = hn::IfThenElse(b_is_zero, real(kSmallUnit), b);
+  HWY_INLINE CommonUnit(Real a, hn::Mask<Doubles> a_is_zero, Real b, hn::Mask<Doubles> b_is_zero,
+                        double smallest = kSmallUnit) {
+    a = hn::IfThenElse(a_is_zero, real(smallest), a);
+    b = hn::IfThenElse(b_is_zero, real(smallest), b);
     unit = hn::Max(a, b);
     a_factor = a * unit_of(unit);
     b_factor = b * unit_of(unit);
@@ -68,7 +69,6 @@ struct PeakOfInput : Peak {
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, 1>& peak, const Pack<V, 0>& /*context*/, const Pick& pick,
                               V x) {
-    if constexpr (In::Selection::kWeights) x = x * pick.weight;
     peak = combine(peak, {hn::Abs(pick.or_zero(x))});
   }
 };
@@ -79,6 +79,12 @@ HWY_INLINE hn::Mask<Doubles> is_too_small(Real peak) {
   return hn::And(real(0) < peak, peak < real(0x1p-300));
 }
 
+/// The scale that brings data of this peak into the safe range.
+HWY_INLINE Real scale_for(Real peak) {
+  const Real scale = hn::IfThenElse(is_too_small(peak), real(kLargeUnit), real(1));
+  return hn::IfThenElse(is_too_large(peak), real(kSmallUnit), scale);
+}
+
 /// What a pass already knows of its data.
 enum class Range { unknown, safe };
 
@@ -86,12 +92,9 @@ enum class Range { unknown, safe };
 inline bool choose_scales(Tile& tile, Planes work, const Fold& find_peak) {
   tile.fold(find_peak, work.from(1), work);
   return !holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
-    const Real peak = load_plane(Doubles(), work, 0, i);
-    const auto large = is_too_large(peak);
-    const auto small = is_too_small(peak);
-    const Real scale = hn::IfThenElse(small, real(kLargeUnit), real(1));
-    store_plane(hn::IfThenElse(large, real(kSmallUnit), scale), Doubles(), work, 0, i);
-    return hn::Not(hn::Or(large, small));
+    const Real scale = scale_for(load_plane(Doubles(), work, 0, i));
+    store_plane(scale, Doubles(), work, 0, i);
+    return scale == real(1);
   });
 }
 
@@ -120,22 +123,26 @@ HWY_INLINE void decline_if_out_of_range(Column& column, hn::Mask<Doubles> is_saf
   if (!hn::AllFalse(Doubles(), hn::Or(is_too_large(peak), is_too_small(peak)))) column.decline();
 }
 
-/// The variance or the deviation of every state, and of all 64-bit data.
-HWY_INLINE Real finish_variance(Twofold<Real> squares, Real count, Real unit,
-                                const Arguments& arguments, Statistic statistic) {
+/// The variance or the deviation of every state, and of all 64-bit data. `corrected` is the count
+/// less the correction, which no single double holds if that is fractional.
+HWY_INLINE Real finish_variance(Twofold<Real> squares, Real count, Twofold<Real> corrected,
+                                Real unit, const Arguments& arguments, Statistic statistic) {
   const Real scale = real(arguments.divisor_scale);
-  // A fractional correction leaves a divisor that no single double holds.
-  const Twofold<Real> exact = scaled(exact_sum(count, real(-arguments.correction)), scale * scale);
+  const Twofold<Real> exact = scaled(corrected, scale * scale);
   const Real divisor = hn::Max(exact.high, real(0));
-  Twofold<Real> quotient = divide(squares, divisor);
-  quotient.low = hn::NegMulAdd(quotient.high, exact.low * (real(1) / divisor), quotient.low);
-  Real value = rounded(quotient);
+  Real value = rounded(divide(squares, Twofold<Real>{divisor, exact.low}));
   // As in numpy.nanvar, too few values give NaN and not infinity.
   if (arguments.skips_nan) {
     value = hn::IfThenElse(hn::Min(count, divisor) > real(0), value, hn::NaN(Doubles()));
   }
   unit = unit * scale;
   return statistic == Statistic::deviation ? hn::Sqrt(value) * unit : value * unit * unit;
+}
+
+HWY_INLINE Real finish_variance(Twofold<Real> squares, Real count, Real unit,
+                                const Arguments& arguments, Statistic statistic) {
+  return finish_variance(squares, count, exact_sum(count, real(-arguments.correction)), unit,
+                         arguments, statistic);
 }
 
 AXISFOLD_TARGET_END

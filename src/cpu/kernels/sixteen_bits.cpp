@@ -49,8 +49,8 @@ struct InFloats : KernelDefaults {
   }
 
   static Finisher<Scanned> finisher(Statistic statistic, DType wanted) {
-    return {wanted, with_statistic<K>(statistic,
-                                      []<Statistic kStatistic>() { return &finish<kStatistic>; })};
+    return {wanted, with_statistic<K::kStatistics>(
+                        statistic, []<Statistic kStatistic>() { return &finish<kStatistic>; })};
   }
 
   static HWY_INLINE Float load(Planes work, int plane, int64_t lane) {

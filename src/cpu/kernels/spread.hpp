@@ -15,8 +15,12 @@ struct Spread {
   using Fields = std::tuple<double, double, double, double, double, double, PowerOfTwo>;
   using State = Pack<Real, 7>;
   static constexpr bool kCounts = true;
-  static constexpr std::array kStatistics{Statistic::variance, Statistic::deviation,
-                                          Statistic::mean, Statistic::count};
+  static constexpr std::array kLoneStatistics{Statistic::variance, Statistic::deviation,
+                                              Statistic::mean};
+  static constexpr std::array kStatistics{
+      Statistic::variance, Statistic::deviation, Statistic::mean,
+      Statistic::count,    Statistic::weight,    Statistic::scale,
+      Statistic::origin,   Statistic::offset,    Statistic::factor};
 
   static HWY_INLINE State make(Real count, Real origin, Twofold<Real> offset, Twofold<Real> squares,
                                Real unit) {
@@ -31,8 +35,14 @@ struct Spread {
     return make(real(0), real(0), {real(0), real(0)}, {real(0), real(0)}, real(1));
   }
 
-  /// Chan, Golub and LeVeque's update. Equal means have a gap of exactly 0.
-  static HWY_INLINE State merge(State a, State b) {
+  static HWY_INLINE State merge(const State& a, const State& b) {
+    const Real divisor = hn::Max(a[kCount] + b[kCount], real(1));
+    return join(a, b, {a[kCount], real(0)}, divide({b[kCount], real(0)}, divisor));
+  }
+
+  /// Chan, Golub and LeVeque's update, given the weight of `a`, and the share of `b` in that of
+  /// both. Equal means have a gap of exactly 0.
+  static HWY_INLINE State join(State a, State b, Twofold<Real> a_weight, Twofold<Real> share) {
     if (!hn::AllTrue(Doubles(), a[kUnit] == b[kUnit])) {
       const CommonUnit common(a[kUnit], is_zero(a), b[kUnit], is_zero(b));
       a = rescaled(a, common.a_factor, common.unit);
@@ -40,17 +50,15 @@ struct Spread {
     }
     // An empty state has no mean, and takes the other's. The gap from 0 would be rounded to two
     // doubles, which would drop that mean's third.
-    const auto is_empty = a[kCount] == real(0);
+    const auto is_empty = a_weight.high == real(0);
     for (const int field : {kOrigin, kOffsetHigh, kOffsetLow}) {
       a[field] = hn::IfThenElse(is_empty, b[field], a[field]);
     }
     const Real count = a[kCount] + b[kCount];
-    const Real divisor = hn::Max(count, real(1));
-    const Twofold<Real> share = divide({b[kCount], real(0)}, divisor);
     const Twofold<Real> gap =
         add(exact_sum(b[kOrigin], hn::Neg(a[kOrigin])), accumulate(offset(b), negated(offset(a))));
     const Twofold<Real> shift = multiply(gap, share);
-    const Twofold<Real> between = multiply(multiply(shift, gap), {a[kCount], real(0)});
+    const Twofold<Real> between = multiply(multiply(shift, gap), a_weight);
     const Twofold<Real> moved = add(offset(a), shift);
     const Twofold<Real> origin = exact_sum(a[kOrigin], moved.high);
     // An infinite mean makes the gap NaN. The mean is then what plain addition gives.
@@ -64,20 +72,72 @@ struct Spread {
     if constexpr (kStatistic == Statistic::count) {
       return hn::BitCast(Doubles(), hn::ConvertTo(Full<std::int64_t>(), s[kCount]));
     } else if constexpr (kStatistic == Statistic::mean) {
-      const Real mean = rounded(Twofold<Real>{s[kOrigin], s[kOffsetHigh]}) * s[kUnit];
-      return hn::IfThenElse(s[kCount] > real(0), mean, hn::NaN(Doubles()));
+      return mean(s, s[kCount]);
+    } else if constexpr (kStatistic == Statistic::weight) {
+      return s[kCount];
+    } else if constexpr (kStatistic == Statistic::scale) {
+      return unit_of(s[kUnit]);
+    } else if constexpr (kStatistic == Statistic::origin) {
+      return s[kOrigin];
+    } else if constexpr (kStatistic == Statistic::offset) {
+      return s[kOffsetHigh];
+    } else if constexpr (kStatistic == Statistic::factor) {
+      return factor(s, arguments);
     } else {
       return finish_variance(squares(s), s[kCount], s[kUnit], arguments, kStatistic);
     }
   }
 
+  static HWY_INLINE Real mean(const State& s, Real weight) {
+    const Real value = rounded(Twofold<Real>{s[kOrigin], s[kOffsetHigh]}) * s[kUnit];
+    return hn::IfThenElse(weight > real(0), value, hn::NaN(Doubles()));
+  }
+
  private:
+  /// 1 / sqrt(variance + eps) in the state's unit, or 0 for a constant. The argument is sqrt(eps).
+  static HWY_INLINE Real factor(const State& s, const Arguments& arguments) {
+    Real root = finish_variance(squares(s), s[kCount], real(1), arguments, Statistic::deviation);
+    if (const auto root_of_eps = arguments.own_as<double>(); root_of_eps > 0) {
+      const Real floor = real(root_of_eps) * unit_of(s[kUnit]);
+      // Where the square of that overflows, the deviation is nothing beside it.
+      root = hn::IfThenElse(floor > real(0x1p500), floor + root,
+                            hn::Sqrt(hn::MulAdd(root, root, floor * floor)));
+    }
+    return hn::IfThenZeroElse(root == real(0), real(1) / root);
+  }
+
   static HWY_INLINE hn::Mask<Doubles> is_zero(const State& s) {
     return hn::And(s[kOrigin] == real(0), s[kSquaresHigh] == real(0));
   }
   static HWY_INLINE State rescaled(const State& s, Real factor, Real unit) {
     return make(s[kCount], s[kOrigin] * factor, scaled(offset(s), factor),
                 scaled(scaled(squares(s), factor), factor), unit);
+  }
+};
+
+/// Finds a selected element that is not NaN, if there is one.
+template <class Input>
+struct AnyNumber {
+  using In = Input;
+  using Lane = double;
+  static constexpr int kContexts = 0, kSums = 1;
+
+  template <class D>
+  static HWY_INLINE Pack<hn::Vec<D>, 1> identity(D d) {
+    return {hn::NaN(d)};
+  }
+  template <class V, class Pick>
+  static HWY_INLINE void step(Pack<V, 1>& found, const Pack<V, 0>& /*context*/, const Pick& pick,
+                              V x) {
+    found = combine(found, {pick.or_else(x, found[0])});
+  }
+  template <class V>
+  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
+    return {unless_nan(a[0], b[0])};
+  }
+  template <class V>
+  static HWY_INLINE auto settled(Pack<V, 1> found) {
+    return is_number(found[0]);
   }
 };
 
@@ -131,7 +191,7 @@ struct FromTileSums {
   }
 
   template <Statistic kStatistic, class To>
-    requires(kStatistic != Statistic::count)
+    requires(kStatistic == Statistic::mean || core::type_of(kStatistic) == core::ResultType::real)
   static HWY_INLINE Real finish_lone(Planes work, int64_t lane, int64_t terms,
                                      const Arguments& arguments) {
     const TileSums tile = K::sums(work, lane, terms);

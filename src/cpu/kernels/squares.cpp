@@ -94,15 +94,7 @@ struct PlainDistance : KernelDefaults {
 
 template <class Source, Center kCenter, class V>
 HWY_INLINE V scaled_distance(V x, V center, V scale) {
-  if constexpr (std::is_integral_v<Source>) {
-    return integer_deviation<Source>(x, center) * scale;
-  } else if constexpr (kCenter == Center::zero) {
-    return x * scale;
-  } else {
-    // Scale down before subtracting, and up after it: neither step can then overflow.
-    const V down = hn::Min(scale, constant_like(x, 1));
-    return (x * down - center * down) * hn::Max(scale, constant_like(x, 1));
-  }
+  return kCenter == Center::zero ? x * scale : scaled_deviation<Source>(x, center, scale);
 }
 
 template <class Input, Center kCenter, bool kScaled>
@@ -216,7 +208,7 @@ const Kernel* distance_from_mean(const Signature& signature) {
 }  // namespace
 
 const Kernel* squares_about_mean(const Signature& signature) {
-  if (signature.has(Role::where)) return distance_from_mean<SelectMasked, double>(signature);
+  if (signature.may_leave_terms_out()) return distance_from_mean<SelectMasked, double>(signature);
   if (signature.has_one_mean_per_output) return distance_from_mean<SelectAll, void>(signature);
   if (core::is_narrow_float(signature.x()) &&
       fits_float32(signature.inputs[Role::mean].value_or(DType::float64))) {
@@ -230,21 +222,19 @@ const Kernel& squares_in_doubles(DType x) {
                              : kKernel<PlainDistance<Reads<BFloat16>>>;
 }
 
-Choice squares(const Signature& signature) {
+const Kernel* squares(const Signature& signature) {
   const DType x = signature.x();
   // Integers of up to 16 bits are exact in a float, and a tile of their squares in a double.
-  const Kernel* kernel = nullptr;
   if (signature.has(Role::where)) {
-    kernel = fits_float32(x) ? &kKernel<PlainDistance<Reads<float, SelectMasked>>>
-                             : &kKernel<CompensatedDistance<Reads<double, SelectMasked>>>;
-  } else if (core::is_float(x) && size_of(x) == 2) {
-    kernel = squares_in_floats(signature);
-    if (kernel == nullptr) kernel = &squares_in_doubles(x);
-  } else {
-    kernel = fits_float32(x) ? &kKernel<PlainDistance<Reads<float>>>
-                             : &kKernel<CompensatedDistance<Reads<double>>>;
+    return fits_float32(x) ? &kKernel<PlainDistance<Reads<float, SelectMasked>>>
+                           : &kKernel<CompensatedDistance<Reads<double, SelectMasked>>>;
   }
-  return {kernel, Arguments::of(signature)};
+  if (core::is_float(x) && size_of(x) == 2) {
+    const Kernel* in_floats = squares_in_floats(signature);
+    return in_floats != nullptr ? in_floats : &squares_in_doubles(x);
+  }
+  return fits_float32(x) ? &kKernel<PlainDistance<Reads<float>>>
+                         : &kKernel<CompensatedDistance<Reads<double>>>;
 }
 
 AXISFOLD_TARGET_END

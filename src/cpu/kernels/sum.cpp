@@ -1,4 +1,4 @@
-// sum, mean and nanmean.
+// sum and mean, with and without NaN.
 
 #include <cstdint>
 #include <type_traits>
@@ -116,23 +116,9 @@ struct IntegerTotal : IntegerScan<In> {
   }
 };
 
-struct Wrapping {
-  using Lane = std::int64_t;
-  using Fields = std::tuple<Lane>;
-  using State = Pack<hn::Vec<Full<Lane>>, 1>;
-  static constexpr std::array kStatistics{Statistic::sum};
-
-  static HWY_INLINE State identity() { return {hn::Zero(Full<Lane>())}; }
-  static HWY_INLINE State merge(State a, State b) { return {a[0] + b[0]}; }
-  template <Statistic>
-  static HWY_INLINE auto finish(State state, const Arguments& /*arguments*/) {
-    return state[0];
-  }
-};
-
 template <class In>
 struct WrappingSum : IntegerScan<In> {
-  using Algebra = Wrapping;
+  using Algebra = Wrapping<Statistic::sum>;
 
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
     return {IntegerScan<In>::load_sums(work, lane)};
@@ -163,18 +149,17 @@ const Kernel* for_integers_to_32_bits(DType x) {
 }
 
 const Kernel* wrapping_sum(const Signature& signature) {
-  if (signature.has(Role::where)) return &kKernel<WrappingSum<Reads<std::int64_t, SelectMasked>>>;
+  if (signature.has(Role::where)) {
+    return signature.x() == DType::uint8 ? &kKernel<WrappingSum<Reads<std::uint8_t, SelectMasked>>>
+                                         : &kKernel<WrappingSum<Reads<std::int64_t, SelectMasked>>>;
+  }
   const Kernel* shorter = for_integers_to_32_bits<WrappingSum>(signature.x());
   return shorter != nullptr ? shorter : &kKernel<WrappingSum<Reads<std::int64_t>>>;
 }
 
 const Kernel* real_total(const Signature& signature) {
   const DType x = signature.x();
-  if (signature.has(Role::weights)) {
-    return signature.has(Role::where)
-               ? &kKernel<CompensatedTotal<Reads<double, SelectByInputs<true, true>>>>
-               : &kKernel<CompensatedTotal<Reads<double, SelectByInputs<false, true>>>>;
-  }
+  if (signature.has(Role::weights)) return weighted_total(signature);
   if (signature.has(Role::where)) return by_size<PlainTotal, CompensatedTotal, SelectMasked>(x);
   if (signature.row().skips_nan && core::is_float(x)) {
     return x == DType::float64 ? &kKernel<CompensatedTotal<Reads<double, SelectNumbers>>>

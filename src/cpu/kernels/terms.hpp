@@ -9,6 +9,10 @@
 
 AXISFOLD_TARGET_BEGIN
 
+HWY_INLINE Real unless_too_few(Real sum, Real count, const Arguments& arguments) {
+  return hn::IfThenElse(count < real(arguments.min_count), hn::NaN(Doubles()), sum);
+}
+
 /// A sum of values (`kPower` 1) or of squares (2): (high + low) * unit^kPower, over `count` terms.
 template <int kPower>
 struct Totals {
@@ -49,7 +53,7 @@ struct Totals {
   static HWY_INLINE Real finish(const State& state, const Arguments& arguments) {
     const Twofold<Real> sum{state[kHigh], state[kLow]};
     if constexpr (kStatistic == Statistic::sum) {
-      return rounded(sum) * state[kUnit];
+      return unless_too_few(rounded(sum) * state[kUnit], state[kCount], arguments);
     } else if constexpr (kStatistic == Statistic::mean) {
       return rounded(divide(sum, state[kCount])) * state[kUnit];
     } else if constexpr (kStatistic == Statistic::norm) {
@@ -57,6 +61,22 @@ struct Totals {
     } else {
       return finish_variance(sum, state[kCount], state[kUnit], arguments, kStatistic);
     }
+  }
+};
+
+/// A sum of integers, which wraps.
+template <Statistic kSum>
+struct Wrapping {
+  using Lane = std::int64_t;
+  using Fields = std::tuple<Lane>;
+  using State = Pack<hn::Vec<Full<Lane>>, 1>;
+  static constexpr std::array kStatistics{kSum};
+
+  static HWY_INLINE State identity() { return {hn::Zero(Full<Lane>())}; }
+  static HWY_INLINE State merge(State a, State b) { return {a[0] + b[0]}; }
+  template <Statistic>
+  static HWY_INLINE auto finish(State state, const Arguments& /*arguments*/) {
+    return state[0];
   }
 };
 
@@ -122,8 +142,6 @@ struct CompensatedSum : Compensated {
     x = pick.or_zero(x);
     if constexpr (std::is_integral_v<Source>) {
       set(sums, accumulate(get(sums), integer_value<Source>(x)));
-    } else if constexpr (In::Selection::kWeights) {
-      set(sums, accumulate(get(sums), exact_product(x * scale_in<kScaled>(context), pick.weight)));
     } else {
       set(sums, accumulate_scaled(get(sums), x, scale_in<kScaled>(context)));
     }
@@ -137,6 +155,18 @@ HWY_INLINE V integer_deviation(V x, V center) {
   const Twofold<V> value = integer_value<Source>(x);
   const Twofold<V> gap = exact_sum(value.high, hn::Neg(center));
   return rounded(Twofold<V>{gap.high, gap.low + value.low});
+}
+
+/// (x - center) * scale, for a center that the caller gave.
+template <class Source, class V>
+HWY_INLINE V scaled_deviation(V x, V center, V scale) {
+  if constexpr (std::is_integral_v<Source>) {
+    return integer_deviation<Source>(x, center) * scale;
+  } else {
+    // Scale down before subtracting, and up after it: neither step can then overflow.
+    const V down = hn::Min(scale, constant_like(x, 1));
+    return (x * down - center * down) * hn::Max(scale, constant_like(x, 1));
+  }
 }
 
 /// A float32 holds every value of such a dtype, so rare calls can stage it and share one kernel.
@@ -154,6 +184,11 @@ const Kernel* by_size(DType x) {
 
 // Kernels that others hand over to.
 
+/// The Euclidean norm.
+const Kernel* squares(const Signature& signature);
+/// With weights: sum and mean, and var and std.
+const Kernel* weighted_total(const Signature& signature);
+const Kernel* weighted_moments(const Signature& signature);
 /// var and std about the caller's mean.
 const Kernel* squares_about_mean(const Signature& signature);
 /// For float16 and bfloat16, with sums in doubles.

@@ -1,51 +1,15 @@
-// all, any, all_finite and all_between. Each asks whether the bits of every element lie in a range,
-// so one kernel for each element size serves every dtype.
+// all, any, all_finite, allnan, anynan and all_between. Each asks whether the bits of every element
+// lie in a range, so one kernel for each element size serves every dtype.
 
 #include <cstdint>
 #include <type_traits>
 
 #include "cpu/bit_range.hpp"
-#include "cpu/kernels/assemble.hpp"
+#include "cpu/kernels/failures.hpp"
 #include "cpu/simd/order.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
-
-/// A lane is non-zero once an element has failed. In a lane of several bytes, all then are, so the
-/// state keeps only one.
-template <class Word>
-struct Failures {
-  using Lane = Word;
-  using D = Full<Lane>;
-  using Fields = std::tuple<std::uint8_t>;
-  using State = Pack<hn::Vec<D>, 1>;
-  static constexpr std::array kStatistics{Statistic::every, Statistic::some};
-
-  static HWY_INLINE State identity() { return {hn::Zero(D())}; }
-  static HWY_INLINE State merge(State a, State b) { return {hn::Or(a[0], b[0])}; }
-  static HWY_INLINE auto settled(State state) { return hn::Not(state[0] == hn::Zero(D())); }
-
-  /// `some` element is non-zero exactly if one fails the test for zero.
-  template <Statistic kStatistic>
-  static HWY_INLINE hn::Vec<D> finish(State state, const Arguments& /*arguments*/) {
-    const auto none_failed = state[0] == hn::Zero(D());
-    return kStatistic == Statistic::every ? hn::IfThenElseZero(none_failed, hn::Set(D(), 1))
-                                          : hn::IfThenZeroElse(none_failed, hn::Set(D(), 1));
-  }
-};
-
-struct FailureFold {
-  static constexpr int kContexts = 0, kSums = 1;
-
-  template <class V>
-  static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
-    return {hn::Or(a[0], b[0])};
-  }
-  template <class V>
-  static HWY_INLINE auto settled(Pack<V, 1> failed) {
-    return hn::Not(failed[0] == hn::Zero(hn::DFromV<V>()));
-  }
-};
 
 /// `all` and `any` of bytes, in half the operations of the general test.
 template <bool kZeroFails>
@@ -94,14 +58,9 @@ struct FindFailure : FailureFold {
 };
 
 template <class Input, bool kByKey>
-struct Within : KernelDefaults {
+struct Within : FailureKernel<typename Input::Source> {
   using In = Input;
   using Lane = typename In::Source;
-  using Algebra = Failures<Lane>;
-  static constexpr int kWorkPlanes = 1;
-  // Between tiles, a thread learns that another has found the answer.
-  static constexpr int64_t kMaxTerms = 256 * kKiB / sizeof(Lane);
-  static constexpr int64_t kMaxChain = 1 << 12;
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (std::is_same_v<In, Reads<std::uint8_t>>) {
@@ -115,18 +74,10 @@ struct Within : KernelDefaults {
     }
     tile.fold(kFold<FindFailure<In, kByKey>>, work, work);
   }
-  static HWY_INLINE typename Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
-    return load_pack<1>(Full<Lane>(), work, lane);
-  }
 };
 
-/// Whatever the element size, states are bytes, and so can be merged with each other.
 template <class Word, class Selection, bool kByKey>
-constexpr Kernel kWithin = [] {
-  Kernel kernel = kKernel<Within<Reads<Word, Selection>, kByKey>>;
-  kernel.algebra = &kAlgebra<Failures<std::uint8_t>>;
-  return kernel;
-}();
+constexpr Kernel kWithin = kFailureKernel<Within<Reads<Word, Selection>, kByKey>>;
 
 template <class Selection, bool kByKey>
 const Kernel* within_of(DType x) {
@@ -153,7 +104,12 @@ Choice zero(const Signature& signature) { return within(signature, zero_range(si
 
 Choice finite(const Signature& signature) { return within(signature, finite_range(signature.x())); }
 
+Choice only_nan(const Signature& signature) { return within(signature, nan_range(signature.x())); }
+
+Choice no_nan(const Signature& signature) { return within(signature, number_range(signature.x())); }
+
 Choice between(const Signature& signature) {
+  if (signature.has(Role::low)) return between_tensors(signature);
   // Only a problem that is never run may lack its bounds.
   const BitRange range = between_range(signature.x(), signature.scalars.low.value_or(0),
                                        signature.scalars.high.value_or(0));

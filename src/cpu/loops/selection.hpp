@@ -41,13 +41,14 @@ struct PickSome {
   V weight;
 };
 
-/// What is known of a selection when its loops are compiled.
-template <bool kLeavesOut, bool kHasMask = false, bool kHasWeights = false>
+/// What is known of a selection when its loops are compiled. `Input` is the type in memory of the
+/// mask or the weights that it reads, if any.
+template <bool kLeavesOut, class InputType = void>
 struct SelectionTraits {
+  using Input = InputType;
   static constexpr bool kSkips = kLeavesOut;  ///< Outputs may differ in their number of terms.
-  static constexpr bool kMask = kHasMask;
-  static constexpr bool kWeights = kHasWeights;
-  static constexpr int kInputs = int{kMask} + int{kWeights};  ///< The mask comes first.
+  static constexpr bool kWeights = std::is_floating_point_v<Input>;
+  static constexpr int kInputs = std::is_void_v<Input> ? 0 : 1;
 };
 
 struct SelectAll : SelectionTraits<false> {
@@ -68,53 +69,63 @@ struct SelectNumbers : SelectionTraits<true> {
   }
 };
 
-/// By a mask, by weights that are not 0, or by both. Whether NaN is left out too is read at run
-/// time, which costs two operations and halves the number of loops to compile.
-template <bool kHasMask, bool kHasWeights>
-struct SelectByInputs : SelectionTraits<true, kHasMask, kHasWeights> {
-  explicit SelectByInputs(const Arguments& arguments) : keeps_nan(!arguments.skips_nan) {}
+/// By a mask, or by weights that are not 0. Whether NaN is left out too is read at run time, which
+/// costs two operations and halves the number of loops to compile. A mask beside weights is a
+/// screen on them (kernels/screens.cpp).
+template <class Input>
+struct SelectBy : SelectionTraits<true, Input> {
+  explicit SelectBy(const Arguments& arguments) : keeps_nan(!arguments.skips_nan) {}
 
   template <class Source, class D>
   HWY_INLINE PickSome<D> pick(D d, hn::Vec<D> x, const std::byte* const* inputs) const {
-    auto selected = hn::FirstN(d, kLanes<D>);
-    if constexpr (kHasMask) selected = load_mask(d, inputs[0]);
+    auto weight = hn::Zero(d);
+    hn::Mask<D> selected;
+    if constexpr (std::is_same_v<Input, Flag>) {
+      selected = load_mask(d, inputs[0]);
+    } else {
+      weight = load_as<Input>(d, inputs[0]);
+      selected = weight > hn::Zero(d);
+    }
     if constexpr (std::is_floating_point_v<hn::TFromD<D>> && !std::is_integral_v<Source>) {
       selected = hn::And(selected, hn::Or(is_number(x), hn::FirstN(d, keeps_nan ? kLanes<D> : 0)));
+      weight = hn::IfThenElseZero(selected, weight);
     }
-    if constexpr (kHasWeights) {
-      const auto weight = load_as<double>(d, inputs[kHasMask ? 1 : 0]);
-      selected = hn::AndNot(weight == hn::Zero(d), selected);
-      return {selected, hn::IfThenElseZero(selected, weight)};
-    }
-    return {selected, hn::Zero(d)};
+    return {selected, weight};
   }
 
   bool keeps_nan;
 };
 
-using SelectMasked = SelectByInputs<true, false>;
+using SelectMasked = SelectBy<Flag>;
 
-/// The inputs of a fold or a kernel, as their types in memory: x, optionally a second tensor of
-/// values, and then those of the selection.
-template <class X, class Select = SelectAll, class Y = void>
+/// The inputs of a fold or a kernel, as their types in memory: x, `kOthers` more tensors of values,
+/// and then that of the selection.
+template <class X, class Select = SelectAll, class Y = void,
+          int kOthers = std::is_void_v<Y> ? 0 : 1>
 struct Reads {
   using Source = X;
   using Second = Y;
   using Selection = Select;
   static constexpr bool kSkips = Selection::kSkips;
-  static constexpr int kValues = std::is_void_v<Y> ? 1 : 2;
+  static constexpr int kValues = 1 + kOthers;
   static constexpr int kInputs = kValues + Selection::kInputs;
 
   /// For a fold that passes over NaN by itself, and so can share its loops between two selections.
   using KeepingNan =
       std::conditional_t<std::is_same_v<Select, SelectNumbers>, Reads<X, SelectAll, Y>, Reads>;
 
+  /// A third tensor of values has the role that follows `second`.
   static constexpr std::array<KernelInput, kMaxInputs> inputs(Role second) {
     std::array<KernelInput, kMaxInputs> list{{{Role::x, source_dtype<X>()}}};
-    int count = 1;
-    if constexpr (kValues == 2) list[count++] = {second, source_dtype<Y>()};
-    if (Selection::kMask) list[count++] = {Role::where, DType::boolean};
-    if (Selection::kWeights) list[count++] = {Role::weights, DType::float64};
+    if constexpr (kOthers > 0) {
+      for (int i = 0; i < kOthers; ++i) {
+        list[1 + i] = {static_cast<Role>(static_cast<int>(second) + i), source_dtype<Y>()};
+      }
+    }
+    if constexpr (Selection::kInputs > 0) {
+      list[kValues] = {Selection::kWeights ? Role::weights : Role::where,
+                       source_dtype<typename Selection::Input>()};
+    }
     return list;
   }
   static constexpr std::array<int64_t, kMaxInputs> kBytes = [] {

@@ -5,7 +5,7 @@
 //   using In = Reads<...>;             its inputs and its selection (selection.hpp)
 //   using Lane;                        the type that elements are widened to
 //   kContexts, kSums;                  how many values it is given, and keeps, for each output
-//   step(sums, context, pick, x[, y])  takes in one vector of elements
+//   step(sums, context, pick, x, ...)  takes in one vector of x, and of any other values
 //   combine(a, b)                      joins two sets of sums
 //   step_batch(sums, x)                optional: a quicker way to take in `kBatch` vectors
 //   identity(d)                        optional: the sums of no terms, if they are not zeros
@@ -63,10 +63,12 @@ HWY_INLINE SumsOf<F, D> identity_of(D d) {
 template <class In>
 struct Cursor {
   const std::byte* at[In::kInputs];
+  int64_t moves[In::kInputs];  ///< As in `InputLines`.
 
   HWY_INLINE Cursor operator+(int64_t elements) const {
-    Cursor moved;
-    for (int i = 0; i < In::kInputs; ++i) moved.at[i] = at[i] + elements * In::kBytes[i];
+    Cursor moved = *this;
+    moved.at[0] += elements * In::kBytes[0];
+    for (int i = 1; i < In::kInputs; ++i) moved.at[i] += (elements & moves[i]) * In::kBytes[i];
     return moved;
   }
 };
@@ -81,7 +83,10 @@ class LineFinder {
 
   [[nodiscard]] HWY_INLINE Cursor<In> group(int64_t index) const {
     Cursor<In> start;
-    for (int i = 0; i < In::kInputs; ++i) start.at[i] = input_[i].data + input_[i].kept[index];
+    for (int i = 0; i < In::kInputs; ++i) {
+      start.at[i] = input_[i].data + input_[i].kept[index];
+      start.moves[i] = input_[i].moves;
+    }
     return start;
   }
   /// `top` is a place in a group's first line.
@@ -134,8 +139,11 @@ class Stepper {
     const auto pick = selection_.template pick<Source>(d, x, place.at + In::kValues);
     if constexpr (In::kValues == 1) {
       fold_.step(sums, context, pick, x);
-    } else {
+    } else if constexpr (In::kValues == 2) {
       fold_.step(sums, context, pick, x, load_as<typename In::Second>(d, place.at[1]));
+    } else {
+      fold_.step(sums, context, pick, x, load_as<typename In::Second>(d, place.at[1]),
+                 load_as<typename In::Second>(d, place.at[2]));
     }
 #if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
     // Left alone, GCC keeps each integer sum twice, in two vector types, and spills. That halves

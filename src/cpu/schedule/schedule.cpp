@@ -44,15 +44,56 @@ class Scheduler {
       choose_line(inner_is_long);
     }
     for (int i = 0; i < demands_.input_count; ++i) {
-      const InputDemands& input = demands_.inputs[i];
-      schedule_.staged[i] = schedule_.loop == Loop::transposed || input.converts ||
-                            !is_dense_from(first_line_axis(), input);
-      schedule_.stages_any |= schedule_.staged[i];
+      schedule_.staging[i] = staging_of(demands_.inputs[i], i == 0);
+      schedule_.stages_any |= schedule_.staging[i] != Staging::none;
     }
   }
 
-  /// Grows the tile outwards, in memory order, within the limits on outputs, terms and bytes.
+  /// Staging limits the size of a tile, unless broadcasts leave little to be staged.
   void choose_tile() {
+    const bool may_stage_little =
+        schedule_.stages_any && schedule_.loop != Loop::transposed &&
+        std::ranges::find(schedule_.staging, Staging::tile) == schedule_.staging.end();
+    grow_tile(schedule_.stages_any && !may_stage_little);
+    if (!may_stage_little || staged_tile_bytes() <= tuning_.staged_broadcast_bytes) return;
+    schedule_.tile_outputs = schedule_.tile_terms = 1;
+    schedule_.output_tiles = schedule_.term_tiles = 1;
+    grow_tile(true);
+  }
+
+  void choose_tasks() {
+    if (elements_ < 2 * min_task_elements_) return;
+    // A power of two divides evenly among the usual numbers of cores.
+    const auto wanted = static_cast<int64_t>(std::bit_floor(
+        static_cast<std::uint64_t>(std::min(elements_ / min_task_elements_, tuning_.max_tasks))));
+    schedule_.tasks = std::min(wanted, schedule_.output_tiles);
+    if (2 * schedule_.output_tiles > wanted) return;
+    const int64_t affordable = affordable_tiles() / schedule_.output_tiles;
+    const int64_t parts =
+        std::min({wanted / schedule_.output_tiles, schedule_.term_tiles, affordable});
+    if (parts < 2) return;
+    schedule_.parts = parts;
+    schedule_.tasks = parts * schedule_.output_tiles;
+  }
+
+  /// A small input is one round as it is.
+  void choose_order() {
+    if (elements_ < min_task_elements_) return;
+    choose_rounds(schedule_, demands_.work_bytes, affordable_tiles(), tuning_);
+  }
+
+ private:
+  /// The axis along which another input lies in memory, where that is not the innermost of x. A
+  /// tile must be about `extent` long on it too, or each cache line of that input gives one
+  /// element.
+  struct Crossing {
+    int axis = -1;
+    int64_t extent = 1;
+    int64_t granule = 1;
+  };
+
+  /// Grows the tile outwards, in memory order, within the limits on outputs, terms and bytes.
+  void grow_tile(bool is_staged) {
     if (elements_ <= demands_.max_chain &&
         elements_ <= tuning_.short_plane_bytes / demands_.lane_bytes) {
       // No limit can bind, and small calls have no time to spare.
@@ -62,7 +103,7 @@ class Scheduler {
       return;
     }
     const Crossing crossing = find_crossing();
-    const int64_t budget = tile_budget(crossing);
+    const int64_t budget = tile_budget(crossing, is_staged);
     const bool is_transposed = schedule_.loop == Loop::transposed;
     int64_t max_terms = std::min(schedule_.fused.terms, term_limit());
     // A transposed tile is one run of memory, and shares no pages with its neighbours.
@@ -105,42 +146,12 @@ class Scheduler {
     }
   }
 
-  void choose_tasks() {
-    if (elements_ < 2 * min_task_elements_) return;
-    // A power of two divides evenly among the usual numbers of cores.
-    const auto wanted = static_cast<int64_t>(std::bit_floor(
-        static_cast<std::uint64_t>(std::min(elements_ / min_task_elements_, tuning_.max_tasks))));
-    schedule_.tasks = std::min(wanted, schedule_.output_tiles);
-    if (2 * schedule_.output_tiles > wanted) return;
-    const int64_t affordable = affordable_tiles() / schedule_.output_tiles;
-    const int64_t parts =
-        std::min({wanted / schedule_.output_tiles, schedule_.term_tiles, affordable});
-    if (parts < 2) return;
-    schedule_.parts = parts;
-    schedule_.tasks = parts * schedule_.output_tiles;
-  }
-
-  /// A small input is one round as it is.
-  void choose_order() {
-    if (elements_ < min_task_elements_) return;
-    choose_rounds(schedule_, demands_.work_bytes, affordable_tiles(), tuning_);
-  }
-
- private:
-  /// The axis along which another input lies in memory, where that is not the innermost of x. A
-  /// tile must be about `extent` long on it too, or each cache line of that input gives one
-  /// element.
-  struct Crossing {
-    int axis = -1;
-    int64_t extent = 1;
-    int64_t granule = 1;
-  };
-
   [[nodiscard]] Crossing find_crossing() const {
     // The other loops have short inner axes, so their tiles reach the outer ones anyway.
     const bool is_plain = schedule_.loop == Loop::rows || schedule_.loop == Loop::columns;
     for (int i = 1; is_plain && i < demands_.input_count; ++i) {
       const InputDemands& input = demands_.inputs[i];
+      if (input.is_position) continue;
       const auto step = [&](int axis) { return std::abs(axes_[axis].stride[input.slot]); };
       int nearest = inner_;
       for (int axis = 0; axis < inner_; ++axis) {
@@ -215,7 +226,8 @@ class Scheduler {
     has_long_line_ = length > tuning_.long_joined_strips * strip();
     if (first > 0 && axes_[first - 1].reduced && length <= max_line() / 2) {
       // A long inner axis is not worth staging for the sake of a longer line.
-      if (!inner_is_long || is_dense_from(first - 1, x_)) join_rows(length, axes_[first - 1].size);
+      if (!inner_is_long || are_rows_free_to_join(first - 1))
+        join_rows(length, axes_[first - 1].size);
     }
     schedule_.loop = schedule_.line_rank > 1 || line_terms_ > 1 ? Loop::joined_rows : Loop::columns;
   }
@@ -254,6 +266,60 @@ class Scheduler {
     return true;
   }
 
+  /// Whether x is dense from the reduced axis `rows` on, and no other input would take more staging
+  /// for a longer line.
+  [[nodiscard]] bool are_rows_free_to_join(int rows) const {
+    for (int i = 1; i < demands_.input_count; ++i) {
+      const int slot = demands_.inputs[i].slot;
+      if (axes_[inner_].stride[slot] == 0 && axes_[rows].stride[slot] != 0) return false;
+    }
+    return is_dense_from(rows, x_);
+  }
+
+  [[nodiscard]] bool is_line_axis(int axis) const {
+    return schedule_.loop == Loop::transposed ? axis == schedule_.lane_axis
+                                              : axis >= first_line_axis();
+  }
+
+  [[nodiscard]] Staging staging_of(const InputDemands& input, bool is_x) const {
+    if (input.is_screened) return Staging::tile;
+    if (schedule_.loop != Loop::transposed && !input.converts && !input.is_position &&
+        is_dense_from(first_line_axis(), input)) {
+      return Staging::none;
+    }
+    if (is_x) return Staging::tile;
+    bool is_broadcast = false;
+    bool moves = false;
+    for (int i = 0; i <= inner_; ++i) {
+      const bool stands_still = axes_[i].stride[input.slot] == 0;
+      is_broadcast |= stands_still;
+      moves |= is_line_axis(i) && !stands_still;
+    }
+    if (!moves) return Staging::vectors;
+    return is_broadcast || input.is_position ? Staging::distinct : Staging::tile;
+  }
+
+  /// Of the inputs that are broadcast, in the tile as it stands.
+  [[nodiscard]] int64_t staged_tile_bytes() const {
+    int64_t total = 0;
+    for (int i = 0; i < demands_.input_count; ++i) {
+      const Staging staging = schedule_.staging[i];
+      if (staging == Staging::none) continue;
+      const InputDemands& input = demands_.inputs[i];
+      int64_t elements = staging == Staging::vectors ? demands_.lanes : 1;
+      for (int axis = 0; axis <= inner_; ++axis) {
+        if (axes_[axis].stride[input.slot] != 0) {
+          elements *= schedule_.tile[axis];
+        } else if (staging == Staging::distinct && is_line_axis(axis)) {
+          elements *=
+              axis > inner_ - schedule_.line_rank ? schedule_.tile[axis] : schedule_.line_rows;
+        }
+      }
+      total += elements * std::max(input.stored_bytes, input.read_bytes);
+    }
+    return total;
+  }
+
   [[nodiscard]] int first_line_axis() const {
     return inner_ + 1 - schedule_.line_rank - (schedule_.line_rows > 1 ? 1 : 0);
   }
@@ -274,7 +340,7 @@ class Scheduler {
   }
 
   /// In elements.
-  [[nodiscard]] int64_t tile_budget(const Crossing& crossing) const {
+  [[nodiscard]] int64_t tile_budget(const Crossing& crossing, bool is_staged) const {
     const Loop loop = schedule_.loop;
     if (loop == Loop::transposed) {
       const int64_t most = tuning_.staged_tile_bytes / staged_bytes_;
@@ -284,8 +350,8 @@ class Scheduler {
     const int64_t for_tasks = std::clamp(elements_ / tuning_.min_tiles, min_task_elements_,
                                          tuning_.max_tile_work / demands_.work_bytes);
     int64_t bytes = 0;
-    if (schedule_.stages_any) {
-      bytes = loop == Loop::rows && schedule_.staged[0] && crossing.axis < 0
+    if (is_staged) {
+      bytes = loop == Loop::rows && schedule_.staging[0] != Staging::none && crossing.axis < 0
                   ? tuning_.staged_rows_tile_bytes
                   : tuning_.staged_tile_bytes;
     } else if (demands_.rereads) {
@@ -307,7 +373,7 @@ class Scheduler {
                               schedule_.fused.terms / line_terms_ >= tuning_.min_lines_per_collapse;
     const int64_t bytes =
         long_columns
-            ? tuning_.long_plane_bytes
+            ? std::min(tuning_.long_plane_bytes, tuning_.all_planes_bytes / demands_.planes)
             : tuning_.short_plane_bytes * std::max(1, tuning_.short_planes / demands_.work_planes);
     const int64_t limit = bytes / demands_.lane_bytes / line_terms_;
     if (elements_ < 2 * min_task_elements_) return limit;

@@ -21,12 +21,22 @@ enum class Loop {
   transposed,   ///< A tile is staged with a kept axis innermost, and then read as columns.
 };
 
+/// What is copied of an input, before the loops read it.
+enum class Staging : std::uint8_t {
+  none,
+  tile,      ///< Every element of the tile.
+  distinct,  ///< The same, but a line that a broadcast repeats is copied once.
+  vectors,   ///< The input is constant along a line, so one vector stands for each distinct line.
+};
+
 /// One of the inputs that are read element by element.
 struct InputDemands {
-  int slot;              ///< Among the operands of the fused axes.
-  int64_t stored_bytes;  ///< Of an element in the caller's tensor.
-  int64_t read_bytes;    ///< Of an element as the loops read it.
-  bool converts;         ///< It has another dtype or byte order than the loops read.
+  int slot;                  ///< Among the operands of the fused axes.
+  int64_t stored_bytes;      ///< Of an element in the caller's tensor.
+  int64_t read_bytes;        ///< Of an element as the loops read it.
+  bool converts;             ///< It has another dtype or byte order than the loops read.
+  bool is_screened = false;  ///< It is one side of a screen, and so is staged element for element.
+  bool is_position = false;  ///< It is a table that each tile's layout holds, and not in memory.
 };
 
 /// What a kernel and its inputs ask of a schedule.
@@ -41,6 +51,7 @@ struct Demands {
   int64_t max_terms;
   int64_t max_chain;
   int work_planes;
+  int planes;  ///< With those of the states.
   bool rereads;
 };
 
@@ -49,8 +60,7 @@ struct Schedule {
 
   core::Fused fused;  ///< Has at least one axis.
   Loop loop = Loop::columns;
-  /// For each input, whether its tile is first copied into a dense buffer.
-  std::array<bool, core::kMaxInputs> staged = {};
+  std::array<Staging, core::kMaxInputs> staging = {};  ///< For each input.
   bool stages_any = false;
 
   int line_rank = 1;      ///< How many of a tile's innermost axes make a line.

@@ -46,6 +46,8 @@ struct Tuning {
   /// With many, long runs of memory matter more. Float32 [4096, 4096] by columns: 1.15 against
   /// 1.30 at 8 KiB and 1.66 at 4 KiB.
   int64_t long_plane_bytes = 16 * kKiB;
+  /// For a kernel with very many planes. It keeps the memory contract of docs/accuracy.md.
+  int64_t all_planes_bytes = 336 * kKiB;
   /// Merging costs as much as about 60 terms. Float32 [N, 1009] by columns: 2.4 against 3.1 at 256.
   int64_t min_terms_per_merge = 1024;
   /// A run of memory that the hardware prefetches well by itself. Float32 [4096, 4096] by columns:
@@ -60,6 +62,8 @@ struct Tuning {
   int64_t staged_rows_tile_bytes = 16 * kKiB;
   /// A quarter of L2, which leaves room for the source and for the next tile's.
   int64_t staged_tile_bytes = 128 * kKiB;
+  /// A tile may be as large as one that is read in place, if its broadcast inputs stage no more.
+  int64_t staged_broadcast_bytes = 256 * kKiB;
   /// Half of L2, for a kernel that rereads. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB.
   int64_t reread_tile_bytes = 256 * kKiB;
   /// One core's share of L3. Long lines pay a merge for each tile, so theirs are taller. Float64
@@ -107,6 +111,19 @@ struct Tuning {
   /// Of those, the channels whose four statistics are in L1 at once.
   static constexpr int64_t gather_block = 512;
 
+  // Work that goes slab by slab (api/slabs.hpp), and the second pass of standardize.
+
+  /// A slab this large is still in L2 for its second pass.
+  static constexpr int64_t slab_bytes = 256 * kKiB;
+  /// For all of a slab's outputs. With the engine's own scratch, it keeps the memory contract.
+  static constexpr int64_t slab_scratch_bytes = 256 * kKiB;
+  /// Larger slabs go one after another, and each is shared among the threads.
+  static constexpr int64_t max_unshared_slab_bytes = 2 * kKiB * kKiB;
+  /// Elements that are rescaled at once. Their coefficients, spelled out, stay in L1.
+  static constexpr int64_t rescaled_elements = 1 * kKiB;
+  /// A line this long is rescaled on its own, with its coefficients read in place.
+  static constexpr int64_t min_rescaled_line = 256;
+
   // The pace of the loops, and prefetching.
 
   /// For all inputs together. Float32 [N, 4096] by columns: 3.0 against 3.2 with 4 and 3.3 with 16.
@@ -142,6 +159,8 @@ struct Tuning {
   static constexpr int max_short_column = 8;
   /// Contiguous runs of this many elements are converted where they lie, with no copy first.
   static constexpr int64_t min_converted_run = 64;
+  /// An element that is repeated up to this often is copied by shuffles.
+  static constexpr int64_t max_shuffled_repeats = 64;
   /// A copy runs along its other axis if the innermost is shorter than this.
   static constexpr int64_t min_copy_run = 8;
 

@@ -103,6 +103,16 @@ Convert to_int64(DType from) {
   }
 }
 
+/// For doubles that hold values of `to`.
+Convert whole_from_double(DType to) {
+  if (size_of(to) == 4) {
+    return to == DType::int32 ? cast<std::int32_t, double> : cast<std::uint32_t, double>;
+  }
+  if (to == DType::int8) return cast<std::int8_t, double>;
+  if (to == DType::int16) return cast<std::int16_t, double>;
+  return size_of(to) == 1 ? cast<std::uint8_t, double> : cast<std::uint16_t, double>;
+}
+
 Convert wrapping_from_int64(int64_t to_bytes) {
   if (to_bytes == 1) return cast<std::uint8_t, std::uint64_t>;
   return to_bytes == 2 ? cast<std::uint16_t, std::uint64_t> : cast<std::uint32_t, std::uint64_t>;
@@ -137,6 +147,8 @@ Convert converter(DType to, DType from) {
     convert = to_int64(from);
   } else if (from == DType::int64 && size_of(to) < 8) {
     convert = wrapping_from_int64(size_of(to));
+  } else if (from == DType::float64 && size_of(to) < 8) {
+    convert = whole_from_double(to);
   }
   if (convert == nullptr) throw std::logic_error("axisfold lacks a conversion between two dtypes");
   return convert;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "cpu/schedule/tuning.hpp"
@@ -53,6 +54,40 @@ void copy_runs(std::byte* to, const std::byte* from, CopyAxis outer, int64_t byt
   }
 }
 
+/// Writes each of `count` adjacent elements `times` times in a row, as a broadcast along a short
+/// axis needs. Returns how many it has done, which is all but the last few.
+template <class T>
+int64_t repeat(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, int64_t count,
+               int64_t times) {
+  // Shuffles move 4-byte lanes across a whole vector, but bytes only within 16 of them.
+  using Lane = std::conditional_t<sizeof(T) >= 4, std::uint32_t, std::uint8_t>;
+  const hn::CappedTag<Lane, 16> d;
+  constexpr int64_t kVector = kLanes<decltype(d)>;
+  constexpr int64_t kParts = sizeof(T) / sizeof(Lane);
+  constexpr int64_t kElements = kVector / kParts;
+  if (times > Tuning::max_shuffled_repeats || count < 4 * kElements) return 0;
+  Lane order[Tuning::max_shuffled_repeats * kVector];
+  Lane* next = order;
+  for (int64_t element = 0; element < kElements; ++element) {
+    for (int64_t i = 0; i < times * kParts; ++i) {
+      *next++ = static_cast<Lane>(element * kParts + i % kParts);
+    }
+  }
+  const int64_t whole = count / kElements * kElements;
+  for (int64_t done = 0; done < whole; done += kElements) {
+    const auto elements = load_bytes(d, from + done * sizeof(T));
+    for (int64_t i = 0; i < times; ++i, to += kVector * sizeof(Lane)) {
+      const auto indices = hn::LoadU(d, order + i * kVector);
+      if constexpr (sizeof(Lane) == 1) {
+        store_bytes(hn::TableLookupBytes(elements, indices), d, to);
+      } else {
+        store_bytes(hn::TableLookupLanes(elements, hn::IndicesFromVec(d, indices)), d, to);
+      }
+    }
+  }
+  return whole;
+}
+
 template <class T>
 void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxis inner,
                    int64_t ahead) {
@@ -63,6 +98,13 @@ void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxi
   if (inner.to == kSize && outer.from == kSize &&
       transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size, ahead)) {
     return;
+  }
+  if (inner.to == kSize && inner.from == 0 && outer.from == kSize &&
+      outer.to == inner.size * kSize) {
+    const int64_t done = repeat<T>(to, from, outer.size, inner.size);
+    to += done * outer.to;
+    from += done * kSize;
+    outer.size -= done;
   }
   if (inner.size < Tuning::min_copy_run && outer.size > inner.size) std::swap(inner, outer);
   if (inner.to == -kSize && inner.from == kSize) {

@@ -13,6 +13,24 @@ struct Pack {
   HWY_INLINE const V& operator[](int i) const { return item[i]; }
 };
 
+/// The first `kCount` vectors.
+template <int kCount, class V, int N>
+HWY_INLINE Pack<V, kCount> leading(const Pack<V, N>& pack) {
+  Pack<V, kCount> first;
+  for (int i = 0; i < kCount; ++i) first[i] = pack[i];
+  return first;
+}
+
+/// A longer pack, with `more` at its end.
+template <class V, int N, class... More>
+HWY_INLINE Pack<V, N + sizeof...(More)> joined(const Pack<V, N>& pack, More... more) {
+  Pack<V, N + sizeof...(More)> all;
+  int next = 0;
+  for (; next < N; ++next) all[next] = pack[next];
+  ((all[next++] = more), ...);
+  return all;
+}
+
 template <class D>
 HWY_INLINE hn::Vec<D> load_plane(D d, Planes planes, int plane, int64_t lane) {
   return hn::LoadU(d, planes.at<hn::TFromD<D>>(plane) + lane);

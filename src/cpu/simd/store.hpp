@@ -71,7 +71,8 @@ HWY_INLINE void store_as(hn::Vec<D> value, D d, std::byte* to) {
     store_as<std::uint16_t>(hn::ShiftRight<48>(hn::BitCast(words, value)), words, to);
   } else if constexpr (std::is_unsigned_v<To>) {
     const hn::Rebind<To, D> shorter;
-    store_bytes(hn::TruncateTo(shorter, value), shorter, to);
+    store_bytes(hn::TruncateTo(shorter, hn::BitCast(hn::RebindToUnsigned<D>(), value)), shorter,
+                to);
   } else if constexpr (std::is_same_v<Lane, double>) {
     const hn::Rebind<float, D> floats;
     if constexpr (sizeof(To) == 2) value = nearest_in_16_bits<To>(value, d);

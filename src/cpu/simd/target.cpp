@@ -8,8 +8,17 @@ namespace axisfold::cpu::AXISFOLD_ISA {
 
 static_assert(HWY_MAX_BYTES <= kMaxVectorBytes);
 
-extern constinit const Target kTarget{
-    AXISFOLD_NAME_OF(AXISFOLD_ISA),        HWY_MAX_BYTES, &copy, &swap_bytes, &converter, &affine,
-    {AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)}, &kWindowKernels, &kGroupKernels, &kQuantileKernels};
+extern constinit const Target kTarget{AXISFOLD_NAME_OF(AXISFOLD_ISA),
+                                      HWY_MAX_BYTES,
+                                      &copy,
+                                      &swap_bytes,
+                                      &converter,
+                                      &affine,
+                                      &rescale,
+                                      &add_screens,
+                                      {AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)},
+                                      &kWindowKernels,
+                                      &kGroupKernels,
+                                      &kQuantileKernels};
 
 }  // namespace axisfold::cpu::AXISFOLD_ISA

@@ -151,6 +151,13 @@ HWY_INLINE Twofold<V> divide(Twofold<V> value, V divisor) {
   return {quotient, remainder_of(value, quotient, divisor) * inverse};
 }
 
+template <class V>
+HWY_INLINE Twofold<V> divide(Twofold<V> value, Twofold<V> divisor) {
+  const Twofold<V> quotient = divide(value, divisor.high);
+  const V inverse = constant_like(divisor.high, 1) / divisor.high;
+  return {quotient.high, hn::NegMulAdd(quotient.high, divisor.low * inverse, quotient.low)};
+}
+
 /// As `divide`, with the nearest double as the high part: an exact quotient has no low part.
 template <class V>
 HWY_INLINE Twofold<V> divide_to_nearest(Twofold<V> value, V divisor) {

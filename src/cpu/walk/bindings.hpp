@@ -9,7 +9,7 @@ namespace axisfold::cpu {
 
 /// How one of the caller's tensors meets a kernel.
 struct Binding {
-  int slot;  ///< Among the problem's operands.
+  int slot;  ///< Among the problem's operands. A mask that is absent is true throughout.
   DType dtype;
   std::endian byte_order;
   DType lanes;  ///< What the kernel reads or writes. Equal to `dtype` where the bits can pass.
@@ -28,7 +28,9 @@ struct Binding {
 };
 
 struct Bindings {
-  std::array<Binding, kMaxInputs> inputs;  ///< One for each of `Kernel::inputs`.
+  int input_count;
+  std::array<Binding, kMaxInputs> inputs;  ///< Those of the kernel, and then those of its screens.
+  int position_input = -1;                 ///< Which of them is the position, if any.
   Binding mean_per_output;                 ///< If the kernel reads one.
   int result_count = 0;
   std::array<Binding, kMaxResults> results;

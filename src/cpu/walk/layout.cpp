@@ -1,6 +1,8 @@
 #include "cpu/walk/layout.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <numeric>
 
 namespace axisfold::cpu {
 namespace {
@@ -38,9 +40,26 @@ class OffsetList {
 struct TileAxis {
   const core::Axis* fused;
   int64_t extent;
-  int64_t element_step;  ///< In a staged tile.
-  int64_t output_step;   ///< In a plane.
+  int64_t output_step;  ///< In a plane.
+  // The rest is of the input that is being laid out.
+  int64_t source_stride = 0;  ///< In bytes, where it is staged from.
+  int64_t stride = 0;         ///< In bytes, where the loops read.
+  int64_t staged_extent = 0;
+  int64_t staged_step = 0;
 };
+
+template <class Position>
+void count_up(std::byte* to, int64_t count) {
+  auto* const positions = reinterpret_cast<Position*>(to);
+  std::iota(positions, positions + count, Position{0});
+}
+
+/// A vector of an absent mask.
+constexpr auto kAllTrue = [] {
+  std::array<std::byte, kMaxVectorBytes> flags{};
+  flags.fill(std::byte{1});
+  return flags;
+}();
 
 class LayoutMaker {
  public:
@@ -56,8 +75,9 @@ class LayoutMaker {
     order_axes(extents);
     measure_lines();
     layout_.pace = choose_pace(schedule_, layout_.rows, layout_.length * read_bytes(0),
-                               walk.kernel.input_count, tuning);
-    for (int i = 0; i < walk.kernel.input_count; ++i) lay_out_input(i);
+                               streamed_inputs(), tuning);
+    // x comes last, so that the axes keep its strides.
+    for (int i = walk.bindings.input_count - 1; i >= 0; --i) lay_out_input(i);
     if (schedule_.loop == Loop::joined_rows) lay_out_joined_rows();
     set_up_planes();
   }
@@ -72,8 +92,7 @@ class LayoutMaker {
       int axis = i;
       if (lane_axis >= 0 && i >= lane_axis) axis = i == rank_ - 1 ? lane_axis : i + 1;
       const core::Axis& fused = schedule_.fused.storage[axis];
-      axes_[i] = {&fused, extents[axis], layout_.outputs * layout_.terms,
-                  fused.reduced ? 0 : layout_.outputs};
+      axes_[i] = {&fused, extents[axis], fused.reduced ? 0 : layout_.outputs};
       (fused.reduced ? layout_.terms : layout_.outputs) *= extents[axis];
     }
   }
@@ -99,46 +118,109 @@ class LayoutMaker {
     return size_of(walk_.bindings.inputs[input].lanes);
   }
 
-  /// In bytes, where the loops read.
-  [[nodiscard]] int64_t stride(int input, const TileAxis& axis) const {
-    return schedule_.staged[input] ? axis.element_step * read_bytes(input)
-                                   : axis.fused->stride[walk_.bindings.inputs[input].slot];
+  /// Those that take a share of the traffic from memory.
+  [[nodiscard]] int streamed_inputs() const {
+    const auto inputs = std::span(schedule_.staging).first(walk_.kernel.input_count);
+    return static_cast<int>(std::ranges::count_if(inputs, is_streamed));
+  }
+  static bool is_streamed(Staging staging) {
+    return staging == Staging::none || staging == Staging::tile;
+  }
+
+  /// Sets where the loops find the input along each axis, and how it gets there.
+  void place_input(int input) {
+    const Binding& binding = walk_.bindings.inputs[input];
+    InputLayout& layout = layout_.inputs[input];
+    layout.staging = nullptr;
+    layout.table = binding.slot == core::kAbsentSlot ? kAllTrue.data() : nullptr;
+    for (TileAxis& axis : std::span(axes_, rank_)) {
+      axis.stride = axis.source_stride = axis.fused->stride[binding.slot];
+    }
+    if (schedule_.staging[input] == Staging::none || layout.table != nullptr) return;
+    const std::byte* positions =
+        input == walk_.bindings.position_input ? number_terms(read_bytes(input)) : nullptr;
+    const Transfer& transfer = staging(input);
+    if (positions == nullptr) {
+      layout.staging = &transfer;
+    } else if (transfer.is_plain_copy()) {
+      layout.table = positions;
+    } else {
+      std::byte* table = arena_.take_bytes(layout.staged_elements * read_bytes(input));
+      transfer.gather(table, positions, nullptr);
+      layout.table = table;
+    }
+  }
+
+  /// Lists the positions within the tile, in lanes of `bytes`, and makes that list the source of
+  /// the input. Returns the place in it of the tile's first term.
+  const std::byte* number_terms(int64_t bytes) {
+    const std::span order(arena_.take<TileAxis*>(rank_), rank_);
+    for (int i = 0; i < rank_; ++i) order[i] = &axes_[i];
+    std::ranges::sort(order, {}, [](const TileAxis* axis) { return std::abs(axis->stride); });
+    std::byte* list = arena_.take_bytes(layout_.terms * bytes);
+    (bytes == 2   ? count_up<std::int16_t>
+     : bytes == 4 ? count_up<std::int32_t>
+                  : count_up<int64_t>)(list, layout_.terms);
+
+    auto* const index_axes = arena_.take<IndexAxis>(rank_);
+    std::size_t count = 0;
+    int64_t first = 0;
+    int64_t step = bytes;
+    for (TileAxis* axis : order) {
+      if (axis->stride == 0) continue;
+      const int64_t stride = std::abs(axis->stride);
+      axis->source_stride = axis->stride < 0 ? -step : step;
+      if (axis->stride < 0) {
+        first -= (axis->extent - 1) * stride;
+        list += (axis->extent - 1) * step;
+      }
+      step *= axis->extent;
+      if (count > 0 && index_axes[count - 1].extent * index_axes[count - 1].stride == stride) {
+        index_axes[count - 1].extent *= axis->extent;
+      } else if (axis->extent > 1) {
+        index_axes[count++] = {axis->extent, stride};
+      }
+    }
+    layout_.positions = {first, {index_axes, count}};
+    return list;
   }
 
   /// From a line to the next one that the loop reads, or 0 if there is none.
-  [[nodiscard]] int64_t row_pitch(int input) const {
+  [[nodiscard]] int64_t row_pitch() const {
     const bool by_groups = schedule_.loop == Loop::rows;
     if (schedule_.line_rows > 1 && axes_[outer_rank_].extent >= 2 * line_rows_) {
-      return line_rows_ * stride(input, axes_[outer_rank_]);
+      return line_rows_ * axes_[outer_rank_].stride;
     }
     for (int i = outer_rank_ - 1; i >= 0; --i) {
       if (axes_[i].fused->reduced != by_groups && axes_[i].extent > 1) {
-        return stride(input, axes_[i]);
+        return axes_[i].stride;
       }
     }
     return 0;
   }
 
   void lay_out_input(int input) {
+    place_input(input);
     InputLayout& layout = layout_.inputs[input];
     OffsetList<int64_t> kept(arena_.take<int64_t>(layout_.groups), 0);
     OffsetList<int64_t> reduced(arena_.take<int64_t>(layout_.rows), 0);
     if (schedule_.line_rows > 1) {
       const int64_t whole_lines = axes_[outer_rank_].extent / line_rows_;
-      const int64_t line_stride = line_rows_ * stride(input, axes_[outer_rank_]);
+      const int64_t line_stride = line_rows_ * axes_[outer_rank_].stride;
       reduced.add_axis(whole_lines, line_stride);
       if (const int64_t count = layout_.joined.leftover_rows; count > 0) {
         OffsetList<int64_t> leftover(arena_.take<int64_t>(count), whole_lines * line_stride);
-        add_outer_axes(leftover, input, true);
+        add_outer_axes(leftover, true);
         layout.leftover = leftover.offsets();
       }
     }
-    add_outer_axes(kept, input, false);
-    add_outer_axes(reduced, input, true);
+    add_outer_axes(kept, false);
+    add_outer_axes(reduced, true);
     layout.kept = kept.offsets();
     layout.reduced = reduced.offsets();
-    layout.staging = schedule_.staged[input] ? &staging(walk_.bindings.inputs[input]) : nullptr;
-    layout.prefetch = choose_prefetch(schedule_.loop, footprint(input), layout_.pace, tuning_);
+    layout.prefetch = is_streamed(schedule_.staging[input])
+                          ? choose_prefetch(schedule_.loop, footprint(input), layout_.pace, tuning_)
+                          : Prefetch();
     if (layout_.pace.interleaves_rows) layout.reduced = interleaved(layout.reduced);
   }
 
@@ -156,20 +238,20 @@ class LayoutMaker {
     return mixed;
   }
 
-  void add_outer_axes(OffsetList<int64_t>& list, int input, bool reduced) const {
+  void add_outer_axes(OffsetList<int64_t>& list, bool reduced) const {
     for (int i = outer_rank_ - 1; i >= 0; --i) {
       if (axes_[i].fused->reduced == reduced) {
-        list.add_axis(axes_[i].extent, stride(input, axes_[i]));
+        list.add_axis(axes_[i].extent, axes_[i].stride);
       }
     }
   }
 
   [[nodiscard]] Footprint footprint(int input) const {
     const Binding& binding = walk_.bindings.inputs[input];
-    Footprint footprint{.is_staged = schedule_.staged[input],
+    Footprint footprint{.is_staged = schedule_.staging[input] != Staging::none,
                         .groups = layout_.groups,
                         .line_bytes = layout_.length * read_bytes(input),
-                        .row_pitch = row_pitch(input),
+                        .row_pitch = row_pitch(),
                         .next_tile = 0};
     for (int axis = 0; axis < rank_; ++axis) {
       const core::Axis& fused = schedule_.fused.storage[axis];
@@ -222,7 +304,7 @@ class LayoutMaker {
     if (kernel.reads_first) {
       const DType dtype = bindings.inputs[0].lanes;
       layout_.first = &per_output(Direction::gather, {0, dtype, std::endian::native, dtype},
-                                  [&](const TileAxis& axis) { return stride(0, axis); });
+                                  [&](const TileAxis& axis) { return axis.stride; });
     }
     if (kernel.reads_mean_per_output) {
       layout_.mean = &per_output(Direction::gather, bindings.mean_per_output, 1);
@@ -240,15 +322,33 @@ class LayoutMaker {
 
   Transfer& new_transfer(Direction direction, const Binding& binding) {
     return arena_.make<Transfer>(walk_.target, direction, binding.dtype, binding.byte_order,
-                                 binding.lanes, arena_.take<CopyAxis>(rank_));
+                                 binding.lanes, arena_.take<CopyAxis>(rank_ + 1));
   }
 
-  const Transfer& staging(const Binding& input) {
-    Transfer& transfer = new_transfer(Direction::gather, input);
-    for (const TileAxis& axis : std::span(axes_, rank_)) {
-      transfer.add_axis(axis.extent, axis.fused->stride[input.slot], axis.element_step);
+  const Transfer& staging(int input) {
+    const Staging kind = schedule_.staging[input];
+    const int64_t lanes = walk_.target.vector_bytes / walk_.kernel.lane_bytes;
+    int64_t elements = kind == Staging::vectors ? lanes : 1;
+    for (int i = rank_ - 1; i >= 0; --i) {
+      TileAxis& axis = axes_[i];
+      const bool is_within_line = i >= rank_ - schedule_.line_rank;
+      const bool is_repeated = axis.source_stride == 0 && kind != Staging::tile &&
+                               !(is_within_line && kind == Staging::distinct);
+      axis.staged_extent = is_repeated ? 1 : axis.extent;
+      if (is_repeated && i >= outer_rank_ && kind == Staging::distinct) {
+        axis.staged_extent = line_rows_;
+      }
+      axis.staged_step = elements;
+      axis.stride = is_repeated ? 0 : elements * read_bytes(input);
+      elements *= axis.staged_extent;
     }
-    transfer.prepare(layout_.outputs * layout_.terms);
+    Transfer& transfer = new_transfer(Direction::gather, walk_.bindings.inputs[input]);
+    for (const TileAxis& axis : std::span(axes_, rank_)) {
+      transfer.add_axis(axis.staged_extent, axis.source_stride, axis.staged_step);
+    }
+    if (kind == Staging::vectors) transfer.add_axis(lanes, 0, 1);
+    transfer.prepare(elements);
+    layout_.inputs[input].staged_elements = elements;
     return transfer;
   }
 

@@ -15,7 +15,9 @@ struct InputLayout {
   const int64_t* kept;
   const int64_t* reduced;
   const int64_t* leftover;  ///< The reduced offsets of the leftover lines, if there are any.
-  const Transfer* staging;  ///< Null if the input is read in place.
+  const Transfer* staging;  ///< Null if the input is read in place, or from a table.
+  const std::byte* table;   ///< What the loops read of an input that is the same in every tile.
+  int64_t staged_elements;
   Prefetch prefetch;
 };
 
@@ -46,6 +48,7 @@ struct TileLayout {
   Pace pace;
   std::array<InputLayout, kMaxInputs> inputs;
   JoinedRows joined;
+  TilePositions positions;  ///< If the kernel reads them. `first` counts from the tile's cursor.
 
   // These move one value for each output, between a plane and a tensor. Unused ones are not set.
   const Transfer* first;

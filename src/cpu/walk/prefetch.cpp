@@ -30,7 +30,7 @@ Pace choose_pace(const Schedule& schedule, int64_t rows, int64_t line_bytes, int
   } else if (line_bytes * tuning.min_rows_per_visit <= tuning.visit_bytes) {
     pace.has_short_lines = true;
     pace.rows_per_visit = std::max(pace.rows_per_visit, tuning.visit_bytes / (line_bytes * inputs));
-    pace.interleaves_rows = !schedule.staged[0] && rows >= 2 * pace.rows_per_visit;
+    pace.interleaves_rows = schedule.staging[0] == Staging::none && rows >= 2 * pace.rows_per_visit;
     if (pace.interleaves_rows) pace.rows_per_visit -= pace.rows_per_visit % Tuning::streams;
   } else {
     // Each long line is a stream from memory, and the hardware follows only so many.

@@ -25,10 +25,10 @@ void ScratchLayout::lay_out(const Walk& walk) {
   }
 
   int64_t spare_bytes = full.outputs * sizeof(double);
-  for (int i = 0; i < kernel.input_count; ++i) {
-    if (!walk.schedule.staged[i]) continue;
+  for (int i = 0; i < walk.bindings.input_count; ++i) {
+    if (full.inputs[i].staging == nullptr) continue;
     const Binding& input = walk.bindings.inputs[i];
-    const int64_t elements = full.outputs * full.terms;
+    const int64_t elements = full.inputs[i].staged_elements;
     staged[i] = take(1, elements * size_of(input.lanes));
     if (input.dtype != input.lanes) {
       spare_bytes = std::max(spare_bytes, elements * size_of(input.dtype));
@@ -38,8 +38,9 @@ void ScratchLayout::lay_out(const Walk& walk) {
 
   if (walk.schedule.loop != Loop::joined_rows) return;
   const int64_t joined_bytes = full.groups * full.length * lane_bytes;
-  joined_context = take(kMaxFoldContexts, joined_bytes);
-  for (Region& sums : joined_sums) sums = take(kMaxFoldSums, joined_bytes);
+  joined_context = take(std::min(kMaxFoldContexts, kernel.work_planes), joined_bytes);
+  for (Region& sums : joined_sums)
+    sums = take(std::min(kMaxFoldSums, kernel.work_planes), joined_bytes);
 }
 
 }  // namespace axisfold::cpu

@@ -36,14 +36,19 @@ Tile::Tile(const Walk& walk, const TileCursor& cursor, const core::Addresses& ad
       layout_(*cursor.layout),
       addresses_(addresses),
       scratch_(scratch) {
-  for (int i = 0; i < walk.kernel.input_count; ++i) {
+  for (int i = 0; i < walk.bindings.input_count; ++i) {
     const InputLayout& input = layout_.inputs[i];
-    data_[i] = source(walk.bindings.inputs[i].slot);
+    data_[i] = input.table != nullptr ? input.table : source(walk.bindings.inputs[i].slot);
     if (input.staging == nullptr) continue;
     std::byte* staged = walk.scratch.staged[i].in(scratch).base;
     input.staging->gather(staged, data_[i], walk.scratch.spare.in(scratch).base,
                           input.prefetch.while_staging);
     data_[i] = staged;
+  }
+  for (int i = 0; i < walk.choice.screen_count; ++i) {
+    const Screen& screen = walk.choice.screens[i];
+    screen.apply(walk.scratch.staged[screen.changes].in(scratch).base,
+                 data_[walk.kernel.input_count + i], layout_.outputs * layout_.terms);
   }
 }
 
@@ -55,8 +60,11 @@ const Arguments& Tile::arguments() const { return walk_.choice.arguments; }
 
 bool Tile::is_lone() const { return walk_.has_lone_tiles; }
 
-bool Tile::wants(Statistic statistic) const {
-  return std::ranges::find(walk_.statistics, statistic) != walk_.statistics.end();
+bool Tile::wants(Statistic statistic) const { return walk_.statistics.has(statistic); }
+
+TilePositions Tile::positions() const {
+  const int slot = walk_.bindings.inputs[walk_.bindings.position_input].slot;
+  return {cursor_.offset[slot] + layout_.positions.first, layout_.positions.axes};
 }
 
 const std::byte* Tile::source(int slot) const { return addresses_[slot] + cursor_.offset[slot]; }
@@ -78,7 +86,8 @@ Lines Tile::lines(Planes context, Planes sums) const {
     if (input.prefetch.from_source) {
       distance += bytes_between(data_[i], source(walk_.bindings.inputs[i].slot));
     }
-    lines.input[i] = {data_[i], input.kept, input.reduced, distance};
+    lines.input[i] = {data_[i], input.kept, input.reduced, distance,
+                      walk_.schedule.staging[i] == Staging::vectors ? 0 : -1};
   }
   lines.groups = layout_.groups;
   lines.rows = layout_.rows;

@@ -32,6 +32,8 @@ class Tile {
   void first(DType dtype, std::byte* to) const;
   /// Writes the mean that the caller gave for each output, as a double.
   void mean(std::byte* doubles) const;
+  /// For a kernel that reads `Role::position`.
+  [[nodiscard]] TilePositions positions() const;
 
   [[nodiscard]] Lines lines(Planes context, Planes sums) const;
 

@@ -7,13 +7,22 @@
 namespace axisfold::cpu {
 namespace {
 
-Bindings bind_inputs(const core::Problem& problem, const Kernel& kernel) {
+Bindings bind_inputs(const core::Problem& problem, const Choice& choice) {
+  const Kernel& kernel = *choice.kernel;
   const auto bind = [&](Role role, DType source) {
-    return Binding::of(problem.slot(role), *problem.tensors().inputs[role], source);
+    const int slot = problem.slot(role);
+    if (role == Role::position || slot == core::kAbsentSlot) {
+      return Binding{slot, source, std::endian::native, source};
+    }
+    return Binding::of(slot, *problem.tensors().inputs[role], source);
   };
   Bindings bindings;
-  for (int i = 0; i < kernel.input_count; ++i) {
-    bindings.inputs[i] = bind(kernel.inputs[i].role, kernel.inputs[i].source);
+  bindings.input_count = kernel.input_count + choice.screen_count;
+  for (int i = 0; i < bindings.input_count; ++i) {
+    const KernelInput& input =
+        i < kernel.input_count ? kernel.inputs[i] : choice.screens[i - kernel.input_count].input;
+    bindings.inputs[i] = bind(input.role, input.source);
+    if (input.role == Role::position) bindings.position_input = i;
   }
   if (kernel.reads_mean_per_output) bindings.mean_per_output = bind(Role::mean, DType::float64);
   if (problem.signature().destination == core::Destination::state) {
@@ -22,13 +31,22 @@ Bindings bind_inputs(const core::Problem& problem, const Kernel& kernel) {
   return bindings;
 }
 
-Demands demands_of(const Kernel& kernel, const Bindings& bindings, const Target& target) {
+Demands demands_of(const Choice& choice, const Bindings& bindings, const Target& target) {
+  const Kernel& kernel = *choice.kernel;
   Demands demands;
-  demands.input_count = kernel.input_count;
+  demands.input_count = bindings.input_count;
   demands.work_bytes = kernel.is_light ? size_of(kernel.inputs[0].source) : kernel.lane_bytes;
-  for (int i = 0; i < kernel.input_count; ++i) {
+  for (int i = 0; i < bindings.input_count; ++i) {
     const Binding& input = bindings.inputs[i];
-    demands.inputs[i] = {input.slot, size_of(input.dtype), size_of(input.lanes), input.converts()};
+    demands.inputs[i] = {.slot = input.slot,
+                         .stored_bytes = size_of(input.dtype),
+                         .read_bytes = size_of(input.lanes),
+                         .converts = input.converts(),
+                         .is_screened = i >= kernel.input_count,
+                         .is_position = i == bindings.position_input};
+  }
+  for (int i = 0; i < choice.screen_count; ++i) {
+    demands.inputs[choice.screens[i].changes].is_screened = true;
   }
   demands.lane_bytes = kernel.lane_bytes;
   demands.lanes = target.vector_bytes / kernel.lane_bytes;
@@ -37,6 +55,7 @@ Demands demands_of(const Kernel& kernel, const Bindings& bindings, const Target&
   demands.max_terms = kernel.max_terms;
   demands.max_chain = kernel.max_chain;
   demands.work_planes = kernel.work_planes;
+  demands.planes = kernel.work_planes + 2 * kernel.algebra->fields;
   demands.rereads = kernel.rereads;
   return demands;
 }
@@ -48,9 +67,10 @@ Walk::Walk(const core::Problem& problem, const Tuning& tuning)
       choice(target.choose(problem.signature())),
       kernel(*choice.kernel),
       statistics(problem.signature().row().results),
-      bindings(bind_inputs(problem, kernel)),
-      schedule(problem, demands_of(kernel, bindings, target), tuning),
-      has_lone_tiles(schedule.term_tiles == 1 && bindings.state_slot < 0) {}
+      bindings(bind_inputs(problem, choice)),
+      schedule(problem, demands_of(choice, bindings, target), tuning),
+      has_lone_tiles(schedule.term_tiles == 1 && bindings.state_slot < 0 && !choice.needs_states &&
+                     kernel.finisher != nullptr) {}
 
 void Walk::lay_out_tiles(const Tuning& tuning, core::Arena& arena) {
   const core::Fused& fused = schedule.fused;

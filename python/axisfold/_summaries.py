@@ -1,0 +1,93 @@
+"""Counts and summaries of data with gaps, and the data in its own summary's units."""
+
+from typing import Any, NamedTuple
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from axisfold import _core
+from axisfold._arrays import Array, Axis, as_array, as_correction, as_float, as_out, is_dask
+from axisfold._core import reduce
+from axisfold._operands import operands
+
+
+class Description(NamedTuple):
+    """What `describe` returns."""
+
+    count: Any  # type: ignore[assignment]  # It hides the tuple's method, as the name is wanted.
+    mean: Any
+    std: Any
+    min: Any
+    max: Any
+
+
+# Pickles name the class by its public path.
+Description.__module__ = "axisfold"
+
+
+def nancount(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    keepdims: bool = False,
+    out: Array | None = None,
+    where: ArrayLike = True,
+) -> Any:
+    """How many elements along `axis` are not NaN, as int64. The arguments are those of `sum`.
+
+    >>> af.nancount([[1.0, np.nan], [3.0, np.inf]], axis=0)
+    array([2, 1])
+    """
+    extras = None if where is True else operands(x, where)
+    return reduce("nancount", x, axis, keepdims, out, None, 0.0, extras)
+
+
+def describe(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    correction: float = 0,
+    ddof: float | None = None,
+    keepdims: bool = False,
+    where: ArrayLike = True,
+) -> Description:
+    """`nancount`, `nanmean`, `nanstd`, `nanmin` and `nanmax`, from one pass.
+
+    Floats with no value give a count of 0 and NaN. Integers with none raise `ValueError`.
+
+    >>> summary = af.describe([[1, 5], [3, np.nan]], axis=0)
+    >>> summary.count, summary.std, summary.max
+    (array([2, 1]), array([1., 0.]), array([3., 5.]))
+    """
+    extras = None if where is True else operands(x, where)
+    correction = as_correction(correction, ddof)
+    return Description(*reduce("describe", x, axis, keepdims, None, None, correction, extras))
+
+
+def standardize(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    eps: float = 0,
+    correction: float = 0,
+    ddof: float | None = None,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+) -> Any:
+    """`(x - mean) / sqrt(var + eps)` along `axis`, in the shape of `x`. Integers give float64.
+
+    The statistics leave out NaN, which stays NaN, and what `where` does not select, which is still
+    standardized. A constant slice gives 0. The mean is not rounded first, so a large one costs no
+    accuracy. `out` may be `x`.
+
+    >>> af.standardize(np.float32([2**24 - 1, np.nan, 2**24 - 2]))
+    array([ 1., nan, -1.], dtype=float32)
+    """
+    correction = as_correction(correction, ddof)
+    extras = operands(x, where) | {"eps": as_float(eps, "eps")}
+    if is_dask(x):
+        from axisfold import _dask
+
+        return _dask.standardize(x, axis, out, dtype, correction, extras)
+    result = _core.standardize(as_array(x), axis, as_out(out), dtype, correction, extras)
+    return result if out is None else out

@@ -1,0 +1,62 @@
+#include "api/aligned.hpp"
+
+namespace axisfold::api {
+namespace {
+
+/// Spreads a view's axes over `rank` axes. The others, where `is_new(axis)`, get size 1.
+template <class AnyView, class IsNew>
+AnyView with_rank(const AnyView& view, int rank, const IsNew& is_new) {
+  Dims shape;
+  Dims strides;
+  for (int axis = 0, own = 0; axis < rank; ++axis) {
+    shape.push_back(is_new(axis) ? 1 : view.shape()[own]);
+    strides.push_back(is_new(axis) ? 0 : view.byte_strides()[own++]);
+  }
+  return review(view, shape, strides);
+}
+
+}  // namespace
+
+AlignedRequest::AlignedRequest(const core::Request& given) : request(given) {
+  const int rank = given.x().rank();
+  for (int index = 0; index < core::kRoles; ++index) {
+    const auto role = static_cast<core::Role>(index);
+    const View* input = given.tensors.inputs[role];
+    if (input == nullptr) continue;
+    const int first = given.first_axis_of(role);
+    set_input(role, with_rank(*input, rank, [&](int axis) {
+                return axis < first || axis >= first + input->rank();
+              }));
+  }
+  for (int i = 0; i < core::kMaxResults && given.tensors.outputs[i] != nullptr; ++i) {
+    set_output(i, with_rank(*given.tensors.outputs[i], rank, [&](int axis) {
+                 return !given.keepdims && core::is_reduced(given.reduced, axis);
+               }));
+  }
+  request.keepdims = true;
+}
+
+AlignedRequest::AlignedRequest(const AlignedRequest& whole, const Slab& slab)
+    : request(whole.request) {
+  for (int role = 0; role < core::kRoles; ++role) {
+    if (const View* input = whole.request.tensors.inputs[role]) {
+      set_input(static_cast<core::Role>(role), cut(*input, slab));
+    }
+  }
+  for (int i = 0; i < core::kMaxResults; ++i) {
+    if (const MutableView* output = whole.request.tensors.outputs[i])
+      set_output(i, cut(*output, slab));
+  }
+}
+
+void AlignedRequest::set_input(core::Role role, const View& view) {
+  inputs_[role] = std::make_unique<View>(view);
+  request.tensors.inputs[role] = inputs_[role].get();
+}
+
+void AlignedRequest::set_output(int index, const MutableView& view) {
+  outputs_.at(index) = std::make_unique<MutableView>(view);
+  request.tensors.outputs.at(index) = outputs_[index].get();
+}
+
+}  // namespace axisfold::api

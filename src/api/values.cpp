@@ -1,0 +1,97 @@
+#include "api/values.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "api/reduce.hpp"
+#include "api/slabs.hpp"
+#include "axisfold/reductions.hpp"
+#include "core/checks.hpp"
+
+namespace axisfold::api {
+namespace {
+
+using core::Role;
+
+/// Without the repeats of a broadcast.
+View distinct_elements(const View& view) {
+  Dims shape = view.shape();
+  for (int i = 0; i < view.rank(); ++i) {
+    if (view.byte_strides()[i] == 0) shape[i] = std::min<std::int64_t>(shape[i], 1);
+  }
+  return review(view, shape, view.byte_strides());
+}
+
+bool lies_between(const View& values, Bound low, Bound high) {
+  bool holds = false;
+  all_between(distinct_elements(values), low, high, holds);
+  return holds;
+}
+
+/// Names the least weight, or else the greatest. Either is NaN if any weight is.
+[[noreturn]] void fail_weights(const View& given) {
+  const View weights = distinct_elements(given);
+  std::int64_t flat = 0;
+  (lies_between(weights, 0, std::numeric_limits<double>::infinity()) ? argmax : argmin)(weights,
+                                                                                        flat, {});
+  const Dims index = core::unravel(flat, weights.shape());
+  std::int64_t offset = 0;
+  for (int i = 0; i < index.size(); ++i) offset += index[i] * weights.byte_strides()[i];
+  double value = 0;
+  sum(review(weights, {}, {}, offset), value);
+  core::fail("weights holds " + core::to_text(value) + " at " + core::to_text(index) +
+             ", but a weight must be finite and not negative");
+}
+
+/// `allnan` finds the outputs with nothing selected, and stops at the first term that is.
+void check_some_selected(const core::Request& request, const core::Signature& signature) {
+  AlignedRequest whole(
+      {.op = core::Op::allnan, .tensors = {request.tensors.inputs}, .reduced = request.reduced});
+  if (!checks_values_of_x(signature)) {
+    whole.set_input(Role::x, distinct_elements(*whole.request.tensors.inputs[Role::where]));
+    whole.set_input(Role::where, whole.request.x());
+  }
+  for_each_slab(whole.request.x(), request.reduced, {1}, [&](const Slab& slab) {
+    AlignedRequest part(whole, slab);
+    const Dims shape = core::output_shape(slab.shape, request.reduced, true);
+    std::vector<std::uint8_t> is_empty(View(nullptr, DType::uint8, shape).size());
+    part.set_output(0, {is_empty, shape});
+    plan_and_run(part.request);
+    if (std::memchr(is_empty.data(), 1, is_empty.size()) == nullptr) return;
+    Dims index = core::unravel(std::ranges::find(is_empty, 1) - is_empty.begin(), shape);
+    for (int i = 0; i < index.size(); ++i) index[i] += slab.start[i];
+    core::fail_nothing_selected(signature, core::output_shape(index, request.reduced, false));
+  });
+}
+
+}  // namespace
+
+bool checks_values_of_x(const core::Signature& signature) {
+  return signature.row().skips_nan && core::is_float(signature.x()) &&
+         signature.needs_selected_term();
+}
+
+void check_values(const core::Request& request, const core::Signature& signature) {
+  core::check_inputs(request.tensors);
+  // A mean is used as given, and is held in doubles.
+  constexpr std::int64_t kExactLimit = std::int64_t{1} << 53;
+  const View* mean = request.tensors.inputs[Role::mean];
+  if (mean != nullptr && (mean->dtype() == DType::int64 || mean->dtype() == DType::uint64) &&
+      !lies_between(*mean, -kExactLimit, kExactLimit)) {
+    core::fail(
+        "mean holds an integer beyond 2^53, which float64 would round: subtract it from x first");
+  }
+  const View* weights = request.tensors.inputs[Role::weights];
+  if (weights != nullptr && !lies_between(*weights, 0, std::numeric_limits<double>::max())) {
+    fail_weights(*weights);
+  }
+  // A state may take in more terms later, so it is checked when it is finished.
+  if (signature.may_leave_terms_out() && signature.needs_selected_term() &&
+      request.destination == core::Destination::outputs && request.x().size() > 0) {
+    check_some_selected(request, signature);
+  }
+}
+
+}  // namespace axisfold::api

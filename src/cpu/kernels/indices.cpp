@@ -1,0 +1,206 @@
+// argmin and argmax, with and without NaN. As in extremes.cpp, an element becomes a signed integer,
+// its rank. Here the wanted extreme always has the least rank, and elements that tie have the same:
+// both zeros, all NaNs, and all true bytes. Each term's position is read as a second input, so the
+// first in index order wins, in whatever order the loops go through memory.
+
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "cpu/bit_range.hpp"
+#include "cpu/kernels/assemble.hpp"
+
+AXISFOLD_TARGET_BEGIN
+namespace {
+
+/// As bits of a lane.
+struct IndexConstants {
+  std::uint64_t shift;
+  std::uint64_t floor;   ///< Lower ranks are raised to it.
+  std::int64_t ceiling;  ///< Higher ranks are true bytes, which are lowered, or NaNs to skip.
+  bool is_float;
+  bool seeks_greatest;
+};
+
+/// Of each two pairs of a rank and a position, the one that comes first.
+template <class V>
+HWY_INLINE auto comes_before(const Pack<V, 2>& a, const Pack<V, 2>& b) {
+  return hn::Or(a[0] < b[0], hn::And(a[0] == b[0], a[1] < b[1]));
+}
+
+template <class V>
+HWY_INLINE Pack<V, 2> earlier(const Pack<V, 2>& a, const Pack<V, 2>& b) {
+  const auto takes_b = comes_before(b, a);
+  return {hn::Min(a[0], b[0]), hn::IfThenElse(takes_b, b[1], a[1])};
+}
+
+/// The least rank, and the least index that has it.
+struct FirstLeast {
+  using Lane = std::int64_t;
+  using D = Full<Lane>;
+  using Fields = std::tuple<Lane, Lane>;
+  using State = Pack<hn::Vec<D>, 2>;
+  static constexpr std::array kLoneStatistics{Statistic::index};
+  static constexpr std::array kStatistics{Statistic::index, Statistic::some};
+  static constexpr Lane kNone = std::numeric_limits<Lane>::max();
+
+  static HWY_INLINE State identity() { return {hn::Set(D(), kNone), hn::Set(D(), kNone)}; }
+  static HWY_INLINE State merge(const State& a, const State& b) { return earlier(a, b); }
+
+  /// `some` is whether there is an index.
+  template <Statistic kStatistic>
+  static HWY_INLINE hn::Vec<D> finish(const State& state, const Arguments& arguments) {
+    if constexpr (kStatistic == Statistic::index) return state[1];
+    const auto is_nan = state[0] > hn::Set(D(), arguments.own_as<IndexConstants>().ceiling);
+    return hn::IfThenZeroElse(hn::Or(is_nan, state[1] == hn::Set(D(), kNone)), hn::Set(D(), 1));
+  }
+};
+
+/// Turns positions within a tile into indices. The largest `Position` stands for none.
+template <class Position>
+void write_indices(const TilePositions& tile, const Position* HWY_RESTRICT positions,
+                   int64_t* HWY_RESTRICT indices, int64_t count) {
+  constexpr Position kNone = std::numeric_limits<Position>::max();
+  if (tile.axes.size() <= 1) {
+    const int64_t first = tile.first;
+    const int64_t stride = tile.axes.empty() ? 0 : tile.axes[0].stride;
+    for (int64_t i = 0; i < count; ++i) {
+      indices[i] = positions[i] == kNone ? FirstLeast::kNone : first + positions[i] * stride;
+    }
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    auto rest = static_cast<std::uint32_t>(positions[i]);
+    int64_t index = tile.first;
+    for (const IndexAxis& axis : tile.axes) {
+      index += rest % static_cast<std::uint32_t>(axis.extent) * axis.stride;
+      rest /= static_cast<std::uint32_t>(axis.extent);
+    }
+    indices[i] = positions[i] == kNone ? FirstLeast::kNone : index;
+  }
+}
+
+/// Bytes are widened, so that a lane can hold a position.
+template <class Source>
+using RankOf = std::conditional_t<sizeof(Source) == 1, std::int16_t, Source>;
+
+template <class Source, class Selection>
+struct Indices : KernelDefaults {
+  using Algebra = FirstLeast;
+  using Lane = RankOf<Source>;
+  using In = Reads<Source, Selection, Lane>;
+  enum Plane : int { kRank, kPosition, kIndex, kWorkPlanes };
+  static constexpr int kContexts = 0, kSums = 2;
+  static constexpr Role kSecondRole = Role::position;
+  static constexpr bool kIsCommon = !In::kSkips && sizeof(Source) >= 4;
+  // These bound the table of positions, which is made for each call and should stay in L1.
+  static constexpr int64_t kMaxTerms = 16 * kKiB / sizeof(Lane);
+  static constexpr int64_t kMaxChain = 1 << 9;
+  static constexpr Lane kLast = std::numeric_limits<Lane>::max();
+
+  explicit Indices(const Arguments& arguments) : Indices(arguments.own_as<IndexConstants>()) {}
+  explicit Indices(const IndexConstants& constants)
+      : signed_bits(constants.is_float ? -1 : 0),
+        magnitude_bits(constants.is_float ? kLast : -1),
+        direction(constants.seeks_greatest ? -1 : 0),
+        shift(static_cast<Lane>(constants.shift)),
+        floor(static_cast<Lane>(constants.floor)),
+        ceiling(static_cast<Lane>(constants.ceiling)) {}
+
+  template <class V>
+  [[nodiscard]] HWY_INLINE V rank_of(V bits) const {
+    const hn::DFromV<V> d;
+    // All ones where the magnitude is to be negated.
+    const V negate = hn::Xor(hn::And(hn::BroadcastSignBit(bits), hn::Set(d, signed_bits)),
+                             hn::Set(d, direction));
+    const V key = hn::Xor(hn::And(bits, hn::Set(d, magnitude_bits)), negate) - negate;
+    const V rank = hn::Max(key + hn::Set(d, shift), hn::Set(d, floor));
+    return sizeof(Source) == 1 ? hn::Min(rank, hn::Set(d, ceiling)) : rank;
+  }
+
+  template <class D>
+  static HWY_INLINE Pack<hn::Vec<D>, 2> identity(D d) {
+    return {hn::Set(d, kLast), hn::Set(d, kLast)};
+  }
+  template <class V>
+  static HWY_INLINE Pack<V, 2> combine(const Pack<V, 2>& a, const Pack<V, 2>& b) {
+    return earlier(a, b);
+  }
+  template <class V, class Pick>
+  HWY_INLINE void step(Pack<V, 2>& first, const Pack<V, 0>& /*context*/, const Pick& pick, V bits,
+                       V position) const {
+    const V last = hn::Set(hn::DFromV<V>(), kLast);
+    first = earlier(first, {pick.or_else(rank_of(bits), last), pick.or_else(position, last)});
+  }
+
+  static void scan(Tile& tile, Planes work) {
+    tile.fold(kFold<Indices>, work, work);
+    write_indices(tile.positions(), work.at<Lane>(kPosition), work.at<int64_t>(kIndex),
+                  tile.outputs());
+  }
+  static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
+    const Algebra::D d;
+    const std::byte* ranks = work.at(kRank) + lane * sizeof(Lane);
+    const auto index = load_plane(d, work, kIndex, lane);
+    if constexpr (sizeof(Lane) == 2) {
+      return {hn::PromoteTo(d, load_as<Lane>(hn::Rebind<std::int32_t, Algebra::D>(), ranks)),
+              index};
+    } else {
+      return {load_as<Lane>(d, ranks), index};
+    }
+  }
+
+  Lane signed_bits;
+  Lane magnitude_bits;
+  Lane direction;
+  Lane shift;
+  Lane floor;
+  Lane ceiling;
+};
+
+template <class Selection>
+const Kernel* indices_of(DType x) {
+  if (size_of(x) == 1) return &kKernel<Indices<std::int8_t, Selection>>;
+  if (size_of(x) == 2) return &kKernel<Indices<std::int16_t, Selection>>;
+  if (size_of(x) == 4) return &kKernel<Indices<std::int32_t, Selection>>;
+  return &kKernel<Indices<std::int64_t, Selection>>;
+}
+
+IndexConstants index_constants(DType x, bool skips_nan, bool seeks_greatest) {
+  const std::uint64_t sign = std::uint64_t{1} << (8 * std::max<int64_t>(size_of(x), 2) - 1);
+  const auto widened = [sign](std::uint64_t rank) {
+    return static_cast<std::int64_t>(((rank & (2 * sign - 1)) ^ sign) - sign);
+  };
+  IndexConstants constants{.shift = 0,
+                           .floor = sign,
+                           .ceiling = widened(sign - 1),
+                           .is_float = core::is_float(x),
+                           .seeks_greatest = seeks_greatest};
+  if (!core::is_float(x)) {
+    // The least integer has no negative, but -1 - x is in range for all.
+    constants.shift = (core::is_signed_integer(x) ? 0 : sign) - (seeks_greatest ? 1 : 0);
+    if (x == DType::boolean && seeks_greatest) constants.floor = constants.shift - 1;
+    if (x == DType::boolean && !seeks_greatest) constants.ceiling = widened(constants.shift + 1);
+  } else if (const std::uint64_t infinity = infinity_bits(x); skips_nan) {
+    constants.shift = sign + infinity;
+    constants.ceiling = widened(constants.shift + infinity);
+  } else {
+    constants.shift = sign - 1 - infinity;
+    constants.floor = constants.shift - infinity - 1;
+  }
+  return constants;
+}
+
+Choice first_extreme(const Signature& signature, bool seeks_greatest) {
+  const DType x = signature.x();
+  return {signature.has(Role::where) ? indices_of<SelectMasked>(x) : indices_of<SelectAll>(x),
+          Arguments::of(signature, index_constants(x, signature.row().skips_nan, seeks_greatest))};
+}
+
+}  // namespace
+
+Choice first_least(const Signature& signature) { return first_extreme(signature, false); }
+
+Choice first_greatest(const Signature& signature) { return first_extreme(signature, true); }
+
+AXISFOLD_TARGET_END

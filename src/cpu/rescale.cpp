@@ -1,0 +1,185 @@
+#include "cpu/rescale.hpp"
+
+#include <algorithm>
+
+#include "core/arena.hpp"
+#include "cpu/schedule/schedule.hpp"
+#include "cpu/threads/threads.hpp"
+#include "cpu/walk/transfer.hpp"
+
+namespace axisfold::cpu {
+namespace {
+
+/// Goes through x a box at a time. Whatever is not dense in a box is moved through a buffer.
+class Rescaler {
+ public:
+  Rescaler(const View& x, const std::array<const View*, 4>& coefficients, const MutableView& out,
+           core::Arena& arena)
+      : x_(x), coefficients_(coefficients), out_(out), fused_(fuse(x, *coefficients[0], out)) {
+    if (fused_.rank == 0) fused_.storage[fused_.rank++] = {1, false, {}};
+    choose_box();
+    const int64_t size = fused_.storage[cut_].size;
+    moves_ = {moves_for(extent_, arena), moves_for(size - (pieces_ - 1) * extent_, arena)};
+  }
+
+  void run(core::Arena& arena) const {
+    int64_t boxes = pieces_;
+    for (int i = 0; i < cut_; ++i) boxes *= fused_.storage[i].size;
+    const int64_t box_work = moves_[0].count * int64_t{sizeof(double)};
+    const int64_t tasks =
+        std::clamp<int64_t>(boxes * box_work / kTuning.min_task_work, 1, kTuning.max_tasks);
+    const int threads = tasks > 1 ? thread_count() : 1;
+    const int64_t pitch = Planes::pitch_for(box_work);
+    std::byte* const scratch =
+        arena.take_bytes(std::min<int64_t>(tasks, threads) * kPlanes * pitch);
+    const int64_t round = threads * (kTuning.round_bytes / box_work);
+    for (int64_t first = 0; first < boxes; first += round) {
+      if (first > 0) poll_context();
+      const int64_t count = std::min(round, boxes - first);
+      parallel_for(tasks, threads, [&](int64_t task, int thread) {
+        run_boxes(first + count * task / tasks, first + count * (task + 1) / tasks,
+                  {scratch + thread * kPlanes * pitch, pitch});
+      });
+    }
+  }
+
+ private:
+  enum Operand : int { kX, kCoefficient, kOut };
+  enum Plane : int { kStaged = 4, kResult, kSpare, kPlanes };
+
+  /// For boxes of one size.
+  struct Moves {
+    int64_t count;
+    const Transfer* x;
+    const Transfer* coefficient;
+    const Transfer* out;
+  };
+
+  static core::Fused fuse(const View& x, const View& coefficient, const MutableView& out) {
+    Dims strides = coefficient.byte_strides();
+    for (int i = 0; i < x.rank(); ++i) {
+      if (coefficient.shape()[i] == 1) strides[i] = 0;
+    }
+    return core::fuse(x.shape(), 0,
+                      std::array<const Dims*, 3>{&x.byte_strides(), &strides, &out.byte_strides()});
+  }
+
+  /// A box is `extent_` long on the axis `cut_`, and holds all of the axes inside that.
+  void choose_box() {
+    cut_ = fused_.rank - 1;
+    const bool is_one_line = fused_.storage[cut_].size >= Tuning::min_rescaled_line;
+    are_constant_ = is_one_line && fused_.storage[cut_].stride[kCoefficient] == 0;
+    int64_t room = Tuning::rescaled_elements;
+    while (!is_one_line && cut_ > 0 && fused_.storage[cut_].size <= room) {
+      room /= fused_.storage[cut_--].size;
+    }
+    // Whole vectors, where there is room for them.
+    extent_ = std::min(fused_.storage[cut_].size, room < 16 ? room : room & -8);
+    pieces_ = ceil_div(fused_.storage[cut_].size, extent_);
+  }
+
+  [[nodiscard]] DType source() const {
+    const DType x = x_.dtype();
+    if (size_of(x) == 8) return x;
+    return x == DType::float32 || size_of(x) <= 2 ? DType::float32 : DType::float64;
+  }
+  [[nodiscard]] DType result() const {
+    return out_.dtype() == DType::float32 ? DType::float32 : DType::float64;
+  }
+
+  Moves moves_for(int64_t extent, core::Arena& arena) const {
+    int64_t count = extent;
+    for (int i = cut_ + 1; i < fused_.rank; ++i) count *= fused_.storage[i].size;
+    const auto transfer = [&](Operand operand, DType dtype, std::endian order, DType lanes) {
+      auto& made = arena.make<Transfer>(
+          active_target(),
+          operand == kOut ? Transfer::Direction::scatter : Transfer::Direction::gather, dtype,
+          order, lanes, arena.take<CopyAxis>(fused_.rank));
+      int64_t step = count;
+      for (int i = cut_; i < fused_.rank; ++i) {
+        const int64_t size = i == cut_ ? extent : fused_.storage[i].size;
+        made.add_axis(size, fused_.storage[i].stride[operand], step /= size);
+      }
+      made.prepare(count);
+      return &made;
+    };
+    return {count, transfer(kX, x_.dtype(), x_.byte_order(), source()),
+            transfer(kCoefficient, DType::float64, std::endian::native, DType::float64),
+            transfer(kOut, out_.dtype(), out_.byte_order(), result())};
+  }
+
+  void run_boxes(int64_t begin, int64_t end, Planes planes) const {
+    const Target& target = active_target();
+    Rescaling run{.source = source(),
+                  .result = result(),
+                  .count = 0,
+                  .x = nullptr,
+                  .coefficients = {},
+                  .are_constant = are_constant_,
+                  .out = nullptr};
+    int64_t coefficients_at = 0;
+    for (int64_t box = begin; box < end; ++box) {
+      const std::array<int64_t, 3> offset = offsets_of(box);
+      const Moves& moves = moves_[box % pieces_ == pieces_ - 1 ? 1 : 0];
+      // Boxes along a reduced axis have the same coefficients.
+      if (moves.count != run.count || offset[kCoefficient] != coefficients_at) {
+        coefficients_at = offset[kCoefficient];
+        find_coefficients(run, *moves.coefficient, coefficients_at, planes);
+      }
+      run.count = moves.count;
+      run.x = static_cast<const std::byte*>(x_.data()) + offset[kX];
+      if (!moves.x->is_plain_copy()) {
+        moves.x->gather(planes.at(kStaged), run.x, planes.at(kSpare));
+        run.x = planes.at(kStaged);
+      }
+      std::byte* const out = static_cast<std::byte*>(out_.data()) + offset[kOut];
+      run.out = moves.out->is_plain_copy() ? out : planes.at(kResult);
+      target.rescale(run);
+      if (run.out != out) moves.out->scatter(out, run.out, planes.at(kSpare));
+    }
+  }
+
+  [[nodiscard]] std::array<int64_t, 3> offsets_of(int64_t box) const {
+    std::array offset{fused_.offset[kX], fused_.offset[kCoefficient], fused_.offset[kOut]};
+    for (int i = cut_; box != 0; --i) {
+      const core::Axis& axis = fused_.storage[i];
+      const int64_t steps = i == cut_ ? pieces_ : axis.size;
+      const int64_t index = box % steps * (i == cut_ ? extent_ : 1);
+      box /= steps;
+      for (const int operand : {kX, kCoefficient, kOut})
+        offset[operand] += index * axis.stride[operand];
+    }
+    return offset;
+  }
+
+  void find_coefficients(Rescaling& run, const Transfer& transfer, int64_t offset,
+                         Planes planes) const {
+    for (int i = run.source == DType::float64 ? 0 : 1; i < 4; ++i) {
+      run.coefficients[i] = static_cast<const std::byte*>(coefficients_[i]->data()) + offset;
+      if (are_constant_ || transfer.is_plain_copy()) continue;
+      transfer.gather(planes.at(i), run.coefficients[i], nullptr);
+      run.coefficients[i] = planes.at(i);
+    }
+  }
+
+  const View& x_;
+  const std::array<const View*, 4>& coefficients_;
+  const MutableView& out_;
+  core::Fused fused_;
+  int cut_ = 0;
+  int64_t extent_ = 0;
+  int64_t pieces_ = 0;
+  bool are_constant_ = false;        ///< Within a box.
+  std::array<Moves, 2> moves_ = {};  ///< For a whole box, and for the last one along `cut_`.
+};
+
+}  // namespace
+
+void rescale(const View& x, const std::array<const View*, 4>& coefficients,
+             const MutableView& out) {
+  if (x.size() == 0) return;
+  core::Arena arena(core::Arena::Lifetime::call);
+  arena.make<Rescaler>(x, coefficients, out, arena).run(arena);
+}
+
+}  // namespace axisfold::cpu
