@@ -143,6 +143,7 @@ struct IndexAxis {
 struct TilePositions {
   int64_t first;  ///< The index of position 0.
   std::span<const IndexAxis> axes;
+  bool ascend;  ///< Each lane of the loops meets them in their order.
 };
 
 /// What a kernel's scan of one tile has left.

@@ -78,8 +78,17 @@ TEST(Schedule, StagesEachInputOnItsOwn) {
   const Dims shape{1000, 1000};
   const Dims padded{8000, 4};
   const Dims every_second{8000, 8};
-  EXPECT_EQ(with_mean(shape, 1, padded).staged, (std::array{false, false, false, false}));
-  EXPECT_EQ(with_mean(shape, 1, every_second).staged, (std::array{false, true, false, false}));
+  EXPECT_EQ(with_mean(shape, 1, padded).staging[1], Staging::none);
+  EXPECT_EQ(with_mean(shape, 1, every_second).staging[0], Staging::none);
+  EXPECT_EQ(with_mean(shape, 1, every_second).staging[1], Staging::tile);
+}
+
+TEST(Schedule, StagesNoRepeatOfABroadcast) {
+  const Dims shape{4000, 4000};
+  const Schedule by_row = with_mean(shape, 0, {4, 0});
+  EXPECT_EQ(by_row.staging[1], Staging::vectors);
+  EXPECT_GE(by_row.tile_terms, 256) << describe(by_row);
+  EXPECT_EQ(with_mean(shape, 1, {0, 8}).staging[1], Staging::distinct);
 }
 
 TEST(Schedule, GivesAnInputThatLiesAcrossXWholeCacheLines) {

@@ -148,6 +148,30 @@ def _floats(rng, count, dtype, kind):
         return (x * scale).astype(dtype)
 
 
+def weights(rng, shape, dtype):
+    """Some are 0, and they span up to the 2^200 within which the contract holds."""
+    dtype = np.dtype(dtype)
+    if not is_float(dtype):
+        return rng.integers(0, 2 if dtype.kind == "b" else 100, shape).astype(dtype)
+    info = ml_dtypes.finfo(dtype)
+    span = int(min(rng.choice([1, 8, 199]), info.maxexp - info.minexp - 1))
+    top = int(rng.integers(info.minexp + span, info.maxexp)) if rng.random() < 0.3 else min(span, 4)
+    exponents = (
+        rng.choice([0, span - 1], shape) if rng.integers(2) else rng.integers(0, span, shape)
+    )
+    with np.errstate(under="ignore"):
+        made = np.ldexp(rng.uniform(0.5, 1, shape), top - exponents)
+        return np.asarray(made * (rng.random(shape) >= rng.choice([0, 0.3, 0.95]))).astype(dtype)
+
+
+def broadcast_shape(rng, shape):
+    """One that broadcasts to `shape`: often all of it, and otherwise with short or missing axes."""
+    if rng.random() < 0.4:
+        return shape
+    sizes = [size if rng.random() < 0.6 else 1 for size in shape]
+    return tuple(sizes[rng.integers(len(shape) + 1) if rng.random() < 0.3 else 0 :])
+
+
 def small_integers(rng, shape, dtype):
     """Values that every dtype holds, so that NumPy's int64 sums are a quick, exact oracle."""
     low, high = (0, 2) if np.dtype(dtype).kind == "b" else (90, 127)

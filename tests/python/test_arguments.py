@@ -149,13 +149,29 @@ def read_only(shape):
         ({"x": X.astype("M8[s]")}, TypeError, "datetime64"),
         ({"x": X.astype("m8[s]")}, TypeError, "timedelta64"),
         ({"x": X.astype(np.longdouble)}, TypeError, "float128"),
-        ({"x": X.astype(complex)}, TypeError, "complex128"),
+        ({"x": X.astype(np.clongdouble)}, TypeError, "complex256"),
+        (
+            {"x": X.astype(complex), "mean": 1},
+            TypeError,
+            "mean has dtype int64, but must be complex",
+        ),
         ({"x": None}, TypeError, "object"),
         ({"x": np.ma.masked_less(X, 1)}, TypeError, "masked"),
         ({"x": list(np.ma.masked_less(X, 1))}, TypeError, "masked"),
         ({"x": OnlyDLPack(X, (2, 1))}, ValueError, "CUDA device 1"),
         ({"x": as_strided(X, (2, 4), (8, 2**62))}, ValueError, "overflow"),
-        ({"mean": [1.0, 4.0]}, ValueError, r"mean has shape \(2,\), but must have \(2, 1\)"),
+        ({"mean": [1.0, 4.0]}, ValueError, r"mean has shape \(2,\), which does not broadcast"),
+        ({"mean": 1j}, TypeError, "mean has dtype complex128, but must be real"),
+        ({"where": [1, 0, 1]}, TypeError, "where has dtype int64, but must be bool"),
+        ({"where": [True, False]}, ValueError, r"where has shape \(2,\), .* x's \(2, 3\)"),
+        ({"where": np.ones((1, 2, 3), bool)}, ValueError, r"where has shape \(1, 2, 3\)"),
+        ({"weights": [1, 2]}, ValueError, r"weights has shape \(2,\), .* single reduced axis"),
+        ({"weights": ["a", "b", "c"]}, TypeError, "weights has dtype <U1"),
+        ({"weights": [1j, 1, 1]}, TypeError, "weights has dtype complex128"),
+        ({"weights": [1, -2, 3]}, ValueError, r"weights holds -2 at \(1,\)"),
+        ({"weights": [[1, 2, 3], [4, 5, np.inf]]}, ValueError, r"weights holds inf at \(1, 2\)"),
+        ({"weights": np.float16([0, np.nan, 1])}, ValueError, r"weights holds -?nan at \(1,\)"),
+        ({"weights": -1e-320, "where": False}, ValueError, "weights holds -1e-320"),
         ({"mean": [[0], [2**53 + 1]]}, ValueError, r"beyond 2\^53"),
         ({"mean": np.ma.zeros((2, 1))}, TypeError, "masked"),
         ({"correction": "1"}, TypeError, "correction must be a real number, not '1'"),
@@ -172,8 +188,22 @@ def test_bad_input_is_named_and_writes_nothing(change, error, message):
 
 
 def test_other_refusals():
-    with pytest.raises(TypeError, match=r"low must be a real number, not \[0, 1\]"):
+    with pytest.raises(ValueError, match=r"low has shape \(2,\), which does not broadcast"):
         af.all_between(X, [0, 1], 5)
+    with pytest.raises(TypeError, match="high must be a real number, not '5'"):
+        af.all_between(X, [0, 1, 2], "5")
+    with pytest.raises(ValueError, match="ord is 3, but must be 1, 2 or inf"):
+        af.norm(X, ord=3)
+    with pytest.raises(TypeError, match="ord must be a real number, not 'fro'"):
+        af.norm(X, ord="fro")
+    with pytest.raises(ValueError, match="min_count is -1"):
+        af.nansum(X, min_count=-1)
+    with pytest.raises(TypeError, match=r"min_count must be an integer, not 1\.5"):
+        af.nansum(X, min_count=1.5)
+    with pytest.raises(TypeError, match="must be complex64 or complex128, for complex x"):
+        af.sum(X + 1j, dtype=float)
+    with pytest.raises(TypeError, match="must be real for describe"):
+        af.describe(X + 1j)
     with pytest.raises(TypeError, match="op must be a function's name"):
         af.explain(X, op=af.var)
     with pytest.raises(ValueError, match="correction is an integer of 1329 bits"):
@@ -187,6 +217,30 @@ def test_other_refusals():
             af.set_num_threads(count)
     with pytest.raises((MemoryError, ValueError)):
         af.var(np.broadcast_to(np.int8(0), (2**31, 2**31)), ())
+
+
+def test_numpys_positional_order():
+    for name, rest in [
+        *(
+            (name, ("f4", np.empty((2, 1), "f4"), True))
+            for name in ("sum", "mean", "nansum", "nanmean")
+        ),
+        *(
+            (name, ("f4", np.empty((2, 1), "f4"), 1, True))
+            for name in ("var", "std", "nanvar", "nanstd")
+        ),
+        *(
+            (name, (np.empty((2, 1)), True, 1, X > 0))
+            for name in ("min", "max", "nanmin", "nanmax")
+        ),
+        *((name, (np.empty((2, 1), bool), True)) for name in ("all", "any")),
+        *((name, (np.empty(2, "i8"),)) for name in ("argmin", "argmax", "nanargmin", "nanargmax")),
+    ]:
+        wanted = getattr(np, name)(X, 1, *rest).copy()
+        out = next(each for each in rest if isinstance(each, np.ndarray))
+        out[...] = 9
+        assert getattr(af, name)(X, 1, *rest) is out
+        np.testing.assert_array_equal(out, wanted, name)
 
 
 def test_explain_shows_the_plan():

@@ -102,6 +102,68 @@ def test_blocks_of_another_dtype_than_promised():
         af.min(lazy).compute()
 
 
+def assert_same_on_dask(rng, op, x, *arguments, **options):
+    """The call in memory is checked against the exact reference elsewhere."""
+
+    def lazy(array):
+        return da.from_array(array, [int(rng.integers(1, n + 1)) for n in array.shape])
+
+    wanted = getattr(af, op)(x, *arguments, **options)
+    mixed = {
+        k: lazy(v) if isinstance(v, np.ndarray) and rng.integers(2) else v
+        for k, v in options.items()
+    }
+    found = getattr(af, op)(lazy(x), *arguments, **mixed)
+    assert isinstance(found, tuple) == isinstance(wanted, tuple)
+    pairs = zip(found, wanted, strict=True) if isinstance(found, tuple) else [(found, wanted)]
+    for ours, theirs in pairs:
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), op
+        tolerance = 8 * np.finfo(theirs.dtype).eps if theirs.dtype.kind in "fc" else 0
+        computed = ours.compute(scheduler="synchronous")
+        np.testing.assert_allclose(computed, theirs, tolerance, tolerance, err_msg=op)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8", "c8"])
+def test_every_operator_with_a_selection(rng, dtype):
+    x = rng.integers(0, 6, (7, 6, 5)).astype(dtype)
+    if x.dtype.kind != "i":
+        x[2:, 1:4, 1:3] += np.nan if x.dtype.kind == "f" else complex(0, np.nan)
+    if x.dtype.kind == "c":
+        x.imag += x.real[::-1, 0:1]
+    where = rng.random((7, 1, 5)) < 0.6
+    where[0] = True
+    for op, row in _core.operators().items():
+        if op == "all_between" or (x.dtype.kind == "c" and (row.needs_terms or op == "describe")):
+            continue
+        assert_same_on_dask(rng, op, x, (0, 2))
+        assert_same_on_dask(rng, op, x, 0, where=where, keepdims=True)
+        if row.results[0] in ("sum", "mean", "variance", "deviation"):
+            assert_same_on_dask(rng, op, x, 1, weights=rng.random(6), where=where)
+    assert_same_on_dask(rng, "nansum", x, 0, min_count=3)
+    assert_same_on_dask(rng, "nanvar", x, 0, mean=x[0] + 1)
+    for order in (1, np.inf):
+        assert_same_on_dask(rng, "norm", x, 1, ord=order)
+    if x.dtype.kind != "c":
+        assert_same_on_dask(rng, "all_between", x, np.arange(5) // 4, 4, 0)
+        for axis in (0, (1, 2), None, ()):
+            assert_same_on_dask(rng, "standardize", x, axis, eps=0.5, where=where)
+            assert_same_on_dask(rng, "argmax", x, axis)
+
+
+def test_an_output_lacks_a_value_only_if_all_its_blocks_do():
+    lazy = da.from_array(np.float32([[np.nan, np.nan], [np.inf, np.nan]]), 1)
+    assert af.nanargmin(lazy[:, 0]).compute() == 1
+    with pytest.raises(ValueError, match="All-NaN slice"):
+        af.nanargmin(lazy, 0).compute()
+    whole = da.arange(4, chunks=2)
+    assert af.min(whole, where=whole > 2).compute() == 3
+    for op in (af.min, af.argmax, lambda *args, **kwargs: af.describe(*args, **kwargs).min):
+        with pytest.raises(ValueError, match="where selects nothing"):
+            op(whole, where=whole > 3).compute()
+    with pytest.raises(ValueError, match="weights holds -1"):
+        af.mean(whole, weights=whole - 1).compute()
+
+
 def test_states_of_different_kinds_do_not_merge():
     def state(op, dtype):
         return pickle.loads(pickle.dumps(_core.State.of(op, np.ones(3, dtype), 0, None, 0, None)))
@@ -159,8 +221,12 @@ def test_nothing_is_loaded_early_and_errors_come_at_once():
         af.var(lazy, 2)
     with pytest.raises(TypeError, match="out"):
         af.var(lazy, 0, out=np.zeros(3, "f4"))
-    with pytest.raises(ValueError, match=r"mean has shape \(3,\)"):
-        af.var(lazy, 0, mean=np.zeros(3))
+    with pytest.raises(ValueError, match=r"mean has shape \(4,\)"):
+        af.var(lazy, 0, mean=np.zeros(4))
+    with pytest.raises(TypeError, match="where has dtype float32"):
+        af.sum(lazy, where=lazy)
+    assert af.standardize(lazy, 0).shape == (4, 3)
+    assert af.argmax(lazy, 0, where=lazy > 0).shape == af.describe(lazy, 0).max.shape == (3,)
     with pytest.raises(TypeError, match="masked"):
         af.var(da.ma.masked_less(da.arange(4), 1)).compute()
 

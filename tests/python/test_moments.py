@@ -146,3 +146,41 @@ def test_a_later_format_is_refused_by_number():
     stored = (STORED / "moments-v1.pickle").read_bytes().replace(b"AFMOMENT\x01", b"AFMOMENT\x09")
     with pytest.raises(ValueError, match="format version 9"):
         pickle.loads(stored)
+
+
+@pytest.mark.parametrize("skip_nan", [False, True])
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i8"])
+@pytest.mark.parametrize("kind", ["offset", "last bit", "gaps", "near largest"])
+def test_masks_and_weights_in_any_mix(rng, skip_nan, dtype, kind):
+    x = samples.values(rng, (3000, 5), dtype, kind)
+    weights, mask = np.ones(x.shape), np.ones(x.shape, bool)
+    streams = [af.Moments(0, skip_nan=skip_nan) for _ in range(3)]
+    edges = [0, 0, 1, 3, 40, 41, 1500, 1503, 2990, 3000]
+    for rows in map(slice, edges, edges[1:]):
+        selection = {}
+        if rng.integers(2):
+            selection["weights"] = rng.random(len(x[rows])) * 2.0 ** rng.integers(-90, 90)
+            weights[rows] = selection["weights"][:, None]
+        if rng.integers(2):
+            selection["where"] = mask[rows] = rng.random(x[rows].shape) < 0.5
+        streams[rng.integers(3)].update(x[rows], **selection)
+    total = pickle.loads(pickle.dumps(streams[0])).merge(streams[1]).merge(streams[2])
+    total = pickle.loads(pickle.dumps(total))
+    prefix = "nan" * skip_nan
+    for op in ("mean", "var", "std"):
+        found = getattr(total, op)()
+        assert_contract(prefix + op, found, x, 0, mask=mask, weights=weights, dtype="f8")
+    kept = mask & ~(np.isnan(x) & skip_nan)
+    np.testing.assert_array_equal(total.count, kept.sum(0))
+    np.testing.assert_allclose(total.weight, weights.sum(0, where=kept), rtol=1e-12)
+
+
+def test_bad_weights_leave_the_state_as_it_was():
+    moments = af.Moments().update([1, 3])
+    before = pickle.dumps(moments)
+    with pytest.raises(ValueError, match="weights holds -1"):
+        moments.update([1, 2], weights=[1, -1])
+    with pytest.raises(TypeError, match="the chunk has dtype complex128"):
+        moments.update([1j])
+    assert pickle.dumps(moments) == before
+    assert moments.weight == 2

@@ -29,7 +29,9 @@ struct OutsideBounds : FailureKernel<hwy::MakeUnsigned<typename Input::Second>>,
   HWY_INLINE void step(Pack<V, 1>& failed, const Pack<V, 0>& /*context*/, const Pick& pick, V x,
                        V low, V high) const {
     const auto holds = static_cast<const K&>(*this).lies_between(x, low, high);
-    failed[0] = hn::Or(failed[0], pick.or_zero(hn::VecFromMask(hn::DFromV<V>(), hn::Not(holds))));
+    const hn::DFromV<V> d;
+    const V all_ones = hn::BitCast(d, hn::Set(hn::RebindToSigned<decltype(d)>(), -1));
+    failed[0] = hn::IfThenElse(holds, failed[0], pick.or_else(all_ones, failed[0]));
   }
 
   static void scan(Tile& tile, Planes work) { tile.fold(kFold<K>, work, work); }

@@ -31,7 +31,12 @@ struct CountNumbers : KernelDefaults, Additive {
     const hn::RebindToSigned<decltype(d)> ints;
     const auto is_number =
         hn::And(hn::BitCast(ints, bits), hn::Set(ints, mask)) < hn::Set(ints, end);
-    count[0] = count[0] - pick.or_zero(hn::BitCast(d, hn::VecFromMask(ints, is_number)));
+    if constexpr (kHasMaskRegisters) {
+      count[0] =
+          hn::IfThenElse(hn::RebindMask(d, is_number), pick.add(count[0], hn::Set(d, 1)), count[0]);
+    } else {
+      count[0] = count[0] - pick.or_zero(hn::BitCast(d, hn::VecFromMask(ints, is_number)));
+    }
   }
 
   static void scan(Tile& tile, Planes work) { tile.fold(kFold<CountNumbers>, work, work); }

@@ -9,6 +9,7 @@
 
 #include "cpu/bit_range.hpp"
 #include "cpu/kernels/assemble.hpp"
+#include "cpu/simd/twofold.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
@@ -80,6 +81,56 @@ void write_indices(const TilePositions& tile, const Position* HWY_RESTRICT posit
   }
 }
 
+/// For floats whose positions ascend, in a third of the operations: an element counts only if it is
+/// below the least so far. That passes over NaN, and finds nothing among infinities alone.
+/// Sums: the least, with its sign flipped if the greatest is sought; its position; and the sum of
+/// all elements, which is NaN if any is. The lanes hold the bits of floats.
+template <class Bits>
+struct FirstInOrder {
+  using In = Reads<Bits, SelectAll, Bits>;
+  using Lane = Bits;
+  static constexpr int kContexts = 0, kSums = 3;
+  static constexpr bool kIsCommon = true;
+
+  explicit FirstInOrder(const Arguments& arguments)
+      : sign(arguments.own_as<IndexConstants>().seeks_greatest ? std::numeric_limits<Lane>::min()
+                                                               : 0) {}
+
+  template <class V>
+  static HWY_INLINE auto as_floats(V bits) {
+    return hn::BitCast(hn::RebindToFloat<hn::DFromV<V>>(), bits);
+  }
+  template <class D>
+  static HWY_INLINE Pack<hn::Vec<D>, 3> identity(D d) {
+    return {hn::BitCast(d, hn::Inf(hn::RebindToFloat<D>())),
+            hn::Set(d, std::numeric_limits<Lane>::max()), hn::Zero(d)};
+  }
+  template <class V>
+  static HWY_INLINE Pack<V, 3> combine(const Pack<V, 3>& a, const Pack<V, 3>& b) {
+    const hn::DFromV<V> d;
+    const auto ties = hn::RebindMask(d, as_floats(a[0]) == as_floats(b[0]));
+    const auto takes_b =
+        hn::Or(hn::RebindMask(d, as_floats(b[0]) < as_floats(a[0])), hn::And(ties, b[1] < a[1]));
+    return {hn::BitCast(d, hn::Min(as_floats(a[0]), as_floats(b[0]))),
+            hn::IfThenElse(takes_b, b[1], a[1]), hn::BitCast(d, as_floats(a[2]) + as_floats(b[2]))};
+  }
+  template <class V>
+  HWY_INLINE void step(Pack<V, 3>& sums, const Pack<V, 0>& /*context*/, PickAll /*pick*/, V bits,
+                       V position) const {
+    const hn::DFromV<V> d;
+    const auto value = as_floats(hn::Xor(bits, hn::Set(d, sign)));
+    const auto least = as_floats(sums[0]);
+    // On x86, the minimum is the second operand where the first is NaN, and waits for no mask.
+    const auto next =
+        HWY_ARCH_X86 ? hn::Min(value, least) : hn::IfThenElse(value < least, value, least);
+    sums = {hn::BitCast(d, next),
+            hn::IfThenElse(hn::RebindMask(d, value < least), position, sums[1]),
+            hn::BitCast(d, add_on_multiplier(as_floats(sums[2]), value))};
+  }
+
+  Lane sign;
+};
+
 /// Bytes are widened, so that a lane can hold a position.
 template <class Source>
 using RankOf = std::conditional_t<sizeof(Source) == 1, std::int16_t, Source>;
@@ -89,10 +140,10 @@ struct Indices : KernelDefaults {
   using Algebra = FirstLeast;
   using Lane = RankOf<Source>;
   using In = Reads<Source, Selection, Lane>;
-  enum Plane : int { kRank, kPosition, kIndex, kWorkPlanes };
+  enum Plane : int { kRank, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` has three sums.
   static constexpr int kContexts = 0, kSums = 2;
   static constexpr Role kSecondRole = Role::position;
-  static constexpr bool kIsCommon = !In::kSkips && sizeof(Source) >= 4;
+  static constexpr bool kIsCommon = false;
   // These bound the table of positions, which is made for each call and should stay in L1.
   static constexpr int64_t kMaxTerms = 16 * kKiB / sizeof(Lane);
   static constexpr int64_t kMaxChain = 1 << 9;
@@ -133,8 +184,32 @@ struct Indices : KernelDefaults {
     first = earlier(first, {pick.or_else(rank_of(bits), last), pick.or_else(position, last)});
   }
 
+  /// Tries `FirstInOrder`, and returns whether it has left every output's rank and position.
+  static bool finds_in_order(Tile& tile, Planes work) {
+    if constexpr (In::kSkips || sizeof(Source) < 4) {
+      return false;
+    } else {
+      const auto constants = tile.arguments().own_as<IndexConstants>();
+      if (!constants.is_float || !tile.positions().ascend) return false;
+      tile.fold(kFold<FirstInOrder<Source>>, work, work);
+      const Indices ranking(constants);
+      const Full<Lane> d;
+      const Full<hwy::MakeFloat<Lane>> floats;
+      const bool skips_nan = tile.arguments().skips_nan;
+      return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
+        const auto sums = load_pack<3>(d, work, i);
+        const auto sign = hn::Set(d, ranking.direction & std::numeric_limits<Lane>::min());
+        store_plane(ranking.rank_of(hn::Xor(sums[0], sign)), d, work, kRank, i);
+        const auto is_found = sums[1] < hn::Set(d, kLast);
+        return skips_nan
+                   ? is_found
+                   : hn::And(is_found, hn::RebindMask(d, is_number(hn::BitCast(floats, sums[2]))));
+      });
+    }
+  }
+
   static void scan(Tile& tile, Planes work) {
-    tile.fold(kFold<Indices>, work, work);
+    if (!finds_in_order(tile, work)) tile.fold(kFold<Indices>, work, work);
     write_indices(tile.positions(), work.at<Lane>(kPosition), work.at<int64_t>(kIndex),
                   tile.outputs());
   }

@@ -26,7 +26,7 @@ struct PivotedSums : Additive {
   static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 1>& pivot, const Pick& pick,
                               V x) {
     const V gap = pick.or_zero(x - pivot[0]);
-    sums[0] = add_on_multiplier(sums[0], pick.or_zero(x));
+    sums[0] = In::kSkips ? pick.add(sums[0], x) : add_on_multiplier(sums[0], x);
     sums[1] = hn::MulAdd(gap, gap, sums[1]);
     count_picked<In>(sums, pick);
   }
@@ -124,7 +124,7 @@ struct CompensatedDeviations : Compensated {
   using In = Input;
   using Source = typename In::Source;
   static constexpr int kContexts = kScaled ? 2 : 1, kSums = 2;
-  static constexpr bool kIsCommon = In::kInputs == 1 && !kScaled;
+  static constexpr bool kIsCommon = is_usual<In>() && !kScaled;
 
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, kContexts>& context, const Pick& pick,

@@ -33,6 +33,7 @@ struct MagnitudeSum : KernelDefaults {
   using Lane = double;
   static constexpr bool kIsNarrow = std::is_same_v<typename In::Source, float>;
   static constexpr int kContexts = 0, kSums = kIsNarrow ? 1 : 2, kWorkPlanes = kSums;
+  static constexpr bool kIsCommon = !In::kSkips;
 
   template <class V>
   static HWY_INLINE Pack<V, kSums> combine(const Pack<V, kSums>& a, const Pack<V, kSums>& b) {
@@ -82,6 +83,7 @@ struct MagnitudePeak : KernelDefaults {
   using Source = typename In::Source;
   using Lane = hwy::MakeSigned<Source>;
   static constexpr int kContexts = 0, kSums = 1, kWorkPlanes = 1;
+  static constexpr bool kIsCommon = !In::kSkips;
   static constexpr int64_t kMaxTerms = 1 << 15;
 
   template <class V>

@@ -64,6 +64,7 @@ template <class Input, class LaneType = double>
 struct PeakOfInput : Peak {
   using In = Input;
   using Lane = LaneType;
+  static constexpr bool kIsCommon = In::kInputs == 1;
   static constexpr int kContexts = 0;
 
   template <class V, class Pick>

@@ -17,7 +17,7 @@ struct PlainSum : Additive {
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
                               V x) {
-    sums[0] = sums[0] + pick.or_zero(x);
+    sums[0] = pick.add(sums[0], x);
     count_picked<In>(sums, pick);
   }
   template <class V>
@@ -87,7 +87,7 @@ struct IntegerSum : Additive {
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
                               V x) {
-    sums[0] = sums[0] + pick.or_zero(x);
+    sums[0] = pick.add(sums[0], x);
   }
 };
 

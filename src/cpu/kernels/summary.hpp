@@ -25,6 +25,7 @@ struct WithExtremes {
   using In = typename F::In;
   using Lane = typename F::Lane;
   using Value = ComparedAs<F>;
+  static constexpr bool kIsCommon = In::kInputs == 1;
   static constexpr int kContexts = F::kContexts, kLeast = F::kSums, kGreatest = kLeast + 1,
                        kSums = kGreatest + 1;
 
@@ -77,6 +78,7 @@ struct Signs {
   using In = Input;
   using Lane = double;
   static constexpr int kContexts = 0, kSums = 2;
+  static constexpr bool kIsCommon = false;
 
   template <class D>
   static HWY_INLINE Pack<hn::Vec<D>, 2> identity(D d) {

@@ -86,7 +86,7 @@ inline constexpr int kCountSums = In::kSkips ? 1 : 0;
 
 template <class In, class V, int N, class Pick>
 HWY_INLINE void count_picked(Pack<V, N>& sums, const Pick& pick) {
-  if constexpr (In::kSkips) sums[N - 1] = sums[N - 1] + pick.ones();
+  if constexpr (In::kSkips) sums[N - 1] = pick.add(sums[N - 1], hn::Set(hn::DFromV<V>(), 1));
 }
 
 /// The number of terms: the same for every output, or with a selection, a plane of `work`.
@@ -134,7 +134,7 @@ struct CompensatedSum : Compensated {
   using In = Input;
   using Source = typename In::Source;
   static constexpr int kContexts = kScaled ? 1 : 0, kSums = 2 + kCountSums<In>;
-  static constexpr bool kIsCommon = In::kInputs == 1 && !kScaled;
+  static constexpr bool kIsCommon = is_usual<In>() && !kScaled;
 
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, kContexts>& context,

@@ -42,6 +42,7 @@ struct Survey {
   using In = Input;
   using Lane = double;
   static constexpr int kContexts = 0, kSums = 4;
+  static constexpr bool kIsCommon = false;
 
   template <class V>
   static HWY_INLINE Pack<V, 4> combine(const Pack<V, 4>& a, const Pack<V, 4>& b) {
@@ -69,7 +70,7 @@ struct PlainWeightedSum : WeightedFold<Input>, Additive {
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, 3>& context, const Pick& pick, V x) {
     const V weight = WeightedFold<Input>::weight_of(context, pick);
-    sums = {sums[0] + weight, hn::MulAdd(weight, pick.or_zero(x), sums[1])};
+    sums = {sums[0] + weight, pick.mul_add(weight, x, sums[1])};
   }
 };
 

@@ -14,9 +14,12 @@ class Columns {
  public:
   using In = typename F::In;
   static constexpr int64_t kVector = kLanes<D>;
+  /// AVX-512 has twice the registers.
+  static constexpr int kMaxWideSums = HWY_MAX_BYTES == 64 ? 3 : 2;
   /// The vectors of a strip: as many as have their sums in registers.
   static constexpr int kStrip =
-      kVector == 1 ? 1 : Tuning::strip_vectors / (F::kSums <= 2 && is_common<F>() ? 1 : 2);
+      kVector == 1 ? 1
+                   : Tuning::strip_vectors / (F::kSums <= kMaxWideSums && is_common<F>() ? 1 : 2);
 
   HWY_INLINE explicit Columns(const Lines& lines) : finder_(lines), stepper_(*lines.arguments) {}
 

@@ -5,6 +5,8 @@
 // every selection without knowing which one it has:
 //
 //   pick.or_zero(v), pick.or_else(v, other)   v in the selected lanes
+//   pick.add(sum, v)                          sum + v in the selected lanes
+//   pick.mul_add(a, b, sum)                   the same for a * b, where a is 0 in the other lanes
 //   pick.ones()                               1 in the selected lanes, to be counted
 //   pick.weight                               with weights only: 0 in the other lanes
 
@@ -25,6 +27,10 @@ struct PickAll {
   static HWY_INLINE V or_else(V v, V /*other*/) {
     return v;
   }
+  template <class V>
+  static HWY_INLINE V add(V sum, V v) {
+    return sum + v;
+  }
 };
 
 template <class D>
@@ -34,6 +40,12 @@ struct PickSome {
   [[nodiscard]] HWY_INLINE V or_zero(V v) const { return hn::IfThenElseZero(selected, v); }
   [[nodiscard]] HWY_INLINE V or_else(V v, V other) const {
     return hn::IfThenElse(selected, v, other);
+  }
+  [[nodiscard]] HWY_INLINE V add(V sum, V v) const {
+    return kHasMaskRegisters ? or_else(sum + v, sum) : sum + or_zero(v);
+  }
+  [[nodiscard]] HWY_INLINE V mul_add(V a, V b, V sum) const {
+    return kHasMaskRegisters ? or_else(hn::MulAdd(a, b, sum), sum) : hn::MulAdd(a, or_zero(b), sum);
   }
   [[nodiscard]] HWY_INLINE V ones() const { return or_zero(hn::Set(D(), 1)); }
 
@@ -70,11 +82,11 @@ struct SelectNumbers : SelectionTraits<true> {
 };
 
 /// By a mask, or by weights that are not 0. Whether NaN is left out too is read at run time, which
-/// costs two operations and halves the number of loops to compile. A mask beside weights is a
+/// costs a branch and halves the number of loops to compile. A mask beside weights is a
 /// screen on them (kernels/screens.cpp).
 template <class Input>
 struct SelectBy : SelectionTraits<true, Input> {
-  explicit SelectBy(const Arguments& arguments) : keeps_nan(!arguments.skips_nan) {}
+  explicit SelectBy(const Arguments& arguments) : skips_nan(arguments.skips_nan) {}
 
   template <class Source, class D>
   HWY_INLINE PickSome<D> pick(D d, hn::Vec<D> x, const std::byte* const* inputs) const {
@@ -87,13 +99,15 @@ struct SelectBy : SelectionTraits<true, Input> {
       selected = weight > hn::Zero(d);
     }
     if constexpr (std::is_floating_point_v<hn::TFromD<D>> && !std::is_integral_v<Source>) {
-      selected = hn::And(selected, hn::Or(is_number(x), hn::FirstN(d, keeps_nan ? kLanes<D> : 0)));
-      weight = hn::IfThenElseZero(selected, weight);
+      if (HWY_UNLIKELY(skips_nan)) {
+        selected = hn::And(selected, is_number(x));
+        weight = hn::IfThenElseZero(selected, weight);
+      }
     }
     return {selected, weight};
   }
 
-  bool keeps_nan;
+  bool skips_nan;
 };
 
 using SelectMasked = SelectBy<Flag>;

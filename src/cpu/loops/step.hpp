@@ -31,6 +31,12 @@ using ContextOf = Pack<hn::Vec<D>, F::kContexts>;
 template <class F>
 concept Settles = requires(SumsOf<F, Full<typename F::Lane>> sums) { F::settled(sums); };
 
+/// Any input on its own, and float32 or float64 beside a mask or weights.
+template <class In>
+constexpr bool is_usual() {
+  return In::kInputs == 1 || (In::kValues == 1 && std::is_floating_point_v<typename In::Source>);
+}
+
 /// A common fold gets every unrolled form of the loops. Any other gets only those that it needs to
 /// be right, which halves its share of the build time and costs it most on short rows.
 template <class F>
@@ -38,7 +44,7 @@ constexpr bool is_common() {
   if constexpr (requires { F::kIsCommon; }) {
     return F::kIsCommon;
   } else {
-    return F::In::kInputs == 1;
+    return is_usual<typename F::In>();
   }
 }
 
@@ -68,6 +74,7 @@ struct Cursor {
   HWY_INLINE Cursor operator+(int64_t elements) const {
     Cursor moved = *this;
     moved.at[0] += elements * In::kBytes[0];
+#pragma GCC unroll 4
     for (int i = 1; i < In::kInputs; ++i) moved.at[i] += (elements & moves[i]) * In::kBytes[i];
     return moved;
   }
@@ -78,11 +85,13 @@ template <class In>
 class LineFinder {
  public:
   HWY_INLINE explicit LineFinder(const Lines& lines) {
+#pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) input_[i] = lines.input[i];
   }
 
   [[nodiscard]] HWY_INLINE Cursor<In> group(int64_t index) const {
     Cursor<In> start;
+#pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) {
       start.at[i] = input_[i].data + input_[i].kept[index];
       start.moves[i] = input_[i].moves;
@@ -91,16 +100,19 @@ class LineFinder {
   }
   /// `top` is a place in a group's first line.
   [[nodiscard]] HWY_INLINE Cursor<In> below(Cursor<In> top, int64_t row) const {
+#pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) top.at[i] += input_[i].reduced[row];
     return top;
   }
   [[nodiscard]] HWY_INLINE bool prefetches() const {
     int64_t any = 0;
+#pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) any |= input_[i].prefetch;
     return any != 0;
   }
   /// Asks for what will be needed after the `elements` at `place`.
   HWY_INLINE void prefetch_after(Cursor<In> place, int64_t elements) const {
+#pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) {
       for (int64_t byte = 0; byte < elements * In::kBytes[i]; byte += kCacheLineBytes) {
         prefetch<kCacheLineBytes>(place.at[i] + byte, input_[i].prefetch);

@@ -95,16 +95,15 @@ void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxi
   if (inner.to == kSize && inner.from == kSize) {
     return copy_runs<HWY_MAX_BYTES>(to, from, outer, inner.size * kSize);
   }
-  if (inner.to == kSize && outer.from == kSize &&
-      transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size, ahead)) {
-    return;
-  }
   if (inner.to == kSize && inner.from == 0 && outer.from == kSize &&
       outer.to == inner.size * kSize) {
     const int64_t done = repeat<T>(to, from, outer.size, inner.size);
     to += done * outer.to;
     from += done * kSize;
     outer.size -= done;
+  } else if (inner.to == kSize && outer.from == kSize &&
+             transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size, ahead)) {
+    return;
   }
   if (inner.size < Tuning::min_copy_run && outer.size > inner.size) std::swap(inner, outer);
   if (inner.to == -kSize && inner.from == kSize) {

@@ -111,10 +111,18 @@ HWY_INLINE hn::Vec<D> load_unsigned(D d, const std::byte* from) {
 /// True in the lanes whose byte is not 0.
 template <class D>
 HWY_INLINE hn::Mask<D> load_mask(D d, const std::byte* from) {
-  const hn::RebindToSigned<D> ints;
-  const auto flags =
-      hn::BitCast(ints, load_unsigned<std::uint8_t>(hn::RebindToUnsigned<D>(), from));
-  return hn::RebindMask(d, hn::Not(flags == hn::Zero(ints)));
+  if constexpr (kHasMaskRegisters) {
+    // A mask register has a bit for each lane, whatever their size, so nothing need be widened.
+    const hn::Rebind<std::uint8_t, D> bytes;
+    return {
+        static_cast<decltype(hn::Mask<D>::raw)>((load_bytes(bytes, from) != hn::Zero(bytes)).raw)};
+  } else {
+    const hn::RebindToSigned<D> ints;
+    const auto flags =
+        hn::BitCast(ints, load_unsigned<std::uint8_t>(hn::RebindToUnsigned<D>(), from));
+    return hn::RebindMask(
+        d, sizeof(hn::TFromD<D>) == 1 ? hn::Not(flags == hn::Zero(ints)) : flags > hn::Zero(ints));
+  }
 }
 
 /// Loads `Source` elements into the lanes of `d`. A source as long as the lane keeps its bits.

@@ -26,6 +26,9 @@ using Single = hn::CappedTag<Lane, 1>;
 template <class D>
 inline constexpr int64_t kLanes = static_cast<int64_t>(hn::MaxLanes(D()));
 
+/// Whether an instruction can leave some lanes as they are, at no cost.
+inline constexpr bool kHasMaskRegisters = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
 using Doubles = Full<double>;
 using Real = hn::Vec<Doubles>;
 

@@ -18,7 +18,7 @@ struct Twofold {
 
 template <class V>
 HWY_INLINE V constant_like(V /*like*/, double value) {
-  return hn::Set(hn::DFromV<V>(), value);
+  return hn::Set(hn::DFromV<V>(), static_cast<hn::TFromV<V>>(value));
 }
 
 template <class V>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
+#include <utility>
 
 namespace axisfold::cpu {
 namespace {
@@ -76,6 +77,7 @@ class LayoutMaker {
     measure_lines();
     layout_.pace = choose_pace(schedule_, layout_.rows, layout_.length * read_bytes(0),
                                streamed_inputs(), tuning);
+    if (walk.bindings.position_input >= 0) layout_.pace.interleaves_rows = false;
     // x comes last, so that the axes keep its strides.
     for (int i = walk.bindings.input_count - 1; i >= 0; --i) lay_out_input(i);
     if (schedule_.loop == Loop::joined_rows) lay_out_joined_rows();
@@ -181,7 +183,14 @@ class LayoutMaker {
         index_axes[count++] = {axis->extent, stride};
       }
     }
-    layout_.positions = {first, {index_axes, count}};
+    // Leftover lines are read last, which is their place only if there is just one.
+    bool ascend = layout_.joined.leftover_rows <= 1;
+    int64_t inner_stride = 0;
+    for (int i = rank_ - 1; i >= 0; --i) {
+      if (axes_[i].stride == 0 || axes_[i].extent == 1) continue;
+      ascend = ascend && axes_[i].stride > std::exchange(inner_stride, axes_[i].stride);
+    }
+    layout_.positions = {first, {index_axes, count}, ascend};
     return list;
   }
 

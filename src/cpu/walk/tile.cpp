@@ -64,7 +64,9 @@ bool Tile::wants(Statistic statistic) const { return walk_.statistics.has(statis
 
 TilePositions Tile::positions() const {
   const int slot = walk_.bindings.inputs[walk_.bindings.position_input].slot;
-  return {cursor_.offset[slot] + layout_.positions.first, layout_.positions.axes};
+  TilePositions positions = layout_.positions;
+  positions.first += cursor_.offset[slot];
+  return positions;
 }
 
 const std::byte* Tile::source(int slot) const { return addresses_[slot] + cursor_.offset[slot]; }

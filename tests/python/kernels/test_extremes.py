@@ -1,10 +1,10 @@
-"""What is particular to min and max. The other files here test them beside every operator."""
+"""What is particular to the extremes. The other files here test them beside every operator."""
 
 import ml_dtypes
 import numpy as np
 import pytest
 import samples
-from reference import EXTREMES, FLOATS, INTEGERS, assert_contract
+from reference import FLOATS, INTEGERS, assert_contract
 
 import axisfold as af
 
@@ -19,17 +19,23 @@ def test_one_zero_of_the_other_sign_decides(rng, dtype, loop):
         for at in rng.integers(x.size, size=4):
             x.flat[at] = -usual
             assert_contract(op, getattr(af, op)(x, axis), x, axis)
+            assert_contract(op, getattr(af.describe(x, axis), op), x, axis)
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
-@pytest.mark.parametrize("op", EXTREMES)
-def test_every_kind_of_nan_propagates(op, dtype):
+@pytest.mark.parametrize("op", ["min", "max"])
+def test_every_kind_of_nan_propagates_or_is_skipped(op, dtype):
     word = np.dtype(f"u{dtype.itemsize}")
     infinity, sign = int(np.array(np.inf, dtype).view(word)), 1 << 8 * dtype.itemsize - 1
     for bits in (infinity + 1, sign - 1, sign + infinity + 1, 2 * sign - 1):
         x = np.array([-np.inf, 0, np.inf], dtype)
         x.view(word)[1] = bits
         assert np.isnan(getattr(af, op)(x))
+        assert getattr(af, f"arg{op}")(x) == 1
+        assert getattr(af, f"nan{op}")(x) == x[0 if op == "min" else 2]
+        assert getattr(af, f"nanarg{op}")(x) == (0 if op == "min" else 2)
+        assert np.isnan(getattr(af, f"nan{op}")(x[1:2]))
+        assert (af.nancount(x), af.anynan(x), af.allnan(x[1:2])) == (2, True, True)
     assert np.isnan(getattr(af, op)(np.ones(3, dtype), initial=np.nan))
 
 

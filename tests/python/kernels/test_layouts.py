@@ -10,7 +10,9 @@ import samples
 from reference import (
     COMPLEX,
     EXTREMES,
+    INDICES,
     REALS,
+    SEVERAL_RESULTS,
     SINGLE_RESULT,
     assert_contract,
     is_float,
@@ -59,8 +61,14 @@ def check_rare_elements(x, axis, where):
         mean, var = total / count, (count * squares - total * total) / count**2
     wanted = {"all_finite": kept.all(axis), "nanmean": mean, "nanvar": var, "nanstd": np.sqrt(var)}
     wanted["min"] = np.where(kept.all(axis), whole.min(axis), np.nan)
+    wanted |= {"nansum": total, "nancount": count, "anynan": ~kept.all(axis), "allnan": count == 0}
+    for op, filler in (("min", 999), ("max", -1)):
+        extremes = getattr(np.where(kept, whole, filler), op)(axis)
+        wanted[f"nan{op}"] = np.where(count > 0, extremes, np.nan)
     for op, values in wanted.items():
         assert_close(getattr(af, op)(y, axis), values, f"{op} with NaN of {where}")
+    for op, found in zip(SEVERAL_RESULTS["describe"], af.describe(y, axis), strict=True):
+        assert_close(found, wanted[op], f"describe's {op} with NaN of {where}")
 
 
 def check_every_operator(x, axis):
@@ -69,6 +77,10 @@ def check_every_operator(x, axis):
     if x.dtype.kind == "c":
         squares = (x.real.astype("i8") ** 2 + x.imag.astype("i8") ** 2).sum(axis)
         assert_close(af.norm(x, axis), np.sqrt(squares), where)
+        real, imag = x.real.astype("i8").sum(axis), x.imag.astype("i8").sum(axis)
+        count = x.size // real.size
+        assert_close(af.nansum(x, axis), real + 1j * imag, where)
+        assert_close(af.var(x, axis), (count * squares - real**2 - imag**2) / count**2, where)
         return
     whole = x.astype("i8")
     total, squares = whole.sum(axis), (whole * whole).sum(axis)
@@ -87,6 +99,9 @@ def check_every_operator(x, axis):
         for found, values in zip(getattr(af, op)(x, axis), (spread, mean), strict=True):
             assert_close(found, values, f"{op} of {where}")
     assert_close(af.all_between(x, 1, 125, axis), ((whole >= 1) & (whole <= 125)).all(axis), where)
+    highs = np.arange(x.shape[-1], dtype="f4") % 3 + 124
+    assert_close(af.all_between(x, 0, highs, axis), (whole <= highs).all(axis), where)
+    assert_close(af.norm(x, axis, ord=np.inf), whole.max(axis), where)
     for centers in (whole.min(axis, keepdims=True), np.flip(whole)):
         about = ((whole - centers) ** 2).sum(axis) / count
         assert_close(af.var(x, axis, mean=centers.astype(x.dtype)), about, f"mean= of {where}")
@@ -179,7 +194,7 @@ def test_empty_and_rank_0(op, dtype):
     for shape in [(), (0,), (0, 3), (3, 0), (2, 0, 70)]:
         x = np.ones(shape, dtype)
         for axes in samples.axis_subsets(len(shape)):
-            if op in EXTREMES and any(shape[axis] == 0 for axis in axes):
+            if op in EXTREMES + INDICES and any(shape[axis] == 0 for axis in axes):
                 with pytest.raises(ValueError, match=f"{op} of zero-size input"):
                     getattr(af, op)(x, axes)
                 continue

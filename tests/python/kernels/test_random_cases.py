@@ -13,20 +13,23 @@ from reference import (
     COMPLEX,
     EXTREMES,
     FLOATS,
+    INDICES,
     INTEGERS,
     REALS,
+    SEVERAL_RESULTS,
     SINGLE_RESULT,
     SPREADS,
     SUMS,
     assert_contract,
+    assert_standardized,
     is_float,
+    lacks_a_value,
     slices,
 )
 
 import axisfold as af
-from axisfold import _core
 
-OPERATORS = [*SINGLE_RESULT, "var_mean", "std_mean", "all_between", "given mean", "selection"]
+OPERATORS = [*SINGLE_RESULT, *SEVERAL_RESULTS, "all_between", "standardize"]
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // len(OPERATORS) + 1
 SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 130]
 
@@ -49,79 +52,130 @@ def random_axes(rng, shape):
     return tuple(axes)
 
 
-def check_given_mean(rng, x, axis, kind):
-    op = rng.choice(["var", "std"])
-    dtype = x.dtype if rng.random() < 0.6 else FLOATS[rng.integers(4)]
-    dtype = dtype if dtype.itemsize < 8 or dtype.kind == "f" else np.dtype("f8")
-    with np.errstate(all="ignore"):
-        mean = np.asarray(af.mean(x, axis, keepdims=True, dtype="f8")).astype(dtype)
+def random_mean(rng, x, axis, kind):
+    dtype = x.dtype if rng.random() < 0.6 or x.dtype.kind == "c" else FLOATS[rng.integers(4)]
+    dtype = dtype if dtype.itemsize < 8 or dtype.kind in "fc" else np.dtype("f8")
     form = rng.integers(3)
-    if form == 1:
-        mean = np.broadcast_to(mean, x.shape).copy()
-    elif form == 2:
-        mean = samples.values(rng, x.shape, dtype.type, kind)
-    found = getattr(af, op)(x, axis, mean=samples.relaid(rng, mean), correction=1)
-    assert_contract(op, found, x, axis, mean=mean, correction=1)
+    if form == 2:
+        return samples.values(rng, samples.broadcast_shape(rng, x.shape), dtype.type, kind)
+    with np.errstate(all="ignore"):
+        precise = "c16" if dtype.kind == "c" else "f8"
+        mean = np.asarray(af.nanmean(x, axis, keepdims=True, dtype=precise)).astype(dtype)
+    return np.broadcast_to(mean, x.shape).copy() if form == 1 else mean
 
 
-def check_between(rng, x, axis):
+def random_bounds(rng, x):
+    """On the data's own edges, or one step beside them."""
     numbers = [value for value in slices(x, None)[0] if not math.isnan(value)] or [0]
     bounds = []
-    for edge in (min(numbers), max(numbers)):
+    for edge, far in ((min(numbers), -math.inf), (max(numbers), math.inf)):
         near = [math.nextafter(edge, math.inf), math.nextafter(edge, -math.inf), edge + 1, edge - 1]
-        choices = [edge, edge, edge, *near, 0, -math.inf if not bounds else math.inf]
-        bounds.append(choices[rng.integers(len(choices))])
-    assert_contract("all_between", af.all_between(x, *bounds, axis), x, axis, bounds=bounds)
+        choices = [edge, edge, edge, *near, 0, far]
+        bound = choices[rng.integers(len(choices))]
+        if rng.random() < 0.5:
+            shape = samples.broadcast_shape(rng, x.shape)
+            padded = (1,) * (x.ndim - len(shape)) + shape
+            axes = tuple(a for a, size in enumerate(padded) if size == 1)
+            edges = (af.nanmin if far < 0 else af.nanmax)(x, axes, keepdims=True).reshape(shape)
+            with np.errstate(all="ignore"):
+                dtype = x.dtype if rng.integers(2) else REALS[rng.integers(len(REALS))]
+                bound = samples.relaid(rng, np.asarray(edges).astype(dtype))
+        bounds.append(bound)
+    return bounds
 
 
-def check_selection(rng, x, axis):
-    """Through the engine's own entry, with the hardest values in the places that are left out."""
-    op = rng.choice(SINGLE_RESULT)
-    mask = rng.random([size if rng.random() < 0.8 else 1 for size in x.shape]) < rng.choice(
-        [0.1, 0.6, 0.98]
-    )
-    left_out = ~np.broadcast_to(mask, x.shape)
-    x[left_out] = samples.values(
-        rng, x.shape, x.dtype.type, rng.choice(["specials", "near largest", "gaps"])
-    )[left_out]
+def random_selection(rng, x, axis, takes_weights):
+    """The call's arguments, and the reference's. What they leave out gets the hardest values."""
+    given, known = {}, {}
+    if rng.random() < 0.4:
+        mask = np.asarray(
+            rng.random(samples.broadcast_shape(rng, x.shape)) < rng.choice([0.1, 0.6, 0.98])
+        )
+        given["where"], known["mask"] = samples.relaid(rng, mask), mask
+    if takes_weights and rng.random() < 0.45:
+        dtype = (FLOATS + 4 * FLOATS[2:] + INTEGERS)[rng.integers(21)]
+        shape = samples.broadcast_shape(rng, x.shape)
+        weights = known["weights"] = samples.weights(rng, shape, dtype)
+        if len(axis) == 1 and (rng.random() < 0.4 or shape == (x.shape[axis[0]],)):
+            weights = samples.weights(rng, (x.shape[axis[0]],), dtype)
+            known["weights"] = np.expand_dims(weights, tuple(range(1, x.ndim - axis[0])))
+        given["weights"] = samples.relaid(rng, weights)
+    kind = rng.choice(["specials", "near largest", "gaps"])
+    left_out = np.logical_or(np.logical_not(known.get("mask", True)), known.get("weights", 1) == 0)
+    if np.any(left_out):
+        np.copyto(x, samples.values(rng, x.shape, x.dtype.type, kind), where=left_out)
+    return given, known
+
+
+def random_options(rng, op, parts, x, axis, kind):
+    """Those that the call and the reference name alike."""
     options = {}
-    if op in EXTREMES and (not is_float(x.dtype) or rng.random() < 0.2):
+    if op == "standardize" or set(parts) & set(SPREADS):
+        options["correction"] = [0, 0, 1, 2, 0.5, -1][rng.integers(6)]
+    if op in SPREADS and rng.random() < 0.3:
+        options["mean"] = samples.relaid(rng, random_mean(rng, x, axis, kind))
+    if op in (*SUMS, *SPREADS, "norm", "standardize") and rng.random() < 0.15:
+        dtypes = COMPLEX if op in SUMS and x.dtype.kind == "c" else FLOATS
+        options["dtype"] = dtypes[rng.integers(len(dtypes))]
+    if parts[0] in EXTREMES and rng.random() < 0.2:
         options["initial"] = 1.0 if is_float(x.dtype) else 1
-    if op in ("var", "std") and rng.random() < 0.4:
-        options["mean"] = samples.values(rng, x.shape, FLOATS[rng.integers(4)])
-    extras = options | {"where": samples.relaid(rng, mask)}
-    found = _core.reduce(op, x, axis, False, None, None, 0.0, extras)
-    assert_contract(op, found, x, axis, mask=mask, **options)
+    if op == "nansum" and rng.random() < 0.4:
+        options["min_count"] = int(rng.choice([1, 3, 40]))
+    if op == "norm":
+        options["ord"] = [2, 2, 1, math.inf][rng.integers(4)]
+    if op == "standardize":
+        options["eps"] = [0, 0, 1e-5, 2.0 ** int(rng.integers(-1000, 1000))][rng.integers(4)]
+    return options
+
+
+def leaves_a_divisor(weights, mask, x, axis, correction):
+    """The contract needs the correction to leave 2^-16 of the weights' sum, or less than none."""
+    with np.errstate(all="ignore"):
+        factors = np.broadcast_to(np.asarray(weights, "f8") * mask, x.shape)
+        totals = np.stack([factors.sum(axis), factors.sum(axis, where=~np.isnan(x))])
+        return not (np.abs(totals - correction) < 2.0**-15 * totals).any()
+
+
+def check_case(rng, op, x, axis, kind):
+    parts = SEVERAL_RESULTS.get(op, [op])
+    given, known = random_selection(rng, x, axis, parts[0] in SUMS + SPREADS)
+    options = random_options(rng, op, parts, x, axis, kind)
+    if "weights" in known and options.get("correction"):
+        arrays = known["weights"], known.get("mask", True), x
+        if options["correction"] < 0 or not leaves_a_divisor(*arrays, axis, options["correction"]):
+            options["correction"] = 0
+    if op == "standardize":
+        found = af.standardize(x, axis, **given, **options)
+        assert_standardized(found, x, axis, **known, **options)
+        return
+    if op == "all_between":
+        known["bounds"] = random_bounds(rng, x)
+    arguments = (x, *known.get("bounds", ()), axis)
+    if lacks_a_value(parts[-1], x, axis, known.get("mask"), options.get("initial")):
+        with pytest.raises(ValueError, match="has no value"):
+            getattr(af, op)(*arguments, **given, **options)
+        return
+    results = getattr(af, op)(*arguments, **given, **options)
+    for part, found in zip(parts, results if len(parts) > 1 else [results], strict=True):
+        own = {k: v for k, v in options.items() if k != "correction" or part in SPREADS}
+        assert_contract(part, found, x, axis, **known, **own)
 
 
 @pytest.mark.parametrize("op", OPERATORS)
 def test_contract_holds(op):
-    dtypes = INTEGERS + 4 * FLOATS + (3 * COMPLEX if op == "norm" else [])
+    ordered = {*EXTREMES, *INDICES, "all_between", "standardize"}
+    takes_complex = not ordered & set(SEVERAL_RESULTS.get(op, [op]))
+    dtypes = INTEGERS + 4 * FLOATS + (2 * COMPLEX if takes_complex else [])
 
     @settings(max_examples=CASES)
     @given(st.integers(0, 2**63), st.sampled_from(dtypes), st.sampled_from(samples.KINDS))
     def check(seed, dtype, kind):
         rng = np.random.default_rng([seed, OPERATORS.index(op), samples.KINDS.index(kind)])
         shape = random_shape(rng)
-        axis = random_axes(rng, shape)
+        if op == "standardize" or dtype.kind == "c":  # Their references are the slowest.
+            shape = tuple(min(size, 6000 // len(shape) ** 2) for size in shape)
         x = samples.relaid(rng, samples.values(rng, shape, dtype, kind))
-        options = {}
-        if op in SPREADS or op.endswith("_mean"):
-            options["correction"] = [0, 0, 1, 2, 0.5, -1][rng.integers(6)]
-        if op == "given mean":
-            check_given_mean(rng, x, axis, kind)
-        elif op == "selection":
-            check_selection(rng, x, axis)
-        elif op == "all_between":
-            check_between(rng, x, axis)
-        elif op.endswith("_mean"):
-            spread, mean = getattr(af, op)(x, axis, **options)
-            assert_contract(op[:3], spread, x, axis, **options)
-            assert_contract("mean", mean, x, axis)
-        else:
-            if op in (*SUMS, *SPREADS, "norm") and rng.random() < 0.15:
-                options["dtype"] = FLOATS[rng.integers(4)]
-            assert_contract(op, getattr(af, op)(x, axis, **options), x, axis, **options)
+        check_case(rng, op, x, random_axes(rng, shape), kind)
 
     check()
 
@@ -136,5 +190,5 @@ def test_contract_holds(op):
 )
 def test_contract_holds_on_values_that_hypothesis_picks(x, axis):
     for op in SINGLE_RESULT:
-        if op not in EXTREMES or x.size > 0:
+        if op not in EXTREMES + INDICES or (x.size > 0 and not lacks_a_value(op, x, axis)):
             assert_contract(op, getattr(af, op)(x, axis), x, axis)
