@@ -26,7 +26,7 @@ Plan::Plan(const core::Problem& problem, core::Arena& arena, const Tuning& tunin
   if (schedule.tasks == 0) return;
   walk_.lay_out_tiles(tuning, arena);
   tries_short_columns_ = kernel.short_columns != nullptr && walk_.has_lone_tiles &&
-                         bindings.result_count == 1 &&
+                         bindings.result_count == 1 && schedule.band_axis < 0 &&
                          from_tile_[0].dtype == kernel.inputs[0].source &&
                          (schedule.loop == Loop::columns || schedule.loop == Loop::transposed);
   probes_first_tile_ = kernel.algebra->settled != nullptr && schedule.output_tiles == 1 &&

@@ -45,11 +45,9 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDesc
   static void scan(Tile& tile, Planes work) {
     if constexpr (kReadsFirst) tile.first(DType::float64, work.at(kPivot));
     if constexpr (In::kSkips) {
-      const bool has_pivots =
-          kReadsFirst && holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
-            return is_number(load_plane(Doubles(), work, kPivot, i));
-          });
-      if (!has_pivots) tile.fold(kFold<AnyNumber<typename In::KeepingNan>>, work, work);
+      if (!kReadsFirst || !are_numbers(work, tile.outputs())) {
+        find_pivots<typename In::KeepingNan>(tile, work);
+      }
     }
     tile.fold(kFold<WithExtremesIf<kDescribes, PivotedSums<In>>>, work, work.from(kSum));
   }

@@ -141,6 +141,20 @@ struct AnyNumber {
   }
 };
 
+inline bool are_numbers(Planes plane, int64_t count) {
+  return holds_for_all(Doubles(), count, [&](int64_t i) HWY_ATTR {
+    return is_number(load_plane(Doubles(), plane, 0, i));
+  });
+}
+
+/// Writes such an element for each output, or NaN.
+template <class In>
+void find_pivots(Tile& tile, Planes pivots) {
+  const Fold& search = kFold<AnyNumber<In>>;
+  if (tile.fold_head(search, pivots, pivots) && are_numbers(pivots, tile.outputs())) return;
+  tile.fold(search, pivots, pivots);
+}
+
 /// The count, or 1 where nothing was selected, so that sums of 0 stay 0.
 template <class In>
 HWY_INLINE Real divisor_of(Real count) {

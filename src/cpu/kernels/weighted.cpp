@@ -154,7 +154,7 @@ struct PlainWeightedMoments : Weighted<PlainWeightedMoments<In>, In> {
   static constexpr bool kCentersOnHeaviest = true;
 
   static void choose_center(Tile& tile, Planes work) {
-    tile.fold(kFold<AnyNumber<In>>, work, work.from(kCenter));
+    find_pivots<In>(tile, work.from(kCenter));
   }
   static void read(Tile& tile, Planes work) {
     tile.fold(kFold<PlainWeightedGaps<In>>, work, work.from(kWeight));

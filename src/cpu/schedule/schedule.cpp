@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdlib>
 #include <numeric>
+#include <span>
 
 #include "cpu/schedule/rounds.hpp"
 
@@ -49,13 +50,17 @@ class Scheduler {
     }
   }
 
-  /// Staging limits the size of a tile, unless broadcasts leave little to be staged.
+  /// Staging limits the size of a tile, unless broadcasts leave little to be staged, or the tile
+  /// can be staged in bands.
   void choose_tile() {
-    const bool may_stage_little =
-        schedule_.stages_any && schedule_.loop != Loop::transposed &&
-        std::ranges::find(schedule_.staging, Staging::tile) == schedule_.staging.end();
-    grow_tile(schedule_.stages_any && !may_stage_little);
-    if (!may_stage_little || staged_tile_bytes() <= tuning_.staged_broadcast_bytes) return;
+    const bool stages_in_full = std::ranges::find(schedule_.staging, Staging::tile) != schedule_.staging.end();
+    const bool may_be_tall = schedule_.stages_any && schedule_.loop != Loop::transposed &&
+                             !(stages_in_full && schedule_.loop == Loop::rows) && find_crossing().axis < 0;
+    grow_tile(schedule_.stages_any && !may_be_tall);
+    if (!may_be_tall) return;
+    const int64_t bytes = staged_tile_bytes();
+    if (bytes <= (stages_in_full ? tuning_.band_bytes : tuning_.staged_broadcast_bytes)) return;
+    if (choose_band(bytes)) return;
     schedule_.tile_outputs = schedule_.tile_terms = 1;
     schedule_.output_tiles = schedule_.term_tiles = 1;
     grow_tile(true);
@@ -299,7 +304,29 @@ class Scheduler {
     return is_broadcast || input.is_position ? Staging::distinct : Staging::tile;
   }
 
-  /// Of the inputs that are broadcast, in the tile as it stands.
+  /// Cuts the tile's outermost reduced axis. Returns whether that makes a band small enough.
+  bool choose_band(int64_t tile_bytes) {
+    const auto inputs = std::span(demands_.inputs).first(demands_.input_count);
+    // Positions count from the start of a tile.
+    if (schedule_.loop == Loop::rows || std::ranges::any_of(inputs, &InputDemands::is_position)) return false;
+    int axis = 0;
+    while (axis <= first_line_axis() && (!axes_[axis].reduced || schedule_.tile[axis] == 1)) ++axis;
+    if (axis > inner_ - schedule_.line_rank) return false;
+    const int64_t extent = schedule_.tile[axis];
+    const int64_t wanted = std::max(tuning_.band_bytes * extent / tile_bytes,
+                                    ceil_div(tuning_.min_band_lines * line_terms_ * extent, schedule_.tile_terms));
+    const int64_t band = even_extent(extent, wanted, granule(axis));
+    schedule_.tile[axis] = band;
+    const bool fits = staged_tile_bytes() <= tuning_.staged_tile_bytes;
+    schedule_.tile[axis] = extent;
+    if (fits && band < extent) {
+      schedule_.band_axis = axis;
+      schedule_.band = band;
+    }
+    return fits;
+  }
+
+  /// In the tile as it stands.
   [[nodiscard]] int64_t staged_tile_bytes() const {
     int64_t total = 0;
     for (int i = 0; i < demands_.input_count; ++i) {
@@ -308,7 +335,7 @@ class Scheduler {
       const InputDemands& input = demands_.inputs[i];
       int64_t elements = staging == Staging::vectors ? demands_.lanes : 1;
       for (int axis = 0; axis <= inner_; ++axis) {
-        if (axes_[axis].stride[input.slot] != 0) {
+        if (axes_[axis].stride[input.slot] != 0 || staging == Staging::tile) {
           elements *= schedule_.tile[axis];
         } else if (staging == Staging::distinct && is_line_axis(axis)) {
           elements *=
@@ -451,6 +478,7 @@ std::string describe(const Schedule& schedule) {
   for (int i = 0; i < schedule.fused.rank; ++i) {
     text += (i > 0 ? " x " : "") + std::to_string(schedule.tile[i]);
   }
+  if (schedule.band_axis >= 0) text += ", in bands of " + std::to_string(schedule.band);
   text += "\ntasks: " + std::to_string(schedule.tasks);
   if (schedule.parts > 1) text += ", each output in " + std::to_string(schedule.parts) + " parts";
   return text + "\n";

@@ -75,6 +75,10 @@ struct Schedule {
   int64_t output_tiles = 1;  ///< Tiles across the kept axes.
   int64_t term_tiles = 1;    ///< Tiles along the reduced axes.
 
+  /// A tall tile is staged a *band* at a time: `band` steps along this reduced axis, or -1.
+  int band_axis = -1;
+  int64_t band = 0;
+
   /// Each output's terms are split into this many parts, whose states are merged in order.
   int64_t parts = 1;
   int64_t tasks = 1;

@@ -62,6 +62,10 @@ struct Tuning {
   int64_t staged_rows_tile_bytes = 16 * kKiB;
   /// A quarter of L2, which leaves room for the source and for the next tile's.
   int64_t staged_tile_bytes = 128 * kKiB;
+  /// What is staged at once of a tall tile.
+  int64_t band_bytes = 16 * kKiB;
+  /// Its sums are loaded and stored for each band.
+  int64_t min_band_lines = 4;
   /// A tile may be as large as one that is read in place, if its broadcast inputs stage no more.
   int64_t staged_broadcast_bytes = 256 * kKiB;
   /// Half of L2, for a kernel that rereads. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB.
@@ -154,6 +158,8 @@ struct Tuning {
   static constexpr int streams = 4;
   /// A row looks for its answer once in this many vectors, which adds a few percent to them.
   static constexpr int64_t settle_check_vectors = 64;
+  /// The elements of a row among which a pivot is looked for first.
+  static constexpr int64_t head_elements = 16;
   /// Up to this many terms stay in registers. Rows of 3 float64: 1.3 against 2.0 through planes,
   /// and of 7: 1.7 against 2.2. Float32 gains 30% at 3 and 8% at 8.
   static constexpr int max_short_column = 8;

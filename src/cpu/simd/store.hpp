@@ -57,7 +57,9 @@ HWY_INLINE hn::Vec<D> nearest_in_16_bits(hn::Vec<D> value, D d) {
               hn::Set(d, 0x1p128));
   // Adding a number whose ulp is the result's ulp rounds to nearest even.
   const auto factor = hn::Set(d, kHalf ? 0x1.8p42 : 0x1.8p45);
-  return hn::NegMulAdd(binade, factor, hn::MulAdd(binade, factor, value));
+  const auto nearest = hn::NegMulAdd(binade, factor, hn::MulAdd(binade, factor, value));
+  // That loses the sign of a zero.
+  return hn::Or(nearest, hn::And(value, hn::SignBit(d)));
 }
 
 /// Stores the lanes of `d` as `To` elements. A `To` as long as the lane takes its bits.

@@ -78,8 +78,12 @@ class LayoutMaker {
     layout_.pace = choose_pace(schedule_, layout_.rows, layout_.length * read_bytes(0),
                                streamed_inputs(), tuning);
     if (walk.bindings.position_input >= 0) layout_.pace.interleaves_rows = false;
-    // x comes last, so that the axes keep its strides.
-    for (int i = walk.bindings.input_count - 1; i >= 0; --i) lay_out_input(i);
+    if (schedule_.band_axis >= 0 && extents[schedule_.band_axis] > schedule_.band) {
+      lay_out_bands(extents);
+    } else {
+      // x comes last, so that the axes keep its strides.
+      for (int i = walk.bindings.input_count - 1; i >= 0; --i) lay_out_input(i);
+    }
     if (schedule_.loop == Loop::joined_rows) lay_out_joined_rows();
     set_up_planes();
   }
@@ -97,6 +101,17 @@ class LayoutMaker {
       axes_[i] = {&fused, extents[axis], fused.reduced ? 0 : layout_.outputs};
       (fused.reduced ? layout_.terms : layout_.outputs) *= extents[axis];
     }
+  }
+
+  void lay_out_bands(const std::array<int64_t, kMaxRank>& whole) {
+    auto& extents = arena_.make<std::array<int64_t, kMaxRank>>(whole);
+    int64_t& extent = extents[schedule_.band_axis];
+    layout_.bands = ceil_div(extent, schedule_.band);
+    extent -= (layout_.bands - 1) * schedule_.band;
+    layout_.first_band = layout_.last_band = &lay_out_tile(walk_, extents, tuning_, arena_);
+    if (extent == schedule_.band) return;
+    extent = schedule_.band;
+    layout_.first_band = &lay_out_tile(walk_, extents, tuning_, arena_);
   }
 
   void measure_lines() {
@@ -270,6 +285,9 @@ class LayoutMaker {
         footprint.next_tile = extent * fused.stride[binding.slot];
       }
     }
+    if (const int axis = schedule_.band_axis; axis >= 0) {
+      footprint.next_tile = schedule_.band * schedule_.fused.storage[axis].stride[binding.slot];
+    }
     return footprint;
   }
 
@@ -310,7 +328,7 @@ class LayoutMaker {
   void set_up_planes() {
     const Kernel& kernel = walk_.kernel;
     const Bindings& bindings = walk_.bindings;
-    if (kernel.reads_first) {
+    if (kernel.reads_first && layout_.bands == 1) {
       const DType dtype = bindings.inputs[0].lanes;
       layout_.first = &per_output(Direction::gather, {0, dtype, std::endian::native, dtype},
                                   [&](const TileAxis& axis) { return axis.stride; });

@@ -48,6 +48,10 @@ struct TileLayout {
   Pace pace;
   std::array<InputLayout, kMaxInputs> inputs;
   JoinedRows joined;
+  /// A band is laid out as a tile of its own. A tile that has several leaves `inputs` to them.
+  int64_t bands = 1;
+  const TileLayout* first_band = this;
+  const TileLayout* last_band = this;
   TilePositions positions;  ///< If the kernel reads them. `first` counts from the tile's cursor.
 
   // These move one value for each output, between a plane and a tensor. Unused ones are not set.

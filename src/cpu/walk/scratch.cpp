@@ -26,9 +26,9 @@ void ScratchLayout::lay_out(const Walk& walk) {
 
   int64_t spare_bytes = full.outputs * sizeof(double);
   for (int i = 0; i < walk.bindings.input_count; ++i) {
-    if (full.inputs[i].staging == nullptr) continue;
+    if (full.first_band->inputs[i].staging == nullptr) continue;
     const Binding& input = walk.bindings.inputs[i];
-    const int64_t elements = full.inputs[i].staged_elements;
+    const int64_t elements = full.first_band->inputs[i].staged_elements;
     staged[i] = take(1, elements * size_of(input.lanes));
     if (input.dtype != input.lanes) {
       spare_bytes = std::max(spare_bytes, elements * size_of(input.dtype));

@@ -36,19 +36,26 @@ Tile::Tile(const Walk& walk, const TileCursor& cursor, const core::Addresses& ad
       layout_(*cursor.layout),
       addresses_(addresses),
       scratch_(scratch) {
-  for (int i = 0; i < walk.bindings.input_count; ++i) {
-    const InputLayout& input = layout_.inputs[i];
-    data_[i] = input.table != nullptr ? input.table : source(walk.bindings.inputs[i].slot);
+  move_to_band(0);
+}
+
+void Tile::move_to_band(int64_t index) {
+  if (index == band_index_) return;
+  band_index_ = index;
+  band_ = index + 1 < layout_.bands ? layout_.first_band : layout_.last_band;
+  std::byte* const spare = walk_.scratch.spare.in(scratch_).base;
+  for (int i = 0; i < walk_.bindings.input_count; ++i) {
+    const InputLayout& input = band_->inputs[i];
+    data_[i] = input.table != nullptr ? input.table : source(walk_.bindings.inputs[i].slot);
     if (input.staging == nullptr) continue;
-    std::byte* staged = walk.scratch.staged[i].in(scratch).base;
-    input.staging->gather(staged, data_[i], walk.scratch.spare.in(scratch).base,
-                          input.prefetch.while_staging);
+    std::byte* staged = walk_.scratch.staged[i].in(scratch_).base;
+    input.staging->gather(staged, data_[i], spare, input.prefetch.while_staging);
     data_[i] = staged;
   }
-  for (int i = 0; i < walk.choice.screen_count; ++i) {
-    const Screen& screen = walk.choice.screens[i];
-    screen.apply(walk.scratch.staged[screen.changes].in(scratch).base,
-                 data_[walk.kernel.input_count + i], layout_.outputs * layout_.terms);
+  for (int i = 0; i < walk_.choice.screen_count; ++i) {
+    const Screen& screen = walk_.choice.screens[i];
+    screen.apply(walk_.scratch.staged[screen.changes].in(scratch_).base,
+                 data_[walk_.kernel.input_count + i], band_->outputs * band_->terms);
   }
 }
 
@@ -69,10 +76,16 @@ TilePositions Tile::positions() const {
   return positions;
 }
 
-const std::byte* Tile::source(int slot) const { return addresses_[slot] + cursor_.offset[slot]; }
+const std::byte* Tile::source(int slot) const {
+  const std::byte* start = addresses_[slot] + cursor_.offset[slot];
+  if (band_index_ == 0) return start;
+  const Schedule& schedule = walk_.schedule;
+  return start + band_index_ * schedule.band * schedule.fused.storage[schedule.band_axis].stride[slot];
+}
 
-void Tile::first(DType dtype, std::byte* to) const {
-  layout_.first->gathering_as(dtype).gather(to, data_[0], walk_.scratch.spare.in(scratch_).base);
+void Tile::first(DType dtype, std::byte* to) {
+  move_to_band(0);
+  band_->first->gathering_as(dtype).gather(to, data_[0], walk_.scratch.spare.in(scratch_).base);
 }
 
 void Tile::mean(std::byte* doubles) const {
@@ -83,7 +96,7 @@ void Tile::mean(std::byte* doubles) const {
 Lines Tile::lines(Planes context, Planes sums) const {
   Lines lines;
   for (int i = 0; i < walk_.kernel.input_count; ++i) {
-    const InputLayout& input = layout_.inputs[i];
+    const InputLayout& input = band_->inputs[i];
     int64_t distance = has_been_read_ ? input.prefetch.later_passes : input.prefetch.first_pass;
     if (input.prefetch.from_source) {
       distance += bytes_between(data_[i], source(walk_.bindings.inputs[i].slot));
@@ -92,47 +105,64 @@ Lines Tile::lines(Planes context, Planes sums) const {
                       walk_.schedule.staging[i] == Staging::vectors ? 0 : -1};
   }
   lines.groups = layout_.groups;
-  lines.rows = layout_.rows;
-  lines.length = lines.lanes_per_group = layout_.length;
+  lines.rows = band_->rows;
+  lines.length = band_->length;
+  lines.lanes_per_group = layout_.length;
   lines.context = context;
   lines.sums = sums;
-  lines.fresh = true;
+  lines.fresh = band_index_ == 0;
   lines.arguments = &arguments();
-  lines.rows_per_visit = layout_.pace.rows_per_visit;
+  lines.rows_per_visit = band_->pace.rows_per_visit;
   lines.max_chain = walk_.kernel.max_chain;
   lines.reads_neighbours = layout_.pace.reads_neighbours;
   return lines;
 }
 
 void Tile::fold(const Fold& pass, Planes context, Planes sums) {
-  Lines whole = lines(context, sums);
+  fold_bands(pass, context, sums, layout_.bands);
   has_been_read_ = true;
-  if (walk_.schedule.loop == Loop::joined_rows) return fold_joined_rows(pass, whole);
-  (walk_.schedule.loop == Loop::rows ? pass.rows : pass.columns)(whole);
 }
 
-void Tile::fold_joined_rows(const Fold& pass, Lines& lines) const {
-  const JoinedRows& joined = layout_.joined;
-  const Planes context = walk_.scratch.joined_context.in(scratch_);
-  for (int plane = 0; plane < pass.contexts; ++plane) {
-    (pass.lane_bytes == sizeof(double)
-         ? spread_over_lines<double>
-         : spread_over_lines<float>)(context.at(plane), lines.context.at(plane), layout_);
+bool Tile::fold_head(const Fold& pass, Planes context, Planes sums) {
+  if (layout_.bands > 1) {
+    fold_bands(pass, context, sums, 1);
+    return true;
   }
-  const Planes sums = lines.sums;
+  if (walk_.schedule.loop != Loop::rows || layout_.terms < 3 * Tuning::head_elements) return false;
+  Lines head = lines(context, sums);
+  head.rows = 1;
+  head.length = std::min(head.length, Tuning::head_elements);
+  pass.rows(head);
+  return true;
+}
+
+void Tile::fold_bands(const Fold& pass, Planes context, Planes sums, int64_t bands) {
+  if (walk_.schedule.loop == Loop::joined_rows) return fold_joined_rows(pass, context, sums, bands);
+  for (int64_t band = 0; band < bands; ++band) {
+    move_to_band(band);
+    (walk_.schedule.loop == Loop::rows ? pass.rows : pass.columns)(lines(context, sums));
+  }
+}
+
+void Tile::fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64_t bands) {
+  const JoinedRows& joined = layout_.joined;
+  const Planes spread = walk_.scratch.joined_context.in(scratch_);
+  for (int plane = 0; plane < pass.contexts; ++plane) {
+    (pass.lane_bytes == sizeof(double) ? spread_over_lines<double> : spread_over_lines<float>)(
+        spread.at(plane), context.at(plane), layout_);
+  }
   Planes from = walk_.scratch.joined_sums[0].in(scratch_);
   Planes to = walk_.scratch.joined_sums[1].in(scratch_);
-  lines.context = context;
-  lines.sums = from;
-  pass.columns(lines);
-  if (joined.leftover_rows > 0) {
-    for (int i = 0; i < walk_.kernel.input_count; ++i) {
-      lines.input[i].reduced = layout_.inputs[i].leftover;
-    }
-    lines.rows = joined.leftover_rows;
-    lines.length = joined.leftover_length;
-    lines.fresh = false;
-    pass.columns(lines);
+  for (int64_t band = 0; band < bands; ++band) {
+    move_to_band(band);
+    Lines run = lines(spread, from);
+    pass.columns(run);
+    if (band_->joined.leftover_rows == 0) continue;
+    for (int i = 0; i < walk_.kernel.input_count; ++i) run.input[i].reduced = band_->inputs[i].leftover;
+    run.rows = band_->joined.leftover_rows;
+    run.length = band_->joined.leftover_length;
+    run.fresh = false;
+    pass.columns(run);
   }
   for (const Collapse& step : joined.collapses) {
     const bool is_last = &step == &joined.collapses.back();

@@ -14,7 +14,6 @@ struct Walk;
 /// sees only a list of outputs, each with `terms()` elements, whatever the layout.
 class Tile {
  public:
-  /// Stages the inputs that need it.
   Tile(const Walk& walk, const TileCursor& cursor, const core::Addresses& addresses,
        std::byte* scratch);
 
@@ -28,18 +27,25 @@ class Tile {
 
   /// Runs `pass` over every element. `context` and `sums` have a lane for each output.
   void fold(const Fold& pass, Planes context, Planes sums);
+  /// The same over the first few terms of each output. Returns false, having done nothing, where
+  /// that would be no quicker.
+  bool fold_head(const Fold& pass, Planes context, Planes sums);
   /// Writes each output's first element of x, as a float32 or a float64.
-  void first(DType dtype, std::byte* to) const;
+  void first(DType dtype, std::byte* to);
   /// Writes the mean that the caller gave for each output, as a double.
   void mean(std::byte* doubles) const;
   /// For a kernel that reads `Role::position`.
   [[nodiscard]] TilePositions positions() const;
 
+  /// Of the current band.
   [[nodiscard]] Lines lines(Planes context, Planes sums) const;
 
  private:
   [[nodiscard]] const std::byte* source(int slot) const;
-  void fold_joined_rows(const Fold& pass, Lines& lines) const;
+  /// Stages the inputs that need it.
+  void move_to_band(int64_t index);
+  void fold_bands(const Fold& pass, Planes context, Planes sums, int64_t bands);
+  void fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64_t bands);
 
   const Walk& walk_;
   const TileCursor& cursor_;
@@ -47,6 +53,8 @@ class Tile {
   const core::Addresses& addresses_;
   std::byte* const scratch_;
   std::array<const std::byte*, kMaxInputs> data_;  ///< Where the loops read each input.
+  const TileLayout* band_ = nullptr;
+  int64_t band_index_ = -1;
   bool has_been_read_ = false;
 };
 

@@ -1,4 +1,4 @@
-"""`where` and `weights`: in every loop, however they broadcast, and on the inputs that others miss."""
+"""`where` and `weights`: in every loop, however they broadcast, and on hard inputs."""
 
 import itertools
 
