@@ -1,7 +1,101 @@
 #pragma once
 
-namespace axisfold::cpu {
+// What the vector code of groups shows to its driver. docs/groups.md defines the words used here.
 
-struct GroupKernels {};
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "cpu/kernel.hpp"
+
+namespace axisfold::cpu {
+namespace groups {
+
+/// What is known of some consecutive labels.
+struct LabelSummary {
+  std::uint64_t least;  ///< As unsigned numbers, so that negative labels come last.
+  int64_t greatest;
+  int64_t most_negative;
+  int64_t changes;  ///< The labels that differ from the one before.
+};
+
+/// The labels that one table holds.
+struct LabelRange {
+  int64_t first;
+  int64_t count;
+};
+
+/// Some rows of a slab, where the loops can read them. A series has rows of one element.
+struct Block {
+  const std::byte* x;
+  int64_t rows;
+  int64_t columns;
+  int64_t pitch;  ///< From row to row, in bytes.
+};
+
+/// The rows of a block that belong to a table. Groups count from the table's first label.
+struct Picks {
+  int64_t count;
+  int64_t* group;
+  int64_t* row;
+  int64_t* end_row;  ///< Only for runs.
+};
+
+/// A table as the loops see it. A cell of zeros is empty.
+struct Cells {
+  std::byte* base;
+  int64_t per_group;
+  LabelRange labels;
+  int64_t copies;  ///< A power of two. Each has `labels.count` groups.
+  bool outgrows_cache;
+  /// Empties a cell that has taken `GroupTuning::spill_terms` terms.
+  void (*spill)(void* table, std::byte* cell);
+  void* table;
+};
+
+/// The magnitudes that a tally can take unscaled, beside 0 and infinity.
+struct OrdinaryRange {
+  double least;
+  double greatest;
+};
+
+/// Where a call meets other magnitudes, each group has a tally for each of three *bands*: the
+/// ordinary, the large and the small. These are their units (kernels/scaling.hpp).
+inline constexpr std::array kBandUnits{1.0, 0x1p600, 0x1p-600};
+
+/// One statistic's code for one type of element (vector/tallies.hpp). Each loop returns whether
+/// every element that it took was ordinary.
+struct TallyKernel {
+  DType source;  ///< What the loops read. Another dtype is converted in staging.
+  int sums;      ///< The doubles of one tally.
+  bool spills;
+  OrdinaryRange ordinary;
+  const Algebra* algebra;  ///< Null if it is that of a reduction.
+  // For a series, a cell is one tally.
+  bool (*scattered_elements)(const Block& block, const std::byte* labels, const Cells& cells);
+  bool (*runs_of_elements)(const Block& block, const Picks& runs, const Cells& cells);
+  // For rows, a cell is a vector of tallies.
+  bool (*scattered_rows)(const Block& block, const Picks& rows, const Cells& cells);
+  bool (*runs_of_rows)(const Block& block, const Picks& runs, const Cells& cells);
+  /// Turns `count` cells of `lanes` tallies each into states, whose terms are multiples of `unit`.
+  void (*close)(const std::byte* cells, int64_t count, int64_t lanes, double unit,
+                const States& states);
+};
+
+}  // namespace groups
+
+/// Labels are int64, with any alignment. Lists are written up to a vector past their end.
+struct GroupKernels {
+  groups::LabelSummary (*summarize)(const std::byte* labels, int64_t count);
+  /// Lists the rows whose label is in `range`.
+  void (*pick_rows)(const std::byte* labels, int64_t count, groups::LabelRange range,
+                    groups::Picks& picks);
+  /// Lists where each run of equal labels ends, and returns how many there are.
+  int64_t (*find_run_ends)(const std::byte* labels, int64_t count, int64_t* ends);
+  /// Divides by `unit` those of `count` doubles that are held in that unit. The rest become NaN.
+  void (*keep_band)(std::byte* to, const std::byte* from, int64_t count,
+                    groups::OrdinaryRange ordinary, double unit);
+  const groups::TallyKernel& (*tally)(Statistic statistic, DType x, DType result);
+};
 
 }  // namespace axisfold::cpu

@@ -1,0 +1,78 @@
+#include "cpu/groups/survey.hpp"
+
+#include <limits>
+#include <string>
+
+#include "core/arena.hpp"
+#include "core/checks.hpp"
+#include "cpu/float_environment.hpp"
+#include "cpu/groups/tuning.hpp"
+#include "cpu/schedule/schedule.hpp"
+#include "cpu/threads/threads.hpp"
+
+namespace axisfold::cpu::groups {
+namespace {
+
+[[noreturn]] void fail_huge_label(std::uint64_t label) {
+  core::fail("labels holds " + std::to_string(label) + ", and no result can have so many groups");
+}
+
+}  // namespace
+
+Survey::Survey(const core::Grouping& grouping)
+    : rows_(grouping),
+      zone_rows_(GroupTuning::block_rows *
+                 (rows_.count() / (GroupTuning::max_zones * GroupTuning::block_rows) + 1)),
+      zones_(ceil_div(rows_.count(), zone_rows_)) {
+  summarize_zones();
+  const DefaultFloatEnvironment environment;
+  for (int64_t i = 0; i < zones(); ++i) {
+    const LabelSummary& labels = zone(i);
+    if (labels.most_negative < 0 && grouping.labels().dtype() == DType::uint64) {
+      fail_huge_label(labels.most_negative);
+    }
+    largest_ = std::max(largest_, labels.greatest);
+    runs_ += labels.changes + 1;
+    if (labels.greatest < 0) continue;
+    mean_spread_ += static_cast<double>(labels.greatest - labels.least) *
+                    static_cast<double>(rows_in(i)) / static_cast<double>(rows_.count());
+  }
+  if (largest_ == std::numeric_limits<int64_t>::max()) fail_huge_label(largest_);
+}
+
+void Survey::summarize_zones() {
+  constexpr int64_t kBufferBytes = GroupTuning::block_rows * sizeof(int64_t);
+  const int64_t max_tasks =
+      std::clamp<int64_t>(rows_.count() / GroupTuning::min_task_elements, 1, kTuning.max_tasks);
+  const int threads = max_tasks > 1 ? std::min<int>(thread_count(), max_tasks) : 1;
+  core::Arena arena(core::Arena::Lifetime::call);
+  std::byte* const scratch = arena.take_bytes(threads * 2 * kBufferBytes);
+  const int64_t round =
+      threads * std::max(GroupTuning::round_elements / zone_rows_, Tuning::min_steps_per_round);
+  for (int64_t first = 0; first < zones(); first += round) {
+    if (first > 0) poll_context();
+    const int64_t count = std::min(round, zones() - first);
+    const int64_t tasks = std::min(count, max_tasks);
+    parallel_for(tasks, threads, [&](int64_t task, int thread) {
+      std::byte* const own = scratch + thread * 2 * kBufferBytes;
+      for (int64_t i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
+        zones_[first + i] = summarize(first + i, {own, own + kBufferBytes});
+      }
+    });
+  }
+}
+
+LabelSummary Survey::summarize(int64_t zone, Staging staging) const {
+  const GroupKernels& kernels = *active_target().groups;
+  LabelSummary whole{std::numeric_limits<std::uint64_t>::max(), -1, 0, 0};
+  const int64_t end = first_row(zone + 1);
+  for (int64_t row = first_row(zone); row < end; row += GroupTuning::block_rows) {
+    const int64_t count = std::min(GroupTuning::block_rows, end - row);
+    const LabelSummary block = kernels.summarize(rows_.labels(row, count, staging), count);
+    whole = {std::min(whole.least, block.least), std::max(whole.greatest, block.greatest),
+             std::min(whole.most_negative, block.most_negative), whole.changes + block.changes};
+  }
+  return whole;
+}
+
+}  // namespace axisfold::cpu::groups

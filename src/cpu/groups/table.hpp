@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/arena.hpp"
+#include "cpu/groups/job.hpp"
+#include "cpu/groups/planes.hpp"
+
+namespace axisfold::cpu::groups {
+
+/// The tallies of one task, as [band, copy, group, cell], and the states of the cells that were
+/// spilled. Only the first are touched for each term.
+class Table {
+ public:
+  /// `close` is asked for at most `max_states` at once.
+  Table(const Job& job, int64_t max_states, core::Arena& arena);
+
+  /// Empties it for a task.
+  void open(const Task& task);
+  [[nodiscard]] Cells cells(int band);
+  /// Writes the states of some groups, as [group, cell, lane].
+  void close(int64_t first_group, int64_t groups, const StatePlanes& to);
+
+ private:
+  static constexpr std::int32_t kNotSpilled = -1;
+
+  [[nodiscard]] int64_t cells_per_copy() const { return labels_.count * cells_per_group_; }
+  void close_copy(int64_t copy, int64_t first_group, int64_t groups, const StatePlanes& to);
+  void spill(int64_t cell);
+
+  const Job& job_;
+  std::byte* const cells_;
+  LabelRange labels_{};
+  int64_t cells_per_group_ = 0;
+
+  const int64_t max_spilled_;
+  const StatePlanes spilled_;
+  /// For each cell, its place among those. It is filled at the first spill, which many tasks never
+  /// reach.
+  std::int32_t* const place_of_cell_;
+  std::int32_t spilled_count_ = 0;
+
+  const StatePlanes other_copy_;
+  const StatePlanes earlier_;
+  const StatePlanes newest_;
+};
+
+}  // namespace axisfold::cpu::groups

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/arena.hpp"
+#include "cpu/groups/job.hpp"
+
+namespace axisfold::cpu::groups {
+
+/// Takes final states to a job's destination, finishing them if it wants results.
+class Writer {
+ public:
+  Writer(const Job& job, int64_t max_states, core::Arena& arena);
+
+  /// `states` is [group, cell, lane].
+  void write(const Slab& slab, LabelRange labels, const States& states) const;
+
+ private:
+  /// `unit` is the bytes that one step of the destination's strides takes.
+  void scatter(const Slab& slab, LabelRange labels, std::byte* destination, int64_t unit,
+               const std::byte* plane, int64_t element_bytes) const;
+
+  const Job& job_;
+  const Finisher<States> finisher_;
+  Convert convert_ = nullptr;
+  std::byte* const finished_;
+  std::byte* const converted_;
+};
+
+}  // namespace axisfold::cpu::groups
