@@ -8,6 +8,27 @@
 #include "cpu/schedule/schedule.hpp"
 
 namespace axisfold::cpu::groups {
+namespace {
+
+/// At least 1.
+int64_t power_of_two_up_to(int64_t most) {
+  return static_cast<int64_t>(std::bit_floor<std::uint64_t>(std::max<int64_t>(most, 1)));
+}
+
+const TallyKernel& choose_tally(const core::Grouping& grouping, const Survey& survey,
+                                const Destination& destination) {
+  const GroupKernels& kernels = *active_target().groups;
+  const TallyKernel& usual =
+      kernels.tally(grouping.statistic(), grouping.x().dtype(), destination.dtype);
+  // In a run, each of its additions would wait four times as long for the one before.
+  const bool needs_no_count = grouping.statistic() == Statistic::sum &&
+                              usual.source == DType::float64 && destination.output != nullptr &&
+                              survey.rows().count() <= GroupTuning::max_uncounted_rows &&
+                              survey.mean_run() < GroupTuning::min_row_run;
+  return needs_no_count ? *kernels.uncounted_sum : usual;
+}
+
+}  // namespace
 
 Job::Job(const core::Grouping& grouping, const Survey& survey, const Destination& destination,
          int bands, int threads)
@@ -15,7 +36,7 @@ Job::Job(const core::Grouping& grouping, const Survey& survey, const Destination
       survey(survey),
       destination(destination),
       target(active_target()),
-      kernel(target.groups->tally(grouping.statistic(), grouping.x().dtype(), destination.dtype)),
+      kernel(choose_tally(grouping, survey, destination)),
       algebra(kernel.algebra),
       bands(bands),
       kept(grouping.fuse_kept(destination.strides)) {
@@ -26,10 +47,10 @@ Job::Job(const core::Grouping& grouping, const Survey& survey, const Destination
   }
   choose_columns();
   cut_slabs();
-  if (is_series() && destination.groups <= GroupTuning::max_copied_groups &&
-      survey.rows().count() >= GroupTuning::min_series_elements &&
-      survey.mean_run() < GroupTuning::min_series_run) {
-    copies = GroupTuning::copies;
+  if (is_series() && survey.mean_run() < GroupTuning::min_series_run) {
+    const int64_t cells = std::min(GroupTuning::copied_cells,
+                                   survey.rows().count() / GroupTuning::min_terms_per_part);
+    copies = power_of_two_up_to(std::min(cells / destination.groups, GroupTuning::max_copies));
   }
   cut_parts();
   cut_ranges(threads);
@@ -60,7 +81,8 @@ void Job::choose_columns() {
       return;
     }
   } else if (is_narrow && survey.mean_run() < GroupTuning::min_row_run &&
-             destination.groups > GroupTuning::table_bytes / (vector * cell_bytes())) {
+             destination.groups >
+                 GroupTuning::narrow_table_bytes / groups::cell_bytes(kernel.sums, vector)) {
     return;
   }
   column_index = index;
@@ -75,7 +97,9 @@ void Job::cut_slabs() {
   const bool has_short_lines = rows.line_length() < rows.count() &&
                                rows.line_length() * columns < GroupTuning::min_line_elements;
   stages = bands > 1 || !is_stored_as(grouping.x(), kernel.source) || has_short_lines ||
-           columns < lanes || (is_series() ? rows.pitch() : column_axis.stride[0]) != element_bytes;
+           (is_series() ? rows.pitch() : column_axis.stride[0]) != element_bytes ||
+           (columns < lanes && rows.pitch() != columns * element_bytes);
+  overruns = columns < lanes && !stages;
 
   const int64_t staged_elements = GroupTuning::staged_bytes / element_bytes;
   int64_t width = GroupTuning::max_slab_columns;
@@ -85,7 +109,7 @@ void Job::cut_slabs() {
       width = std::clamp(staged_elements / std::max<int64_t>(rows.count(), 1),
                          GroupTuning::min_transposed_columns, width);
     } else {
-      table_bytes *= GroupTuning::max_staged_rereads;
+      table_bytes = GroupTuning::large_table_bytes;
     }
     // Each range stages the whole slab again, so it is better to narrow the slab.
     const int64_t cells = table_bytes / (bands * cell_bytes()) / destination.groups;
@@ -94,8 +118,7 @@ void Job::cut_slabs() {
   const int64_t vectors = std::max<int64_t>(columns / lanes, 1);
   slabs_per_axis = ceil_div(vectors, width / lanes);
   slabs = slabs_per_axis * (kept.outputs / columns);
-  // The last slab also takes the columns that fill no vector.
-  max_columns = std::min(columns, ceil_div(vectors, slabs_per_axis) * lanes + columns % lanes);
+  max_columns = std::max(slab(0).columns.count, slab(slabs_per_axis - 1).columns.count);
   max_cells = ceil_div(max_columns, lanes);
   block_rows = GroupTuning::block_rows;
   if (stages) block_rows = std::clamp<int64_t>(staged_elements / max_columns, 1, block_rows);
@@ -117,38 +140,44 @@ void Job::cut_parts() {
       state_budget / algebra->state_bytes / slabs / (max_cells * lanes) / groups,
   });
   // A power of two divides evenly among the usual numbers of threads.
-  parts = static_cast<int64_t>(std::bit_floor<std::uint64_t>(std::max<int64_t>(most, 1)));
+  parts = power_of_two_up_to(most);
 }
 
-/// How often a label may be read for nothing. That costs about as much as taking in one element.
-int64_t Job::allowed_rereads() const {
-  if (is_series()) return 1;
-  return stages ? GroupTuning::max_staged_rereads : std::max(max_columns, lanes);
+/// The most ranges with which each label is read about `rereads` times more than once. A range
+/// reads only the zones that reach into it, so sorted labels can afford any number.
+int64_t Job::ranges_for(int64_t rereads) const {
+  const auto groups = static_cast<double>(destination.groups);
+  // With fewer rows than groups, reading them again costs little beside the work on the tables.
+  const double free_rereads = groups / static_cast<double>(survey.rows().count() + 1);
+  const double ranges =
+      (static_cast<double>(rereads) + free_rereads) * groups / std::max(survey.mean_spread(), 1.0);
+  return static_cast<int64_t>(std::min(groups, ranges));
 }
 
 void Job::cut_ranges(int threads) {
   const DefaultFloatEnvironment environment;
   const int64_t groups = destination.groups;
-  const auto real_groups = static_cast<double>(groups);
-  const auto rows = static_cast<double>(std::max<int64_t>(survey.rows().count(), 1));
-  const double work = (rows + real_groups) * static_cast<double>(kept.outputs);
+  const double work = (static_cast<double>(survey.rows().count()) + static_cast<double>(groups)) *
+                      static_cast<double>(kept.outputs);
   threads = static_cast<int>(std::clamp<double>(work / GroupTuning::min_task_elements, 1, threads));
+  const auto ranges_within = [&](int64_t table_bytes) {
+    const int64_t group_bytes = bands * copies * max_cells * cell_bytes();
+    return ceil_div(groups, std::max<int64_t>(table_bytes / group_bytes, 1));
+  };
+  const auto ranges_for_tasks = [&](int64_t tasks) { return ceil_div(tasks, parts * slabs); };
 
-  // A range reads only the zones that reach into it, so sorted labels can afford any number. With
-  // fewer rows than groups, reading them again costs little beside the work on the tables.
-  const double rereads = static_cast<double>(allowed_rereads()) + real_groups / rows;
-  const auto affordable = static_cast<int64_t>(
-      std::min(real_groups, rereads * real_groups / std::max(survey.mean_spread(), 1.0)));
-  const int64_t group_bytes = bands * copies * max_cells * cell_bytes();
-  const int64_t for_cache =
-      ceil_div(groups, std::max<int64_t>(GroupTuning::table_bytes / group_bytes, 1));
-  const int64_t for_threads = ceil_div(threads, parts * slabs);
-  const int64_t for_balance =
-      threads > 1 ? ceil_div(threads * GroupTuning::tasks_per_thread, parts * slabs) : 1;
-  const bool are_sorted = survey.mean_spread() * static_cast<double>(for_balance) < real_groups;
-  ranges = std::min(affordable, std::max(for_cache, are_sorted ? for_balance : 1));
+  // Passing over a label costs about as much as taking in one element. A series, or a slab that is
+  // staged, must also read the elements that it passes over.
+  const int64_t cheap = ranges_for(is_series() || stages ? 1 : std::max(max_columns, lanes));
+  const int64_t for_threads = ranges_for_tasks(threads);
+  // Staged rows take a vector of tallies for each group, so some reading is worth the memory.
+  ranges = std::max({
+      std::min(ranges_within(GroupTuning::table_bytes), cheap),
+      std::min(ranges_within(GroupTuning::large_table_bytes), ranges_for(is_series() ? 1 : lanes)),
+      std::min(ranges_for_tasks((threads - 1) * GroupTuning::tasks_per_thread), ranges_for(1)),
+  });
   ranges = std::min(ceil_div(ranges, for_threads) * for_threads,
-                    std::min(affordable, groups) * GroupTuning::max_rereads_for_threads);
+                    std::max(cheap, ranges_for(GroupTuning::max_rereads_for_threads)));
   range_groups = ceil_div(groups, ranges);
   ranges = ceil_div(groups, range_groups);
   workers = static_cast<int>(std::min<int64_t>(threads, tasks()));
@@ -161,6 +190,7 @@ Slab Job::slab(int64_t index) const {
     slab.destination_offset += steps * axis.stride[1];
   };
   const int64_t vectors = column_axis.size / lanes;
+  // The last slab also takes the columns that fill no vector.
   const auto first_column = [&](int64_t i) {
     if (i == slabs_per_axis) return column_axis.size;
     return lanes * (vectors / slabs_per_axis * i + std::min(i, vectors % slabs_per_axis));

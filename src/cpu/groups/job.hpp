@@ -50,7 +50,7 @@ struct Job {
   [[nodiscard]] Slab slab(int64_t index) const;
   [[nodiscard]] bool is_series() const { return lanes == 1; }
   [[nodiscard]] bool has_runs(int64_t zone) const;
-  [[nodiscard]] int64_t cell_bytes() const { return lanes * kernel.sums * size_of(DType::float64); }
+  [[nodiscard]] int64_t cell_bytes() const { return groups::cell_bytes(kernel.sums, lanes); }
   /// Of the largest table.
   [[nodiscard]] int64_t table_cells() const { return bands * copies * range_groups * max_cells; }
   [[nodiscard]] std::string describe() const;
@@ -72,6 +72,9 @@ struct Job {
   core::Axis column_axis{1, false, {}};
   int64_t lanes = 1;  ///< The tallies of a cell.
   bool stages = false;
+  /// Rows are shorter than a vector, but dense. The loops then read on into the next rows, and only
+  /// the end of a line is staged.
+  bool overruns = false;
   int64_t slabs_per_axis = 1;
   int64_t slabs = 1;
   int64_t max_columns = 1;  ///< Of a slab.
@@ -88,7 +91,7 @@ struct Job {
   void cut_slabs();
   void cut_parts();
   void cut_ranges(int threads);
-  [[nodiscard]] int64_t allowed_rereads() const;
+  [[nodiscard]] int64_t ranges_for(int64_t rereads) const;
   [[nodiscard]] bool lies_across_rows(const core::Axis& axis) const;
 };
 

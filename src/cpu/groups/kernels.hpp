@@ -41,6 +41,11 @@ struct Picks {
   int64_t* end_row;  ///< Only for runs.
 };
 
+/// A cell has a plane of `lanes` doubles for each sum. Single tallies move two sums at a time.
+constexpr int64_t cell_bytes(int sums, int64_t lanes) {
+  return (lanes == 1 && sums > 1 ? sums + sums % 2 : sums) * lanes * size_of(DType::float64);
+}
+
 /// A table as the loops see it. A cell of zeros is empty.
 struct Cells {
   std::byte* base;
@@ -78,6 +83,7 @@ struct TallyKernel {
   bool (*scattered_rows)(const Block& block, const Picks& rows, const Cells& cells);
   bool (*runs_of_rows)(const Block& block, const Picks& runs, const Cells& cells);
   /// Turns `count` cells of `lanes` tallies each into states, whose terms are multiples of `unit`.
+  /// It reads up to a vector of tallies past them.
   void (*close)(const std::byte* cells, int64_t count, int64_t lanes, double unit,
                 const States& states);
 };
@@ -96,6 +102,8 @@ struct GroupKernels {
   void (*keep_band)(std::byte* to, const std::byte* from, int64_t count,
                     groups::OrdinaryRange ordinary, double unit);
   const groups::TallyKernel& (*tally)(Statistic statistic, DType x, DType result);
+  /// For a sum of up to `GroupTuning::max_uncounted_rows` doubles. Its states have a count of 0.
+  const groups::TallyKernel* uncounted_sum;
 };
 
 }  // namespace axisfold::cpu

@@ -13,7 +13,7 @@ Reader::Reader(const Job& job, core::Arena& arena)
     *list = reinterpret_cast<int64_t*>(arena.take_bytes(list_bytes));
   }
   labels_ = {arena.take_bytes(list_bytes), arena.take_bytes(list_bytes)};
-  if (!job.stages) return;
+  if (!job.stages && !job.overruns) return;
   const int64_t bytes = Planes::pitch_for(rows * job.max_columns * size_of(job.kernel.source));
   x_ = {arena.take_bytes(bytes), arena.take_bytes(bytes)};
 }
@@ -106,7 +106,9 @@ void Reader::pick_run(int64_t label, int64_t first_row, int64_t end_row) {
 
 Block Reader::block_of(int64_t first, int64_t rows) const {
   const Columns& columns = task_.slab.columns;
-  if (!job_.stages) return {rows_.x_at(first) + columns.offset, rows, columns.count, rows_.pitch()};
+  const bool is_at_end = job_.overruns && rows_.rest_of_line(first) < rows + job_.lanes;
+  if (!job_.stages && !is_at_end)
+    return {rows_.x_at(first) + columns.offset, rows, columns.count, rows_.pitch()};
   rows_.stage(first, rows, columns, job_.kernel.source, x_);
   return {x_.buffer, rows, columns.count, columns.count * size_of(job_.kernel.source)};
 }

@@ -27,6 +27,11 @@ std::byte* take_table(int64_t bytes, core::Arena& arena) {
   return table;
 }
 
+/// The bytes of so many cells, and of those that closing the last may read.
+int64_t with_slack(const Job& job, int64_t cells) {
+  return (cells + job.algebra->lanes / job.lanes) * job.cell_bytes();
+}
+
 /// A cell is spilled only after `spill_terms` rows of its own.
 int64_t most_cells_spilled(const Job& job) {
   if (!job.kernel.spills) return 0;
@@ -41,7 +46,7 @@ int64_t most_cells_spilled(const Job& job) {
 
 Table::Table(const Job& job, int64_t max_states, core::Arena& arena)
     : job_(job),
-      cells_(take_table(job.table_cells() * job.cell_bytes(), arena)),
+      cells_(take_table(with_slack(job, job.table_cells()), arena)),
       max_spilled_(most_cells_spilled(job)),
       spilled_(*job.algebra, max_spilled_ * job.lanes, arena),
       place_of_cell_(arena.take<std::int32_t>(max_spilled_ > 0 ? job.table_cells() : 0)),
@@ -56,7 +61,7 @@ void Table::open(const Task& task) {
   labels_ = task.labels;
   cells_per_group_ = task.slab.cells;
   spilled_count_ = 0;
-  std::memset(cells_, 0, job_.bands * job_.copies * cells_per_copy() * job_.cell_bytes());
+  std::memset(cells_, 0, with_slack(job_, job_.bands * job_.copies * cells_per_copy()));
 }
 
 Cells Table::cells(int band) {

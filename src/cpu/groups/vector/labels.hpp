@@ -2,10 +2,8 @@
 
 // The passes over labels, which know no statistic.
 
-#include <algorithm>
+#include <array>
 #include <cstdint>
-#include <cstring>
-#include <limits>
 
 #include "cpu/groups/kernels.hpp"
 #include "cpu/groups/tuning.hpp"
@@ -32,11 +30,35 @@ HWY_INLINE hn::Mask<D> is_in_range(D d, hn::Vec<D> group, int64_t count) {
   return hn::RebindMask(d, hn::BitCast(words, group) < hn::Set(words, count));
 }
 
-/// Stores the lanes that are `kept` side by side, and anything after them. Highway's
-/// `CompressStore` would use the instruction's memory form, which Zen 4 runs in microcode.
+/// Stores the 64-bit lanes that are `kept` side by side, and anything after them. With
+/// Highway 1.0.3 and GCC, `Compress` copies its whole table to the stack each time, which takes 20
+/// ns.
 template <class D>
 HWY_INLINE void store_kept(hn::Vec<D> value, hn::Mask<D> kept, D d, hn::TFromD<D>* to) {
-  hn::StoreU(hn::Compress(value, kept), d, to);
+  if constexpr (kLanes<D> > 1) {
+#if HWY_TARGET == HWY_AVX3
+    auto words = hn::BitCast(Labels(), value);
+    words.raw = _mm512_mask_compress_epi64(words.raw, kept.raw, words.raw);
+    value = hn::BitCast(d, words);
+#else
+    // For each mask, where the halves of the kept lanes come from.
+    static constexpr auto kOrders = [] {
+      std::array<std::array<std::int32_t, 2 * kVector>, 1 << kVector> orders{};
+      for (int mask = 0; mask < 1 << kVector; ++mask) {
+        for (int half = 0, next = 0; half < 2 * kVector; ++half) {
+          if ((mask >> half / 2 & 1) != 0) orders[mask][next++] = half;
+        }
+      }
+      return orders;
+    }();
+    const Full<std::int32_t> halves;
+    std::uint8_t mask[8];
+    hn::StoreMaskBits(d, kept, mask);
+    const auto order = hn::SetTableIndices(halves, kOrders[mask[0]].data());
+    value = hn::BitCast(d, hn::TableLookupLanes(hn::BitCast(halves, value), order));
+#endif
+  }
+  hn::StoreU(value, d, to);
 }
 
 /// Calls `step(d, at)` for whole vectors from `begin` on, and then for single lanes up to `end`.

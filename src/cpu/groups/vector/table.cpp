@@ -11,7 +11,7 @@ namespace {
 
 template <class T>
 constexpr const Algebra* own_algebra() {
-  if constexpr (T::kRounds) {
+  if constexpr (!T::kIsExact) {
     return nullptr;
   } else {
     return &kAlgebra<typename T::Algebra>;
@@ -21,7 +21,7 @@ constexpr const Algebra* own_algebra() {
 template <class T>
 constexpr TallyKernel kTally{.source = source_dtype<typename T::Source>(),
                              .sums = T::kSums,
-                             .spills = T::kRounds,
+                             .spills = T::kSpills,
                              .ordinary = T::kOrdinary,
                              .algebra = own_algebra<T>(),
                              .scattered_elements = scattered_elements<T>,
@@ -73,7 +73,8 @@ static_assert(kBandUnits[1] == kLargeUnit && kBandUnits[2] == kSmallUnit);
 }  // namespace
 }  // namespace groups
 
-constinit const GroupKernels kGroupKernels{groups::summarize, groups::pick_rows,
-                                           groups::find_run_ends, groups::keep_band, groups::tally};
+constinit const GroupKernels kGroupKernels{
+    groups::summarize, groups::pick_rows, groups::find_run_ends,
+    groups::keep_band, groups::tally,     &groups::kTally<groups::UncountedTotalTally>};
 
 AXISFOLD_TARGET_END

@@ -8,8 +8,9 @@
 //   term(x)                   what is added for an element, as far as that needs no tally
 //   add(sums, pick, term)     takes in the picked lanes (loops/selection.hpp)
 //   combine(a, b)             joins two tallies that have the same pivot
-//   close(cells, unit)        makes a state from a vector of tallies
-//   kRounds                   sum 0 counts the terms, and the tally is spilled before they are many
+//   close(sums, unit)         makes a state from a vector of tallies
+//   kIsExact                  nothing is rounded, and the tally is its own state
+//   kSpills                   sum 0 counts the terms, and the tally is spilled before they are many
 //   kHasPivot, pivot_of(term) the last sum is not added to: the loops set it from the first term
 //   kOrdinary                 the magnitudes that it can take without a scale
 //
@@ -32,7 +33,8 @@ inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct TallyDefaults {
   using Lane = double;
-  static constexpr bool kRounds = false;
+  static constexpr bool kIsExact = false;
+  static constexpr bool kSpills = false;
   static constexpr bool kHasPivot = false;
   static constexpr OrdinaryRange kOrdinary{0, kInfinity};
 
@@ -57,12 +59,19 @@ HWY_INLINE auto as_doubles(W words) {
   return hn::BitCast(hn::Rebind<double, hn::DFromV<W>>(), words);
 }
 
-/// Adds to the `Twofold` whose high part is sum `high`.
+/// Adds to the `Twofold` whose high part is sum `high`. Half of the work goes to the multipliers.
 template <class V, int N>
-HWY_INLINE void accumulate_at(Pack<V, N>& sums, int high, const auto& value) {
-  const Twofold<V> sum = accumulate(Twofold<V>{sums[high], sums[high + 1]}, value);
+HWY_INLINE void accumulate_at(Pack<V, N>& sums, int high, V term) {
+  const Twofold<V> sum =
+      accumulate_scaled({sums[high], sums[high + 1]}, term, constant_like(term, 1));
   sums[high] = sum.high;
   sums[high + 1] = sum.low;
+}
+
+template <class V, int N>
+HWY_INLINE void accumulate_at(Pack<V, N>& sums, int high, Twofold<V> term) {
+  sums[high + 1] = add_on_multiplier(sums[high + 1], term.low);
+  accumulate_at(sums, high, term.high);
 }
 
 /// The state of every exact statistic is the 64 bits of its one sum.
@@ -88,13 +97,14 @@ template <class T, Statistic kStatistic, class Result>
 struct ExactTally : TallyDefaults {
   using Algebra = ExactState<T, kStatistic, Result>;
   static constexpr int kSums = 1;
+  static constexpr bool kIsExact = true;
 
   template <class V, class Pick>
   static HWY_INLINE void add(Pack<V, 1>& sums, const Pick& pick, V term) {
     sums = T::combine(sums, {pick.or_zero(term)});
   }
-  static HWY_INLINE auto close(Planes cells, Real /*unit*/) {
-    return Algebra::of(load_plane(Doubles(), cells, 0, 0));
+  static HWY_INLINE auto close(const Pack<Real, 1>& sums, Real /*unit*/) {
+    return Algebra::of(sums[0]);
   }
 };
 
@@ -143,15 +153,14 @@ struct NarrowTotalTally : TallyDefaults, Additive {
   using Source = float;
   using Algebra = Totals<1>;
   enum Sum : int { kCount, kSum, kSums };
-  static constexpr bool kRounds = true;
+  static constexpr bool kSpills = true;
 
   template <class V, class Pick>
   static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick, V x) {
     count_in(sums[kCount], pick);
     sums[kSum] = sums[kSum] + pick.or_zero(x);
   }
-  static HWY_INLINE Algebra::State close(Planes cells, Real unit) {
-    const auto sums = load_pack<kSums>(Doubles(), cells, 0);
+  static HWY_INLINE Algebra::State close(const Pack<Real, kSums>& sums, Real unit) {
     return {sums[kCount], sums[kSum], real(0), unit};
   }
 };
@@ -162,7 +171,7 @@ struct WideTotalTally : TallyDefaults {
   using Source = Element;
   using Algebra = Totals<1>;
   enum Sum : int { kCount, kHigh, kLow, kSums };
-  static constexpr bool kRounds = true;
+  static constexpr bool kSpills = true;
   static constexpr OrdinaryRange kOrdinary{0, std::is_integral_v<Source> ? kInfinity : 0x1p900};
 
   template <class V, class Pick>
@@ -180,9 +189,33 @@ struct WideTotalTally : TallyDefaults {
     accumulate_at(a, kHigh, Twofold<V>{b[kHigh], b[kLow]});
     return a;
   }
-  static HWY_INLINE Algebra::State close(Planes cells, Real unit) {
-    const auto sums = load_pack<kSums>(Doubles(), cells, 0);
+  static HWY_INLINE Algebra::State close(const Pack<Real, kSums>& sums, Real unit) {
     return {sums[kCount], sums[kHigh], sums[kLow], unit};
+  }
+};
+
+/// The sum of doubles with no count, in half the cell. It cannot tell when to spill, so it moves
+/// what it can into the high part after each term, and errors then grow only in line with the
+/// terms.
+struct UncountedTotalTally : TallyDefaults {
+  using Source = double;
+  using Algebra = Totals<1>;
+  enum Sum : int { kHigh, kLow, kSums };
+  static constexpr OrdinaryRange kOrdinary = WideTotalTally<double>::kOrdinary;
+
+  template <class V, class Pick>
+  static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick, V x) {
+    accumulate_at(sums, kHigh, pick.or_zero(x));
+    const V high = sums[kHigh] + sums[kLow];
+    sums = {unless_nan(high, sums[kHigh]), sums[kLow] - (high - sums[kHigh])};
+  }
+  template <class V>
+  static HWY_INLINE Pack<V, kSums> combine(const Pack<V, kSums>& a, const Pack<V, kSums>& b) {
+    const Twofold<V> sum = AXISFOLD_ISA::add(Compensated::get(a), Compensated::get(b));
+    return {sum.high, sum.low};
+  }
+  static HWY_INLINE Algebra::State close(const Pack<Real, kSums>& sums, Real unit) {
+    return {real(0), sums[kHigh], sums[kLow], unit};
   }
 };
 
@@ -191,7 +224,7 @@ struct NarrowSpreadTally : TallyDefaults {
   using Source = float;
   using Algebra = Spread;
   enum Sum : int { kCount, kSum, kSquares, kPivot, kSums };
-  static constexpr bool kRounds = true;
+  static constexpr bool kSpills = true;
   static constexpr bool kHasPivot = true;
 
   template <class V>
@@ -210,13 +243,17 @@ struct NarrowSpreadTally : TallyDefaults {
     for (int i = 0; i < kPivot; ++i) a[i] = a[i] + b[i];
     return a;
   }
-  static HWY_INLINE TileSums sums(Planes cells, int64_t lane, int64_t /*terms*/) {
-    const auto sums = load_pack<kSums>(Doubles(), cells, lane);
+  static HWY_INLINE Spread::State close(const Pack<Real, kSums>& sums, Real /*unit*/) {
+    double lanes[kSums * kLanes<Doubles>];
+    const Planes planes{reinterpret_cast<std::byte*>(lanes), HWY_MAX_BYTES};
+    store_pack(sums, Doubles(), planes, 0);
+    return FromTileSums<NarrowSpreadTally, Reads<float, SelectNumbers>>::close(planes, 0, 0);
+  }
+  /// For `FromTileSums`.
+  static HWY_INLINE TileSums sums(Planes planes, int64_t lane, int64_t /*terms*/) {
+    const auto sums = load_pack<kSums>(Doubles(), planes, lane);
     const Real pivot = hn::IfThenZeroElse(sums[kCount] == real(0), sums[kPivot]);
     return TileSums::about(pivot, sums[kCount], sums[kSum], sums[kSquares]);
-  }
-  static HWY_INLINE Spread::State close(Planes cells, Real /*unit*/) {
-    return FromTileSums<NarrowSpreadTally, Reads<float, SelectNumbers>>::close(cells, 0, 0);
   }
 };
 
@@ -227,7 +264,7 @@ struct WideSpreadTally : TallyDefaults {
   using Source = Element;
   using Algebra = Spread;
   enum Sum : int { kCount, kGapsHigh, kGapsLow, kSquaresHigh, kSquaresLow, kPivot, kSums };
-  static constexpr bool kRounds = true;
+  static constexpr bool kSpills = true;
   static constexpr bool kHasPivot = true;
   static constexpr OrdinaryRange kOrdinary =
       std::is_integral_v<Source> ? TallyDefaults::kOrdinary : OrdinaryRange{0x1p-300, 0x1p400};
@@ -239,7 +276,8 @@ struct WideSpreadTally : TallyDefaults {
   }
   template <class V, class Pick>
   static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick, V x) {
-    Twofold<V> gap = exact_sum(pivot_of(x), hn::Neg(sums[kPivot]));
+    Twofold<V> gap =
+        accumulate_scaled({pivot_of(x), constant_like(x, 0)}, sums[kPivot], constant_like(x, -1));
     if constexpr (std::is_integral_v<Source>) {
       gap = exact_sum(gap.high, gap.low + integer_value<Source>(x).low);
     }
@@ -257,8 +295,7 @@ struct WideSpreadTally : TallyDefaults {
     accumulate_at(a, kSquaresHigh, Twofold<V>{b[kSquaresHigh], b[kSquaresLow]});
     return a;
   }
-  static HWY_INLINE Spread::State close(Planes cells, Real unit) {
-    const auto sums = load_pack<kSums>(Doubles(), cells, 0);
+  static HWY_INLINE Spread::State close(const Pack<Real, kSums>& sums, Real unit) {
     const Twofold<Real> gaps = exact_sum(sums[kGapsHigh], sums[kGapsLow]);
     const Twofold<Real> offset = divide_to_nearest(gaps, hn::Max(sums[kCount], real(1)));
     const Twofold<Real> squares = AXISFOLD_ISA::add(
