@@ -67,7 +67,7 @@ def test_hard_values(rng, name, dtype):
 def test_long_groups_after_a_wild_pivot(shape, order, dtype):
     """One tally for all terms would be far off. Many empty groups rule out parts and copies."""
     count, groups = shape[0], 20_000
-    labels = make_labels(None, count, 2, order)
+    labels = np.arange(count) % 2 if order == "in turn" else np.arange(count) * 2 // count
     period = (1 + np.arange(10) / 3).astype(dtype)
     x = np.empty(shape, dtype)
     for group in range(2):
@@ -190,6 +190,7 @@ def test_each_way_to_cut_the_work_gives_the_same_bits_on_any_threads(rng, thread
 
     x = (3 + rng.standard_normal(shape)).astype(dtype)
     x[rng.random(shape) < 0.05] = np.nan
+    x.flat[rng.integers(x.size, size=2)] = np.inf, -np.inf
     inputs = [x, x * rng.choice([1, 1e300, 1e-300], shape)] if dtype == "f8" else [x]
     for x, statistic in itertools.product(inputs, ("sum", "mean", "std", "max")):
         results = set()

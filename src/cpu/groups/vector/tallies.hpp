@@ -190,7 +190,9 @@ struct WideTotalTally : TallyDefaults {
     return a;
   }
   static HWY_INLINE Algebra::State close(const Pack<Real, kSums>& sums, Real unit) {
-    return {sums[kCount], sums[kHigh], sums[kLow], unit};
+    // A merge may drop two parts that cancel, or not, depending on the other lanes. Leave none.
+    const Twofold<Real> sum = exact_sum(sums[kHigh], sums[kLow]);
+    return {sums[kCount], unless_nan(sum.high, sums[kHigh]), sum.low, unit};
   }
 };
 
