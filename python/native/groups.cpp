@@ -29,7 +29,7 @@ class GroupArguments {
       : array_(x),
         x_(input_view("x", x)),
         labels_(input_view("labels", labels)),
-        grouping_(core::group_statistic_named(name), x_, labels_, parse_axes(axis), correction),
+        grouping_(core::group_op_named(name), x_, labels_, parse_axes(axis), correction),
         is_count_given_(!num_labels.is_none()) {
     if (is_count_given_) shape_ = shape_for(nb::cast<std::int64_t>(num_labels));
     {
@@ -157,8 +157,8 @@ nb::object check_groups(std::string_view name, nb::handle x, nb::handle labels, 
                         double correction) {
   const View input = input_view("x", x);
   const View label_view = input_view("labels", labels);
-  const core::Grouping grouping(core::group_statistic_named(name), input, label_view,
-                                parse_axes(axis), correction);
+  const core::Grouping grouping(core::group_op_named(name), input, label_view, parse_axes(axis),
+                                correction);
   return new_array({0}, element_type(grouping.default_dtype(), x)).attr("dtype");
 }
 

@@ -102,9 +102,9 @@ State merge_groups(std::span<const State* const> states, std::span<const std::in
 
 namespace {
 
-void reduce_by_groups(core::Statistic statistic, const View& input, const View& labels,
-                      const MutableView& output, const Axes& axes, double correction = 0) {
-  const core::Grouping grouping(statistic, input, labels, axes, correction);
+void reduce_by_groups(core::Op op, const View& input, const View& labels, const MutableView& output,
+                      const Axes& axes, double correction = 0) {
+  const core::Grouping grouping(op, input, labels, axes, correction);
   grouping.check_output(output);
   api::GroupCall(grouping).write(output);
 }
@@ -121,39 +121,37 @@ Dims grouped_shape(const Dims& shape, std::int64_t num_labels, const GroupOption
 
 void group_nancount(const View& input, const View& labels, const MutableView& output,
                     const GroupOptions& options) {
-  reduce_by_groups(core::Statistic::count, input, labels, output, options.axes);
+  reduce_by_groups(core::Op::nancount, input, labels, output, options.axes);
 }
 
 void group_nansum(const View& input, const View& labels, const MutableView& output,
                   const GroupOptions& options) {
-  reduce_by_groups(core::Statistic::sum, input, labels, output, options.axes);
+  reduce_by_groups(core::Op::nansum, input, labels, output, options.axes);
 }
 
 void group_nanmean(const View& input, const View& labels, const MutableView& output,
                    const GroupOptions& options) {
-  reduce_by_groups(core::Statistic::mean, input, labels, output, options.axes);
+  reduce_by_groups(core::Op::nanmean, input, labels, output, options.axes);
 }
 
 void group_nanvar(const View& input, const View& labels, const MutableView& output,
                   const GroupVarianceOptions& options) {
-  reduce_by_groups(core::Statistic::variance, input, labels, output, options.axes,
-                   options.correction);
+  reduce_by_groups(core::Op::nanvar, input, labels, output, options.axes, options.correction);
 }
 
 void group_nanstd(const View& input, const View& labels, const MutableView& output,
                   const GroupVarianceOptions& options) {
-  reduce_by_groups(core::Statistic::deviation, input, labels, output, options.axes,
-                   options.correction);
+  reduce_by_groups(core::Op::nanstd, input, labels, output, options.axes, options.correction);
 }
 
 void group_nanmin(const View& input, const View& labels, const MutableView& output,
                   const GroupOptions& options) {
-  reduce_by_groups(core::Statistic::least, input, labels, output, options.axes);
+  reduce_by_groups(core::Op::nanmin, input, labels, output, options.axes);
 }
 
 void group_nanmax(const View& input, const View& labels, const MutableView& output,
                   const GroupOptions& options) {
-  reduce_by_groups(core::Statistic::greatest, input, labels, output, options.axes);
+  reduce_by_groups(core::Op::nanmax, input, labels, output, options.axes);
 }
 
 }  // namespace axisfold

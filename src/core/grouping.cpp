@@ -2,13 +2,16 @@
 
 #include <array>
 #include <string>
-#include <utility>
 
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
 
 namespace axisfold::core {
 namespace {
+
+/// The operators that can be taken by groups, each with its one result.
+constexpr std::array kGroupOps{Op::nancount, Op::nansum, Op::nanmean, Op::nanvar,
+                               Op::nanstd,   Op::nanmin, Op::nanmax};
 
 /// Fuses the axes of x that are in `chosen`, as if it had no others.
 Fused fuse_only(const View& x, AxisMask chosen, bool are_reduced, const Dims& other_strides) {
@@ -26,18 +29,10 @@ void check_labels(const View& labels) {
 
 }  // namespace
 
-Statistic group_statistic_named(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, Statistic>, 7> kFunctions{{
-      {"group_nancount", Statistic::count},
-      {"group_nansum", Statistic::sum},
-      {"group_nanmean", Statistic::mean},
-      {"group_nanvar", Statistic::variance},
-      {"group_nanstd", Statistic::deviation},
-      {"group_nanmin", Statistic::least},
-      {"group_nanmax", Statistic::greatest},
-  }};
-  for (const auto& [known, statistic] : kFunctions) {
-    if (known == name) return statistic;
+Op group_op_named(std::string_view name) {
+  constexpr std::string_view kPrefix = "group_";
+  for (const Op op : kGroupOps) {
+    if (name.starts_with(kPrefix) && name.substr(kPrefix.size()) == row_of(op).name) return op;
   }
   fail("no function of groups is named '" + std::string(name) + "'");
 }
@@ -49,9 +44,8 @@ Dims grouped_shape(const Dims& shape, AxisMask reduced, std::int64_t groups) {
   return result;
 }
 
-Grouping::Grouping(Statistic statistic, const View& x, const View& labels, const Axes& axes,
-                   double correction)
-    : statistic_(statistic),
+Grouping::Grouping(Op op, const View& x, const View& labels, const Axes& axes, double correction)
+    : op_(op),
       x_(x),
       labels_(labels),
       reduced_(resolve_axes(axes, x.rank())),
@@ -78,17 +72,17 @@ Grouping::Grouping(Statistic statistic, const View& x, const View& labels, const
 
 Grouping Grouping::of_labels(const View& labels) {
   check_labels(labels);
-  return {Statistic::count, labels, labels, Axes::all(), 0};
+  return {Op::nancount, labels, labels, Axes::all(), 0};
 }
 
 DType Grouping::default_dtype() const {
-  const DType dtype = core::default_dtype(statistic_, x_.dtype());
-  return type_of(statistic_) == ResultType::element && !is_float(dtype) ? DType::float64 : dtype;
+  const DType dtype = core::default_dtype(statistic(), x_.dtype());
+  return type_of(statistic()) == ResultType::element && !is_float(dtype) ? DType::float64 : dtype;
 }
 
 void Grouping::check_output(const MutableView& output) const {
-  if (type_of(statistic_) != ResultType::element) {
-    check_result_dtype("out", output.dtype(), statistic_, x_.dtype());
+  if (type_of(statistic()) != ResultType::element) {
+    check_result_dtype("out", output.dtype(), statistic(), x_.dtype());
   } else if (output.dtype() != default_dtype()) {
     fail_dtype("out", output.dtype(), name_of(default_dtype()));
   }
@@ -100,15 +94,12 @@ void Grouping::check_output(const MutableView& output) const {
 }
 
 bool Grouping::is_exact(DType result) const {
-  return type_of(statistic_) == ResultType::element || !is_float(result);
+  return type_of(statistic()) == ResultType::element || !is_float(result);
 }
 
 Signature Grouping::state_signature(DType result) const {
   Signature signature{};
-  signature.op = statistic_ == Statistic::variance    ? Op::nanvar
-                 : statistic_ == Statistic::deviation ? Op::nanstd
-                 : statistic_ == Statistic::mean      ? Op::nanmean
-                                                      : Op::nanmean;  // NANSUM
+  signature.op = op_;
   signature.inputs[Role::x] = DType::float64;
   signature.result = result;
   signature.destination = Destination::state;

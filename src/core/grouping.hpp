@@ -10,8 +10,8 @@
 
 namespace axisfold::core {
 
-/// From the name of a public function, such as "group_nanstd".
-Statistic group_statistic_named(std::string_view name);
+/// The operator that a public function, such as "group_nanstd", applies to each group.
+Op group_op_named(std::string_view name);
 
 /// The kept axes of `shape`, and then the groups.
 Dims grouped_shape(const Dims& shape, AxisMask reduced, std::int64_t groups);
@@ -20,12 +20,11 @@ Dims grouped_shape(const Dims& shape, AxisMask reduced, std::int64_t groups);
 class Grouping {
  public:
   /// Checks the correction, and the dtypes and shapes of the inputs.
-  Grouping(Statistic statistic, const View& x, const View& labels, const Axes& axes,
-           double correction);
+  Grouping(Op op, const View& x, const View& labels, const Axes& axes, double correction);
   /// For reading the labels alone.
   static Grouping of_labels(const View& labels);
 
-  [[nodiscard]] Statistic statistic() const { return statistic_; }
+  [[nodiscard]] Statistic statistic() const { return row_of(op_).results[0]; }
   [[nodiscard]] const View& x() const { return x_; }
   [[nodiscard]] const View& labels() const { return labels_; }
   [[nodiscard]] AxisMask reduced() const { return reduced_; }
@@ -47,7 +46,7 @@ class Grouping {
   [[nodiscard]] Fused fuse_kept(const Dims& strides) const;
 
  private:
-  Statistic statistic_;
+  Op op_;
   const View& x_;
   const View& labels_;
   AxisMask reduced_;

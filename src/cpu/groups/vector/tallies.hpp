@@ -78,6 +78,7 @@ HWY_INLINE void accumulate_at(Pack<V, N>& sums, int high, Twofold<V> term) {
 template <class T, Statistic kStatistic, class Result>
 struct ExactState {
   using Lane = Result;
+  using Element = Result;
   using Fields = std::tuple<Result>;
   using State = Pack<hn::Vec<Full<Result>>, 1>;
   static constexpr std::array kStatistics{kStatistic};
