@@ -57,6 +57,7 @@ CASES = [
     Case(SERIES, 0, 400_000, "sorted"),
     Case((400_000, 30), 0, 1000, "scattered"),
     Case((1_000_000, 4), 0, 100, "scattered"),
+    Case((2_000_000, 2), 0, 1000, "scattered"),
     Case((262_800, 32), 0, 4380, "sorted"),
     Case((1826, 45, 90), 0, 12, "months"),
     Case((1826, 45, 90), 0, 261, "sorted"),
@@ -194,7 +195,7 @@ def _verdict(is_met: bool) -> str:
 
 def _growth() -> Iterator[tuple[str, float]]:
     """The time of ten times the rows, as a multiple. Sorted labels keep the length of their runs."""
-    for case in (CASES[1], CASES[2], CASES[3], CASES[5], CASES[8]):
+    for case in (CASES[1], CASES[2], CASES[3], CASES[5], CASES[9]):
         groups = case.groups * (10 if case.order == "sorted" else 1)
         larger = replace(case, shape=(10 * case.shape[0], *case.shape[1:]), groups=groups)
         calls = {

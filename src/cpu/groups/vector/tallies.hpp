@@ -279,8 +279,7 @@ struct WideSpreadTally : TallyDefaults {
   }
   template <class V, class Pick>
   static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick, V x) {
-    Twofold<V> gap =
-        accumulate_scaled({pivot_of(x), constant_like(x, 0)}, sums[kPivot], constant_like(x, -1));
+    Twofold<V> gap = exact_sum(pivot_of(x), hn::Neg(sums[kPivot]));
     if constexpr (std::is_integral_v<Source>) {
       gap = exact_sum(gap.high, gap.low + integer_value<Source>(x).low);
     }
