@@ -47,8 +47,8 @@ Job::Job(const core::Grouping& grouping, const Survey& survey, const Destination
   }
   choose_columns();
   cut_slabs();
-  if (is_series() && survey.mean_run() < GroupTuning::min_series_run) {
-    const int64_t cells = std::min(GroupTuning::copied_cells,
+  if (has_narrow_cells() && survey.mean_run() < GroupTuning::min_series_run) {
+    const int64_t cells = std::min(GroupTuning::copied_tallies / lanes,
                                    survey.rows().count() / GroupTuning::min_terms_per_part);
     copies = power_of_two_up_to(std::min(cells / destination.groups, GroupTuning::max_copies));
   }
@@ -63,7 +63,7 @@ bool Job::lies_across_rows(const core::Axis& axis) const {
 }
 
 void Job::choose_columns() {
-  const int64_t vector = target.vector_bytes / size_of(DType::float64);
+  const int64_t vector = algebra->lanes;
   const int64_t rows = survey.rows().count();
   int index = kept.rank - 1;
   if (index < 0) return;
@@ -75,19 +75,14 @@ void Job::choose_columns() {
   }
   const core::Axis& axis = kept.storage[index];
   const bool is_narrow = axis.size < GroupTuning::min_columns;
-  if (lies_across_rows(axis)) {
-    if (rows >= GroupTuning::min_series_elements &&
-        (is_narrow || survey.mean_run() >= GroupTuning::min_untransposed_run)) {
-      return;
-    }
-  } else if (is_narrow && survey.mean_run() < GroupTuning::min_row_run &&
-             destination.groups >
-                 GroupTuning::narrow_table_bytes / groups::cell_bytes(kernel.sums, vector)) {
+  if (lies_across_rows(axis) && rows >= GroupTuning::min_series_elements &&
+      (is_narrow || survey.mean_run() >= GroupTuning::min_untransposed_run)) {
     return;
   }
   column_index = index;
   column_axis = axis;
-  lanes = vector;
+  const bool are_scattered = survey.mean_run() < GroupTuning::min_row_run;
+  lanes = are_scattered && axis.size < vector ? power_of_two_up_to(2 * axis.size - 1) : vector;
 }
 
 void Job::cut_slabs() {
@@ -166,14 +161,14 @@ void Job::cut_ranges(int threads) {
   };
   const auto ranges_for_tasks = [&](int64_t tasks) { return ceil_div(tasks, parts * slabs); };
 
-  // Passing over a label costs about as much as taking in one element. A series, or a slab that is
-  // staged, must also read the elements that it passes over.
-  const int64_t cheap = ranges_for(is_series() || stages ? 1 : std::max(max_columns, lanes));
+  // Passing over a label costs about as much as taking in one element. A narrow slab, or one that
+  // is staged, must also read the elements that it passes over.
+  const int64_t cheap = ranges_for(has_narrow_cells() || stages ? 1 : std::max(max_columns, lanes));
   const int64_t for_threads = ranges_for_tasks(threads);
-  // Staged rows take a vector of tallies for each group, so some reading is worth the memory.
+  // A large table is worth some reading: with a range for each lane, it has one tally for a group.
   ranges = std::max({
       std::min(ranges_within(GroupTuning::table_bytes), cheap),
-      std::min(ranges_within(GroupTuning::large_table_bytes), ranges_for(is_series() ? 1 : lanes)),
+      std::min(ranges_within(GroupTuning::large_table_bytes), ranges_for(lanes)),
       std::min(ranges_for_tasks((threads - 1) * GroupTuning::tasks_per_thread), ranges_for(1)),
   });
   ranges = std::min(ceil_div(ranges, for_threads) * for_threads,
@@ -220,6 +215,7 @@ Task Job::task(int64_t index) const {
 }
 
 bool Job::has_runs(int64_t zone) const {
+  if (has_narrow_cells() && !is_series()) return false;
   const int64_t min_run = is_series() ? GroupTuning::min_series_run : GroupTuning::min_row_run;
   return (survey.zone(zone).changes + 1) * min_run <= survey.rows_in(zone);
 }
@@ -233,9 +229,10 @@ std::string Job::describe() const {
   const auto line = [](const char* name, int64_t value) {
     return std::string(name) + ": " + std::to_string(value) + "\n";
   };
-  return "loop: " + loops + "\nx: " + (stages ? "staged\n" : "in place\n") + line("slabs", slabs) +
-         line("parts", parts) + line("ranges", ranges) + line("copies", copies) +
-         line("table bytes", table_cells() * cell_bytes()) + "target: " + std::string(target.name);
+  return "loop: " + loops + "\nx: " + (stages ? "staged\n" : "in place\n") + line("lanes", lanes) +
+         line("slabs", slabs) + line("parts", parts) + line("ranges", ranges) +
+         line("copies", copies) + line("table bytes", table_cells() * cell_bytes()) +
+         "target: " + std::string(target.name);
 }
 
 }  // namespace axisfold::cpu::groups

@@ -49,6 +49,8 @@ struct Job {
   [[nodiscard]] Task task(int64_t index) const;
   [[nodiscard]] Slab slab(int64_t index) const;
   [[nodiscard]] bool is_series() const { return lanes == 1; }
+  /// Whether a vector holds several cells, and so takes several rows at once.
+  [[nodiscard]] bool has_narrow_cells() const { return lanes < algebra->lanes; }
   [[nodiscard]] bool has_runs(int64_t zone) const;
   [[nodiscard]] int64_t cell_bytes() const { return groups::cell_bytes(kernel.sums, lanes); }
   /// Of the largest table.

@@ -49,6 +49,7 @@ constexpr int64_t cell_bytes(int sums, int64_t lanes) {
 /// A table as the loops see it. A cell of zeros is empty.
 struct Cells {
   std::byte* base;
+  int64_t lanes;
   int64_t per_group;
   LabelRange labels;
   int64_t copies;  ///< A power of two. Each has `labels.count` groups.
@@ -79,7 +80,7 @@ struct TallyKernel {
   // For a series, a cell is one tally.
   bool (*scattered_elements)(const Block& block, const std::byte* labels, const Cells& cells);
   bool (*runs_of_elements)(const Block& block, const Picks& runs, const Cells& cells);
-  // For rows, a cell is a vector of tallies.
+  // For rows, a cell is a vector of tallies. Scattered ones may have a half or a quarter of that.
   bool (*scattered_rows)(const Block& block, const Picks& rows, const Cells& cells);
   bool (*runs_of_rows)(const Block& block, const Picks& runs, const Cells& cells);
   /// Turns `count` cells of `lanes` tallies each into states, whose terms are multiples of `unit`.

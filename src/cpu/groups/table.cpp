@@ -53,7 +53,7 @@ Table::Table(const Job& job, int64_t max_states, core::Arena& arena)
       other_copy_(*job.algebra, job.bands * job.copies > 1 ? max_states : 0, arena),
       earlier_(*job.algebra, job.algebra->lanes, arena),
       newest_(*job.algebra, job.algebra->lanes, arena) {
-  // For a series, the other lanes take part in every merge.
+  // Where a cell is narrower than a vector, the other lanes take part in every merge.
   job.algebra->clear(earlier_.from(0), job.algebra->lanes);
 }
 
@@ -67,6 +67,7 @@ void Table::open(const Task& task) {
 Cells Table::cells(int band) {
   const int64_t band_bytes = job_.copies * cells_per_copy() * job_.cell_bytes();
   return {.base = cells_ + band * band_bytes,
+          .lanes = job_.lanes,
           .per_group = cells_per_group_,
           .labels = labels_,
           .copies = job_.copies,

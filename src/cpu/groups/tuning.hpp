@@ -33,11 +33,8 @@ struct GroupTuning {
   /// Float64 [400000, 30] as runs and as scattered rows: 12.7 and 7.9 for runs of 2, and 5.8
   /// and 6.0 for runs of 4.
   static constexpr int64_t min_row_run = 3;
-  /// Fewer columns would leave most of a cell empty, and are taken as a series each...
+  /// Fewer long series are not transposed. [2, 2000000] in 1,000 groups: 2.1 against 2.4.
   static constexpr int64_t min_columns = 4;
-  /// ...unless they lie side by side and their table is within this. The deviation of float64
-  /// [2000000, 2] in 1,000 groups: 6.5 as two series against 8.1.
-  static constexpr int64_t narrow_table_bytes = 128 * kKiB;
   /// Float64 [256, 32768] over the last axis, as series and transposed: 3.5 and 3.3 for runs of 64,
   /// and 2.5 and 3.0 for runs of 256.
   static constexpr int64_t min_untransposed_run = 128;
@@ -61,8 +58,8 @@ struct GroupTuning {
   static constexpr int64_t staged_bytes = 16 * kKiB;
   /// Two scattered groups: 2.5 against 3.4 with 8 copies and 6.4 with one.
   static constexpr int64_t max_copies = 32;
-  /// With this many cells, under 6% of the vectors of random labels name one of them twice.
-  static constexpr int64_t copied_cells = 1024;
+  /// With this many, under 6% of the vectors of random labels name a cell twice.
+  static constexpr int64_t copied_tallies = 1024;
   /// Where NumPy also starts to ask for them.
   static constexpr int64_t min_huge_page_bytes = 4 * kKiB * kKiB;
 

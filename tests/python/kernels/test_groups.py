@@ -38,6 +38,8 @@ ROUTES = {
     "scattered rows": Route((60, 19), 0, 4, "scattered", "scattered rows"),
     "runs of rows": Route((60, 19), 0, 3, "sorted", "runs of rows"),
     "narrow rows": Route((400, 3), 0, 3, "in turn", "scattered rows"),
+    "two columns": Route((500, 2), 0, 9, "scattered", "scattered rows"),
+    "runs of narrow rows": Route((400, 3), 0, 3, "runs", "runs of rows"),
     "transposed": Route((19, 60), 1, 4, "scattered", "scattered rows", "staged"),
 }
 each_route = pytest.mark.parametrize("name", ROUTES)
@@ -47,7 +49,7 @@ each_route = pytest.mark.parametrize("name", ROUTES)
 @pytest.mark.parametrize("dtype", REALS, ids=str)
 def test_every_statistic_and_dtype(rng, name, dtype):
     x, labels, axis = ROUTES[name].make(rng, dtype)
-    labels[::7] = -1 if name not in ("runs of a series", "runs of rows") else labels[::7]
+    labels[labels == 1] = -1
     for statistic in STATISTICS:
         check(statistic, x, labels, axis, num_labels=ROUTES[name].groups + 1)
 
@@ -171,7 +173,8 @@ CUTS = {
     "ranges of rows": ((20_000, 27), 3000, "skewed", "f8", ["ranges"]),
     "slabs": ((50, 3, 1101), 40, "sorted", "f4", ["slabs"]),
     "staged slabs": ((50, 3, 1101), 40, "scattered", "f2", ["slabs"]),
-    "a series for each column": ((100_000, 3), 20_000, "scattered", "f4", ["slabs"]),
+    "ranges of narrow rows": ((100_000, 3), 20_000, "skewed", "f8", ["ranges"]),
+    "parts of narrow rows": ((150_000, 2), 3, "scattered", "f4", ["parts"]),
 }
 
 
@@ -198,6 +201,33 @@ def test_each_way_to_cut_the_work_gives_the_same_bits_on_any_threads(rng, thread
             threads(count)
             results.add(call(statistic, x, labels, 0).tobytes())
         assert len(results) == 1, statistic
+
+
+@pytest.mark.parametrize(("count", "order"), [(2, "scattered"), (9, "sorted")])
+def test_long_series_are_not_transposed(rng, count, order):
+    x = samples.values(rng, (2, count, 4100), "f4", "gaps")[::-1]
+    labels = make_labels(rng, 4100, 4, order)
+    found = route("var", x, labels, 2)
+    assert (found["lanes"], found["x"]) == (1, "in place")
+    check("var", x, labels, 2)
+
+
+def test_a_short_row_at_the_end_of_memory_is_not_overrun(run_python):
+    program = """
+        import ctypes, mmap, numpy as np, axisfold as af
+        page = mmap.PAGESIZE
+        memory = np.frombuffer(mmap.mmap(-1, 17 * page), "f4")
+        guard = ctypes.c_void_p(memory.ctypes.data + 16 * page)
+        assert ctypes.CDLL(None).mprotect(guard, ctypes.c_size_t(page), 0) == 0
+        readable = memory[: 4 * page]
+        readable[:] = 1
+        for columns in range(1, 10):
+            for rows in (3, 1025, 1500):
+                x = readable[-rows * columns :].reshape(rows, columns)
+                for labels in (np.arange(rows) % 3, np.arange(rows) // 50):
+                    assert af.group_nansum(x, labels, 0).sum() == x.size
+    """
+    run_python(program)
 
 
 def test_zones_of_one_label_of_runs_and_of_none(rng):

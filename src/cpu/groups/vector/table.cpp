@@ -3,7 +3,8 @@
 
 #include <cstdint>
 
-#include "cpu/groups/vector/loops.hpp"
+#include "cpu/groups/vector/elements.hpp"
+#include "cpu/groups/vector/rows.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace groups {
