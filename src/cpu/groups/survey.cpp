@@ -1,5 +1,6 @@
 #include "cpu/groups/survey.hpp"
 
+#include <atomic>
 #include <limits>
 #include <string>
 
@@ -49,14 +50,17 @@ void Survey::summarize_zones() {
   std::byte* const scratch = arena.take_bytes(threads * 2 * kBufferBytes);
   const int64_t round =
       threads * std::max(GroupTuning::round_elements / zone_rows_, Tuning::min_steps_per_round);
-  for (int64_t first = 0; first < zones(); first += round) {
-    if (first > 0) poll_context();
-    const int64_t count = std::min(round, zones() - first);
+  // From the last zone to the first, whose labels the tasks then find in cache.
+  for (int64_t end = zones(); end > 0; end -= round) {
+    if (end < zones()) poll_context();
+    const int64_t count = std::min(round, end);
     const int64_t tasks = std::min(count, max_tasks);
-    parallel_for(tasks, threads, [&](int64_t task, int thread) {
+    std::atomic<int64_t> left = tasks;
+    parallel_for(tasks, threads, [&](int64_t /*task*/, int thread) {
       std::byte* const own = scratch + thread * 2 * kBufferBytes;
-      for (int64_t i = count * task / tasks; i < count * (task + 1) / tasks; ++i) {
-        zones_[first + i] = summarize(first + i, {own, own + kBufferBytes});
+      const int64_t share = --left;
+      for (int64_t i = count * share / tasks; i < count * (share + 1) / tasks; ++i) {
+        zones_[end - count + i] = summarize(end - count + i, {own, own + kBufferBytes});
       }
     });
   }

@@ -82,7 +82,7 @@ struct GroupTuning {
   // The pace of the loops.
 
   /// The two lists of a series take 8 KiB of the stack.
-  static constexpr int64_t picks_at_once = 512;
+  static constexpr int64_t picks_at_once = 128;
   /// In a table that outgrows the cache, enough to cover the latency of memory.
   static constexpr int64_t prefetch_cells = 96;
   /// Along the labels and x, as for short rows of a reduction.
