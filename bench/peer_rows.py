@@ -1,0 +1,94 @@
+"""What the windows' and the quantiles' benchmarks share: a table of rows beside several peers."""
+
+import statistics
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from contenders import Array
+from report import at_least
+from tables import table
+from timing import Arena, geometric_mean
+from workloads import Workload
+
+ROUNDS = 11
+# A peer this many times slower than the best peer decides nothing, and stops after two rounds.
+FAR_BEHIND = 2
+
+
+@dataclass(frozen=True)
+class PeerRow:
+    cells: list[str]  # They describe the workload.
+    ours: float
+    peer: str
+    theirs: float
+
+    @property
+    def speedup(self) -> float:
+        return self.theirs / self.ours
+
+
+class Race(Arena):
+    """The contender named axisfold beside the others, whose calls are slow enough to ration."""
+
+    def row(self, cells: list[str], work: Workload) -> PeerRow:
+        peers: dict[str, list[float]] = {
+            name: [] for name in self._workers if self._ask(name, work)
+        }
+        ours = peers.pop("axisfold")
+        for done in range(ROUNDS):
+            ours.append(self._ask("axisfold", None))
+            if done == 2:
+                limit = FAR_BEHIND * min(map(min, peers.values()))
+                peers = {name: times for name, times in peers.items() if min(times) <= limit}
+            for name, times in peers.items():
+                times.append(self._ask(name, None))
+        theirs, peer = min((statistics.median(times), name) for name, times in peers.items())
+        return PeerRow(cells, statistics.median(ours), peer, theirs)
+
+
+def as_columns(x: Array, axis: int) -> Array:
+    """The slices along `axis` as contiguous columns, which is how data frames hold them."""
+    return np.asfortranarray(np.moveaxis(x, axis, 0).reshape(x.shape[axis], -1))
+
+
+def pandas_frame(x: Array, axis: int) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(as_columns(x, axis))
+
+
+def polars_frame(x: Array, axis: int) -> Any:
+    import polars as pl
+
+    columns = as_columns(x, axis).T
+    return pl.DataFrame([pl.Series(str(i), c, nan_to_null=True) for i, c in enumerate(columns)])
+
+
+def describe(work: Workload) -> list[str]:
+    return [f"`{work.op}`", work.dtype, f"{list(work.shape)}, axis {work.axes[0]}"]
+
+
+def row_table(header: list[str], rows: list[PeerRow]) -> str:
+    return table(
+        [*header, "axisfold (ms)", "Fastest peer", "Its time", "Speed-up"],
+        [
+            [*r.cells, f"{r.ours * 1e3:.2f}", r.peer, f"{r.theirs * 1e3:.2f}", f"{r.speedup:.1f}x"]
+            for r in rows
+        ],
+    )
+
+
+def speedup_verdicts(rows: list[PeerRow], target: float) -> list[list[str]]:
+    speedups = [row.speedup for row in rows]
+    return [
+        at_least("Speed-up, geometric mean", geometric_mean(speedups), target),
+        at_least("Speed-up, worst row", min(speedups), 0.9),
+    ]
+
+
+def time_ratios(arena: Arena, works: Mapping[str, Workload]) -> list[float]:
+    """The time of each workload but the first, over that of the first."""
+    first, *others = arena.time_each(works).values()
+    return [seconds / first for seconds in others]

@@ -1,0 +1,79 @@
+#include "cpu/windows/cores.hpp"
+
+#include <cstring>
+
+#include "cpu/schedule/schedule.hpp"
+
+namespace axisfold::cpu::windows {
+namespace {
+
+constexpr int64_t kFieldBytes = sizeof(double);
+
+Planes from_entry(Planes planes, int64_t entry) {
+  return {planes.base + entry * kFieldBytes, planes.pitch};
+}
+
+}  // namespace
+
+Cores::Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, int64_t after,
+             core::Arena& arena)
+    : target_(target),
+      kernel_(kernel),
+      tiling_(tiling),
+      lead_(ceil_div(after, tiling.segment)),
+      first_position_(after - (lead_ + 1) * tiling.segment),
+      chunks_(lead_ + ceil_div(tiling.length, tiling.segment)) {
+  const int64_t bytes = chunks_ * tiling.lines.outputs * kFieldBytes;
+  for (Planes* planes : {&runs_, &cores_}) {
+    planes->pitch = Planes::pitch_for(bytes);
+    planes->base = arena.take_bytes(planes->pitch * kernel.summary_fields);
+    for (int field = 0; field < kernel.summary_fields; ++field) {
+      std::memset(planes->at(field) + bytes, 0, planes->pitch - bytes);
+    }
+  }
+}
+
+void Cores::put_chunks(const Patch& patch, Planes summaries) const {
+  const int64_t lines = tiling_.lines.outputs;
+  const Planes to = from_entry(runs_, patch.start / tiling_.segment * lines + patch.lines.first);
+  for (int field = 0; field < kernel_.summary_fields; ++field) {
+    target_.copy(kFieldBytes, to.at(field), summaries.at(field),
+                 {patch.lines.size, kFieldBytes, patch.stretches * kFieldBytes},
+                 {patch.stretches, lines * kFieldBytes, kFieldBytes}, 0);
+  }
+}
+
+void Cores::merge_chunks() const {
+  const int64_t lines = tiling_.lines.outputs;
+  const auto extend = [&](Planes runs, int64_t run_chunks) {
+    if (run_chunks >= chunks_) return;
+    kernel_.merge(from_entry(runs, run_chunks * lines), runs_, (chunks_ - run_chunks) * lines);
+  };
+  // Runs double in length, and a core takes one for each bit of its own length. So no summary goes
+  // through more than twice that many merges.
+  int64_t taken = 0;
+  for (int64_t run = 1; taken < tiling_.core_chunks; run *= 2) {
+    if (run > 1) extend(runs_, run / 2);
+    if ((tiling_.core_chunks & run) == 0) continue;
+    if (taken == 0) {
+      std::memcpy(cores_.base, runs_.base, runs_.pitch * kernel_.summary_fields);
+    } else {
+      extend(cores_, taken);
+    }
+    taken += run;
+  }
+}
+
+void Cores::get_cores(const Patch& patch, Planes summaries) const {
+  const int64_t lines = tiling_.lines.outputs;
+  const int64_t chunk = lead_ + patch.start / tiling_.segment;
+  const Planes from = from_entry(cores_, chunk * lines + patch.lines.first);
+  for (int field = 0; field < kernel_.summary_fields; ++field) {
+    std::memset(summaries.at(field), 0, patch.lanes * kFieldBytes);
+    target_.copy(kFieldBytes, summaries.at(field), from.at(field),
+                 {patch.lines.size, patch.stretches * kFieldBytes, kFieldBytes},
+                 {patch.stretches, kFieldBytes, lines * kFieldBytes}, 0);
+  }
+}
+
+}  // namespace axisfold::cpu::windows

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "core/arena.hpp"
+#include "cpu/target.hpp"
+#include "cpu/windows/kernels.hpp"
+#include "cpu/windows/tiling.hpp"
+
+namespace axisfold::cpu::windows {
+
+/// The cores of a long window's segments. The lines are cut into *chunks* as long as a segment,
+/// each of which is summarised once, and a core is merged from the chunks that it spans.
+class Cores {
+ public:
+  /// `after` is how far a window reaches past its output.
+  Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, int64_t after,
+        core::Arena& arena);
+
+  /// The chunks cover this many positions of each line, from `first_position()` on.
+  [[nodiscard]] int64_t positions() const { return chunks_ * tiling_.segment; }
+  [[nodiscard]] int64_t first_position() const { return first_position_; }
+
+  /// Keeps the summaries of a patch of those positions, which have a lane each.
+  void put_chunks(const Patch& patch, Planes summaries) const;
+  /// Call once all chunks are put.
+  void merge_chunks() const;
+  /// The cores of a patch of outputs, with a lane each.
+  void get_cores(const Patch& patch, Planes summaries) const;
+
+ private:
+  const Target& target_;
+  const Kernel& kernel_;
+  const Tiling& tiling_;
+  int64_t lead_;  ///< The chunk with which the first segment's core ends.
+  int64_t first_position_;
+  int64_t chunks_;
+  // Both hold [chunk, line]. Each entry summarises a run of chunks that ends with its own.
+  Planes runs_;
+  Planes cores_;
+};
+
+}  // namespace axisfold::cpu::windows

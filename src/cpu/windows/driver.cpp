@@ -1,0 +1,187 @@
+#include "cpu/windows/driver.hpp"
+
+#include <atomic>
+#include <optional>
+
+#include "core/arena.hpp"
+#include "cpu/threads/in_rounds.hpp"
+#include "cpu/windows/cores.hpp"
+#include "cpu/windows/range.hpp"
+#include "cpu/windows/staging.hpp"
+#include "cpu/windows/tuning.hpp"
+
+namespace axisfold::cpu::windows {
+namespace {
+
+using core::Moving;
+
+bool is_spread(Moving statistic) { return statistic == Moving::var || statistic == Moving::std; }
+bool adds_elements(Moving statistic) {
+  return statistic == Moving::sum || statistic == Moving::mean || is_spread(statistic);
+}
+
+/// Every other dtype fits a double. 16-bit floats go that way too, to be rounded only once.
+Staged staged_form(const core::WindowProblem& problem) {
+  const DType dtype = problem.x.dtype();
+  if (dtype == DType::float32) return Staged::float32;
+  const bool is_long = dtype == DType::int64 || dtype == DType::uint64;
+  return is_long && adds_elements(problem.statistic) ? Staged::paired : Staged::float64;
+}
+
+/// One thread's buffers.
+struct Buffers {
+  std::byte* elements;
+  std::byte* results;
+  std::byte* spare;
+  double* suffixes;
+  Planes summaries;
+};
+
+class Job {
+ public:
+  Job(const core::WindowProblem& problem, const MutableView& output)
+      : problem_(problem),
+        staged_(staged_form(problem)),
+        dtype_(staged_ == Staged::float32 ? DType::float32 : DType::float64),
+        kernel_(target_.windows->choose(problem.statistic, staged_)),
+        tiling_(problem, output, size_of(dtype_), target_.vector_bytes / size_of(DType::float64)),
+        input_(target_, tiling_, problem.x, kInput, problem.axis, dtype_,
+               staged_ == Staged::paired),
+        output_(target_, tiling_, output, kOutput, problem.axis,
+                problem.statistic == Moving::count ? DType::int64 : dtype_),
+        patch_work_(tiling_.stretch * tiling_.max_lanes() * kTuning.min_task_work / kMinTaskElements),
+        threads_(useful_threads(tiling_.count(tiling_.length), patch_work_, thread_count())),
+        low_offset_(Planes::pitch_for((tiling_.tail_rows + tiling_.stretch) * tiling_.max_lanes() *
+                                      size_of(dtype_))),
+        buffers_(arena_.take<Buffers>(threads_)) {
+    if (tiling_.core_chunks > 0) cores_.emplace(target_, kernel_, tiling_, problem.after, arena_);
+    const int64_t lanes = tiling_.max_lanes();
+    const int64_t summary_pitch = Planes::pitch_for(lanes * size_of(DType::float64));
+    const int64_t suffixes = std::min(tiling_.segment, tiling_.stretch) * kernel_.state_fields;
+    const bool converts = problem.x.dtype() != dtype_ && staged_ != Staged::paired;
+    for (int thread = 0; thread < threads_; ++thread) {
+      buffers_[thread] = {
+          arena_.take_bytes(low_offset_ * (staged_ == Staged::paired ? 2 : 1)),
+          arena_.take_bytes(tiling_.stretch * lanes * std::max(size_of(dtype_), size_of(output.dtype()))),
+          converts ? arena_.take_bytes(low_offset_) : nullptr,
+          reinterpret_cast<double*>(arena_.take_bytes(suffixes * target_.vector_bytes)),
+          {arena_.take_bytes(cores_ ? summary_pitch * kernel_.summary_fields : 0), summary_pitch}};
+    }
+  }
+
+  void run() {
+    pass(1);
+    const int faults = faults_;
+    if ((faults & FE_OVERFLOW) != 0) pass(kScaleDown);
+    // A sum loses nothing to underflow.
+    if ((faults & FE_UNDERFLOW) != 0 && is_spread(problem_.statistic)) pass(kScaleUp);
+  }
+
+ private:
+  void pass(double scale) {
+    scale_ = scale;
+    if (cores_) {
+      for_each_patch(cores_->positions(), &Job::summarize);
+      parallel_for(1, 1, [&](int64_t /*task*/, int /*thread*/) {
+        watching_range([&] { cores_->merge_chunks(); });
+      });
+    }
+    for_each_patch(tiling_.length, &Job::slide);
+  }
+
+  template <class Work>
+  void watching_range(const Work& work) {
+    if (problem_.x.dtype() != DType::float64 || !adds_elements(problem_.statistic)) return work();
+    if (const int faults = range_faults_of(work); faults != 0) faults_ |= faults;
+  }
+
+  /// A step is also told how far ahead the next patch lies in the input.
+  void for_each_patch(int64_t positions, void (Job::*step)(const Patch&, int64_t, const Buffers&) const) {
+    parallel_in_rounds(tiling_.count(positions), patch_work_, threads_,
+                       [&](int64_t begin, int64_t end, int thread) {
+      watching_range([&] {
+        Patch next = tiling_.patch(begin, positions);
+        for (int64_t index = begin + 1; index <= end; ++index) {
+          const Patch patch = next;
+          if (index < end) next = tiling_.patch(index, positions);
+          (this->*step)(patch, kPrefetch * (input_.offset(next) - input_.offset(patch)), buffers_[thread]);
+        }
+      });
+    });
+  }
+
+  /// Stages a patch into the buffer's rows from `first_row` on.
+  Rows stage(const Patch& patch, int64_t first_row, int64_t ahead, const Buffers& buffers) const {
+    const Rows rows{buffers.elements + first_row * patch.lanes * size_of(dtype_), patch.lanes,
+                    low_offset_};
+    input_.read(patch, rows, buffers.spare, ahead);
+    if (scale_ != 1) {
+      auto* const values = reinterpret_cast<double*>(rows.data);
+      for (int64_t i = 0; i < patch.rows * patch.lanes; ++i) values[i] *= scale_;
+    }
+    return rows;
+  }
+
+  void summarize(const Patch& patch, int64_t ahead, const Buffers& buffers) const {
+    const Rows rows = stage(patch.shifted(cores_->first_position(), patch.rows), 0, ahead, buffers);
+    kernel_.summarize(rows, patch.rows, problem_.statistic, buffers.summaries);
+    cores_->put_chunks(patch, buffers.summaries);
+  }
+
+  void slide(const Patch& patch, int64_t ahead, const Buffers& buffers) const {
+    const int64_t tail_rows = tiling_.tail_rows;
+    // Without a core between them, the tail runs straight into the heads.
+    const Patch first = patch.shifted(-problem_.before, tail_rows + (cores_ ? 0 : patch.rows));
+    const Rows rows = stage(first, 0, ahead, buffers);
+    if (cores_) {
+      stage(patch.shifted(problem_.after, patch.rows), tail_rows, ahead, buffers);
+      cores_->get_cores(patch, buffers.summaries);
+    }
+    kernel_.slide({.rows = rows,
+                   .tail_rows = tail_rows,
+                   .segment = tiling_.segment,
+                   .outputs = patch.rows,
+                   .cores = cores_ ? buffers.summaries : Planes(),
+                   .suffixes = buffers.suffixes,
+                   .results = buffers.results,
+                   .statistic = problem_.statistic,
+                   .min_count = static_cast<double>(problem_.min_count),
+                   .correction = problem_.correction});
+    if (scale_ != 1) keep_better_results(patch, rows, buffers);
+    output_.write(patch, buffers.results, buffers.spare);
+  }
+
+  void keep_better_results(const Patch& patch, const Rows& free_rows, const Buffers& buffers) const {
+    output_.read(patch, free_rows, nullptr);
+    const auto* const earlier = reinterpret_cast<const double*>(free_rows.data);
+    auto* const results = reinterpret_cast<double*>(buffers.results);
+    for (int64_t i = 0; i < patch.rows * patch.lanes; ++i) {
+      results[i] = better_result(problem_.statistic, earlier[i], results[i], scale_);
+    }
+  }
+
+  const Target& target_ = active_target();
+  core::Arena arena_{core::Arena::Lifetime::call};
+  const core::WindowProblem& problem_;
+  const Staged staged_;
+  const DType dtype_;  ///< Of the staged elements.
+  const Kernel kernel_;
+  const Tiling tiling_;
+  const Stager input_;
+  const Stager output_;
+  const int64_t patch_work_;
+  const int threads_;
+  const int64_t low_offset_;
+  Buffers* const buffers_;
+  std::optional<Cores> cores_;
+  double scale_ = 1;
+  std::atomic<int> faults_ = 0;
+};
+
+}  // namespace
+
+void run(const core::WindowProblem& problem, const MutableView& output) {
+  Job(problem, output).run();
+}
+
+}  // namespace axisfold::cpu::windows

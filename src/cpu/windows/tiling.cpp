@@ -1,0 +1,94 @@
+#include "cpu/windows/tiling.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdlib>
+
+#include "cpu/schedule/schedule.hpp"
+#include "cpu/windows/tuning.hpp"
+
+namespace axisfold::cpu::windows {
+namespace {
+
+core::Fused fuse_lines(const core::WindowProblem& problem, const MutableView& output) {
+  Dims shape = problem.x.shape();
+  shape[problem.axis] = 1;
+  return core::fuse(shape, 0, std::array{&problem.x.byte_strides(), &output.byte_strides()});
+}
+
+}  // namespace
+
+Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, int64_t staged_bytes,
+               int64_t vector_lanes)
+    : length(problem.x.shape()[problem.axis]),
+      lines(fuse_lines(problem, output)),
+      vector_lanes_(vector_lanes) {
+  cut_window(problem.before + 1 + problem.after);
+
+  // Columns are the lines that lie side by side within one step along the axis.
+  const int64_t step_bytes = std::abs(problem.x.byte_strides()[problem.axis]);
+  int outer_axes = lines.rank;
+  int64_t columns = 1;
+  for (; outer_axes > 0 && lines.storage[outer_axes - 1].stride[kInput] < step_bytes; --outer_axes) {
+    columns *= lines.storage[outer_axes - 1].size;
+  }
+
+  const int64_t line_lanes = kCacheLineBytes / staged_bytes;
+  const int64_t max_tile = kMaxTileBytes / staged_bytes;
+  const int64_t tile = (columns >= kMinColumns ? kColumnTileBytes : kTileBytes) / staged_bytes;
+  const auto rows_within = [this](int64_t limit) {
+    const int64_t segments = core_chunks > 0 ? 1 : std::max<int64_t>(limit / segment, 1);
+    return std::min(segments * segment, length);
+  };
+  // Each stretch stages a tail for itself, so it should have several segments.
+  const int64_t min_rows = rows_within(std::min(kSegmentsPerTile * segment, max_tile / line_lanes));
+  int64_t width = std::max(line_lanes, tile / min_rows);
+  // Too few lines, or long ones that are better read one at a time, share the lanes by stretches.
+  if (columns < kMinColumns && (lines.outputs < line_lanes || length > 2 * tile)) {
+    width = columns;
+    const int64_t room = std::max(max_tile / (min_rows * width), ceil_div(vector_lanes, width));
+    stretches_ = std::min({line_lanes, room, ceil_div(length, segment)});
+  }
+  boxes = Boxes(lines.axes(), width, line_lanes);
+  inner_boxes_ = boxes.count_from(outer_axes);
+  const int64_t rows = std::max(min_rows, tile / max_lanes());
+  // The patches along a line get equal shares, so that the last has no idle lanes.
+  const int64_t patches = ceil_div(length, rows_within(rows) * stretches_);
+  stretch = rows_within(ceil_div(length, patches * stretches_) + segment - 1);
+}
+
+void Tiling::cut_window(int64_t window) {
+  segment = window;
+  if (window > kMaxSegment) {
+    // What the segments leave over lengthens every tail.
+    segment = ceil_div(window, ceil_div(window, kMaxChunk)) - 1;
+    for (int64_t other = kMaxChunk; other > kMaxChunk / 2; --other) {
+      if (window % other < window % segment) segment = other;
+      if (window % segment < segment / 32) break;
+    }
+  }
+  core_chunks = window / segment - 1;
+  tail_rows = segment - 1 + window % segment;
+}
+
+int64_t Tiling::padded(int64_t lanes) const {
+  return ceil_div(lanes, vector_lanes_) * vector_lanes_;
+}
+
+int64_t Tiling::count(int64_t positions) const {
+  return boxes.count() * ceil_div(positions, stretch * stretches_);
+}
+
+Patch Tiling::patch(int64_t index, int64_t positions) const {
+  const int64_t span = stretch * stretches_;
+  const int64_t along = ceil_div(positions, span);
+  const int64_t outer = index / inner_boxes_;
+  const Boxes::Box box = boxes[outer / along * inner_boxes_ + index % inner_boxes_];
+  const int64_t start = outer % along * span;
+  const int64_t stretches = std::min(stretches_, ceil_div(positions - start, stretch));
+  return {box,  stretches, stretch, start, std::min(stretch, positions - start),
+          padded(box.size * stretches)};
+}
+
+}  // namespace axisfold::cpu::windows

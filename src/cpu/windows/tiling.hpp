@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/fuse.hpp"
+#include "core/windows.hpp"
+#include "cpu/walk/boxes.hpp"
+
+namespace axisfold::cpu::windows {
+
+/// The operands of the fused axes.
+inline constexpr int kInput = 0;
+inline constexpr int kOutput = 1;
+
+/// A *line* is the elements along the window's axis at one index of the others. A patch takes some
+/// equally spaced *stretches* from each of a box of lines, and gives every stretch a lane.
+struct Patch {
+  Boxes::Box lines;
+  int64_t stretches;
+  int64_t step;   ///< From one stretch to the next.
+  int64_t start;  ///< Of the first stretch. Positions may lie outside the axis.
+  int64_t rows;   ///< The length of each.
+  int64_t lanes;  ///< With those that only pad the last vector.
+
+  /// The same lanes, for other positions.
+  [[nodiscard]] Patch shifted(int64_t distance, int64_t length) const {
+    return {lines, stretches, step, start + distance, length, lanes};
+  }
+};
+
+/// Cuts the outputs into segments (kernels.hpp), and the segments into patches. Segments depend on
+/// the window alone, so neither layout nor threads can change a result.
+class Tiling {
+ public:
+  Tiling(const core::WindowProblem& problem, const MutableView& output, int64_t staged_bytes,
+         int64_t vector_lanes);
+  Tiling(const Tiling&) = delete;
+  Tiling& operator=(const Tiling&) = delete;
+
+  /// How many patches cover `positions` of every line.
+  [[nodiscard]] int64_t count(int64_t positions) const;
+  /// They come in the order of the input's memory.
+  [[nodiscard]] Patch patch(int64_t index, int64_t positions) const;
+  [[nodiscard]] int64_t max_lanes() const { return padded(boxes.largest() * stretches_); }
+
+  int64_t length;  ///< Of the axis.
+  int64_t segment;
+  int64_t tail_rows;
+  int64_t core_chunks;  ///< The core is this many segments long.
+  int64_t stretch;      ///< The outputs of one lane of a patch: whole segments, or a whole line.
+  core::Fused lines;
+  Boxes boxes;
+
+ private:
+  void cut_window(int64_t window);
+  [[nodiscard]] int64_t padded(int64_t lanes) const;
+
+  int64_t vector_lanes_;
+  int64_t stretches_ = 1;
+  int64_t inner_boxes_;  ///< How many lie side by side within one step along the axis.
+};
+
+}  // namespace axisfold::cpu::windows
