@@ -1,5 +1,8 @@
 #pragma once
 
+// Threads for items that are independent, and about equally costly. As in the tuning table, `work`
+// is the bytes that could be read in the time that one item takes.
+
 #include <algorithm>
 #include <cstdint>
 
@@ -8,28 +11,32 @@
 
 namespace axisfold::cpu {
 
-/// Calls `body(begin, end, thread)` on runs that cover `count` items, each of about `item_bytes`
-/// of work. It goes through them in rounds, between which the context may stop the call.
-template <class Body>
-void parallel_in_rounds(std::int64_t count, std::int64_t item_bytes, int threads,
-                        const Body& body) {
-  using std::int64_t;
-  const int64_t per_round = std::max<int64_t>(kTuning.round_bytes / item_bytes, 1) * threads;
-  for (int64_t first = 0; first < count; first += per_round) {
-    if (first > 0) poll_context();
-    const int64_t items = std::min(per_round, count - first);
-    const int64_t tasks = std::clamp<int64_t>(items * item_bytes / kTuning.min_task_work, 1,
-                                              std::min(items, kTuning.max_tasks));
-    parallel_for(tasks, threads, [&](int64_t task, int thread) {
-      body(first + items * task / tasks, first + items * (task + 1) / tasks, thread);
-    });
-  }
+inline std::int64_t tasks_for(std::int64_t items, std::int64_t work) {
+  const std::int64_t items_per_task = (kTuning.min_task_work + work - 1) / work;
+  return std::clamp<std::int64_t>(items / items_per_task, 1, kTuning.max_tasks);
 }
 
-/// How many of `threads` that may use, and so need scratch.
-inline int useful_threads(std::int64_t count, std::int64_t item_bytes, int threads) {
-  const std::int64_t tasks = std::min(count, count * item_bytes / kTuning.min_task_work);
-  return static_cast<int>(std::clamp<std::int64_t>(std::min(tasks, kTuning.max_tasks), 1, threads));
+/// How many threads `parallel_in_rounds` can keep busy, and so need scratch.
+inline int useful_threads(std::int64_t items, std::int64_t work) {
+  const std::int64_t tasks = tasks_for(items, work);
+  return tasks == 1 ? 1 : static_cast<int>(std::min<std::int64_t>(tasks, thread_count()));
+}
+
+/// Calls `body(begin, end, thread)` on runs that cover the items. It goes through them in rounds,
+/// between which the context may stop the call.
+template <class Body>
+void parallel_in_rounds(std::int64_t items, std::int64_t work, int threads, const Body& body) {
+  using std::int64_t;
+  const int64_t per_round =
+      std::max(kTuning.round_bytes / work, Tuning::min_steps_per_round) * threads;
+  for (int64_t first = 0; first < items; first += per_round) {
+    if (first > 0) poll_context();
+    const int64_t count = std::min(per_round, items - first);
+    const int64_t tasks = tasks_for(count, work);
+    parallel_for(tasks, threads, [&](int64_t task, int thread) {
+      body(first + count * task / tasks, first + count * (task + 1) / tasks, thread);
+    });
+  }
 }
 
 }  // namespace axisfold::cpu

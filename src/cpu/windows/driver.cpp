@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/arena.hpp"
+#include "cpu/float_environment.hpp"
 #include "cpu/threads/in_rounds.hpp"
 #include "cpu/windows/cores.hpp"
 #include "cpu/windows/range.hpp"
@@ -49,8 +50,9 @@ class Job {
                staged_ == Staged::paired),
         output_(target_, tiling_, output, kOutput, problem.axis,
                 problem.statistic == Moving::count ? DType::int64 : dtype_),
-        patch_work_(tiling_.stretch * tiling_.max_lanes() * kTuning.min_task_work / kMinTaskElements),
-        threads_(useful_threads(tiling_.count(tiling_.length), patch_work_, thread_count())),
+        patch_work_(tiling_.stretch * tiling_.max_lanes() * kTuning.min_task_work /
+                    kMinTaskElements),
+        threads_(useful_threads(tiling_.count(tiling_.length), patch_work_)),
         low_offset_(Planes::pitch_for((tiling_.tail_rows + tiling_.stretch) * tiling_.max_lanes() *
                                       size_of(dtype_))),
         buffers_(arena_.take<Buffers>(threads_)) {
@@ -62,7 +64,8 @@ class Job {
     for (int thread = 0; thread < threads_; ++thread) {
       buffers_[thread] = {
           arena_.take_bytes(low_offset_ * (staged_ == Staged::paired ? 2 : 1)),
-          arena_.take_bytes(tiling_.stretch * lanes * std::max(size_of(dtype_), size_of(output.dtype()))),
+          arena_.take_bytes(tiling_.stretch * lanes *
+                            std::max(size_of(dtype_), size_of(output.dtype()))),
           converts ? arena_.take_bytes(low_offset_) : nullptr,
           reinterpret_cast<double*>(arena_.take_bytes(suffixes * target_.vector_bytes)),
           {arena_.take_bytes(cores_ ? summary_pitch * kernel_.summary_fields : 0), summary_pitch}};
@@ -82,9 +85,8 @@ class Job {
     scale_ = scale;
     if (cores_) {
       for_each_patch(cores_->positions(), &Job::summarize);
-      parallel_for(1, 1, [&](int64_t /*task*/, int /*thread*/) {
-        watching_range([&] { cores_->merge_chunks(); });
-      });
+      const DefaultFloatEnvironment environment;
+      watching_range([&] { cores_->merge_chunks(); });
     }
     for_each_patch(tiling_.length, &Job::slide);
   }
@@ -95,26 +97,27 @@ class Job {
     if (const int faults = range_faults_of(work); faults != 0) faults_ |= faults;
   }
 
-  /// A step is also told how far ahead the next patch lies in the input.
-  void for_each_patch(int64_t positions, void (Job::*step)(const Patch&, int64_t, const Buffers&) const) {
+  /// A step is also shown the patch that its thread will take next.
+  void for_each_patch(int64_t positions,
+                      void (Job::*step)(const Patch&, const Patch&, const Buffers&) const) {
     parallel_in_rounds(tiling_.count(positions), patch_work_, threads_,
                        [&](int64_t begin, int64_t end, int thread) {
-      watching_range([&] {
-        Patch next = tiling_.patch(begin, positions);
-        for (int64_t index = begin + 1; index <= end; ++index) {
-          const Patch patch = next;
-          if (index < end) next = tiling_.patch(index, positions);
-          (this->*step)(patch, kPrefetch * (input_.offset(next) - input_.offset(patch)), buffers_[thread]);
-        }
-      });
-    });
+                         watching_range([&] {
+                           Patch next = tiling_.patch(begin, positions);
+                           for (int64_t index = begin + 1; index <= end; ++index) {
+                             const Patch patch = next;
+                             if (index < end) next = tiling_.patch(index, positions);
+                             (this->*step)(patch, next, buffers_[thread]);
+                           }
+                         });
+                       });
   }
 
   /// Stages a patch into the buffer's rows from `first_row` on.
-  Rows stage(const Patch& patch, int64_t first_row, int64_t ahead, const Buffers& buffers) const {
+  Rows stage(const Patch& patch, int64_t first_row, const Buffers& buffers) const {
     const Rows rows{buffers.elements + first_row * patch.lanes * size_of(dtype_), patch.lanes,
                     low_offset_};
-    input_.read(patch, rows, buffers.spare, ahead);
+    input_.read(patch, rows, buffers.spare);
     if (scale_ != 1) {
       auto* const values = reinterpret_cast<double*>(rows.data);
       for (int64_t i = 0; i < patch.rows * patch.lanes; ++i) values[i] *= scale_;
@@ -122,19 +125,20 @@ class Job {
     return rows;
   }
 
-  void summarize(const Patch& patch, int64_t ahead, const Buffers& buffers) const {
-    const Rows rows = stage(patch.shifted(cores_->first_position(), patch.rows), 0, ahead, buffers);
-    kernel_.summarize(rows, patch.rows, problem_.statistic, buffers.summaries);
+  void summarize(const Patch& patch, const Patch& next, const Buffers& buffers) const {
+    const Rows rows = stage(patch.shifted(cores_->first_position(), patch.rows), 0, buffers);
+    kernel_.summarize(rows, patch.rows, problem_.statistic, buffers.summaries,
+                      input_.lookahead(next.shifted(cores_->first_position(), next.rows)));
     cores_->put_chunks(patch, buffers.summaries);
   }
 
-  void slide(const Patch& patch, int64_t ahead, const Buffers& buffers) const {
+  void slide(const Patch& patch, const Patch& next, const Buffers& buffers) const {
     const int64_t tail_rows = tiling_.tail_rows;
     // Without a core between them, the tail runs straight into the heads.
     const Patch first = patch.shifted(-problem_.before, tail_rows + (cores_ ? 0 : patch.rows));
-    const Rows rows = stage(first, 0, ahead, buffers);
+    const Rows rows = stage(first, 0, buffers);
     if (cores_) {
-      stage(patch.shifted(problem_.after, patch.rows), tail_rows, ahead, buffers);
+      stage(patch.shifted(problem_.after, patch.rows), tail_rows, buffers);
       cores_->get_cores(patch, buffers.summaries);
     }
     kernel_.slide({.rows = rows,
@@ -146,12 +150,16 @@ class Job {
                    .results = buffers.results,
                    .statistic = problem_.statistic,
                    .min_count = static_cast<double>(problem_.min_count),
-                   .correction = problem_.correction});
+                   .correction = problem_.correction,
+                   .output = output_.lookahead(patch),
+                   .next_tails = input_.lookahead(next.shifted(-problem_.before, next.rows)),
+                   .next_heads = input_.lookahead(next.shifted(problem_.after, next.rows))});
     if (scale_ != 1) keep_better_results(patch, rows, buffers);
     output_.write(patch, buffers.results, buffers.spare);
   }
 
-  void keep_better_results(const Patch& patch, const Rows& free_rows, const Buffers& buffers) const {
+  void keep_better_results(const Patch& patch, const Rows& free_rows,
+                           const Buffers& buffers) const {
     output_.read(patch, free_rows, nullptr);
     const auto* const earlier = reinterpret_cast<const double*>(free_rows.data);
     auto* const results = reinterpret_cast<double*>(buffers.results);
@@ -181,6 +189,7 @@ class Job {
 }  // namespace
 
 void run(const core::WindowProblem& problem, const MutableView& output) {
+  knobs();
   Job(problem, output).run();
 }
 

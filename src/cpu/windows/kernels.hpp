@@ -30,6 +30,16 @@ struct Rows {
   int64_t low_offset;  ///< From a pair's first double to its second, in bytes.
 };
 
+/// Equally spaced runs of a tensor's memory, which staging will soon touch. A scan asks for a
+/// little of them with every row, so that memory works while the scan computes.
+struct Lookahead {
+  std::uintptr_t at = 0;
+  std::uintptr_t run_end = 0;
+  int64_t run_bytes = 0;
+  int64_t pitch = 0;  ///< From run to run.
+  int64_t step = 0;   ///< Bytes for each row of a vector of lanes.
+};
+
 /// Some segments in a row, for every lane.
 struct Slide {
   Rows rows;          ///< The first segment's tail, and then a row for each output.
@@ -42,6 +52,9 @@ struct Slide {
   core::Moving statistic;
   double min_count;
   double correction;
+  Lookahead output;
+  Lookahead next_tails;
+  Lookahead next_heads;
 };
 
 /// A *summary* is the state of some elements, a plane of doubles for each field, in a form that
@@ -50,7 +63,8 @@ struct Kernel {
   int state_fields;
   int summary_fields;
   void (*slide)(const Slide& job);
-  void (*summarize)(const Rows& rows, int64_t count, core::Moving statistic, Planes summaries);
+  void (*summarize)(const Rows& rows, int64_t count, core::Moving statistic, Planes summaries,
+                    const Lookahead& next);
   /// Merges `count` summaries of `from` into those of `to`, the last first. It touches whole
   /// vectors, but changes no others, so `from` may be `to` some places back.
   void (*merge)(Planes to, Planes from, int64_t count);

@@ -4,6 +4,10 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <utility>
+
+#include "cpu/schedule/schedule.hpp"
+#include "cpu/windows/tuning.hpp"
 
 namespace axisfold::cpu::windows {
 namespace {
@@ -64,8 +68,7 @@ Stager::Stager(const Target& target, const Tiling& tiling, const View& tensor, i
       swaps_(tensor.byte_order() != std::endian::native),
       paired_(paired) {}
 
-void Stager::copy(Transfer::Direction direction, const Patch& patch, std::byte* rows,
-                  int64_t ahead) const {
+void Stager::copy(Transfer::Direction direction, const Patch& patch, std::byte* rows) const {
   for_each_run(patch, tiling_.length, [&](Range stretches, Range inside) {
     if (inside.size() == 0) return;
     std::array<CopyAxis, kMaxRank + 1> axes;
@@ -80,14 +83,14 @@ void Stager::copy(Transfer::Direction direction, const Patch& patch, std::byte* 
     std::byte* const tensor =
         data_ + (offset(patch) + (stretches.begin * patch.step + inside.begin) * stride_);
     if (direction == Transfer::Direction::gather) {
-      transfer.gather(buffer, tensor, nullptr, ahead);
+      transfer.gather(buffer, tensor, nullptr);
     } else {
       transfer.scatter(tensor, buffer, nullptr);
     }
   });
 }
 
-void Stager::read(const Patch& patch, const Rows& rows, std::byte* spare, int64_t ahead) const {
+void Stager::read(const Patch& patch, const Rows& rows, std::byte* spare) const {
   const int64_t count = patch.rows * patch.lanes;
   const bool converts = dtype_ != tensor_dtype_ && !paired_;
   std::byte* const copied = converts ? spare : rows.data;
@@ -95,7 +98,7 @@ void Stager::read(const Patch& patch, const Rows& rows, std::byte* spare, int64_
   if (patch.lanes > patch.lines.size * patch.stretches) {
     std::memset(copied, 0, count * size_of(tensor_dtype_));
   }
-  copy(Transfer::Direction::gather, patch, copied, ahead);
+  copy(Transfer::Direction::gather, patch, copied);
   if (swaps_) target_.swap_bytes(size_of(tensor_dtype_), copied, count);
   if (converts) target_.converter(dtype_, tensor_dtype_)(rows.data, copied, count);
   if (paired_) target_.windows->pair(rows, patch.rows, tensor_dtype_ == DType::int64);
@@ -114,7 +117,32 @@ void Stager::write(const Patch& patch, std::byte* rows, std::byte* spare) const 
     rows = spare;
   }
   if (swaps_) target_.swap_bytes(size_of(tensor_dtype_), rows, count);
-  copy(Transfer::Direction::scatter, patch, rows, 0);
+  copy(Transfer::Direction::scatter, patch, rows);
+}
+
+Lookahead Stager::lookahead(const Patch& patch) const {
+  struct Extent {
+    int64_t size;
+    int64_t stride;
+  };
+  const std::span<const core::Axis> axes = tiling_.lines.axes();
+  Extent inner{(patch.stretches - 1) * patch.step + patch.rows, stride_};
+  Extent outer{patch.lines.size, axes.empty() ? 0 : axes.back().stride[operand_]};
+  const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(data_) + offset(patch);
+  const bool is_regular = outer.size == 1 || (outer.size <= axes.back().size && outer.stride > 0);
+  if (outer.size > 1 && outer.stride < inner.stride) std::swap(inner, outer);
+  if (!kPrefetch || !is_regular || inner.stride <= 0 || inner.stride > kCacheLineBytes)
+    return {start, start + 1};
+
+  int64_t run = inner.size * inner.stride;
+  if (outer.size == 1 || outer.stride <= run) {
+    run += (outer.size - 1) * outer.stride;
+    outer = {1, run};
+  }
+  run += kCacheLineBytes / 2;  // It may end in one more cache line.
+  const int64_t vectors = patch.rows * patch.lanes * size_of(DType::float64) / target_.vector_bytes;
+  return {start, start + run, run, outer.stride,
+          std::min(ceil_div(run * outer.size, vectors), kCacheLineBytes)};
 }
 
 }  // namespace axisfold::cpu::windows

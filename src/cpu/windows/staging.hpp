@@ -16,20 +16,19 @@ class Stager {
   Stager(const Target& target, const Tiling& tiling, const View& tensor, int operand, int axis,
          DType dtype, bool paired = false);
 
-  /// Positions outside the axis become NaN. `spare` is as large as the rows. `ahead` is as for
-  /// `Target::copy`.
-  void read(const Patch& patch, const Rows& rows, std::byte* spare, int64_t ahead = 0) const;
+  /// Positions outside the axis become NaN. `spare` is as large as the rows.
+  void read(const Patch& patch, const Rows& rows, std::byte* spare) const;
   /// Leaves out the positions outside the axis. It may overwrite `rows`.
   void write(const Patch& patch, std::byte* rows, std::byte* spare) const;
 
-  /// Where the patch starts in the tensor, in bytes.
+  /// The patch's memory, or only its start if that does not consist of equally spaced runs.
+  [[nodiscard]] Lookahead lookahead(const Patch& patch) const;
+
+ private:
   [[nodiscard]] int64_t offset(const Patch& patch) const {
     return patch.lines.offset[operand_] + patch.start * stride_;
   }
-
- private:
-  void copy(Transfer::Direction direction, const Patch& patch, std::byte* rows,
-            int64_t ahead) const;
+  void copy(Transfer::Direction direction, const Patch& patch, std::byte* rows) const;
 
   const Target& target_;
   const Tiling& tiling_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
+
 #include <cstdlib>
 
 #include "cpu/schedule/schedule.hpp"
@@ -30,7 +30,8 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
   const int64_t step_bytes = std::abs(problem.x.byte_strides()[problem.axis]);
   int outer_axes = lines.rank;
   int64_t columns = 1;
-  for (; outer_axes > 0 && lines.storage[outer_axes - 1].stride[kInput] < step_bytes; --outer_axes) {
+  for (; outer_axes > 0 && lines.storage[outer_axes - 1].stride[kInput] < step_bytes;
+       --outer_axes) {
     columns *= lines.storage[outer_axes - 1].size;
   }
 
@@ -42,13 +43,17 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
     return std::min(segments * segment, length);
   };
   // Each stretch stages a tail for itself, so it should have several segments.
-  const int64_t min_rows = rows_within(std::min(kSegmentsPerTile * segment, max_tile / line_lanes));
+  int64_t min_rows = rows_within(std::min(kSegmentsPerTile * segment, max_tile / line_lanes));
   int64_t width = std::max(line_lanes, tile / min_rows);
   // Too few lines, or long ones that are better read one at a time, share the lanes by stretches.
   if (columns < kMinColumns && (lines.outputs < line_lanes || length > 2 * tile)) {
     width = columns;
-    const int64_t room = std::max(max_tile / (min_rows * width), ceil_div(vector_lanes, width));
-    stretches_ = std::min({line_lanes, room, ceil_div(length, segment)});
+    min_rows = std::min(min_rows, rows_within(max_tile / (line_lanes * width)));
+    // Powers of two transpose best.
+    stretches_ = line_lanes;
+    while (stretches_ * width * min_rows > max_tile && stretches_ / 2 * width >= vector_lanes)
+      stretches_ /= 2;
+    stretches_ = std::min(stretches_, ceil_div(length, segment));
   }
   boxes = Boxes(lines.axes(), width, line_lanes);
   inner_boxes_ = boxes.count_from(outer_axes);
@@ -87,7 +92,11 @@ Patch Tiling::patch(int64_t index, int64_t positions) const {
   const Boxes::Box box = boxes[outer / along * inner_boxes_ + index % inner_boxes_];
   const int64_t start = outer % along * span;
   const int64_t stretches = std::min(stretches_, ceil_div(positions - start, stretch));
-  return {box,  stretches, stretch, start, std::min(stretch, positions - start),
+  return {box,
+          stretches,
+          stretch,
+          start,
+          std::min(stretch, positions - start),
           padded(box.size * stretches)};
 }
 

@@ -10,12 +10,23 @@ AXISFOLD_TARGET_BEGIN
 namespace moving {
 namespace {
 
+using windows::Lookahead;
 using windows::Rows;
 using windows::Slide;
 
 constexpr int64_t kWidth = kLanes<Doubles>;
 template <class AnyPack>
 constexpr int kFieldsOf = sizeof(AnyPack) / sizeof(Real);
+
+HWY_INLINE void advance(Lookahead& ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a hint reads nothing, so any address will do.
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead.at), 0, 2);
+  ahead.at += ahead.step;
+  if (HWY_UNLIKELY(ahead.at >= ahead.run_end)) {
+    ahead.run_end += ahead.pitch;
+    ahead.at = ahead.run_end - ahead.run_bytes;
+  }
+}
 
 /// One vector of lanes, from some row on.
 template <class A>
@@ -49,13 +60,16 @@ HWY_INLINE int64_t fill_gaps(Pair& found, const Column<A>& column, int64_t first
 }
 
 HWY_INLINE Pair gaps() { return {hn::NaN(Doubles()), all_lanes(0)}; }
-HWY_INLINE Pair or_zero(Pair x) { return either(is_number(x.high), x, {all_lanes(0), all_lanes(0)}); }
+HWY_INLINE Pair or_zero(Pair x) {
+  return either(is_number(x.high), x, {all_lanes(0), all_lanes(0)});
+}
 
-/// The two scans of a segment. `emit(i, result, head)` receives output i and its head's state.
-template <class A, class Emit>
+/// The two scans of a segment. `emit(i, result, head)` receives output i and its head's state, and
+/// `on_suffix()` is called once for each output.
+template <class A, class OnSuffix, class Emit>
 HWY_INLINE void scan(const A& algebra, const Column<A>& column, int64_t tail_rows, int64_t outputs,
                      typename A::State head, double* HWY_RESTRICT suffixes, Real min_count,
-                     const Emit& emit) {
+                     const OnSuffix& on_suffix, const Emit& emit) {
   using State = typename A::State;
   constexpr int kFields = kFieldsOf<State>;
   const Doubles d;
@@ -63,7 +77,9 @@ HWY_INLINE void scan(const A& algebra, const Column<A>& column, int64_t tail_row
   int64_t row = tail_rows;
   while (row >= outputs) algebra.add(tail, column[--row]);
   while (true) {
-    for (int f = 0; f < kFields; ++f) hn::Store(tail[f], d, suffixes + (row * kFields + f) * kWidth);
+    for (int f = 0; f < kFields; ++f)
+      hn::Store(tail[f], d, suffixes + (row * kFields + f) * kWidth);
+    on_suffix();
     if (row == 0) break;
     algebra.add(tail, column[--row]);
   }
@@ -90,18 +106,19 @@ HWY_NOINLINE void rescan_tails(const Slide& job, const Column<A>& column, int64_
   A algebra(job.statistic, job.correction);
   algebra.pivot = gaps();
   if (fill_gaps(algebra.pivot, column, job.tail_rows - 1, -1, job.tail_rows) == 0) return;
-  scan(algebra, column, job.tail_rows, outputs, core, job.suffixes, all_lanes(job.min_count),
-       [&](int64_t i, Real result, const typename A::State& head) HWY_ATTR {
-         std::byte* const at = results + i * pitch;
-         const Real kept = load_as<Result>(d, at);
-         store_as<Result>(hn::IfThenElse(head[0] > all_lanes(0), kept, result), d, at);
-       });
+  scan(
+      algebra, column, job.tail_rows, outputs, core, job.suffixes, all_lanes(job.min_count), [] {},
+      [&](int64_t i, Real result, const typename A::State& head) HWY_ATTR {
+        std::byte* const at = results + i * pitch;
+        const Real kept = load_as<Result>(d, at);
+        store_as<Result>(hn::IfThenElse(head[0] > all_lanes(0), kept, result), d, at);
+      });
 }
 
 template <class A>
 void slide(const Slide& given) {
   using Result = typename A::Result;
-  const Slide job = given;  // A copy that no store can be taken to change.
+  Slide job = given;  // A copy that no store can be taken to change.
   const Doubles d;
   const int64_t pitch = job.rows.lanes * sizeof(Result);
   const Real min_count = all_lanes(job.min_count);
@@ -126,9 +143,16 @@ void slide(const Slide& given) {
         }
         algebra.pivot = pivot;
       }
-      scan(algebra, column, job.tail_rows, outputs, core, job.suffixes, min_count,
-           [&](int64_t i, Real result, const typename A::State& /*head*/)
-               HWY_ATTR { store_as<Result>(result, d, results + i * pitch); });
+      scan(
+          algebra, column, job.tail_rows, outputs, core, job.suffixes, min_count,
+          [&]() HWY_ATTR {
+            advance(job.output);
+            if (job.cores.base != nullptr) advance(job.next_tails);
+          },
+          [&](int64_t i, Real result, const typename A::State& /*head*/) HWY_ATTR {
+            advance(job.next_heads);
+            store_as<Result>(result, d, results + i * pitch);
+          });
       if constexpr (A::kHasPivot) {
         if (before_pivot > 0) {
           rescan_tails(given, Column<A>(column), before_pivot, typename A::State(core), results);
@@ -141,7 +165,9 @@ void slide(const Slide& given) {
 }
 
 template <class A>
-void summarize(const Rows& rows, int64_t count, Moving statistic, Planes summaries) {
+void summarize(const Rows& rows, int64_t count, Moving statistic, Planes summaries,
+               const Lookahead& next) {
+  Lookahead ahead = next;
   A algebra(statistic, 0);
   for (int64_t lane = 0; lane < rows.lanes; lane += kWidth) {
     const Column<A> column(rows, lane);
@@ -151,7 +177,10 @@ void summarize(const Rows& rows, int64_t count, Moving statistic, Planes summari
       algebra.pivot = or_zero(pivot);
     }
     typename A::State state = A::empty();
-    for (int64_t row = 0; row < count; ++row) algebra.add(state, column[row]);
+    for (int64_t row = 0; row < count; ++row) {
+      advance(ahead);
+      algebra.add(state, column[row]);
+    }
     store_pack(algebra.summary_of(state), Doubles(), summaries, lane);
   }
 }

@@ -1,0 +1,66 @@
+#include "core/quantiles.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "core/checks.hpp"
+#include "core/dtype_kinds.hpp"
+
+namespace axisfold {
+
+DType quantile_dtype(DType input, QuantileMethod method) {
+  const bool interpolates = method == QuantileMethod::linear || method == QuantileMethod::midpoint;
+  return interpolates && !core::is_float(input) ? DType::float64 : input;
+}
+
+namespace core {
+
+QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan,
+                                 const QuantileOptions& options)
+    : x(input),
+      where(options.where ? &*options.where : nullptr),
+      levels(wanted),
+      skips_nan(skip_nan),
+      reduced(resolve_axes(options.axes, input.rank())),
+      keepdims(options.keepdims),
+      method(options.method) {
+  check_real("x", x.dtype());
+  check_input("x", x);
+  if (method < QuantileMethod::linear || method > QuantileMethod::nearest) {
+    fail("method is " + std::to_string(static_cast<int>(method)) + ", which is no QuantileMethod");
+  }
+  for (const double q : levels.q) {
+    if (q >= 0 && q <= 1) continue;
+    fail((levels.have_axis ? "q holds " : "q is ") + to_text(q) + ", but must be from 0 to 1");
+  }
+  if (where == nullptr) return;
+  if (where->dtype() != DType::boolean) fail_dtype("where", where->dtype(), "bool");
+  check_input("where", *where);
+  const auto fits = [](std::int64_t size, std::int64_t full) { return size == 1 || size == full; };
+  if (!std::ranges::equal(where->shape(), x.shape(), fits)) {
+    fail("where has shape " + to_text(where->shape()) + ", which does not fit x's " +
+         to_text(x.shape()));
+  }
+}
+
+Dims QuantileProblem::output_shape() const {
+  Dims shape;
+  if (levels.have_axis) shape.push_back(std::ssize(levels.q));
+  for (const std::int64_t size : core::output_shape(x.shape(), reduced, keepdims)) {
+    shape.push_back(size);
+  }
+  return shape;
+}
+
+void QuantileProblem::check_output(const MutableView& output) const {
+  if (const DType dtype = quantile_dtype(x.dtype(), method); output.dtype() != dtype) {
+    fail_dtype("out", output.dtype(), std::string(name_of(dtype)) + ", the result's dtype");
+  }
+  core::check_output("out", output, output_shape());
+  check_apart("out", output, "x", x);
+  if (where != nullptr) check_apart("out", output, "where", *where);
+  if (levels.have_axis) check_apart("out", output, "q", View(levels.q));
+}
+
+}  // namespace core
+}  // namespace axisfold

@@ -1,0 +1,45 @@
+#include "cpu/quantiles/answers.hpp"
+
+#include <algorithm>
+
+#include "core/dtype_kinds.hpp"
+
+namespace axisfold::cpu::quantiles {
+namespace {
+
+template <class T>
+T* take_zeros(int64_t count, core::Arena& arena) {
+  const int64_t room = count + kSlackBytes / int64_t{sizeof(T)};
+  T* const values = reinterpret_cast<T*>(arena.take_bytes(room * sizeof(T)));
+  std::fill_n(values, room, 0);
+  return values;
+}
+
+}  // namespace
+
+Answers::Answers(const Job& job, int64_t max_slices, core::Arena& arena)
+    : job_(job),
+      lows_(take_zeros<int64_t>(job.levels * max_slices, arena)),
+      highs_(take_zeros<int64_t>(job.levels * max_slices, arena)),
+      fractions_(take_zeros<double>(job.levels * max_slices, arena)) {}
+
+void Answers::write(const Placed& slices) const {
+  const int64_t count = job_.levels * slices.box.size;
+  const DType dtype = job_.out.dtype();
+  auto* const spare = reinterpret_cast<std::byte*>(highs_);
+  if (core::is_float(dtype)) {
+    job_.kernel.interpolate(lows_, highs_, fractions_, count);
+    return job_.write(slices, reinterpret_cast<std::byte*>(fractions_), DType::float64, spare);
+  }
+  // An integer result is one of the terms. An int64 is its own key.
+  if (dtype == DType::uint64) {
+    for (int64_t i = 0; i < count; ++i) lows_[i] ^= std::numeric_limits<int64_t>::min();
+  } else if (dtype != DType::int64) {
+    job_.kernel.interpolate(lows_, highs_, fractions_, count);
+    for (int64_t i = 0; i < count; ++i) lows_[i] = static_cast<int64_t>(fractions_[i]);
+  }
+  job_.write(slices, reinterpret_cast<std::byte*>(lows_),
+             size_of(dtype) == 8 ? dtype : DType::int64, spare);
+}
+
+}  // namespace axisfold::cpu::quantiles

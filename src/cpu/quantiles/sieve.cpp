@@ -1,0 +1,297 @@
+// After Floyd and Rivest's selection by sampling. A sample can only make the work short, never the
+// answer wrong: the pass counts the terms on each side of a bracket, which proves where a rank
+// lies.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "cpu/float_environment.hpp"
+#include "cpu/quantiles/answers.hpp"
+#include "cpu/quantiles/routes.hpp"
+#include "cpu/threads/in_rounds.hpp"
+
+namespace axisfold::cpu::quantiles {
+namespace {
+
+/// How many terms of a slice are sampled, and how many *candidates* a bracket may hold.
+struct SampleSizes {
+  explicit SampleSizes(const Job& job) {
+    const Tuning& tuning = job.tuning;
+    const auto terms = static_cast<double>(job.term_count);
+    samples =
+        std::min(job.term_count,
+                 std::max(tuning.min_samples,
+                          static_cast<int64_t>(tuning.samples_scale * std::cbrt(terms * terms))));
+    // The samples within the widest bracket, which is a median's.
+    const double spanned = tuning.margin * (std::sqrt(samples) + 2) + 2;
+    capacity = static_cast<int64_t>((spanned + tuning.headroom * std::sqrt(spanned)) * terms /
+                                    static_cast<double>(samples));
+  }
+
+  int64_t samples;
+  int64_t capacity;
+};
+
+/// Takes one box of slices at a time. A *cell* is one quantile of one slice, numbered as in
+/// `Answers`.
+class Sieve {
+ public:
+  /// With `threads` of 0, it runs within a task, where it may neither start others nor be stopped.
+  Sieve(const Job& job, const Boxes& boxes, const SampleSizes& sizes, int threads, bool* failed,
+        core::Arena& arena)
+      : job_(job),
+        boxes_(boxes),
+        pieces_(job.reduced, job.tuning.sieve_tile_bytes / job.key_bytes / boxes.largest(),
+                kCacheLineBytes),
+        samples_(sizes.samples),
+        capacity_(sizes.capacity),
+        threads_(threads),
+        failed_(failed),
+        sample_pitch_(job.padded(samples_)),
+        piece_pitch_(job.padded(pieces_.largest())),
+        held_bytes_(job.padded(job.tuning.held_candidates + pieces_.largest()) * job.key_bytes),
+        cell_bytes_(job.padded(capacity_) * job.key_bytes),
+        positions_(arena.take<int64_t>(samples_)),
+        sample_(job.make_staged(boxes.largest() * sample_pitch_, arena)),
+        cells_(arena.take<Cell>(boxes.largest() * job.levels)),
+        candidates_(arena.take_bytes(boxes.largest() * job.levels * cell_bytes_)),
+        shares_(arena.take<Share>(std::max(threads, 1)), std::max(threads, 1)),
+        answers_(job, boxes.largest(), arena) {
+    const int64_t cells = boxes.largest() * job.levels;
+    for (Share& share : shares_) {
+      share = {job.make_staged(boxes.largest() * piece_pitch_, arena),
+               reinterpret_cast<Tally*>(arena.take_bytes(boxes.largest() * sizeof(Tally))),
+               reinterpret_cast<Progress*>(arena.take_bytes(cells * sizeof(Progress))),
+               arena.take_bytes(cells * held_bytes_),
+               arena.take_bytes(std::max(cell_bytes_, sample_pitch_ * job.key_bytes)),
+               job.seed};
+    }
+  }
+
+  void run(int64_t index) {
+    box_ = boxes_[index];
+    const int64_t cells = box_.size * job_.levels;
+    for (const Share& share : shares_) {
+      std::fill_n(share.tallies, box_.size, Tally());
+      std::fill_n(share.progress, cells, Progress());
+    }
+    const Tuning& tuning = job_.tuning;
+    draw_sample();
+    for_each(box_.size, samples_ * tuning.select_work, &Sieve::set_brackets);
+    for_each(pieces_.count(), pieces_.largest() * cells * tuning.sift_work, &Sieve::sift);
+    for_each(cells, capacity_ * tuning.select_work, &Sieve::answer);
+    for (int64_t cell = 0; cell < cells; ++cell) {
+      failed_[box_.first + cell % box_.size] |= cells_[cell].has_failed;
+    }
+    answers_.write({boxes_, box_, 1});
+  }
+
+ private:
+  struct Cell {
+    Bracket bracket;
+    std::atomic<int64_t> candidates;  ///< Counts on past the capacity.
+    bool has_failed;
+  };
+  /// What one thread has seen of a cell.
+  struct Progress {
+    Sifted sifted;
+    int64_t held = 0;  ///< Candidates that it has yet to hand in.
+  };
+  /// What belongs to one thread.
+  struct alignas(kCacheLineBytes) Share {
+    Staged piece;
+    Tally* tallies;
+    Progress* progress;
+    std::byte* held;
+    std::byte* spare;
+    std::uint64_t random;
+  };
+
+  void for_each(int64_t items, int64_t work, void (Sieve::*step)(int64_t, Share&) const) const {
+    const auto body = [&](int64_t begin, int64_t end, int thread) {
+      for (int64_t i = begin; i < end; ++i) (this->*step)(i, shares_[thread]);
+    };
+    threads_ == 0 ? body(0, items, 0) : parallel_in_rounds(items, work, threads_, body);
+  }
+
+  [[nodiscard]] Tally encode(const Staged& staged, int64_t first, int64_t count) const {
+    return job_.kernel.encode(staged.elements + first * job_.key_bytes,
+                              staged.mask == nullptr ? nullptr : staged.mask + first, count);
+  }
+
+  /// One term from each of as many equal stretches, which no period in the data can mislead.
+  void draw_sample() const {
+    const int64_t stretch = job_.term_count / samples_;
+    const int64_t longer = job_.term_count % samples_;
+    for (int64_t i = 0; i < samples_; ++i) {
+      positions_[i] = i * stretch + std::min(i, longer) +
+                      random_below(stretch + (i < longer ? 1 : 0), shares_[0].random);
+    }
+    job_.read_at({boxes_, box_, sample_pitch_}, std::span(positions_, samples_), sample_);
+  }
+
+  void set_brackets(int64_t slice, Share& share) const {
+    const int64_t numbers = encode(sample_, slice * sample_pitch_, samples_).numbers;
+    // The ends of each bracket, as ranks in the sample. -1 and `numbers` stand for open ends.
+    std::array<int64_t, 2 * Tuning::max_brackets> ends{};
+    for (int64_t level = 0; level < job_.levels; ++level) {
+      const double q = job_.problem.levels.q[level];
+      const double middle = q * static_cast<double>(numbers);
+      const double margin = job_.tuning.margin * (std::sqrt(middle * (1 - q)) + 1);
+      ends[2 * level] = std::max<int64_t>(std::floor(middle - margin) - 1, -1);
+      ends[2 * level + 1] = std::min<int64_t>(middle + margin, numbers);
+    }
+    auto ranks = ends;
+    auto* last = std::remove_if(ranks.data(), ranks.data() + 2 * job_.levels,
+                                [&](int64_t rank) { return rank < 0 || rank == numbers; });
+    std::sort(ranks.data(), last);
+    last = std::unique(ranks.data(), last);
+    decltype(ranks) keys{};
+    if (last != ranks.data()) {
+      job_.kernel.select(sample_.elements + slice * sample_pitch_ * job_.key_bytes, share.spare,
+                         samples_, {ranks.data(), last}, keys.data(), share.random);
+    }
+    const int64_t greatest = std::numeric_limits<int64_t>::max() >> (64 - 8 * job_.key_bytes);
+    const auto key_of = [&](int64_t rank) {
+      if (rank < 0) return ~greatest;
+      return rank == numbers ? greatest : keys[std::find(ranks.data(), last, rank) - ranks.data()];
+    };
+    for (int64_t level = 0; level < job_.levels; ++level) {
+      new (cells_ + level * box_.size + slice)
+          Cell{{key_of(ends[2 * level]), key_of(ends[2 * level + 1])}, 0, false};
+    }
+  }
+
+  void sift(int64_t piece, Share& share) const {
+    const Placed terms{pieces_, pieces_[piece], 1};
+    job_.read({boxes_, box_, piece_pitch_}, terms, share.piece);
+    for (int64_t slice = 0; slice < box_.size; ++slice) {
+      const Tally tally = encode(share.piece, slice * piece_pitch_, terms.box.size);
+      share.tallies[slice].numbers += tally.numbers;
+      share.tallies[slice].nans += tally.nans;
+      if (!job_.has_answer({1, share.tallies[slice].nans})) continue;
+      const std::byte* const keys = share.piece.elements + slice * piece_pitch_ * job_.key_bytes;
+      for (int64_t cell = slice; cell < box_.size * job_.levels; cell += box_.size) {
+        Progress& progress = share.progress[cell];
+        progress.held +=
+            job_.kernel.sift(keys, terms.box.size, cells_[cell].bracket, progress.sifted,
+                             share.held + cell * held_bytes_ + progress.held * job_.key_bytes);
+        if (progress.held > job_.tuning.held_candidates) hand_in(cell, share);
+      }
+    }
+  }
+
+  void hand_in(int64_t cell, const Share& share) const {
+    const int64_t count = std::exchange(share.progress[cell].held, 0);
+    const int64_t first = cells_[cell].candidates.fetch_add(count, std::memory_order_relaxed);
+    if (first + count > capacity_) return;
+    std::memcpy(candidates_ + cell * cell_bytes_ + first * job_.key_bytes,
+                share.held + cell * held_bytes_, count * job_.key_bytes);
+  }
+
+  void answer(int64_t cell, Share& own) const {
+    Tally tally;
+    Sifted sifted;
+    for (const Share& share : shares_) {
+      hand_in(cell, share);
+      tally.numbers += share.tallies[cell % box_.size].numbers;
+      tally.nans += share.tallies[cell % box_.size].nans;
+      sifted.below += share.progress[cell].sifted.below;
+      sifted.through_low += share.progress[cell].sifted.through_low;
+      sifted.through_high += share.progress[cell].sifted.through_high;
+    }
+    if (!job_.has_answer(tally)) return answers_.set_nan(cell);
+    const auto [rank, fraction] = core::quantile_position(job_.problem.levels.q[cell / box_.size],
+                                                          tally.numbers, job_.problem.method);
+    const int64_t next = fraction > 0 ? rank + 1 : rank;
+    const int64_t candidates = cells_[cell].candidates;
+    if (rank < sifted.below || next >= sifted.through_high || candidates > capacity_) {
+      cells_[cell].has_failed = true;
+      return answers_.set(cell, 0, 0, 0);
+    }
+    // In order, the bracket holds copies of its low end, the candidates, and copies of its high
+    // end.
+    const std::array<int64_t, 2> ranks{rank - sifted.through_low, next - sifted.through_low};
+    const Bracket& bracket = cells_[cell].bracket;
+    std::array<int64_t, 2> keys{ranks[0] < 0 ? bracket.low : bracket.high,
+                                ranks[1] < 0 ? bracket.low : bracket.high};
+    const auto is_candidate = [&](int64_t at) { return at >= 0 && at < candidates; };
+    const int first = is_candidate(ranks[0]) ? 0 : 1;
+    const int end = next > rank && is_candidate(ranks[1]) ? 2 : 1;
+    if (first < end) {
+      job_.kernel.select(candidates_ + cell * cell_bytes_, own.spare, candidates,
+                         {ranks.data() + first, ranks.data() + end}, keys.data() + first,
+                         own.random);
+    }
+    answers_.set(cell, keys[0], keys[next - rank], fraction);
+  }
+
+  const Job& job_;
+  const Boxes& boxes_;
+  const Boxes pieces_;  ///< Of the terms.
+  const int64_t samples_;
+  const int64_t capacity_;
+  const int threads_;
+  bool* const failed_;
+  const int64_t sample_pitch_;
+  const int64_t piece_pitch_;
+  const int64_t held_bytes_;
+  const int64_t cell_bytes_;
+  int64_t* const positions_;
+  const Staged sample_;
+  Cell* const cells_;
+  std::byte* const candidates_;
+  const std::span<Share> shares_;
+  const Answers answers_;
+  Boxes::Box box_{};
+};
+
+}  // namespace
+
+bool suits_sieve(const Job& job) {
+  if (job.term_count < job.tuning.min_sieved_terms || job.levels > Tuning::max_brackets)
+    return false;
+  const DefaultFloatEnvironment environment;
+  return job.levels * SampleSizes(job).capacity <= job.term_count;
+}
+
+std::vector<int64_t> sieve(const Job& job) {
+  const DefaultFloatEnvironment environment;
+  const Tuning& tuning = job.tuning;
+  const SampleSizes sizes(job);
+  const int64_t room = 2 * tuning.few_slices * job.term_count / (job.levels * sizes.capacity);
+  const Boxes boxes(job.kept, std::min({job.interleaved_slices(), tuning.max_sieved_slices, room}),
+                    kCacheLineBytes / job.key_bytes);
+  const int64_t work = boxes.largest() * job.term_count * job.levels * tuning.sift_work;
+  const int threads = thread_count();
+
+  core::Arena arena(core::Arena::Lifetime::call);
+  bool* const failed = arena.take<bool>(job.slice_count);
+  std::fill_n(failed, job.slice_count, false);
+  if (boxes.count() >= kTuning.min_tasks * threads && work < kTuning.round_bytes) {
+    auto* const sieves = arena.take<Sieve>(threads);
+    for (int i = 0; i < threads; ++i) new (sieves + i) Sieve(job, boxes, sizes, 0, failed, arena);
+    parallel_in_rounds(boxes.count(), work, threads, [&](int64_t begin, int64_t end, int thread) {
+      for (int64_t i = begin; i < end; ++i) sieves[thread].run(i);
+    });
+  } else {
+    Sieve shared(job, boxes, sizes, useful_threads(work, 1), failed, arena);
+    for (int64_t i = 0; i < boxes.count(); ++i) {
+      if (i > 0) poll_context();
+      shared.run(i);
+    }
+  }
+  std::vector<int64_t> slices;
+  for (int64_t i = 0; i < job.slice_count; ++i) {
+    if (failed[i]) slices.push_back(i);
+  }
+  return slices;
+}
+
+}  // namespace axisfold::cpu::quantiles
