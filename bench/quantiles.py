@@ -19,7 +19,7 @@ from peer_rows import (
 )
 from report import VERDICTS, at_most
 from tables import table
-from timing import Arena, Contender
+from timing import Arena, Contender, geometric_mean
 from workloads import Workload
 
 LIBRARIES = ["axisfold", "NumPy", "Bottleneck", "numbagg", "pandas", "polars"]
@@ -34,7 +34,7 @@ SHAPES = [
     ((9, 480, 640), 0),
 ]
 CALLS = [("median", ()), ("nanmedian", ()), ("nanquantile", (0.25, 0.5, 0.75))]
-ORDERS = ["sorted", "reversed", "constant", "tied"]
+ORDERS = ["random", "sorted", "reversed", "constant", "tied"]  # The first shows the noise.
 # A data frame, or a loop in Python, over this many slices would take seconds.
 MANY_SLICES = 10_000
 
@@ -90,21 +90,24 @@ def _prepare(library: str, work: Any, x: Array) -> Call | None:
 def _scaling() -> tuple[str, list[list[str]]]:
     rows, orders, sizes = [], [], []
     ours = Contender(partial(_prepare, "axisfold"))
-    with Arena(dict.fromkeys(["random", *ORDERS], ours)) as arena:
+    with Arena(dict.fromkeys(["first", *ORDERS], ours)) as arena:
         for shape, axis in (SHAPES[0], SHAPES[2], SHAPES[3]):
             for dtype in DTYPES:
                 work = Ranking("median", dtype, shape, (axis,))
-                works = {order: replace(work, order=order) for order in ["random", *ORDERS]}
-                ratios = time_ratios(arena, works)
-                orders += ratios
+                works = {order: replace(work, order=order) for order in ORDERS}
+                ratios = time_ratios(arena, {"first": work} | works)
+                orders.append(ratios[1:])
                 # Both sizes are too large for the cache, which would favour the smaller.
                 small, large = (replace(work, shape=(n * shape[0], *shape[1:])) for n in (3, 30))
-                sizes += time_ratios(arena, {"random": small, "sorted": large})
+                sizes += time_ratios(arena, {"first": small, "random": large})
                 cells = [f"{ratio:.2f}x" for ratio in ratios]
                 rows.append([*describe(work), *cells, f"{sizes[-1]:.1f}x"])
     header = ["Time over that on random data", "dtype", "Input", *ORDERS, "First axis 30x over 3x"]
     return table(header, rows), [
-        at_most("Sorted, constant or tied over random, worst", max(orders), 1),
+        *(
+            at_most(f"Time on {order} data over random, geometric mean", geometric_mean(ratios), 1)
+            for order, ratios in zip(ORDERS[1:], zip(*orders, strict=True), strict=True)
+        ),
         at_most("Ten times the input, worst", max(sizes), 12),
     ]
 

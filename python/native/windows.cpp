@@ -43,8 +43,8 @@ nb::object move_window(std::string_view name, nb::handle x, std::int64_t window,
 
 void bind_windows(nb::module_& module) {
   using namespace nb::literals;
-  module.def("move", move_window, "name"_a, "x"_a, "window"_a, "min_count"_a.none(), "axis"_a.none(),
-             "center"_a, "correction"_a, "out"_a.none());
+  module.def("move", move_window, "name"_a, "x"_a, "window"_a, "min_count"_a.none(),
+             "axis"_a.none(), "center"_a, "correction"_a, "out"_a.none());
 }
 
 }  // namespace axisfold::python

@@ -14,6 +14,16 @@ DType quantile_dtype(DType input, QuantileMethod method) {
 }
 
 namespace core {
+namespace {
+
+std::int64_t slice_length(const View& x, AxisMask reduced) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < x.rank(); ++axis)
+    count *= is_reduced(reduced, axis) ? x.shape()[axis] : 1;
+  return count;
+}
+
+}  // namespace
 
 QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan,
                                  const QuantileOptions& options)
@@ -32,6 +42,10 @@ QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan
   for (const double q : levels.q) {
     if (q >= 0 && q <= 1) continue;
     fail((levels.have_axis ? "q holds " : "q is ") + to_text(q) + ", but must be from 0 to 1");
+  }
+  // Only a broadcast view gets here, and the size of its scratch could overflow.
+  if (const std::int64_t terms = slice_length(x, reduced); terms > std::int64_t{1} << 44) {
+    fail("a slice of x has " + std::to_string(terms) + " elements, past the limit of 2^44");
   }
   if (where == nullptr) return;
   if (where->dtype() != DType::boolean) fail_dtype("where", where->dtype(), "bool");

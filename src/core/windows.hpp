@@ -26,7 +26,8 @@ struct WindowProblem {
   Moving statistic;
   const View& x;
   int axis = 0;
-  /// Output i covers the elements from i - before to i + after. Neither exceeds what the axis holds.
+  /// Output i covers the elements from i - before to i + after. Neither exceeds what the axis
+  /// holds.
   std::int64_t before = 0;
   std::int64_t after = 0;
   std::int64_t min_count;

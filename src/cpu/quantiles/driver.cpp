@@ -4,8 +4,7 @@
 
 namespace axisfold::cpu::quantiles {
 
-void run(const core::QuantileProblem& problem, const MutableView& output) {
-  const Tuning tuning;
+void run(const core::QuantileProblem& problem, const MutableView& output, const Tuning& tuning) {
   const Job job(problem, output, tuning);
   const int64_t lanes = job.target.vector_bytes / job.key_bytes;
   if (job.term_count > 0 && job.term_count <= tuning.network_terms_per_lane * lanes &&

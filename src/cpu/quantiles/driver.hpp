@@ -1,10 +1,12 @@
 #pragma once
 
 #include "core/quantiles.hpp"
+#include "cpu/quantiles/tuning.hpp"
 
 namespace axisfold::cpu::quantiles {
 
 /// The output has been checked, and is not empty.
-void run(const core::QuantileProblem& problem, const MutableView& output);
+void run(const core::QuantileProblem& problem, const MutableView& output,
+         const Tuning& tuning = {});
 
 }  // namespace axisfold::cpu::quantiles

@@ -106,7 +106,7 @@ void select_gathered(const Job& job) {
   const int64_t interleaved =
       std::min({job.interleaved_slices(), share,
                 std::max(tuning.gathered_bytes / slice_bytes, tuning.few_slices)});
-  const Boxes boxes(job.kept, std::max(interleaved, tuning.network_tile_bytes / slice_bytes), line);
+  const Boxes boxes(job.kept, std::max(interleaved, tuning.tile_bytes / slice_bytes), line);
   select_boxes(job, boxes, boxes.count(), [](int64_t i) { return i; });
 }
 

@@ -94,7 +94,7 @@ void sort_in_lanes(const Job& job) {
   const int64_t strip = 2 * job.target.vector_bytes / job.key_bytes;
   const int64_t lane_bytes =
       std::max(job.term_count * job.key_bytes, job.levels * 3 * size_of(DType::float64));
-  const Boxes boxes(job.kept, std::max(job.tuning.network_tile_bytes / lane_bytes, strip), strip);
+  const Boxes boxes(job.kept, std::max(job.tuning.tile_bytes / lane_bytes, strip), strip);
   const int64_t lanes = ceil_div(boxes.largest(), strip) * strip;
   const std::vector<Comparator> network = sorting_network(static_cast<int>(job.term_count));
   const int64_t work = lanes * (job.term_count + job.levels) * job.tuning.select_work;

@@ -24,10 +24,7 @@ struct SampleSizes {
   explicit SampleSizes(const Job& job) {
     const Tuning& tuning = job.tuning;
     const auto terms = static_cast<double>(job.term_count);
-    samples =
-        std::min(job.term_count,
-                 std::max(tuning.min_samples,
-                          static_cast<int64_t>(tuning.samples_scale * std::cbrt(terms * terms))));
+    samples = static_cast<int64_t>(std::ceil(tuning.sample_factor * std::cbrt(terms * terms)));
     // The samples within the widest bracket, which is a median's.
     const double spanned = tuning.margin * (std::sqrt(samples) + 2) + 2;
     capacity = static_cast<int64_t>((spanned + tuning.headroom * std::sqrt(spanned)) * terms /
@@ -47,7 +44,7 @@ class Sieve {
         core::Arena& arena)
       : job_(job),
         boxes_(boxes),
-        pieces_(job.reduced, job.tuning.sieve_tile_bytes / job.key_bytes / boxes.largest(),
+        pieces_(job.reduced, job.tuning.piece_bytes / job.key_bytes / boxes.largest(),
                 kCacheLineBytes),
         samples_(sizes.samples),
         capacity_(sizes.capacity),

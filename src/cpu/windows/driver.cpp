@@ -50,8 +50,7 @@ class Job {
                staged_ == Staged::paired),
         output_(target_, tiling_, output, kOutput, problem.axis,
                 problem.statistic == Moving::count ? DType::int64 : dtype_),
-        patch_work_(tiling_.stretch * tiling_.max_lanes() * kTuning.min_task_work /
-                    kMinTaskElements),
+        patch_work_(tiling_.stretch * tiling_.max_lanes() * kOutputWork),
         threads_(useful_threads(tiling_.count(tiling_.length), patch_work_)),
         low_offset_(Planes::pitch_for((tiling_.tail_rows + tiling_.stretch) * tiling_.max_lanes() *
                                       size_of(dtype_))),
@@ -189,7 +188,6 @@ class Job {
 }  // namespace
 
 void run(const core::WindowProblem& problem, const MutableView& output) {
-  knobs();
   Job(problem, output).run();
 }
 

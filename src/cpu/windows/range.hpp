@@ -10,24 +10,36 @@
 #include <cstdint>
 
 #include "core/windows.hpp"
+#include "cpu/float_environment.hpp"
 
 namespace axisfold::cpu::windows {
 
 inline constexpr double kScaleDown = 0x1p-600;
 inline constexpr double kScaleUp = 0x1p600;
 
-/// Which of FE_OVERFLOW and FE_UNDERFLOW `work()` raises. It leaves the thread's flags as they were.
+// <cfenv> would also change the x87 unit's flags, which `DefaultFloatEnvironment` does not restore.
+#if defined(__x86_64__)
+inline std::uint64_t float_status() { return _mm_getcsr(); }
+inline void set_float_status(std::uint64_t status) { _mm_setcsr(static_cast<unsigned>(status)); }
+#else
+inline std::uint64_t float_status() {
+  std::uint64_t status = 0;
+  asm volatile("mrs %0, fpsr" : "=r"(status) : : "memory");
+  return status;
+}
+inline void set_float_status(std::uint64_t status) {
+  asm volatile("msr fpsr, %0" : : "r"(status) : "memory");
+}
+#endif
+
+/// Which of FE_OVERFLOW and FE_UNDERFLOW `work()` raises. Both have the values of the CPU's own
+/// bits. Call it within a `DefaultFloatEnvironment`.
 template <class Work>
 int range_faults_of(const Work& work) {
-  constexpr int kFaults = FE_OVERFLOW | FE_UNDERFLOW;
-  const int earlier = std::fetestexcept(kFaults);
-  std::fexcept_t saved{};
-  std::fegetexceptflag(&saved, kFaults);
-  if (earlier != 0) std::feclearexcept(kFaults);
+  constexpr std::uint64_t kFaults = FE_OVERFLOW | FE_UNDERFLOW;
+  set_float_status(float_status() & ~kFaults);
   work();
-  const int faults = std::fetestexcept(kFaults);
-  if (faults != earlier) std::fesetexceptflag(&saved, kFaults);
-  return faults;
+  return static_cast<int>(float_status() & kFaults);
 }
 
 /// The better of a window's two results: the one so far, and the one from data times `scale`.

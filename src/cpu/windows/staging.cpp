@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "cpu/schedule/schedule.hpp"
-#include "cpu/windows/tuning.hpp"
 
 namespace axisfold::cpu::windows {
 namespace {
@@ -131,8 +130,7 @@ Lookahead Stager::lookahead(const Patch& patch) const {
   const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(data_) + offset(patch);
   const bool is_regular = outer.size == 1 || (outer.size <= axes.back().size && outer.stride > 0);
   if (outer.size > 1 && outer.stride < inner.stride) std::swap(inner, outer);
-  if (!kPrefetch || !is_regular || inner.stride <= 0 || inner.stride > kCacheLineBytes)
-    return {start, start + 1};
+  if (!is_regular || inner.stride <= 0 || inner.stride > kCacheLineBytes) return {start, start + 1};
 
   int64_t run = inner.size * inner.stride;
   if (outer.size == 1 || outer.stride <= run) {

@@ -36,28 +36,29 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
   }
 
   const int64_t line_lanes = kCacheLineBytes / staged_bytes;
-  const int64_t max_tile = kMaxTileBytes / staged_bytes;
-  const int64_t tile = (columns >= kMinColumns ? kColumnTileBytes : kTileBytes) / staged_bytes;
+  const int64_t max_patch = kMaxPatchBytes / staged_bytes;
+  const int64_t usual_patch =
+      columns >= kMinColumns ? max_patch : kTransposedPatchBytes / staged_bytes;
   const auto rows_within = [this](int64_t limit) {
     const int64_t segments = core_chunks > 0 ? 1 : std::max<int64_t>(limit / segment, 1);
     return std::min(segments * segment, length);
   };
-  // Each stretch stages a tail for itself, so it should have several segments.
-  int64_t min_rows = rows_within(std::min(kSegmentsPerTile * segment, max_tile / line_lanes));
-  int64_t width = std::max(line_lanes, tile / min_rows);
+
+  int64_t min_rows = rows_within(std::min(kSegmentsPerStretch * segment, max_patch / line_lanes));
+  int64_t width = std::max(line_lanes, usual_patch / min_rows);
   // Too few lines, or long ones that are better read one at a time, share the lanes by stretches.
-  if (columns < kMinColumns && (lines.outputs < line_lanes || length > 2 * tile)) {
+  if (columns < kMinColumns && (lines.outputs < line_lanes || length > 2 * usual_patch)) {
     width = columns;
-    min_rows = std::min(min_rows, rows_within(max_tile / (line_lanes * width)));
+    min_rows = std::min(min_rows, rows_within(max_patch / (line_lanes * width)));
     // Powers of two transpose best.
     stretches_ = line_lanes;
-    while (stretches_ * width * min_rows > max_tile && stretches_ / 2 * width >= vector_lanes)
+    while (stretches_ * width * min_rows > max_patch && stretches_ / 2 * width >= vector_lanes)
       stretches_ /= 2;
     stretches_ = std::min(stretches_, ceil_div(length, segment));
   }
   boxes = Boxes(lines.axes(), width, line_lanes);
   inner_boxes_ = boxes.count_from(outer_axes);
-  const int64_t rows = std::max(min_rows, tile / max_lanes());
+  const int64_t rows = std::max(min_rows, usual_patch / max_lanes());
   // The patches along a line get equal shares, so that the last has no idle lanes.
   const int64_t patches = ceil_div(length, rows_within(rows) * stretches_);
   stretch = rows_within(ceil_div(length, patches * stretches_) + segment - 1);
@@ -66,12 +67,8 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
 void Tiling::cut_window(int64_t window) {
   segment = window;
   if (window > kMaxSegment) {
-    // What the segments leave over lengthens every tail.
-    segment = ceil_div(window, ceil_div(window, kMaxChunk)) - 1;
-    for (int64_t other = kMaxChunk; other > kMaxChunk / 2; --other) {
-      if (window % other < window % segment) segment = other;
-      if (window % segment < segment / 32) break;
-    }
+    segment = std::min(kMaxSegment, window / 2);
+    while (segment > kMaxSegment / 2 && window % segment > segment / kSegmentPerLeftover) --segment;
   }
   core_chunks = window / segment - 1;
   tail_rows = segment - 1 + window % segment;

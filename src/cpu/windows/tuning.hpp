@@ -1,22 +1,35 @@
 #pragma once
+
+// The thresholds of the moving statistics. A figure is nanoseconds for an element of a float32
+// move_sum on two Zen 5 cores (AVX-512), with this value and with the one named.
+
 #include <cstdint>
-#include <cstdlib>
+
+#include "cpu/schedule/tuning.hpp"
+
 namespace axisfold::cpu::windows {
-inline std::int64_t knob(const char* n, std::int64_t v) {
-  const char* s = std::getenv(n);
-  return s ? std::atoll(s) : v;
-}
-inline std::int64_t kMaxSegment, kMaxChunk, kTileBytes, kColumnTileBytes, kMaxTileBytes,
-    kMinColumns, kSegmentsPerTile, kMinTaskElements, kPrefetch;
-inline void knobs() {
-  kMaxSegment = knob("SEG", 1024);
-  kMaxChunk = knob("CHUNK", 1024);
-  kTileBytes = knob("TILE", 16384);
-  kColumnTileBytes = knob("CTILE", 65536);
-  kMaxTileBytes = knob("MAXTILE", 65536);
-  kMinColumns = knob("MINCOL", 8);
-  kSegmentsPerTile = knob("SPT", 4);
-  kMinTaskElements = knob("TASK", 8192);
-  kPrefetch = knob("PF", 1);
-}
+
+/// Longer windows get a core. The error bounds in docs/windows.md rest on this, and so does the
+/// scratch of under 1 MiB. Window 100,000: 0.80 against 0.86 at 400 and 0.93 at 200.
+inline constexpr std::int64_t kMaxSegment = 1024;
+/// What a window's segments leave over lengthens every tail, by up to one part in this many.
+inline constexpr std::int64_t kSegmentPerLeftover = 32;
+
+/// The staged elements of a patch that is transposed. With its results it stays in L1. A series
+/// with window 10: 0.88 against 1.04 at 4 KiB.
+inline constexpr std::int64_t kTransposedPatchBytes = 16 * kKiB;
+/// Those of any other, unless a cache line of lanes by one segment is more. [1826, 2000] along axis
+/// 0 with window 30: 0.55 against 0.66 at 256 KiB.
+inline constexpr std::int64_t kMaxPatchBytes = 64 * kKiB;
+/// Each stretch stages a tail for itself, so it should hold several segments. The same array: 0.55
+/// against 0.63 with 1.
+inline constexpr std::int64_t kSegmentsPerStretch = 4;
+/// Fewer columns would leave lanes idle, and are transposed as a series is. [200000, 10]: 1.16
+/// against 1.82 with 16.
+inline constexpr std::int64_t kMinColumns = 8;
+
+/// The work of one output, as the bytes that could be read in the same time. A float64 move_std of
+/// 30,000 elements: 1.43 against 1.88 at 8.
+inline constexpr std::int64_t kOutputWork = 32;
+
 }  // namespace axisfold::cpu::windows

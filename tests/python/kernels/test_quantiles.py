@@ -18,7 +18,7 @@ LEVELS = [0, 1, 0.5, 0.5, 0.25, 0.1, 0.9, 1 / 3, 1e-9, 1 - 2**-53]
 
 def random_shape(rng):
     if rng.random() < 0.01:  # Long enough to be sieved.
-        long = int(rng.integers(33_000, 40_000))
+        long = int(rng.integers(65_536, 70_000))
         return [(long,), (long, 2), (2, long), (long // 7, 7)][rng.integers(4)]
     shape = [int(size) for size in rng.choice(SIZES, rng.integers(1, 4))]
     while math.prod(shape) > 2500:
@@ -86,9 +86,9 @@ LAYOUTS = [
     ((1826, 150), 0),
     ((40, 3001), 1),
     ((200_001,), 0),
-    ((40_001, 5), 0),
-    ((17, 33_001), 1),
-    ((300, 3, 120), (0, 2)),
+    ((66_001, 3), 0),
+    ((17, 65_537), 1),
+    ((300, 3, 220), (0, 2)),
 ]
 
 
@@ -140,7 +140,7 @@ def test_one_nan_spoils_only_its_own_slice(rng, shape, axis):
 
 @pytest.mark.parametrize("dtype", REALS, ids=str)
 def test_long_slices_of_every_dtype(rng, dtype):
-    x = samples.relaid(rng, samples.values(rng, (33_000, 2), dtype, "mixed magnitudes"))
+    x = samples.relaid(rng, samples.values(rng, (66_000, 2), dtype, "mixed magnitudes"))
     for method in ("linear", "nearest"):
         assert_quantiles(af.quantile(x, [1, 0.4], 0, method=method), x, [1, 0.4], 0, method=method)
 

@@ -244,7 +244,8 @@ struct Spreads : Algebra<kStaged> {
       // `whole` is the larger, so two more steps give the error of this subtraction.
       const Real high = whole.high - shift.high;
       const Real low = ((whole.high - high) - shift.high) + (whole.low - shift.low);
-      spread = high + hn::NegMulAdd(sum.high + sum.high, sum.low, hn::MulAdd(count, squares.low, low));
+      spread =
+          high + hn::NegMulAdd(sum.high + sum.high, sum.low, hn::MulAdd(count, squares.low, low));
     }
     const Real freedom = count - correction;
     const Real variance =
