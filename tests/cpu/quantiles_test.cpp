@@ -66,7 +66,7 @@ TEST(QuantileRoutes, SlicesThatABracketFailsAreGathered) {
   // Narrow brackets miss about half of their quantiles, and small ones overflow as often.
   const std::array<QuantileTuning, 2> tables{
       {{.min_sieved_terms = 1000, .piece_bytes = 2048, .margin = 0.5},
-       {.min_sieved_terms = 1000, .headroom = -1}}};
+       {.min_sieved_terms = 1000, .headroom = -3}}};
   Random random(18);
   for (const QuantileTuning& tuning : tables) {
     std::size_t failures = 0;

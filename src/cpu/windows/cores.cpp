@@ -9,10 +9,6 @@ namespace {
 
 constexpr int64_t kFieldBytes = sizeof(double);
 
-Planes from_entry(Planes planes, int64_t entry) {
-  return {planes.base + entry * kFieldBytes, planes.pitch};
-}
-
 }  // namespace
 
 Cores::Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, int64_t after,
@@ -33,13 +29,13 @@ Cores::Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, i
   }
 }
 
-void Cores::put_chunks(const Patch& patch, Planes summaries) const {
+void Cores::put_chunks(const Patch& patch, Planes summaries, int64_t step) const {
   const int64_t lines = tiling_.lines.outputs;
   const Planes to = from_entry(runs_, patch.start / tiling_.segment * lines + patch.lines.first);
   for (int field = 0; field < kernel_.summary_fields; ++field) {
     target_.copy(kFieldBytes, to.at(field), summaries.at(field),
-                 {patch.lines.size, kFieldBytes, patch.stretches * kFieldBytes},
-                 {patch.stretches, lines * kFieldBytes, kFieldBytes}, 0);
+                 {patch.lines.size, kFieldBytes, patch.stretches * step * kFieldBytes},
+                 {patch.stretches, lines * kFieldBytes, step * kFieldBytes}, 0);
   }
 }
 

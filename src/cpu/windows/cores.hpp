@@ -7,6 +7,10 @@
 
 namespace axisfold::cpu::windows {
 
+inline Planes from_entry(Planes summaries, int64_t entry) {
+  return {summaries.base + entry * sizeof(double), summaries.pitch};
+}
+
 /// The cores of a long window's segments. The lines are cut into *chunks* as long as a segment,
 /// each of which is summarised once, and a core is merged from the chunks that it spans.
 class Cores {
@@ -19,8 +23,8 @@ class Cores {
   [[nodiscard]] int64_t positions() const { return chunks_ * tiling_.segment; }
   [[nodiscard]] int64_t first_position() const { return first_position_; }
 
-  /// Keeps the summaries of a patch of those positions, which have a lane each.
-  void put_chunks(const Patch& patch, Planes summaries) const;
+  /// Keeps the summaries of a patch of those positions, which lie `step` entries apart.
+  void put_chunks(const Patch& patch, Planes summaries, int64_t step) const;
   /// Call once all chunks are put.
   void merge_chunks() const;
   /// The cores of a patch of outputs, with a lane each.

@@ -1,5 +1,6 @@
 #include "cpu/windows/driver.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 
@@ -45,7 +46,7 @@ class Job {
         staged_(staged_form(problem)),
         dtype_(staged_ == Staged::float32 ? DType::float32 : DType::float64),
         kernel_(target_.windows->choose(problem.statistic, staged_)),
-        tiling_(problem, output, size_of(dtype_), target_.vector_bytes / size_of(DType::float64)),
+        tiling_(problem, output, size_of(dtype_), vector_lanes_),
         input_(target_, tiling_, problem.x, kInput, problem.axis, dtype_,
                staged_ == Staged::paired),
         output_(target_, tiling_, output, kOutput, problem.axis,
@@ -57,7 +58,8 @@ class Job {
         buffers_(arena_.take<Buffers>(threads_)) {
     if (tiling_.core_chunks > 0) cores_.emplace(target_, kernel_, tiling_, problem.after, arena_);
     const int64_t lanes = tiling_.max_lanes();
-    const int64_t summary_pitch = Planes::pitch_for(lanes * size_of(DType::float64));
+    const int64_t summary_pitch = Planes::pitch_for(lanes * target_.vector_bytes);
+    const int64_t summary_bytes = cores_ ? summary_pitch * kernel_.summary_fields : 0;
     const int64_t suffixes = std::min(tiling_.segment, tiling_.stretch) * kernel_.state_fields;
     const bool converts = problem.x.dtype() != dtype_ && staged_ != Staged::paired;
     for (int thread = 0; thread < threads_; ++thread) {
@@ -67,7 +69,8 @@ class Job {
                             std::max(size_of(dtype_), size_of(output.dtype()))),
           converts ? arena_.take_bytes(low_offset_) : nullptr,
           reinterpret_cast<double*>(arena_.take_bytes(suffixes * target_.vector_bytes)),
-          {arena_.take_bytes(cores_ ? summary_pitch * kernel_.summary_fields : 0), summary_pitch}};
+          {arena_.take_bytes(summary_bytes), summary_pitch}};
+      std::fill_n(buffers_[thread].summaries.base, summary_bytes, std::byte{0});
     }
   }
 
@@ -96,20 +99,20 @@ class Job {
     if (const int faults = range_faults_of(work); faults != 0) faults_ |= faults;
   }
 
-  /// A step is also shown the patch that its thread will take next.
+  /// A step is also shown the patch that its thread is likely to take next.
   void for_each_patch(int64_t positions,
                       void (Job::*step)(const Patch&, const Patch&, const Buffers&) const) {
-    parallel_in_rounds(tiling_.count(positions), patch_work_, threads_,
-                       [&](int64_t begin, int64_t end, int thread) {
-                         watching_range([&] {
-                           Patch next = tiling_.patch(begin, positions);
-                           for (int64_t index = begin + 1; index <= end; ++index) {
-                             const Patch patch = next;
-                             if (index < end) next = tiling_.patch(index, positions);
-                             (this->*step)(patch, next, buffers_[thread]);
-                           }
-                         });
-                       });
+    const int64_t count = tiling_.count(positions);
+    parallel_in_rounds(count, patch_work_, threads_, [&](int64_t begin, int64_t end, int thread) {
+      watching_range([&] {
+        Patch next = tiling_.patch(begin, positions);
+        for (int64_t index = begin + 1; index <= end; ++index) {
+          const Patch patch = next;
+          if (index < count) next = tiling_.patch(index, positions);
+          (this->*step)(patch, next, buffers_[thread]);
+        }
+      });
+    });
   }
 
   /// Stages a patch into the buffer's rows from `first_row` on.
@@ -125,10 +128,34 @@ class Job {
   }
 
   void summarize(const Patch& patch, const Patch& next, const Buffers& buffers) const {
-    const Rows rows = stage(patch.shifted(cores_->first_position(), patch.rows), 0, buffers);
-    kernel_.summarize(rows, patch.rows, problem_.statistic, buffers.summaries,
+    const Patch chunks = patch.shifted(cores_->first_position(), patch.rows);
+    if (patch.lines.size == 1) {
+      summarize_along_line(chunks, buffers);
+      return cores_->put_chunks(patch, buffers.summaries, vector_lanes_);
+    }
+    kernel_.summarize(stage(chunks, 0, buffers), patch.rows, problem_.statistic, buffers.summaries,
                       input_.lookahead(next.shifted(cores_->first_position(), next.rows)));
-    cores_->put_chunks(patch, buffers.summaries);
+    cores_->put_chunks(patch, buffers.summaries, 1);
+  }
+
+  /// A summary needs no order, so the chunks of a single line need no transposition. Each takes a
+  /// whole vector, whose lanes are then merged into the first.
+  void summarize_along_line(const Patch& chunks, const Buffers& buffers) const {
+    const Patch run{chunks.lines, 1, 0, chunks.start, chunks.stretches * chunks.rows, 1};
+    std::byte* data = scale_ == 1 ? input_.in_place(run) : nullptr;
+    if (data == nullptr) data = stage(run, 0, buffers).data;
+    for (int64_t chunk = 0; chunk < chunks.stretches; ++chunk) {
+      const Rows rows{data + chunk * chunks.rows * size_of(dtype_), vector_lanes_, low_offset_};
+      const std::uintptr_t ahead =
+          reinterpret_cast<std::uintptr_t>(rows.data) + kChunkPrefetchBytes;
+      kernel_.summarize(rows, chunks.rows / vector_lanes_, problem_.statistic,
+                        from_entry(buffers.summaries, chunk * vector_lanes_),
+                        {.at = ahead, .step = vector_lanes_ * size_of(dtype_)});
+    }
+    for (int64_t half = vector_lanes_ / 2; half > 0; half /= 2) {
+      kernel_.merge(buffers.summaries, from_entry(buffers.summaries, half),
+                    chunks.stretches * vector_lanes_);
+    }
   }
 
   void slide(const Patch& patch, const Patch& next, const Buffers& buffers) const {
@@ -168,6 +195,7 @@ class Job {
   }
 
   const Target& target_ = active_target();
+  const int64_t vector_lanes_ = target_.vector_bytes / size_of(DType::float64);
   core::Arena arena_{core::Arena::Lifetime::call};
   const core::WindowProblem& problem_;
   const Staged staged_;

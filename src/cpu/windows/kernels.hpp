@@ -34,7 +34,7 @@ struct Rows {
 /// little of them with every row, so that memory works while the scan computes.
 struct Lookahead {
   std::uintptr_t at = 0;
-  std::uintptr_t run_end = 0;
+  std::uintptr_t run_end = UINTPTR_MAX;
   int64_t run_bytes = 0;
   int64_t pitch = 0;  ///< From run to run.
   int64_t step = 0;   ///< Bytes for each row of a vector of lanes.
@@ -65,8 +65,9 @@ struct Kernel {
   void (*slide)(const Slide& job);
   void (*summarize)(const Rows& rows, int64_t count, core::Moving statistic, Planes summaries,
                     const Lookahead& next);
-  /// Merges `count` summaries of `from` into those of `to`, the last first. It touches whole
-  /// vectors, but changes no others, so `from` may be `to` some places back.
+  /// Merges `count` summaries of `from` into those of `to`, a vector at a time and the last
+  /// first, so `from` may be `to` some places back. It touches whole vectors, but changes no
+  /// others.
   void (*merge)(Planes to, Planes from, int64_t count);
 };
 

@@ -119,6 +119,12 @@ void Stager::write(const Patch& patch, std::byte* rows, std::byte* spare) const 
   copy(Transfer::Direction::scatter, patch, rows);
 }
 
+std::byte* Stager::in_place(const Patch& run) const {
+  const bool is_ready = tensor_dtype_ == dtype_ && !swaps_ && stride_ == size_of(dtype_);
+  const bool is_inside = run.start >= 0 && run.start + run.rows <= tiling_.length;
+  return is_ready && is_inside ? data_ + offset(run) : nullptr;
+}
+
 Lookahead Stager::lookahead(const Patch& patch) const {
   struct Extent {
     int64_t size;
@@ -130,7 +136,7 @@ Lookahead Stager::lookahead(const Patch& patch) const {
   const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(data_) + offset(patch);
   const bool is_regular = outer.size == 1 || (outer.size <= axes.back().size && outer.stride > 0);
   if (outer.size > 1 && outer.stride < inner.stride) std::swap(inner, outer);
-  if (!is_regular || inner.stride <= 0 || inner.stride > kCacheLineBytes) return {start, start + 1};
+  if (!is_regular || inner.stride <= 0 || inner.stride > kCacheLineBytes) return {.at = start};
 
   int64_t run = inner.size * inner.stride;
   if (outer.size == 1 || outer.stride <= run) {

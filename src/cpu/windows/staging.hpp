@@ -21,6 +21,8 @@ class Stager {
   /// Leaves out the positions outside the axis. It may overwrite `rows`.
   void write(const Patch& patch, std::byte* rows, std::byte* spare) const;
 
+  /// The elements of a patch with one lane, if they can be read where they are. Otherwise null.
+  [[nodiscard]] std::byte* in_place(const Patch& run) const;
   /// The patch's memory, or only its start if that does not consist of equally spaced runs.
   [[nodiscard]] Lookahead lookahead(const Patch& patch) const;
 

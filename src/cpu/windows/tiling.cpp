@@ -67,8 +67,15 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
 void Tiling::cut_window(int64_t window) {
   segment = window;
   if (window > kMaxSegment) {
-    segment = std::min(kMaxSegment, window / 2);
-    while (segment > kMaxSegment / 2 && window % segment > segment / kSegmentPerLeftover) --segment;
+    // An odd multiple of the widest vector consists of whole vectors, and spreads the stretches of
+    // a patch over the cache's sets. What the segments leave of the window lengthens every tail.
+    constexpr int64_t kGrain = kMaxVectorBytes / size_of(DType::float64);
+    segment = kMaxSegment / 2 - kGrain;
+    for (int64_t other = segment; other <= std::min(kMaxSegment, window / 2); other += 2 * kGrain) {
+      if ((window % other + kSegmentOverhead) * segment <
+          (window % segment + kSegmentOverhead) * other)
+        segment = other;
+    }
   }
   core_chunks = window / segment - 1;
   tail_rows = segment - 1 + window % segment;

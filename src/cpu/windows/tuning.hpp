@@ -12,8 +12,10 @@ namespace axisfold::cpu::windows {
 /// Longer windows get a core. The error bounds in docs/windows.md rest on this, and so does the
 /// scratch of under 1 MiB. Window 100,000: 0.80 against 0.86 at 400 and 0.93 at 200.
 inline constexpr std::int64_t kMaxSegment = 1024;
-/// What a window's segments leave over lengthens every tail, by up to one part in this many.
-inline constexpr std::int64_t kSegmentPerLeftover = 32;
+/// Merging a segment's core costs about as much as scanning this many more rows of its tail.
+inline constexpr std::int64_t kSegmentOverhead = 64;
+/// How far ahead the chunks of a single line are prefetched.
+inline constexpr std::int64_t kChunkPrefetchBytes = 4 * kKiB;
 
 /// The staged elements of a patch that is transposed. With its results it stays in L1. A series
 /// with window 10: 0.88 against 1.04 at 4 KiB.
