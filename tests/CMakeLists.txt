@@ -8,6 +8,7 @@ axisfold_test(api_test
 axisfold_test(cpu_test
   SOURCES cpu/affine_test.cpp cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp
     cpu/schedule_test.cpp core/fuse_test.cpp
+    cpu/quantiles_test.cpp cpu/windows_test.cpp
   LIBRARIES axisfold_engine)
 
 axisfold_test(file_order_test SOURCES cpu/file_order_test.cpp LIBRARIES axisfold::axisfold)

@@ -24,8 +24,7 @@ enum class QuantileMethod {
 struct MedianOptions {
   Axes axes = {};
   bool keepdims = false;
-  /// A bool mask of the elements that count. It has the input's rank, and on each axis the input's
-  /// size or 1.
+  /// A bool mask of the elements that count, which broadcasts to the input.
   std::optional<View> where = std::nullopt;
 };
 

@@ -26,6 +26,26 @@ def standardize(
     extras: dict[str, Any] | None,
 ) -> Any: ...
 def rescale(x: Array, coefficients: list[Array], dtype: DTypeLike | None) -> Array: ...
+def move(
+    name: str,
+    x: Array,
+    window: int,
+    min_count: int | None,
+    axis: Axis,
+    center: bool,
+    correction: float,
+    out: Array | None,
+) -> Array: ...
+def quantile(
+    x: Array,
+    q: float | list[float],
+    axis: Axis,
+    keepdims: bool,
+    where: Array | None,
+    method: str,
+    skips_nan: bool,
+    out: Array | None,
+) -> Any: ...
 def gather_stats(
     total_sum: Array,
     total_square_sum: Array,

@@ -1,4 +1,4 @@
-"""Lazy quantiles of Dask arrays. No state can stand for a block, so each slice is brought together."""
+"""Lazy quantiles of Dask arrays. No state can stand for a block, so slices are made whole."""
 
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from axisfold import _core
 from axisfold._arrays import Array, Axis, as_array
+from axisfold._dask import _aligned, _need_sizes, _refuse_out
 
 
 def _of_block(
@@ -27,10 +28,7 @@ def _with_whole_slices(x: da.Array, axes: tuple[int, ...]) -> Any:
     """The kept axes are cut finer only if a block would otherwise outgrow Dask's chunk size."""
     if all(x.numblocks[axis] == 1 for axis in axes):
         return x
-    if np.isnan(x.size):
-        raise ValueError(
-            "quantiles need the sizes of x's chunks: call x.compute_chunk_sizes() first"
-        )
+    _need_sizes("a quantile", x)
     whole = dict.fromkeys(axes, -1)
     if x.size == 0:
         return x.rechunk(whole)
@@ -39,7 +37,7 @@ def _with_whole_slices(x: da.Array, axes: tuple[int, ...]) -> Any:
 
 
 def quantile(
-    x: Any,
+    x: da.Array,
     q: float | list[float],
     axis: Axis,
     keepdims: bool,
@@ -48,27 +46,14 @@ def quantile(
     skips_nan: bool,
     out: Array | None,
 ) -> Any:
-    if out is not None:
-        raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
+    _refuse_out(out)
     step = partial(_of_block, q, axis, method, skips_nan)
-    arrays = [da.asarray(array) for array in (x, where) if array is not None]
-    if where is not None:
-        if np.isnan(x.size):
-            raise ValueError(
-                "where needs the sizes of x's chunks: call x.compute_chunk_sizes() first"
-            )
-        if where.ndim != x.ndim or any(
-            size not in (1, full) for size, full in zip(where.shape, x.shape, strict=True)
-        ):
-            raise ValueError(f"where has shape {where.shape}, which does not fit x's {x.shape}")
-    # A sample of the same kind raises any other error now, and gives the result's dtype.
-    sample = step(*(np.ones([0 if n == 0 else 1 for n in a.shape], a.dtype) for a in arrays))
+    # A sample of the same kind raises any error now, and gives the result's dtype.
+    sample = np.ones([0 if size == 0 else 1 for size in x.shape], x.dtype)
+    sample = step(sample, None if where is None else np.ones((), where.dtype))
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
-
-    arrays[0] = x = _with_whole_slices(arrays[0], axes)
-    if where is not None:
-        fitting = zip(where.shape, x.chunks, strict=True)
-        arrays[1] = arrays[1].rechunk([1 if size == 1 else chunks for size, chunks in fitting])
+    x = _with_whole_slices(x, axes)
+    arrays = [x] if where is None else [x, _aligned("where", where, x, axes)]
     index = tuple(range(x.ndim))
     new_axes = {} if isinstance(q, float) else {x.ndim: len(q)}
     results = da.blockwise(

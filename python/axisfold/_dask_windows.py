@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from axisfold import _core
 from axisfold._arrays import Array, as_array
+from axisfold._dask import _need_sizes, _refuse_out
 
 
 def _move_block(name: str, options: tuple[Any, ...], block: Any) -> Array:
@@ -25,8 +26,7 @@ def move(
     correction: float,
     out: Array | None,
 ) -> Any:
-    if out is not None:
-        raise TypeError("x is a Dask array, so the result is lazy and out cannot receive it")
+    _refuse_out(out)
     step = partial(_move_block, name, (window, min_count, axis, center, correction, None))
     # An empty sample raises any error now, and gives the result's dtype.
     meta = step(np.zeros((0,) * x.ndim, x.dtype))
@@ -34,10 +34,7 @@ def move(
     token = f"axisfold-{name}"
     if x.numblocks[along] == 1 or window == 1 or x.size == 0:
         return x.map_blocks(step, token=token, meta=meta)
-    if np.isnan(x.size):
-        raise ValueError(
-            f"{name} needs the sizes of x's chunks: call x.compute_chunk_sizes() first"
-        )
+    _need_sizes(name, x)
     after = (window - 1) // 2 if center else 0
     before = window - 1 - after
     if before >= x.shape[along]:

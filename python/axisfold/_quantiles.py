@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Array, Axis, as_array, is_dask, refuse_masked
+from axisfold._arrays import Array, Axis, as_array, as_out, is_dask
+from axisfold._operands import operands
 
 __all__ = ["median", "nanmedian", "nanquantile", "quantile"]
 
@@ -112,15 +113,10 @@ def _quantile(
     skips_nan: bool,
     out: Array | None,
 ) -> Any:
-    x = x if is_dask(x) else as_array(x)
-    mask: Any = None
-    if where is not True:
-        mask = where if is_dask(where) else as_array(where, "where")
-        mask = mask[(np.newaxis,) * (x.ndim - mask.ndim) + (...,)]
-    if is_dask(x) or is_dask(mask):
+    mask = operands(x, where).get("where")
+    if is_dask(x):
         from axisfold import _dask_quantiles
 
         return _dask_quantiles.quantile(x, q, axis, bool(keepdims), mask, method, skips_nan, out)
-    if out is not None:
-        refuse_masked(out, "out")
-    return _core.quantile(x, q, axis, bool(keepdims), mask, method, skips_nan, out)
+    found = _core.quantile(as_array(x), q, axis, bool(keepdims), mask, method, skips_nan, as_out(out))
+    return found if out is None else out

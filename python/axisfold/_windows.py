@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Array, as_array, as_correction, is_dask, refuse_masked
+from axisfold._arrays import Array, as_array, as_correction, as_out, is_dask
 
 __all__ = ["move_count", "move_max", "move_mean", "move_min", "move_std", "move_sum", "move_var"]
 
@@ -170,6 +170,5 @@ def _move(
         from axisfold import _dask_windows
 
         return _dask_windows.move(name, x, window, least, axis, bool(center), correction, out)
-    if out is not None:
-        refuse_masked(out, "out")
-    return _core.move(name, as_array(x), window, least, axis, bool(center), correction, out)
+    found = _core.move(name, as_array(x), window, least, axis, bool(center), correction, as_out(out))
+    return found if out is None else out

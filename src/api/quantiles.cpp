@@ -14,7 +14,7 @@ namespace {
 /// For a problem that has outputs.
 bool has_empty_slice(const core::QuantileProblem& problem) {
   if (problem.x.size() == 0) return true;
-  if (problem.where == nullptr) return false;
+  if (!problem.where) return false;
   Dims axes;
   for (int axis = 0; axis < problem.x.rank(); ++axis) {
     if (core::is_reduced(problem.reduced, axis)) axes.push_back(axis);

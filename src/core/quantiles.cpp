@@ -1,6 +1,6 @@
 #include "core/quantiles.hpp"
 
-#include <algorithm>
+
 #include <string>
 
 #include "core/checks.hpp"
@@ -23,12 +23,31 @@ std::int64_t slice_length(const View& x, AxisMask reduced) {
   return count;
 }
 
+/// Checks the mask, and puts axes of size 1 before its own until it has the rank of `shape`.
+View aligned_mask(const View& mask, const Dims& shape) {
+  if (mask.dtype() != DType::boolean) fail_dtype("where", mask.dtype(), "bool");
+  check_input("where", mask);
+  Dims sizes;
+  Dims strides;
+  bool fits = mask.rank() <= shape.size();
+  for (int axis = mask.rank() - shape.size(); fits && axis < mask.rank(); ++axis) {
+    const std::int64_t size = axis < 0 ? 1 : mask.shape()[axis];
+    fits = size == 1 || size == shape[sizes.size()];
+    sizes.push_back(size);
+    strides.push_back(size == 1 ? 0 : mask.byte_strides()[axis]);
+  }
+  if (!fits) {
+    fail("where has shape " + to_text(mask.shape()) + ", which does not broadcast to x's " + to_text(shape));
+  }
+  return View::from_bytes(mask.data(), mask.dtype(), sizes, strides);
+}
+
 }  // namespace
 
 QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan,
                                  const QuantileOptions& options)
     : x(input),
-      where(options.where ? &*options.where : nullptr),
+      
       levels(wanted),
       skips_nan(skip_nan),
       reduced(resolve_axes(options.axes, input.rank())),
@@ -47,14 +66,7 @@ QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan
   if (const std::int64_t terms = slice_length(x, reduced); terms > std::int64_t{1} << 44) {
     fail("a slice of x has " + std::to_string(terms) + " elements, past the limit of 2^44");
   }
-  if (where == nullptr) return;
-  if (where->dtype() != DType::boolean) fail_dtype("where", where->dtype(), "bool");
-  check_input("where", *where);
-  const auto fits = [](std::int64_t size, std::int64_t full) { return size == 1 || size == full; };
-  if (!std::ranges::equal(where->shape(), x.shape(), fits)) {
-    fail("where has shape " + to_text(where->shape()) + ", which does not fit x's " +
-         to_text(x.shape()));
-  }
+  if (options.where) where = aligned_mask(*options.where, x.shape());
 }
 
 Dims QuantileProblem::output_shape() const {
@@ -72,7 +84,7 @@ void QuantileProblem::check_output(const MutableView& output) const {
   }
   core::check_output("out", output, output_shape());
   check_apart("out", output, "x", x);
-  if (where != nullptr) check_apart("out", output, "where", *where);
+  if (where) check_apart("out", output, "where", *where);
   if (levels.have_axis) check_apart("out", output, "q", View(levels.q));
 }
 

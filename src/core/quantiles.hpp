@@ -3,6 +3,7 @@
 // A call of a quantile, checked, with no device in it.
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "axisfold/quantiles.hpp"
@@ -51,7 +52,7 @@ struct QuantileProblem {
   void check_output(const MutableView& output) const;
 
   const View& x;
-  const View* where;
+  std::optional<View> where;  ///< With the rank of x.
   Levels levels;
   bool skips_nan;
   AxisMask reduced;

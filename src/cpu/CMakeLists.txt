@@ -51,6 +51,7 @@ add_library(axisfold_cpu STATIC
   states.cpp target.cpp
   schedule/rounds.cpp schedule/schedule.cpp
   threads/count.cpp threads/pool.cpp threads/process.cpp threads/threads.cpp
+  walk/boxes.cpp
   walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp walk/tile.cpp walk/transfer.cpp walk/walk.cpp
   ${driver_sources} ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES

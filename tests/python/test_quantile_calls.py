@@ -63,7 +63,7 @@ def test_nothing_to_rank_gives_nan_or_an_error():
         ({"axis": 3}, np.exceptions.AxisError, "axis 3 is out of bounds"),
         ({"axis": (0, -3)}, ValueError, "axis -3 is repeated"),
         ({"where": X}, TypeError, "where has dtype float64, but must be bool"),
-        ({"where": [True] * 3}, ValueError, r"where has shape \(1, 1, 3\), which does not fit"),
+        ({"where": [True] * 3}, ValueError, r"where has shape \(3,\), which does not broadcast"),
         ({"where": X[None] > 0}, ValueError, r"where has shape \(1, 2, 3, 4\)"),
     ],
 )
@@ -97,11 +97,8 @@ def test_bad_arrays(x, out, error, message):
 def test_dask_takes_a_mask_in_other_chunks(rng, axis, shape):
     mask = np.asarray(rng.random(shape) < 0.7)
     wanted = af.quantile(X, [0.2, 0.7], axis, where=mask)
-    for x, where in [
-        (da.from_array(X, (1, 2, 3)), mask),
-        (da.from_array(X, (1, 2, 3)), da.from_array(mask, 1)),
-        (X, da.from_array(mask, 2)),
-    ]:
+    x = da.from_array(X, (1, 2, 3))
+    for where in (mask, da.from_array(mask, 1)):
         found = af.quantile(x, [0.2, 0.7], axis, where=where)
         np.testing.assert_array_equal(found.compute(scheduler="sync"), wanted, strict=True)
 

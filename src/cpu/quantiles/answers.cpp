@@ -27,19 +27,15 @@ void Answers::write(const Placed& slices) const {
   const int64_t count = job_.levels * slices.box.size;
   const DType dtype = job_.out.dtype();
   auto* const spare = reinterpret_cast<std::byte*>(highs_);
-  if (core::is_float(dtype)) {
+  if (core::is_float(dtype) || size_of(dtype) < 8) {
     job_.kernel.interpolate(lows_, highs_, fractions_, count);
     return job_.write(slices, reinterpret_cast<std::byte*>(fractions_), DType::float64, spare);
   }
-  // An integer result is one of the terms. An int64 is its own key.
+  // The result is one of the terms, which a double might round. An int64 is its own key.
   if (dtype == DType::uint64) {
     for (int64_t i = 0; i < count; ++i) lows_[i] ^= std::numeric_limits<int64_t>::min();
-  } else if (dtype != DType::int64) {
-    job_.kernel.interpolate(lows_, highs_, fractions_, count);
-    for (int64_t i = 0; i < count; ++i) lows_[i] = static_cast<int64_t>(fractions_[i]);
   }
-  job_.write(slices, reinterpret_cast<std::byte*>(lows_),
-             size_of(dtype) == 8 ? dtype : DType::int64, spare);
+  job_.write(slices, reinterpret_cast<std::byte*>(lows_), dtype, spare);
 }
 
 }  // namespace axisfold::cpu::quantiles

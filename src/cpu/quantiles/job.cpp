@@ -24,18 +24,14 @@ DType staged_dtype_of(DType dtype) {
 
 core::Fused fuse_operands(const core::QuantileProblem& problem, const MutableView& output) {
   const int rank = problem.x.rank();
-  Dims mask_strides;
-  for (int axis = 0; axis < rank; ++axis) {
-    const bool varies = problem.where != nullptr && problem.where->shape()[axis] != 1;
-    mask_strides.push_back(varies ? problem.where->byte_strides()[axis] : 0);
-  }
+  const Dims* const mask_strides = problem.where ? &problem.where->byte_strides() : nullptr;
   const Dims& all = output.byte_strides();
   const Dims output_strides =
       core::spread_strides(std::span(all.begin() + (problem.levels.have_axis ? 1 : 0), all.end()),
                            rank, problem.reduced);
   return core::fuse(
       problem.x.shape(), problem.reduced,
-      std::array<const Dims*, 3>{&problem.x.byte_strides(), &mask_strides, &output_strides});
+      std::array<const Dims*, 3>{&problem.x.byte_strides(), mask_strides, &output_strides});
 }
 
 }  // namespace
@@ -76,7 +72,7 @@ Staged Job::make_staged(int64_t count, core::Arena& arena) const {
   const int64_t room = padded(count);
   const DType dtype = problem.x.dtype();
   return {arena.take_bytes(room * key_bytes),
-          problem.where != nullptr ? arena.take_bytes(room) : nullptr,
+          problem.where ? arena.take_bytes(room) : nullptr,
           dtype != staged_dtype ? arena.take_bytes(room * size_of(dtype)) : nullptr};
 }
 
@@ -105,7 +101,7 @@ void Job::read(const Placed& slices, const Placed& terms, const Staged& to) cons
                     operand == kInput ? ahead_ : 0);
   };
   gather(problem.x, kInput, staged_dtype, to.elements);
-  if (problem.where != nullptr) gather(*problem.where, kMask, DType::boolean, to.mask);
+  if (problem.where) gather(*problem.where, kMask, DType::boolean, to.mask);
 }
 
 void Job::read_at(const Placed& slices, std::span<const int64_t> positions,
@@ -140,7 +136,7 @@ void Job::read_at(const Placed& slices, std::span<const int64_t> positions,
   gather(x, kInput, copied);
   if (x.byte_order() != std::endian::native) target.swap_bytes(size_of(x.dtype()), copied, span);
   if (to.spare != nullptr) target.converter(staged_dtype, x.dtype())(to.elements, copied, span);
-  if (problem.where != nullptr) gather(*problem.where, kMask, to.mask);
+  if (problem.where) gather(*problem.where, kMask, to.mask);
 }
 
 void Job::write(const Placed& slices, const std::byte* results, DType dtype,

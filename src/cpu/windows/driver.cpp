@@ -36,7 +36,7 @@ struct Buffers {
   std::byte* results;
   std::byte* spare;
   double* suffixes;
-  Planes summaries;
+  Planes summaries;  ///< None without cores.
 };
 
 class Job {
@@ -57,21 +57,7 @@ class Job {
                                       size_of(dtype_))),
         buffers_(arena_.take<Buffers>(threads_)) {
     if (tiling_.core_chunks > 0) cores_.emplace(target_, kernel_, tiling_, problem.after, arena_);
-    const int64_t lanes = tiling_.max_lanes();
-    const int64_t summary_pitch = Planes::pitch_for(lanes * target_.vector_bytes);
-    const int64_t summary_bytes = cores_ ? summary_pitch * kernel_.summary_fields : 0;
-    const int64_t suffixes = std::min(tiling_.segment, tiling_.stretch) * kernel_.state_fields;
-    const bool converts = problem.x.dtype() != dtype_ && staged_ != Staged::paired;
-    for (int thread = 0; thread < threads_; ++thread) {
-      buffers_[thread] = {
-          arena_.take_bytes(low_offset_ * (staged_ == Staged::paired ? 2 : 1)),
-          arena_.take_bytes(tiling_.stretch * lanes *
-                            std::max(size_of(dtype_), size_of(output.dtype()))),
-          converts ? arena_.take_bytes(low_offset_) : nullptr,
-          reinterpret_cast<double*>(arena_.take_bytes(suffixes * target_.vector_bytes)),
-          {arena_.take_bytes(summary_bytes), summary_pitch}};
-      std::fill_n(buffers_[thread].summaries.base, summary_bytes, std::byte{0});
-    }
+    for (int thread = 0; thread < threads_; ++thread) buffers_[thread] = make_buffers();
   }
 
   void run() {
@@ -83,6 +69,25 @@ class Job {
   }
 
  private:
+  Buffers make_buffers() {
+    const int64_t lanes = tiling_.max_lanes();
+    const bool is_paired = staged_ == Staged::paired;
+    const int64_t result_bytes = size_of(problem_.statistic == Moving::count ? DType::int64 : dtype_);
+    const int64_t suffixes = std::min(tiling_.segment, tiling_.stretch) * kernel_.state_fields;
+    Buffers buffers{
+        .elements = arena_.take_bytes(low_offset_ * (is_paired ? 2 : 1)),
+        .results = arena_.take_bytes(tiling_.stretch * lanes * result_bytes),
+        .spare = arena_.take_bytes(problem_.x.dtype() == dtype_ || is_paired ? 0 : low_offset_),
+        .suffixes = reinterpret_cast<double*>(arena_.take_bytes(suffixes * target_.vector_bytes)),
+        .summaries = {}};
+    if (cores_) {
+      const int64_t pitch = Planes::pitch_for(lanes * target_.vector_bytes);
+      buffers.summaries = {arena_.take_bytes(pitch * kernel_.summary_fields), pitch};
+      std::fill_n(buffers.summaries.base, pitch * kernel_.summary_fields, std::byte{0});
+    }
+    return buffers;
+  }
+
   void pass(double scale) {
     scale_ = scale;
     if (cores_) {
@@ -171,7 +176,7 @@ class Job {
                    .tail_rows = tail_rows,
                    .segment = tiling_.segment,
                    .outputs = patch.rows,
-                   .cores = cores_ ? buffers.summaries : Planes(),
+                   .cores = buffers.summaries,
                    .suffixes = buffers.suffixes,
                    .results = buffers.results,
                    .statistic = problem_.statistic,
@@ -206,7 +211,7 @@ class Job {
   const Stager output_;
   const int64_t patch_work_;
   const int threads_;
-  const int64_t low_offset_;
+  const int64_t low_offset_;  ///< The bytes of the staged rows, behind which come any low parts.
   Buffers* const buffers_;
   std::optional<Cores> cores_;
   double scale_ = 1;

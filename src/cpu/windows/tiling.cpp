@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-
 #include <cstdlib>
 
 #include "cpu/schedule/schedule.hpp"
@@ -35,7 +34,7 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
     columns *= lines.storage[outer_axes - 1].size;
   }
 
-  const int64_t line_lanes = kCacheLineBytes / staged_bytes;
+  const int64_t cache_lanes = kCacheLineBytes / staged_bytes;
   const int64_t max_patch = kMaxPatchBytes / staged_bytes;
   const int64_t usual_patch =
       columns >= kMinColumns ? max_patch : kTransposedPatchBytes / staged_bytes;
@@ -44,19 +43,20 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
     return std::min(segments * segment, length);
   };
 
-  int64_t min_rows = rows_within(std::min(kSegmentsPerStretch * segment, max_patch / line_lanes));
-  int64_t width = std::max(line_lanes, usual_patch / min_rows);
+  int64_t min_rows = rows_within(std::min(kSegmentsPerStretch * segment, max_patch / cache_lanes));
+  int64_t width = std::max(cache_lanes, usual_patch / min_rows);
   // Too few lines, or long ones that are better read one at a time, share the lanes by stretches.
-  if (columns < kMinColumns && (lines.outputs < line_lanes || length > 2 * usual_patch)) {
+  if (columns < kMinColumns && (lines.outputs < cache_lanes || length > 2 * usual_patch)) {
     width = columns;
-    min_rows = std::min(min_rows, rows_within(max_patch / (line_lanes * width)));
+    min_rows = std::min(min_rows, rows_within(max_patch / (cache_lanes * width)));
     // Powers of two transpose best.
-    stretches_ = line_lanes;
-    while (stretches_ * width * min_rows > max_patch && stretches_ / 2 * width >= vector_lanes)
-      stretches_ /= 2;
+    stretches_ = cache_lanes;
+    while (stretches_ * width * min_rows > max_patch && stretches_ / 2 * width >= vector_lanes) {
+ stretches_ /= 2;
+}
     stretches_ = std::min(stretches_, ceil_div(length, segment));
   }
-  boxes = Boxes(lines.axes(), width, line_lanes);
+  boxes = Boxes(lines.axes(), width, cache_lanes);
   inner_boxes_ = boxes.count_from(outer_axes);
   const int64_t rows = std::max(min_rows, usual_patch / max_lanes());
   // The patches along a line get equal shares, so that the last has no idle lanes.
@@ -71,10 +71,9 @@ void Tiling::cut_window(int64_t window) {
     // a patch over the cache's sets. What the segments leave of the window lengthens every tail.
     constexpr int64_t kGrain = kMaxVectorBytes / size_of(DType::float64);
     segment = kMaxSegment / 2 - kGrain;
+    const auto waste = [window](int64_t rows) { return window % rows + kSegmentOverhead; };
     for (int64_t other = segment; other <= std::min(kMaxSegment, window / 2); other += 2 * kGrain) {
-      if ((window % other + kSegmentOverhead) * segment <
-          (window % segment + kSegmentOverhead) * other)
-        segment = other;
+      if (waste(other) * segment < waste(segment) * other) segment = other;
     }
   }
   core_chunks = window / segment - 1;

@@ -28,8 +28,8 @@ struct Patch {
   }
 };
 
-/// Cuts the outputs into segments (kernels.hpp), and the segments into patches. Segments depend on
-/// the window alone, so neither layout nor threads can change a result.
+/// Cuts the outputs into segments (kernels.hpp), and the segments into patches. The thread count
+/// plays no part.
 class Tiling {
  public:
   Tiling(const core::WindowProblem& problem, const MutableView& output, int64_t staged_bytes,
