@@ -22,10 +22,18 @@ from axisfold._extremes import (
 )
 from axisfold._extremes import max as max
 from axisfold._extremes import min as min
-from axisfold._groups import *
+from axisfold._groups import (
+    group_nancount,
+    group_nanmax,
+    group_nanmean,
+    group_nanmin,
+    group_nanstd,
+    group_nansum,
+    group_nanvar,
+)
 from axisfold._logic import all, all_between, all_finite, allnan, any, anynan
 from axisfold._moments import Moments
-from axisfold._quantiles import *
+from axisfold._quantiles import median, nanmedian, nanquantile, quantile
 from axisfold._summaries import Description, describe, nancount, standardize
 from axisfold._sums import mean, nanmean, nansum, norm, sum
 from axisfold._variance import (
@@ -38,7 +46,15 @@ from axisfold._variance import (
     var,
     var_mean,
 )
-from axisfold._windows import *
+from axisfold._windows import (
+    move_count,
+    move_max,
+    move_mean,
+    move_min,
+    move_std,
+    move_sum,
+    move_var,
+)
 
 _threadpoolctl.register()
 
@@ -58,21 +74,39 @@ __all__ = [
     "describe",
     "explain",
     "get_num_threads",
+    "group_nancount",
+    "group_nanmax",
+    "group_nanmean",
+    "group_nanmin",
+    "group_nanstd",
+    "group_nansum",
+    "group_nanvar",
     "mean",
+    "median",
     "minmax",
+    "move_count",
+    "move_max",
+    "move_mean",
+    "move_min",
+    "move_std",
+    "move_sum",
+    "move_var",
     "nanargmax",
     "nanargmin",
     "nancount",
     "nanmax",
     "nanmean",
+    "nanmedian",
     "nanmin",
     "nanminmax",
+    "nanquantile",
     "nanstd",
     "nanstd_mean",
     "nansum",
     "nanvar",
     "nanvar_mean",
     "norm",
+    "quantile",
     "set_num_threads",
     "standardize",
     "std",

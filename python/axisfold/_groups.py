@@ -8,16 +8,6 @@ from numpy.typing import ArrayLike
 from axisfold import _core
 from axisfold._arrays import Axis, as_array, as_correction, is_dask
 
-__all__ = [
-    "group_nancount",
-    "group_nanmax",
-    "group_nanmean",
-    "group_nanmin",
-    "group_nanstd",
-    "group_nansum",
-    "group_nanvar",
-]
-
 
 def group_nansum(
     x: ArrayLike, labels: ArrayLike, axis: Axis = None, *, num_labels: SupportsIndex | None = None

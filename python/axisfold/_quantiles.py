@@ -9,8 +9,6 @@ from axisfold import _core
 from axisfold._arrays import Array, Axis, as_array, as_out, is_dask
 from axisfold._operands import operands
 
-__all__ = ["median", "nanmedian", "nanquantile", "quantile"]
-
 Method: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
 
 

@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 from axisfold import _core
 from axisfold._arrays import Array, as_array, as_correction, as_out, is_dask
 
-__all__ = ["move_count", "move_max", "move_mean", "move_min", "move_std", "move_sum", "move_var"]
-
 
 def move_sum(
     x: ArrayLike,
