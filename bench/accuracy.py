@@ -1,4 +1,4 @@
-"""Measures errors against exact arithmetic, and rewrites the table in docs/accuracy.md."""
+"""Measures errors against exact arithmetic, and rewrites the tables in docs/accuracy.md."""
 
 import math
 import warnings
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import hard_cases
 import jax
 import numpy as np
 import reference
@@ -79,9 +80,13 @@ def main() -> None:
                 else f"{error:.3g}"
             )
         rows.append(cells)
-    text = table(["Call", "dtype", "Input", *libraries], rows)
-    print(text)
-    replace_block(Path(__file__).parents[1] / "docs" / "accuracy.md", "errors", text)
+    tables = {
+        "errors": table(["Call", "dtype", "Input", *libraries], rows),
+        "hard": hard_cases.run(),
+    }
+    for name, text in tables.items():
+        print(text, end="\n\n")
+        replace_block(Path(__file__).parents[1] / "docs" / "accuracy.md", name, text)
 
 
 if __name__ == "__main__":

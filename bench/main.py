@@ -12,11 +12,15 @@ from pathlib import Path
 import charts
 import company
 import contenders
+import everyday
+import groups
 import operands
+import quantiles
 import released
 import report
 import states
 import sweep
+import windows
 import workloads
 from report import Row
 from tables import replace_block
@@ -26,17 +30,29 @@ from workloads import MIB, Workload
 
 DOCS = Path(__file__).parents[1] / "docs"
 PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
+PAGE_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars", "flox"]
 TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
+# These have a page of their own, and so name their machine themselves.
+PAGES = {
+    "everyday": everyday.run,
+    "windows": windows.run,
+    "groups": groups.run,
+    "quantiles": quantiles.run,
+}
 
 
-def describe_machine(target: str) -> str:
+def describe_machine(packages: list[str]) -> str:
+    # Imported late: a contender's process loads this file before it sets its environment.
+    from axisfold import _core
+
+    target = _core.runnable_targets()[0]
     info = Path("/proc/cpuinfo").read_text()
     name, family = (re.search(rf"{key}\s*: (.*)", info) for key in ("model name", "cpu family"))
     cpu = f"{name[1]} (family {family[1]})" if name and family else platform.machine()
-    versions = ", ".join(f"{package} {version(package)}" for package in PACKAGES)
+    versions = ", ".join(f"{package} {version(package)}" for package in packages)
     return (
         f"{cpu}, {len(os.sched_getaffinity(0))} cores, target {target}. "
-        f"Python {platform.python_version()}, {versions}. BLAS is SciPy's OpenBLAS."
+        f"Python {platform.python_version()}, {versions}."
     )
 
 
@@ -55,11 +71,10 @@ def measure_pairs(arena: Arena, title: str, works: list[Workload]) -> list[Row]:
 
 
 def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) -> list[Row]:
-    # Imported late: a contender's process loads this file before it sets its environment.
     from axisfold import _core
 
-    best, *others = _core.runnable_targets()
-    publish("machine", describe_machine(best))
+    others = _core.runnable_targets()[1:]
+    publish("machine", f"{describe_machine(PACKAGES)} BLAS is SciPy's OpenBLAS.")
     variants = {"1 thread": {"OMP_NUM_THREADS": "1"}} | {t: {"AXISFOLD_TARGET": t} for t in others}
     field = {"axisfold": Contender(contenders.axisfold), "floor": Contender(contenders.floor)}
     field |= {name: Contender(contenders.axisfold, env) for name, env in variants.items()}
@@ -103,7 +118,7 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--part", choices=["workloads", "extras", *TABLES, "sweep"], help="run only this"
+        "--part", choices=["workloads", "extras", *TABLES, *PAGES, "sweep"], help="run only this"
     )
     parser.add_argument(
         "--beside", type=Path, help="only compare the workloads with this built checkout"
@@ -116,10 +131,10 @@ def main() -> None:
         print(released.compare(arguments.beside, works))
         return
 
-    def publish(name: str, text: str) -> None:
+    def publish(name: str, text: str, page: str = "performance") -> None:
         print(f"\n{text}", flush=True)
         if is_whole:
-            replace_block(DOCS / "performance.md", name, text)
+            replace_block(DOCS / f"{page}.md", name, text)
 
     if arguments.part in (None, "workloads"):
         rows = run_workloads(publish, works)
@@ -130,6 +145,10 @@ def main() -> None:
     for name, run in TABLES.items():
         if arguments.part == name or (arguments.part is None and is_whole):
             publish(name, run())
+    for name, run_page in PAGES.items():
+        if arguments.part == name or (arguments.part is None and is_whole):
+            text = run_page(arguments.match)
+            publish(name, f"{describe_machine(PAGE_PACKAGES)}\n\n{text}", page=name)
     if arguments.part in (None, "sweep") and (points := sweep.run(arguments.match)):
         publish("sweep", report.sweep_table(points))
         if is_whole:

@@ -1,4 +1,4 @@
-"""What the windows' and the quantiles' benchmarks share: a table of rows beside several peers."""
+"""Rows of a benchmark in which axisfold races the fastest of several peers."""
 
 import statistics
 from collections.abc import Mapping
@@ -23,6 +23,7 @@ class PeerRow:
     ours: float
     peer: str
     theirs: float
+    yardstick: float | None = None
 
     @property
     def speedup(self) -> float:
@@ -30,22 +31,22 @@ class PeerRow:
 
 
 class Race(Arena):
-    """The contender named axisfold beside the others, whose calls are slow enough to ration."""
+    """The contenders "axisfold" and any "yardstick", beside peers whose calls are rationed."""
 
     def row(self, cells: list[str], work: Workload) -> PeerRow:
         peers: dict[str, list[float]] = {
             name: [] for name in self._workers if self._ask(name, work)
         }
-        ours = peers.pop("axisfold")
+        own = {name: peers.pop(name) for name in ("axisfold", "yardstick") if name in peers}
         for done in range(ROUNDS):
-            ours.append(self._ask("axisfold", None))
             if done == 2:
                 limit = FAR_BEHIND * min(map(min, peers.values()))
                 peers = {name: times for name, times in peers.items() if min(times) <= limit}
-            for name, times in peers.items():
+            for name, times in (own | peers).items():
                 times.append(self._ask(name, None))
         theirs, peer = min((statistics.median(times), name) for name, times in peers.items())
-        return PeerRow(cells, statistics.median(ours), peer, theirs)
+        ours, *yardstick = map(statistics.median, own.values())
+        return PeerRow(cells, ours, peer, theirs, *yardstick)
 
 
 def as_columns(x: Array, axis: int) -> Array:

@@ -1,6 +1,7 @@
 """Medians and quantiles beside NumPy, Bottleneck, numbagg, pandas and polars."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -20,6 +21,7 @@ from peer_rows import (
 from report import VERDICTS, at_most
 from tables import table
 from timing import Arena, Contender, geometric_mean
+from tqdm import tqdm
 from workloads import Workload
 
 LIBRARIES = ["axisfold", "NumPy", "Bottleneck", "numbagg", "pandas", "polars"]
@@ -112,24 +114,24 @@ def _scaling() -> tuple[str, list[list[str]]]:
     ]
 
 
-def run() -> str:
+def run(match: str = "") -> str:
     works = [
         Ranking(op, dtype, shape, (axis,), data="random" if op == "median" else "1% NaN", q=q)
         for shape, axis in SHAPES
         for op, q in CALLS
         for dtype in DTYPES
     ]
+    works = [work for work in works if re.search(match, work.name)]
     with Race({name: Contender(partial(_prepare, name)) for name in LIBRARIES}) as race:
-        rows = [race.row(describe(work), work) for work in works]
+        rows = [race.row(describe(work), work) for work in tqdm(works, leave=False)]
+    speeds = row_table(["Call", "dtype", "Input"], rows)
+    if match:
+        return speeds
     scaling, verdicts = _scaling()
     return "\n\n".join(
         [
             table(VERDICTS, [*speedup_verdicts(rows, 2.5), *verdicts]),
-            row_table(["Call", "dtype", "Input"], rows),
+            speeds,
             scaling,
         ]
     )
-
-
-if __name__ == "__main__":
-    print(run())

@@ -1,5 +1,6 @@
-"""The moving statistics beside Bottleneck, numbagg, pandas and polars: their time and errors."""
+"""The moving statistics beside Bottleneck, numbagg, pandas and polars."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
@@ -19,6 +20,7 @@ from peer_rows import (
 from report import VERDICTS, at_most
 from tables import table
 from timing import Arena, Contender
+from tqdm import tqdm
 from workloads import Workload
 
 LIBRARIES = ["axisfold", "Bottleneck", "numbagg", "pandas", "polars"]
@@ -37,7 +39,7 @@ class Moving(Workload):
     window: int = 10
 
 
-def _call(library: str, op: str, x: Array, window: int, least: int, axis: int) -> Call | None:
+def moving_call(library: str, op: str, x: Array, window: int, least: int, axis: int) -> Call | None:
     """Variances have a correction of 1, the only one that numbagg offers."""
     statistic = op.removeprefix("move_")
     if library == "pandas":
@@ -64,7 +66,7 @@ def _check(work: Moving, x: Array, found: Array, least: int) -> None:
 
 def _prepare(library: str, work: Any, x: Array) -> Call | None:
     least = work.window // 2
-    call = _call(library, work.op, x, work.window, least, work.axes[0])
+    call = moving_call(library, work.op, x, work.window, least, work.axes[0])
     if call and library == "axisfold":
         _check(work, x, call(), least)
     return call
@@ -88,46 +90,26 @@ def _scaling() -> tuple[str, list[list[str]]]:
     ]
 
 
-def run() -> str:
+def run(match: str = "") -> str:
     works = [
         Moving(f"move_{statistic}", dtype, shape, (axis,), data="1% NaN", window=window)
         for shape, axis, window in SHAPES
         for statistic in ("sum", "mean", "var", "std", "max")
         for dtype in DTYPES
     ]
+    works = [work for work in works if re.search(match, work.name)]
     with Race({name: Contender(partial(_prepare, name)) for name in LIBRARIES}) as race:
-        rows = [race.row([*describe(work), str(work.window)], work) for work in works]
+        rows = [
+            race.row([*describe(work), str(work.window)], work) for work in tqdm(works, leave=False)
+        ]
+    speeds = row_table(["Call", "dtype", "Input", "Window"], rows)
+    if match:
+        return speeds
     scaling, verdicts = _scaling()
     return "\n\n".join(
         [
             table(VERDICTS, [*speedup_verdicts(rows, 2), *verdicts]),
-            row_table(["Call", "dtype", "Input", "Window"], rows),
+            speeds,
             scaling,
         ]
     )
-
-
-def errors() -> str:
-    """What each library gives for the last window of three series, beside the exact value."""
-    import reference
-
-    sensor = (110_000 + 5 * np.random.default_rng(0).standard_normal(99_060)).astype("f4")
-    stuck = np.concatenate([sensor[:-60], np.full(60, sensor[-61])])
-    cases = [
-        ("var", "float64 [4e9, 1, 2, 3, 4, 5], window 3", np.array([4e9, 1, 2, 3, 4, 5]), 3),
-        ("std", "float32 near 110,000, deviation 5, window 60, after 99,000 samples", sensor, 60),
-        ("std", "the same, from a sensor that is then stuck", stuck, 60),
-    ]
-    rows = []
-    for statistic, description, x, window in cases:
-        values = [reference.exact(statistic, x[-window:].tolist(), 1)]
-        for library in LIBRARIES:
-            call = _call(library, f"move_{statistic}", x, window, window, 0)
-            assert call is not None
-            values.append(np.asarray(call()).ravel()[-1])
-        rows.append([f"`move_{statistic}`", description, *(f"{float(v):.7g}" for v in values)])
-    return table(["Call, with correction 1", "Input", "Exact", *LIBRARIES], rows)
-
-
-if __name__ == "__main__":
-    print(run(), errors(), sep="\n\n")

@@ -4,6 +4,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 axisfold_test(api_test
   SOURCES api/context_test.cpp api/groups_test.cpp api/interface_test.cpp api/plan_test.cpp
     api/process_test.cpp api/quantiles_test.cpp api/windows_test.cpp
+    api/everyday_test.cpp
   LIBRARIES axisfold::axisfold OpenMP::OpenMP_CXX)
 axisfold_test(cpu_test
   SOURCES cpu/affine_test.cpp cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp

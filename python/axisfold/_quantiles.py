@@ -116,5 +116,7 @@ def _quantile(
         from axisfold import _dask_quantiles
 
         return _dask_quantiles.quantile(x, q, axis, bool(keepdims), mask, method, skips_nan, out)
-    found = _core.quantile(as_array(x), q, axis, bool(keepdims), mask, method, skips_nan, as_out(out))
+    found = _core.quantile(
+        as_array(x), q, axis, bool(keepdims), mask, method, skips_nan, as_out(out)
+    )
     return found if out is None else out

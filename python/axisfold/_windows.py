@@ -168,5 +168,7 @@ def _move(
         from axisfold import _dask_windows
 
         return _dask_windows.move(name, x, window, least, axis, bool(center), correction, out)
-    found = _core.move(name, as_array(x), window, least, axis, bool(center), correction, as_out(out))
+    found = _core.move(
+        name, as_array(x), window, least, axis, bool(center), correction, as_out(out)
+    )
     return found if out is None else out

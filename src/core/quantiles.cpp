@@ -1,6 +1,5 @@
 #include "core/quantiles.hpp"
 
-
 #include <string>
 
 #include "core/checks.hpp"
@@ -37,7 +36,8 @@ View aligned_mask(const View& mask, const Dims& shape) {
     strides.push_back(size == 1 ? 0 : mask.byte_strides()[axis]);
   }
   if (!fits) {
-    fail("where has shape " + to_text(mask.shape()) + ", which does not broadcast to x's " + to_text(shape));
+    fail("where has shape " + to_text(mask.shape()) + ", which does not broadcast to x's " +
+         to_text(shape));
   }
   return View::from_bytes(mask.data(), mask.dtype(), sizes, strides);
 }
@@ -47,7 +47,7 @@ View aligned_mask(const View& mask, const Dims& shape) {
 QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan,
                                  const QuantileOptions& options)
     : x(input),
-      
+
       levels(wanted),
       skips_nan(skip_nan),
       reduced(resolve_axes(options.axes, input.rank())),

@@ -69,6 +69,29 @@ def test_scratch_on_a_gibibyte_is_within_the_contract(run_python, dtype):
     assert int(run_python(program, OMP_NUM_THREADS="2")) <= 2 * 2**20 + 2**30 // 50
 
 
+def test_masks_weights_and_summaries_of_a_gibibyte_need_no_temporary(run_python):
+    program = """
+        import mmap, re, numpy as np, axisfold as af
+        def peak():
+            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        memory = mmap.mmap(-1, 2**30, mmap.MAP_PRIVATE)
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        x = np.frombuffer(memory, "f4").reshape(2**14, -1)
+        x[...] = 1
+        mask, line = np.ones(x.shape, bool), np.ones(2**14)
+        af.var(x)
+        before = peak()
+        for axis in (0, 1):
+            af.describe(x, axis), af.nanargmax(x, axis), af.nansum(x, axis, where=mask)
+            af.var(x, axis, weights=x, where=mask), af.mean(x, axis, weights=line)
+            af.all_between(x, line, line, axis), af.var(x.view("c8"), axis)
+        for shape, axis in ((x.shape, 0), ((-1, 4), 1)):
+            af.standardize(x.reshape(shape), axis, out=x.reshape(shape))
+        print(peak() - before)
+    """
+    assert int(run_python(program, OMP_NUM_THREADS="2")) <= 2 * 2**20 + 2**30 // 50
+
+
 def test_a_mapped_file_of_four_gibibytes_needs_little_heap(run_python, tmp_path):
     # RLIMIT_DATA counts the heap and private mappings, but not a shared, read-only file.
     program = f"""

@@ -130,6 +130,17 @@ def test_each_format_version_opens_whole(version):
     np.testing.assert_allclose(moments.std(), [0.5, 3e200, 0], rtol=1e-15)
 
 
+def test_the_format_with_weights_opens_whole():
+    # Moments(axis=0, skip_nan=True) of the same columns, with the weights 2^700 * [2, 1, 1].
+    stored = (STORED / "moments-v3.pickle").read_bytes()
+    moments = pickle.loads(stored)
+    assert moments.__getstate__() in stored
+    assert moments.count.tolist() == [3, 2, 0]
+    assert (moments.weight / 2.0**700).tolist() == [4, 3, 0]
+    np.testing.assert_allclose(moments.mean(), [2.0**52 + 0.5, 1e200, np.nan], rtol=1e-15)
+    np.testing.assert_allclose(moments.std(), [0.5, math.sqrt(8) * 1e200, np.nan], rtol=1e-15)
+
+
 def test_the_current_format_is_still_what_is_written():
     stored = (STORED / "moments-v2.pickle").read_bytes()
     assert pickle.loads((STORED / "moments-v1.pickle").read_bytes()).__getstate__() in stored

@@ -33,6 +33,18 @@ def test_the_same_bits_on_any_number_of_threads(rng, threads, dtype):
                 wide = b"" if op is af.all else op(x, axis, dtype="f8").tobytes()
                 results.add(op(x, axis).tobytes() + wide)
             assert len(results) == 1, (op, shape, axis)
+        mask, weights = rng.random(x.shape) < 0.7, rng.random(x.shape)
+        results = set()
+        for count in (1, 2, 7):
+            threads(count)
+            found = [
+                *af.describe(x, axis),
+                af.argmax(x, axis),
+                af.nansum(x, axis, dtype="f8", where=mask),
+                *af.var_mean(x, axis, dtype="f8", weights=weights),
+            ]
+            results.add(b"".join(each.tobytes() for each in found))
+        assert len(results) == 1, (shape, axis)
 
 
 def test_many_threads_may_call_and_share_moments():

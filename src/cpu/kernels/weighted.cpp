@@ -153,9 +153,7 @@ struct PlainWeightedMoments : Weighted<PlainWeightedMoments<In>, In> {
   enum Plane : int { kWeight = kFirstOwnPlane, kGaps, kSquares, kWorkPlanes };
   static constexpr bool kCentersOnHeaviest = true;
 
-  static void choose_center(Tile& tile, Planes work) {
-    find_pivots<In>(tile, work.from(kCenter));
-  }
+  static void choose_center(Tile& tile, Planes work) { find_pivots<In>(tile, work.from(kCenter)); }
   static void read(Tile& tile, Planes work) {
     tile.fold(kFold<PlainWeightedGaps<In>>, work, work.from(kWeight));
   }

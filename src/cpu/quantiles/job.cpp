@@ -71,8 +71,7 @@ int64_t Job::padded(int64_t count) const {
 Staged Job::make_staged(int64_t count, core::Arena& arena) const {
   const int64_t room = padded(count);
   const DType dtype = problem.x.dtype();
-  return {arena.take_bytes(room * key_bytes),
-          problem.where ? arena.take_bytes(room) : nullptr,
+  return {arena.take_bytes(room * key_bytes), problem.where ? arena.take_bytes(room) : nullptr,
           dtype != staged_dtype ? arena.take_bytes(room * size_of(dtype)) : nullptr};
 }
 

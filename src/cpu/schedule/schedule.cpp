@@ -53,9 +53,11 @@ class Scheduler {
   /// Staging limits the size of a tile, unless broadcasts leave little to be staged, or the tile
   /// can be staged in bands.
   void choose_tile() {
-    const bool stages_in_full = std::ranges::find(schedule_.staging, Staging::tile) != schedule_.staging.end();
+    const bool stages_in_full =
+        std::ranges::find(schedule_.staging, Staging::tile) != schedule_.staging.end();
     const bool may_be_tall = schedule_.stages_any && schedule_.loop != Loop::transposed &&
-                             !(stages_in_full && schedule_.loop == Loop::rows) && find_crossing().axis < 0;
+                             !(stages_in_full && schedule_.loop == Loop::rows) &&
+                             find_crossing().axis < 0;
     grow_tile(schedule_.stages_any && !may_be_tall);
     if (!may_be_tall) return;
     const int64_t bytes = staged_tile_bytes();
@@ -308,13 +310,15 @@ class Scheduler {
   bool choose_band(int64_t tile_bytes) {
     const auto inputs = std::span(demands_.inputs).first(demands_.input_count);
     // Positions count from the start of a tile.
-    if (schedule_.loop == Loop::rows || std::ranges::any_of(inputs, &InputDemands::is_position)) return false;
+    if (schedule_.loop == Loop::rows || std::ranges::any_of(inputs, &InputDemands::is_position))
+      return false;
     int axis = 0;
     while (axis <= first_line_axis() && (!axes_[axis].reduced || schedule_.tile[axis] == 1)) ++axis;
     if (axis > inner_ - schedule_.line_rank) return false;
     const int64_t extent = schedule_.tile[axis];
-    const int64_t wanted = std::max(tuning_.band_bytes * extent / tile_bytes,
-                                    ceil_div(tuning_.min_band_lines * line_terms_ * extent, schedule_.tile_terms));
+    const int64_t wanted =
+        std::max(tuning_.band_bytes * extent / tile_bytes,
+                 ceil_div(tuning_.min_band_lines * line_terms_ * extent, schedule_.tile_terms));
     const int64_t band = even_extent(extent, wanted, granule(axis));
     schedule_.tile[axis] = band;
     const bool fits = staged_tile_bytes() <= tuning_.staged_tile_bytes;

@@ -80,7 +80,8 @@ const std::byte* Tile::source(int slot) const {
   const std::byte* start = addresses_[slot] + cursor_.offset[slot];
   if (band_index_ == 0) return start;
   const Schedule& schedule = walk_.schedule;
-  return start + band_index_ * schedule.band * schedule.fused.storage[schedule.band_axis].stride[slot];
+  return start +
+         band_index_ * schedule.band * schedule.fused.storage[schedule.band_axis].stride[slot];
 }
 
 void Tile::first(DType dtype, std::byte* to) {
@@ -148,8 +149,9 @@ void Tile::fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64
   const JoinedRows& joined = layout_.joined;
   const Planes spread = walk_.scratch.joined_context.in(scratch_);
   for (int plane = 0; plane < pass.contexts; ++plane) {
-    (pass.lane_bytes == sizeof(double) ? spread_over_lines<double> : spread_over_lines<float>)(
-        spread.at(plane), context.at(plane), layout_);
+    (pass.lane_bytes == sizeof(double)
+         ? spread_over_lines<double>
+         : spread_over_lines<float>)(spread.at(plane), context.at(plane), layout_);
   }
   Planes from = walk_.scratch.joined_sums[0].in(scratch_);
   Planes to = walk_.scratch.joined_sums[1].in(scratch_);
@@ -158,7 +160,8 @@ void Tile::fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64
     Lines run = lines(spread, from);
     pass.columns(run);
     if (band_->joined.leftover_rows == 0) continue;
-    for (int i = 0; i < walk_.kernel.input_count; ++i) run.input[i].reduced = band_->inputs[i].leftover;
+    for (int i = 0; i < walk_.kernel.input_count; ++i)
+      run.input[i].reduced = band_->inputs[i].leftover;
     run.rows = band_->joined.leftover_rows;
     run.length = band_->joined.leftover_length;
     run.fresh = false;

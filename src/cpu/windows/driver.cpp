@@ -72,7 +72,8 @@ class Job {
   Buffers make_buffers() {
     const int64_t lanes = tiling_.max_lanes();
     const bool is_paired = staged_ == Staged::paired;
-    const int64_t result_bytes = size_of(problem_.statistic == Moving::count ? DType::int64 : dtype_);
+    const int64_t result_bytes =
+        size_of(problem_.statistic == Moving::count ? DType::int64 : dtype_);
     const int64_t suffixes = std::min(tiling_.segment, tiling_.stretch) * kernel_.state_fields;
     Buffers buffers{
         .elements = arena_.take_bytes(low_offset_ * (is_paired ? 2 : 1)),

@@ -52,8 +52,8 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
     // Powers of two transpose best.
     stretches_ = cache_lanes;
     while (stretches_ * width * min_rows > max_patch && stretches_ / 2 * width >= vector_lanes) {
- stretches_ /= 2;
-}
+      stretches_ /= 2;
+    }
     stretches_ = std::min(stretches_, ceil_div(length, segment));
   }
   boxes = Boxes(lines.axes(), width, cache_lanes);
