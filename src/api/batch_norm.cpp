@@ -106,7 +106,8 @@ void api::batch_norm_gradient_sums(const View& gradient, const View& input, cons
   const View means =
       View::from_bytes(mean.data(), mean.dtype(), input.shape(), strides, mean.byte_order());
   reduce({core::Op::centered_dot,
-          {{&gradient, &input, &means}, {&gradient_sum, &centered_dot}},
+          {core::Inputs(&gradient).with(core::Role::partner, &input).with(core::Role::mean, &means),
+           {&gradient_sum, &centered_dot}},
           core::resolve_axes(Axes::all(), input.rank()) & ~core::AxisMask{2}});
 }
 

@@ -10,9 +10,9 @@ namespace axisfold::api {
 
 /// The result points into `input` and `operands`.
 template <class Operands>
-core::PerRole<const View*> inputs_of(const View& input, const Operands& operands) {
+core::Inputs inputs_of(const View& input, const Operands& operands) {
   using core::Role;
-  core::PerRole<const View*> inputs{&input};
+  core::Inputs inputs{&input};
   const auto take = [&](Role role, const std::optional<View>& view) {
     if (view) inputs[role] = &*view;
   };

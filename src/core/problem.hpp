@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "axisfold/bound.hpp"
 #include "axisfold/view.hpp"
@@ -38,16 +39,27 @@ inline constexpr int kMaxInputs = 5;
 /// The slot of an absent role. No row has so many operands, so its strides are all 0.
 inline constexpr int kAbsentSlot = kMaxOperands - 1;
 
+/// Roles are filled by name, so that a new role cannot shift the others.
 template <class T>
 struct PerRole : std::array<T, kRoles> {
+  PerRole() : std::array<T, kRoles>{} {}
+  PerRole(T x) : std::array<T, kRoles>{std::move(x)} {}
+
+  [[nodiscard]] PerRole with(Role role, T value) const {
+    PerRole more = *this;
+    more[role] = value;
+    return more;
+  }
   using std::array<T, kRoles>::operator[];
   T& operator[](Role role) { return (*this)[static_cast<std::size_t>(role)]; }
   const T& operator[](Role role) const { return (*this)[static_cast<std::size_t>(role)]; }
 };
 
+using Inputs = PerRole<const View*>;
+
 /// The operands of one call. Absent ones are null.
 struct Tensors {
-  PerRole<const View*> inputs = {};
+  Inputs inputs = {};
   std::array<const MutableView*, kMaxResults> outputs = {};
 };
 

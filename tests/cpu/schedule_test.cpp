@@ -18,6 +18,7 @@ constexpr Demands kFloatVariance{.input_count = 1,
                                  .max_terms = 1 << 14,
                                  .max_chain = 1 << 11,
                                  .work_planes = 3,
+                                 .planes = 17,
                                  .rereads = false};
 
 View floats(const Dims& shape, const Dims& strides) {
@@ -26,7 +27,7 @@ View floats(const Dims& shape, const Dims& strides) {
 
 Schedule schedule_of(const View& x, const View* mean, const Axes& axes, const Demands& demands) {
   const core::Problem problem({.op = core::Op::var,
-                               .tensors = {{&x, nullptr, mean}},
+                               .tensors = {core::Inputs(&x).with(core::Role::mean, mean)},
                                .reduced = core::resolve_axes(axes, x.rank()),
                                .destination = core::Destination::nowhere});
   return {problem, demands, kTuning};
