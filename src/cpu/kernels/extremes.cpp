@@ -1,7 +1,7 @@
-// min and max, with and without NaN. Every element is compared as a signed integer, its *rank*, so
+// min and max, with and without NaN. Every element is compared as a signed integer, its *grade*, so
 // one kernel for each element size serves every dtype.
 //
-// A float's key (simd/order.hpp) has NaNs beyond both infinities. A rank is the key plus a shift
+// A float's key (simd/order.hpp) has NaNs beyond both infinities. A grade is the key plus a shift
 // that wraps the NaNs of one end around to the other. With all of them at the near end, the extreme
 // is NaN if any element is. With all at the far end, it is NaN only if every element is.
 
@@ -25,9 +25,9 @@ struct ExtremeConstants {
 };
 
 template <class Key>
-class Ranking {
+class Grading {
  public:
-  explicit Ranking(const Arguments& arguments)
+  explicit Grading(const Arguments& arguments)
       : shift_(static_cast<Key>(arguments.own_as<ExtremeConstants>().shift)),
         flipped_(arguments.own_as<ExtremeConstants>().is_float ? std::numeric_limits<Key>::max()
                                                                : 0) {}
@@ -38,16 +38,16 @@ class Ranking {
     if constexpr (sizeof(Key) == 1) return value;
     return hn::Xor(value, hn::And(hn::BroadcastSignBit(value), hn::Set(hn::DFromV<V>(), flipped_)));
   }
-  /// An element's rank as the least, and as the greatest.
+  /// An element's grade as the least, and as the greatest.
   template <class V>
-  [[nodiscard]] HWY_INLINE Pack<V, 2> ranks(V bits) const {
+  [[nodiscard]] HWY_INLINE Pack<V, 2> grades(V bits) const {
     const V shift = hn::Set(hn::DFromV<V>(), shift_);
     return {flip(bits) + shift, flip(bits) - shift};
   }
   template <class V>
-  [[nodiscard]] HWY_INLINE Pack<V, 2> keys(const Pack<V, 2>& ranks) const {
+  [[nodiscard]] HWY_INLINE Pack<V, 2> keys(const Pack<V, 2>& grades) const {
     const V shift = hn::Set(hn::DFromV<V>(), shift_);
-    return {ranks[0] - shift, ranks[1] + shift};
+    return {grades[0] - shift, grades[1] + shift};
   }
 
  private:
@@ -55,9 +55,9 @@ class Ranking {
   Key flipped_;
 };
 
-/// The ranks of the least element and of the greatest.
+/// The grades of the least element and of the greatest.
 template <class Key>
-struct RankRange {
+struct GradeRange {
   using Lane = Key;
   using Element = Key;
   using D = Full<Lane>;
@@ -84,28 +84,28 @@ struct RankRange {
     }
     constexpr int kSide = kStatistic == Statistic::least ? 0 : 1;
     const auto constants = arguments.own_as<ExtremeConstants>();
-    const Ranking<Key> ranking(arguments);
+    const Grading<Key> grading(arguments);
     const auto ceiling = hn::Set(D(), static_cast<Key>(constants.ceiling));
     if (constants.has_initial) {
-      state = merge(state, ranking.ranks(hn::Set(D(), static_cast<Key>(constants.initial))));
+      state = merge(state, grading.grades(hn::Set(D(), static_cast<Key>(constants.initial))));
     }
     if constexpr (sizeof(Key) > 1) {
       if (constants.is_float) {
-        const State keys = ranking.keys(state);
+        const State keys = grading.keys(state);
         const auto is_nan = hn::Or(keys[kSide] > ceiling, keys[kSide] < hn::Not(ceiling));
         const auto quiet_nan = hn::Or(ceiling, hn::ShiftRight<1>(ceiling));
         const auto is_empty = keys[0] > keys[1];
-        return hn::IfThenElse(hn::Or(is_nan, is_empty), quiet_nan, ranking.flip(keys[kSide]));
+        return hn::IfThenElse(hn::Or(is_nan, is_empty), quiet_nan, grading.flip(keys[kSide]));
       }
     }
-    state[kSide] = hn::Min(state[kSide], ranking.ranks(ceiling)[kSide]);
-    return ranking.keys(state)[kSide];
+    state[kSide] = hn::Min(state[kSide], grading.grades(ceiling)[kSide]);
+    return grading.keys(state)[kSide];
   }
 };
 
 template <class Key, class Selection>
 struct Extremes : KernelDefaults {
-  using Algebra = RankRange<Key>;
+  using Algebra = GradeRange<Key>;
   using In = Reads<Key, Selection>;
   using Lane = Key;
   static constexpr int kContexts = 0, kSums = 2, kWorkPlanes = 2;
@@ -113,7 +113,7 @@ struct Extremes : KernelDefaults {
   static constexpr int64_t kMaxTerms = 256 * kKiB / sizeof(Key);
   static constexpr int64_t kMaxChain = 1 << 12;
 
-  explicit Extremes(const Arguments& arguments) : ranking(arguments) {}
+  explicit Extremes(const Arguments& arguments) : grading(arguments) {}
 
   template <class D>
   static HWY_INLINE auto identity(D d) {
@@ -126,7 +126,7 @@ struct Extremes : KernelDefaults {
   template <class V, class Pick>
   HWY_INLINE void step(Pack<V, 2>& range, const Pack<V, 0>& /*context*/, const Pick& pick,
                        V bits) const {
-    const Pack<V, 2> wider = combine(range, ranking.ranks(bits));
+    const Pack<V, 2> wider = combine(range, grading.grades(bits));
     range = {pick.or_else(wider[0], range[0]), pick.or_else(wider[1], range[1])};
   }
 
@@ -135,7 +135,7 @@ struct Extremes : KernelDefaults {
     return load_pack<2>(Full<Key>(), work, lane);
   }
 
-  Ranking<Key> ranking;
+  Grading<Key> grading;
 };
 
 template <class Selection>

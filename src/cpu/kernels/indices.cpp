@@ -1,7 +1,7 @@
 // argmin and argmax, with and without NaN. As in extremes.cpp, an element becomes a signed integer,
-// its rank. Here the wanted extreme always has the least rank, and elements that tie have the same:
-// both zeros, all NaNs, and all true bytes. Each term's position is read as a second input, so the
-// first in index order wins, in whatever order the loops go through memory.
+// its grade. Here the wanted extreme always has the least grade, and elements that tie have the
+// same: both zeros, all NaNs, and all true bytes. Each term's position is read as a second input,
+// so the first in index order wins, in whatever order the loops go through memory.
 
 #include <cstdint>
 #include <limits>
@@ -17,13 +17,13 @@ namespace {
 /// As bits of a lane.
 struct IndexConstants {
   std::uint64_t shift;
-  std::uint64_t floor;   ///< Lower ranks are raised to it.
-  std::int64_t ceiling;  ///< Higher ranks are true bytes, which are lowered, or NaNs to skip.
+  std::uint64_t floor;   ///< Lower grades are raised to it.
+  std::int64_t ceiling;  ///< Higher grades are true bytes, which are lowered, or NaNs to skip.
   bool is_float;
   bool seeks_greatest;
 };
 
-/// Of each two pairs of a rank and a position, the one that comes first.
+/// Of each two pairs of a grade and a position, the one that comes first.
 template <class V>
 HWY_INLINE auto comes_before(const Pack<V, 2>& a, const Pack<V, 2>& b) {
   return hn::Or(a[0] < b[0], hn::And(a[0] == b[0], a[1] < b[1]));
@@ -35,7 +35,7 @@ HWY_INLINE Pack<V, 2> earlier(const Pack<V, 2>& a, const Pack<V, 2>& b) {
   return {hn::Min(a[0], b[0]), hn::IfThenElse(takes_b, b[1], a[1])};
 }
 
-/// The least rank, and the least index that has it.
+/// The least grade, and the least index that has it.
 struct FirstLeast {
   using Lane = std::int64_t;
   using D = Full<Lane>;
@@ -133,14 +133,14 @@ struct FirstInOrder {
 
 /// Bytes are widened, so that a lane can hold a position.
 template <class Source>
-using RankOf = std::conditional_t<sizeof(Source) == 1, std::int16_t, Source>;
+using GradeOf = std::conditional_t<sizeof(Source) == 1, std::int16_t, Source>;
 
 template <class Source, class Selection>
 struct Indices : KernelDefaults {
   using Algebra = FirstLeast;
-  using Lane = RankOf<Source>;
+  using Lane = GradeOf<Source>;
   using In = Reads<Source, Selection, Lane>;
-  enum Plane : int { kRank, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` has three sums.
+  enum Plane : int { kGrade, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` has three sums.
   static constexpr int kContexts = 0, kSums = 2;
   static constexpr Role kSecondRole = Role::position;
   static constexpr bool kIsCommon = false;
@@ -159,14 +159,14 @@ struct Indices : KernelDefaults {
         ceiling(static_cast<Lane>(constants.ceiling)) {}
 
   template <class V>
-  [[nodiscard]] HWY_INLINE V rank_of(V bits) const {
+  [[nodiscard]] HWY_INLINE V grade_of(V bits) const {
     const hn::DFromV<V> d;
     // All ones where the magnitude is to be negated.
     const V negate = hn::Xor(hn::And(hn::BroadcastSignBit(bits), hn::Set(d, signed_bits)),
                              hn::Set(d, direction));
     const V key = hn::Xor(hn::And(bits, hn::Set(d, magnitude_bits)), negate) - negate;
-    const V rank = hn::Max(key + hn::Set(d, shift), hn::Set(d, floor));
-    return sizeof(Source) == 1 ? hn::Min(rank, hn::Set(d, ceiling)) : rank;
+    const V grade = hn::Max(key + hn::Set(d, shift), hn::Set(d, floor));
+    return sizeof(Source) == 1 ? hn::Min(grade, hn::Set(d, ceiling)) : grade;
   }
 
   template <class D>
@@ -181,10 +181,10 @@ struct Indices : KernelDefaults {
   HWY_INLINE void step(Pack<V, 2>& first, const Pack<V, 0>& /*context*/, const Pick& pick, V bits,
                        V position) const {
     const V last = hn::Set(hn::DFromV<V>(), kLast);
-    first = earlier(first, {pick.or_else(rank_of(bits), last), pick.or_else(position, last)});
+    first = earlier(first, {pick.or_else(grade_of(bits), last), pick.or_else(position, last)});
   }
 
-  /// Tries `FirstInOrder`, and returns whether it has left every output's rank and position.
+  /// Tries `FirstInOrder`, and returns whether it has left every output's grade and position.
   static bool finds_in_order(Tile& tile, Planes work) {
     if constexpr (In::kSkips || sizeof(Source) < 4) {
       return false;
@@ -192,14 +192,14 @@ struct Indices : KernelDefaults {
       const auto constants = tile.arguments().own_as<IndexConstants>();
       if (!constants.is_float || !tile.positions().ascend) return false;
       tile.fold(kFold<FirstInOrder<Source>>, work, work);
-      const Indices ranking(constants);
+      const Indices grading(constants);
       const Full<Lane> d;
       const Full<hwy::MakeFloat<Lane>> floats;
       const bool skips_nan = tile.arguments().skips_nan;
       return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
         const auto sums = load_pack<3>(d, work, i);
-        const auto sign = hn::Set(d, ranking.direction & std::numeric_limits<Lane>::min());
-        store_plane(ranking.rank_of(hn::Xor(sums[0], sign)), d, work, kRank, i);
+        const auto sign = hn::Set(d, grading.direction & std::numeric_limits<Lane>::min());
+        store_plane(grading.grade_of(hn::Xor(sums[0], sign)), d, work, kGrade, i);
         const auto is_found = sums[1] < hn::Set(d, kLast);
         return skips_nan
                    ? is_found
@@ -215,13 +215,13 @@ struct Indices : KernelDefaults {
   }
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
     const Algebra::D d;
-    const std::byte* ranks = work.at(kRank) + lane * sizeof(Lane);
+    const std::byte* grades = work.at(kGrade) + lane * sizeof(Lane);
     const auto index = load_plane(d, work, kIndex, lane);
     if constexpr (sizeof(Lane) == 2) {
-      return {hn::PromoteTo(d, load_as<Lane>(hn::Rebind<std::int32_t, Algebra::D>(), ranks)),
+      return {hn::PromoteTo(d, load_as<Lane>(hn::Rebind<std::int32_t, Algebra::D>(), grades)),
               index};
     } else {
-      return {load_as<Lane>(d, ranks), index};
+      return {load_as<Lane>(d, grades), index};
     }
   }
 
@@ -243,8 +243,8 @@ const Kernel* indices_of(DType x) {
 
 IndexConstants index_constants(DType x, bool skips_nan, bool seeks_greatest) {
   const std::uint64_t sign = std::uint64_t{1} << (8 * std::max<int64_t>(size_of(x), 2) - 1);
-  const auto widened = [sign](std::uint64_t rank) {
-    return static_cast<std::int64_t>(((rank & (2 * sign - 1)) ^ sign) - sign);
+  const auto widened = [sign](std::uint64_t grade) {
+    return static_cast<std::int64_t>(((grade & (2 * sign - 1)) ^ sign) - sign);
   };
   IndexConstants constants{.shift = 0,
                            .floor = sign,

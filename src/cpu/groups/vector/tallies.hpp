@@ -126,25 +126,25 @@ struct IntegerTally : ExactTally<IntegerTally<Element, kStatistic>, kStatistic, 
   static HWY_INLINE auto result(hn::Vec<Full<int64_t>> sum) { return sum; }
 };
 
-/// Keeps the greatest rank. Ranks are unsigned keys (simd/order.hpp), reversed for the least
-/// element. Only a NaN would have rank 0, so that stands for an empty group.
+/// Keeps the greatest grade. Grades are unsigned keys (simd/order.hpp), reversed for the least
+/// element. Only a NaN would have grade 0, so that stands for an empty group.
 template <class Element, Statistic kStatistic>
 struct ExtremeTally : ExactTally<ExtremeTally<Element, kStatistic>, kStatistic, double> {
   using Source = Element;
   static constexpr std::uint64_t kSign = std::uint64_t{1} << 63;
-  static constexpr std::uint64_t kKeyToRank = kStatistic == Statistic::least ? ~kSign : kSign;
+  static constexpr std::uint64_t kKeyToGrade = kStatistic == Statistic::least ? ~kSign : kSign;
 
   template <class V>
   static HWY_INLINE V term(V x) {
     const auto key = float_key(as_words(x));
-    return as_doubles(hn::Xor(key, hn::Set(hn::DFromV<decltype(key)>(), kKeyToRank)));
+    return as_doubles(hn::Xor(key, hn::Set(hn::DFromV<decltype(key)>(), kKeyToGrade)));
   }
   template <class V>
   static HWY_INLINE Pack<V, 1> combine(Pack<V, 1> a, Pack<V, 1> b) {
     return {as_doubles(hn::Max(as_words(a[0]), as_words(b[0])))};
   }
-  static HWY_INLINE Real result(Real rank) {
-    const auto key = hn::Xor(as_words(rank), hn::Set(Full<std::uint64_t>(), kKeyToRank));
+  static HWY_INLINE Real result(Real grade) {
+    const auto key = hn::Xor(as_words(grade), hn::Set(Full<std::uint64_t>(), kKeyToGrade));
     return unless_nan(as_doubles(float_key(key)), hn::NaN(Doubles()));
   }
 };
