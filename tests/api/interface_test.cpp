@@ -70,6 +70,7 @@ TEST(Interface, InterleavedOutputsAreApart) {
 TEST(Interface, BadArgumentsAreNamedAndWriteNothing) {
   std::vector<float> x(6, 1);
   std::vector<float> out(2, 7);
+  std::vector<float> other(2);
   std::vector<int> whole(2);
   const af::View input(x, {2, 3});
   constexpr std::int64_t kHuge = std::int64_t{1} << 40;
@@ -84,8 +85,8 @@ TEST(Interface, BadArgumentsAreNamedAndWriteNothing) {
   expect_error(Kind::value, "overlaps out", [&] { af::var_mean(input, out, out, {.axes = 1}); });
   expect_error(Kind::value, "null",
                [&] { af::sum({nullptr, af::DType::int8, {2, 3}}, out, {.axes = 1}); });
-  expect_error(Kind::value, "only var and std",
-               [&] { af::nanvar(input, out, {.axes = 1, .mean = input}); });
+  expect_error(Kind::value, "var_mean takes no mean",
+               [&] { af::var_mean(input, out, other, {.axes = 1, .mean = input}); });
   expect_error(Kind::value, "nan",
                [&] { af::var(input, out, {.axes = 1, .correction = std::nan("")}); });
   expect_error(Kind::value, "6 elements", [&] { af::sum({x, {2, 4}}, out, {.axes = 1}); });

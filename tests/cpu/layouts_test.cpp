@@ -40,18 +40,26 @@ constexpr cpu::Tuning tiny_tuning() {
 /// Of one output's selected terms.
 struct Sums {
   int64_t count = 0;
+  int64_t total_weight = 0;
   int64_t sum = 0;
   int64_t squares = 0;
   int64_t squares_about_mean = 0;
   int64_t zeros = 0;
   int least = INT_MAX;
   int greatest = INT_MIN;
+  int64_t nans = 0;
+  int64_t position = 0;  ///< Of the next term, selected or not.
+  int64_t first_least = 0;
+  int64_t first_greatest = 0;
 
   void add(int value, int weight, int mean) {
     ++count;
+    if (value < least) first_least = position;
+    if (value > greatest) first_greatest = position;
     sum += value * weight;
-    squares += value * value;
-    squares_about_mean += (value - mean) * (value - mean);
+    total_weight += weight;
+    squares += weight * value * value;
+    squares_about_mean += weight * (value - mean) * (value - mean);
     zeros += value == 0 ? 1 : 0;
     least = std::min(least, value);
     greatest = std::max(greatest, value);
@@ -59,22 +67,29 @@ struct Sums {
 };
 
 double expected(const core::Request& request, Statistic statistic, const Sums& s) {
-  const auto count = static_cast<double>(s.count);
+  const auto weight = static_cast<double>(s.total_weight);
   const double variance =
       request.tensors.inputs[Role::mean] != nullptr
-          ? static_cast<double>(s.squares_about_mean) / count
-          : static_cast<double>(s.count * s.squares - s.sum * s.sum) / (count * count);
+          ? static_cast<double>(s.squares_about_mean) / weight
+          : static_cast<double>(s.total_weight * s.squares - s.sum * s.sum) / (weight * weight);
   const bool has_initial = request.scalars.initial.has_value();
   switch (statistic) {
     case Statistic::every:
-      if (request.op == Op::all_finite) return 1;
+      if (request.op == Op::all_finite) return s.nans == 0 ? 1 : 0;
+      if (request.op == Op::allnan) return s.count == 0 ? 1 : 0;
       return s.zeros == 0 && (request.op == Op::all || s.greatest <= 126) ? 1 : 0;
     case Statistic::some:
-      return s.zeros < s.count ? 1 : 0;
+      return (request.op == Op::anynan ? s.nans > 0 : s.zeros < s.count) ? 1 : 0;
+    case Statistic::count:
+      return static_cast<double>(s.count);
+    case Statistic::index:
+      return static_cast<double>(request.op == Op::argmin || request.op == Op::nanargmin
+                                     ? s.first_least
+                                     : s.first_greatest);
     case Statistic::sum:
       return static_cast<double>(s.sum);
     case Statistic::mean:
-      return static_cast<double>(s.sum) / count;
+      return static_cast<double>(s.sum) / weight;
     case Statistic::norm:
       return std::sqrt(static_cast<double>(s.squares));
     case Statistic::variance:
@@ -172,15 +187,18 @@ class Case {
     if ((row_.takes & core::kInitial) != 0 && (one_in(4) || (where_ && !core::is_float(dtype)))) {
       request_.scalars.initial = kInitial;
     }
+    const bool takes_nan = row_.skips_nan || op == Op::nancount || op == Op::allnan ||
+                           op == Op::anynan || op == Op::all_finite;
     for (std::size_t i = 0; i < size(); ++i) {
       const int weight = weights_ ? weights_->at(i) : 1;
       const bool is_selected = (!where_ || where_->at(i) != 0) && weight != 0;
       // What is left out may hold anything.
-      const bool is_nan = core::is_float(dtype) && (!is_selected || row_.skips_nan) && one_in(3);
+      const bool is_nan = core::is_float(dtype) && (!is_selected || takes_nan) && one_in(3);
       if (is_nan) x_->set_nan(i);
-      if (is_nan || !is_selected) continue;
-      sums_[index_without(i, shape_, request_.reduced)].add(x_->at(i), weight,
-                                                            mean_ ? mean_->at(i) : 0);
+      Sums& sums = sums_[index_without(i, shape_, request_.reduced)];
+      if (is_selected && is_nan) ++sums.nans;
+      if (is_selected && !is_nan) sums.add(x_->at(i), weight, mean_ ? mean_->at(i) : 0);
+      ++sums.position;
     }
     for (const Statistic statistic : row_.results) {
       outputs_.emplace_back(random, core::default_dtype(statistic, request_.term_dtype()), kept_,
@@ -192,7 +210,9 @@ class Case {
   cpu::Loop run_plan() {
     for (std::size_t i = 0; i < views_.size(); ++i) request_.tensors.outputs.at(i) = &views_[i];
     core::Arena arena(core::Arena::Lifetime::any);
-    const cpu::Plan plan(core::Problem(request_), arena, one_in(2) ? cpu::kTuning : tiny_tuning());
+    const core::Problem problem(request_);
+    needs_terms_ = problem.signature().needs_selected_term();
+    const cpu::Plan plan(problem, arena, one_in(2) ? cpu::kTuning : tiny_tuning());
     plan.run(core::addresses_of(request_.tensors), arena);
     description_ = plan.describe();
     return plan.walk().schedule.loop;
@@ -202,6 +222,13 @@ class Case {
   void run_states() {
     request_.destination = core::Destination::state;
     const core::Problem problem(request_);
+    // Such a state cannot be finished.
+    if (problem.signature().needs_selected_term() &&
+        std::ranges::count(sums_, 0, &Sums::count) > 0) {
+      request_.destination = core::Destination::outputs;
+      run_plan();
+      return;
+    }
     api::State updated(problem.signature(), kept_);
     updated.update(problem);
     api::State state = one_in(2) ? api::State(problem) : api::State(updated);
@@ -218,6 +245,8 @@ class Case {
                  (weights_ ? " weights" : "") + "\n" + description_);
     for (int result = 0; result < row_.results.size(); ++result) {
       for (std::size_t i = 0; i < sums_.size(); ++i) {
+        // The public functions refuse such an output before they plan.
+        if (needs_terms_ && sums_[i].count == 0) continue;
         const double found = outputs_[result].get(i);
         const double wanted = expected(request_, row_.results[result], sums_[i]);
         if (!is_close(found, wanted, views_[result].dtype())) {
@@ -278,6 +307,7 @@ class Case {
   std::deque<GuardedTensor> outputs_;
   std::deque<MutableView> views_;
   std::string description_;
+  bool needs_terms_ = false;
 };
 
 std::vector<Op> public_operators() {
@@ -336,8 +366,10 @@ TEST(Scratch, StaysWithinTheContractForAnyShape) {
     const View where(nullptr, DType::boolean, shape, crossing);
     const core::Problem problem(
         {.op = op,
-         .tensors = {{&x, nullptr, op == Op::std ? &mean : nullptr,
-                      trial % 7 == 0 && core::is_float(dtype) ? &where : nullptr}},
+         .tensors = {core::Inputs(&x)
+                         .with(core::Role::mean, op == Op::std ? &mean : nullptr)
+                         .with(core::Role::where,
+                               trial % 7 == 0 && core::is_float(dtype) ? &where : nullptr)},
          .reduced = random() % (1U << shape.size()),
          .destination = core::Destination::nowhere});
     core::Arena layouts(core::Arena::Lifetime::any);

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 
 import numpy as np
-from reference import error_in_ulp, is_float, selected, slices, ulp
+from reference import error_in_ulp, is_float, slices, terms_of, ulp
 
 METHODS = ["linear", "lower", "higher", "midpoint", "nearest"]
 
@@ -41,8 +41,7 @@ def assert_quantiles(found, x, q, axis=None, *, method="linear", skips_nan=False
     found, levels = np.asarray(found), np.atleast_1d(q).tolist()
     keeps_dtype = is_float(x.dtype) or method not in ("linear", "midpoint")
     assert found.dtype == (np.dtype(x.dtype.type) if keeps_dtype else "f8")
-    rows = slices(x, axis)
-    rows = rows if mask is None else selected(rows, mask, x, axis)
+    rows = [terms["values"] for terms in terms_of(x, axis, mask)]
     for index, (results, values) in enumerate(
         zip(slices(found.reshape(len(levels), len(rows)), 0), rows, strict=True)
     ):

@@ -7,7 +7,7 @@ import pytest
 import samples
 import xarray as xr
 from dask.distributed import Client, LocalCluster
-from reference import SINGLE_RESULT, assert_contract
+from reference import SINGLE_RESULT, assert_contract, lacks_a_value
 
 import axisfold as af
 from axisfold import _core
@@ -34,6 +34,10 @@ def test_every_reduction_over_uneven_and_empty_chunks(rng, op, dtype, kind):
     lazy = da.from_array(x, ((2, 0, 1, 1, 1, 4), (4, 1), 3))
     for axis, keepdims in [(None, False), (0, False), ((0, -1), True), ((), False)]:
         result = getattr(af, op)(lazy, axis, keepdims=keepdims)
+        if lacks_a_value(op, x, axis):
+            with pytest.raises(ValueError, match="All-NaN slice"):
+                result.compute()
+            continue
         found = result.compute()
         assert result.shape == found.shape == x.sum(axis, keepdims=keepdims, where=False).shape
         assert result.dtype == found.dtype

@@ -37,7 +37,9 @@ void ScratchLayout::lay_out(const Walk& walk) {
   spare = take(1, spare_bytes);
 
   if (walk.schedule.loop != Loop::joined_rows) return;
-  const int64_t joined_bytes = full.groups * full.length * lane_bytes;
+  // No float has lanes of one or two bytes, so such a kernel has no longer ones to fall back on.
+  const int64_t joined_bytes =
+      full.groups * full.length * (kernel.lane_bytes < 4 ? kernel.lane_bytes : lane_bytes);
   joined_context = take(std::min(kMaxFoldContexts, kernel.work_planes), joined_bytes);
   for (Region& sums : joined_sums)
     sums = take(std::min(kMaxFoldSums, kernel.work_planes), joined_bytes);
