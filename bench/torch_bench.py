@@ -1,11 +1,14 @@
 """The speed of axisfold.torch, as ratios of times from interleaved rounds in one process."""
 
 import argparse
+import itertools
 import math
 import os
 import statistics
 import time
+import warnings
 from collections.abc import Callable
+from functools import partial
 
 # Before OpenMP loads. The scheduler may otherwise keep PyTorch's threads on one core, which would
 # flatter every ratio.
@@ -102,6 +105,97 @@ def gradient_health() -> None:
     print(f"grad_health: {ours / read:.2f}x the read floor (target: 1.5 or less)\n")
 
 
+def under_override(call: Call, repeats: int) -> tuple[float, float]:
+    """The time of a call without and with `override()`."""
+
+    def one_round() -> float:
+        call()
+        times = (seconds(lambda: [call() for _ in range(repeats)]) for _ in range(7))
+        return statistics.median(times) / repeats
+
+    rounds = []
+    for _ in range(ROUNDS):
+        theirs = one_round()
+        with aft.override():
+            rounds.append((theirs, one_round()))
+    theirs, ours = map(statistics.median, zip(*rounds, strict=True))
+    return theirs, ours
+
+
+def policy_step() -> Call:
+    """An update of a small policy network: normalized advantages, a check, and clipping."""
+    network = nn.Sequential(
+        nn.Linear(8, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, 4)
+    )
+    states, rewards = torch.randn(64, 8), torch.randn(64, 1)
+
+    def step() -> None:
+        advantages = (rewards - rewards.mean()) / (rewards.std() + 1e-8)
+        logits = network(nn.functional.normalize(states))
+        assert logits.isfinite().all()
+        network.zero_grad()
+        torch.autograd.backward((logits.log_softmax(1) * advantages).mean())
+        nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+
+    return step
+
+
+def override() -> None:
+    print("Microseconds without and with override(). The limit is 1.1 times the first, plus 1")
+    functions: list[Callable[[Tensor], object]] = [torch.all, torch.var, torch.linalg.vector_norm]
+    warnings.filterwarnings("ignore", ".*degrees of freedom")
+    print(f"  {'elements':>10}{'all':>22}{'var':>22}{'norm':>22}")
+    over = 0
+    for size in sorted([2, 3000, 30_000, 300_000, *(10**power for power in range(8))]):
+        x = torch.randn(size)
+        inputs = zip(functions, (x < 99, x, x), strict=True)
+        pairs = [
+            under_override(partial(f, each), 1 + 200_000 // (size + 1000)) for f, each in inputs
+        ]
+        over += sum(ours > 1.1 * theirs + 1e-6 for theirs, ours in pairs)
+        print(
+            f"  {size:10}", *(f"{theirs * 1e6:11.1f} {ours * 1e6:9.1f}" for theirs, ours in pairs)
+        )
+    print(f"Over the limit: {over}")
+
+    adapters = [nn.Parameter(torch.zeros(shape)) for shape in [(8, 768), (768, 8)] * 96]
+    for each in adapters:
+        each.grad = torch.randn_like(each)
+    # Each call clips a little more than the last, so that none can skip the scaling.
+    limits = (1000 * 0.9999**call for call in itertools.count())
+
+    def clip(function: Callable[..., object]) -> Call:
+        return lambda: function(adapters, next(limits))
+
+    for name, call in (
+        ("policy network", policy_step()),
+        ("192 LoRA gradients", clip(nn.utils.clip_grad_norm_)),
+    ):
+        theirs, ours = under_override(call, 5)
+        print(f"{name}: {theirs * 1e6:.0f} us, {ours / theirs:.2f}x that under override()")
+    theirs, ours = compare(clip(nn.utils.clip_grad_norm_), clip(aft.clip_grad_norm_))
+    print(f"192 LoRA gradients: aft.clip_grad_norm_ takes {ours / theirs:.2f}x PyTorch's time\n")
+
+
+def additions() -> None:
+    print("PyTorch's way and ours, on float32 [64, 256, 256], and the speed-up")
+    x, dims = torch.randn(64, 256, 256), (0, 2)
+    norm = torch.linalg.vector_norm
+    pairs: dict[str, tuple[Call, Call]] = {
+        "all_finite": (lambda: x.isfinite().all(), lambda: aft.all_finite(x)),
+        "nanmean": (lambda: x.nanmean(dims), lambda: aft.nanmean(x, dims)),
+        "aminmax": (lambda: (x.amin(dims), x.amax(dims)), lambda: aft.aminmax(x, dims)),
+        "norm 1": (lambda: norm(x, 1), lambda: aft.vector_norm(x, 1)),
+        "norm inf": (lambda: norm(x, math.inf), lambda: aft.vector_norm(x, math.inf)),
+    }
+    few = torch.randn(10)
+    pairs["var of 10 elements"] = (lambda: torch.var(few), lambda: aft.var(few))
+    for name, calls in pairs.items():
+        theirs, ours = compare(*calls)
+        print(f"  {name:20} {theirs * 1e6:9.1f} us {ours * 1e6:8.1f} us {theirs / ours:6.1f}x")
+    print()
+
+
 def step_ratio(shape: tuple[int, ...], layout: torch.memory_format, dtype: torch.dtype) -> float:
     x = torch.randn(shape).to(dtype, memory_format=layout).requires_grad_()
     dy = torch.randn_like(x)
@@ -129,7 +223,9 @@ def batch_norm() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (variance, gradient_health, batch_norm)}
+    parts = {
+        part.__name__: part for part in (variance, additions, override, gradient_health, batch_norm)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

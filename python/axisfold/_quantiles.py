@@ -2,7 +2,6 @@
 
 from typing import Any, Literal, TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from axisfold import _core

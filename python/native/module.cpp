@@ -22,7 +22,8 @@
 #include "recent_plans.hpp"
 #include "release.hpp"
 #include "states.hpp"
-#include "torch_threads.hpp"
+#include "torch/bindings.hpp"
+#include "torch/threads.hpp"
 #include "windows.hpp"
 
 namespace axisfold::python {
@@ -161,22 +162,6 @@ nb::tuple gather_stats(nb::handle total_sum, nb::handle total_square_sum, nb::ha
   return nb::make_tuple(mean, invstd);
 }
 
-nb::tuple batch_norm_gradient_sums(nb::handle gradient, nb::handle x, nb::handle mean) {
-  const View dy = input_view("gradient", gradient);
-  const View input = input_view("x", x);
-  const View center = input_view("mean", mean);
-  const ElementType type = element_type(DType::float64, x);
-  const nb::object sums = new_array(center.shape(), type);
-  const nb::object dots = new_array(center.shape(), type);
-  const MutableView sums_view = output_view("out", sums);
-  const MutableView dots_view = output_view("out", dots);
-  {
-    const ReleaseIfLarge release(input.size());
-    api::batch_norm_gradient_sums(dy, input, center, sums_view, dots_view);
-  }
-  return nb::make_tuple(sums, dots);
-}
-
 void batch_norm_affine(nb::handle x, nb::handle gradient, nb::handle coefficients, nb::handle out) {
   const View input = input_view("x", x);
   const View dy = gradient.is_none() ? input : input_view("gradient", gradient);
@@ -213,7 +198,6 @@ void bind(nb::module_& module) {
   module.def("rescale", rescale, "x"_a, "coefficients"_a, "dtype"_a.none());
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
-  module.def("batch_norm_gradient_sums", batch_norm_gradient_sums);
   module.def("batch_norm_affine", batch_norm_affine, "x"_a, "gradient"_a.none(), "coefficients"_a,
              "out"_a);
   module.def(
@@ -231,7 +215,8 @@ void bind(nb::module_& module) {
   module.def("default_thread_count", api::default_thread_count);
   module.def("set_default_thread_count", api::set_default_thread_count);
   note_main_thread();
-  bind_torch_threads(module);
+  bind_torch_kernels(module);
+  bind_torch_batch_norm(module);
   bind_operator_table(module);
   bind_states(module);
   bind_windows(module);

@@ -7,7 +7,7 @@
 #include <chrono>
 #include <utility>
 
-#include "torch_threads.hpp"
+#include "torch/threads.hpp"
 
 namespace axisfold::python {
 namespace {

@@ -1,16 +1,21 @@
-"""axisfold for CPU tensors, with PyTorch's signatures and defaults.
+"""axisfold for tensors, with PyTorch's signatures and defaults.
 
 >>> import torch, axisfold.torch as aft
 >>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
 tensor(2.)
 """
 
-from axisfold.torch._batch_norm import SyncBatchNorm, convert_sync_batchnorm
+from axisfold.torch._batch_norm import SyncBatchNorm
+from axisfold.torch._conversion import BatchNorm as BatchNorm
+from axisfold.torch._conversion import convert_sync_batchnorm, revert_sync_batchnorm
 from axisfold.torch._functions import (
     all,
+    all_finite,
     amax,
     amin,
+    aminmax,
     any,
+    nanmean,
     nanstd,
     nanvar,
     std,
@@ -22,21 +27,27 @@ from axisfold.torch._functions import (
 from axisfold.torch._functions import max as max
 from axisfold.torch._functions import min as min
 from axisfold.torch._gradients import clip_grad_norm_, grad_health
+from axisfold.torch._moments import Moments
 from axisfold.torch._override import override
 
 # Without min and max: a program with `from axisfold.torch import *` keeps Python's own.
 __all__ = [
+    "Moments",
     "SyncBatchNorm",
     "all",
+    "all_finite",
     "amax",
     "amin",
+    "aminmax",
     "any",
     "clip_grad_norm_",
     "convert_sync_batchnorm",
     "grad_health",
+    "nanmean",
     "nanstd",
     "nanvar",
     "override",
+    "revert_sync_batchnorm",
     "std",
     "std_mean",
     "var",

@@ -85,8 +85,13 @@ def _derivative(
     return rule.derivative(request, x, kept)
 
 
-def _of_mean(request: Request, x: Tensor, _result: None) -> _Average:
-    return _Average(x.shape, request.terms(x))
+def _of_mean(request: Request, x: Tensor, _result: None) -> _Slope | _Average:
+    if not request.operator.skips_nan:
+        return _Average(x.shape, request.terms(x))
+    skipped = x.isnan()
+    ones = (~skipped).to(torch.promote_types(x.dtype, torch.float32))
+    count = (request.terms(x) - skipped.sum(request.axes, keepdim=True)).to(ones.dtype)
+    return _Slope(ones, 1 / count.clamp(min=1), skipped)
 
 
 def _of_variance(request: Request, x: Tensor, _result: None) -> _Slope:
@@ -98,11 +103,17 @@ def _of_deviation(request: Request, x: Tensor, deviation: Tensor) -> _Slope:
     return _of_root(_half_variance_slope(request, x), deviation)
 
 
-def _of_norm(_request: Request, x: Tensor, norm: Tensor) -> _Slope:
-    wide = _widen(x)
-    return _of_root(
-        _Slope(wide, torch.ones((), dtype=wide.real.dtype, device=x.device), None), norm
-    )
+def _of_norm(request: Request, x: Tensor, norm: Tensor) -> _Slope:
+    wide, order = _widen(x), request.options["ord"]
+    one = torch.ones((), dtype=wide.real.dtype, device=x.device)
+    if order == 2:
+        return _of_root(_Slope(wide, one, None), norm)
+    if order == 1:
+        return _Slope(wide.sgn(), one, None)
+    # Found again, because the modulus of a complex number may round otherwise than in `norm`.
+    sizes = wide.detach().abs()
+    peaks = _of_extreme(request, sizes, sizes.amax(request.axes, keepdim=True))
+    return peaks._replace(direction=wide.sgn())
 
 
 def _of_extreme(request: Request, x: Tensor, extreme: Tensor) -> _Slope:

@@ -3,17 +3,22 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
 
 import torch
 from torch import Tensor
 
-from axisfold.torch._operators import operators
+from axisfold.torch._operators import call
 from axisfold.torch._requests import Dims
 from axisfold.torch._tensors import check_tensor
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+
+class MinMax(NamedTuple):
+    min: Tensor
+    max: Tensor
 
 
 def _with_numpy_keywords(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
@@ -23,7 +28,7 @@ def _with_numpy_keywords(function: Callable[_Arguments, _Result]) -> Callable[_A
 
     @functools.wraps(function)
     def renamed(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
-        for alias, name in aliases.items():
+        for alias, name in aliases.items() if kwargs else ():
             if alias in kwargs and name not in kwargs:
                 kwargs[name] = kwargs.pop(alias)
         return function(*args, **kwargs)
@@ -43,7 +48,7 @@ def all(
     tensor([ True, False])
     """
     check_tensor(input, "input")
-    return _deliver(operators.all(input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
+    return _deliver(call("all", input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
 
 
 @_with_numpy_keywords
@@ -56,7 +61,41 @@ def any(
     tensor([False,  True])
     """
     check_tensor(input, "input")
-    return _deliver(operators.any(input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
+    return _deliver(call("any", input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
+
+
+@_with_numpy_keywords
+def all_finite(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """`input.isfinite().all(dim)`, with no temporary. It stops once the answer is known.
+
+    >>> aft.all_finite(torch.tensor([[1, 2], [torch.nan, 3]]), dim=1)
+    tensor([ True, False])
+    """
+    check_tensor(input, "input")
+    return _deliver(call("all_finite", input, _listed(dim), keepdim), out, (torch.bool,))
+
+
+@_with_numpy_keywords
+def nanmean(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    dtype: torch.dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The mean along `dim`, leaving NaN out. As in PyTorch, `dtype` converts the input first.
+
+    The gradient is 0 at each NaN, also in a slice that holds nothing else.
+
+    >>> aft.nanmean(torch.tensor([1.0, torch.nan, 3.0]))
+    tensor(2.)
+    """
+    check_tensor(input, "input")
+    result = call("nanmean", input if dtype is None else input.to(dtype), _listed(dim), keepdim)
+    return _deliver(result, out, (result.dtype,))
 
 
 @_with_numpy_keywords
@@ -77,7 +116,7 @@ def var(
     >>> aft.var(torch.tensor([1.0, 2.0, 3.0]))
     tensor(1.)
     """
-    return _spread_into(operators.var, input, dim, unbiased, keepdim, correction, out)
+    return _spread_into("var", input, dim, unbiased, keepdim, correction, out)
 
 
 @_with_numpy_keywords
@@ -95,7 +134,7 @@ def std(
     >>> aft.std(torch.tensor([1.0, 3.0, 5.0]))
     tensor(2.)
     """
-    return _spread_into(operators.std, input, dim, unbiased, keepdim, correction, out)
+    return _spread_into("std", input, dim, unbiased, keepdim, correction, out)
 
 
 @_with_numpy_keywords
@@ -115,7 +154,7 @@ def nanvar(
     >>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
     tensor(2.)
     """
-    return _spread_into(operators.nanvar, input, dim, unbiased, keepdim, correction, out)
+    return _spread_into("nanvar", input, dim, unbiased, keepdim, correction, out)
 
 
 @_with_numpy_keywords
@@ -133,7 +172,7 @@ def nanstd(
     >>> aft.nanstd(torch.tensor([1.0, torch.nan, 5.0]), correction=0)
     tensor(2.)
     """
-    return _spread_into(operators.nanstd, input, dim, unbiased, keepdim, correction, out)
+    return _spread_into("nanstd", input, dim, unbiased, keepdim, correction, out)
 
 
 @_with_numpy_keywords
@@ -150,7 +189,7 @@ def var_mean(
     >>> aft.var_mean(torch.tensor([1.0, 3.0]))
     (tensor(2.), tensor(2.))
     """
-    spread, mean = _spread(operators.var_mean, input, dim, unbiased, keepdim, correction)
+    spread, mean = _spread("var_mean", input, dim, unbiased, keepdim, correction)
     return spread, mean
 
 
@@ -168,7 +207,7 @@ def std_mean(
     >>> aft.std_mean(torch.tensor([1.0, 3.0, 5.0]))
     (tensor(2.), tensor(3.))
     """
-    spread, mean = _spread(operators.std_mean, input, dim, unbiased, keepdim, correction)
+    spread, mean = _spread("std_mean", input, dim, unbiased, keepdim, correction)
     return spread, mean
 
 
@@ -182,7 +221,7 @@ def vector_norm(
     dtype: torch.dtype | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """The Euclidean norm along `dim`, with gradient 0 where it is 0. `ord` must be 2.
+    """The norm along `dim`, of order 1, 2 or infinity, with gradient 0 where it is 0.
 
     No intermediate value overflows or underflows. `dtype` widens the result, and copies nothing.
 
@@ -190,7 +229,7 @@ def vector_norm(
     tensor(5.0000e+30)
     """
     check_tensor(x, "x")
-    result = operators.vector_norm(x, _number(ord), _listed(dim), keepdim, dtype=dtype)
+    result = call("vector_norm", x, _number(ord), _listed(dim), keepdim, dtype=dtype)
     return _deliver(result, out, (result.dtype,))
 
 
@@ -205,7 +244,7 @@ def amin(
     >>> aft.amin(torch.tensor([[4, 2], [3, 5]]), dim=0)
     tensor([3, 2])
     """
-    return _extreme(operators.amin, input, dim, keepdim, out)
+    return _extreme("amin", input, dim, keepdim, out)
 
 
 @_with_numpy_keywords
@@ -217,7 +256,30 @@ def amax(
     >>> aft.amax(torch.tensor([[4, 2], [3, 5]]), dim=1)
     tensor([4, 5])
     """
-    return _extreme(operators.amax, input, dim, keepdim, out)
+    return _extreme("amax", input, dim, keepdim, out)
+
+
+@_with_numpy_keywords
+def aminmax(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    out: tuple[Tensor, Tensor] | None = None,
+) -> MinMax:
+    """`amin` and `amax` from one pass. Unlike PyTorch's, it takes several dimensions.
+
+    >>> aft.aminmax(torch.arange(8).view(2, 2, 2), dim=(0, 2))
+    MinMax(min=tensor([0, 2]), max=tensor([5, 7]))
+    """
+    check_tensor(input, "input")
+    least, greatest = call("aminmax", input, () if dim is None else _listed(dim), keepdim)
+    if out is None:
+        return MinMax(least, greatest)
+    _check_out(out[1], greatest, (input.dtype,))  # Before the first is written.
+    return MinMax(
+        _deliver(least, out[0], (input.dtype,)), _deliver(greatest, out[1], (input.dtype,))
+    )
 
 
 @_with_numpy_keywords
@@ -242,9 +304,9 @@ def max(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     return amax(input, keepdim=keepdim)
 
 
-def _extreme(operator: Any, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:
+def _extreme(name: str, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:
     check_tensor(input, "input")
-    result = operator(input, () if dim is None else _listed(dim), keepdim)
+    result = call(name, input, () if dim is None else _listed(dim), keepdim)
     return _deliver(result, out, (input.dtype,))
 
 
@@ -269,7 +331,7 @@ def _number(value: Any) -> Any:
 
 
 def _spread(
-    operator: Any,
+    name: str,
     input: Tensor,
     dim: Dims,
     unbiased: bool | None,
@@ -285,11 +347,11 @@ def _spread(
         if correction is not None:
             raise TypeError(f"got unbiased={unbiased} and correction={correction}: give only one")
         correction = int(unbiased)
-    return operator(input, _listed(dim), correction=_number(correction), keepdim=keepdim)
+    return call(name, input, _listed(dim), correction=_number(correction), keepdim=keepdim)
 
 
 def _spread_into(
-    operator: Any,
+    name: str,
     input: Tensor,
     dim: Dims,
     unbiased: bool | None,
@@ -300,19 +362,25 @@ def _spread_into(
     if isinstance(out, Tensor) and isinstance(input, Tensor) and input.is_floating_point():
         # As in PyTorch, a wider `out` widens the input, and so holds what its dtype could not.
         input = input.to(torch.promote_types(input.dtype, out.dtype))
-    result = _spread(operator, input, dim, unbiased, keepdim, correction)
+    result = _spread(name, input, dim, unbiased, keepdim, correction)
     return _deliver(result, out, (torch.float16, torch.bfloat16, torch.float32, torch.float64))
 
 
-def _deliver(result: Any, out: Tensor | None, dtypes: tuple[torch.dtype, ...]) -> Tensor:
-    if out is None:
-        return cast(Tensor, result)
+def _check_out(out: Tensor, result: Tensor, dtypes: tuple[torch.dtype, ...]) -> None:
     check_tensor(out, "out")
+    if out.device != result.device:
+        raise ValueError(f"out is on device {out.device}, but the input is on {result.device}")
     if out.dtype not in dtypes:
         allowed = " or ".join(map(str, dtypes))
         raise RuntimeError(f"out has dtype {out.dtype}, but must have {allowed}")
     if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
         raise RuntimeError("out= does not support autograd, but an argument requires grad")
+
+
+def _deliver(result: Any, out: Tensor | None, dtypes: tuple[torch.dtype, ...]) -> Tensor:
+    if out is None:
+        return cast(Tensor, result)
+    _check_out(out, result, dtypes)
     if out.shape != result.shape:
         if out.numel():
             message = f"out had shape {list(out.shape)}, and was resized to {list(result.shape)}"

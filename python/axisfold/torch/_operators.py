@@ -1,23 +1,38 @@
 # mypy: allow-untyped-calls
-"""Registers the reductions as `torch.ops.axisfold.*`."""
+"""Registers the reductions as `torch.ops.axisfold.*`, and says where a call is to run."""
 
+import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import DispatchKey, DispatchKeySet, Tensor
+from torch.autograd import forward_ad
 from torch.library import Library, fallthrough_kernel
 
-from axisfold.torch import _autograd, _derivatives, _kernels
+from axisfold.torch import _derivatives, _kernels, _portable
 from axisfold.torch._requests import SIGNATURES, parse
-from axisfold.torch._tensors import calls_engine, untraced
+from axisfold.torch._tensors import is_distributed, untraced
 
 # The operators last as long as this object does.
 _library = Library("axisfold", "DEF")
+# With these alone, no mode, transform or tensor subclass stands between autograd and the kernel.
+_PLAIN_KEYS = DispatchKeySet(DispatchKey.CPU) | DispatchKeySet(DispatchKey.AutogradCPU)
+
+
+def call(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    if x.is_cpu and not is_distributed(x):
+        return getattr(torch.ops.axisfold, name).default(x, *args, **kwargs)
+    return _on_any_device(name, x, *args, **kwargs)
 
 
 def _on_cpu(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return _kernels.compute(parse(name, x, *args, **kwargs), x)
+
+
+def _on_any_device(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    return _portable.compute(parse(name, x, *args, **kwargs), x)
 
 
 def _on_fake(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
@@ -37,16 +52,51 @@ def _on_batch(
     return results, 0
 
 
+def _find_recorder() -> Callable[..., Any]:
+    """Only `_autograd` leans on private names of PyTorch, and the face can do without it."""
+    try:
+        from axisfold.torch._autograd import record
+    except (ImportError, AttributeError) as error:
+        warnings.warn(
+            f"axisfold.torch cannot join the autograd of PyTorch {torch.__version__} ({error}), so "
+            "reductions that are differentiated or transformed run on PyTorch's own operators",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+        return lambda name, _keys, *args, **kwargs: _on_any_device(name, *args, **kwargs)
+    return record
+
+
+def _on_autograd(
+    kernel: Callable[..., Any],
+    record: Callable[..., Any],
+    keys: DispatchKeySet,
+    x: Tensor,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    if (
+        keys == _PLAIN_KEYS
+        and not (x.requires_grad and torch.is_grad_enabled())
+        and forward_ad.unpack_dual(x, level=0).tangent is None
+    ):
+        return kernel(x, *args, **kwargs)
+    return record(keys, x, *args, **kwargs)
+
+
 def _register() -> None:
+    recorder = _find_recorder()
     for name, signature in SIGNATURES.items():
         path = f"axisfold::{name}"
+        kernel = _kernels.native_kernel(name, partial(_on_cpu, name))
         _library.define(name + signature.schema, tags=[torch.Tag.pt2_compliant_tag])
-        _library.impl(name, partial(calls_engine(_on_cpu), name), "CPU")
+        _library.impl(name, kernel, "CPU")
+        _library.impl(name, partial(_on_any_device, name), "CompositeExplicitAutograd")
         torch.library.register_fake(path, partial(_on_fake, name), lib=_library)
         torch.library.register_vmap(path, partial(_on_batch, name), lib=_library)
         if signature.differentiable:
             _derivatives.rules_for(signature.operator)  # A missing rule stops the import.
-            record = partial(untraced(_autograd.record), name)
+            record = partial(untraced(_on_autograd), kernel, partial(recorder, name))
             _library.impl(name, record, "Autograd", with_keyset=True)
         else:
             _library.impl(name, fallthrough_kernel, "Autograd")
@@ -56,4 +106,3 @@ def _register() -> None:
 
 
 _register()
-operators = torch.ops.axisfold

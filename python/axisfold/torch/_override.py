@@ -12,9 +12,8 @@ import torch
 from torch import Tensor
 from torch.library import Library
 
-from axisfold.torch._kernels import compute
+from axisfold.torch._kernels import compute, native_kernel
 from axisfold.torch._requests import parse
-from axisfold.torch._tensors import calls_engine
 
 # ATen's other overloads, such as those with `unbiased`, decompose into these.
 _OVERLOADS = {
@@ -41,8 +40,9 @@ def override() -> Iterator[None]:
     """Sends PyTorch's own reductions of dense CPU tensors to axisfold, in every thread.
 
     It covers `all`, `any`, `var`, `std`, `var_mean`, `std_mean` and `linalg.vector_norm` of order
-    2, as functions and as methods. Calls with `out=`, other orders and other kinds of tensor stay
-    with PyTorch, as do the gradient formulas. Contexts may nest; the last to close restores all.
+    1, 2 or infinity, as functions and as methods. Calls with `out=`, other orders and other kinds
+    of tensor stay with PyTorch, as do the gradient formulas. Contexts may nest; the last to close
+    restores all.
 
     >>> with aft.override():
     ...     torch.linalg.vector_norm(torch.tensor([3e30, 4e30]))
@@ -54,9 +54,7 @@ def override() -> Iterator[None]:
         yield
     finally:
         with _lock:
-            library = _holders.pop()
-            if not _holders:
-                library._destroy()
+            _holders.pop()
 
 
 def _install() -> Library:
@@ -65,18 +63,16 @@ def _install() -> Library:
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for overload, name in _OVERLOADS.items():
             original = torch.library.get_kernel(f"aten::{overload}", "CPU")
-            library.impl(overload, partial(_route, name, original), "CPU", with_keyset=True)
+            library.impl(overload, native_kernel(name, partial(_unusual, name, original)), "CPU")
     return library
 
 
-@calls_engine
-def _route(
-    name: str, original: Any, keys: torch.DispatchKeySet, x: Tensor, *args: Any, **kwargs: Any
-) -> Any:
+def _unusual(name: str, original: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     try:
         request = parse(name, x, *args, **kwargs)
     except (IndexError, RuntimeError, ValueError):
         request = None  # PyTorch computes what we do not cover, and words the errors itself.
-    if request is None:
-        return original.call_boxed(keys, x, *args, **kwargs)
+    # Its kernels also work out the names of a result's axes, in the versions that have those.
+    if request is None or any(getattr(x, "names", ())):
+        return original.call_boxed(torch.DispatchKeySet(torch.DispatchKey.CPU), x, *args, **kwargs)
     return compute(request, x)

@@ -4,27 +4,27 @@ Every rank receives every rank's state and merges them in rank order, on the eng
 arrive at the same bits, as long as their CPUs all have, or all lack, a fused multiply-add.
 """
 
+from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-import numpy as np
 import torch
 import torch.distributed as dist
+from torch import Tensor
 
-import axisfold
 from axisfold import _core
-from axisfold._arrays import Array
+from axisfold.torch._tensors import calls_engine, stored_values
 
 # None is a process on its own. The class is missing from builds without torch.distributed.
 Group: TypeAlias = "dist.ProcessGroup | None"
 
 
 class ChannelMoments(NamedTuple):
-    """Per channel: the mean and the biased variance of `size` values."""
+    """Per channel, in float64: the mean and the biased variance of `size` values."""
 
     size: int
-    mean: Array
-    var: Array
+    mean: Tensor
+    var: Tensor
 
 
 def resolve(group: Group) -> Group:
@@ -37,35 +37,49 @@ def resolve(group: Group) -> Group:
     return None if size == 1 else group or dist.group.WORLD
 
 
-def batch_moments(x: Array, group: Group) -> ChannelMoments:
-    """The moments of the whole group's [outer, channels, inner] batch, for one collective."""
+def batch_moments(x: Tensor, group: Group) -> ChannelMoments:
+    """The moments of the whole group's batch, for one collective."""
     if group is not None:
         size, mean, var = _merged_over(group, x)
     else:
-        size = x.shape[0] * x.shape[2]
-        var, mean = axisfold.var_mean(x, (0, 2), dtype=np.float64)
+        size, (mean, var) = x.numel() // x.shape[1], _core.channel_moments(x)
     if size == 0:
-        return ChannelMoments(0, np.zeros_like(mean), np.zeros_like(var))
+        return ChannelMoments(0, torch.zeros_like(mean), torch.zeros_like(var))
     return ChannelMoments(size, mean, var)
 
 
-def _merged_over(group: Group, x: Array) -> ChannelMoments:
-    local = _core.Moments((0, 2), False)
-    local.update(x)
+@calls_engine
+def _merged_over(group: Group, x: Tensor) -> ChannelMoments:
+    local = _core.Moments((0, *range(2, x.dim())), False)
+    local.update(stored_values(x))
     # The stored form has the same length on every rank, also on one with an empty batch.
-    stored = np.frombuffer(bytearray(local.to_bytes()), np.uint8)
-    merged, *others = (_core.Moments(row.tobytes()) for row in _gather(stored, group))
+    stored = torch.frombuffer(bytearray(local.to_bytes()), dtype=torch.uint8)
+    merged, *others = (_core.Moments(row.numpy().tobytes()) for row in _gather(stored, group))
     for other in others:
         merged.merge(other)
-    return ChannelMoments(int(merged.count()[0]), merged.mean(), merged.spread(0, False))
+    mean, var = map(torch.from_numpy, (merged.mean(), merged.spread(0, False)))
+    return ChannelMoments(int(merged.count()[0]), mean, var)
 
 
-def total(values: Array, group: Group) -> Array:
-    """The sum over the group, for one collective."""
-    return values if group is None else reduce(np.add, _gather(values, group))
+def total(values: Tensor, group: Group) -> Tensor:
+    """The sum over the group, for one collective. Autograd follows it, for one more."""
+    return values if group is None else _GroupTotal.apply(values, group)
 
 
-def _gather(values: Array, group: Group) -> Array:
-    rows = np.empty((dist.get_world_size(group), *values.shape), values.dtype)
-    dist.all_gather(list(torch.from_numpy(rows)), torch.from_numpy(values), group)
+class _GroupTotal(torch.autograd.Function):
+    apply: ClassVar[Callable[..., Tensor]]
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, group: Group) -> Tensor:
+        ctx.group = group
+        return reduce(torch.add, _gather(values.contiguous(), group))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        return total(grads[0], ctx.group), None
+
+
+def _gather(values: Tensor, group: Group) -> list[Tensor]:
+    rows = list(values.new_empty((dist.get_world_size(group), *values.shape)))
+    dist.all_gather(rows, values, group)
     return rows

@@ -14,6 +14,8 @@ from axisfold import _core
 from axisfold.torch._tensors import COMPLEX, FLOATS, NUMPY_DTYPES
 
 _MAX_RANK = 64
+_EVERY = frozenset(NUMPY_DTYPES)
+_REAL = _EVERY - COMPLEX
 _INEXACT = FLOATS | COMPLEX
 _REAL_PARTS = {torch.complex64: torch.float32, torch.complex128: torch.float64}
 
@@ -80,21 +82,18 @@ def _check_dtype(name: str, dtype: torch.dtype, allowed: Collection[torch.dtype]
 
 
 def _logic(name: str, x: Tensor, dim: Dims = None, keepdim: bool = False) -> Request:
-    _check_dtype(name, x.dtype, NUMPY_DTYPES)
-    dtype = torch.uint8 if x.dtype == torch.uint8 else torch.bool
+    dtype = torch.uint8 if x.dtype == torch.uint8 and name in ("all", "any") else torch.bool
     return Request(name, _axes(x, dim), keepdim, (dtype,), {})
 
 
 def _mean(name: str, x: Tensor, dim: Dims = None, keepdim: bool = False) -> Request:
-    _check_dtype(name, x.dtype, _INEXACT)
-    return Request(name, _axes(x, dim), keepdim, (x.dtype,), {})
+    return Request(name, _axes_or_all(x, dim), keepdim, (x.dtype,), {})
 
 
 def _spread(
     name: str, x: Tensor, dim: Dims = None, *, correction: Any = None, keepdim: bool = False
 ) -> Request:
     operator = SIGNATURES[name].operator
-    _check_dtype(name, x.dtype, FLOATS if operator.skips_nan else _INEXACT)
     correction = 1 if correction is None else correction
     if isinstance(correction, complex) or not abs(correction) < math.inf:
         raise ValueError(f"correction must be a finite real number, not {correction}")
@@ -112,61 +111,71 @@ def _norm(
     *,
     dtype: torch.dtype | None = None,
 ) -> Request:
-    if isinstance(ord, complex) or ord != 2:
-        raise NotImplementedError(f"ord is {ord}, but {name}() has only order 2")
-    _check_dtype(name, x.dtype, _INEXACT)
+    if isinstance(ord, complex) or ord not in (1, 2, math.inf):
+        raise NotImplementedError(f"ord is {ord}, but {name}() has only the orders 1, 2 and inf")
+    axes = _axes_or_all(x, dim)
+    if ord == math.inf and any(x.shape[axis] == 0 for axis in axes):
+        raise RuntimeError(f"{name}() cannot compute the inf norm of an empty dimension")
     wide = x.dtype
     if dtype is not None:
         _check_dtype(name, dtype, COMPLEX if x.dtype in COMPLEX else FLOATS)
         if (wide := torch.promote_types(x.dtype, dtype)) != dtype:
             raise RuntimeError(f"{name}() cannot convert {x.dtype} to {dtype} without narrowing")
     dtypes = (_REAL_PARTS.get(wide, wide),)
-    return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {"dtype": dtype})
+    return Request(name, axes, keepdim, dtypes, {"ord": ord, "dtype": dtype})
 
 
 def _extreme(name: str, x: Tensor, dim: Dims = (), keepdim: bool = False) -> Request:
-    _check_dtype(name, x.dtype, NUMPY_DTYPES.keys() - COMPLEX)
-    return Request(name, _axes_or_all(x, dim), keepdim, (x.dtype,), {})
+    dtypes = (x.dtype,) * len(SIGNATURES[name].operator.results)
+    return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {})
 
 
 class Signature(NamedTuple):
     operator: _core.Operator  # The engine's row, from which every other trait is taken.
     schema: str
     parse: Callable[..., Request]
+    dtypes: frozenset[torch.dtype]  # Of the input.
     differentiable: bool
 
 
 _PLAIN = "(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor"
-_EXTREME = "(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor"
+_EXTREME = "(Tensor self, int[1] dim=[], bool keepdim=False) -> "
 _SPREAD = "(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> "
 _NORM = (
     "(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None)"
     " -> Tensor"
 )
 
+_ONE, _TWO = "Tensor", "(Tensor, Tensor)"
+
 _ENGINE = _core.operators()
 
 # The schemas are ATen's, so that override() hands its arguments on as they come.
 SIGNATURES = {
-    "all": Signature(_ENGINE["all"], _PLAIN, _logic, False),
-    "any": Signature(_ENGINE["any"], _PLAIN, _logic, False),
-    "var": Signature(_ENGINE["var"], _SPREAD + "Tensor", _spread, True),
-    "std": Signature(_ENGINE["std"], _SPREAD + "Tensor", _spread, True),
-    "nanvar": Signature(_ENGINE["nanvar"], _SPREAD + "Tensor", _spread, True),
-    "nanstd": Signature(_ENGINE["nanstd"], _SPREAD + "Tensor", _spread, True),
-    "var_mean": Signature(_ENGINE["var_mean"], _SPREAD + "(Tensor, Tensor)", _spread, True),
-    "std_mean": Signature(_ENGINE["std_mean"], _SPREAD + "(Tensor, Tensor)", _spread, True),
-    "amin": Signature(_ENGINE["min"], _EXTREME, _extreme, True),
-    "amax": Signature(_ENGINE["max"], _EXTREME, _extreme, True),
-    "vector_norm": Signature(_ENGINE["norm"], _NORM, _norm, True),
+    "all": Signature(_ENGINE["all"], _PLAIN, _logic, _EVERY, False),
+    "any": Signature(_ENGINE["any"], _PLAIN, _logic, _EVERY, False),
+    "all_finite": Signature(_ENGINE["all_finite"], _PLAIN, _logic, _EVERY, False),
+    "nanmean": Signature(_ENGINE["nanmean"], _PLAIN, _mean, FLOATS, True),
+    "var": Signature(_ENGINE["var"], _SPREAD + _ONE, _spread, _INEXACT, True),
+    "std": Signature(_ENGINE["std"], _SPREAD + _ONE, _spread, _INEXACT, True),
+    "nanvar": Signature(_ENGINE["nanvar"], _SPREAD + _ONE, _spread, FLOATS, True),
+    "nanstd": Signature(_ENGINE["nanstd"], _SPREAD + _ONE, _spread, FLOATS, True),
+    "var_mean": Signature(_ENGINE["var_mean"], _SPREAD + _TWO, _spread, _INEXACT, True),
+    "std_mean": Signature(_ENGINE["std_mean"], _SPREAD + _TWO, _spread, _INEXACT, True),
+    "amin": Signature(_ENGINE["min"], _EXTREME + _ONE, _extreme, _REAL, True),
+    "amax": Signature(_ENGINE["max"], _EXTREME + _ONE, _extreme, _REAL, True),
+    "aminmax": Signature(_ENGINE["minmax"], _EXTREME + _TWO, _extreme, _REAL, True),
+    "vector_norm": Signature(_ENGINE["norm"], _NORM, _norm, _INEXACT, True),
     # The derivatives take their pivots from these two.
-    "_average": Signature(_ENGINE["mean"], _PLAIN, _mean, False),
-    "_nanaverage": Signature(_ENGINE["nanmean"], _PLAIN, _mean, False),
+    "_average": Signature(_ENGINE["mean"], _PLAIN, _mean, _INEXACT, False),
+    "_nanaverage": Signature(_ENGINE["nanmean"], _PLAIN, _mean, FLOATS, False),
 }
 
 
 def parse(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Request:
-    request = SIGNATURES[name].parse(name, x, *args, **kwargs)
+    signature = SIGNATURES[name]
+    _check_dtype(name, x.dtype, signature.dtypes)
+    request = signature.parse(name, x, *args, **kwargs)
     if request.operator.needs_terms:
         for axis in request.axes:
             if x.shape[axis] == 0:

@@ -1,9 +1,9 @@
 # mypy: allow-untyped-calls
-"""Shows a tensor's memory to the engine as a NumPy array."""
+"""Tells which tensors the engine can read, and shows their memory as NumPy arrays."""
 
 import ctypes
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import ml_dtypes
@@ -24,14 +24,16 @@ NUMPY_DTYPES: dict[torch.dtype, np.dtype[Any]] = {
     for dtype in map(np.dtype, [*"?bBhHiIqQefdFD", ml_dtypes.bfloat16])
 }
 
+_core.import_tensors()
+
 
 def untraced(function: _Function) -> _Function:
-    """Hides a function that takes raw memory from torch.compile, which would trace its NumPy."""
+    """Hides a function that takes raw memory from torch.compile, which would trace into it."""
     return cast(_Function, torch.compiler.disable(function))
 
 
 def calls_engine(function: _Function) -> _Function:
-    """As `untraced`, and the engine's work inside the function runs on PyTorch's threads."""
+    """As `untraced`, and the NumPy face runs on PyTorch's threads inside the function."""
 
     @functools.wraps(function)
     def on_torch_threads(*args: Any, **kwargs: Any) -> Any:
@@ -40,20 +42,46 @@ def calls_engine(function: _Function) -> _Function:
     return cast(_Function, untraced(on_torch_threads))
 
 
-def refuse_tracing(name: str) -> None:
+def is_traced() -> bool:
     """A tracer records only PyTorch's operators, so its graph would lack the engine's work."""
-    if torch.jit.is_tracing() or get_proxy_mode() is not None:  # type: ignore[attr-defined]
+    return torch.jit.is_tracing() or get_proxy_mode() is not None  # type: ignore[attr-defined]
+
+
+def refuse_tracing(name: str) -> None:
+    if is_traced():
         raise NotImplementedError(f"{name} reads raw memory, so it cannot be traced or exported")
 
 
 def check_tensor(tensor: object, name: str) -> None:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"{name} must be a Tensor, not {type(tensor).__name__}")
-    if not tensor.is_cpu:
-        raise ValueError(f"{name} is on device {tensor.device}, but axisfold runs on the CPU")
     if tensor.is_nested or tensor.layout != torch.strided:
         kind = "nested" if tensor.is_nested else tensor.layout
         raise NotImplementedError(f"{name} is a {kind} tensor, but axisfold takes dense tensors")
+
+
+def is_distributed(tensor: Tensor) -> bool:
+    """Whether it is a DTensor, whose module is slow to import."""
+    return hasattr(tensor, "placements")
+
+
+def is_plain_cpu(tensor: Tensor) -> bool:
+    """Whether PyTorch's own CPU kernels serve it, and not another device's or its class's."""
+    return type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__ and tensor.is_cpu
+
+
+def can_read(tensor: Tensor) -> bool:
+    """Not the wrappers of `torch.func` either, nor a tensor whose storage was freed."""
+    return is_plain_cpu(tensor) and _core.can_read_tensor(tensor)
+
+
+def has_values(tensor: Tensor) -> bool:
+    """False on `meta`, and for a fake tensor of any device."""
+    if is_distributed(tensor):
+        tensor = cast(Any, tensor).to_local()
+    if type(tensor) is Tensor:
+        return not tensor.is_meta
+    return tensor.untyped_storage().device.type != "meta"
 
 
 class _Memory(ctypes.Array[ctypes.c_char]):
@@ -66,24 +94,14 @@ class _Memory(ctypes.Array[ctypes.c_char]):
 
 
 def stored_values(tensor: Tensor) -> Array:
-    """A writable view of a dense CPU tensor, without its lazy negation or conjugation.
+    """A view of a tensor that `can_read`, without its lazy negation or conjugation.
 
-    `Tensor.numpy` would forbid resizing the caller's storage for good, and DLPack gives
-    read-only arrays before NumPy 2.2.
+    `Tensor.numpy` would forbid resizing the caller's storage for good, and has no bfloat16.
     """
-    if tensor.is_contiguous():
-        return memory_as(tensor, tensor.shape)
-    size = tensor.itemsize
-    return memory_as(tensor, tensor.shape, [stride * size for stride in tensor.stride()])
-
-
-def memory_as(tensor: Tensor, shape: Sequence[int], strides: Sequence[int] | None = None) -> Array:
-    """A view of a tensor's memory, row-major or with strides in bytes. It must lie inside."""
     dtype = NUMPY_DTYPES[tensor.dtype]
-    if address := tensor.data_ptr():
-        memory = _Memory.from_address(address)
-        memory.tensor = tensor
-        return np.ndarray(shape, dtype, memory, 0, strides)  # type: ignore[arg-type]
-    if tensor.numel():
-        raise NotImplementedError(f"this {type(tensor).__name__} has no memory of its own to read")
-    return np.empty(shape, dtype)
+    if not tensor.numel():
+        return np.empty(tensor.shape, dtype)
+    memory = _Memory.from_address(tensor.data_ptr())
+    memory.tensor = tensor
+    strides = [stride * tensor.itemsize for stride in tensor.stride()]
+    return np.ndarray(tensor.shape, dtype, memory, 0, strides)  # type: ignore[arg-type]

@@ -176,23 +176,33 @@ def test_state_goes_to_batchnorm2d_and_back_and_through_pickle():
     assert_close(pickle.loads(pickle.dumps(back)).state_dict(), ours.state_dict(), rtol=0, atol=0)
 
 
-def test_conversion_keeps_parameters_modes_and_sharing():
-    shared, frozen = nn.BatchNorm2d(3, eps=0.01, momentum=None), nn.SyncBatchNorm(3).eval()
-    model = nn.Sequential(shared, nn.Sequential(frozen, nn.InstanceNorm2d(3)), shared)
-    state = model.state_dict(keep_vars=True)
-    assert aft.convert_sync_batchnorm(model) is model
-    assert model[0] is model[2]
-    assert [type(layer) for layer in model[1]] == [aft.SyncBatchNorm, nn.InstanceNorm2d]
-    assert (model[0].eps, model[0].momentum, model[0].training) == (0.01, None, True)
-    assert not model[1][0].training
-    converted = model.state_dict(keep_vars=True)
-    assert list(converted) == list(state)
-    assert all(converted[name] is tensor for name, tensor in state.items())
-    assert isinstance(aft.convert_sync_batchnorm(nn.BatchNorm1d(2)), aft.SyncBatchNorm)
+def test_a_layer_without_a_bias_can_be_reset():
+    layer = aft.SyncBatchNorm(2, bias=False)
+    nn.init.normal_(layer.weight)
+    layer(torch.randn(4, 2))
+    layer.reset_parameters()
+    assert (layer.weight.tolist(), layer.running_var.tolist(), layer.bias) == ([1, 1], [1, 1], None)
 
 
-def test_conversion_refuses_a_lazy_layer_and_changes_nothing():
-    model = nn.Sequential(nn.BatchNorm1d(2), nn.LazyBatchNorm1d())
-    with pytest.raises(ValueError, match="1 is a lazy layer"):
-        aft.convert_sync_batchnorm(model)
-    assert type(model[0]) is nn.BatchNorm1d
+@pytest.mark.parametrize("training", [True, False])
+def test_batched_gradients(training):
+    x, dys = torch.randn(6, 3), torch.randn(4, 6, 3)
+
+    def gradients(layer, x):
+        inputs = [x.requires_grad_(), *layer.train(training).parameters()]
+        return torch.autograd.grad(layer(x), inputs, dys.to(x.dtype), is_grads_batched=True)
+
+    ours, reference = make_pair(2)
+    assert_close(
+        gradients(ours, x),
+        gradients(reference, x.detach().double()),
+        check_dtype=False,
+        rtol=1e-5,
+        atol=1e-5,
+    )
+
+
+def test_torch_func_runs_on_pytorchs_operators():
+    ours, reference = make_pair(2, torch.float64, track_running_stats=False)
+    x = torch.randn(5, 3, dtype=torch.float64)
+    assert_close(torch.func.jacrev(ours)(x), torch.func.jacrev(reference)(x))

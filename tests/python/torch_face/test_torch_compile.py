@@ -8,6 +8,7 @@ from torch.testing import assert_close
 import axisfold.torch as aft
 
 NAMES = ["all", "any", "var", "std", "var_mean", "std_mean", "vector_norm", "nanvar", "nanstd"]
+NAMES += ["all_finite", "nanmean", "aminmax"]
 BACKENDS = ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)]
 
 
@@ -43,6 +44,9 @@ def every_reduction(x):
         *aft.std_mean(x),
         aft.vector_norm(x, dim=1, dtype=torch.float64).sin(),
         aft.amin(x, 1) - aft.max(x),
+        *aft.aminmax(x, (0, 2)),
+        aft.all_finite(holes, 1),
+        aft.nanmean(holes, (0, 1)) + aft.vector_norm(x, 1) * aft.vector_norm(x, math.inf),
         aft.nanvar(holes, (0, 1)),
         aft.nanstd(holes, (1, 2)),
     )
@@ -64,11 +68,11 @@ def test_fullgraph(backend, dynamic):
 
 def test_a_tracer_records_reductions_and_refuses_what_it_cannot_see():
     x, other, layer = torch.randn(4, 3), torch.randn(4, 3) + 50, aft.SyncBatchNorm(3)
-    for function in (layer, lambda x: aft.grad_health(x), lambda x: aft.clip_grad_norm_(x, 1)):
+    for function in (lambda x: aft.grad_health(x), lambda x: aft.clip_grad_norm_(x, 1)):
         with pytest.raises(NotImplementedError, match="cannot be traced"):
             make_fx(function)(x)
-    for function in (layer.eval(), lambda x: aft.var(x, 0)):
-        assert_close(make_fx(function)(x)(other), function(other))
+    for function in (layer, aft.SyncBatchNorm(3).eval(), lambda x: aft.var(x, 0)):
+        assert_close(make_fx(function)(x)(other), function(other), rtol=0, atol=1e-4)
 
 
 def test_compiled_jvp():

@@ -10,7 +10,7 @@ from torch_reference import theirs
 
 import axisfold.torch as aft
 
-NAMES = ["var", "std", "var_mean", "std_mean", "vector_norm", "nanvar", "nanstd"]
+NAMES = ["var", "std", "var_mean", "std_mean", "vector_norm", "nanvar", "nanstd", "nanmean"]
 CASES = [(name, torch.float64) for name in NAMES] + [(name, torch.cdouble) for name in NAMES[:5]]
 
 
@@ -26,7 +26,7 @@ def test_gradcheck_and_gradgradcheck(name, dtype, options):
     holes = torch.zeros(x.shape)
     if name.startswith("nan"):
         holes[0, 1, 0] = holes[1, 3, 1] = math.nan
-    if options.get("keepdim") and name != "vector_norm":
+    if options.get("keepdim") and name not in ("vector_norm", "nanmean"):
         options = options | {"correction": 0.5}
 
     def function(x):
@@ -84,6 +84,25 @@ def test_gradient_is_zero_at_a_zero_result(name):
     assert not gradient(function, x).any()
     assert not func.jvp(function, (x,), (torch.randn_like(x),))[1].any()
     assert func.hessian(lambda x: function(x).sum())(x[:, :3]).isfinite().all()
+
+
+@pytest.mark.parametrize("order", [1, math.inf])
+@pytest.mark.parametrize("dtype", [torch.float64, torch.cdouble])
+def test_derivatives_of_other_norms(order, dtype):
+    x = torch.randn(3, 4, dtype=dtype, requires_grad=True)
+    ours, pytorchs = (
+        partial(f, ord=order, dim=1) for f in (aft.vector_norm, theirs("vector_norm"))
+    )
+    assert gradcheck(ours, x, check_forward_ad=True, check_batched_grad=True)
+    assert gradgradcheck(ours, x)
+    ties = torch.tensor([[2, -2, 0, 1], [0, 0, 0, 0]], dtype=dtype)
+    assert_close(gradient(ours, ties), gradient(pytorchs, ties))
+    assert_close(func.vmap(partial(aft.vector_norm, ord=order))(x), pytorchs(x))
+
+
+def test_the_mean_of_nothing_but_nan_has_gradient_zero():
+    x = torch.tensor([[1, math.nan, 2], [math.nan] * 3])
+    assert gradient(partial(aft.nanmean, dim=1), x).tolist() == [[0.5, 0, 0.5], [0, 0, 0]]
 
 
 def test_gradient_is_right_beside_a_large_mean():

@@ -28,6 +28,19 @@ def test_results_are_pytorchs(name, dtype):
     assert getattr(aft, name[1:])(x) == getattr(torch, name[1:])(x)
 
 
+def test_aminmax_takes_several_dimensions_and_has_a_gradient():
+    x = torch.randn(3, 4, 5, dtype=torch.float64, requires_grad=True)
+    found = aft.aminmax(x, dim=(0, 2), keepdim=True)
+    assert_close((found.min, found.max), (x.amin((0, 2), True), x.amax((0, 2), True)))
+    assert gradcheck(partial(aft.aminmax, dim=(0, 2)), x, check_forward_ad=True)
+    out = torch.zeros(2, dtype=torch.float64)
+    with pytest.raises(RuntimeError, match="out has dtype"):
+        aft.aminmax(x.detach(), out=(out[0], torch.zeros(())))
+    assert not out.any()
+    aft.aminmax(x.detach(), out=tuple(out))
+    assert out.tolist() == [x.min(), x.max()]
+
+
 def test_a_lazily_negated_tensor_swaps_the_extremes():
     x = torch.tensor([1 + 2j, 3 + 5j]).conj().imag
     assert x.is_neg()

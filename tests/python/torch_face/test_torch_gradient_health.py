@@ -1,4 +1,5 @@
 import math
+import pickle
 import tracemalloc
 
 import pytest
@@ -136,3 +137,56 @@ def test_a_refusal_names_the_gradient_and_changes_none():
     assert parameters[0].grad.tolist() == [1] * 4
     with pytest.raises(TypeError, match="gradient loss must be a Tensor, not float"):
         aft.grad_health({"loss": 0.5})
+
+
+def test_each_gradients_own_norm_is_beside_the_tuple(model):
+    health = aft.grad_health(model)
+    wanted = {n: float(p.grad.norm()) for n, p in model.named_parameters() if p.grad is not None}
+    assert health.norms == pytest.approx(wanted)
+    assert len(health) == 3
+    assert pickle.loads(pickle.dumps(health)).norms == health.norms
+
+
+@pytest.mark.parametrize("alias", [lambda g: g, torch.Tensor.detach, lambda g: g.view(2, 1).T])
+def test_a_tied_gradient_counts_once_and_is_clipped_once(alias):
+    (first,) = parameters_with(torch.tensor([30.0, 40.0]))
+    second = nn.Parameter(alias(first.grad).clone())
+    second.grad = alias(first.grad)
+    health = aft.grad_health([first, second, first])
+    assert (health.total_norm, health.norms) == (50, {"0": 50, "1": 50, "2": 50})
+    assert aft.clip_grad_norm_([first, second, first], 5) == 50
+    assert_close(first.grad, torch.tensor([3.0, 4.0]))
+
+
+def test_different_gradients_at_one_address_are_not_tied():
+    square = torch.tensor([[0.0, 3], [4, 0]])
+    assert aft.grad_health([square[0], square[:, 0]]).total_norm == 5
+
+
+@pytest.mark.parametrize("max_norm", [-1, math.nan])
+def test_a_limit_below_zero_is_refused(max_norm):
+    (parameter,) = parameters_with(torch.ones(2))
+    with pytest.raises(ValueError, match=f"max_norm is {max_norm}"):
+        aft.clip_grad_norm_(parameter, max_norm)
+    assert parameter.grad.tolist() == [1, 1]
+
+
+def test_the_error_names_the_nonfinite_gradient(model):
+    model[1].bias.grad[0] = math.nan
+    for source, name in (
+        (model, "1.bias"),
+        (model.named_parameters(), "1.bias"),
+        (model.parameters(), 3),
+    ):
+        with pytest.raises(RuntimeError, match=rf"is in gradient {name} of shape \(2,\)\. "):
+            aft.clip_grad_norm_(source, 1, error_if_nonfinite=True)
+
+
+def test_a_gradient_whose_storage_was_freed_is_refused():
+    whole = torch.ones(10)
+    part = whole[4:]
+    whole.untyped_storage().resize_(0)
+    with pytest.raises(NotImplementedError, match="gradient 0 has no memory"):
+        aft.grad_health([part])
+    with pytest.raises(NotImplementedError, match="no memory"):
+        aft.var(part)

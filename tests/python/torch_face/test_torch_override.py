@@ -1,7 +1,9 @@
 import gc
 import math
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -18,8 +20,19 @@ def is_overridden():
 
 @pytest.fixture
 def engine_calls(monkeypatch):
-    calls, compute = [], _override.compute
-    monkeypatch.setattr(_override, "compute", lambda r, x: calls.append(r.name) or compute(r, x))
+    """The names of the calls that reached our kernels, and were not handed back to PyTorch's."""
+    calls, native_kernel, get_kernel = [], _override.native_kernel, torch.library.get_kernel
+
+    def ours(name, otherwise):
+        kernel = native_kernel(name, otherwise)
+        return lambda *args, **kwargs: calls.append(name) or kernel(*args, **kwargs)
+
+    def theirs(*key):
+        call = get_kernel(*key).call_boxed
+        return SimpleNamespace(call_boxed=lambda *a, **k: calls.pop() and call(*a, **k))
+
+    monkeypatch.setattr(_override, "native_kernel", ours)
+    monkeypatch.setattr(torch.library, "get_kernel", theirs)
     return calls
 
 
@@ -39,6 +52,12 @@ def engine_calls(monkeypatch):
         ("std_mean", lambda x: torch.std_mean(x, ())),
         ("vector_norm", lambda x: torch.linalg.vector_norm(x, 2.0, 1, dtype=torch.float64)),
         ("vector_norm", lambda x: x.norm()),
+        ("vector_norm", lambda x: x.norm(1, 0)),
+        (
+            "vector_norm",
+            lambda x: torch.linalg.vector_norm(x.half(), math.inf, dtype=torch.float32),
+        ),
+        ("std", lambda x: x[:0].std(1)),
     ],
 )
 def test_covered_calls_reach_the_engine(engine_calls, name, call):
@@ -53,8 +72,8 @@ def test_covered_calls_reach_the_engine(engine_calls, name, call):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda x: torch.linalg.vector_norm(x, 1),
-        lambda x: torch.linalg.vector_norm(x, math.inf, dim=1, keepdim=True, dtype=torch.float64),
+        lambda x: torch.linalg.vector_norm(x, 3),
+        lambda x: torch.linalg.vector_norm(x, -math.inf, dim=1, keepdim=True, dtype=torch.float64),
         lambda x: torch.var(x, 0, out=torch.empty(4)),
         lambda x: torch.var(x.to("meta"), 0).shape,
         lambda x: torch.var(x.view(12, *[1] * 64)),
@@ -68,7 +87,38 @@ def test_other_calls_stay_with_pytorch(engine_calls, call):
     assert_close(found, call(x), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("call", [lambda x: x.long().var(), lambda x: x.all(5)])
+def test_usual_calls_run_no_python():
+    x, frames = torch.randn(3, 4), []
+    with aft.override():
+        sys.setprofile(lambda frame, event, _: event == "call" and frames.append(frame.f_code))
+        try:
+            x.all(1), x.any(), x.var(0), torch.std_mean(x, (0, 1), correction=0, keepdim=True)
+            torch.linalg.vector_norm(x, 1, -1, dtype=torch.float64)
+        finally:
+            sys.setprofile(None)
+    assert frames == []
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="PyTorch has dropped named tensors")
+@pytest.mark.filterwarnings("ignore:Named tensors")
+def test_named_tensors_keep_their_names():
+    x = torch.randn(3, 4, names=("rows", "columns"))
+    with aft.override():
+        found = x.var("columns"), x.std(0), *torch.var_mean(x, "rows", keepdim=True)
+    assert [each.names for each in found] == [("rows",), ("columns",), x.names, x.names]
+    assert_close(found[0].rename(None), x.rename(None).var(1))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.long().var(),
+        lambda x: x.all(5),
+        lambda x: x.var((0, -1)),
+        lambda x: x[:0].norm(math.inf),
+        lambda x: torch.linalg.vector_norm(x, dtype=torch.half),
+    ],
+)
 def test_errors_are_pytorchs(call):
     with pytest.raises((RuntimeError, IndexError)) as outside:
         call(torch.ones(3))

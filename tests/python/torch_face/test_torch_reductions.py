@@ -17,7 +17,7 @@ COMPLEX = [torch.complex64, torch.complex128]
 INTEGERS = [torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
 SPREADS = ["var", "std", "var_mean", "std_mean"]
 SHARED = ["all", "any", *SPREADS, "vector_norm"]
-EVERY = [*SHARED, "nanvar", "nanstd"]
+EVERY = [*SHARED, "nanvar", "nanstd", "nanmean", "all_finite"]
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*degrees of freedom")
 
@@ -34,7 +34,7 @@ def to_numpy(tensor):
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
-@pytest.mark.parametrize("name", ["var", "std", "nanvar", "nanstd", "vector_norm"])
+@pytest.mark.parametrize("name", ["var", "std", "nanvar", "nanstd", "nanmean", "vector_norm"])
 def test_results_meet_the_contract_on_any_layout(name, dtype):
     base = (torch.randn(4, 6, 5) + 100).to(dtype)
     if name.startswith("nan"):
@@ -44,7 +44,9 @@ def test_results_meet_the_contract_on_any_layout(name, dtype):
         found = getattr(aft, name)(x, dim=dim)
         assert found.is_contiguous()
         op = name.removeprefix("vector_")
-        assert_contract(op, to_numpy(found), to_numpy(x), dim, correction=int(op != "norm"))
+        assert_contract(
+            op, to_numpy(found), to_numpy(x), dim, correction=int(op not in ("norm", "nanmean"))
+        )
 
 
 @pytest.mark.parametrize("name", SHARED)
@@ -73,6 +75,33 @@ def test_every_spelling_of_the_correction(name):
 def test_every_name_for_the_tensor(name):
     for keyword in ("input", "x", "a"):
         assert_as_torch(name, **{keyword: torch.randn(3, 4)}, axis=1)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS + FLOATS + COMPLEX)
+def test_all_finite(dtype):
+    x = torch.ones(3, 40, dtype=dtype)
+    if dtype.is_floating_point or dtype.is_complex:
+        x[0, 37], x[2, 5] = math.nan, complex(0, math.inf) if dtype.is_complex else -math.inf
+    for dim in [None, 0, 1, (0, 1), ()]:
+        assert_close(aft.all_finite(x, dim, True), x.isfinite().all(dim, True))
+
+
+@pytest.mark.parametrize("order", [1, math.inf])
+@pytest.mark.parametrize("dtype", FLOATS + COMPLEX)
+def test_other_orders_of_the_norm(order, dtype):
+    x = torch.randn(5, 6, 7).to(dtype) * (1 + 2j if dtype.is_complex else 1)
+    x[1, 2, 3] = math.nan
+    for dim in [None, 0, (0, 2)]:
+        assert_as_torch("vector_norm", x, order, dim)
+
+
+def test_nanmean_converts_first():
+    x = torch.tensor([[1, math.nan, 2], [math.nan] * 3]).half()
+    assert_close(
+        aft.nanmean(x, 1, dtype=torch.float64),
+        torch.nanmean(x, 1, dtype=torch.float64),
+        equal_nan=True,
+    )
 
 
 def test_the_order_may_be_any_kind_of_number():
@@ -160,12 +189,8 @@ def test_out_is_filled_resized_and_may_be_wider():
 
 
 @pytest.mark.parametrize("name", EVERY)
-def test_other_devices_and_layouts_are_refused_by_name(name):
+def test_other_layouts_are_refused_by_name(name):
     function = getattr(aft, name)
-    with pytest.raises(ValueError, match="on device meta"):
-        function(torch.ones(3, device="meta"))
-    with torch._subclasses.FakeTensorMode(), pytest.raises(ValueError, match="on device cuda:0"):
-        function(torch.empty(3, device="cuda:0"))
     with pytest.raises(NotImplementedError, match="sparse_coo"):
         function(torch.ones(3).to_sparse())
     with pytest.raises(TypeError, match="must be a Tensor, not ndarray"):
@@ -184,7 +209,9 @@ def test_other_devices_and_layouts_are_refused_by_name(name):
         (lambda x: aft.var(x, 0, True, correction=0), TypeError, "only one"),
         (lambda x: aft.var(x, 0, 2), TypeError, "unbiased must be a bool, not 2"),
         (lambda x: aft.var(x, correction=math.nan), ValueError, "not nan"),
-        (lambda x: aft.vector_norm(x, 1), NotImplementedError, "ord is 1"),
+        (lambda x: aft.vector_norm(x, 3), NotImplementedError, "ord is 3"),
+        (lambda x: aft.vector_norm(x[:0], math.inf), RuntimeError, "empty dimension"),
+        (lambda x: aft.var(x, out=torch.empty((), device="meta")), ValueError, "device meta"),
         (lambda x: aft.vector_norm(x, dtype=torch.half), RuntimeError, "narrowing"),
         (lambda x: aft.var(x, out=torch.empty(0).long()), RuntimeError, "out has dtype"),
         (lambda x: aft.var(x.requires_grad_(), out=torch.empty(())), RuntimeError, "autograd"),
@@ -209,3 +236,16 @@ def test_the_engine_follows_pytorchs_thread_count(run_python):
         print(af.get_num_threads())
     """
     assert run_python(program, OMP_NUM_THREADS="2") == "1"
+
+
+def test_the_face_survives_the_loss_of_a_private_name(run_python):
+    program = """
+        import warnings, torch, torch._dynamo, torch._functorch.utils
+        del torch._functorch.utils.enable_single_level_autograd_function
+        with warnings.catch_warnings(record=True) as caught:
+            import axisfold.torch as aft
+        x = torch.tensor([1.0, 3.0], requires_grad=True)
+        print("single_level" in str(caught[0].message), torch.autograd.grad(aft.var(x), x)[0].tolist())
+        print(float(aft.vector_norm(torch.tensor([3e200, 4e200], dtype=torch.float64))) < 6e200)
+    """
+    assert run_python(program).splitlines() == ["True [-2.0, 2.0]", "True"]

@@ -1,0 +1,34 @@
+#pragma once
+
+// PyTorch's tensors as views, through DLPack's table of C functions, and new tensors for results.
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+
+#include "axisfold/view.hpp"
+
+namespace axisfold::python {
+
+namespace nb = nanobind;
+
+/// Call once, before anything else here.
+void import_tensors();
+
+/// The stored values, without any lazy negation or conjugation. It is empty for what the engine
+/// cannot read: another device, layout or dtype, too many axes, or no memory of the tensor's own.
+std::optional<MutableView> try_tensor_view(nb::handle tensor);
+/// Throws in place of that.
+MutableView tensor_view(nb::handle tensor);
+
+bool is_lazily_signed(nb::handle tensor);
+/// Whether its axes have names, which PyTorch 2.10 offers and later versions may not.
+bool has_named_axes(nb::handle tensor);
+
+/// From a `torch.dtype`.
+std::optional<DType> try_tensor_dtype(nb::handle dtype);
+
+/// Row-major, on the CPU, in PyTorch's own memory.
+nb::object new_tensor(const Dims& shape, DType dtype);
+
+}  // namespace axisfold::python

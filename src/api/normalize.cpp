@@ -1,0 +1,91 @@
+#include "api/normalize.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "api/batch_norm.hpp"
+#include "axisfold/reductions.hpp"
+#include "core/checks.hpp"
+
+namespace axisfold::api {
+namespace {
+
+/// A sum over no axes copies between any dtypes and layouts.
+void copy_converted(const View& from, const MutableView& to) {
+  sum(from, to, {.axes = Axes::none()});
+}
+
+std::vector<double> channel_values(std::string_view name, const View& view, std::int64_t channels) {
+  core::check_shape(name, view.shape(), {channels});
+  std::vector<double> values(channels);
+  copy_converted(view, values);
+  return values;
+}
+
+}  // namespace
+
+Normalization::Normalization(const View& mean, const View& variance, double eps, const View* weight)
+    : mean_(channel_values("mean", mean, mean.size())),
+      invstd_(channel_values("variance", variance, channels())),
+      scale_(weight != nullptr ? channel_values("weight", *weight, channels())
+                               : std::vector<double>(channels(), 1)) {
+  for (std::int64_t c = 0; c < channels(); ++c) {
+    invstd_[c] = 1 / std::sqrt(invstd_[c] + eps);
+    scale_[c] *= invstd_[c];
+  }
+}
+
+void Normalization::forward(const View& x, const View* bias, const MutableView& y) const {
+  map(x, nullptr, scale_,
+      bias != nullptr ? channel_values("bias", *bias, channels()) : std::vector<double>(channels()),
+      y);
+}
+
+void Normalization::parameter_gradients(const View& x, const View& dy, const MutableView& dweight,
+                                        const MutableView& dbias) const {
+  std::vector<double> dots(channels());
+  batch_norm_gradient_sums(dy, x, mean_, dbias, dots);
+  for (std::int64_t c = 0; c < channels(); ++c) dots[c] *= invstd_[c];
+  copy_converted(dots, dweight);
+}
+
+void Normalization::input_gradient(const View& x, const View& dy, const View& dweight,
+                                   const View& dbias, std::int64_t count,
+                                   const MutableView& dx) const {
+  std::vector<double> slope = channel_values("the weight's gradient", dweight, channels());
+  std::vector<double> shift = channel_values("the bias's gradient", dbias, channels());
+  const auto divisor = static_cast<double>(-std::max<std::int64_t>(count, 1));
+  for (std::int64_t c = 0; c < channels(); ++c) {
+    slope[c] = slope[c] / divisor * invstd_[c];
+    shift[c] /= divisor;
+  }
+  map(x, &dy, slope, shift, dx);
+}
+
+void Normalization::map(const View& x, const View* dy, const std::vector<double>& slope,
+                        const std::vector<double>& shift, const MutableView& out) const {
+  const auto run_in = [&]<class Lane>(Lane /*type*/) {
+    const std::int64_t size = channels();
+    std::vector<Lane> table(4 * size);
+    for (std::int64_t c = 0; c < size; ++c) {
+      table[c] = static_cast<Lane>(mean_[c]);
+      table[size + c] = static_cast<Lane>(slope[c]);
+      // What rounding takes from the mean goes into the shift, so a large mean costs no accuracy.
+      table[2 * size + c] = static_cast<Lane>(shift[c] + (table[c] - mean_[c]) * slope[c]);
+      table[3 * size + c] = static_cast<Lane>(scale_[c]);
+    }
+    batch_norm_affine(x, dy, {table, {4, size}}, out);
+  };
+  x.dtype() == DType::float64 ? run_in(double{}) : run_in(float{});
+}
+
+void update_running(const MutableView& running, const View& value, double factor, double share) {
+  std::vector<double> next = channel_values("a running statistic", running, value.size());
+  const std::vector<double> values = channel_values("a statistic", value, value.size());
+  for (std::size_t c = 0; c < next.size(); ++c) {
+    next[c] = (1 - share) * next[c] + share * (values[c] * factor);
+  }
+  copy_converted(next, running);
+}
+
+}  // namespace axisfold::api

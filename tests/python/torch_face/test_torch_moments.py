@@ -1,0 +1,37 @@
+import math
+import pickle
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+import axisfold.torch as aft
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.uint8])
+def test_batches_add_up_to_the_whole(dtype):
+    x = (torch.rand(9, 3, 4) * 200).to(dtype).requires_grad_(dtype.is_floating_point)
+    moments, other = aft.Moments((0, 2)).update(x[:2]), aft.Moments((0, 2)).update(x[2:].transpose(0, 2))
+    moments = pickle.loads(pickle.dumps(moments.merge(other)))
+    whole = x.detach().double()
+    assert moments.count.tolist() == [36] * 3
+    assert_close(moments.mean(), whole.mean((0, 2)))
+    assert_close((moments.var(), moments.std(0)), (whole.var((0, 2)), whole.std((0, 2), False)))
+
+
+def test_masks_weights_gaps_and_lazy_negation():
+    x = torch.complex(torch.zeros(4), torch.tensor([2, math.nan, 6, 99])).conj().imag
+    moments = aft.Moments(skip_nan=True).update(
+        x, where=x != -99, weights=torch.tensor([1, 5, 3, 7])
+    )
+    found = moments.count, moments.weight, moments.mean(), moments.var(0)
+    assert [each.item() for each in found] == [2, 4, -5, 3]
+
+
+def test_a_refusal_changes_nothing():
+    moments = aft.Moments().update(torch.ones(2))
+    with pytest.raises(ValueError, match="batch is a meta or fake tensor"):
+        moments.update(torch.ones(2, device="meta"))
+    with pytest.raises(TypeError, match="weights must be a Tensor"):
+        moments.update(torch.ones(2), weights=[1, 2])
+    assert moments.count == 2
