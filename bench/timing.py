@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, TypeVar
 
 from contenders import PEERS, Array, Call
 from workloads import Workload
@@ -18,6 +18,8 @@ ROUNDS = 21
 ROUND_SECONDS = 0.008
 # A peer this many times slower than the best peer decides nothing, and stops after 3 rounds.
 FAR_BEHIND = 4
+
+_Arena = TypeVar("_Arena", bound="Arena")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Arena:
             theirs.close()
             self._workers[name] = process, ours
 
-    def __enter__(self) -> "Arena":
+    def __enter__(self: _Arena) -> _Arena:
         return self
 
     def __exit__(self, *_: object) -> None:

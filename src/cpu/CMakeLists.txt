@@ -47,12 +47,12 @@ foreach(target IN LISTS axisfold_targets)
 endforeach()
 
 add_library(axisfold_cpu STATIC
-  affine.cpp bit_range.cpp driver.cpp gather_stats.cpp kernel.cpp plan.cpp rescale.cpp
-  states.cpp target.cpp
+  affine.cpp bit_range.cpp driver.cpp gather_stats.cpp kernel.cpp line_plan.cpp plan.cpp
+  rescale.cpp states.cpp target.cpp
   schedule/rounds.cpp schedule/schedule.cpp
   threads/count.cpp threads/pool.cpp threads/process.cpp threads/threads.cpp
-  walk/boxes.cpp
-  walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp walk/tile.cpp walk/transfer.cpp walk/walk.cpp
+  walk/box_tile.cpp walk/boxes.cpp walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp
+  walk/transfer.cpp walk/walk.cpp
   ${driver_sources} ${objects})
 set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

@@ -180,6 +180,11 @@ struct Kernel {
   Finisher<Scanned> (*finisher)(Statistic statistic, DType wanted);
   /// Scans and finishes at once (loops/short_columns.hpp). Null if the kernel has no such way.
   bool (*short_columns)(const Lines& lines, Statistic statistic, std::byte* to);
+
+  /// The bytes that could be read in the time that it takes for one element.
+  [[nodiscard]] int64_t work_bytes() const {
+    return is_light ? size_of(inputs[0].source) : lane_bytes;
+  }
 };
 
 /// A further input that no fold reads. It is staged beside one that they do, and changes that in

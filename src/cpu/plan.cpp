@@ -2,6 +2,7 @@
 
 #include "cpu/driver.hpp"
 #include "cpu/float_environment.hpp"
+#include "cpu/line_plan.hpp"
 #include "cpu/threads/threads.hpp"
 #include "cpu/walk/transfer.hpp"
 
@@ -88,7 +89,8 @@ std::string Plan::describe() const {
 
 const core::Backend& backend() {
   struct Cpu final : core::Backend {
-    const Plan& prepare(const core::Problem& problem, core::Arena& arena) const override {
+    const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena) const override {
+      if (const LinePlan* line = LinePlan::try_make(problem, arena)) return *line;
       return arena.make<Plan>(problem, arena);
     }
   };

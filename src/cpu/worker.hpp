@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "cpu/plan.hpp"
+#include "cpu/walk/box_tile.hpp"
 #include "cpu/walk/cursor.hpp"
-#include "cpu/walk/tile.hpp"
 
 namespace axisfold::cpu {
 
@@ -59,7 +59,7 @@ class Worker {
         return;
       }
       const TileCursor cursor(walk_, output_tile, term_tile);
-      Tile tile(walk_, cursor, run_.addresses, scratch_);
+      BoxTile tile(walk_, cursor, run_.addresses, scratch_);
       kernel_.scan(tile, work);
       kernel_.close({work, tile.terms()}, tile.outputs(), is_first ? states : newest);
       if (!is_first) algebra_.merge(states, newest, tile.outputs());
@@ -91,7 +91,7 @@ class Worker {
   }
 
   void reduce_lone(const TileCursor& cursor) const {
-    Tile tile(walk_, cursor, run_.addresses, scratch_);
+    BoxTile tile(walk_, cursor, run_.addresses, scratch_);
     if (run_.plan.tries_short_columns_ && write_result(cursor, 0, [&](std::byte* to) {
           return kernel_.short_columns(tile.lines({}, {}), walk_.statistics[0], to);
         })) {

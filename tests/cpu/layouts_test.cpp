@@ -10,6 +10,7 @@
 
 #include "api/state.hpp"
 #include "cpu/guarded_tensor.hpp"
+#include "cpu/line_plan.hpp"
 #include "cpu/plan.hpp"
 
 namespace axisfold::test {
@@ -207,11 +208,17 @@ class Case {
     }
   }
 
-  cpu::Loop run_plan() {
+  /// Returns the loop of the walk, if there was one.
+  std::optional<cpu::Loop> run_plan() {
     for (std::size_t i = 0; i < views_.size(); ++i) request_.tensors.outputs.at(i) = &views_[i];
     core::Arena arena(core::Arena::Lifetime::any);
     const core::Problem problem(request_);
     needs_terms_ = problem.signature().needs_selected_term();
+    if (const auto* line = one_in(2) ? cpu::LinePlan::try_make(problem, arena) : nullptr) {
+      line->run(core::addresses_of(request_.tensors), arena);
+      description_ = "as one line";
+      return std::nullopt;
+    }
     const cpu::Plan plan(problem, arena, one_in(2) ? cpu::kTuning : tiny_tuning());
     plan.run(core::addresses_of(request_.tensors), arena);
     description_ = plan.describe();
@@ -322,7 +329,7 @@ class Layouts : public testing::TestWithParam<int> {};
 
 TEST_P(Layouts, AgreeWithIntegerArithmeticAndStayInBounds) {
   Random random(GetParam());
-  std::set<cpu::Loop> loops;
+  std::set<std::optional<cpu::Loop>> loops;
   for (const Op op : public_operators()) {
     for (int trial = 0; trial < 70; ++trial) {
       Case call(random, op, static_cast<DType>(GetParam()));
@@ -334,7 +341,7 @@ TEST_P(Layouts, AgreeWithIntegerArithmeticAndStayInBounds) {
       ASSERT_NO_FATAL_FAILURE(call.check());
     }
   }
-  EXPECT_EQ(loops.size(), 4U);
+  EXPECT_EQ(loops.size(), 5U);
 }
 
 INSTANTIATE_TEST_SUITE_P(EveryRealDType, Layouts, testing::Range(0, kRealDTypes),

@@ -87,7 +87,7 @@ def _unless_lone_layer(module: nn.Module) -> nn.Module:
     return copy.deepcopy(module, {id(each): each for each in own})
 
 
-def _synchronized_class(layer: Any, name: str) -> type[SyncBatchNorm]:
+def _synchronized_class(layer: Any, name: str) -> type:
     kind = f"{name} is a {type(layer).__name__}"
     if isinstance(layer, _LAZY_LAYERS):
         raise ValueError(f"{name} is a lazy layer with no size yet: run the model once first")

@@ -347,6 +347,8 @@ def _spread(
         if correction is not None:
             raise TypeError(f"got unbiased={unbiased} and correction={correction}: give only one")
         correction = int(unbiased)
+    if correction is None and keepdim is False:  # The dispatcher takes 3 us to match keywords.
+        return call(name, input, _listed(dim))
     return call(name, input, _listed(dim), correction=_number(correction), keepdim=keepdim)
 
 

@@ -1,7 +1,7 @@
 """Batch norm by the statistics of a whole group's batch, on the engine."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -59,7 +59,7 @@ def _packed(x: Tensor) -> Tensor:
 class AxisfoldSyncBatchNorm(torch.autograd.Function):
     """Normalizes a packed tensor."""
 
-    apply: ClassVar[Callable[..., Tensor]]
+    apply: Callable[..., Tensor]
 
     @staticmethod
     def forward(

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.library import Library
 
+from axisfold.torch import _named
 from axisfold.torch._kernels import compute, native_kernel
 from axisfold.torch._requests import parse
 
@@ -31,8 +32,8 @@ _OVERLOADS = {
 }
 
 _lock = threading.Lock()
-# One entry for each open context, all the same object: its kernels last as long as it does.
-_holders: list[Library] = []
+# One entry for each open context, all the same object, which undoes the override when it closes.
+_holders: list[contextlib.ExitStack] = []
 
 
 @contextlib.contextmanager
@@ -54,10 +55,19 @@ def override() -> Iterator[None]:
         yield
     finally:
         with _lock:
-            _holders.pop()
+            undo = _holders.pop()
+            if not _holders:
+                undo.close()
 
 
-def _install() -> Library:
+def _install() -> contextlib.ExitStack:
+    undo, kept = contextlib.ExitStack(), [_replace_kernels()]
+    undo.callback(kept.clear)  # The kernels last as long as their library does.
+    _named.allow_names(undo)
+    return undo
+
+
+def _replace_kernels() -> Library:
     library = Library("aten", "IMPL")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
@@ -72,7 +82,6 @@ def _unusual(name: str, original: Any, x: Tensor, *args: Any, **kwargs: Any) -> 
         request = parse(name, x, *args, **kwargs)
     except (IndexError, RuntimeError, ValueError):
         request = None  # PyTorch computes what we do not cover, and words the errors itself.
-    # Its kernels also work out the names of a result's axes, in the versions that have those.
-    if request is None or any(getattr(x, "names", ())):
+    if request is None:
         return original.call_boxed(torch.DispatchKeySet(torch.DispatchKey.CPU), x, *args, **kwargs)
     return compute(request, x)

@@ -47,7 +47,7 @@ def _variance(request: Request, x: Tensor) -> Tensor:
     freedom = count - request.correction
     is_defined = (count > 0) & (freedom > 0)
     variance = torch.where(is_defined, squares / torch.where(is_defined, freedom, 1), torch.nan)
-    return variance if request.keepdim else variance.squeeze(request.axes)
+    return variance.reshape(request.shape(x, request.keepdim))
 
 
 def _deviation(request: Request, x: Tensor) -> Tensor:

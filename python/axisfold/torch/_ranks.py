@@ -6,7 +6,7 @@ arrive at the same bits, as long as their CPUs all have, or all lack, a fused mu
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import torch
 import torch.distributed as dist
@@ -67,7 +67,7 @@ def total(values: Tensor, group: Group) -> Tensor:
 
 
 class _GroupTotal(torch.autograd.Function):
-    apply: ClassVar[Callable[..., Tensor]]
+    apply: Callable[..., Tensor]
 
     @staticmethod
     def forward(ctx: Any, values: Tensor, group: Group) -> Tensor:

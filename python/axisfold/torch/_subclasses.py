@@ -88,27 +88,27 @@ class _Synchronized:
         return new_layer, (self.own_class, self.was_probed), self.__getstate__()
 
 
-def own_class(layer: nn.Module) -> type[nn.Module]:
+def own_class(layer: nn.Module) -> type:
     return layer.own_class if isinstance(layer, _Synchronized) else type(layer)
 
 
-def synchronized_class(layer: nn.Module, description: str) -> Any:
+def synchronized_class(layer: nn.Module, description: str) -> type:
     mixes_samples = _mixes_samples(layer)
     if mixes_samples:
         raise NotImplementedError(
             f"{description} whose forward takes statistics of the batch without batch_norm, so it "
             "cannot be synchronized"
         )
-    return _class_for(type(layer), mixes_samples is not None)
+    return _class_for(own_class(layer), mixes_samples is not None)
 
 
-def new_layer(own: type[nn.Module], was_probed: bool) -> Any:
+def new_layer(own: type, was_probed: bool) -> Any:
     """Pickles name this function."""
     return object.__new__(_class_for(own, was_probed))
 
 
 @functools.cache
-def _class_for(own: type[nn.Module], was_probed: bool) -> type:
+def _class_for(own: type, was_probed: bool) -> type:
     facts = {"own_class": own, "was_probed": was_probed, "__module__": "axisfold.torch"}
     return type(f"Sync{own.__name__}", (_Synchronized, own, SyncBatchNorm), facts)
 

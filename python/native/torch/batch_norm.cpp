@@ -33,16 +33,14 @@ std::optional<View> optional_view(nb::handle tensor) {
 
 nb::tuple channel_moments(nb::handle tensor) {
   const View x = by_channel(tensor);
-  const nb::object mean = new_tensor({x.shape()[1]}, DType::float64);
-  const nb::object variance = new_tensor({x.shape()[1]}, DType::float64);
-  const MutableView means = tensor_view(mean);
-  const MutableView variances = tensor_view(variance);
+  const NewTensor mean = new_tensor({x.shape()[1]}, DType::float64);
+  const NewTensor variance = new_tensor({x.shape()[1]}, DType::float64);
   {
     const OnTorchThreads threads;
     const ReleaseIfLarge release(x.size());
-    var_mean(x, variances, means, {.axes = {0, 2}});
+    var_mean(x, variance.view, mean.view, {.axes = {0, 2}});
   }
-  return nb::make_tuple(mean, variance);
+  return nb::make_tuple(mean.object, variance.object);
 }
 
 void make_normalization(api::Normalization* place, nb::handle mean, nb::handle variance, double eps,
@@ -67,16 +65,14 @@ nb::tuple parameter_gradients(const api::Normalization& normalization, nb::handl
                               nb::handle dy) {
   const View input = by_channel(x);
   const View gradient = by_channel(dy);
-  const nb::object dweight = new_tensor({input.shape()[1]}, DType::float64);
-  const nb::object dbias = new_tensor({input.shape()[1]}, DType::float64);
-  const MutableView dweights = tensor_view(dweight);
-  const MutableView dbiases = tensor_view(dbias);
+  const NewTensor dweight = new_tensor({input.shape()[1]}, DType::float64);
+  const NewTensor dbias = new_tensor({input.shape()[1]}, DType::float64);
   {
     const OnTorchThreads threads;
     const ReleaseIfLarge release(input.size());
-    normalization.parameter_gradients(input, gradient, dweights, dbiases);
+    normalization.parameter_gradients(input, gradient, dweight.view, dbias.view);
   }
-  return nb::make_tuple(dweight, dbias);
+  return nb::make_tuple(dweight.object, dbias.object);
 }
 
 void input_gradient(const api::Normalization& normalization, nb::handle x, nb::handle dy,

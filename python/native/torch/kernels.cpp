@@ -5,7 +5,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -19,9 +19,6 @@
 namespace axisfold::python {
 namespace {
 
-/// No operator of this face has more.
-constexpr int kMaxTensorResults = 2;
-
 /// With `wide`, the results are those that x would have in that dtype.
 nb::object reduce_tensor(core::Request request, std::optional<DType> wide) {
   const View& x = request.x();
@@ -29,19 +26,25 @@ nb::object reduce_tensor(core::Request request, std::optional<DType> wide) {
   const bool keeps_bytes =
       x.dtype() == DType::uint8 && (request.op == core::Op::all || request.op == core::Op::any);
   const Dims shape = core::output_shape(x.shape(), request.reduced, request.keepdims);
-  std::array<nb::object, kMaxTensorResults> tensors;
-  std::array<std::optional<MutableView>, kMaxTensorResults> outputs;
-  for (int i = 0; i < statistics.size(); ++i) {
+  const auto new_result = [&](int i) {
     const DType dtype = core::default_dtype(statistics[i], wide.value_or(x.dtype()));
-    tensors.at(i) = new_tensor(shape, keeps_bytes ? DType::uint8 : dtype);
-    request.tensors.outputs[i] = &outputs[i].emplace(tensor_view(tensors[i]));
-  }
-  {
+    return new_tensor(shape, keeps_bytes ? DType::uint8 : dtype);
+  };
+  const auto run = [&](const MutableView* first, const MutableView* second) {
+    request.tensors.outputs = {first, second};
     const OnTorchThreads threads;
     const ReleaseIfLarge release(x.size());
     api::reduce_into_new(request);
+  };
+  const NewTensor first = new_result(0);
+  if (statistics.size() == 1) {
+    run(&first.view, nullptr);
+    return first.object;
   }
-  return statistics.size() == 1 ? tensors[0] : nb::make_tuple(tensors[0], tensors[1]);
+  // No operator of this face has more.
+  const NewTensor second = new_result(1);
+  run(&first.view, &second.view);
+  return nb::make_tuple(first.object, second.object);
 }
 
 /// The arguments after the tensor. The dispatcher has checked their types, and leaves out those
@@ -105,7 +108,7 @@ nb::object reduce_if_usual(core::Op op, unsigned dtypes, const nb::args& args,
   const core::Operator& row = core::row_of(op);
   const std::optional<MutableView> stored = try_tensor_view(args[0]);
   if (!stored || stored->size() == 0 || stored->rank() == kMaxRank ||
-      (dtypes >> static_cast<int>(stored->dtype()) & 1) == 0 || has_named_axes(args[0]) ||
+      (dtypes >> static_cast<int>(stored->dtype()) & 1) == 0 ||
       (std::ranges::any_of(row.results, depends_on_signs) && is_lazily_signed(args[0]))) {
     return {};
   }

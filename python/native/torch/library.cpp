@@ -1,7 +1,6 @@
 #include "library.hpp"
 
 #include <dlfcn.h>
-#include <nanobind/nanobind.h>
 
 #include <atomic>
 #include <stdexcept>
@@ -11,18 +10,18 @@ namespace axisfold::python {
 namespace {
 
 template <class Function>
-bool look_up(Function*& function, const char* name) {
-  static void* const library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+bool look_up(Function*& function, const char* name, const char* file = "libtorch_cpu.so") {
+  void* const library = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
   function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
   return function != nullptr;
 }
 
 const TorchLibrary* load_torch_library() {
   static TorchLibrary library;
-  look_up(library.to_python, "torch_tensor_to_pyobject");
   const bool is_whole = look_up(library.get_num_threads, "torch_get_num_threads") &&
                         look_up(library.parallel_for, "torch_parallel_for") &&
                         look_up(library.empty_strided, "aoti_torch_empty_strided") &&
+                        look_up(library.get_data, "aoti_torch_get_data_ptr") &&
                         look_up(library.delete_tensor, "aoti_torch_delete_tensor_object");
   return is_whole ? &library : nullptr;
 }
@@ -45,6 +44,25 @@ const TorchLibrary& torch_library() {
   throw std::runtime_error(
       "axisfold.torch needs PyTorch 2.10 or later, and found no torch_parallel_for in "
       "libtorch_cpu");
+}
+
+PyObject* tensor_to_python(void* tensor) {
+  static const struct Conversions {
+    Conversions() {
+      // The stable interface has had one since PyTorch 2.14. The versions before that can no longer
+      // change, and export the function that it calls.
+      if (!look_up(stable, "torch_tensor_to_pyobject") &&
+          !look_up(earlier, "_Z16THPVariable_WrapRKN2at10TensorBaseE", "libtorch_python.so")) {
+        throw std::runtime_error("libtorch_cpu has no torch_tensor_to_pyobject");
+      }
+    }
+    std::int32_t (*stable)(void* tensor, void* type, void** object) = nullptr;
+    PyObject* (*earlier)(void* tensor) = nullptr;
+  } kConversions;
+  if (kConversions.earlier != nullptr) return kConversions.earlier(tensor);
+  void* object = nullptr;
+  return kConversions.stable(tensor, nullptr, &object) == 0 ? static_cast<PyObject*>(object)
+                                                            : nullptr;
 }
 
 std::int32_t torch_constant(const char* function) {

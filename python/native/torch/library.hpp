@@ -4,6 +4,8 @@
 // library that PyTorch has loaded, so one build serves every version, and neither links nor imports
 // it. Each returns 0 for success.
 
+#include <nanobind/nanobind.h>
+
 #include <cstdint>
 
 namespace axisfold::python {
@@ -17,15 +19,16 @@ struct TorchLibrary {
   std::int32_t (*empty_strided)(std::int64_t rank, const std::int64_t* shape,
                                 const std::int64_t* strides, std::int32_t dtype,
                                 std::int32_t device_type, std::int32_t device_index, void** tensor);
+  std::int32_t (*get_data)(void* tensor, void** data);
   std::int32_t (*delete_tensor)(void* tensor);
-  /// Null before PyTorch 2.14.
-  std::int32_t (*to_python)(void* tensor, void* type, void** object);
 };
 
 /// Null until PyTorch 2.10 or later has been imported.
 const TorchLibrary* find_torch_library();
 /// Throws in place of null.
 const TorchLibrary& torch_library();
+/// A new reference to the Python object of a tensor, or null.
+PyObject* tensor_to_python(void* tensor);
 /// The number that a function such as `aoti_torch_dtype_float32` returns.
 std::int32_t torch_constant(const char* function);
 

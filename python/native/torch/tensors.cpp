@@ -37,11 +37,9 @@ struct TensorFacts {
   const ExchangeTable* exchange;
   std::array<TensorType, kTensorTypes> types;
   std::int32_t cpu;
-  PyObject* empty;
   PyObject* storage_offset;
   PyObject* is_neg;
   PyObject* is_conj;
-  PyObject* has_names;  ///< Null where PyTorch has no named tensors.
 } tensor_facts;
 
 nb::dlpack::dtype_code dlpack_code(DType dtype) {
@@ -84,11 +82,9 @@ void import_tensors() {
                              dlpack_code(dtype)};
   }
   tensor_facts.cpu = torch_constant("aoti_torch_device_type_cpu");
-  tensor_facts.empty = keep(torch.attr("empty"));
   tensor_facts.storage_offset = keep(tensor.attr("storage_offset"));
   tensor_facts.is_neg = keep(tensor.attr("is_neg"));
   tensor_facts.is_conj = keep(tensor.attr("is_conj"));
-  if (nb::hasattr(tensor, "has_names")) tensor_facts.has_names = keep(tensor.attr("has_names"));
 }
 
 std::optional<MutableView> try_tensor_view(nb::handle tensor) {
@@ -128,11 +124,6 @@ bool is_lazily_signed(nb::handle tensor) {
          nb::cast<bool>(nb::handle(tensor_facts.is_conj)(tensor));
 }
 
-bool has_named_axes(nb::handle tensor) {
-  return tensor_facts.has_names != nullptr &&
-         nb::cast<bool>(nb::handle(tensor_facts.has_names)(tensor));
-}
-
 std::optional<DType> try_tensor_dtype(nb::handle dtype) {
   for (int i = 0; i < kTensorTypes; ++i) {
     if (dtype.ptr() == tensor_facts.types[i].object) return static_cast<DType>(i);
@@ -140,15 +131,9 @@ std::optional<DType> try_tensor_dtype(nb::handle dtype) {
   return std::nullopt;
 }
 
-nb::object new_tensor(const Dims& shape, DType dtype) {
+NewTensor new_tensor(const Dims& shape, DType dtype) {
   const TorchLibrary& library = torch_library();
   const TensorType& type = tensor_facts.types[static_cast<int>(dtype)];
-  if (library.to_python == nullptr) {
-    nb::list sizes;
-    for (const std::int64_t size : shape) sizes.append(size);
-    return nb::handle(tensor_facts.empty)(sizes, nb::arg("dtype") = nb::handle(type.object),
-                                          nb::arg("device") = "cpu");
-  }
   Dims strides = shape;
   std::int64_t stride = 1;
   for (int i = shape.size() - 1; i >= 0; stride *= std::max<std::int64_t>(shape[i--], 1)) {
@@ -160,11 +145,12 @@ nb::object new_tensor(const Dims& shape, DType dtype) {
     throw std::runtime_error("PyTorch could not allocate a result of shape " +
                              core::to_text(shape));
   }
-  void* object = nullptr;
-  const bool has_failed = library.to_python(tensor, nullptr, &object) != 0;
+  void* data = nullptr;
+  library.get_data(tensor, &data);
+  PyObject* const object = tensor_to_python(tensor);
   library.delete_tensor(tensor);
-  if (has_failed) throw std::bad_alloc();
-  return nb::steal(static_cast<PyObject*>(object));
+  if (object == nullptr) throw std::bad_alloc();
+  return {nb::steal(object), {data, dtype, shape}};
 }
 
 }  // namespace axisfold::python

@@ -22,13 +22,16 @@ std::optional<MutableView> try_tensor_view(nb::handle tensor);
 MutableView tensor_view(nb::handle tensor);
 
 bool is_lazily_signed(nb::handle tensor);
-/// Whether its axes have names, which PyTorch 2.10 offers and later versions may not.
-bool has_named_axes(nb::handle tensor);
 
 /// From a `torch.dtype`.
 std::optional<DType> try_tensor_dtype(nb::handle dtype);
 
+struct NewTensor {
+  nb::object object;
+  MutableView view;
+};
+
 /// Row-major, on the CPU, in PyTorch's own memory.
-nb::object new_tensor(const Dims& shape, DType dtype);
+NewTensor new_tensor(const Dims& shape, DType dtype);
 
 }  // namespace axisfold::python

@@ -75,6 +75,7 @@ HWY_INLINE void store_results(D d, int64_t count, std::byte* to, const Result& r
   for (int64_t i = 0; i < count; i += kLanes<D>) {
     store_as<To>(result(i), d, i < whole ? to + i * kSize : rest);
   }
+  if (count == 1) return static_cast<void>(std::memcpy(to, rest, kSize));
   if (whole != count) std::memcpy(to + whole * kSize, rest, (count - whole) * kSize);
 }
 

@@ -51,6 +51,14 @@ struct MagnitudeSum : KernelDefaults {
     }
   }
 
+  /// One addition to the sum in place of four, whose latency would set the pace.
+  template <class V>
+    requires kIsNarrow
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+    sums[0] = add_on_multiplier(sums[0], add_on_multiplier(hn::Abs(x[0]), hn::Abs(x[1])) +
+                                             add_on_multiplier(hn::Abs(x[2]), hn::Abs(x[3])));
+  }
+
   static void scan(Tile& tile, Planes work) { tile.fold(kFold<MagnitudeSum>, work, work); }
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
     const auto sums = load_pack<kSums>(Doubles(), work, lane);

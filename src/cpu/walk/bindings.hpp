@@ -15,11 +15,13 @@ struct Binding {
   DType lanes;  ///< What the kernel reads or writes. Equal to `dtype` where the bits can pass.
 
   /// A kernel that names an integer dtype takes the raw bits of any dtype of that size.
+  static DType lanes_for(DType dtype, DType kernels) {
+    return core::is_integer(kernels) && size_of(dtype) == size_of(kernels) ? dtype : kernels;
+  }
   template <class AnyView>
   static Binding of(int slot, const AnyView& view, DType kernels) {
     const DType dtype = core::real_part(view.dtype());
-    const bool bits_pass = core::is_integer(kernels) && size_of(dtype) == size_of(kernels);
-    return {slot, dtype, view.byte_order(), bits_pass ? dtype : kernels};
+    return {slot, dtype, view.byte_order(), lanes_for(dtype, kernels)};
   }
 
   [[nodiscard]] bool converts() const {

@@ -1,61 +1,47 @@
 #pragma once
 
-#include <array>
-
 #include "cpu/kernel.hpp"
 
 namespace axisfold::cpu {
-
-struct TileCursor;
-struct TileLayout;
-struct Walk;
 
 /// A box of the inputs, small enough for a kernel's error bounds, and ready to be read. A kernel
 /// sees only a list of outputs, each with `terms()` elements, whatever the layout.
 class Tile {
  public:
-  Tile(const Walk& walk, const TileCursor& cursor, const core::Addresses& addresses,
-       std::byte* scratch);
-
-  [[nodiscard]] int64_t outputs() const;
-  [[nodiscard]] int64_t terms() const;
-  [[nodiscard]] const Arguments& arguments() const;
+  [[nodiscard]] int64_t outputs() const { return facts_.outputs; }
+  [[nodiscard]] int64_t terms() const { return facts_.terms; }
+  [[nodiscard]] const Arguments& arguments() const { return facts_.arguments; }
   /// Whether the tile holds every term of its outputs, so that no state is made of its sums.
-  [[nodiscard]] bool is_lone() const;
+  [[nodiscard]] bool is_lone() const { return facts_.is_lone; }
   /// Whether this is among the operator's results.
-  [[nodiscard]] bool wants(Statistic statistic) const;
+  [[nodiscard]] bool wants(Statistic statistic) const { return facts_.statistics.has(statistic); }
 
   /// Runs `pass` over every element. `context` and `sums` have a lane for each output.
-  void fold(const Fold& pass, Planes context, Planes sums);
+  virtual void fold(const Fold& pass, Planes context, Planes sums) = 0;
   /// The same over the first few terms of each output. Returns false, having done nothing, where
   /// that would be no quicker.
-  bool fold_head(const Fold& pass, Planes context, Planes sums);
+  virtual bool fold_head(const Fold& pass, Planes context, Planes sums) = 0;
   /// Writes each output's first element of x, as a float32 or a float64.
-  void first(DType dtype, std::byte* to);
+  virtual void first(DType dtype, std::byte* to) = 0;
   /// Writes the mean that the caller gave for each output, as a double.
-  void mean(std::byte* doubles) const;
+  virtual void mean(std::byte* doubles) const = 0;
   /// For a kernel that reads `Role::position`.
-  [[nodiscard]] TilePositions positions() const;
+  [[nodiscard]] virtual TilePositions positions() const = 0;
 
-  /// Of the current band.
-  [[nodiscard]] Lines lines(Planes context, Planes sums) const;
+ protected:
+  struct Facts {
+    int64_t outputs;
+    int64_t terms;
+    const Arguments& arguments;
+    const core::Results& statistics;
+    bool is_lone;
+  };
+
+  explicit Tile(const Facts& facts) : facts_(facts) {}
+  ~Tile() = default;
 
  private:
-  [[nodiscard]] const std::byte* source(int slot) const;
-  /// Stages the inputs that need it.
-  void move_to_band(int64_t index);
-  void fold_bands(const Fold& pass, Planes context, Planes sums, int64_t bands);
-  void fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64_t bands);
-
-  const Walk& walk_;
-  const TileCursor& cursor_;
-  const TileLayout& layout_;
-  const core::Addresses& addresses_;
-  std::byte* const scratch_;
-  std::array<const std::byte*, kMaxInputs> data_;  ///< Where the loops read each input.
-  const TileLayout* band_ = nullptr;
-  int64_t band_index_ = -1;
-  bool has_been_read_ = false;
+  const Facts facts_;
 };
 
 }  // namespace axisfold::cpu

@@ -35,7 +35,7 @@ Demands demands_of(const Choice& choice, const Bindings& bindings, const Target&
   const Kernel& kernel = *choice.kernel;
   Demands demands;
   demands.input_count = bindings.input_count;
-  demands.work_bytes = kernel.is_light ? size_of(kernel.inputs[0].source) : kernel.lane_bytes;
+  demands.work_bytes = kernel.work_bytes();
   for (int i = 0; i < bindings.input_count; ++i) {
     const Binding& input = bindings.inputs[i];
     demands.inputs[i] = {.slot = input.slot,

@@ -50,14 +50,15 @@ class Ranks:
         """Each rank's `function(rank, *args)`, or None for a rank that has died."""
         for pipe in self.pipes:
             pipe.send_bytes(pickle.dumps((function, args)))
-        return [self._receive(pipe) for pipe in self.pipes]
+        # All are read first, so that a failure leaves no answer behind for the next test.
+        answers, failures = zip(*map(self._receive, self.pipes), strict=True)
+        assert not any(failures), next(filter(None, failures))
+        return list(answers)
 
     @staticmethod
     def _receive(pipe):
         assert pipe.poll(120), "a rank hangs"
         try:
-            answer, failure = pickle.loads(pipe.recv_bytes())
+            return pickle.loads(pipe.recv_bytes())
         except EOFError:
-            return None
-        assert failure is None, failure
-        return answer
+            return None, None

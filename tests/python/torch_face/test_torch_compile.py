@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
@@ -73,6 +74,16 @@ def test_a_tracer_records_reductions_and_refuses_what_it_cannot_see():
             make_fx(function)(x)
     for function in (layer, aft.SyncBatchNorm(3).eval(), lambda x: aft.var(x, 0)):
         assert_close(make_fx(function)(x)(other), function(other), rtol=0, atol=1e-4)
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_compiled_dual_numbers(backend):
+    def tangent(std, x):
+        with forward_ad.dual_level():
+            return forward_ad.unpack_dual(std(forward_ad.make_dual(x, x.cos()))).tangent
+
+    x = torch.randn(7)
+    assert_close(torch.compile(tangent, backend=backend)(aft.std, x), tangent(torch.std, x))
 
 
 def test_compiled_jvp():

@@ -126,9 +126,8 @@ def clip_under_fsdp(rank, model, x, order):
 @pytest.mark.parametrize("order", [2, 1, math.inf, -math.inf, 0])
 def test_fsdp_gradients_give_the_global_norm(pair, order):
     # The last layer has one row, so the second rank's shard of it is empty.
-    model = nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5), nn.Tanh(), nn.Linear(5, 1)).double()
+    model = nn.Sequential(nn.Linear(4, 5), nn.Tanh(), nn.BatchNorm1d(5), nn.Linear(5, 1)).double()
     x = torch.randn(8, 4, dtype=torch.float64)
-    model[0].bias.data.zero_()
     ranks = pair.run(clip_under_fsdp, aft.convert_sync_batchnorm(copy.deepcopy(model)), x, order)
     model(x).square().mean().backward()
     norms = {name: each.grad.norm().item() for name, each in model.named_parameters()}

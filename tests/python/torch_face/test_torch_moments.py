@@ -11,7 +11,10 @@ import axisfold.torch as aft
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.uint8])
 def test_batches_add_up_to_the_whole(dtype):
     x = (torch.rand(9, 3, 4) * 200).to(dtype).requires_grad_(dtype.is_floating_point)
-    moments, other = aft.Moments((0, 2)).update(x[:2]), aft.Moments((0, 2)).update(x[2:].transpose(0, 2))
+    moments, other = (
+        aft.Moments((0, 2)).update(x[:2]),
+        aft.Moments((0, 2)).update(x[2:].transpose(0, 2)),
+    )
     moments = pickle.loads(pickle.dumps(moments.merge(other)))
     whole = x.detach().double()
     assert moments.count.tolist() == [36] * 3

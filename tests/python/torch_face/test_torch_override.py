@@ -10,7 +10,7 @@ import torch
 from torch.testing import assert_close
 
 import axisfold.torch as aft
-from axisfold.torch import _override
+from axisfold.torch import _named, _override
 
 
 def is_overridden():
@@ -96,17 +96,38 @@ def test_usual_calls_run_no_python():
             torch.linalg.vector_norm(x, 1, -1, dtype=torch.float64)
         finally:
             sys.setprofile(None)
-    assert frames == []
+    # Where PyTorch has named tensors, its functions have a thin wrapper.
+    assert [code for code in frames if code.co_filename != _named.__file__] == []
 
 
 @pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="PyTorch has dropped named tensors")
 @pytest.mark.filterwarnings("ignore:Named tensors")
 def test_named_tensors_keep_their_names():
     x = torch.randn(3, 4, names=("rows", "columns"))
+
+    def results():
+        return (
+            x.var("columns"),
+            x.std(0, False, True),
+            *torch.var_mean(x, dim=["rows"]),
+            x.var(False),
+            x.all(),
+        )
+
+    original = torch.var, torch.Tensor.var
     with aft.override():
-        found = x.var("columns"), x.std(0), *torch.var_mean(x, "rows", keepdim=True)
-    assert [each.names for each in found] == [("rows",), ("columns",), x.names, x.names]
-    assert_close(found[0].rename(None), x.rename(None).var(1))
+        found = results()
+        assert (torch.var, torch.Tensor.var) == original
+        plain = x.rename(None)
+        compiled = torch.compile(
+            lambda x: torch.var(x, 0) + x.std(0), backend="eager", fullgraph=True
+        )
+        assert_close(compiled(plain), plain.var(0) + plain.std(0))
+    assert torch.var is original[0]
+    assert torch.Tensor.var is original[1]
+    for ours, theirs in zip(found, results(), strict=True):
+        assert ours.names == theirs.names
+        assert_close(ours.rename(None), theirs.rename(None))
 
 
 @pytest.mark.parametrize(

@@ -249,6 +249,7 @@ def test_the_digits_example_follows_a_single_process(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     print(done.stdout)
-    _, first, *_, last, gap = (line.split() for line in done.stdout.splitlines())
+    lines = (line.split() for line in done.stdout[done.stdout.index("step") :].splitlines())
+    _, first, *_, last, gap = lines
     assert float(last[1]) < float(first[1]) / 3
     assert float(gap[-1]) < 1e-3

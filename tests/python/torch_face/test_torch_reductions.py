@@ -245,7 +245,8 @@ def test_the_face_survives_the_loss_of_a_private_name(run_python):
         with warnings.catch_warnings(record=True) as caught:
             import axisfold.torch as aft
         x = torch.tensor([1.0, 3.0], requires_grad=True)
-        print("single_level" in str(caught[0].message), torch.autograd.grad(aft.var(x), x)[0].tolist())
+        aft.var(x).backward()
+        print("single_level" in str(caught[0].message), x.grad.tolist())
         print(float(aft.vector_norm(torch.tensor([3e200, 4e200], dtype=torch.float64))) < 6e200)
     """
     assert run_python(program).splitlines() == ["True [-2.0, 2.0]", "True"]

@@ -1,4 +1,4 @@
-#include "cpu/walk/tile.hpp"
+#include "cpu/walk/box_tile.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -29,9 +29,11 @@ int64_t bytes_between(const std::byte* from, const std::byte* to) {
 
 }  // namespace
 
-Tile::Tile(const Walk& walk, const TileCursor& cursor, const core::Addresses& addresses,
-           std::byte* scratch)
-    : walk_(walk),
+BoxTile::BoxTile(const Walk& walk, const TileCursor& cursor, const core::Addresses& addresses,
+                 std::byte* scratch)
+    : Tile({cursor.layout->outputs, cursor.layout->terms, walk.choice.arguments, walk.statistics,
+            walk.has_lone_tiles}),
+      walk_(walk),
       cursor_(cursor),
       layout_(*cursor.layout),
       addresses_(addresses),
@@ -39,7 +41,7 @@ Tile::Tile(const Walk& walk, const TileCursor& cursor, const core::Addresses& ad
   move_to_band(0);
 }
 
-void Tile::move_to_band(int64_t index) {
+void BoxTile::move_to_band(int64_t index) {
   if (index == band_index_) return;
   band_index_ = index;
   band_ = index + 1 < layout_.bands ? layout_.first_band : layout_.last_band;
@@ -59,24 +61,14 @@ void Tile::move_to_band(int64_t index) {
   }
 }
 
-int64_t Tile::outputs() const { return layout_.outputs; }
-
-int64_t Tile::terms() const { return layout_.terms; }
-
-const Arguments& Tile::arguments() const { return walk_.choice.arguments; }
-
-bool Tile::is_lone() const { return walk_.has_lone_tiles; }
-
-bool Tile::wants(Statistic statistic) const { return walk_.statistics.has(statistic); }
-
-TilePositions Tile::positions() const {
+TilePositions BoxTile::positions() const {
   const int slot = walk_.bindings.inputs[walk_.bindings.position_input].slot;
   TilePositions positions = layout_.positions;
   positions.first += cursor_.offset[slot];
   return positions;
 }
 
-const std::byte* Tile::source(int slot) const {
+const std::byte* BoxTile::source(int slot) const {
   const std::byte* start = addresses_[slot] + cursor_.offset[slot];
   if (band_index_ == 0) return start;
   const Schedule& schedule = walk_.schedule;
@@ -84,17 +76,17 @@ const std::byte* Tile::source(int slot) const {
          band_index_ * schedule.band * schedule.fused.storage[schedule.band_axis].stride[slot];
 }
 
-void Tile::first(DType dtype, std::byte* to) {
+void BoxTile::first(DType dtype, std::byte* to) {
   move_to_band(0);
   band_->first->gathering_as(dtype).gather(to, data_[0], walk_.scratch.spare.in(scratch_).base);
 }
 
-void Tile::mean(std::byte* doubles) const {
+void BoxTile::mean(std::byte* doubles) const {
   layout_.mean->gather(doubles, source(walk_.bindings.mean_per_output.slot),
                        walk_.scratch.spare.in(scratch_).base);
 }
 
-Lines Tile::lines(Planes context, Planes sums) const {
+Lines BoxTile::lines(Planes context, Planes sums) const {
   Lines lines;
   for (int i = 0; i < walk_.kernel.input_count; ++i) {
     const InputLayout& input = band_->inputs[i];
@@ -119,12 +111,12 @@ Lines Tile::lines(Planes context, Planes sums) const {
   return lines;
 }
 
-void Tile::fold(const Fold& pass, Planes context, Planes sums) {
+void BoxTile::fold(const Fold& pass, Planes context, Planes sums) {
   fold_bands(pass, context, sums, layout_.bands);
   has_been_read_ = true;
 }
 
-bool Tile::fold_head(const Fold& pass, Planes context, Planes sums) {
+bool BoxTile::fold_head(const Fold& pass, Planes context, Planes sums) {
   if (layout_.bands > 1) {
     fold_bands(pass, context, sums, 1);
     return true;
@@ -137,7 +129,7 @@ bool Tile::fold_head(const Fold& pass, Planes context, Planes sums) {
   return true;
 }
 
-void Tile::fold_bands(const Fold& pass, Planes context, Planes sums, int64_t bands) {
+void BoxTile::fold_bands(const Fold& pass, Planes context, Planes sums, int64_t bands) {
   if (walk_.schedule.loop == Loop::joined_rows) return fold_joined_rows(pass, context, sums, bands);
   for (int64_t band = 0; band < bands; ++band) {
     move_to_band(band);
@@ -145,7 +137,7 @@ void Tile::fold_bands(const Fold& pass, Planes context, Planes sums, int64_t ban
   }
 }
 
-void Tile::fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64_t bands) {
+void BoxTile::fold_joined_rows(const Fold& pass, Planes context, Planes sums, int64_t bands) {
   const JoinedRows& joined = layout_.joined;
   const Planes spread = walk_.scratch.joined_context.in(scratch_);
   for (int plane = 0; plane < pass.contexts; ++plane) {

@@ -1,0 +1,135 @@
+#include "cpu/line_plan.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "cpu/float_environment.hpp"
+#include "cpu/schedule/tuning.hpp"
+#include "cpu/walk/bindings.hpp"
+#include "cpu/walk/tile.hpp"
+
+namespace axisfold::cpu {
+namespace {
+
+/// The real elements of an x that is row-major and reduced as a whole. Otherwise 0.
+int64_t line_length(const core::Request& request) {
+  const View& x = request.x();
+  int64_t length = 1;
+  for (int axis = x.rank() - 1; axis >= 0; length *= x.shape()[axis--]) {
+    if (x.shape()[axis] == 1) continue;
+    if (!core::is_reduced(request.reduced, axis) ||
+        x.byte_strides()[axis] != length * size_of(x.dtype())) {
+      return 0;
+    }
+  }
+  return core::is_complex(x.dtype()) ? 2 * length : length;
+}
+
+}  // namespace
+
+class LinePlan::LineTile final : public Tile {
+ public:
+  LineTile(const LinePlan& plan, const std::byte* x)
+      : Tile({1, plan.length_, plan.choice_.arguments, plan.statistics_, true}),
+        plan_(plan),
+        x_(x) {}
+
+  void fold(const Fold& pass, Planes context, Planes sums) override {
+    fold_first(terms(), pass, context, sums);
+  }
+  bool fold_head(const Fold& pass, Planes context, Planes sums) override {
+    fold_first(std::min(terms(), Tuning::head_elements), pass, context, sums);
+    return true;
+  }
+  void first(DType dtype, std::byte* to) override {
+    if (dtype == plan_.dtype_) {
+      std::memcpy(to, x_, size_of(dtype));
+    } else {
+      plan_.target_.converter(dtype, plan_.dtype_)(to, x_, 1);
+    }
+  }
+  void mean(std::byte* /*doubles*/) const override { fail(); }
+  [[nodiscard]] TilePositions positions() const override { fail(); }
+
+ private:
+  [[noreturn]] static void fail() { throw std::logic_error("axisfold: a line has only x"); }
+
+  void fold_first(int64_t length, const Fold& pass, Planes context, Planes sums) const {
+    static constexpr int64_t kNoOffset = 0;
+    Lines lines;
+    lines.input[0] = {x_, &kNoOffset, &kNoOffset, 0};
+    lines.groups = lines.rows = lines.rows_per_visit = 1;
+    lines.length = lines.lanes_per_group = length;
+    lines.context = context;
+    lines.sums = sums;
+    lines.fresh = true;
+    lines.arguments = &arguments();
+    lines.max_chain = plan_.choice_.kernel->max_chain;
+    lines.reads_neighbours = false;
+    pass.rows(lines);
+  }
+
+  const LinePlan& plan_;
+  const std::byte* const x_;
+};
+
+const LinePlan* LinePlan::try_make(const core::Problem& problem, core::Arena& arena) {
+  const auto is_native = [](const auto* view) {
+    return view == nullptr || view->byte_order() == std::endian::native;
+  };
+  const int64_t length = line_length(problem.request());
+  if (length == 0 || length > kTuning.min_task_work || problem.first_output_slot() != 1 ||
+      !is_native(&problem.x()) || !std::ranges::all_of(problem.tensors().outputs, is_native)) {
+    return nullptr;
+  }
+  auto& plan = arena.make<LinePlan>(problem, active_target(), length);
+  if (!plan.has_suitable_kernel()) return nullptr;
+  if (problem.signature().destination == core::Destination::outputs) plan.choose_finishers(problem);
+  return &plan;
+}
+
+LinePlan::LinePlan(const core::Problem& problem, const Target& target, int64_t length)
+    : target_(target),
+      choice_(target.choose(problem.signature())),
+      statistics_(problem.signature().row().results),
+      dtype_(problem.signature().x()),
+      length_(length) {}
+
+bool LinePlan::has_suitable_kernel() const {
+  const Kernel& kernel = *choice_.kernel;
+  return kernel.input_count == 1 && choice_.screen_count == 0 && !choice_.needs_states &&
+         kernel.finisher != nullptr && length_ <= kernel.max_terms &&
+         length_ * kernel.work_bytes() <= kTuning.min_task_work &&
+         Binding::lanes_for(dtype_, kernel.inputs[0].source) == dtype_;
+}
+
+void LinePlan::choose_finishers(const core::Problem& problem) {
+  for (int i = 0; i < statistics_.size(); ++i) {
+    const DType dtype = problem.tensors().outputs[i]->dtype();
+    results_[i] = {choice_.kernel->finisher(statistics_[i], dtype), dtype};
+  }
+}
+
+void LinePlan::run(const core::Addresses& addresses, core::Arena& scratch) const {
+  const Kernel& kernel = *choice_.kernel;
+  constexpr int64_t kPitch = Planes::pitch_for(sizeof(double));
+  const Planes work{scratch.take_bytes((kernel.work_planes + 1) * kPitch), kPitch};
+  const DefaultFloatEnvironment environment;
+  LineTile tile(*this, addresses[0]);
+  kernel.scan(tile, work);
+  for (int i = 0; i < statistics_.size(); ++i) {
+    const auto& [finisher, dtype] = results_[i];
+    const bool converts = Binding::lanes_for(dtype, finisher.dtype) != dtype;
+    std::byte* const lane = converts ? work.at(kernel.work_planes) : addresses[1 + i];
+    finisher.run({work, length_}, 1, choice_.arguments, lane);
+    if (converts) target_.converter(dtype, finisher.dtype)(addresses[1 + i], lane, 1);
+  }
+}
+
+std::string LinePlan::describe() const {
+  const std::string length = std::to_string(length_);
+  return "shape: reduce " + length + "\nloop: rows, in place\ntile: " + length +
+         "\ntasks: 1\ntarget: " + std::string(target_.name);
+}
+
+}  // namespace axisfold::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "core/backend.hpp"
+#include "cpu/target.hpp"
+
+namespace axisfold::cpu {
+
+/// A small, dense x on its own, reduced to one output. That is a single line, which needs no
+/// schedule and no layout: those would take most of such a call's time.
+class LinePlan final : public core::Prepared {
+ public:
+  /// Null for any other problem.
+  static const LinePlan* try_make(const core::Problem& problem, core::Arena& arena);
+
+  LinePlan(const core::Problem& problem, const Target& target, int64_t length);
+
+  void run(const core::Addresses& addresses, core::Arena& scratch) const override;
+  [[nodiscard]] std::string describe() const override;
+
+ private:
+  class LineTile;
+
+  struct Result {
+    Finisher<Scanned> finisher;
+    DType dtype;
+  };
+
+  [[nodiscard]] bool has_suitable_kernel() const;
+  void choose_finishers(const core::Problem& problem);
+
+  const Target& target_;
+  const Choice choice_;
+  const core::Results& statistics_;
+  const DType dtype_;
+  const int64_t length_;
+  std::array<Result, kMaxResults> results_;
+};
+
+}  // namespace axisfold::cpu
