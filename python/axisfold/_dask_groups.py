@@ -112,7 +112,7 @@ def _check_block_can_be_allocated(
     x: da.Array, axes: tuple[int, ...], groups: int, dtype: np.dtype[Any]
 ) -> None:
     """A block of the result holds every group. Memory that is never touched costs nothing."""
-    shape = (*(size for a, size in enumerate(x.chunksize) if a not in axes), groups)
+    shape = (*(int(size) for a, size in enumerate(x.chunksize) if a not in axes), groups)
     try:
         np.empty(shape, dtype)
     except (MemoryError, ValueError):

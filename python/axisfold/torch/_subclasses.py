@@ -145,7 +145,7 @@ def _stand_in(module: nn.Module) -> nn.Module:
         dtype = torch.float32 if like.is_floating_point() else like.dtype
         return torch.ones(like.shape, dtype=dtype, device="cpu")
 
-    twin = object.__new__(own_class(module))
+    twin: nn.Module = object.__new__(own_class(module))
     vars(twin).update(vars(module))
     nn.Module.__init__(twin)
     for name, parameter in module.named_parameters(recurse=False, remove_duplicate=False):
