@@ -1,0 +1,288 @@
+"""The object that `.af` gives."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import xarray as xr
+from numpy.typing import ArrayLike
+from xarray.groupers import BinGrouper, Grouper, Resampler, TimeResampler
+
+import axisfold as af
+from axisfold.xarray._coarsen import Coarsen
+from axisfold.xarray._groups import GroupBy
+from axisfold.xarray._labels import (
+    Dims,
+    Labelled,
+    check_plain,
+    is_number,
+    listed,
+    with_variables,
+)
+from axisfold.xarray._methods import OverDims
+from axisfold.xarray._partition import rules_of
+from axisfold.xarray._reduce import (
+    label_of_extreme,
+    positions,
+    quantile,
+    reduce,
+    reduce_to_several,
+)
+from axisfold.xarray._rolling import Rolling
+from axisfold.xarray._statistics import Axis, Method, Statistic
+from axisfold.xarray._weighted import Weighted
+
+
+class Accessor(OverDims[Labelled]):
+    """xarray's statistics with axisfold's arithmetic. The methods take xarray's arguments."""
+
+    def __init__(self, obj: Labelled) -> None:
+        self._obj: Labelled = obj
+
+    def _reduce(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled:
+        return reduce(self._obj, statistic, dim, keep_attrs, statistic.is_arithmetic)
+
+    def quantile(
+        self,
+        q: ArrayLike,
+        dim: Dims = None,
+        *,
+        method: Method = "linear",
+        numeric_only: bool = False,
+        keep_attrs: bool | None = None,
+        skipna: bool | None = None,
+    ) -> Labelled:
+        """The exact quantiles `q`."""
+        return quantile(self._obj, q, dim, method, keep_attrs, skipna, numeric_only)
+
+    def argmin(
+        self, dim: Dims = None, *, keep_attrs: bool | None = None, skipna: bool | None = None
+    ) -> Any:
+        """The index of the first least value. A sequence of dimensions gives a dict of them."""
+        return self._index(Statistic("argmin", skipna), dim, keep_attrs)
+
+    def argmax(
+        self, dim: Dims = None, *, keep_attrs: bool | None = None, skipna: bool | None = None
+    ) -> Any:
+        """The index of the first greatest value. A sequence of dimensions gives a dict of them."""
+        return self._index(Statistic("argmax", skipna), dim, keep_attrs)
+
+    def _index(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
+        if dim is not ... and (isinstance(dim, str) or not isinstance(dim, Sequence)):
+            return self._reduce(statistic, dim, keep_attrs)
+        if isinstance(self._obj, xr.Dataset):
+            raise ValueError(f"dim is {dim!r}, but a Dataset's {statistic.name} takes one name")
+        return positions(self._obj, statistic, listed(dim, self._obj.dims), keep_attrs)
+
+    def idxmin(
+        self,
+        dim: Hashable | None = None,
+        *,
+        skipna: bool | None = None,
+        fill_value: Any = None,
+        keep_attrs: bool | None = None,
+    ) -> Labelled:
+        """The coordinate of the first least value. Without one, `fill_value` or a missing value."""
+        return self._label(Statistic("argmin", skipna), dim, fill_value, keep_attrs)
+
+    def idxmax(
+        self,
+        dim: Hashable | None = None,
+        *,
+        skipna: bool | None = None,
+        fill_value: Any = None,
+        keep_attrs: bool | None = None,
+    ) -> Labelled:
+        """The coordinate of the first greatest value. See `idxmin`."""
+        return self._label(Statistic("argmax", skipna), dim, fill_value, keep_attrs)
+
+    def _label(self, statistic: Statistic, *arguments: Any) -> Labelled:
+        if isinstance(self._obj, xr.Dataset):
+            return self._obj.map(label_of_extreme, args=(statistic, *arguments))
+        return label_of_extreme(self._obj, statistic, *arguments)
+
+    # The statistics that xarray lacks. They leave out a Dataset's variables that are not numbers.
+
+    def allnan(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
+        """Whether every value is NaN."""
+        return self._one(af.allnan, dim, keep_attrs)
+
+    def anynan(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
+        """Whether some value is NaN."""
+        return self._one(af.anynan, dim, keep_attrs)
+
+    def all_finite(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
+        """Whether no value is NaN or infinite."""
+        return self._one(af.all_finite, dim, keep_attrs)
+
+    def all_between(
+        self, low: float, high: float, dim: Dims = None, *, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """Whether every value is from the number `low` to the number `high`. NaN fails."""
+        for name, bound in (("low", low), ("high", high)):
+            if (rank := xr.DataArray(bound).ndim) > 0:
+                raise TypeError(f"{name} has {rank} dimensions, but must be a number")
+        return self._one(lambda data, axis: af.all_between(data, low, high, axis), dim, keep_attrs)
+
+    def norm(
+        self,
+        dim: Dims = None,
+        *,
+        ord: float = 2,
+        skipna: bool | None = None,
+        keep_attrs: bool | None = None,
+    ) -> Labelled:
+        """The norm of the values as one vector. `ord` is 1, 2 or `inf`."""
+
+        def norm(data: Any, axis: Axis) -> Any:
+            skips_nan = Statistic("norm", skipna).skips_nan(data.dtype)
+            return af.norm(data, axis, ord=ord, where=data == data if skips_nan else True)
+
+        return self._one(norm, dim, keep_attrs)
+
+    def minmax(
+        self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
+    ) -> tuple[Labelled, Labelled]:
+        """`min` and `max`, from one pass."""
+        return self._two("minmax", dim, skipna, keep_attrs)
+
+    def var_mean(
+        self,
+        dim: Dims = None,
+        *,
+        skipna: bool | None = None,
+        ddof: float = 0,
+        keep_attrs: bool | None = None,
+    ) -> tuple[Labelled, Labelled]:
+        """`var` and `mean`, from one pass."""
+        return self._two("var_mean", dim, skipna, keep_attrs, ddof=ddof)
+
+    def std_mean(
+        self,
+        dim: Dims = None,
+        *,
+        skipna: bool | None = None,
+        ddof: float = 0,
+        keep_attrs: bool | None = None,
+    ) -> tuple[Labelled, Labelled]:
+        """`std` and `mean`, from one pass."""
+        return self._two("std_mean", dim, skipna, keep_attrs, ddof=ddof)
+
+    def describe(
+        self, dim: Dims = None, *, ddof: float = 0, keep_attrs: bool | None = None
+    ) -> af.Description:
+        """`count`, `mean`, `std`, `min` and `max` as a named tuple, from one pass."""
+        function = partial(af.describe, ddof=ddof)
+        count = len(af.Description._fields)
+        return af.Description(*reduce_to_several(self._obj, function, count, dim, keep_attrs))
+
+    def standardize(
+        self, dim: Dims = None, *, ddof: float = 0, eps: float = 0, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """`(x - mean) / sqrt(var + eps)`. A Dataset's variables without `dim` stay as they are."""
+        dims = listed(dim, self._obj.dims)
+        is_dataset = isinstance(self._obj, xr.Dataset)
+
+        def standardized(variable: xr.Variable) -> xr.Variable:
+            axes = variable.get_axis_num([dim for dim in variable.dims if dim in dims])
+            if is_dataset and not (axes and is_number(variable.dtype)):
+                return variable
+            check_plain(variable.data)
+            return xr.Variable(
+                variable.dims, af.standardize(variable.data, axes, ddof=ddof, eps=eps)
+            )
+
+        return with_variables(self._obj, standardized, keep_attrs)
+
+    def _one(
+        self, function: Callable[[Any, Axis], Any], dim: Dims, keep_attrs: bool | None
+    ) -> Labelled:
+        (result,) = reduce_to_several(
+            self._obj, lambda data, axis: [function(data, axis)], 1, dim, keep_attrs
+        )
+        return result
+
+    def _two(
+        self, name: str, dim: Dims, skipna: bool | None, keep_attrs: bool | None, **options: float
+    ) -> tuple[Labelled, Labelled]:
+        def both(data: Any, axis: Axis) -> Any:
+            skips_nan = Statistic(name, skipna).skips_nan(data.dtype)
+            return getattr(af, f"nan{name}" if skips_nan else name)(data, axis, **options)
+
+        first, second = reduce_to_several(self._obj, both, 2, dim, keep_attrs)
+        return first, second
+
+    # The objects that choose weights, windows or groups for a statistic.
+
+    def weighted(self, weights: xr.DataArray) -> Weighted[Labelled]:
+        """Weights for the statistic that follows. They are finite and not negative."""
+        return Weighted(self._obj, weights)
+
+    def rolling(
+        self,
+        dim: Mapping[Any, int] | None = None,
+        min_periods: int | None = None,
+        center: bool | Mapping[Any, bool] = False,
+        **windows: int,
+    ) -> Rolling[Labelled]:
+        """Moving windows for the statistic that follows."""
+        return Rolling(self._obj, _either(dim, windows, "rolling"), min_periods, center)
+
+    def coarsen(
+        self,
+        dim: Mapping[Any, int] | None = None,
+        boundary: Any = "exact",
+        side: Any = "left",
+        coord_func: Any = "mean",
+        **windows: int,
+    ) -> Coarsen[Labelled]:
+        """Blocks for the statistic that follows."""
+        return Coarsen(self._obj.coarsen(dim, boundary, side, coord_func, **windows))
+
+    def groupby(self, group: Any = None, **groupers: Grouper) -> GroupBy[Labelled]:
+        """Groups of equal labels, or those of xarray's groupers, for the statistic that follows."""
+        by_xarray = partial(self._obj.groupby, group, **groupers)
+        return GroupBy(self._obj, rules_of(group, groupers), by_xarray)
+
+    def groupby_bins(
+        self,
+        group: Any,
+        bins: Any,
+        right: bool = True,
+        labels: ArrayLike | None = None,
+        precision: int = 3,
+        include_lowest: bool = False,
+        *,
+        duplicates: Any = "raise",
+    ) -> GroupBy[Labelled]:
+        """Groups of labels in one interval, for the statistic that follows."""
+        arguments = (bins, right, labels, precision, include_lowest)
+        by_xarray = partial(self._obj.groupby_bins, group, *arguments, duplicates=duplicates)
+        return GroupBy(self._obj, [(group, BinGrouper(*arguments, duplicates))], by_xarray)
+
+    def resample(
+        self,
+        indexer: Mapping[Any, Any] | None = None,
+        *,
+        closed: Any = None,
+        label: Any = None,
+        offset: Any = None,
+        origin: Any = "start_day",
+        **frequencies: Any,
+    ) -> GroupBy[Labelled]:
+        """Periods of time for the statistic that follows."""
+        indexer = _either(indexer, frequencies, "resample")
+        if len(indexer) != 1:
+            raise ValueError(f"resample takes one dimension, not {list(indexer)}")
+        ((dim, rule),) = indexer.items()
+        edges = {"closed": closed, "label": label, "offset": offset, "origin": origin}
+        resampler = rule if isinstance(rule, Resampler) else TimeResampler(rule, **edges)
+        return GroupBy(self._obj, [(dim, resampler)], partial(self._obj.resample, indexer, **edges))
+
+
+def _either(
+    mapping: Mapping[Any, Any] | None, keywords: dict[str, Any], method: str
+) -> Mapping[Any, Any]:
+    if mapping and keywords:
+        raise ValueError(f"{method} got {mapping} and {keywords}: give a mapping or keywords")
+    return mapping or keywords

@@ -1,0 +1,93 @@
+"""What the accessor's parts need to know of dimensions, variables and the arrays inside them."""
+
+import sys
+from collections.abc import Callable, Collection, Hashable, Iterable
+from types import EllipsisType
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+import numpy as np
+import xarray as xr
+
+Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
+Dims: TypeAlias = str | Collection[Hashable] | EllipsisType | None
+
+
+class NoFallback:
+    """Says so when a method of xarray's has no counterpart here."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"axisfold's {type(self).__name__} has no {name!r}: "
+            "if xarray has it, leave out .af to call xarray's own"
+        )
+
+
+def listed(dim: Dims | Hashable, present: Iterable[Hashable]) -> list[Hashable]:
+    """The dimensions that `dim` names. None and `...` name all that are present."""
+    present = list(present)
+    if dim is None or dim is ...:
+        return present
+    dims = list(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else [dim]
+    if missing := [each for each in dims if each not in present]:
+        raise ValueError(f"dimensions {missing} are not among those of the data, {present}")
+    return list(dict.fromkeys(dims))
+
+
+def keeps_attrs(keep_attrs: bool | None) -> bool:
+    return xr.get_options()["keep_attrs"] is not False if keep_attrs is None else keep_attrs
+
+
+def with_variables(
+    obj: Labelled, transform: Callable[[xr.Variable], xr.Variable], keep_attrs: bool | None
+) -> Labelled:
+    """The same names and coordinates, around each data variable's `transform`."""
+    keep = keeps_attrs(keep_attrs)
+
+    def transformed(array: xr.DataArray) -> xr.Variable:
+        variable = transform(array.variable)
+        return xr.Variable(variable.dims, variable.data, array.attrs if keep else None)
+
+    if isinstance(obj, xr.DataArray):
+        result = xr.DataArray(transformed(obj), obj.coords)
+        result.name = obj.name
+        return result
+    variables = {name: transformed(array) for name, array in obj.data_vars.items()}
+    return xr.Dataset(variables, obj.coords, obj.attrs if keep else None)
+
+
+def as_dataset(obj: Labelled, transform: Callable[[xr.Dataset], xr.Dataset]) -> Labelled:
+    """Applies `transform` to a Dataset, or to a DataArray as the one variable of one."""
+    if isinstance(obj, xr.Dataset):
+        return transform(obj)
+    placeholder = "<the array>"  # Its own name may be None, or that of a coordinate.
+    return transform(obj.to_dataset(name=placeholder))[placeholder].rename(obj.name)
+
+
+def is_lazy(data: object) -> bool:
+    dask_array = sys.modules.get("dask.array")
+    return dask_array is not None and isinstance(data, dask_array.Array)
+
+
+def check_plain(data: object) -> None:
+    """Another kind of array may carry units or a mask, which the result would lose."""
+    if type(data) not in (np.ndarray, np.memmap) and not is_lazy(data):
+        kind = f"{type(data).__module__}.{type(data).__name__}"
+        raise TypeError(
+            f".af takes variables that hold NumPy or Dask arrays, not a {kind}: "
+            "leave out .af to call xarray's own method"
+        )
+
+
+def is_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biufc" or dtype.name == "bfloat16"
+
+
+def holds_nan(dtype: np.dtype[Any]) -> bool:
+    return is_number(dtype) and dtype.kind not in "biu"
+
+
+def with_room_for_nan(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype that xarray gives numbers when it masks some."""
+    if holds_nan(dtype):
+        return dtype
+    return np.dtype(np.float32 if dtype.kind in "iu" and dtype.itemsize <= 2 else np.float64)

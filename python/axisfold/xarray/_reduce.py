@@ -1,0 +1,152 @@
+"""Reductions over whole dimensions, labelled as xarray labels its own."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+import axisfold as af
+from axisfold.xarray._labels import (
+    Dims,
+    Labelled,
+    as_dataset,
+    check_plain,
+    is_number,
+    keeps_attrs,
+    listed,
+)
+from axisfold.xarray._statistics import Axis, Method, Statistic
+
+
+def reduce(
+    obj: Labelled,
+    function: Callable[..., Any],
+    dim: Dims,
+    keep_attrs: bool | None,
+    numeric_only: bool = False,
+) -> Labelled:
+    if isinstance(obj, xr.Dataset):
+        return obj.reduce(function, dim, keep_attrs=keep_attrs, numeric_only=numeric_only)
+    return obj.reduce(function, dim, keep_attrs=keep_attrs)
+
+
+def numbers_of(obj: Labelled) -> Labelled:
+    """Without a Dataset's other variables."""
+    if isinstance(obj, xr.DataArray):
+        return obj
+    return obj.drop_vars([name for name, each in obj.items() if not is_number(each.dtype)])
+
+
+def reduce_to_several(
+    obj: Labelled,
+    function: Callable[[Any, Axis], Sequence[Any]],
+    count: int,
+    dim: Dims,
+    keep_attrs: bool | None,
+) -> list[Labelled]:
+    """`function` runs once for each variable of numbers. xarray labels its first result."""
+    found: list[Sequence[Any]] = []
+
+    def first(data: Any, axis: Axis = None) -> Any:
+        check_plain(data)
+        found.append(function(data, axis))
+        return found[-1][0]
+
+    outline = reduce(numbers_of(obj), first, dim, keep_attrs)
+    if isinstance(outline, xr.DataArray):
+        return [outline.copy(deep=False, data=data) for data in found[0]]
+    results = dict(zip(outline.data_vars, found, strict=True))
+    return [
+        outline.copy(data={name: each[index] for name, each in results.items()})
+        for index in range(count)
+    ]
+
+
+def quantile(
+    obj: Labelled,
+    q: ArrayLike,
+    dim: Dims,
+    method: Method,
+    keep_attrs: bool | None,
+    skipna: bool | None,
+    numeric_only: bool = False,
+) -> Labelled:
+    statistic = Statistic("quantile", skipna, q=np.asarray(q, np.float64).tolist(), method=method)
+    dims = listed(dim, obj.dims)
+    return as_dataset(obj, lambda each: _quantile(each, statistic, dims, keep_attrs, numeric_only))
+
+
+def _quantile(
+    obj: xr.Dataset,
+    statistic: Statistic,
+    dims: list[Hashable],
+    keep_attrs: bool | None,
+    numeric_only: bool,
+) -> xr.Dataset:
+    levels = np.asarray(statistic.q)
+
+    def is_untouched(array: xr.DataArray) -> bool:
+        return array.ndim > 0 and not set(array.dims) & set(dims)
+
+    variables = {}
+    for name, array in obj.data_vars.items():
+        if is_untouched(array):
+            variables[name] = array.variable
+        elif not numeric_only or is_number(array.dtype) or array.dtype.kind == "m":
+            axes = array.get_axis_num([dim for dim in array.dims if dim in dims])
+            kept = ["quantile"] * levels.ndim + [dim for dim in array.dims if dim not in dims]
+            # xarray's rule for these attributes is not that of its other reductions, so ask it.
+            attrs = xr.Variable((), 0.0, array.attrs).quantile(0, keep_attrs=keep_attrs).attrs
+            variables[name] = xr.Variable(kept, statistic(array.data, axes), attrs)
+    lost = [name for name, coordinate in obj.coords.items() if not is_untouched(coordinate)]
+    coords = obj.drop_vars(lost).coords
+    result = xr.Dataset(variables, coords, obj.attrs if keeps_attrs(keep_attrs) else None)
+    return result.assign_coords(quantile=levels)
+
+
+def positions(
+    array: xr.DataArray, statistic: Statistic, dims: list[Hashable], keep_attrs: bool | None
+) -> dict[Hashable, xr.DataArray]:
+    """The index of the first extreme along each of `dims`, which rank ties in their order."""
+    flat = reduce(array.transpose(..., *dims, transpose_coords=False), statistic, dims, keep_attrs)
+    rest, found = flat.data, {}
+    for dim in reversed(dims):
+        rest, index = divmod(rest, array.sizes[dim])
+        found[dim] = flat.copy(deep=False, data=index)
+    return {dim: found[dim] for dim in dims}
+
+
+def label_of_extreme(
+    array: xr.DataArray,
+    statistic: Statistic,
+    dim: Hashable | None,
+    fill_value: Any,
+    keep_attrs: bool | None,
+) -> xr.DataArray:
+    if dim is None:
+        if array.ndim != 1:
+            raise ValueError(f"dim must name one of the array's dimensions, {array.dims}")
+        (dim,) = array.dims
+    if dim not in array.dims or dim not in array.coords:
+        raise KeyError(f"{dim!r} is not a dimension with a coordinate: {list(array.xindexes)} are")
+    skips_nan = is_number(array.dtype) and (statistic.skips_nan(array.dtype) or statistic.skipna)
+
+    def index_and_gap(data: Any, axis: Axis) -> tuple[Any, Any]:
+        # A slice of NaN alone keeps them all, so that it has an index, which is masked below.
+        is_gap = af.allnan(data, axis, keepdims=True)
+        index = getattr(af, statistic.name)(data, axis, where=~np.isnan(data) | is_gap)
+        return index, np.squeeze(is_gap, axis)
+
+    if skips_nan:
+        index, is_gap = reduce_to_several(array, index_and_gap, 2, [dim], keep_attrs)
+    else:
+        index = reduce(array, statistic, [dim], keep_attrs)
+    coordinate = array[dim].values
+    labels = xr.apply_ufunc(
+        coordinate.take, index.variable, dask="parallelized", output_dtypes=[coordinate.dtype]
+    )
+    if skips_nan:
+        labels = labels.where(~is_gap.variable, *([] if fill_value is None else [fill_value]))
+    return index.copy(deep=False, data=labels.data).rename(dim)

@@ -1,0 +1,100 @@
+"""xarray's statistics of one unlabelled array, by its rules for gaps and dtypes."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+import xarray as xr
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+import axisfold as af
+from axisfold.xarray import _times
+from axisfold.xarray._labels import check_plain, holds_nan, is_number
+
+Axis: TypeAlias = int | tuple[int, ...] | None
+Method: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
+
+# A Dataset drops text from these. The others only compare or count, which any dtype allows.
+_ARITHMETIC = {"sum", "mean", "var", "std", "median", "quantile"}
+# Over no axis, xarray returns the array itself from these, so integers stay integers.
+_IDENTITIES = {"sum", "mean", "median", "min", "max"}
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """One of xarray's methods with its arguments, as a function for xarray's `reduce`."""
+
+    name: str
+    skipna: bool | None = None
+    ddof: float = 0
+    min_count: int | None = None
+    dtype: DTypeLike | None = None
+    q: float | list[float] = 0.5
+    method: Method = "linear"
+
+    def __post_init__(self) -> None:
+        if self.method not in get_args(Method):
+            raise ValueError(f"method is {self.method!r}, but .af has only {get_args(Method)}")
+
+    @property
+    def is_arithmetic(self) -> bool:
+        return self.name in _ARITHMETIC
+
+    def skips_nan(self, dtype: np.dtype[Any]) -> bool:
+        return holds_nan(dtype) and (self.skipna is None or bool(self.skipna))
+
+    def needs_count(self, dtype: np.dtype[Any]) -> bool:
+        """xarray heeds `min_count` only while it skips, which for integers must be asked for."""
+        return self.min_count is not None and (self.skips_nan(dtype) or bool(self.skipna))
+
+    def __call__(self, data: Any, axis: Axis = None) -> Any:
+        check_plain(data)
+        axes = tuple(range(data.ndim)) if axis is None else normalize_axis_tuple(axis, data.ndim)
+        if axis == () and self.name in _IDENTITIES:
+            return data
+        if is_number(data.dtype):
+            return self._of_numbers(data, axes)
+        if not self.is_arithmetic:
+            return self._of_comparables(data, axes)
+        if not axes and self.name != "quantile":
+            return data
+        if _times.holds_times(data):
+            return _times.reduce(self.name, self._of_selected, data, axes, self.skipna)
+        raise TypeError(
+            f"{self.name} needs numbers or times, not dtype {data.dtype}: "
+            "drop the variable, or convert it with astype"
+        )
+
+    def _of_numbers(self, data: Any, axes: tuple[int, ...]) -> Any:
+        if self.name == "count":
+            return af.nancount(data, axes)
+        if self.name in ("all", "any"):
+            return getattr(af, self.name)(data, axes)
+        if self.needs_count(data.dtype):
+            dtype = self.dtype if holds_nan(data.dtype) or self.dtype else np.float64
+            return af.nansum(data, axes, dtype, min_count=max(self.min_count or 0, 0))
+        result = self._of_selected(data, axes, True)
+        if self.name == "quantile" and self.method in ("linear", "midpoint"):
+            return result.astype(np.float64)
+        return result
+
+    def _of_selected(self, data: Any, axes: tuple[int, ...], where: Any) -> Any:
+        function = getattr(af, f"nan{self.name}" if self.skips_nan(data.dtype) else self.name)
+        options: dict[str, Any] = {} if self.dtype is None else {"dtype": self.dtype}
+        if self.name in ("var", "std"):
+            options["ddof"] = self.ddof
+        if self.name == "quantile":
+            options |= {"q": self.q, "method": self.method}
+        return function(data, axis=axes, where=where, **options)
+
+    def _of_comparables(self, data: Any, axes: tuple[int, ...]) -> Any:
+        """Text, times and objects are ordered and counted by xarray. Nothing is rounded."""
+        variable = xr.Variable([f"axis_{axis}" for axis in range(data.ndim)], data)
+        dims = [variable.dims[axis] for axis in axes]
+        if self.name in ("count", "all", "any"):
+            return getattr(variable, self.name)(dims).data
+        if self.name in ("min", "max"):
+            return getattr(variable, self.name)(dims or None, skipna=self.skipna).data
+        flat = variable.stack(reduced=dims)
+        return getattr(flat, self.name)("reduced", skipna=self.skipna).data

@@ -1,0 +1,183 @@
+"""Weighted statistics."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any, Generic
+
+import numpy as np
+import xarray as xr
+
+import axisfold as af
+from axisfold.xarray._labels import (
+    Dims,
+    Labelled,
+    NoFallback,
+    as_dataset,
+    check_plain,
+    holds_nan,
+    is_lazy,
+    is_number,
+    listed,
+    with_room_for_nan,
+)
+
+# Takes the values in the shape of the whole, weights that broadcast to them, and the axes.
+_Reduction = Callable[[Any, Any, tuple[int, ...]], Any]
+
+
+class Weighted(NoFallback, Generic[Labelled]):
+    """What `.af.weighted` returns. A value that weighs 0 has no effect, even if it is infinite."""
+
+    def __init__(self, obj: Labelled, weights: xr.DataArray) -> None:
+        obj.weighted(weights)  # It raises xarray's errors.
+        check_plain(weights.data)
+        self._obj: Labelled = obj
+        self._weights = weights
+
+    def sum_of_weights(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
+        """The sum of the weights of the values that are not missing, or NaN if that is 0."""
+        return self._reduce(_sum_of_weights, dim, True, keep_attrs)
+
+    def sum(
+        self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """The sum of each value times its weight."""
+        return self._reduce(_as_floats_if_skipping(_sum, skipna), dim, skipna, keep_attrs)
+
+    def mean(
+        self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """`sum` over `sum_of_weights`."""
+        return self._reduce(_as_floats_if_skipping(_mean, skipna), dim, skipna, keep_attrs)
+
+    def sum_of_squares(
+        self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """The weighted sum of the squared deviations from `mean`."""
+        reduction = partial(_sum_of_squares, if_weightless=0 if skipna in (None, True) else np.nan)
+        return self._reduce(reduction, dim, skipna, keep_attrs)
+
+    def var(
+        self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """`sum_of_squares` over `sum_of_weights`."""
+        return self._reduce(_var, dim, skipna, keep_attrs)
+
+    def std(
+        self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
+    ) -> Labelled:
+        """The square root of `var`."""
+        return self._reduce(_std, dim, skipna, keep_attrs)
+
+    def _reduce(
+        self, reduction: _Reduction, dim: Dims, skipna: bool | None, keep_attrs: bool | None
+    ) -> Labelled:
+        obj = self._obj
+        dims = listed(dim, dict.fromkeys([*obj.dims, *self._weights.dims]))
+        if skipna is not None and not skipna:
+            reduction = _spreading_nan(reduction)
+        return as_dataset(obj, lambda each: each.map(self._of_array, keep_attrs, (reduction, dims)))
+
+    def _of_array(
+        self, array: xr.DataArray, reduction: _Reduction, dims: list[Hashable]
+    ) -> xr.DataArray:
+        weights = self._weights
+        check_plain(array.data)
+        if not is_number(array.dtype):
+            raise TypeError(
+                f"a weighted statistic needs numbers, not dtype {array.dtype}: "
+                "drop the variable, or convert it with astype"
+            )
+        if is_lazy(weights.data) and not is_lazy(array.data):
+            array = array.copy(data=array.variable.chunk().data)
+        whole = list(dict.fromkeys([*array.dims, *weights.dims]))
+
+        def reduce(values: Any, factors: Any) -> Any:
+            values = xr.Variable(array.dims, values).set_dims(whole).data
+            factors = xr.Variable(weights.dims, factors).set_dims(whole).data
+            values = np.broadcast_to(values, np.broadcast_shapes(values.shape, factors.shape))
+            return reduction(values, factors, tuple(a for a, d in enumerate(whole) if d in dims))
+
+        # This aligns the two and merges their coordinates, as xarray's `dot` does.
+        result: xr.DataArray = xr.apply_ufunc(
+            reduce,
+            array,
+            weights,
+            input_core_dims=[array.dims, weights.dims],
+            output_core_dims=[[dim for dim in whole if dim not in dims]],
+            join="exact" if xr.get_options()["arithmetic_join"] == "exact" else "inner",
+            dask="allowed",
+        )
+        return result.transpose(*whole, missing_dims="ignore")
+
+
+def _as_floats_if_skipping(reduction: _Reduction, skipna: bool | None) -> _Reduction:
+    """xarray makes integers float64 when it is told to skip NaN in them."""
+
+    def reduce(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+        is_promoted = skipna and not holds_nan(values.dtype)
+        return reduction(values, weights.astype(np.float64) if is_promoted else weights, axes)
+
+    return reduce
+
+
+def _spreading_nan(reduction: _Reduction) -> _Reduction:
+    """In xarray, a NaN that is not skipped reaches the result even if it weighs 0."""
+
+    def reduce(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+        result = reduction(values, weights, axes)
+        if not holds_nan(values.dtype):
+            return result
+        return np.where(af.anynan(values, axes), np.nan, result)
+
+    return reduce
+
+
+def _quotient_dtype(values: Any, weights: Any) -> np.dtype[Any]:
+    return np.result_type(values.dtype, with_room_for_nan(weights.dtype))
+
+
+def _spread_dtype(values: Any, weights: Any) -> np.dtype[Any]:
+    if values.dtype.kind == "c":
+        raise TypeError(
+            f"a weighted spread needs real numbers, not dtype {values.dtype}, whose deviations "
+            "xarray squares without their modulus: take .real and .imag apart"
+        )
+    return _quotient_dtype(values, weights)
+
+
+def _total_weight(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    is_known = ~np.isnan(values) if holds_nan(values.dtype) else np.ones_like(values, bool)
+    return af.sum(is_known, axes, weights=weights)
+
+
+def _sum_of_weights(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    total = _total_weight(values, weights, axes)
+    return np.where(total == 0, np.nan, total).astype(with_room_for_nan(weights.dtype))
+
+
+def _sum(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    dtype = np.result_type(values.dtype, weights.dtype)
+    if holds_nan(dtype):
+        return af.nansum(values, axes, dtype, weights=weights)
+    # A weighted sum is a float, which would round large integers. Narrow ones must not wrap.
+    return af.sum(values * weights.astype(np.uint64 if dtype.kind == "u" else np.int64), axes)
+
+
+def _mean(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    return af.nanmean(values, axes, _quotient_dtype(values, weights), weights=weights)
+
+
+def _var(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    return af.nanvar(values, axes, _spread_dtype(values, weights), weights=weights)
+
+
+def _std(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    return af.nanstd(values, axes, _spread_dtype(values, weights), weights=weights)
+
+
+def _sum_of_squares(values: Any, weights: Any, axes: tuple[int, ...], if_weightless: float) -> Any:
+    dtype = _spread_dtype(values, weights)
+    total = _total_weight(values, weights, axes)
+    variance = af.nanvar(values, axes, np.float64, weights=weights)
+    return np.where(total == 0, if_weightless, variance * total).astype(dtype)

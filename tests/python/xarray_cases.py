@@ -1,0 +1,231 @@
+"""Random xarray objects, and random expressions to evaluate on them with and without `.af`."""
+
+import random
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from xarray.groupers import BinGrouper, SeasonGrouper, SeasonResampler, UniqueGrouper
+
+NUMBERS = ["f8", "f8", "f4", "f4", "i8", "i4", "i2", "u1", "u8", "?", "c16"]
+OTHERS = ["U1", "M8[ns]", "m8[ns]"]
+PLAIN = ["count", "all", "any", "min", "max", "sum", "mean", "var", "std", "median"]
+
+
+def variables_of(obj):
+    return obj.data_vars if isinstance(obj, xr.Dataset) else {obj.name: obj}
+
+
+@dataclass
+class Call:
+    name: str
+    args: tuple = ()
+    options: dict = field(default_factory=dict)
+
+
+@dataclass
+class Case:
+    obj: xr.DataArray | xr.Dataset
+    calls: list[Call]
+
+    def __post_init__(self):
+        """Avoids what is refused: the order of complex numbers, and a quantile of text."""
+        last = self.calls[-1]
+        if any(each.dtype.kind == "U" for each in variables_of(self.obj).values()):
+            last.options.pop("method", None)
+        if last.name in ("min", "max", "median", "quantile"):
+            real = self.obj.real
+            self.obj = real.assign_attrs(self.obj.attrs).assign_coords(self.obj.coords)
+
+    def evaluate(self, start):
+        for call in self.calls:
+            start = getattr(start, call.name)(*call.args, **call.options)
+        return start
+
+
+class Draw(random.Random):
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.numbers = np.random.default_rng(self.getrandbits(64))
+        self.sizes = {"time": self.randint(1, 12), "y": self.randint(1, 4), "x": self.randint(1, 5)}
+
+    def chance(self, probability):
+        return self.random() < probability
+
+    def some(self, items, least=0):
+        items = list(items)
+        return self.sample(items, self.randint(min(least, len(items)), len(items)))
+
+    def maybe(self, **choices):
+        return {name: self.choice(each) for name, each in choices.items() if self.chance(0.4)}
+
+    def values(self, dims, dtype):
+        """Small whole numbers, so that xarray's own rounding stays small."""
+        shape, dtype = [self.sizes[dim] for dim in dims], np.dtype(dtype)
+        values = self.numbers.integers(0 if dtype.kind in "ubU" else -9, 10, shape)
+        if dtype.kind in "mM":
+            values = values * 3600 * 10**9 + (1_600_000_000 * 10**9 if dtype.kind == "M" else 0)
+        if dtype.kind == "U":
+            values = np.array(list("abcdefghij"))[values]
+        if dtype.kind == "c":
+            values = values + 1j * self.numbers.integers(-9, 10, shape)
+        values = np.array(values % 3 if dtype.kind == "b" else values).astype(dtype)
+        if dtype.kind in "fcmM":
+            is_gap = self.numbers.random(shape) < self.choice([0, 0.1, 0.6])
+            values[is_gap] = "NaT" if dtype.kind in "mM" else np.nan
+        return values
+
+    def coords(self):
+        steps = self.numbers.integers(1, self.choice([3, 40, 90]), self.sizes["time"])
+        labels = self.numbers.integers(0, 4, self.sizes["time"])
+        zones = self.numbers.integers(0, 3, (self.sizes["y"], self.sizes["x"]))
+        coords = {
+            "time": ("time", pd.Timestamp("2020-11-20") + pd.to_timedelta(steps.cumsum(), "D")),
+            "label": ("time", self.choice([labels, np.where(labels, labels, np.nan)])),
+            "zone": (("y", "x"), zones),
+        }
+        optional = {
+            "x": ("x", np.arange(self.sizes["x"])[:: self.choice([1, -1])] * 10),
+            "y": ("y", np.arange(self.sizes["y"]) / 2),
+            "height": ((), 2.0),
+            "word": ("time", np.array(list("pqrs"))[labels]),
+        }
+        coords |= {name: each for name, each in optional.items() if self.chance(0.7)}
+        return {name: (*each, {"about": name}) for name, each in coords.items()}
+
+    def labelled(self, needs=(), dtypes=NUMBERS + OTHERS, without=()):
+        """One that has the dimensions of `needs`."""
+
+        def variable(name, dims):
+            self.shuffle(dims)
+            return xr.Variable(dims, self.values(dims, self.choice(dtypes)), {"units": name})
+
+        main = variable("a", list(dict.fromkeys([*needs, *self.some(self.sizes, 1)])))
+        variables = {"a": main} | {name: variable(name, self.some(self.sizes)) for name in "bc"}
+        dataset = xr.Dataset(variables, self.coords(), {"title": "sample"})
+        dataset = dataset.drop_vars(without, errors="ignore")
+        if self.chance(0.4):
+            return dataset[["a", *self.some("bc")]]
+        return dataset["a"].rename(self.choice(["a", None]))
+
+    def dim(self, dims):
+        return self.choice([None, ..., self.choice(list(dims)), self.some(dims, 1)])
+
+    def options(self, name, skips=True):
+        options = self.maybe(keep_attrs=[True, False])
+        if skips and name not in ("count", "all", "any"):
+            options |= self.maybe(skipna=[True, False])
+        if skips and name == "sum":
+            options |= self.maybe(min_count=[0, 1, 3])
+        return options | (self.maybe(ddof=[1, 2]) if name in ("var", "std") else {})
+
+    def statistic(self, dim, names=(*PLAIN, "quantile")):
+        name = self.choice(names)
+        options = self.options(name)
+        if name != "quantile":
+            return Call(name, (dim,), options)
+        methods = self.maybe(method=["lower", "higher", "midpoint", "nearest"])
+        return Call(name, (self.choice([0.25, 1, [0.5], [0.75, 0.125]]), dim), options | methods)
+
+    def chunked(self, obj):
+        """The coordinates stay in memory, because xarray cannot group by lazy ones."""
+        chunks = {dim: self.randint(-(-size // 3), size) for dim, size in obj.sizes.items()}
+        return obj.chunk(chunks).assign_coords(obj.coords)
+
+
+def reduction(draw):
+    obj = draw.labelled()
+    return Case(obj, [draw.statistic(draw.dim(obj.dims))])
+
+
+def extreme(draw):
+    obj = draw.labelled(["time"], NUMBERS[:-1])
+    name = draw.choice(["argmin", "argmax", "idxmin", "idxmax"])
+    options, dim = draw.options(name), draw.choice(list(obj.dims))
+    if name.startswith("idx"):
+        options |= draw.maybe(fill_value=[-1]) if dim != "time" else {}
+    elif isinstance(obj, xr.DataArray):
+        dim = draw.dim(obj.dims)
+    return Case(obj, [Call(name, (dim,), options)])
+
+
+def weighted(draw):
+    weight_dtype = draw.choice(["f8", "f4", "i8", "?"])
+    # With bool weights, xarray's sums of narrow integers wrap.
+    obj = draw.labelled(dtypes=NUMBERS[:5] if weight_dtype == "?" else NUMBERS[:-1])
+    dims = draw.some(draw.sizes)
+    values = draw.numbers.integers(0, 3, [draw.sizes[dim] for dim in dims])
+    weights = xr.DataArray(values.astype(weight_dtype), dims=dims)
+    weights = weights.assign_coords({dim: obj[dim] for dim in dims if dim in obj.coords})
+    if "time" in weights.coords and draw.chance(0.3):
+        weights = weights.isel(time=slice(None, None, -2))
+    if draw.chance(0.3):
+        weights = weights.assign_coords(source="model").assign_attrs(units="m2").rename("area")
+    name = draw.choice(["sum", "mean", "var", "std", "sum_of_squares", "sum_of_weights"])
+    options = draw.maybe(keep_attrs=[True, False])
+    options |= {} if name == "sum_of_weights" else draw.maybe(skipna=[True, False])
+    dim = draw.dim(dict.fromkeys([*obj.dims, *dims]))
+    return Case(obj, [Call("weighted", (weights,)), Call(name, (dim,), options)])
+
+
+def rolling(draw):
+    obj = draw.labelled(dtypes=[each for each in NUMBERS if each not in ("?", "c16")])
+    dims = draw.some(obj.dims, 1)[: draw.choice([1, 1, 2])]
+    windows = {dim: draw.randint(1, draw.sizes[dim] + 1) for dim in dims}
+    shape = draw.maybe(min_periods=[1, 2, 4], center=[True, {dims[0]: True}])
+    names = ["sum", "mean", "var", "std", "min", "max", "median", "argmin", "argmax"]
+    # xarray's count also masks the variables that have no window, by their values.
+    if isinstance(obj, xr.DataArray) or all(set(dims) & set(each.dims) for each in obj.values()):
+        names.append("count")
+    name = draw.choice(names)
+    return Case(
+        obj, [Call("rolling", (windows,), shape), Call(name, (), draw.options(name, False))]
+    )
+
+
+def coarsen(draw):
+    obj = draw.labelled(without=["word"])
+    windows = {dim: draw.randint(1, draw.sizes[dim]) for dim in draw.some(obj.dims, 1)}
+    shape = {"boundary": draw.choice(["trim", "pad"])}
+    shape |= draw.maybe(side=["right"], coord_func=["min", {"time": "max"}])
+    name = draw.choice(PLAIN)
+    options = draw.maybe(keep_attrs=[True, False])
+    return Case(obj, [Call("coarsen", (windows,), shape), Call(name, (), options)])
+
+
+def groupby(draw):
+    flags = xr.DataArray(draw.numbers.integers(0, 2, draw.sizes["time"]), dims="time")
+    by_two = Call("groupby", (["label", "time.year"],))
+    needs, call = draw.choice(
+        [
+            (["time"], Call("groupby", ("time.month",))),
+            (["time"], Call("groupby", ("time.season",))),
+            (["time"], Call("groupby", ("label",))),
+            (["time"], Call("groupby", (["word"],))),
+            (["time"], Call("groupby", (flags,))),
+            (["time"], Call("groupby", (), {"label": UniqueGrouper()})),
+            (["time"], Call("groupby", (), {"label": BinGrouper([-1, 1, 1.5, 3])})),
+            (["time"], Call("groupby", ({"time": SeasonGrouper(["NDJF", "MAMJ", "JASO"])},))),
+            (["time"], by_two),
+            (["time"], Call("groupby_bins", ("label", [0, 1, 2, 5]), {"right": False})),
+            (["x"], Call("groupby", ("x",))),
+            (["x", "y"], Call("groupby", ("zone",))),
+        ]
+    )
+    obj = draw.labelled(needs)
+    dim = draw.choice([None, None, draw.dim(obj.dims)])
+    if call is by_two:  # xarray fills their gaps in bools with a dtype that depends on Dask.
+        return Case(obj, [call, draw.statistic(dim, ["count", "sum", "mean", "std", "quantile"])])
+    return Case(obj, [call, draw.statistic(dim)])
+
+
+def resample(draw):
+    obj = draw.labelled(["time"])
+    rule = draw.choice(["YS", "QS-DEC", "MS", "ME", "20D", SeasonResampler(["DJF", "MAMJ"])])
+    edges = draw.maybe(closed=["left", "right"], label=["left", "right"])
+    dim = draw.choice([None, None, draw.dim(obj.dims)])
+    return Case(obj, [Call("resample", ({"time": rule},), edges), draw.statistic(dim)])
+
+
+FAMILIES = [reduction, extreme, weighted, rolling, coarsen, groupby, resample]
