@@ -11,8 +11,10 @@ BIN := $(VENV)/bin
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
 export PYTHONPATH := $(CURDIR)/build/dev/python
 
-BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev python3-venv python3-dev
-TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-test
+BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev libeigen3-dev \
+                  python3-venv python3-dev
+TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-test \
+                 libc++-19-dev libc++abi-19-dev
 TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 

@@ -1,11 +1,19 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 axisfold_test(api_test
   SOURCES api/context_test.cpp api/groups_test.cpp api/interface_test.cpp api/plan_test.cpp
     api/process_test.cpp api/quantiles_test.cpp api/windows_test.cpp
-    api/everyday_test.cpp
+    api/everyday_test.cpp api/values_test.cpp
   LIBRARIES axisfold::axisfold OpenMP::OpenMP_CXX)
+axisfold_test(containers_test SOURCES api/containers_test.cpp
+  LIBRARIES axisfold::axisfold Eigen3::Eigen)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME mdspan_test
+    COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/api/mdspan_test.sh ${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(mdspan_test PROPERTIES LABELS install)
+endif()
 axisfold_test(cpu_test
   SOURCES cpu/affine_test.cpp cpu/layouts_test.cpp cpu/numerics_test.cpp cpu/process_test.cpp
     cpu/schedule_test.cpp core/fuse_test.cpp

@@ -1,6 +1,8 @@
 // The C++ interface in one page. It exits with 0 if every result is the expected one.
 
+#include <array>
 #include <axisfold/axisfold.hpp>
+#include <cstdint>
 #include <iostream>
 #include <vector>
 
@@ -13,6 +15,17 @@ int main() {
   // A raw pointer with strides: the second sensor alone. The output's type sets the result's.
   double total = 0;
   axisfold::sum({readings.data() + 1, {3}, {2}}, total);  // 150
+
+  // Over every axis, a reduction can return its value.
+  const float highest = axisfold::max(readings);                            // 100006
+  const double deviation = axisfold::std({readings.data() + 1, {3}, {2}});  // 0
+
+  // Five statistics from one pass, of the elements that a mask selects.
+  const std::array is_first_sensor{true, false};
+  std::int64_t count = 0;
+  float average = 0, spread = 0, least = 0, greatest = 0;
+  axisfold::describe({readings, {3, 2}}, {count, average, spread, least, greatest},
+                     {.where = is_first_sensor});  // 3, 100003, 2.16, 100001, 100006
 
   bool plausible = false;
   axisfold::all_between(readings, 0, 2e5, plausible);  // true
@@ -41,6 +54,7 @@ int main() {
 
   std::cout << "variance " << variance[0] << ", " << variance[1] << '\n';
   const bool right = variance == std::vector<float>{7, 0} && total == 150 && plausible &&
+                     highest == 100006 && deviation == 0 && count == 3 && least == 100001 &&
                      mean == std::vector<double>{100003, 50} &&
                      peaks == std::vector<float>{100006, 50} && refused;
   return right ? 0 : 1;

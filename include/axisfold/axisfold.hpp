@@ -8,4 +8,5 @@
 #include "axisfold/quantiles.hpp"
 #include "axisfold/reductions.hpp"
 #include "axisfold/threads.hpp"
+#include "axisfold/values.hpp"
 #include "axisfold/windows.hpp"

@@ -14,17 +14,46 @@ namespace axisfold {
 
 inline constexpr int kMaxRank = 64;
 
+namespace detail {
+
+/// An entry of a braced list. Were it an `int64_t`, a `size_t` would be a narrowing error.
+struct Integer {
+  template <std::convertible_to<std::int64_t> T>
+    requires(!std::floating_point<T>)
+  Integer(T given) : value(static_cast<std::int64_t>(given)) {
+    if constexpr (std::unsigned_integral<T>) {
+      if (value < 0) refuse(given);
+    }
+  }
+
+  [[noreturn]] static void refuse(std::uint64_t given) {
+    throw Error(Error::Kind::value,
+                std::to_string(given) + " is too large for a size, a stride or an axis");
+  }
+
+  std::int64_t value;
+};
+
+template <class Range>
+concept IntegerRange = std::integral<typename Range::value_type>;
+
+}  // namespace detail
+
 /// Up to `kMaxRank` integers, held in place: a shape, strides or a list of axes.
 class Dims {
  public:
   // Not defaulted, so that `Dims{}` does not spend a small call's time on zeroing 512 bytes.
   Dims() noexcept {}
-  Dims(std::initializer_list<std::int64_t> values) { append(values); }
+  /// From integers of any types.
+  Dims(std::initializer_list<detail::Integer> values) {
+    if (values.size() > kMaxRank) refuse(values.size());
+    for (const detail::Integer entry : values) (*this)[size_++] = entry.value;
+  }
   /// From any container of integers, such as a `std::vector` or a `std::span`.
-  template <class Range>
-    requires std::integral<typename Range::value_type>
+  template <detail::IntegerRange Range>
   Dims(const Range& values) {
-    append(values);
+    if (std::size(values) > kMaxRank) refuse(std::size(values));
+    for (const auto value : values) (*this)[size_++] = static_cast<std::int64_t>(value);
   }
   Dims(const Dims& other) noexcept { *this = other; }
   Dims& operator=(const Dims& other) noexcept {
@@ -56,12 +85,6 @@ class Dims {
   }
 
  private:
-  template <class Range>
-  void append(const Range& values) {
-    if (std::size(values) > kMaxRank) refuse(std::size(values));
-    for (const auto value : values) (*this)[size_++] = static_cast<std::int64_t>(value);
-  }
-
   [[noreturn]] static void refuse(std::size_t rank) {
     throw Error(Error::Kind::value, "rank " + std::to_string(rank) + " is past the limit of 64");
   }
@@ -75,7 +98,10 @@ class Axes {
  public:
   Axes() noexcept : all_(true) {}
   Axes(std::int64_t axis) : list_{axis} {}
-  Axes(std::initializer_list<std::int64_t> axes) : list_(axes) {}
+  Axes(std::initializer_list<detail::Integer> axes) : list_(axes) {}
+  /// From any container of integers, such as a `std::vector`. An empty one reduces nothing.
+  template <detail::IntegerRange Range>
+  Axes(const Range& axes) : list_(axes) {}
   /// Exactly these axes: an empty list reduces nothing.
   explicit Axes(const Dims& axes) : list_(axes) {}
 

@@ -11,6 +11,7 @@
 #include "axisfold/dims.hpp"
 #include "axisfold/export.hpp"
 #include "axisfold/view.hpp"
+#include "axisfold/view_or_number.hpp"
 
 namespace axisfold {
 
@@ -20,7 +21,7 @@ struct PlanOptions {
   Axes axes = {};
   bool keepdims = false;
   double correction = 0;
-  std::optional<View> mean = std::nullopt;
+  ViewOrNumber mean = std::nullopt;
   std::optional<Bound> low = std::nullopt;
   std::optional<Bound> high = std::nullopt;
   std::optional<Bound> initial = std::nullopt;
@@ -32,9 +33,14 @@ struct PlanOptions {
   double ord = 2;
 };
 
+namespace detail {
+AXISFOLD_API void reduce_by_name(std::string_view op, const View& input, const MutableView& output,
+                                 const PlanOptions& options);
+}  // namespace detail
+
 /// The inputs of a run beside the main one.
 struct PlanOperands {
-  std::optional<View> mean = std::nullopt;
+  ViewOrNumber mean = std::nullopt;
   std::optional<View> where = std::nullopt;
   std::optional<View> weights = std::nullopt;
   std::optional<View> lows = std::nullopt;

@@ -16,6 +16,7 @@
 #include "axisfold/dims.hpp"
 #include "axisfold/export.hpp"
 #include "axisfold/view.hpp"
+#include "axisfold/view_or_number.hpp"
 
 namespace axisfold {
 
@@ -36,7 +37,7 @@ struct VarianceOptions {
   bool keepdims = false;
   double correction = 0;  ///< The divisor is max(0, count - correction).
   /// Where the mean is not a result, deviations may be taken from this, as given.
-  std::optional<View> mean = std::nullopt;
+  ViewOrNumber mean = std::nullopt;
   std::optional<View> where = std::nullopt;
   std::optional<View> weights = std::nullopt;  ///< Their sum takes the place of the count.
 };

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "axisfold/containers.hpp"
 #include "axisfold/dims.hpp"
 #include "axisfold/dtype.hpp"
 #include "axisfold/export.hpp"
@@ -19,13 +20,8 @@ namespace detail {
 AXISFOLD_API void set_row_major_strides(const Dims& shape, DType dtype, Dims& byte_strides);
 AXISFOLD_API void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides);
 AXISFOLD_API void require_element_count(const Dims& shape, std::size_t count);
-
-template <class Container, class Void>
-concept ElementContainer = requires(Container& container) {
-  { std::data(container) } -> std::convertible_to<Void*>;
-  requires Element<std::remove_cvref_t<decltype(*std::data(container))>>;
-  std::size(container);
-};
+/// The strides, in elements, under which an object's elements take the `wanted` shape.
+AXISFOLD_API Dims reshaped_strides(const Dims& shape, const Dims& strides, const Dims& wanted);
 
 /// A strided window on the caller's memory. Use it through `View` and `MutableView`.
 template <class Void>
@@ -55,15 +51,26 @@ class BasicView {
       : BasicView(data, dtype_of<std::remove_const_t<T>>(), shape, strides) {}
 
   /// A `std::vector`, `std::array` or `std::span`, as one axis.
-  template <ElementContainer<Void> Container>
+  template <DenseContainer<Void> Container>
   BasicView(Container&& values)  // NOLINT(bugprone-forwarding-reference-overload): constrained
       : BasicView(std::data(values), Dims{static_cast<std::int64_t>(std::size(values))}) {}
   /// A container that holds exactly the elements of `shape`, row-major.
-  template <ElementContainer<Void> Container>
+  template <DenseContainer<Void> Container>
     requires std::is_class_v<std::remove_reference_t<Container>>
   BasicView(Container&& values, const Dims& shape) : BasicView(std::data(values), shape) {
     require_element_count(shape_, std::size(values));
   }
+  /// An Eigen vector, matrix, block or map, or an `mdspan`, with its own shape and strides.
+  template <StridedContainer<Void> Container>
+  BasicView(Container&& values)  // NOLINT(bugprone-forwarding-reference-overload): constrained
+      : BasicView(layout_of(values)) {}
+  /// The same in another shape, which is laid over its elements in the order of their addresses.
+  template <StridedContainer<Void> Container>
+  BasicView(Container&& values, const Dims& shape) : BasicView(layout_of(values), shape) {}
+  /// Strides that are not understood must be spelled out, as `{pointer, shape, strides}`.
+  template <HasUnknownStrides<Void> Container>
+  BasicView(Container&& values, const Dims& shape = {}) = delete;
+
   /// One variable, as a tensor of rank 0.
   template <class T>
     requires kPointee<T>
@@ -100,6 +107,13 @@ class BasicView {
       : data_(data), dtype_(dtype), byte_order_(order), shape_(shape), byte_strides_(byte_strides) {
     scale_strides(shape_, 1, byte_strides_);
   }
+
+  template <class T>
+  explicit BasicView(const Layout<T>& layout)
+      : BasicView(layout.data, layout.shape, layout.strides) {}
+  template <class T>
+  BasicView(const Layout<T>& layout, const Dims& shape)
+      : BasicView(layout.data, shape, reshaped_strides(layout.shape, layout.strides, shape)) {}
 
   Void* data_;
   DType dtype_;

@@ -3,6 +3,7 @@
 #include "api/reduce.hpp"
 #include "api/request.hpp"
 #include "api/standardize.hpp"
+#include "axisfold/plan.hpp"
 
 namespace axisfold {
 
@@ -159,6 +160,11 @@ void describe(const View& input, const Description& outputs, const VarianceOptio
 
 void standardize(const View& input, const MutableView& output, const StandardizeOptions& options) {
   api::standardize(request_for(Op::standardize, input, {}, options), output);
+}
+
+void detail::reduce_by_name(std::string_view op, const View& input, const MutableView& output,
+                            const PlanOptions& options) {
+  api::reduce(request_for(core::op_named(op), input, {&output}, options));
 }
 
 std::string explain(const View& input, const Options& options, std::string_view op) {

@@ -2,6 +2,10 @@
 
 #include "axisfold/view.hpp"
 
+#include <algorithm>
+#include <iterator>
+#include <optional>
+
 #include "core/checks.hpp"
 
 namespace axisfold::detail {
@@ -24,6 +28,35 @@ std::int64_t check_sizes(const Dims& shape) {
 
 [[noreturn]] void fail_span(const Dims& shape) {
   core::fail("the byte offsets of shape " + core::to_text(shape) + " overflow 64 bits");
+}
+
+/// Elements that follow each other at one distance, in row-major or in column-major order.
+struct Spacing {
+  std::int64_t step;
+  bool is_row_major;
+};
+
+std::optional<Spacing> even_spacing(const Dims& shape, const Dims& strides) {
+  if (check_sizes(shape) <= 1) return Spacing{1, true};
+  for (const bool is_row_major : {true, false}) {
+    std::int64_t step = 0;
+    std::int64_t inner = 1;
+    bool is_even = true;
+    for (int i = 0; is_even && i < shape.size(); ++i) {
+      const int axis = is_row_major ? shape.size() - 1 - i : i;
+      if (shape[axis] == 1) continue;
+      if (inner == 1) step = strides[axis];
+      std::int64_t expected = 0;
+      is_even = !__builtin_mul_overflow(step, inner, &expected) && strides[axis] == expected;
+      inner *= shape[axis];
+    }
+    if (is_even) return Spacing{step, is_row_major};
+  }
+  return std::nullopt;
+}
+
+bool is_palindrome(const Dims& shape) {
+  return std::equal(shape.begin(), shape.end(), std::make_reverse_iterator(shape.end()));
 }
 
 }  // namespace
@@ -63,6 +96,30 @@ void require_element_count(const Dims& shape, std::size_t count) {
     core::fail("shape " + core::to_text(shape) + " does not match a container of " +
                std::to_string(count) + " elements");
   }
+}
+
+Dims reshaped_strides(const Dims& shape, const Dims& strides, const Dims& wanted) {
+  const std::int64_t count = check_sizes(shape);
+  require_element_count(wanted, static_cast<std::size_t>(count));
+  const std::optional<Spacing> spacing = even_spacing(shape, strides);
+  if (wanted == shape) {
+    // Such a shape may be the object's own, or be meant for its memory, which transposes it.
+    if (spacing && !spacing->is_row_major && is_palindrome(shape)) {
+      core::fail("shape " + core::to_text(wanted) + " is ambiguous for an object with strides " +
+                 core::to_text(strides) +
+                 ": pass the object alone, or {pointer, shape} for its memory as row-major");
+    }
+    return strides;
+  }
+  if (!spacing) {
+    core::fail("an object of shape " + core::to_text(shape) + " and strides " +
+               core::to_text(strides) + " is not evenly spaced, so it cannot take shape " +
+               core::to_text(wanted));
+  }
+  Dims result;
+  set_row_major_strides(wanted, DType::uint8, result);
+  scale_strides(wanted, spacing->step, result);
+  return result;
 }
 
 }  // namespace axisfold::detail

@@ -10,7 +10,7 @@
 #include <limits>
 #include <vector>
 
-#include "axisfold/axisfold.hpp"
+#include "axisfold/reductions.hpp"
 
 namespace axisfold {
 namespace {

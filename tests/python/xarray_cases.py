@@ -34,7 +34,7 @@ class Case:
         last = self.calls[-1]
         if any(each.dtype.kind == "U" for each in variables_of(self.obj).values()):
             last.options.pop("method", None)
-        if last.name in ("min", "max", "median", "quantile"):
+        if last.name in ("min", "max", "median", "quantile", "argmin", "argmax"):
             real = self.obj.real
             self.obj = real.assign_attrs(self.obj.attrs).assign_coords(self.obj.coords)
 
@@ -170,7 +170,8 @@ def weighted(draw):
 
 
 def rolling(draw):
-    obj = draw.labelled(dtypes=[each for each in NUMBERS if each not in ("?", "c16")])
+    # xarray gives bools as objects, and its argmax of unsigned zeros points outside the array.
+    obj = draw.labelled(dtypes=["f8", "f4", "i8", "i4", "i2", "i1", "c16"])
     dims = draw.some(obj.dims, 1)[: draw.choice([1, 1, 2])]
     windows = {dim: draw.randint(1, draw.sizes[dim] + 1) for dim in dims}
     shape = draw.maybe(min_periods=[1, 2, 4], center=[True, {dims[0]: True}])
