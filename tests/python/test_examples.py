@@ -15,12 +15,16 @@ def run(name, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+def errors_of(library, printed):
+    errors = [float(error) for error in re.findall(rf"{library} .* error +(\S+)", printed)]
+    assert len(errors) == 4
+    return errors
+
+
 def demo_errors(*arguments):
     done = run("demo.py", *arguments)
     assert done.returncode == 0, done.stderr
-    errors = [float(error) for error in re.findall(r"axisfold .* error (\S+)", done.stdout)]
-    assert len(errors) == 4
-    return errors
+    return errors_of("axisfold", done.stdout)
 
 
 def test_demo_on_its_own_readings():
@@ -38,6 +42,49 @@ def test_demo_on_a_photograph(tmp_path):
 def test_demo_on_awkward_arrays(tmp_path, x):
     np.save(tmp_path / "x.npy", x)
     assert max(demo_errors(tmp_path / "x.npy")) < 2**-23
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.full((1000, 3), 1e9 + 0.1),
+        1_700_000_000 * 10**9 + np.arange(10_000).reshape(-1, 2) ** 2 % 1000,
+        1e200 * np.linspace(1, 2, 1000).reshape(-1, 2),
+        1e-200 * np.linspace(1, 2, 1000).reshape(-1, 2),
+    ],
+    ids=["constant", "timestamps", "huge", "tiny"],
+)
+def test_demo_blames_numpy_where_numpy_is_wrong(tmp_path, x):
+    np.save(tmp_path / "x.npy", x)
+    printed = run("demo.py", tmp_path / "x.npy").stdout
+    assert max(errors_of("axisfold", printed)) < 1e-14
+    assert max(errors_of("NumPy", printed)) >= 1
+
+
+def test_demo_judges_a_sample_of_a_large_array(tmp_path):
+    np.save(tmp_path / "x.npy", np.resize(np.uint8([1, 2, 3, 5, 8]), (3, 2**20, 2)))
+    printed = run("demo.py", tmp_path / "x.npy").stdout
+    assert f"on 1 of the 2 results, over the first {2**21} terms" in printed
+    assert max(errors_of("axisfold", printed)) < 1e-14
+
+
+@pytest.mark.parametrize("name", ["x.npz", "x.csv"])
+def test_demo_gives_advice_that_works(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    table = np.array([[1.5, 2], [3, 4]])
+    np.savez("x.npz", volts=table)
+    np.savetxt("x.csv", table, delimiter=",")
+    done = run("demo.py", name)
+    assert done.returncode == 1
+    assert "make demo FILE=x.npy" in done.stderr
+    exec(re.search(r"np\.save\(.*", done.stderr)[0], {"np": np})
+    np.testing.assert_array_equal(np.load("x.npy"), table)
+
+
+def test_demo_help():
+    done = run("demo.py", "--help")
+    assert done.returncode == 0
+    assert "make demo [FILE=x.npy]" in done.stdout
 
 
 def test_demo_names_what_it_cannot_read(tmp_path):

@@ -38,10 +38,7 @@ def assert_same(found, expected, tolerance):
         ours = variables_of(found)[name]
         if "quantile" in right.coords and right.dtype == "f4" and right.isnull().any():
             right = right.astype(ours.dtype)  # NumPy's dtype is float64, unless a slice is all NaN.
-        assert (ours.dims, ours.dtype, ours.attrs) == (right.dims, right.dtype, right.attrs), (
-            (ours.dims, ours.dtype, ours.attrs),
-            (right.dims, right.dtype, right.attrs),
-        )
+        assert (ours.dims, ours.dtype, ours.attrs) == (right.dims, right.dtype, right.attrs)
         values = ours.values
         assert values.dtype == right.dtype
         if right.dtype.kind in "fc":

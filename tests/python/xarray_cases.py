@@ -186,7 +186,8 @@ def rolling(draw):
 
 
 def coarsen(draw):
-    obj = draw.labelled(without=["word"])
+    # xarray pads bools as objects, whose sum it leaves an object.
+    obj = draw.labelled(dtypes=[each for each in NUMBERS + OTHERS if each != "?"], without=["word"])
     windows = {dim: draw.randint(1, draw.sizes[dim]) for dim in draw.some(obj.dims, 1)}
     shape = {"boundary": draw.choice(["trim", "pad"])}
     shape |= draw.maybe(side=["right"], coord_func=["min", {"time": "max"}])

@@ -1,9 +1,8 @@
 """Importing this module gives xarray's `DataArray` and `Dataset` the accessor `.af`.
 
 >>> import xarray as xr, axisfold.xarray
->>> xr.DataArray(1e9 + np.array([1, 10, 2, 20]), coords={"x": [0, 1, 0, 1]}).af.groupby(
-...     "x"
-... ).var().values
+>>> readings = xr.DataArray([1e9 + 1, 10, 1e9 + 2, 20], coords={"sensor": [0, 1, 0, 1]})
+>>> readings.af.groupby("sensor").var().values
 array([ 0.25, 25.  ])
 """
 

@@ -11,15 +11,9 @@ from xarray.groupers import BinGrouper, Grouper, Resampler, TimeResampler
 import axisfold as af
 from axisfold.xarray._coarsen import Coarsen
 from axisfold.xarray._groups import GroupBy
-from axisfold.xarray._labels import (
-    Dims,
-    Labelled,
-    check_plain,
-    is_number,
-    listed,
-    with_variables,
-)
+from axisfold.xarray._labels import Dims, Labelled, listed, with_variables
 from axisfold.xarray._methods import OverDims
+from axisfold.xarray._numbers import check_plain, is_number
 from axisfold.xarray._partition import rules_of
 from axisfold.xarray._reduce import (
     label_of_extreme,

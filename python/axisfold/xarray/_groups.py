@@ -9,8 +9,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 import axisfold as af
-from axisfold.xarray._labels import Dims, Labelled, check_plain, holds_nan, is_number, listed
+from axisfold.xarray._labels import Dims, Labelled, listed
 from axisfold.xarray._methods import OverDims
+from axisfold.xarray._numbers import check_plain, holds_nan, is_number
 from axisfold.xarray._partition import Partition, Rule, partition
 from axisfold.xarray._reduce import quantile, reduce
 from axisfold.xarray._statistics import Axis, Method, Statistic

@@ -1,11 +1,9 @@
-"""What the accessor's parts need to know of dimensions, variables and the arrays inside them."""
+"""Dimensions, variables and attributes, as the accessor's parts all need them."""
 
-import sys
 from collections.abc import Callable, Collection, Hashable, Iterable
 from types import EllipsisType
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import NoReturn, TypeAlias, TypeVar
 
-import numpy as np
 import xarray as xr
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
@@ -61,33 +59,3 @@ def as_dataset(obj: Labelled, transform: Callable[[xr.Dataset], xr.Dataset]) -> 
         return transform(obj)
     placeholder = "<the array>"  # Its own name may be None, or that of a coordinate.
     return transform(obj.to_dataset(name=placeholder))[placeholder].rename(obj.name)
-
-
-def is_lazy(data: object) -> bool:
-    dask_array = sys.modules.get("dask.array")
-    return dask_array is not None and isinstance(data, dask_array.Array)
-
-
-def check_plain(data: object) -> None:
-    """Another kind of array may carry units or a mask, which the result would lose."""
-    if type(data) not in (np.ndarray, np.memmap) and not is_lazy(data):
-        kind = f"{type(data).__module__}.{type(data).__name__}"
-        raise TypeError(
-            f".af takes variables that hold NumPy or Dask arrays, not a {kind}: "
-            "leave out .af to call xarray's own method"
-        )
-
-
-def is_number(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biufc" or dtype.name == "bfloat16"
-
-
-def holds_nan(dtype: np.dtype[Any]) -> bool:
-    return is_number(dtype) and dtype.kind not in "biu"
-
-
-def with_room_for_nan(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The dtype that xarray gives numbers when it masks some."""
-    if holds_nan(dtype):
-        return dtype
-    return np.dtype(np.float32 if dtype.kind in "iu" and dtype.itemsize <= 2 else np.float64)

@@ -11,7 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from xarray.groupers import Grouper, UniqueGrouper
 
-from axisfold.xarray._labels import is_lazy
+from axisfold.xarray._numbers import is_lazy
 
 # A variable or its name, and how its values make groups.
 Rule: TypeAlias = tuple[Any, Grouper]
@@ -32,7 +32,7 @@ class Partition:
         return self.coordinate.name
 
     def members(self) -> list[slice | NDArray[np.intp]]:
-        """Each group's positions in the flattened `dims`. A run is a slice, which copies nothing."""
+        """Each group's positions in the flattened `dims`. A run is a slice, to spare a copy."""
         order = np.argsort(self.codes, axis=None, kind="stable")
         groups = np.split(order[order.size - self.sizes.sum() :], np.cumsum(self.sizes[:-1]))
         return [slice(at[0], at[-1] + 1) if at[-1] - at[0] < at.size else at for at in groups]

@@ -8,15 +8,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 import axisfold as af
-from axisfold.xarray._labels import (
-    Dims,
-    Labelled,
-    as_dataset,
-    check_plain,
-    is_number,
-    keeps_attrs,
-    listed,
-)
+from axisfold.xarray._labels import Dims, Labelled, as_dataset, keeps_attrs, listed
+from axisfold.xarray._numbers import check_plain, is_number
 from axisfold.xarray._statistics import Axis, Method, Statistic
 
 

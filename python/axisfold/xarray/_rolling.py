@@ -8,16 +8,14 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
-from axisfold.xarray._labels import (
-    Labelled,
+from axisfold.xarray._labels import Labelled, keeps_attrs, with_variables
+from axisfold.xarray._methods import OverWindows
+from axisfold.xarray._numbers import (
+    as_numbers,
     check_plain,
     holds_nan,
-    is_number,
-    keeps_attrs,
     with_room_for_nan,
-    with_variables,
 )
-from axisfold.xarray._methods import OverWindows
 from axisfold.xarray._statistics import Statistic
 
 _MOVING = {"sum", "mean", "var", "std", "min", "max"}
@@ -67,11 +65,8 @@ class Rolling(OverWindows[Labelled]):
             counts = self._counts(variable, windows)
             fewest = self._min_periods or math.prod(self._windows.values())
             return xr.Variable(variable.dims, np.where(counts >= fewest, counts, np.nan))
-        if not is_number(variable.dtype):
-            raise TypeError(
-                f"a rolling {statistic.name} needs numbers, not dtype {variable.dtype}: "
-                "drop the variable, or convert it with astype"
-            )
+        numbers = as_numbers(variable.data, f"a rolling {statistic.name}")
+        variable = xr.Variable(variable.dims, numbers)
         fewest = self._min_periods or math.prod(windows.values())
         (dim, size), *others = windows.items()
         if statistic.name in _MOVING and not others and variable.dtype.kind != "c":

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 import axisfold as af
 from axisfold.xarray import _times
-from axisfold.xarray._labels import check_plain, holds_nan, is_number
+from axisfold.xarray._numbers import as_numbers, check_plain, holds_nan, is_number
 
 Axis: TypeAlias = int | tuple[int, ...] | None
 Method: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
@@ -61,10 +61,7 @@ class Statistic:
             return data
         if _times.holds_times(data):
             return _times.reduce(self.name, self._of_selected, data, axes, self.skipna)
-        raise TypeError(
-            f"{self.name} needs numbers or times, not dtype {data.dtype}: "
-            "drop the variable, or convert it with astype"
-        )
+        return self._of_numbers(as_numbers(data, self.name), axes)
 
     def _of_numbers(self, data: Any, axes: tuple[int, ...]) -> Any:
         if self.name == "count":

@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
+from axisfold.xarray._numbers import is_lazy
 
 _NAT = np.iinfo(np.int64).min
 
@@ -29,8 +30,10 @@ def reduce(
         )
     if data.dtype.kind == "O":
         origin = data[(slice(1),) * data.ndim].reshape(())
-        gaps = (data - origin).astype("timedelta64[us]")
-        return np.add(origin, reduce(name, reduction, gaps, axes, skipna).astype(object))
+        gaps = reduce(name, reduction, (data - origin).astype("timedelta64[us]"), axes, skipna)
+        if is_lazy(gaps):
+            return gaps.map_blocks(_after, origin, meta=np.empty((0,) * gaps.ndim, object))
+        return _after(gaps, origin)
     ticks = data.astype(np.int64)
     is_known = ticks != _NAT
     if name == "sum":
@@ -41,6 +44,10 @@ def reduce(
     if not (name == "mean" if skipna is None else skipna):
         has_value = has_value & af.all(is_known, axes)
     return np.where(has_value, result, _NAT).astype(data.dtype)
+
+
+def _after(gaps: Any, origin: Any) -> Any:
+    return np.asarray(origin + gaps.astype(object), object)  # An array, even of one date.
 
 
 def _central(reduction: _Reduction, ticks: Any, axes: tuple[int, ...], is_known: Any) -> Any:

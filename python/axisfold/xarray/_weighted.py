@@ -8,16 +8,12 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
-from axisfold.xarray._labels import (
-    Dims,
-    Labelled,
-    NoFallback,
-    as_dataset,
+from axisfold.xarray._labels import Dims, Labelled, NoFallback, as_dataset, listed
+from axisfold.xarray._numbers import (
+    as_numbers,
     check_plain,
     holds_nan,
     is_lazy,
-    is_number,
-    listed,
     with_room_for_nan,
 )
 
@@ -82,14 +78,9 @@ class Weighted(NoFallback, Generic[Labelled]):
         self, array: xr.DataArray, reduction: _Reduction, dims: list[Hashable]
     ) -> xr.DataArray:
         weights = self._weights
-        check_plain(array.data)
-        if not is_number(array.dtype):
-            raise TypeError(
-                f"a weighted statistic needs numbers, not dtype {array.dtype}: "
-                "drop the variable, or convert it with astype"
-            )
+        array = array.copy(deep=False, data=as_numbers(array.data, "a weighted statistic"))
         if is_lazy(weights.data) and not is_lazy(array.data):
-            array = array.copy(data=array.variable.chunk().data)
+            array = array.copy(deep=False, data=array.variable.chunk().data)
         whole = list(dict.fromkeys([*array.dims, *weights.dims]))
 
         def reduce(values: Any, factors: Any) -> Any:

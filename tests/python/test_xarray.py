@@ -1,0 +1,227 @@
+"""The accessor where xarray is no reference: accuracy, further statistics, and refusals."""
+
+import doctest
+import statistics
+
+import dask
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from xarray.groupers import SeasonGrouper, UniqueGrouper
+
+import axisfold.xarray
+
+
+@pytest.fixture(params=[False, True], ids=["memory", "dask"])
+def held(request):
+    """Puts the data of an object, and not its coordinates, in memory or on Dask."""
+    return lambda obj: obj.chunk(2).assign_coords(obj.coords) if request.param else obj
+
+
+@pytest.fixture(autouse=True)
+def plain_xarray():
+    with xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False):
+        yield
+
+
+@pytest.fixture
+def weather(rng):
+    heat = rng.normal(280, 5, (6, 3))
+    heat[1, 0] = heat[:, 2] = np.nan
+    variables = {
+        "heat": (("time", "site"), heat, {"units": "K"}),
+        "storms": ("time", rng.integers(0, 9, 6)),
+        "note": ("time", list("abcdef")),
+    }
+    coords = {"time": pd.date_range("2020-01-15", periods=6, freq="20D"), "site": [4, 5, 6]}
+    return xr.Dataset(variables, coords, {"title": "weather"})
+
+
+def series(values, **coords):
+    return xr.DataArray(values, {name: ("t", each) for name, each in coords.items()}, "t")
+
+
+def test_the_package_alone_imports_neither_xarray_nor_pandas(run_python):
+    program = "import sys, axisfold; print({'xarray', 'pandas', 'dask'} & set(sys.modules))"
+    assert run_python(program) == "set()"
+
+
+def test_the_docstring():
+    assert doctest.testmod(axisfold.xarray) == (0, 3)
+
+
+def test_a_spike_leaves_no_trace_in_later_windows(held):
+    spiked = held(series([4e9, 1, 2, 3, 4, 5]))
+    assert spiked.af.rolling(t=3).var(ddof=1).values[3:].tolist() == [1, 1, 1]
+
+
+def test_groups_far_from_zero_keep_their_variance(held):
+    readings = held(series(1e9 + np.array([1, 10, 2, 20, 3, 30]), sensor=[0, 1] * 3))
+    assert readings.af.groupby("sensor").var(ddof=1).values.tolist() == [1, 100]
+
+
+def test_float32_is_summed_without_loss(held):
+    values = held(series(np.float32([1e8, 1, -1e8] * 2), k=[0, 0, 0, 1, 1, 1]))
+    assert values.af.sum() == 2
+    assert values.af.coarsen(t=3).sum().values.tolist() == [1, 1]
+    assert values.af.groupby("k").sum().values.tolist() == [1, 1]
+
+
+def test_an_infinity_that_weighs_nothing_has_no_effect(held):
+    weighted = held(series([2, np.inf, 6])).af.weighted(series([1, 0, 3]))
+    assert (weighted.mean().values, weighted.var().values) == (5, 3)
+
+
+def test_large_integers_stay_exact(held):
+    big = held(series(2**62 + np.array([1, 3, 2, 4]), k=[0, 0, 1, 1]))
+    assert big.af.groupby("k").max().values.tolist() == [2**62 + 3, 2**62 + 4]
+    assert big.af.weighted(series([0, 1, 0, 0])).sum() == 2**62 + 3
+    pixels = held(series(np.uint8([200, 200, 9]))).af.weighted(series([True, True, False]))
+    assert (pixels.sum().values, pixels.mean().values) == (400, 200)
+
+
+def test_lazy_weights_keep_the_result_lazy():
+    mean = series([1.0, 2.0, 6.0]).af.weighted(series([1, 0, 3]).chunk(1)).mean()
+    assert dask.is_dask_collection(mean.data)
+    assert mean == 4.75
+
+
+def test_times_keep_their_nanoseconds(held):
+    dates = np.datetime64("2024-05-01", "ns") + np.array([1, 2, "NaT", 6], "m8[ns]")
+    assert held(series(dates)).af.mean().values == dates[0] + np.timedelta64(2, "ns")
+    assert held(series(dates)).af.median(skipna=True).values == dates[1]
+    centuries = np.array([-100_000, 102_000, 103_000], "m8[D]").astype("m8[ns]")
+    assert held(series(centuries)).af.mean().values == np.timedelta64(35_000, "D")
+
+
+def test_a_calendar_of_360_days(held):
+    days = xr.date_range("2001-01-01", periods=6, freq="20D", calendar="360_day", use_cftime=True)
+    model = xr.Dataset({"rain": ("time", np.arange(6.0)), "end": ("time", days)}, {"time": days})
+    xr.testing.assert_identical(held(model).af.mean("time").compute(), model.mean("time"))
+    found = held(model).af.resample(time="MS").mean().compute()
+    xr.testing.assert_identical(found, model.resample(time="MS").mean())
+
+
+def test_bools_with_gaps_are_numbers(held):
+    is_hot = held(series([True, False, True, True, False]))
+    shifted = is_hot.shift(t=1)
+    assert shifted.dtype == object
+    assert shifted.af.mean() == 0.75
+    assert shifted.af.weighted(series([9, 1, 3, 0, 0])).mean() == 0.25
+    assert is_hot.af.coarsen(t=2, boundary="pad").sum().values.tolist() == [1, 2, 0]
+    assert is_hot.af.rolling(t=2, min_periods=1).max().values.tolist() == [1, 1, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "groupers",
+    [
+        {"time": SeasonGrouper(["DJFM", "MAMJ"])},
+        {"site": UniqueGrouper(labels=[6, 4, 5])},
+        {"site": UniqueGrouper()},
+    ],
+    ids=["overlapping", "listed", "single"],
+)
+def test_unusual_groups(weather, groupers):
+    heat = weather.heat
+    xr.testing.assert_allclose(heat.af.groupby(groupers).std(), heat.groupby(groupers).std())
+
+
+def test_groups_along_a_stacked_dimension(weather):
+    stacked = weather.heat.stack(sample=["time", "site"])
+    xr.testing.assert_allclose(stacked.af.groupby("site").mean(), stacked.groupby("site").mean())
+
+
+def test_a_file_on_disk(weather, tmp_path):
+    weather[["heat"]].to_netcdf(tmp_path / "weather.nc", engine="scipy")
+    with xr.open_dataset(tmp_path / "weather.nc", engine="scipy") as stored:
+        found = stored.af.groupby("time.month").std()
+        xr.testing.assert_allclose(found, stored.groupby("time.month").std())
+
+
+def test_the_option_to_drop_attributes(weather):
+    with xr.set_options(keep_attrs=False):
+        for result in (weather.af.mean(), weather[["heat"]].af.rolling(time=2).mean()):
+            assert result.attrs == result.heat.attrs == {}
+
+
+def test_several_results_from_one_pass(weather, held):
+    accessor, numbers = held(weather).af, weather.drop_vars("note")
+    pairs = [
+        (accessor.describe("time", ddof=1), ["count", "mean", "std", "min", "max"]),
+        (accessor.minmax("time"), ["min", "max"]),
+        (accessor.var_mean("time", ddof=1), ["var", "mean"]),
+        (accessor.std_mean("time", ddof=1), ["std", "mean"]),
+    ]
+    for results, names in pairs:
+        for found, name in zip(results, names, strict=True):
+            options = {"ddof": 1} if name in ("var", "std") else {}
+            xr.testing.assert_allclose(found, getattr(numbers, name)("time", **options))
+            assert (found.attrs, found.heat.attrs) == (weather.attrs, weather.heat.attrs)
+    least, _ = held(weather.heat).af.minmax("time", skipna=False)
+    xr.testing.assert_identical(least.compute(), weather.heat.min("time", skipna=False))
+
+
+def test_the_statistics_that_xarray_lacks(weather, held):
+    heat, accessor = weather.heat, held(weather.heat).af
+    xr.testing.assert_equal(accessor.allnan("time"), heat.isnull().all("time"))
+    xr.testing.assert_equal(accessor.anynan("time"), heat.isnull().any("time"))
+    xr.testing.assert_equal(accessor.all_finite("time"), np.isfinite(heat).all("time"))
+    xr.testing.assert_equal(accessor.all_between(0, 400, "time"), (heat < 400).all("time"))
+    xr.testing.assert_allclose(accessor.norm("time"), np.sqrt((heat**2).sum("time")))
+    scores = held(weather).af.standardize("time")
+    xr.testing.assert_allclose(scores.heat, (heat - heat.mean("time")) / heat.std("time"))
+    xr.testing.assert_identical(scores.note.compute(), weather.note)
+
+
+def test_a_variable_without_the_window_is_left_alone(weather):
+    counts = weather.af.rolling(site=2).count()
+    xr.testing.assert_identical(counts.storms, weather.storms)
+
+
+def test_text_is_dropped_from_arithmetic_and_ordered_by_xarray(weather):
+    assert list(weather.af.var("time")) == ["heat", "storms"]
+    assert weather.af.var("time").storms == pytest.approx(
+        statistics.pvariance(weather.storms.values.tolist())
+    )
+    assert weather.af.max("time").note == "f"
+    assert weather.note.af.argmax("time") == 5
+    assert weather.time.af.idxmin() == weather.time[0]
+
+
+class WithUnits(np.ndarray):
+    def __array_function__(self, *arguments):
+        return super().__array_function__(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("error", "text", "call"),
+    [
+        (AttributeError, "'prod'.*leave out .af", lambda w: w.af.prod()),
+        (AttributeError, "'quantile'", lambda w: w.af.weighted(w.storms).quantile(0.5)),
+        (AttributeError, "'first'", lambda w: w.af.resample(time="MS").first()),
+        (ValueError, "'hazen'", lambda w: w.heat.af.quantile(0.5, method="hazen")),
+        (ValueError, "-1", lambda w: w.heat.af.weighted(-1 + 0 * w.storms).mean()),
+        (ValueError, "missing values", lambda w: w.heat.af.weighted(w.heat)),
+        (ValueError, "skipna", lambda w: w.heat.af.rolling(time=2).mean(skipna=False)),
+        (ValueError, "min_periods", lambda w: w.heat.af.rolling(time=2).sum(min_count=1)),
+        (ValueError, "depth", lambda w: w.af.mean("depth")),
+        (ValueError, "depth", lambda w: w.af.groupby("time.month").mean("depth")),
+        (ValueError, "one name", lambda w: w.af.argmax(["time"])),
+        (ValueError, "one dimension", lambda w: w.af.resample(time="MS", site="MS")),
+        (ValueError, "chunked", lambda w: w.chunk().af.groupby("storms")),
+        (KeyError, "depth", lambda w: w.af.rolling(depth=2)),
+        (KeyError, "depth", lambda w: w.af.groupby("depth")),
+        (TypeError, "<U1", lambda w: w.note.af.mean()),
+        (TypeError, "<U1", lambda w: w.af.rolling(time=2).mean()),
+        (TypeError, "not '7'", lambda w: series(np.array([1, "7"], object)).af.sum()),
+        (TypeError, "times", lambda w: w.time.af.std()),
+        (TypeError, "complex128", lambda w: (w.heat * 1j).af.max()),
+        (TypeError, "complex128", lambda w: (w.heat * 1j).af.weighted(w.storms).var()),
+        (TypeError, "low has 1", lambda w: w.heat.af.all_between(w.site, 9)),
+        (TypeError, "WithUnits", lambda w: series(np.ones(2).view(WithUnits)).af.mean()),
+    ],
+)
+def test_what_it_cannot_do_is_refused_by_name(weather, error, text, call):
+    with pytest.raises(error, match=text):
+        call(weather)
