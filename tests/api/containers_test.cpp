@@ -7,7 +7,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -108,6 +108,13 @@ TYPED_TEST(EigenObjects, AShapeIsLaidOverEvenlySpacedElements) {
   expect_error(Kind::value, "is not evenly spaced",
                [&] { af::View(matrix.block(0, 0, 2, 3), {6}); });
   expect_error(Kind::value, "24 elements", [&] { af::View(matrix, {5, 5}); });
+}
+
+TEST(Containers, OneMatrixHoldsTheInputAndTheOutput) {
+  Eigen::MatrixXf table{{1, 2, 3}, {10, 20, 30}, {0, 0, 0}};
+  axisfold::sum(table.topRows(2), table.row(2), {.axes = 0});  // 11, 22, 33
+  EXPECT_EQ(table.row(2), Eigen::RowVector3f(11, 22, 33));
+  EXPECT_EQ(af::sum((table * 2).eval()), 264);
 }
 
 TEST(Containers, ASquareShapeOverColumnsIsRefusedAsAmbiguous) {

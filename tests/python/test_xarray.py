@@ -95,6 +95,27 @@ def test_times_keep_their_nanoseconds(held):
     assert held(series(centuries)).af.mean().values == np.timedelta64(35_000, "D")
 
 
+def test_durations_heed_min_count(held):
+    waits = held(series(np.array([1, "NaT", 2], "m8[s]")))
+    assert waits.af.sum(skipna=True, min_count=2).values == np.timedelta64(3, "s")
+    assert np.isnat(waits.af.sum(skipna=True, min_count=3).values)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array(["b", None, "a", "b", "a", "b"], object),
+        pd.Categorical(list("bcbcbb"), list("cab")),
+        np.array(["2020", "NaT", "2019", "2020", "2020", "2019"], "M8[ns]"),
+        np.array([True, False] * 3),
+    ],
+    ids=["objects", "categories", "dates", "bools"],
+)
+def test_labels_of_any_kind(weather, labels):
+    heat = weather.heat.assign_coords(kind=("time", labels))
+    xr.testing.assert_identical(heat.af.groupby("kind").max(), heat.groupby("kind").max())
+
+
 def test_a_calendar_of_360_days(held):
     days = xr.date_range("2001-01-01", periods=6, freq="20D", calendar="360_day", use_cftime=True)
     model = xr.Dataset({"rain": ("time", np.arange(6.0)), "end": ("time", days)}, {"time": days})
@@ -215,6 +236,7 @@ class WithUnits(np.ndarray):
         (TypeError, "<U1", lambda w: w.note.af.mean()),
         (TypeError, "<U1", lambda w: w.af.rolling(time=2).mean()),
         (TypeError, "not '7'", lambda w: series(np.array([1, "7"], object)).af.sum()),
+        (TypeError, "squeeze", lambda w: w.af.groupby("site", squeeze=False)),
         (TypeError, "times", lambda w: w.time.af.std()),
         (TypeError, "complex128", lambda w: (w.heat * 1j).af.max()),
         (TypeError, "complex128", lambda w: (w.heat * 1j).af.weighted(w.storms).var()),

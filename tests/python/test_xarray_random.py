@@ -15,9 +15,7 @@ CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // 3 // len(FAMILIES)
 
 
 def by_xarray(case):
-    """With NumPy's arithmetic: the optional accelerators differ from it, and from each other."""
-    plain = xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False)
-    with plain, warnings.catch_warnings():
+    with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return case.evaluate(case.obj)
 
@@ -87,4 +85,7 @@ def agrees(family, seed, lazy):
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_the_accessor_agrees_with_xarray(family, lazy):
     seeds = range(CASES // 4 if lazy else CASES)
-    assert sum(agrees(family, seed, lazy) for seed in seeds) > len(seeds) / 2
+    # The reference is NumPy's arithmetic. The accelerators differ from it, and from each other.
+    with xr.set_options(use_flox=False, use_numbagg=False, use_bottleneck=False):
+        compared = sum(agrees(family, seed, lazy) for seed in seeds)
+    assert compared > len(seeds) / 2

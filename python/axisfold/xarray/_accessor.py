@@ -6,24 +6,23 @@ from typing import Any
 
 import xarray as xr
 from numpy.typing import ArrayLike
-from xarray.groupers import BinGrouper, Grouper, Resampler, TimeResampler
+from xarray.groupers import BinGrouper, Resampler, TimeResampler
 
 import axisfold as af
 from axisfold.xarray._coarsen import Coarsen
 from axisfold.xarray._groups import GroupBy
-from axisfold.xarray._labels import Dims, Labelled, listed, with_variables
+from axisfold.xarray._labels import Dims, Labelled, either, listed, with_variables
 from axisfold.xarray._methods import OverDims
 from axisfold.xarray._numbers import check_plain, is_number
 from axisfold.xarray._partition import rules_of
 from axisfold.xarray._reduce import (
     label_of_extreme,
     positions,
-    quantile,
     reduce,
     reduce_to_several,
 )
 from axisfold.xarray._rolling import Rolling
-from axisfold.xarray._statistics import Axis, Method, Statistic
+from axisfold.xarray._statistics import Axis, Statistic
 from axisfold.xarray._weighted import Weighted
 
 
@@ -34,20 +33,7 @@ class Accessor(OverDims[Labelled]):
         self._obj: Labelled = obj
 
     def _reduce(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled:
-        return reduce(self._obj, statistic, dim, keep_attrs, statistic.is_arithmetic)
-
-    def quantile(
-        self,
-        q: ArrayLike,
-        dim: Dims = None,
-        *,
-        method: Method = "linear",
-        numeric_only: bool = False,
-        keep_attrs: bool | None = None,
-        skipna: bool | None = None,
-    ) -> Labelled:
-        """The exact quantiles `q`."""
-        return quantile(self._obj, q, dim, method, keep_attrs, skipna, numeric_only)
+        return reduce(self._obj, statistic, dim, keep_attrs)
 
     def argmin(
         self, dim: Dims = None, *, keep_attrs: bool | None = None, skipna: bool | None = None
@@ -220,7 +206,7 @@ class Accessor(OverDims[Labelled]):
         **windows: int,
     ) -> Rolling[Labelled]:
         """Moving windows for the statistic that follows."""
-        return Rolling(self._obj, _either(dim, windows, "rolling"), min_periods, center)
+        return Rolling(self._obj, either(dim, windows, "rolling"), min_periods, center)
 
     def coarsen(
         self,
@@ -233,7 +219,7 @@ class Accessor(OverDims[Labelled]):
         """Blocks for the statistic that follows."""
         return Coarsen(self._obj.coarsen(dim, boundary, side, coord_func, **windows))
 
-    def groupby(self, group: Any = None, **groupers: Grouper) -> GroupBy[Labelled]:
+    def groupby(self, group: Any = None, **groupers: Any) -> GroupBy[Labelled]:
         """Groups of equal labels, or those of xarray's groupers, for the statistic that follows."""
         by_xarray = partial(self._obj.groupby, group, **groupers)
         return GroupBy(self._obj, rules_of(group, groupers), by_xarray)
@@ -265,18 +251,10 @@ class Accessor(OverDims[Labelled]):
         **frequencies: Any,
     ) -> GroupBy[Labelled]:
         """Periods of time for the statistic that follows."""
-        indexer = _either(indexer, frequencies, "resample")
+        indexer = either(indexer, frequencies, "resample")
         if len(indexer) != 1:
             raise ValueError(f"resample takes one dimension, not {list(indexer)}")
         ((dim, rule),) = indexer.items()
         edges = {"closed": closed, "label": label, "offset": offset, "origin": origin}
         resampler = rule if isinstance(rule, Resampler) else TimeResampler(rule, **edges)
         return GroupBy(self._obj, [(dim, resampler)], partial(self._obj.resample, indexer, **edges))
-
-
-def _either(
-    mapping: Mapping[Any, Any] | None, keywords: dict[str, Any], method: str
-) -> Mapping[Any, Any]:
-    if mapping and keywords:
-        raise ValueError(f"{method} got {mapping} and {keywords}: give a mapping or keywords")
-    return mapping or keywords

@@ -1,20 +1,19 @@
 """Statistics of groups: by label, by bin or by period."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 import axisfold as af
-from axisfold.xarray._labels import Dims, Labelled, listed
+from axisfold.xarray._labels import Dims, Labelled, broadcast, listed
 from axisfold.xarray._methods import OverDims
 from axisfold.xarray._numbers import check_plain, holds_nan, is_number
 from axisfold.xarray._partition import Partition, Rule, partition
-from axisfold.xarray._reduce import quantile, reduce
-from axisfold.xarray._statistics import Axis, Method, Statistic
+from axisfold.xarray._reduce import reduce
+from axisfold.xarray._statistics import Statistic
 
 
 class GroupBy(OverDims[Labelled]):
@@ -34,27 +33,6 @@ class GroupBy(OverDims[Labelled]):
         if self._partition is None:
             self._groups_by_xarray()  # It raises xarray's errors.
 
-    def quantile(
-        self,
-        q: ArrayLike,
-        dim: Dims = None,
-        *,
-        method: Method = "linear",
-        keep_attrs: bool | None = None,
-        skipna: bool | None = None,
-    ) -> Labelled:
-        """The exact quantiles `q`."""
-        obj = self._obj
-        labels = [obj[group] if isinstance(group, Hashable) else group for group, _ in self._rules]
-
-        def of_group(group: Labelled) -> Labelled:
-            # xarray stacks labels of several dimensions into a new one.
-            cut = [each for each in group.dims if each not in obj.dims] or labels[0].dims
-            return quantile(group, q, cut if dim is None else dim, method, keep_attrs, skipna)
-
-        result: Labelled = self._groups_by_xarray().map(of_group)
-        return result
-
     def _reduce(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled:
         obj, partition = self._obj, self._partition
         if partition is not None:
@@ -62,11 +40,26 @@ class GroupBy(OverDims[Labelled]):
             takes_a_name = partition.name in obj.dims and partition.name not in dims
             if set(partition.dims) <= set(dims) and not takes_a_name:
                 return _of_partition(obj, partition, statistic, dims, keep_attrs)
-        options = {"numeric_only": statistic.is_arithmetic} if isinstance(obj, xr.Dataset) else {}
-        result: Labelled = self._groups_by_xarray().reduce(
-            statistic, dim, keep_attrs=keep_attrs, **options
-        )
+        result: Labelled = self._group_by_group(statistic, dim, keep_attrs)
         return result
+
+    def _group_by_group(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
+        obj: Labelled = self._obj
+        groups = self._groups_by_xarray()
+        if statistic.name != "quantile":
+            options = {"numeric_only": statistic.is_arithmetic, "keep_attrs": keep_attrs}
+            if isinstance(obj, xr.DataArray):
+                del options["numeric_only"]
+            return groups.reduce(statistic, dim, **options)
+        labels, _ = self._rules[0]
+        grouped_dims = (obj[labels] if isinstance(labels, Hashable) else labels).dims
+
+        def of_group(group: Labelled) -> Labelled:
+            # xarray stacks labels of several dimensions into a new one.
+            cut = [each for each in group.dims if each not in obj.dims] or grouped_dims
+            return reduce(group, statistic, cut if dim is None else dim, keep_attrs)
+
+        return groups.map(of_group)
 
 
 def _of_partition(
@@ -77,9 +70,8 @@ def _of_partition(
     keep_attrs: bool | None,
 ) -> Labelled:
     name = partition.name
-    # xarray decides which variables, coordinates and attributes outlive the reduced dimensions.
-    corner = obj.isel(dict.fromkeys(dims, slice(1)))
-    outline = reduce(corner, _placeholder, dims, keep_attrs, statistic.is_arithmetic)
+    # A group of one element shows which variables, coordinates and attributes a result has.
+    outline = reduce(obj.isel(dict.fromkeys(dims, slice(1))), statistic, dims, keep_attrs)
     outline = outline.drop_vars([name], errors="ignore")
     coords = outline.coords.assign({name: partition.coordinate.variable})
     sizes = {dim: obj.sizes[dim] for dim in partition.dims}
@@ -97,19 +89,19 @@ def _of_partition(
         result = xr.Dataset(variables, coords, outline.attrs)
     else:
         variable = grouped(obj, outline.attrs)
-        if len(partition.dims) == 1:
-            order = [name if dim in partition.dims else dim for dim in obj.dims]
-            variable = variable.transpose(*(dim for dim in order if dim in variable.dims))
+        order = [*_dims_with_groups(obj.dims, partition), *statistic.new_dims]
+        variable = variable.transpose(*(dim for dim in order if dim in variable.dims))
         result = xr.DataArray(variable, coords).rename(obj.name)
     if len(partition.all_labels) > partition.sizes.size:
         return result.reindex({name: partition.all_labels})
     return result
 
 
-def _placeholder(data: Any, axis: Axis = None) -> Any:
-    """An array in the shape of a reduction's result, in no memory."""
-    axes = range(data.ndim) if axis is None else np.atleast_1d(axis)
-    return np.broadcast_to(False, [size for a, size in enumerate(data.shape) if a not in axes])
+def _dims_with_groups(dims: Iterable[Hashable], partition: Partition) -> list[Hashable]:
+    """The groups take the place of the one dimension that they cut, or else follow the rest."""
+    if len(partition.dims) == 1:
+        return [partition.name if dim in partition.dims else dim for dim in dims]
+    return [*(dim for dim in dims if dim not in partition.dims), partition.name]
 
 
 def _of_variable(
@@ -119,16 +111,16 @@ def _of_variable(
     statistic: Statistic,
     dims: list[Hashable],
 ) -> xr.Variable:
-    """The result has the kept dimensions, and then the groups."""
+    """The result has the groups last."""
     check_plain(variable.data)
     kept = [dim for dim in variable.dims if dim not in dims]
     if not sizes.keys() & set(variable.dims):
         # Every group holds the whole variable.
         whole = reduce(xr.Dataset({"": variable}), statistic, set(variable.dims) - set(kept), False)
         repeats = {**whole[""].sizes, partition.name: partition.sizes.size}
-        return whole[""].variable.set_dims(repeats).copy()
+        return broadcast(whole[""].variable, repeats).copy()
     others = [dim for dim in variable.dims if dim in dims and dim not in sizes]
-    data = variable.set_dims({**variable.sizes, **sizes}).transpose(*kept, *others, *sizes).data
+    data = broadcast(variable, {**variable.sizes, **sizes}).transpose(*kept, *others, *sizes).data
     axes = tuple(range(len(kept), data.ndim))
     if not others and _has_one_pass(statistic, data.dtype):
         result = _in_one_pass(statistic, data, partition, axes)
@@ -137,7 +129,7 @@ def _of_variable(
         axes = axes[: len(others) + 1]
         each = [statistic(flat[..., members], axes) for members in partition.members()]
         result = np.moveaxis(np.stack(each), 0, -1)
-    return xr.Variable([*kept, partition.name], result)
+    return xr.Variable([*statistic.new_dims, *kept, partition.name], result)
 
 
 def _has_one_pass(statistic: Statistic, dtype: np.dtype[Any]) -> bool:

@@ -1,8 +1,8 @@
 """Dimensions, variables and attributes, as the accessor's parts all need them."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from types import EllipsisType
-from typing import NoReturn, TypeAlias, TypeVar
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 import xarray as xr
 
@@ -31,8 +31,26 @@ def listed(dim: Dims | Hashable, present: Iterable[Hashable]) -> list[Hashable]:
     return list(dict.fromkeys(dims))
 
 
+def either(
+    mapping: Mapping[Any, Any] | None, keywords: Mapping[str, Any], method: str
+) -> Mapping[Any, Any]:
+    if mapping and keywords:
+        raise ValueError(f"{method} got {mapping} and {keywords}: give a mapping or keywords")
+    return mapping or keywords
+
+
 def keeps_attrs(keep_attrs: bool | None) -> bool:
-    return xr.get_options()["keep_attrs"] is not False if keep_attrs is None else keep_attrs
+    return option("keep_attrs") is not False if keep_attrs is None else keep_attrs
+
+
+def option(name: str) -> Any:
+    return xr.get_options()[name]  # type: ignore[no-untyped-call]
+
+
+def broadcast(variable: xr.Variable, dims: Iterable[Hashable] | Mapping[Any, int]) -> xr.Variable:
+    """A view with these dimensions, in their order. A new one has size 1, unless it is given."""
+    result: xr.Variable = variable.set_dims(dims)  # type: ignore[no-untyped-call]
+    return result
 
 
 def with_variables(

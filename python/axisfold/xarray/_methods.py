@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from typing import Generic
 
-from numpy.typing import DTypeLike
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 from axisfold.xarray._labels import Dims, Labelled, NoFallback
-from axisfold.xarray._statistics import Statistic
+from axisfold.xarray._statistics import Method, Statistic
 
 
 class OverDims(NoFallback, ABC, Generic[Labelled]):
@@ -93,6 +94,23 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
     ) -> Labelled:
         """The exact median."""
         return self._reduce(Statistic("median", skipna), dim, keep_attrs)
+
+    def quantile(
+        self,
+        q: ArrayLike,
+        dim: Dims = None,
+        *,
+        method: Method = "linear",
+        numeric_only: bool = False,
+        keep_attrs: bool | None = None,
+        skipna: bool | None = None,
+    ) -> Labelled:
+        """The exact quantiles `q`."""
+        levels = np.asarray(q, np.float64).tolist()
+        statistic = Statistic(
+            "quantile", skipna, q=levels, method=method, numeric_only=numeric_only
+        )
+        return self._reduce(statistic, dim, keep_attrs)
 
 
 class OverWindows(NoFallback, ABC, Generic[Labelled]):

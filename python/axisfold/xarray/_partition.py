@@ -11,6 +11,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from xarray.groupers import Grouper, UniqueGrouper
 
+from axisfold.xarray._labels import either
 from axisfold.xarray._numbers import is_lazy
 
 # A variable or its name, and how its values make groups.
@@ -39,13 +40,14 @@ class Partition:
 
 
 def rules_of(group: Any, groupers: Mapping[str, Grouper]) -> list[Rule]:
-    """What the arguments of `groupby` ask for. If they conflict, nothing."""
-    if group is None:
-        return list(groupers.items())
+    """What the arguments of `groupby` ask for."""
+    for name, grouper in groupers.items():
+        if not isinstance(grouper, Grouper):
+            raise TypeError(f"{name} is {grouper!r}, but groupby's keywords must be Groupers")
+    if group is None or isinstance(group, Mapping):
+        return list(either(group, groupers, "groupby").items())
     if groupers:
-        return []
-    if isinstance(group, Mapping):
-        return list(group.items())
+        raise ValueError(f"groupby got a group and the keywords {list(groupers)}: give only one")
     groups = group if isinstance(group, list | tuple) else [group]
     return [(each, UniqueGrouper()) for each in groups]
 
@@ -100,13 +102,13 @@ def _group_variable(obj: xr.DataArray | xr.Dataset, group: Any) -> xr.DataArray 
 
 def _by_distinct_values(variable: xr.DataArray, grouper: UniqueGrouper) -> tuple[Any, Any]:
     """xarray loops over the labels in Python, so it is shown each of them once."""
-    flat = variable.variable if variable.ndim == 1 else variable.variable.stack(flat=variable.dims)
-    positions, distinct = pd.factorize(flat.data)
+    flat = variable.data if variable.ndim == 1 else variable.values.ravel()
+    positions, distinct = pd.factorize(flat)
     if len(distinct) in (0, variable.size):
         encoded = grouper.factorize(variable)
         return encoded, encoded.codes.values
     example = np.empty(len(distinct) + 1, np.intp)  # The last takes the missing labels.
-    example[positions] = np.arange(flat.size)
-    examples = xr.Variable("distinct labels", flat.data[example[:-1]], variable.attrs)
+    example[positions] = np.arange(variable.size)
+    examples = xr.Variable("distinct labels", flat[example[:-1]], variable.attrs)
     encoded = grouper.factorize(xr.DataArray(examples, name=variable.name))
     return encoded, np.append(encoded.codes.values, -1)[positions].reshape(variable.shape)

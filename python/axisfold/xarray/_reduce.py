@@ -5,24 +5,20 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 import axisfold as af
 from axisfold.xarray._labels import Dims, Labelled, as_dataset, keeps_attrs, listed
 from axisfold.xarray._numbers import check_plain, is_number
-from axisfold.xarray._statistics import Axis, Method, Statistic
+from axisfold.xarray._statistics import Axis, Statistic
 
 
-def reduce(
-    obj: Labelled,
-    function: Callable[..., Any],
-    dim: Dims,
-    keep_attrs: bool | None,
-    numeric_only: bool = False,
-) -> Labelled:
-    if isinstance(obj, xr.Dataset):
-        return obj.reduce(function, dim, keep_attrs=keep_attrs, numeric_only=numeric_only)
-    return obj.reduce(function, dim, keep_attrs=keep_attrs)
+def reduce(obj: Labelled, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled:
+    if statistic.name == "quantile":
+        dims = listed(dim, obj.dims)
+        return as_dataset(obj, lambda each: _quantile(each, statistic, dims, keep_attrs))
+    if isinstance(obj, xr.DataArray):
+        return obj.reduce(statistic, dim, keep_attrs=keep_attrs)
+    return obj.reduce(statistic, dim, keep_attrs=keep_attrs, numeric_only=statistic.is_arithmetic)
 
 
 def numbers_of(obj: Labelled) -> Labelled:
@@ -47,7 +43,7 @@ def reduce_to_several(
         found.append(function(data, axis))
         return found[-1][0]
 
-    outline = reduce(numbers_of(obj), first, dim, keep_attrs)
+    outline = numbers_of(obj).reduce(first, dim, keep_attrs=keep_attrs)
     if isinstance(outline, xr.DataArray):
         return [outline.copy(deep=False, data=data) for data in found[0]]
     results = dict(zip(outline.data_vars, found, strict=True))
@@ -57,28 +53,10 @@ def reduce_to_several(
     ]
 
 
-def quantile(
-    obj: Labelled,
-    q: ArrayLike,
-    dim: Dims,
-    method: Method,
-    keep_attrs: bool | None,
-    skipna: bool | None,
-    numeric_only: bool = False,
-) -> Labelled:
-    statistic = Statistic("quantile", skipna, q=np.asarray(q, np.float64).tolist(), method=method)
-    dims = listed(dim, obj.dims)
-    return as_dataset(obj, lambda each: _quantile(each, statistic, dims, keep_attrs, numeric_only))
-
-
 def _quantile(
-    obj: xr.Dataset,
-    statistic: Statistic,
-    dims: list[Hashable],
-    keep_attrs: bool | None,
-    numeric_only: bool,
+    obj: xr.Dataset, statistic: Statistic, dims: list[Hashable], keep_attrs: bool | None
 ) -> xr.Dataset:
-    levels = np.asarray(statistic.q)
+    """xarray's `reduce` cannot add a dimension, so this labels the result itself."""
 
     def is_untouched(array: xr.DataArray) -> bool:
         return array.ndim > 0 and not set(array.dims) & set(dims)
@@ -87,16 +65,18 @@ def _quantile(
     for name, array in obj.data_vars.items():
         if is_untouched(array):
             variables[name] = array.variable
-        elif not numeric_only or is_number(array.dtype) or array.dtype.kind == "m":
+        elif not statistic.numeric_only or is_number(array.dtype) or array.dtype.kind == "m":
             axes = array.get_axis_num([dim for dim in array.dims if dim in dims])
-            kept = ["quantile"] * levels.ndim + [dim for dim in array.dims if dim not in dims]
+            kept = [*statistic.new_dims, *(dim for dim in array.dims if dim not in dims)]
             # xarray's rule for these attributes is not that of its other reductions, so ask it.
-            attrs = xr.Variable((), 0.0, array.attrs).quantile(0, keep_attrs=keep_attrs).attrs
+            # With skipna, it would spend seconds on compiling numbagg's quantile.
+            probe = xr.Variable((), 0.0, array.attrs)
+            attrs = probe.quantile(0, keep_attrs=keep_attrs, skipna=False).attrs
             variables[name] = xr.Variable(kept, statistic(array.data, axes), attrs)
     lost = [name for name, coordinate in obj.coords.items() if not is_untouched(coordinate)]
     coords = obj.drop_vars(lost).coords
     result = xr.Dataset(variables, coords, obj.attrs if keeps_attrs(keep_attrs) else None)
-    return result.assign_coords(quantile=levels)
+    return result.assign_coords(quantile=np.asarray(statistic.q))
 
 
 def positions(

@@ -32,10 +32,16 @@ class Statistic:
     dtype: DTypeLike | None = None
     q: float | list[float] = 0.5
     method: Method = "linear"
+    numeric_only: bool = False  # For a quantile. The other arithmetic always drops text.
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
             raise ValueError(f"method is {self.method!r}, but .af has only {get_args(Method)}")
+
+    @property
+    def new_dims(self) -> list[str]:
+        """Those that come first in the result."""
+        return ["quantile"] if isinstance(self.q, list) else []
 
     @property
     def is_arithmetic(self) -> bool:
@@ -60,7 +66,9 @@ class Statistic:
         if not axes and self.name != "quantile":
             return data
         if _times.holds_times(data):
-            return _times.reduce(self.name, self._of_selected, data, axes, self.skipna)
+            return _times.reduce(
+                self.name, self._of_selected, data, axes, self.skipna, self.min_count or 0
+            )
         return self._of_numbers(as_numbers(data, self.name), axes)
 
     def _of_numbers(self, data: Any, axes: tuple[int, ...]) -> Any:
@@ -93,5 +101,5 @@ class Statistic:
             return getattr(variable, self.name)(dims).data
         if self.name in ("min", "max"):
             return getattr(variable, self.name)(dims or None, skipna=self.skipna).data
-        flat = variable.stack(reduced=dims)
+        flat = variable.stack(reduced=dims)  # type: ignore[no-untyped-call]
         return getattr(flat, self.name)("reduced", skipna=self.skipna).data

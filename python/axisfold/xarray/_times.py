@@ -21,7 +21,12 @@ def holds_times(data: Any) -> bool:
 
 
 def reduce(
-    name: str, reduction: _Reduction, data: Any, axes: tuple[int, ...], skipna: bool | None
+    name: str,
+    reduction: _Reduction,
+    data: Any,
+    axes: tuple[int, ...],
+    skipna: bool | None,
+    min_count: int = 0,
 ) -> Any:
     if name in ("var", "std") or (name == "sum" and data.dtype.kind != "m"):
         raise TypeError(
@@ -37,7 +42,8 @@ def reduce(
     ticks = data.astype(np.int64)
     is_known = ticks != _NAT
     if name == "sum":
-        result, has_value = reduction(ticks, axes, is_known), True
+        result = reduction(ticks, axes, is_known)
+        has_value = af.sum(is_known, axes) >= (min_count if skipna else 0)
     else:
         result, has_value = _central(reduction, ticks, axes, is_known), af.any(is_known, axes)
     # Unless told, xarray skips NaT in a mean alone.

@@ -8,7 +8,15 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
-from axisfold.xarray._labels import Dims, Labelled, NoFallback, as_dataset, listed
+from axisfold.xarray._labels import (
+    Dims,
+    Labelled,
+    NoFallback,
+    as_dataset,
+    broadcast,
+    listed,
+    option,
+)
 from axisfold.xarray._numbers import (
     as_numbers,
     check_plain,
@@ -28,7 +36,7 @@ class Weighted(NoFallback, Generic[Labelled]):
         obj.weighted(weights)  # It raises xarray's errors.
         check_plain(weights.data)
         self._obj: Labelled = obj
-        self._weights = weights
+        self._weights: xr.DataArray = weights
 
     def sum_of_weights(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
         """The sum of the weights of the values that are not missing, or NaN if that is 0."""
@@ -68,7 +76,7 @@ class Weighted(NoFallback, Generic[Labelled]):
     def _reduce(
         self, reduction: _Reduction, dim: Dims, skipna: bool | None, keep_attrs: bool | None
     ) -> Labelled:
-        obj = self._obj
+        obj: Labelled = self._obj
         dims = listed(dim, dict.fromkeys([*obj.dims, *self._weights.dims]))
         if skipna is not None and not skipna:
             reduction = _spreading_nan(reduction)
@@ -77,15 +85,15 @@ class Weighted(NoFallback, Generic[Labelled]):
     def _of_array(
         self, array: xr.DataArray, reduction: _Reduction, dims: list[Hashable]
     ) -> xr.DataArray:
-        weights = self._weights
+        weights: xr.DataArray = self._weights
         array = array.copy(deep=False, data=as_numbers(array.data, "a weighted statistic"))
         if is_lazy(weights.data) and not is_lazy(array.data):
             array = array.copy(deep=False, data=array.variable.chunk().data)
         whole = list(dict.fromkeys([*array.dims, *weights.dims]))
 
         def reduce(values: Any, factors: Any) -> Any:
-            values = xr.Variable(array.dims, values).set_dims(whole).data
-            factors = xr.Variable(weights.dims, factors).set_dims(whole).data
+            values = broadcast(xr.Variable(array.dims, values), whole).data
+            factors = broadcast(xr.Variable(weights.dims, factors), whole).data
             values = np.broadcast_to(values, np.broadcast_shapes(values.shape, factors.shape))
             return reduction(values, factors, tuple(a for a, d in enumerate(whole) if d in dims))
 
@@ -96,7 +104,7 @@ class Weighted(NoFallback, Generic[Labelled]):
             weights,
             input_core_dims=[array.dims, weights.dims],
             output_core_dims=[[dim for dim in whole if dim not in dims]],
-            join="exact" if xr.get_options()["arithmetic_join"] == "exact" else "inner",
+            join="exact" if option("arithmetic_join") == "exact" else "inner",
             dask="allowed",
         )
         return result.transpose(*whole, missing_dims="ignore")
