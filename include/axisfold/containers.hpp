@@ -95,13 +95,16 @@ concept StridedContainer =
       { layout_of(container).data + 0 } -> ElementPointer<Void>;
     };
 
-/// The members by which libraries give the distance between elements or rows.
+/// The members by which libraries give the distance between elements or rows. A `stride(n)` that
+/// gives no integer is an operation, as on Eigen's tensors, which are dense.
 template <class Container>
 concept MentionsStrides =
     requires(Container& c) { c.stride; } || requires(Container& c) { c.stride(); } ||
-    requires(Container& c) { c.stride(0); } || requires(Container& c) { c.strides; } ||
-    requires(Container& c) { c.strides(); } || requires(Container& c) { c.innerStride(); } ||
-    requires(Container& c) { c.outerStride(); } || requires(Container& c) { c.spacing(); };
+    requires(Container& c) {
+      { c.stride(0) } -> std::convertible_to<std::int64_t>;
+    } || requires(Container& c) { c.strides; } || requires(Container& c) { c.strides(); } ||
+    requires(Container& c) { c.innerStride(); } || requires(Container& c) { c.outerStride(); } ||
+    requires(Container& c) { c.spacing(); };
 
 /// Its elements follow each other: its iterators promise it, or nothing says otherwise.
 template <class Container, class Void>

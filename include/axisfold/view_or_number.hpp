@@ -23,14 +23,11 @@ class ViewOrNumber : public std::optional<View> {
   ViewOrNumber(T&& number) {  // NOLINT(bugprone-forwarding-reference-overload): rvalues alone
     keep(&number, dtype_of<T>());
   }
-  ViewOrNumber(const ViewOrNumber& other) : std::optional<View>() { *this = other; }
+  ViewOrNumber(const ViewOrNumber& other) : std::optional<View>(other) { copy_number(other); }
   ViewOrNumber& operator=(const ViewOrNumber& other) {
     if (this == &other) return *this;
-    if (other.has_value() && other->data() == other.number_.data()) {
-      keep(other.number_.data(), other->dtype());
-    } else {
-      std::optional<View>::operator=(static_cast<const std::optional<View>&>(other));
-    }
+    std::optional<View>::operator=(other);
+    copy_number(other);
     return *this;
   }
   ~ViewOrNumber() = default;
@@ -39,6 +36,13 @@ class ViewOrNumber : public std::optional<View> {
   void keep(const void* number, DType dtype) {
     std::memcpy(number_.data(), number, static_cast<std::size_t>(size_of(dtype)));
     emplace(number_.data(), dtype, Dims());
+  }
+
+  /// A view of another's number must not outlive it.
+  void copy_number(const ViewOrNumber& other) {
+    if (other.has_value() && other->data() == other.number_.data()) {
+      keep(other->data(), other->dtype());
+    }
   }
 
   alignas(std::complex<double>) std::array<std::byte, sizeof(std::complex<double>)> number_;

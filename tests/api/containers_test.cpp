@@ -87,8 +87,9 @@ TYPED_TEST(EigenObjects, BlocksAreInputsAndOutputs) {
   TypeParam results = TypeParam::Zero(6, 6);
   TypeParam expected = results;
   af::max(matrix.block(1, 2, 3, 4), results.block(2, 1, 3, 1), {.axes = 1, .keepdims = true});
-  for (int row = 0; row < 3; ++row)
+  for (int row = 0; row < 3; ++row) {
     expected(2 + row, 1) = matrix.row(1 + row).segment(2, 4).maxCoeff();
+  }
   EXPECT_EQ(results, expected);
   EXPECT_EQ(af::sum(matrix.block(1, 2, 3, 4)), matrix.block(1, 2, 3, 4).sum());
 }
@@ -138,6 +139,12 @@ struct Plain {
 struct WithStride : Plain {
   [[nodiscard]] int stride() const;
 };
+struct WithStrideOfAxis : Plain {
+  [[nodiscard]] std::size_t stride(int axis) const;
+};
+struct WithStridingOperation : Plain {
+  [[nodiscard]] Plain stride(int step) const;
+};
 struct WithStrides : Plain {
   std::array<int, 1> strides;
 };
@@ -152,7 +159,9 @@ constexpr bool kIsInput =
 TEST(Containers, UnknownStridesDoNotCompile) {
   EXPECT_EQ(af::sum(Plain()), 10);
   EXPECT_EQ(af::sum(WithContiguousIterators()), 10);
-  static_assert(!kIsInput<WithStride> && !kIsInput<const WithStrides&>);
+  EXPECT_EQ(af::sum(WithStridingOperation()), 10);
+  static_assert(!kIsInput<WithStride> && !kIsInput<WithStrideOfAxis> &&
+                !kIsInput<const WithStrides&>);
   static_assert(!kIsInput<decltype(Eigen::VectorXf() * 2)>);
   static_assert(!kIsInput<decltype(Eigen::VectorXf().reverse())>);
   static_assert(!std::is_convertible_v<const Eigen::VectorXf&, af::MutableView>);
