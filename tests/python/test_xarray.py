@@ -116,6 +116,17 @@ def test_labels_of_any_kind(weather, labels):
     xr.testing.assert_identical(heat.af.groupby("kind").max(), heat.groupby("kind").max())
 
 
+def test_the_time_of_an_extreme_keeps_its_zone(weather):
+    heat = weather.heat[:, 0].assign_coords(time=weather.indexes["time"].tz_localize("Asia/Tokyo"))
+    assert heat.af.idxmax().item() == heat.indexes["time"][np.nanargmax(heat.values)]
+
+
+def test_big_endian_data_gives_native_results(weather):
+    heat = weather.heat.astype(">f4")
+    assert heat.af.rolling(time=2).max().dtype == np.float32
+    assert heat.af.groupby("time.month").max().dtype == np.float32
+
+
 def test_a_calendar_of_360_days(held):
     days = xr.date_range("2001-01-01", periods=6, freq="20D", calendar="360_day", use_cftime=True)
     model = xr.Dataset({"rain": ("time", np.arange(6.0)), "end": ("time", days)}, {"time": days})

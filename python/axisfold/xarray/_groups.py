@@ -152,7 +152,7 @@ def _in_one_pass(
     name, dtype = statistic.name, data.dtype
     result = by_group(name, data, **({"ddof": statistic.ddof} if name in ("var", "std") else {}))
     if name in ("min", "max"):
-        result = result.astype(dtype, copy=False)
+        result = result.astype(np.result_type(dtype), copy=False)
     if statistic.needs_count(dtype):
         return np.where(by_group("count", data) >= statistic.min_count, result, np.nan)
     if name != "count" and holds_nan(dtype) and not statistic.skips_nan(dtype):

@@ -34,7 +34,7 @@ def holds_nan(dtype: np.dtype[Any]) -> bool:
 def with_room_for_nan(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype that xarray gives numbers when it masks some."""
     if holds_nan(dtype):
-        return dtype
+        return np.result_type(dtype)  # In this machine's byte order.
     return np.dtype(np.float32 if dtype.kind in "iu" and dtype.itemsize <= 2 else np.float64)
 
 

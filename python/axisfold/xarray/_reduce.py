@@ -116,7 +116,7 @@ def label_of_extreme(
         index, is_gap = reduce_to_several(array, index_and_gap, 2, [dim], keep_attrs)
     else:
         index = reduce(array, statistic, [dim], keep_attrs)
-    coordinate = array[dim].values
+    coordinate = np.asarray(array[dim].data)  # `values` would drop a time zone.
     labels = xr.apply_ufunc(
         coordinate.take, index.variable, dask="parallelized", output_dtypes=[coordinate.dtype]
     )

@@ -63,8 +63,8 @@ class Statistic:
             return self._of_numbers(data, axes)
         if not self.is_arithmetic:
             return self._of_comparables(data, axes)
-        if not axes and self.name != "quantile":
-            return data
+        if not axes and self.name != "quantile" and (self.name, data.dtype.kind) != ("sum", "m"):
+            return data  # A Dataset's label, such as a scalar string. Only a sum turns NaT into 0.
         if _times.holds_times(data):
             return _times.reduce(
                 self.name, self._of_selected, data, axes, self.skipna, self.min_count or 0
