@@ -1,0 +1,79 @@
+"""Dimensions, variables and attributes, as the accessor's parts all need them."""
+
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from types import EllipsisType
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+import xarray as xr
+
+Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
+Dims: TypeAlias = str | Collection[Hashable] | EllipsisType | None
+
+
+class NoFallback:
+    """Says so when a method of xarray's has no counterpart here."""
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"axisfold's {type(self).__name__} has no {name!r}: "
+            "if xarray has it, leave out .af to call xarray's own"
+        )
+
+
+def listed(dim: Dims | Hashable, present: Iterable[Hashable]) -> list[Hashable]:
+    """The dimensions that `dim` names. None and `...` name all that are present."""
+    present = list(present)
+    if dim is None or dim is ...:
+        return present
+    dims = list(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else [dim]
+    if missing := [each for each in dims if each not in present]:
+        raise ValueError(f"dimensions {missing} are not among those of the data, {present}")
+    return list(dict.fromkeys(dims))
+
+
+def either(
+    mapping: Mapping[Any, Any] | None, keywords: Mapping[str, Any], method: str
+) -> Mapping[Any, Any]:
+    if mapping and keywords:
+        raise ValueError(f"{method} got {mapping} and {keywords}: give a mapping or keywords")
+    return mapping or keywords
+
+
+def keeps_attrs(keep_attrs: bool | None) -> bool:
+    return option("keep_attrs") is not False if keep_attrs is None else keep_attrs
+
+
+def option(name: str) -> Any:
+    return xr.get_options()[name]  # type: ignore[no-untyped-call]
+
+
+def broadcast(variable: xr.Variable, dims: Iterable[Hashable] | Mapping[Any, int]) -> xr.Variable:
+    """A view with these dimensions, in their order. A new one has size 1, unless it is given."""
+    result: xr.Variable = variable.set_dims(dims)  # type: ignore[no-untyped-call]
+    return result
+
+
+def with_variables(
+    obj: Labelled, transform: Callable[[xr.Variable], xr.Variable], keep_attrs: bool | None
+) -> Labelled:
+    """The same names and coordinates, around each data variable's `transform`."""
+    keep = keeps_attrs(keep_attrs)
+
+    def transformed(array: xr.DataArray) -> xr.Variable:
+        variable = transform(array.variable)
+        return xr.Variable(variable.dims, variable.data, array.attrs if keep else None)
+
+    if isinstance(obj, xr.DataArray):
+        result = xr.DataArray(transformed(obj), obj.coords)
+        result.name = obj.name
+        return result
+    variables = {name: transformed(array) for name, array in obj.data_vars.items()}
+    return xr.Dataset(variables, obj.coords, obj.attrs if keep else None)
+
+
+def as_dataset(obj: Labelled, transform: Callable[[xr.Dataset], xr.Dataset]) -> Labelled:
+    """Applies `transform` to a Dataset, or to a DataArray as the one variable of one."""
+    if isinstance(obj, xr.Dataset):
+        return transform(obj)
+    placeholder = "<the array>"  # Its own name may be None, or that of a coordinate.
+    return transform(obj.to_dataset(name=placeholder))[placeholder].rename(obj.name)
