@@ -2,6 +2,7 @@
 
 #include <array>
 #include <axisfold/axisfold.hpp>
+#include <axisfold/values.hpp>
 #include <cstdint>
 #include <iostream>
 #include <vector>

@@ -8,5 +8,4 @@
 #include "axisfold/quantiles.hpp"
 #include "axisfold/reductions.hpp"
 #include "axisfold/threads.hpp"
-#include "axisfold/values.hpp"
 #include "axisfold/windows.hpp"

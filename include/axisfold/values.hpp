@@ -6,8 +6,8 @@
 // give a double, or 64 bits for a sum. The type of a `View` or of a braced list says nothing of its
 // elements, so those give a double. `var<double>(x)` chooses another type.
 //
-// These overload the functions of reductions.hpp. A file that passes one of those by its bare name,
-// as a template argument does, includes that header and not this one.
+// These overload the functions of reductions.hpp, and an overloaded function cannot be passed by
+// its bare name. Programs do that, so axisfold.hpp leaves this header out.
 
 #include <complex>
 #include <cstdint>

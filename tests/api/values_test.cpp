@@ -12,6 +12,7 @@
 
 #include "api/expect_error.hpp"
 #include "axisfold/axisfold.hpp"
+#include "axisfold/values.hpp"
 
 namespace {
 

@@ -10,7 +10,7 @@
 #include <limits>
 #include <vector>
 
-#include "axisfold/reductions.hpp"
+#include "axisfold/axisfold.hpp"
 
 namespace axisfold {
 namespace {
