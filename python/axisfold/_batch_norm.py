@@ -3,7 +3,10 @@
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Array, as_array, as_float, refuse_masked
+from axisfold._arrays import Array, as_float
+from axisfold._inputs import read_complete
+from axisfold._inputs.units import common_unit, unit_of
+from axisfold._request import as_writable
 
 
 def sync_batch_norm_gather_stats(
@@ -30,14 +33,17 @@ def sync_batch_norm_gather_stats(
     >>> running_mean
     array([0.4])
     """
-    refuse_masked(running_mean, "running_mean")
-    refuse_masked(running_var, "running_var")
+    sums = read_complete(total_sum, "total_sum")
+    squares = read_complete(total_square_sum, "total_square_sum")
+    mean, var = as_writable(running_mean, "running_mean"), as_writable(running_var, "running_var")
+    common_unit({"running_mean": unit_of(running_mean), "total_sum": sums.unit})
+    common_unit({"running_var": unit_of(running_var), "total_square_sum": squares.unit})
     return _core.gather_stats(
-        as_array(total_sum, "total_sum"),
-        as_array(total_square_sum, "total_square_sum"),
-        as_array(sample_count, "sample_count"),
-        running_mean,
-        running_var,
+        sums.values,
+        squares.values,
+        read_complete(sample_count, "sample_count").values,
+        mean,
+        var,
         as_float(momentum, "momentum"),
         as_float(eps, "eps"),
     )

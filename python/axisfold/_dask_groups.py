@@ -1,115 +1,32 @@
 """Lazy statistics by groups. Each block becomes a share of the groups, which Dask's tree merges."""
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import dask
-import dask.array as da
 import numpy as np
 from dask.core import flatten
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from axisfold import _core
-from axisfold._arrays import Array, Axis, as_array, is_dask
-
-# Shares for each merge, unless the user has configured it, as in `_dask.py`.
-_FAN_IN = 8
-
-# Nothing is rounded in these results, so they are their own states. This reduction merges them.
-_MERGES_OF_EXACT = {
-    "group_nancount": "sum",
-    "group_nansum": "sum",  # Of integers.
-    "group_nanmin": "nanmin",
-    "group_nanmax": "nanmax",
-}
+from axisfold._arrays import Axis, dask_library, is_dask
+from axisfold._dask import _FAN_IN, _with_chunks
+from axisfold._group_shares import GroupSteps
+from axisfold._missing import known_labels
 
 
-@dataclass(frozen=True)
-class _Share:
-    """What some blocks know of the groups from `first` to `end`. Their other groups are empty.
-
-    With sorted labels, as in resampling, a block thus holds only its own few groups.
-    """
-
-    first: int
-    end: int
-    kept_shape: tuple[int, ...]
-    known: Any  # A state with the groups first, or exact results with the groups last.
-
-    def __sizeof__(self) -> int:
-        """Dask's workers go by this when they spill and move data."""
-        return int(self.known.nbytes)
-
-
-@dataclass(frozen=True)
-class _Steps:
-    name: str
-    axes: tuple[int, ...]
-    groups: int
-    correction: float
-    dtype: np.dtype[Any]
-    exact_merge: str | None
-
-    def share(self, block: Any, label_block: Any) -> _Share:
-        x, labels = as_array(block), as_array(label_block, "labels")
-        end = _core.fewest_groups(labels, self.groups)
-        first = int(labels.min(initial=end - 1, where=labels >= 0)) if end else 0
-        if first:
-            labels = np.maximum(labels, first - 1).astype(np.int64) - first
-        make = _core.reduce_groups if self.exact_merge else _core.state_of_groups
-        known = make(self.name, x, labels, self.axes, end - first, self.correction)
-        kept_shape = tuple(size for a, size in enumerate(x.shape) if a not in self.axes)
-        return _Share(first, end, kept_shape, known)
-
-    def combine(self, nested: Any, computing_meta: bool = False, **_: Any) -> Any:
-        if computing_meta:  # Dask asks for a sample of the shares, and expects an array.
-            return nested
-        shares: list[_Share] = list(flatten([nested]))
-        shares = [share for share in shares if share.end > share.first] or shares[:1]
-        if len(shares) == 1:
-            return shares[0]
-        first, end = min(share.first for share in shares), max(share.end for share in shares)
-        return _Share(first, end, shares[0].kept_shape, self._merged(shares, first, end))
-
-    def finish(self, share: _Share) -> Array:
-        results = self._empty_results(share.kept_shape, self.groups)
-        own = results[..., share.first : share.end]
-        if self.exact_merge:
-            own[...] = share.known
-        else:
-            share.known.finish_into(0, np.moveaxis(own, -1, 0))
-        return results
-
-    def _merged(self, shares: list[_Share], first: int, end: int) -> Any:
-        if not self.exact_merge:
-            return _core.merge_groups(
-                [share.known for share in shares],
-                [share.first - first for share in shares],
-                end - first,
-            )
-        total = self._empty_results(shares[0].kept_shape, end - first)
-        for share in shares:
-            own = total[..., share.first - first : share.end - first]
-            both = np.stack([own, share.known])
-            _core.reduce(self.exact_merge, both, 0, False, own, None, 0.0, None)
-        return total
-
-    def _empty_results(self, kept_shape: tuple[int, ...], groups: int) -> Array:
-        fill = 0 if self.name in ("group_nancount", "group_nansum") else np.nan
-        return np.moveaxis(np.full((groups, *kept_shape), fill, self.dtype), 0, -1)
+def _combine(steps: GroupSteps, nested: Any, computing_meta: bool = False, **_: Any) -> Any:
+    if computing_meta:  # Dask asks for a sample of the shares, and expects an array.
+        return nested
+    return steps.combine(list(flatten([nested])))
 
 
 def _unchanged(share: Any, **_: Any) -> Any:
     return share
 
 
-def _stand_in(array: Any) -> Array:
-    """The same shape and dtype, in no memory."""
-    return np.broadcast_to(np.zeros((), array.dtype), array.shape)
-
-
 def _check_block_can_be_allocated(
-    x: da.Array, axes: tuple[int, ...], groups: int, dtype: np.dtype[Any]
+    x: Any, axes: tuple[int, ...], groups: int, dtype: np.dtype[Any]
 ) -> None:
     """A block of the result holds every group. Memory that is never touched costs nothing."""
     shape = (*(size for a, size in enumerate(x.chunksize) if a not in axes), groups)
@@ -124,9 +41,12 @@ def _check_block_can_be_allocated(
 
 def reduce(
     name: str, x: Any, labels: Any, axis: Axis, groups: int | None, correction: float
-) -> da.Array:
-    x = x if is_dask(x) else as_array(x)
-    labels = labels if is_dask(labels) else as_array(labels, "labels")
+) -> Any:
+    """One of `x` and `labels` may be a `Source`."""
+    da = dask_library(x) or dask_library(labels)
+    if not is_dask(x):
+        x = da.from_array(x.whole().as_numpy(), asarray=False)
+    labels = labels if is_dask(labels) else known_labels(labels.whole())
     for role, array in (("x", x), ("labels", labels)):
         if np.isnan(array.size):
             raise ValueError(
@@ -138,21 +58,14 @@ def reduce(
         fewest = _core.fewest_groups(labels, groups)
         groups = fewest if groups is None else groups
     assert groups is not None
-    dtype = _core.check_groups(name, _stand_in(x), _stand_in(labels), axis, correction)
-
-    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
-    x = da.asarray(x)
+    steps = GroupSteps.of(name, x, labels, axis, groups, correction)
+    axes, dtype = steps.axes, steps.dtype
     _check_block_can_be_allocated(x, axes, groups, dtype)
     if not axes:  # Dask's tree needs an axis to reduce.
         x, labels, axes = x[None], labels[None], (0,)
+        steps = replace(steps, axes=axes)
     # Labels follow the chunks of x, which therefore stays where it is.
-    chunks = tuple(x.chunks[a] for a in axes)
-    labels = labels.rechunk(chunks) if is_dask(labels) else da.from_array(labels, chunks)
-
-    is_exact = name in _MERGES_OF_EXACT and (name != "group_nansum" or dtype.kind in "iu")
-    steps = _Steps(
-        name, axes, groups, correction, dtype, _MERGES_OF_EXACT[name] if is_exact else None
-    )
+    labels = _with_chunks("labels", labels, x, tuple(x.chunks[a] for a in axes))
     index = tuple(range(x.ndim))
     kept = tuple(a for a in index if a not in axes)
     shares = da.blockwise(
@@ -167,16 +80,16 @@ def reduce(
     merged = da.reduction(
         shares,
         _unchanged,
-        steps.combine,
+        partial(_combine, steps),
         axis=axes,
         dtype=dtype,
-        combine=steps.combine,
+        combine=partial(_combine, steps),
         name=f"axisfold-{name}-merge",
         split_every=dask.config.get("split_every", _FAN_IN),
         concatenate=False,
         meta=np.empty((0,) * len(kept), dtype),
     )
-    results: da.Array = da.blockwise(
+    return da.blockwise(
         steps.finish,
         (*kept, x.ndim),
         *(merged, kept),
@@ -184,4 +97,3 @@ def reduce(
         new_axes={x.ndim: groups},
         meta=np.empty((0,) * (len(kept) + 1), dtype),
     )
-    return results

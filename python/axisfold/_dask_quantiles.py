@@ -1,30 +1,25 @@
 """Lazy quantiles of Dask arrays. No state can stand for a block, so slices are made whole."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import dask.array as da
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
-from axisfold import _core
-from axisfold._arrays import Array, Axis, as_array
-from axisfold._dask import _aligned, _need_sizes, _refuse_out
+from axisfold._arrays import Array, Axis, as_axes, dask_library
+from axisfold._dask import _aligned, _need_sizes
+from axisfold._inputs import read
+from axisfold._inputs.source import Block
 
-
-def _of_block(
-    q: float | list[float],
-    axis: Axis,
-    method: str,
-    skips_nan: bool,
-    block: Any,
-    mask: Any = None,
-) -> Array:
-    mask = None if mask is None else as_array(mask, "where")
-    return np.asarray(_core.quantile(as_array(block), q, axis, True, mask, method, skips_nan, None))
+_Quantile = Callable[[Block, dict[str, Block]], Array]
 
 
-def _with_whole_slices(x: da.Array, axes: tuple[int, ...]) -> Any:
+def _of_block(quantile: _Quantile, block: Any, mask: Any = None) -> Array:
+    operands = {} if mask is None else {"where": read(mask, "where").whole()}
+    return quantile(read(block).whole(), operands)
+
+
+def _with_whole_slices(x: Any, axes: tuple[int, ...]) -> Any:
     """The kept axes are cut finer only if a block would otherwise outgrow Dask's chunk size."""
     if all(x.numblocks[axis] == 1 for axis in axes):
         return x
@@ -37,26 +32,19 @@ def _with_whole_slices(x: da.Array, axes: tuple[int, ...]) -> Any:
 
 
 def quantile(
-    x: da.Array,
-    q: float | list[float],
-    axis: Axis,
-    keepdims: bool,
-    where: Any,
-    method: str,
-    skips_nan: bool,
-    out: Array | None,
+    x: Any, q: float | list[float], axis: Axis, keepdims: bool, where: Any, of_block: _Quantile
 ) -> Any:
-    _refuse_out(out)
-    step = partial(_of_block, q, axis, method, skips_nan)
+    """`of_block` gives the result of an array in memory, with the reduced axes kept."""
+    step = partial(_of_block, of_block)
     # A sample of the same kind raises any error now, and gives the result's dtype.
     sample = np.ones([0 if size == 0 else 1 for size in x.shape], x.dtype)
     sample = step(sample, None if where is None else np.ones((), where.dtype))
-    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+    axes = as_axes(axis, x.ndim)
     x = _with_whole_slices(x, axes)
     arrays = [x] if where is None else [x, _aligned("where", where, x, axes)]
     index = tuple(range(x.ndim))
     new_axes = {} if isinstance(q, float) else {x.ndim: len(q)}
-    results = da.blockwise(
+    results = dask_library(x).blockwise(
         step,
         (*new_axes, *index),
         *(item for array in arrays for item in (array, index)),

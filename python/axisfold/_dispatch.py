@@ -1,15 +1,31 @@
-"""Where `_core.reduce` sends a call whose arrays are not plain NumPy arrays."""
+"""Where `_core.reduce` sends a call whose arguments are not all plain."""
 
 from typing import Any
 
-from axisfold import _core
-from axisfold._arrays import Axis, as_array, as_out, is_dask
+from numpy.typing import DTypeLike
+
+from axisfold import _blockwise, _durations
+from axisfold._arrays import Axis, as_flag
+from axisfold._request import Request
+from axisfold._states import OPERATORS
 
 
-def reduce(name: str, x: Any, axis: Axis, keepdims: bool, out: Any, *options: Any) -> Any:
-    if is_dask(x):
+def reduce(
+    name: str,
+    x: Any,
+    axis: Axis,
+    keepdims: Any,
+    out: Any,
+    dtype: DTypeLike | None,
+    correction: float,
+    extras: dict[str, Any] | None,
+) -> Any:
+    request, keepdims = Request(x, extras), as_flag(keepdims)
+    plain_out = None if out is None else request.checked_out(out, OPERATORS[name].results[0])
+    if request.is_lazy:
         from axisfold import _dask
 
-        return _dask.reduce(name, x, axis, bool(keepdims), out, *options)
-    result = _core.reduce(name, as_array(x), axis, keepdims, as_out(out), *options)
+        return _dask.reduce(name, request, axis, keepdims, dtype, correction)
+    run = _durations.reduce if request.x.dtype.kind == "m" else _blockwise.reduce
+    result = run(name, request, axis, keepdims, plain_out, dtype, correction)
     return result if out is None else out

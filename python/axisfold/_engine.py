@@ -5,7 +5,10 @@ import operator
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Axis, as_array, is_dask
+from axisfold._arrays import Axis, is_dask
+from axisfold._blockwise import boxes_of, checked_axes
+from axisfold._inputs import read
+from axisfold._inputs.source import Block
 
 
 def explain(x: ArrayLike, axis: Axis = None, *, op: str = "var") -> str:
@@ -20,7 +23,10 @@ def explain(x: ArrayLike, axis: Axis = None, *, op: str = "var") -> str:
         raise TypeError("x is a Dask array, and each block has its own plan: explain one block")
     if not isinstance(op, str):
         raise TypeError(f'op must be a function\'s name, such as "var", not {op!r}')
-    return _core.explain(as_array(x), axis, op)
+    source = read(x)
+    boxes = [] if isinstance(source, Block) else boxes_of(source, checked_axes(source, axis))
+    plan = _core.explain((source.read(boxes[0]) if boxes else source.whole()).values, axis, op)
+    return f"{plan}\nblocks: {len(boxes)}, of which this is the first" if boxes else plan
 
 
 def set_num_threads(n: int) -> None:

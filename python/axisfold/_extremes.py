@@ -4,9 +4,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from axisfold._arrays import Array, Axis, as_number
+from axisfold._arrays import NO_VALUE, Array, Axis
 from axisfold._core import reduce
 from axisfold._operands import operands
+from axisfold._scalars import as_initial
 
 
 def min(
@@ -181,6 +182,6 @@ def nanargmax(
 
 
 def _extras(x: Any, where: Any, initial: Any) -> dict[str, Any] | None:
-    if initial is None:
+    if initial is None or initial is NO_VALUE:
         return None if where is True else operands(x, where)
-    return operands(x, where) | {"initial": as_number(initial, "initial")}
+    return operands(x, where) | {"initial": as_initial(initial)}

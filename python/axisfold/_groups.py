@@ -3,10 +3,12 @@
 import operator
 from typing import Any, SupportsIndex
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from axisfold import _core
-from axisfold._arrays import Axis, as_array, as_correction, is_dask
+from axisfold import _blockwise_groups, _core
+from axisfold._arrays import Axis, as_correction, is_dask
+from axisfold._inputs import read
 
 
 def group_nansum(
@@ -113,12 +115,15 @@ def _reduce(
     name: str, x: Any, labels: Any, axis: Axis, num_labels: Any, correction: float = 0.0
 ) -> Any:
     groups = None if num_labels is None else _as_group_count(num_labels)
+    if type(x) is np.ndarray and type(labels) is np.ndarray:
+        return _core.reduce_groups(name, x, labels, axis, groups, correction)
+    x = x if is_dask(x) else read(x)
+    labels = labels if is_dask(labels) else read(labels, "labels")
     if is_dask(x) or is_dask(labels):
         from axisfold import _dask_groups
 
         return _dask_groups.reduce(name, x, labels, axis, groups, correction)
-    arrays = as_array(x), as_array(labels, "labels")
-    return _core.reduce_groups(name, *arrays, axis, groups, correction)
+    return _blockwise_groups.reduce(name, x, labels, axis, groups, correction)
 
 
 def _as_group_count(num_labels: Any) -> int:

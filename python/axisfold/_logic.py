@@ -1,17 +1,16 @@
 """Reductions that answer yes or no. Each stops reading once its answer is known."""
 
-import math
-import operator
-import sys
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from axisfold._arrays import Array, Axis, as_array, as_float, as_scalar, is_dask
+from axisfold._arrays import Array, Axis, is_dask
 from axisfold._core import reduce
+from axisfold._inputs import read
+from axisfold._inputs.source import Block
 from axisfold._operands import operands
+from axisfold._scalars import Measure, as_bound
 
 
 def all(
@@ -123,39 +122,27 @@ def all_between(
     >>> af.all_between([[49.9, 230], [50.1, 190]], [49.8, 207], [50.2, 253], axis=0)
     array([ True, False])
     """
-    array: Any = x if is_dask(x) else as_array(x)
+    array: Any = x if type(x) is np.ndarray or is_dask(x) else read(x)
     integers = array.dtype.kind in "biu"
-    bounds = {
-        name: bound if _has_axes(bound) else _bound(bound, name, integers)
-        for name, bound in (("low", low), ("high", high))
-    }
     if _has_axes(low) or _has_axes(high):
-        extras = operands(array, where, **bounds)
+        low, high = _as_array(low, "low", integers), _as_array(high, "high", integers)
+        extras = operands(array, where, low=low, high=high)
     else:
-        extras = operands(array, where) | bounds
+        extras = {} if where is True else operands(array, where)
+        extras["low"] = as_bound(low, "low", integers)
+        extras["high"] = as_bound(high, "high", integers)
     return reduce("all_between", array, axis, keepdims, out, None, 0.0, extras)
 
 
 def _has_axes(bound: Any) -> bool:
-    return isinstance(bound, list | tuple | range) or getattr(bound, "ndim", 0) > 0
+    if hasattr(bound, "ndim"):
+        return bool(bound.ndim)
+    return hasattr(bound, "__len__") and not isinstance(bound, str | bytes)
 
 
-def _bound(value: Any, name: str, integers: bool) -> float:
-    """A 64-bit integer or a float that lets exactly the same elements through."""
-    if type(value) is float and not integers:
-        return value
-    value = as_scalar(value, name)
-    if isinstance(value, int | np.integer):
-        exact = Fraction(operator.index(value))
-    elif hasattr(value, "as_integer_ratio") and value == value and abs(value) != math.inf:
-        exact = Fraction(*value.as_integer_ratio())
-    else:
-        return as_float(value, name)
-    is_low = name == "low"
-    if integers:
-        exact = Fraction(math.ceil(exact) if is_low else math.floor(exact))
-        if -(2**63) <= exact < 2**64:
-            return int(exact)
-    nearest = float(min(max(exact, Fraction(-sys.float_info.max)), Fraction(sys.float_info.max)))
-    outside = nearest < exact if is_low else nearest > exact
-    return math.nextafter(nearest, math.inf if is_low else -math.inf) if outside else nearest
+def _as_array(bound: Any, name: str, integers: bool) -> Any:
+    """The engine takes two numbers or two arrays."""
+    if _has_axes(bound):
+        return bound
+    found = as_bound(bound, name, integers)
+    return Block(np.array(found.number), None, found.unit) if isinstance(found, Measure) else found

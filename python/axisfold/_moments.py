@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import threading
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Axis, as_array, as_correction
+from axisfold._arrays import Axis, as_correction, is_plain
+from axisfold._blockwise import checked_axes
+from axisfold._inputs import read
+from axisfold._inputs.source import Block
+from axisfold._inputs.units import common_unit
 from axisfold._operands import operands
+from axisfold._request import Request, explained, selected
 
 
 class Moments:
@@ -25,10 +32,13 @@ class Moments:
 
     # Pickles name the class by its public path.
     __module__ = "axisfold"
-    __slots__ = ("_state",)
+    __slots__ = ("_state", "_units", "_units_lock")
 
     def __init__(self, axis: Axis = None, *, skip_nan: bool = False) -> None:
         self._state = _core.Moments(axis, bool(skip_nan))
+        # Those of the chunks and of the weights, once one has had a unit.
+        self._units: dict[str, Any] = {}
+        self._units_lock = threading.RLock()
 
     def update(
         self, chunk: ArrayLike, *, where: ArrayLike = True, weights: ArrayLike | None = None
@@ -37,15 +47,55 @@ class Moments:
 
         Chunks with and without weights may be mixed: the elements of the latter weigh 1.
         """
-        array = as_array(chunk, "chunk")
-        self._state.update(array, **operands(array, where, weights=weights))
+        if is_plain(chunk, None if where is True else where, weights):
+            self._state.update(chunk, None if where is True else where, weights)  # type: ignore[arg-type]
+            return self
+        source = read(chunk, "chunk")
+        request = Request(source, operands(source, where, weights=weights), "chunk")
+        units = {"chunk": request.unit, "weights": request.weights_unit}
+        if isinstance(source, Block):
+            arrays = selected(source, request.whole_operands())
+            self._in_units(units, lambda: self._state.update(source.values, **arrays))
+        else:
+            state = self._state_of(request)
+            self._in_units(units, lambda: self._state.merge(state))
         return self
+
+    def _state_of(self, request: Request) -> _core.Moments:
+        """The boxes go into a state of their own, so that one that fails changes nothing."""
+        x, (axis, skip_nan) = request.x, self._state.options()
+        state = _core.Moments(axis, skip_nan)
+        if 0 in x.shape:
+            state.update(x.whole().values, **selected(x.whole(), request.whole_operands()))
+            return state
+        axes = checked_axes(x, axis)
+        request.align_operands(axes)
+        for box in x.boxes(axes, uncut=tuple(a for a in range(x.ndim) if a not in axes)):
+            others = request.operands_in(box)
+            for block in x.exact_layers(box):
+                try:
+                    state.update(block.values, **selected(block, others))
+                except ValueError as error:
+                    raise explained(error, block, box) from None
+        return state
+
+    def _in_units(self, units: dict[str, Any], take_in: Callable[[], None]) -> None:
+        """Runs `take_in` if the new data's units are those of the earlier data."""
+        known = {name: unit for name, unit in units.items() if unit is not None}
+        if not known:
+            return take_in()
+        with self._units_lock:
+            for name, unit in known.items():
+                common_unit({"the earlier data": self._units.get(name), name: unit})
+            take_in()
+            self._units = known | self._units
+        return None
 
     def merge(self, other: Moments) -> Moments:
         """Takes in all that `other` has seen, and returns this object. `other` does not change."""
         if not isinstance(other, Moments):
             raise TypeError(f"other must be Moments, not {type(other).__name__}")
-        self._state.merge(other._state)
+        self._in_units(other._units, lambda: self._state.merge(other._state))
         return self
 
     @property
@@ -73,8 +123,11 @@ class Moments:
     def __repr__(self) -> str:
         return f"Moments(count={self.count}, mean={self.mean()}, std={self.std()})"
 
-    def __getstate__(self) -> bytes:
-        return self._state.to_bytes()
+    def __getstate__(self) -> bytes | tuple[bytes, dict[str, Any]]:
+        stored = self._state.to_bytes()
+        return (stored, self._units) if self._units else stored
 
-    def __setstate__(self, stored: bytes) -> None:
+    def __setstate__(self, state: bytes | tuple[bytes, dict[str, Any]]) -> None:
+        stored, self._units = state if isinstance(state, tuple) else (state, {})
         self._state = _core.Moments(stored)
+        self._units_lock = threading.RLock()

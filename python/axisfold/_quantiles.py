@@ -1,13 +1,19 @@
 """Exact medians and quantiles."""
 
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Array, Axis, as_array, as_out, is_dask
+from axisfold._arrays import Array, Axis, as_flag, is_plain
+from axisfold._blockwise import deliver, map_slices, whole_slices
+from axisfold._inputs import read_complete
+from axisfold._inputs.source import Block
+from axisfold._inputs.units import check_pure_number
 from axisfold._operands import operands
+from axisfold._request import Request, explained, selected
 
 Method: TypeAlias = Literal["linear", "lower", "higher", "midpoint", "nearest"]
 
@@ -93,7 +99,9 @@ def nanquantile(
 def _as_levels(q: Any) -> float | list[float]:
     if type(q) is float:
         return q
-    levels = as_array(q, "q")
+    block = read_complete(q, "q")
+    check_pure_number("q", block.unit)
+    levels = block.values
     if levels.dtype.kind not in "iuf" and levels.dtype.name != "bfloat16":
         raise TypeError(f"q must be a real number or a sequence of them, not {q!r}")
     if levels.ndim > 1:
@@ -111,12 +119,47 @@ def _quantile(
     skips_nan: bool,
     out: Array | None,
 ) -> Any:
-    mask = operands(x, where).get("where")
-    if is_dask(x):
+    keepdims = keepdims if type(keepdims) is bool else as_flag(keepdims)
+    extras = {} if where is True else operands(x, where)
+    mask = extras.get("where")
+    if is_plain(x, mask, out):
+        return _core.quantile(x, q, axis, keepdims, mask, method, skips_nan, out)
+    request = Request(x, extras)
+    plain_out = request.checked_out(out, "least")
+    of_block = partial(_of_block, q, axis, method, skips_nan, request.x.dtype)
+    if request.is_lazy:
         from axisfold import _dask_quantiles
 
-        return _dask_quantiles.quantile(x, q, axis, bool(keepdims), mask, method, skips_nan, out)
-    found = _core.quantile(
-        as_array(x), q, axis, bool(keepdims), mask, method, skips_nan, as_out(out)
-    )
+        mask = request.operands.get("where")
+        return _dask_quantiles.quantile(request.x, q, axis, keepdims, mask, of_block)
+    axes, boxes = whole_slices(request.x, axis)
+    if boxes:
+        kept = map_slices(request, boxes, axes, of_block)
+        reduced = () if keepdims else tuple(a - request.x.ndim for a in axes)
+        found = deliver(kept.squeeze(reduced), plain_out)
+    else:
+        block = request.x.whole()
+        mask = selected(block, request.whole_operands()).get("where")
+        try:
+            found = _core.quantile(
+                block.values, q, axis, keepdims, mask, method, skips_nan, plain_out
+            )
+        except ValueError as error:
+            raise explained(error, block) from None
     return found if out is None else out
+
+
+def _of_block(
+    q: float | list[float],
+    axis: Axis,
+    method: str,
+    skips_nan: bool,
+    dtype: np.dtype[Any],
+    block: Block,
+    others: dict[str, Block],
+) -> Array:
+    """With the reduced axes kept. `dtype` is that of all of x."""
+    if method not in ("linear", "midpoint"):  # The result is an element, in the table's dtype.
+        block = block.astype(dtype)
+    mask = selected(block, others).get("where")
+    return np.asarray(_core.quantile(block.values, q, axis, True, mask, method, skips_nan, None))

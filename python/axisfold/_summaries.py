@@ -5,9 +5,13 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike, DTypeLike
 
 from axisfold import _core
-from axisfold._arrays import Array, Axis, as_array, as_correction, as_float, as_out, is_dask
+from axisfold._arrays import Array, Axis, as_correction, as_float, is_plain
+from axisfold._blockwise import deliver, map_slices, whole_slices
 from axisfold._core import reduce
+from axisfold._inputs.source import Block
+from axisfold._missing import blanked
 from axisfold._operands import operands
+from axisfold._request import Request, selected
 
 
 class Description(NamedTuple):
@@ -85,9 +89,24 @@ def standardize(
     """
     correction = as_correction(correction, ddof)
     extras = operands(x, where) | {"eps": as_float(eps, "eps")}
-    if is_dask(x):
+    if is_plain(x, extras.get("where"), out):
+        return _core.standardize(x, axis, out, dtype, correction, extras)
+    request = Request(x, extras)
+    plain_out = request.checked_out(out, "score")
+    if request.is_lazy:
         from axisfold import _dask
 
-        return _dask.standardize(x, axis, out, dtype, correction, extras)
-    result = _core.standardize(as_array(x), axis, as_out(out), dtype, correction, extras)
+        return _dask.standardize(request, axis, dtype, correction)
+
+    def of_block(block: Block, others: dict[str, Block], out: Array | None = None) -> Any:
+        options = request.scalars | selected(block, others)
+        return blanked(
+            _core.standardize(block.values, axis, out, dtype, correction, options), block
+        )
+
+    axes, boxes = whole_slices(request.x, axis)
+    if boxes:
+        result = deliver(map_slices(request, boxes, axes, of_block), plain_out)
+    else:
+        result = of_block(request.x.whole(), request.whole_operands(), plain_out)
     return result if out is None else out

@@ -1,12 +1,26 @@
 """Statistics of a window that moves along one axis."""
 
 import operator
+from functools import partial
 from typing import Any, SupportsIndex
 
 from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Array, as_array, as_correction, as_out, is_dask
+from axisfold._arrays import Array, as_correction, is_plain
+from axisfold._blockwise import deliver, map_slices, whole_slices
+from axisfold._missing import move_with_missing
+from axisfold._request import Request
+
+_STATISTICS = {
+    "move_sum": "sum",
+    "move_mean": "mean",
+    "move_var": "variance",
+    "move_std": "deviation",
+    "move_min": "least",
+    "move_max": "greatest",
+    "move_count": "count",
+}
 
 
 def move_sum(
@@ -164,11 +178,19 @@ def _move(
 ) -> Any:
     window = _as_length(window, "window")
     least = None if min_count is None else _as_length(min_count, "min_count")
-    if is_dask(x):
+    center = bool(center)
+    if is_plain(x, None, out):
+        return _core.move(name, x, window, least, axis, center, correction, out)
+    request = Request(x)
+    plain_out = request.checked_out(out, _STATISTICS[name])
+    move = partial(move_with_missing, name, (window, least, axis, center, correction))
+    if request.is_lazy:
         from axisfold import _dask_windows
 
-        return _dask_windows.move(name, x, window, least, axis, bool(center), correction, out)
-    found = _core.move(
-        name, as_array(x), window, least, axis, bool(center), correction, as_out(out)
-    )
+        return _dask_windows.move(name, request.x, window, axis, center, move)
+    axes, boxes = whole_slices(request.x, axis)
+    if boxes:
+        found = deliver(map_slices(request, boxes, axes, lambda block, _: move(block)), plain_out)
+    else:
+        found = move(request.x.whole(), plain_out)
     return found if out is None else out

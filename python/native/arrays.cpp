@@ -48,13 +48,23 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
   }
 }
 
+std::string advice_for(std::string_view name, const PyArray_Descr* descr) {
+  if (descr->type_num == NPY_OBJECT) {
+    return ". If it holds numbers and None, pass np.array(" + std::string(name) +
+           ", float), where None is NaN";
+  }
+  if (descr->type_num == NPY_TIMEDELTA) {
+    return " here. Divide it by np.timedelta64(1, 's') to get seconds";
+  }
+  return "";
+}
+
 DType checked_dtype(std::string_view name, PyArray_Descr* descr) {
   if (const auto dtype = known_dtype(descr)) return *dtype;
-  const char* hint = ". From pandas, pass to_numpy(float, na_value=np.nan)";
   core::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
                  ", but axisfold takes only bool, integers, floats of up to 64 bits, "
                  "complex64 and complex128" +
-                 (descr->type_num == NPY_OBJECT ? hint : ""),
+                 advice_for(name, descr),
              Error::Kind::type);
 }
 
@@ -134,7 +144,10 @@ ElementType element_type(DType result, nb::handle array) {
   }
 }
 
-bool is_plain_array(nb::handle object) { return PyArray_CheckExact(object.ptr()); }
+bool is_plain_array(nb::handle object) {
+  return PyArray_CheckExact(object.ptr()) &&
+         PyArray_TYPE(reinterpret_cast<PyArrayObject*>(object.ptr())) != NPY_TIMEDELTA;
+}
 
 View input_view(std::string_view name, nb::handle array) {
   return view_of<View>(name, as_array(name, array));

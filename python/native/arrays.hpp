@@ -30,7 +30,7 @@ ElementType parse_dtype(nb::handle dtype);
 /// `result`, as NumPy knows it. It is a built-in type, or that of `array`.
 ElementType element_type(DType result, nb::handle array);
 
-/// An ndarray, and not of a subclass.
+/// An ndarray that means no more than its numbers: not of a subclass, and not of durations.
 bool is_plain_array(nb::handle object);
 View input_view(std::string_view name, nb::handle array);
 MutableView output_view(std::string_view name, nb::handle array);

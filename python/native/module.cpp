@@ -66,15 +66,25 @@ nb::tuple reduce_to_several(Call& call, nb::handle dtype) {
   return nb::tuple(results);
 }
 
+bool are_plain(nb::handle extras) {
+  for (const auto [key, value] : nb::cast<nb::dict>(extras)) {
+    if (!is_plain_array(value) && !PyFloat_Check(value.ptr()) && !PyLong_Check(value.ptr())) {
+      return false;
+    }
+  }
+  return true;
+}
+
 /// Plain arrays take no detour through Python, which would add a tenth to a small call.
 nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::handle keepdims,
                   nb::handle out, nb::handle dtype, double correction, nb::handle extras) {
-  if (!is_plain_array(x) || (!out.is_none() && !is_plain_array(out))) {
+  if (!is_plain_array(x) || !PyBool_Check(keepdims.ptr()) ||
+      (!out.is_none() && !is_plain_array(out)) || (!extras.is_none() && !are_plain(extras))) {
     return nb::module_::import_("axisfold._dispatch")
         .attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extras);
   }
   const Axes axes = parse_axes(axis);
-  const bool keeps_dims = static_cast<bool>(nb::bool_(keepdims));
+  const bool keeps_dims = keepdims.is(Py_True);
   if (out.is_none() && dtype.is_none() && extras.is_none()) {
     if (nb::object result = reduce_by_recent_plan(name, x, axes, keeps_dims, correction)) {
       return result;

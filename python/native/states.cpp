@@ -72,6 +72,10 @@ class SharedMoments {
     }
   }
 
+  MomentsOptions options() {
+    return locked([&](ReleaseIfLarge& /*gil*/) { return moments_.options(); });
+  }
+
   nb::bytes to_bytes() {
     const std::vector<std::byte> bytes = locked([&](ReleaseIfLarge& gil) {
       gil.release_if_large(work_of(moments_.shape()));
@@ -138,6 +142,12 @@ void bind_moments(nb::module_& module) {
                  DType::float64, [&](const Moments& moments, const MutableView& out) {
                    root ? moments.std(out, correction) : moments.var(out, correction);
                  });
+           })
+      .def("options",
+           [](SharedMoments& self) {
+             const auto [axes, skip_nan] = self.options();
+             const std::vector list(axes.list().begin(), axes.list().end());
+             return nb::make_tuple(axes.is_all() ? nb::none() : nb::cast(list), skip_nan);
            })
       .def("to_bytes", &SharedMoments::to_bytes);
 }

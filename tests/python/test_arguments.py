@@ -115,7 +115,7 @@ def test_a_bound_may_be_any_librarys_array_of_rank_0():
     for wrap in (xr.DataArray, da.from_array, lambda x: xr.DataArray(x).chunk()):
         assert af.all_between(stamps, wrap(stamps).min(), wrap(stamps).max())
         assert not af.all_between(stamps, wrap(stamps).max(), wrap(stamps).max() + 1024)
-    with pytest.raises(TypeError, match="high is or holds a masked array"):
+    with pytest.raises(TypeError, match="high is masked or null, but must have a value"):
         af.all_between(stamps, 0, np.ma.masked)
 
 
@@ -156,8 +156,8 @@ def read_only(shape):
             "mean has dtype int64, but must be complex",
         ),
         ({"x": None}, TypeError, "object"),
-        ({"x": np.ma.masked_less(X, 1)}, TypeError, "masked"),
-        ({"x": list(np.ma.masked_less(X, 1))}, TypeError, "masked"),
+        ({"x": np.ma.masked_less(X, 1), "where": [1, 0, 1]}, TypeError, "where has dtype int64"),
+        ({"x": list(np.ma.masked_less(X, 1)), "where": [True] * 2}, ValueError, "where has shape"),
         ({"x": OnlyDLPack(X, (2, 1))}, ValueError, "CUDA device 1"),
         ({"x": as_strided(X, (2, 4), (8, 2**62))}, ValueError, "overflow"),
         ({"mean": [1.0, 4.0]}, ValueError, r"mean has shape \(2,\), which does not broadcast"),
@@ -173,7 +173,7 @@ def read_only(shape):
         ({"weights": np.float16([0, np.nan, 1])}, ValueError, r"weights holds -?nan at \(1,\)"),
         ({"weights": -1e-320, "where": False}, ValueError, "weights holds -1e-320"),
         ({"mean": [[0], [2**53 + 1]]}, ValueError, r"beyond 2\^53"),
-        ({"mean": np.ma.zeros((2, 1))}, TypeError, "masked"),
+        ({"mean": np.ma.masked_all((3, 1))}, ValueError, r"mean has shape \(3, 1\)"),
         ({"correction": "1"}, TypeError, "correction must be a real number, not '1'"),
         ({"correction": np.inf}, ValueError, "correction is inf"),
         ({"correction": 1, "ddof": 2}, ValueError, "correction=1 and ddof=2"),

@@ -227,8 +227,7 @@ def test_nothing_is_loaded_early_and_errors_come_at_once():
         af.sum(lazy, where=lazy)
     assert af.standardize(lazy, 0).shape == (4, 3)
     assert af.argmax(lazy, 0, where=lazy > 0).shape == af.describe(lazy, 0).max.shape == (3,)
-    with pytest.raises(TypeError, match="masked"):
-        af.var(da.ma.masked_less(da.arange(4), 1)).compute()
+    assert af.var(da.ma.masked_less(da.arange(4), 2)).compute() == 0.25
 
 
 @pytest.mark.parametrize("size", [1, 2])

@@ -171,9 +171,9 @@ def test_dask_with_no_axes_no_groups_and_no_rows(statistic):
 
 
 def test_a_dask_block_holds_only_its_own_groups_and_can_travel():
-    from axisfold._dask_groups import _Steps
+    from axisfold._group_shares import GroupSteps
 
-    steps = _Steps("group_nanvar", (0,), 1000, 0.0, np.dtype("f8"), None)
+    steps = GroupSteps("group_nanvar", (0,), 1000, 0.0, np.dtype("f8"), None)
     share = pickle.loads(pickle.dumps(steps.share(X.T, np.array([500, 501, 500]))))
     assert (share.first, share.end) == (500, 502)
     assert isinstance(share.known, _core.State)

@@ -107,7 +107,7 @@ def test_a_refused_call_leaves_the_state():
         (lambda: moments.update(np.ones((2, 4))), ValueError, r"\(4,\).*\(3,\)"),
         (lambda: moments.update(np.ones((2, 3), complex)), TypeError, "complex128"),
         (lambda: moments.update(1.0), np.exceptions.AxisError, "axis 0"),
-        (lambda: moments.update(np.ma.ones((2, 3))), TypeError, "masked"),
+        (lambda: moments.update(np.ma.masked_all((2, 4))), ValueError, r"\(4,\).*\(3,\)"),
         (lambda: moments.merge(af.Moments().update([1])), ValueError, r"\(\).*\(3,\)"),
         (lambda: moments.merge(af.Moments(0, skip_nan=True)), ValueError, "skip NaN"),
         (lambda: moments.merge([1, 2, 3]), TypeError, "list"),

@@ -1,0 +1,160 @@
+"""Runs a call on a `Source`: at once if it is one box, and otherwise a box at a time."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from axisfold import _core
+from axisfold._arrays import Array, Axis, as_axes
+from axisfold._inputs.columns import Table
+from axisfold._inputs.source import Axes, Block, Box, Source
+from axisfold._request import Request, explained, selected
+from axisfold._states import Reduction, slabs
+
+_ELEMENTS = {"least", "greatest"}
+
+
+def checked_axes(x: Source, axis: Axis) -> Axes:
+    if type(axis) is not int and axis is not None:
+        _core.reduce("any", np.zeros((1,) * x.ndim, bool), axis, True, None, None, 0.0, None)
+    return as_axes(axis, x.ndim)
+
+
+def boxes_of(x: Source, reduced: Axes, uncut: Axes = ()) -> list[Box]:
+    """Empty, if `x` is best read whole."""
+    boxes = [] if 0 in x.shape else x.boxes(reduced, uncut)
+    return boxes if len(boxes) > 1 else []
+
+
+def by_outputs(boxes: list[Box], axes: Axes) -> Iterator[tuple[Box, list[Box]]]:
+    """Each part of a result that keeps its reduced axes, with the boxes that hold its terms."""
+
+    def outputs(box: Box) -> Box:
+        return tuple([slice(None) if a in axes else part for a, part in enumerate(box)])
+
+    return ((part, list(group)) for part, group in itertools.groupby(boxes, outputs))
+
+
+def deliver(result: Array, out: Array | None) -> Any:
+    """A finished result. It reaches `out` by a reduction of no axes, so the engine checks `out`."""
+    if out is None:
+        return result[()]
+    copy = "sum" if result.dtype.kind == "c" else "max"
+    return _core.reduce(copy, result, (), False, out, None, 0.0, None)
+
+
+def reduce(
+    name: str,
+    request: Request,
+    axis: Axis,
+    keepdims: bool,
+    out: Array | None,
+    dtype: DTypeLike | None,
+    correction: float,
+) -> Any:
+    x = request.x
+    boxes = [] if isinstance(x, Block) else boxes_of(x, checked_axes(x, axis))
+    if not boxes:
+        block = x.whole()
+        extras = request.scalars | selected(block, request.whole_operands())
+        try:
+            return _core.reduce(
+                name, block.values, axis, keepdims, out, dtype, correction, extras or None
+            )
+        except ValueError as error:
+            raise explained(error, block) from None
+    reduction = Reduction.of(name, request, axis, dtype, correction)
+    request.align_operands(reduction.axes)
+    shape = reduction.output_shape(x.shape)
+    results = [np.empty(shape, each, x.order) for each in reduction.dtypes]
+    for part, group in by_outputs(boxes, reduction.axes):
+        for result, found in zip(results, _reduce_group(reduction, request, group), strict=True):
+            result[part] = found
+    if not keepdims:
+        results = [result.squeeze(reduction.axes) for result in results]
+    return deliver(results[0], out) if len(results) == 1 else tuple(r[()] for r in results)
+
+
+def _reduce_group(reduction: Reduction, request: Request, boxes: list[Box]) -> Sequence[Array]:
+    """Leaves a column of integers in a table of floats unrounded, wherever that matters."""
+    statistics = set(reduction.statistics)
+    if statistics.isdisjoint({*_ELEMENTS, "index"}):
+        return _reduce_boxes(reduction, request, boxes, promotes=False)
+    # Rounding keeps the order, and states that hold elements merge only within one dtype.
+    is_one_column = isinstance(request.x, Table) and reduction.axes == (0,)
+    if is_one_column and not statistics <= _ELEMENTS:
+        # Integers with nothing selected have no extreme. As floats they have NaN.
+        with contextlib.suppress(ValueError):
+            return _reduce_boxes(reduction, request, boxes, promotes=False)
+    return _reduce_boxes(reduction, request, boxes, promotes=True)
+
+
+def _reduce_boxes(
+    reduction: Reduction, request: Request, boxes: list[Box], promotes: bool
+) -> Sequence[Array]:
+    """The states are merged as they come, so only one box is in memory at a time."""
+    x = request.x
+    totals: dict[int, _core.State] = {}
+    for box in boxes:
+        block = x.read(box).astype(x.dtype) if promotes else x.read(box)
+        operands = selected(block, request.operands_in(box))
+        shape = reduction.output_shape(block.shape)
+        placement = (x.shape, [part.start for part in box]) if reduction.needs_placement else None
+        try:
+            if len(boxes) == 1:
+                return reduction.at_once(block.values, operands)
+            for i, slab in enumerate(slabs(shape)):
+                state = reduction.state(block.values[slab], operands, slab, placement)
+                totals[i] = _core.State.merged([totals[i], state]) if i in totals else state
+        except ValueError as error:
+            raise explained(error, block, box) from None
+    results = [
+        np.empty(shape, block.dtype.newbyteorder("=") if statistic in _ELEMENTS else dtype)
+        for statistic, dtype in zip(reduction.statistics, reduction.dtypes, strict=True)
+    ]
+    try:
+        for slab, total in zip(slabs(shape), totals.values(), strict=True):
+            for i, result in enumerate(results):
+                total.finish_into(i, result[slab])
+    except ValueError as error:
+        raise explained(error, block) from None
+    return results
+
+
+def whole_slices(x: Source, axis: Axis) -> tuple[Axes, list[Box]]:
+    """The axes, and boxes that span them. Both are empty for an array in memory."""
+    if isinstance(x, Block):
+        return (), []
+    axes = checked_axes(x, axis)
+    return axes, boxes_of(x, axes, uncut=axes)
+
+
+def map_slices(
+    request: Request, boxes: list[Box], axes: Axes, step: Callable[[Block, dict[str, Block]], Array]
+) -> Array:
+    """For a function that needs its slices along `axes` whole, as each of `boxes` holds them.
+
+    The last axes of `step`'s result are those of its block, with any size along `axes`.
+    """
+    x = request.x
+    # A sample raises any error now, and gives the dtype that the result has for all of x.
+    dtype = step(Block(np.ones((1,) * x.ndim, x.dtype)), {}).dtype
+    request.align_operands(axes)
+    result = None
+    for part, (box,) in by_outputs(boxes, axes):
+        block = x.read(box)
+        try:
+            found = step(block, request.operands_in(box))
+        except ValueError as error:
+            raise explained(error, block, box) from None
+        if result is None:
+            sizes = zip(found.shape[-x.ndim :], x.shape, strict=True)
+            shape = [own if a in axes else full for a, (own, full) in enumerate(sizes)]
+            result = np.empty((*found.shape[: -x.ndim], *shape), dtype, x.order)
+        result[(..., *part)] = found
+    assert result is not None
+    return result
