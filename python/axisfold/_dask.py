@@ -120,6 +120,14 @@ def _unchanged(share: Any, **_: Any) -> Any:
     return share
 
 
+def _sealed(array: Any) -> Any:
+    """The dask-array package moves slices and new chunks through a graph, but not past this.
+
+    Our blocks are paired by position, and some hold states, which cannot be sliced.
+    """
+    return array.freeze_chunks() if hasattr(array, "freeze_chunks") else array
+
+
 def _need_sizes(name: str, x: Any) -> None:
     if np.isnan(x.size):
         raise ValueError(
@@ -168,6 +176,7 @@ def reduce(
     if not axes:  # Dask's tree needs an axis to reduce.
         arrays, axes, keepdims = [array[None] for array in arrays], (0,), False
         reduction = replace(reduction, axes=axes)
+    arrays = [_sealed(array) for array in arrays]
     source = arrays[0]
     is_placed = reduction.needs_placement
     if is_placed:
@@ -196,6 +205,7 @@ def reduce(
         concatenate=False,
         meta=np.empty((0,) * (source.ndim - (0 if keepdims else len(axes))), steps.block_dtype),
     )
+    results = _sealed(results)
     return results if len(reduction.dtypes) == 1 else tuple(steps.split(results))
 
 
@@ -210,12 +220,13 @@ def standardize(request: Request, axis: Axis, dtype: DTypeLike | None, correctio
     result = _core.standardize(np.zeros(1, x.dtype), None, None, dtype, correction, None).dtype
     coefficients = reduce("standardize", request, axis, True, None, correction)
     meta = np.empty((0,) * x.ndim, result)
-    return dask_library(x).map_blocks(
+    scores = dask_library(x).map_blocks(
         _rescaled,
-        x,
+        _sealed(x),
         *coefficients,
         result=result,
         token="axisfold-standardize",
         chunks=x.chunks,
         meta=meta,
     )
+    return _sealed(scores)

@@ -10,7 +10,7 @@ from dask.core import flatten
 
 from axisfold import _core
 from axisfold._arrays import Axis, dask_library, is_dask
-from axisfold._dask import _FAN_IN, _with_chunks
+from axisfold._dask import _FAN_IN, _sealed, _with_chunks
 from axisfold._group_shares import GroupSteps
 from axisfold._missing import known_labels
 
@@ -71,7 +71,7 @@ def reduce(
     shares = da.blockwise(
         steps.share,
         index,
-        *(x, index, labels, axes),
+        *(_sealed(x), index, _sealed(labels), axes),
         token=f"axisfold-{name}-share",
         align_arrays=False,
         adjust_chunks=dict.fromkeys(axes, 1),
@@ -89,7 +89,7 @@ def reduce(
         concatenate=False,
         meta=np.empty((0,) * len(kept), dtype),
     )
-    return da.blockwise(
+    results = da.blockwise(
         steps.finish,
         (*kept, x.ndim),
         *(merged, kept),
@@ -97,3 +97,4 @@ def reduce(
         new_axes={x.ndim: groups},
         meta=np.empty((0,) * (len(kept) + 1), dtype),
     )
+    return _sealed(results)

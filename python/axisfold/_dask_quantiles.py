@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from axisfold._arrays import Array, Axis, as_axes, dask_library
-from axisfold._dask import _aligned, _need_sizes
+from axisfold._dask import _aligned, _need_sizes, _sealed
 from axisfold._inputs import read
 from axisfold._inputs.source import Block
 
@@ -47,11 +47,12 @@ def quantile(
     results = dask_library(x).blockwise(
         step,
         (*new_axes, *index),
-        *(item for array in arrays for item in (array, index)),
+        *(item for array in arrays for item in (_sealed(array), index)),
         new_axes=new_axes,
         adjust_chunks=dict.fromkeys(axes, 1),
         align_arrays=False,
         token="axisfold-quantile",
         meta=np.empty((0,) * sample.ndim, sample.dtype),
     )
+    results = _sealed(results)
     return results if keepdims else results.squeeze(tuple(len(new_axes) + a for a in axes))

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from axisfold._arrays import Array, as_axes, dask_library
-from axisfold._dask import _need_sizes
+from axisfold._dask import _need_sizes, _sealed
 from axisfold._inputs import read
 from axisfold._inputs.source import Block
 
@@ -26,6 +26,12 @@ def move(
 ) -> Any:
     """`move` gives the result of an array in memory."""
     step = partial(_move_block, move)
+    return _sealed(_graph(name, _sealed(x), window, axis, center, step))
+
+
+def _graph(
+    name: str, x: Any, window: int, axis: SupportsIndex, center: bool, step: Callable[[Any], Array]
+) -> Any:
     # An empty sample raises any error now, and gives the result's dtype.
     meta = step(np.zeros((0,) * x.ndim, x.dtype))
     (along,) = as_axes(axis, x.ndim)
@@ -36,7 +42,7 @@ def move(
     after = (window - 1) // 2 if center else 0
     before = window - 1 - after
     if before >= x.shape[along]:
-        return x.rechunk({along: -1}).map_blocks(step, token=token, meta=meta)
+        return _sealed(x.rechunk({along: -1})).map_blocks(step, token=token, meta=meta)
     # Dask joins the chunks that are shorter than what their neighbours borrow.
     depth = dict.fromkeys(range(x.ndim), 0) | {along: (before, after)}
     return dask_library(x).map_overlap(

@@ -23,6 +23,7 @@ _HOST_DEVICES = {1, 3, 11}
 _DEVICE_NAMES = {2: "CUDA", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 10: "ROCm", 14: "oneAPI"}
 
 _MAX_RANK = 64
+_NUMBERS = (int, float, complex, np.generic)
 
 
 def read(x: Any, name: str = "x") -> Source:
@@ -66,7 +67,8 @@ def _read_numpy_masked(x: Any, name: str) -> Block:
         # It is a float64, which would round the integers of a list around it.
         return Block(np.array(False), np.array(False))
     has_mask = x.mask is not np.ma.nomask and x.mask.dtype == bool
-    return Block(np.asarray(x), np.asarray(~x.mask) if has_mask else None, unit_of(x))
+    unit = unit_of(x.data) if unit_of(x) is None else unit_of(x)  # Either may be the subclass.
+    return Block(np.asarray(x), np.asarray(~x.mask) if has_mask else None, unit)
 
 
 def _read_astropy_masked(x: Any, name: str) -> Block:
@@ -107,12 +109,11 @@ def _holds_only_numbers(x: Any, name: str, depth: int = 0) -> bool:
         raise ValueError(f"{name} is nested more than {_MAX_RANK} levels deep")
     kinds = set(map(type, x))
     nested = {kind for kind in kinds if issubclass(kind, list | tuple)}
-    if not all(
-        k is np.ndarray or issubclass(k, (int, float, complex, np.generic)) for k in kinds - nested
-    ):
-        return False
-    return not nested or all(
-        _holds_only_numbers(item, name, depth + 1) for item in x if type(item) in nested
+    inner = [item for item in x if type(item) in nested] if nested else []
+    # Every list is visited, so that one that holds itself is always found here.
+    are_plain = [_holds_only_numbers(item, name, depth + 1) for item in inner]
+    return all(are_plain) and all(
+        kind is np.ndarray or issubclass(kind, _NUMBERS) for kind in kinds - nested
     )
 
 

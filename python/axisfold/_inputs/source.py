@@ -14,8 +14,8 @@ from axisfold._arrays import Array
 Box: TypeAlias = tuple[slice, ...]
 Axes: TypeAlias = tuple[int, ...]
 
-# What is loaded or converted at once. A library's own temporaries can take three times as much.
-BLOCK_BYTES = 16 << 20
+# What is loaded or converted at once. While it decompresses, zarr takes 8 times as much.
+BLOCK_BYTES = 8 << 20
 
 # float64 holds every integer up to this.
 EXACT_LIMIT = 2**53
