@@ -7,9 +7,9 @@ if(NOT SKBUILD)
   set(keep_symbols NOSTRIP)  # For the profiler.
 endif()
 nanobind_add_module(_core NOMINSIZE FREE_THREADED ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
-  native/arrays.cpp native/call.cpp native/groups.cpp native/module.cpp native/quantiles.cpp
-  native/recent_plans.cpp native/release.cpp native/states.cpp native/torch_threads.cpp
-  native/windows.cpp)
+  native/arrays.cpp native/call.cpp native/columns.cpp native/groups.cpp native/module.cpp
+  native/quantiles.cpp native/recent_plans.cpp native/release.cpp native/states.cpp
+  native/torch_threads.cpp native/windows.cpp)
 axisfold_scalar(_core)
 if(TARGET nanobind-static AND NOT DEFINED CMAKE_UNITY_BUILD)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 
 from axisfold import _core
 from axisfold._arrays import Array, Axis, as_axes
-from axisfold._inputs.columns import Table
+from axisfold._inputs.columns import Column, Table
 from axisfold._inputs.source import Axes, Block, Box, Source
 from axisfold._request import Request, explained, selected
-from axisfold._states import Reduction, slabs
+from axisfold._states import OPERATORS, Reduction, slabs
 
 _ELEMENTS = {"least", "greatest"}
 
@@ -57,7 +57,11 @@ def reduce(
     correction: float,
 ) -> Any:
     x = request.x
-    boxes = [] if isinstance(x, Block) else boxes_of(x, checked_axes(x, axis))
+    axes = () if isinstance(x, Block) else checked_axes(x, axis)
+    if axes == (0,) and not request.operands and (columns := _columns_in_place(name, x)):
+        reduction = Reduction.of(name, request, axis, dtype, correction)
+        return _finished(_reduce_columns(reduction, x, columns), axes, keepdims, out)
+    boxes = [] if isinstance(x, Block) else boxes_of(x, axes)
     if not boxes:
         block = x.whole()
         extras = request.scalars | selected(block, request.whole_operands())
@@ -66,7 +70,7 @@ def reduce(
                 name, block.values, axis, keepdims, out, dtype, correction, extras or None
             )
         except ValueError as error:
-            raise explained(error, block) from None
+            raise explained(error, block.present is not None) from None
     reduction = Reduction.of(name, request, axis, dtype, correction)
     request.align_operands(reduction.axes)
     shape = reduction.output_shape(x.shape)
@@ -74,9 +78,40 @@ def reduce(
     for part, group in by_outputs(boxes, reduction.axes):
         for result, found in zip(results, _reduce_group(reduction, request, group), strict=True):
             result[part] = found
+    return _finished(results, axes, keepdims, out)
+
+
+def _finished(results: list[Array], axes: Axes, keepdims: bool, out: Array | None) -> Any:
     if not keepdims:
-        results = [result.squeeze(reduction.axes) for result in results]
+        results = [result.squeeze(axes) for result in results]
     return deliver(results[0], out) if len(results) == 1 else tuple(r[()] for r in results)
+
+
+def _columns_in_place(name: str, x: Source) -> list[Column]:
+    """The columns of `x`, if the engine can read them all in place. Otherwise none."""
+    columns = x.columns if isinstance(x, Table) else [x] if isinstance(x, Column) else []
+    if not columns or columns[0].ndim > 1 or x.shape[0] == 0 or x.dtype.kind == "c":
+        return []
+    takes_integers = x.dtype == np.float64 and _ELEMENTS.isdisjoint(OPERATORS[name].results)
+    dtypes = {column.dtype for column in columns} - {x.dtype}
+    return columns if all(takes_integers and dtype.kind in "biu" for dtype in dtypes) else []
+
+
+def _reduce_columns(reduction: Reduction, x: Source, columns: list[Column]) -> list[Array]:
+    """All in one call. A call from Python for each box would take up to twice as long."""
+    pieces, dtypes = [column.pieces for column in columns], reduction.dtypes
+    states = _core.states_of_columns(
+        reduction.name, pieces, x.shape[0], dtypes[0], reduction.correction, dict(reduction.scalars)
+    )
+    results = [np.empty((len(states), 1), dtype) for dtype in dtypes]
+    for at, state in enumerate(states):
+        try:
+            for i, result in enumerate(results):
+                state.finish_into(i, result[at])
+        except ValueError as error:
+            box = (slice(0, x.shape[0]), slice(at, at + 1)) if x.ndim > 1 else None
+            raise explained(error, True, box) from None
+    return [result.reshape(1, *x.shape[1:]) for result in results]
 
 
 def _reduce_group(reduction: Reduction, request: Request, boxes: list[Box]) -> Sequence[Array]:
@@ -111,7 +146,7 @@ def _reduce_boxes(
                 state = reduction.state(block.values[slab], operands, slab, placement)
                 totals[i] = _core.State.merged([totals[i], state]) if i in totals else state
         except ValueError as error:
-            raise explained(error, block, box) from None
+            raise explained(error, block.present is not None, box) from None
     results = [
         np.empty(shape, block.dtype.newbyteorder("=") if statistic in _ELEMENTS else dtype)
         for statistic, dtype in zip(reduction.statistics, reduction.dtypes, strict=True)
@@ -121,7 +156,7 @@ def _reduce_boxes(
             for i, result in enumerate(results):
                 total.finish_into(i, result[slab])
     except ValueError as error:
-        raise explained(error, block) from None
+        raise explained(error, block.present is not None) from None
     return results
 
 
@@ -150,7 +185,7 @@ def map_slices(
         try:
             found = step(block, request.operands_in(box))
         except ValueError as error:
-            raise explained(error, block, box) from None
+            raise explained(error, block.present is not None, box) from None
         if result is None:
             sizes = zip(found.shape[-x.ndim :], x.shape, strict=True)
             shape = [own if a in axes else full for a, (own, full) in enumerate(sizes)]

@@ -119,7 +119,7 @@ def reduce(
         try:
             return deliver(ticks.index(name), out)
         except ValueError as error:
-            raise explained(error, x) from None
+            raise explained(error, x.present is not None) from None
     is_wanted = ~ticks.has_nat | row.skips_nan
     find = {
         "sum": lambda: ticks.sum(request.scalars.get("min_count", 0), is_wanted),

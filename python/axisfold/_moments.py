@@ -76,7 +76,7 @@ class Moments:
                 try:
                     state.update(block.values, **selected(block, others))
                 except ValueError as error:
-                    raise explained(error, block, box) from None
+                    raise explained(error, block.present is not None, box) from None
         return state
 
     def _in_units(self, units: dict[str, Any], take_in: Callable[[], None]) -> None:

@@ -145,7 +145,7 @@ def _quantile(
                 block.values, q, axis, keepdims, mask, method, skips_nan, plain_out
             )
         except ValueError as error:
-            raise explained(error, block) from None
+            raise explained(error, block.present is not None) from None
     return found if out is None else out
 
 

@@ -134,10 +134,10 @@ def selected_in(
     return x.values, selected(x, blocks)
 
 
-def explained(error: ValueError, x: Block, box: Box | None = None) -> ValueError:
+def explained(error: ValueError, has_missing: bool, box: Box | None = None) -> ValueError:
     """The engine's message, told of what it does not see: missing values, and the block's place."""
     message = str(error)
-    if x.present is not None:
+    if has_missing:
         message = message.replace("where selects", "missing values and where leave")
     if box is not None:
         place = ", ".join(f"{part.start}:{part.stop}" for part in box)

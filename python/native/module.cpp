@@ -16,6 +16,7 @@
 #include "api/threads.hpp"
 #include "axisfold/axisfold.hpp"
 #include "call.hpp"
+#include "columns.hpp"
 #include "core/checks.hpp"
 #include "groups.hpp"
 #include "quantiles.hpp"
@@ -244,6 +245,7 @@ void bind(nb::module_& module) {
   bind_torch_threads(module);
   bind_operator_table(module);
   bind_states(module);
+  bind_columns(module);
   bind_windows(module);
   bind_groups(module);
   bind_quantiles(module);

@@ -12,7 +12,7 @@ import numpy as np
 
 from axisfold._arrays import Array
 from axisfold._inputs.arrow_copies import NULL_DTYPE, read_copy
-from axisfold._inputs.columns import Column, Piece, Table
+from axisfold._inputs.columns import Column, Marks, Piece, Table, bits
 from axisfold._inputs.source import Block, Source
 
 # By the format strings of Arrow's C data interface.
@@ -39,7 +39,7 @@ def read_arrow(x: Any, name: str) -> Source:
     views = [chunk.view() for chunk in chunks]
     if not is_table:
         return Column([_piece(schema, view, 0, view.length) for view in views])
-    columns: list[tuple[Any, Source]] = [
+    columns = [
         (field.name, Column([_field_piece(field, view, i) for view in views]))
         for i, field in enumerate(fields)
     ]
@@ -67,17 +67,12 @@ def _type_name(schema: Any) -> str:
         return repr(schema.format)
 
 
-def _bits(bitmap: Array, start: int, stop: int) -> Array:
-    bits = np.unpackbits(bitmap[start // 8 : (stop + 7) // 8], bitorder="little")
-    return bits[start % 8 :][: stop - start].view(bool)
-
-
 def _with_nulls(values: Array, view: Any, first: int) -> Piece:
     """Adds the view's own nulls to values that start at its buffers' row `first`."""
     if view.null_count == 0:
         return Piece(values)
     bitmap = np.frombuffer(view.buffer(0), np.uint8)
-    return Piece(values, lambda start, stop: _bits(bitmap, first + start, first + stop))
+    return Piece(values, Marks.PRESENT_BITS, bitmap, first)
 
 
 def _within(inner: Block, view: Any, first: int) -> Piece:
@@ -110,7 +105,7 @@ def _piece(schema: Any, view: Any, start: int, length: int) -> Piece:
             return _with_nulls(values, view, first)
         return _within(_looked_up(schema.dictionary, view.dictionary, values), view, first)
     if kind == _BOOL:
-        values = _bits(np.frombuffer(view.buffer(1), np.uint8), first, first + length)
+        values = bits(np.frombuffer(view.buffer(1), np.uint8), first, first + length)
         return _with_nulls(values, view, first)
     if kind == _NULL:
         return Piece.of(Block(np.zeros(length, NULL_DTYPE), np.zeros(length, bool)))

@@ -19,7 +19,7 @@ def read_copy(x: Any, name: str) -> Source:
         labels, columns = x.column_names, x.columns
     else:
         return _read_column(x, name)
-    blocks: list[tuple[Any, Source]] = [
+    blocks = [
         (label, _read_column(column, f"column {label!r} of {name}"))
         for label, column in zip(labels, columns, strict=True)
     ]

@@ -1,8 +1,9 @@
 """Columns that lie in pieces, and tables whose columns differ in dtype."""
 
 import bisect
+import enum
 import itertools
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,20 +18,40 @@ _MASK_ROWS = 1 << 20
 _MIN_ROWS = 1 << 14
 
 
+class Marks(enum.IntEnum):
+    """How a piece marks its nulls. native/columns.cpp reads them too."""
+
+    NONE = 0
+    PRESENT_BITS = 1
+    MISSING_BYTES = 2  # Contiguous, in the shape of the values.
+
+
+def bits(bitmap: Array, start: int, stop: int) -> Array:
+    unpacked = np.unpackbits(bitmap[start // 8 : (stop + 7) // 8], bitorder="little")
+    return unpacked[start % 8 :][: stop - start].view(bool)
+
+
 class Piece(NamedTuple):
-    """Rows that are read in place."""
+    """Rows that are read in place, with their nulls as their library holds them."""
 
     values: Array
-    # Spells out which of the rows from a start to a stop are present. None if all are.
-    present: Callable[[int, int], Array] | None = None
+    marks: Marks = Marks.NONE
+    nulls: Any = None
+    first_mark: int = 0  # That of the first row.
 
     @classmethod
     def of(cls, block: Block) -> "Piece":
-        mask = block.present
-        return cls(block.values, None if mask is None else lambda start, stop: mask[start:stop])
+        if block.present is None:
+            return cls(block.values)
+        return cls(block.values, Marks.MISSING_BYTES, ~block.present)
 
     def rows(self, start: int, stop: int) -> Block:
-        return Block(self.values[start:stop], self.present and self.present(start, stop))
+        values, first = self.values[start:stop], self.first_mark
+        if self.marks is Marks.NONE:
+            return Block(values)
+        if self.marks is Marks.PRESENT_BITS:
+            return Block(values, bits(self.nulls, first + start, first + stop))
+        return Block(values, ~self.nulls[first + start : first + stop])
 
     def whole(self) -> Block:
         return self.rows(0, len(self.values))
@@ -40,16 +61,16 @@ class Column(Source):
     """One or more pieces, end to end along the first axis."""
 
     def __init__(self, pieces: list[Piece]) -> None:
-        self._pieces = [piece for piece in pieces if len(piece.values)] or pieces[:1]
-        self._starts = [0, *itertools.accumulate(len(piece.values) for piece in self._pieces)]
+        self.pieces = [piece for piece in pieces if len(piece.values)] or pieces[:1]
+        self._starts = [0, *itertools.accumulate(len(piece.values) for piece in self.pieces)]
         self.shape = (self._starts[-1], *pieces[0].values.shape[1:])
         self.dtype = pieces[0].values.dtype
         self.unit = None
 
     def read(self, box: Box) -> Block:
         start, stop = box[0].start, box[0].stop
-        if len(self._pieces) == 1:
-            block = self._pieces[0].rows(start, stop)
+        if len(self.pieces) == 1:
+            block = self.pieces[0].rows(start, stop)
         else:
             block = _joined(self._parts(start, stop))
         return block if len(box) == 1 else block[(slice(None), *box[1:])]
@@ -57,7 +78,7 @@ class Column(Source):
     def _parts(self, start: int, stop: int) -> list[Block]:
         starts = self._starts
         return [
-            self._pieces[i].rows(max(start - starts[i], 0), min(stop, starts[i + 1]) - starts[i])
+            self.pieces[i].rows(max(start - starts[i], 0), min(stop, starts[i + 1]) - starts[i])
             for i in range(bisect.bisect_right(starts, start) - 1, bisect.bisect_left(starts, stop))
         ]
 
@@ -69,11 +90,11 @@ class Column(Source):
 
     def _cuts(self) -> list[slice]:
         cuts: list[slice] = []
-        for piece, start, stop in zip(self._pieces, self._starts, self._starts[1:], strict=False):
+        for piece, start, stop in zip(self.pieces, self._starts, self._starts[1:], strict=False):
             if cuts and stop - start < _MIN_ROWS and start - cuts[-1].start < _MIN_ROWS:
                 cuts[-1] = slice(cuts[-1].start, stop)
             else:
-                cuts += steps(start, stop, _MASK_ROWS if piece.present else stop - start)
+                cuts += steps(start, stop, _MASK_ROWS if piece.marks else stop - start)
         return cuts
 
 
@@ -91,7 +112,7 @@ class Table(Source):
 
     order = "F"
 
-    def __init__(self, rows: int, columns: list[tuple[Any, Source]], name: str) -> None:
+    def __init__(self, rows: int, columns: Sequence[tuple[Any, Source]], name: str) -> None:
         """Each column comes with its label."""
         for label, column in columns:
             if column.ndim != 1 or column.dtype.kind not in "biufcm":
@@ -106,9 +127,11 @@ class Table(Source):
                 f"column {durations[0]!r} of {name} holds durations, and others hold numbers: "
                 "pass them apart"
             )
-        self._columns = [column for _, column in columns]
+        self.columns = [
+            c if isinstance(c, Column) else Column([Piece.of(c.whole())]) for _, c in columns
+        ]
         self.shape = (rows, len(columns))
-        self.dtype = np.result_type(*({column.dtype for column in self._columns} or [float]))
+        self.dtype = np.result_type(*({column.dtype for column in self.columns} or [float]))
         self.unit = None
 
     def read(self, box: Box) -> Block:
@@ -138,14 +161,14 @@ class Table(Source):
         if 0 in reduced and 1 not in uncut:
             return [
                 (part, slice(i, i + 1))
-                for i, column in enumerate(self._columns)
+                for i, column in enumerate(self.columns)
                 for (part,) in column.boxes((0,), uncut)
             ]
         step = rows if 0 in uncut else max(BLOCK_BYTES // (width * self.dtype.itemsize), _MIN_ROWS)
         return [(part, slice(0, width)) for part in steps(0, rows, step)]
 
     def _blocks(self, box: Box) -> list[Block]:
-        return [column.read(box[:1]) for column in self._columns[box[1]]]
+        return [column.read(box[:1]) for column in self.columns[box[1]]]
 
     @staticmethod
     def _side_by_side(box: Box, blocks: list[Block], dtype: np.dtype[Any]) -> Block:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from axisfold._inputs.arrow import read_arrow
-from axisfold._inputs.columns import Column, Piece, Table
+from axisfold._inputs.columns import Column, Marks, Piece, Table
 from axisfold._inputs.source import EXACT_LIMIT, Block, Source
 
 # A frame with fewer rows is converted sooner than each of its columns is visited.
@@ -31,8 +31,8 @@ def _read_column(x: Any, name: str) -> Source:
     array, kinds = getattr(x, "array", x), pandas.arrays
     if isinstance(array, (kinds.IntegerArray, kinds.FloatingArray, kinds.BooleanArray)):
         # Every public way to these two arrays copies them.
-        values, missing = array._data, array._mask
-        return Column([Piece(values, lambda start, stop: ~missing[start:stop])])
+        values, missing = array._data, np.ascontiguousarray(array._mask)
+        return Column([Piece(values, Marks.MISSING_BYTES, missing)])
     if isinstance(array, kinds.ArrowExtensionArray):
         return read_arrow(array.__arrow_array__(), name)
     if isinstance(array, pandas.Categorical):
