@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import charts
+import columns
 import company
 import contenders
 import everyday
@@ -38,6 +39,7 @@ PAGES = {
     "windows": windows.run,
     "groups": groups.run,
     "quantiles": quantiles.run,
+    "inputs": columns.run,
 }
 
 

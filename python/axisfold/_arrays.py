@@ -29,9 +29,9 @@ def is_dask(x: object) -> bool:
     return type(x) is not np.ndarray and dask_library(x) is not None
 
 
-def is_plain(x: object, operand: object, out: object) -> bool:
-    """Whether the engine takes all three as they are. The last two are optional."""
-    return type(x) is np.ndarray and type(operand) in _OPTIONAL and type(out) in _OPTIONAL
+def is_plain(x: object, second: object, third: object) -> bool:
+    """Whether the engine takes these arrays as they are. The last two may be None."""
+    return type(x) is np.ndarray and type(second) in _OPTIONAL and type(third) in _OPTIONAL
 
 
 def as_axes(axis: Axis, rank: int) -> tuple[int, ...]:
@@ -57,12 +57,10 @@ def as_float(value: Any, name: str) -> float:
 
 
 def as_correction(correction: float, ddof: float | None) -> float:
-    if correction is NO_VALUE:
-        correction = 0
     if ddof is None or ddof is NO_VALUE:
         # The default is spared a call, which would add a twentieth to a small reduction.
-        is_default = type(correction) is int and not correction
+        is_default = (type(correction) is int and not correction) or correction is NO_VALUE
         return 0.0 if is_default else as_float(correction, "correction")
-    if correction not in (0, ddof):
+    if correction not in (0, ddof, NO_VALUE):
         raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")
     return as_float(ddof, "ddof")

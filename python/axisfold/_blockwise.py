@@ -190,6 +190,7 @@ def map_slices(
             sizes = zip(found.shape[-x.ndim :], x.shape, strict=True)
             shape = [own if a in axes else full for a, (own, full) in enumerate(sizes)]
             result = np.empty((*found.shape[: -x.ndim], *shape), dtype, x.order)
-        result[(..., *part)] = found
+        index: Any = (..., *part)
+        result[index] = found
     assert result is not None
     return result

@@ -209,7 +209,7 @@ def reduce(
     return results if len(reduction.dtypes) == 1 else tuple(steps.split(results))
 
 
-def _rescaled(block: Any, *coefficients: Array, result: np.dtype[Any]) -> Array:
+def _rescaled(block: Any, *coefficients: Array, result: np.dtype[Any]) -> Any:
     x = read(block).whole()
     found = _core.rescale(x.values, [np.array(each, order="C") for each in coefficients], result)
     return blanked(found, x)

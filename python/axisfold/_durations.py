@@ -1,5 +1,6 @@
 """Reductions of timedelta64, whose ticks are int64. NaT is to them what NaN is to floats."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -121,7 +122,7 @@ def reduce(
         except ValueError as error:
             raise explained(error, x.present is not None) from None
     is_wanted = ~ticks.has_nat | row.skips_nan
-    find = {
+    find: dict[str, Callable[[], Array]] = {
         "sum": lambda: ticks.sum(request.scalars.get("min_count", 0), is_wanted),
         "mean": ticks.mean,
         "deviation": lambda: ticks.deviation(correction, is_wanted),

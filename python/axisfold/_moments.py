@@ -47,8 +47,9 @@ class Moments:
 
         Chunks with and without weights may be mixed: the elements of the latter weigh 1.
         """
-        if is_plain(chunk, None if where is True else where, weights):
-            self._state.update(chunk, None if where is True else where, weights)  # type: ignore[arg-type]
+        mask = None if where is True else where
+        if is_plain(chunk, mask, weights):
+            self._state.update(chunk, mask, weights)  # type: ignore[arg-type]
             return self
         source = read(chunk, "chunk")
         request = Request(source, operands(source, where, weights=weights), "chunk")

@@ -99,6 +99,8 @@ def nanquantile(
 def _as_levels(q: Any) -> float | list[float]:
     if type(q) is float:
         return q
+    if type(q) is list and {*map(type, q)} == {float}:
+        return q
     block = read_complete(q, "q")
     check_pure_number("q", block.unit)
     levels = block.values

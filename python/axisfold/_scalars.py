@@ -31,6 +31,8 @@ def as_bound(value: Any, name: str, integers: bool) -> float | Measure:
     """A 64-bit integer or a float that lets exactly the same elements through."""
     if type(value) is float:
         return value
+    if type(value) is int and abs(value) <= EXACT_LIMIT:
+        return value if integers else float(value)
     value, unit = _unwrapped(value, name)
     number = _inward(value, name, integers)
     return number if unit is None else Measure(number, unit)

@@ -90,7 +90,7 @@ def standardize(
     correction = as_correction(correction, ddof)
     extras = operands(x, where) | {"eps": as_float(eps, "eps")}
     if is_plain(x, extras.get("where"), out):
-        return _core.standardize(x, axis, out, dtype, correction, extras)
+        return _core.standardize(x, axis, out, dtype, correction, extras)  # type: ignore[arg-type]
     request = Request(x, extras)
     plain_out = request.checked_out(out, "score")
     if request.is_lazy:

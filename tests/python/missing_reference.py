@@ -125,7 +125,7 @@ def check_everything(held, x, present, axis, rng, groups=True):
 def sample(rng, shape, dtype):
     """Values, and which are present. 64-bit integers lie where float64 would round them."""
     dtype = np.dtype(dtype)
-    x = rng.integers(0, 2 if dtype == bool else 100, shape).astype(dtype)
+    x = rng.integers(0, 2 if dtype.kind == "b" else 100, shape).astype(dtype)
     present = rng.random(shape) < 0.75
     if dtype.kind in "iu" and dtype.itemsize == 8:
         x += dtype.type(2**62)

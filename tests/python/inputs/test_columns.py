@@ -187,6 +187,25 @@ def test_a_column_of_integers_stays_exact_beside_floats(rng, holder):
     assert af.group_nansum(table, labels, 0)[0, 0] == pytest.approx(alone[::2].sum(dtype=float))
 
 
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("norm", {"ord": 1}),
+        ("norm", {"ord": np.inf}),
+        ("sum", {"dtype": "f4"}),
+        ("nansum", {"min_count": 4}),
+        ("std", {"dtype": "f2", "ddof": 1}),
+        ("min", {"initial": 0.5}),
+    ],
+)
+def test_options_on_a_mixed_table(name, options, axis):
+    table = pa.table({"a": [1, None, -7, 2], "b": [0.5, 2, 3, 1], "c": [True, False, None, True]})
+    x = np.ma.masked_invalid(np.array([column.to_pylist() for column in table.columns], float).T)
+    found, wanted = (getattr(af, name)(held, axis, **options) for held in (table, x))
+    np.testing.assert_array_equal(found, wanted, strict=True)
+
+
 def test_a_short_frame_keeps_its_large_integers():
     frame = pd.DataFrame({"stamp": [2**60, 2**60 + 2], "level": [1.0, 5.0]})
     assert af.std(frame, 0).tolist() == [1, 2]
@@ -269,6 +288,15 @@ def test_columns_with_nulls_are_read_in_place(rng, holder):
     np.testing.assert_allclose(found, np.nanstd(x[present]), 1e-13)
     first, again = (read(table).read((slice(0, 2), slice(1, 2))).values for _ in range(2))
     assert np.shares_memory(first, again)
+
+
+@pytest.mark.parametrize("holder", ["pandas", "chunked"])
+def test_a_long_column_is_cut_at_any_bit(rng, holder):
+    x, present = rng.integers(-(2**40), 2**40, 800_021), rng.random(800_021) < 0.5
+    x[-2], present[-2] = 2**41, True
+    held = COLUMNS[holder](x, present)
+    assert (af.nancount(held), af.sum(held)) == (present.sum(), x[present].sum())
+    assert af.argmax(held) == len(x) - 2
 
 
 def test_buffers_outlive_their_exporter():

@@ -132,7 +132,6 @@ def test_a_late_error_changes_nothing(hdf5):
     assert out.tolist() == [1, 1]
 
 
-# Each makes `x`, whose step t is then filled with t.
 WRITERS = {
     "zarr": """
         import zarr
@@ -157,41 +156,50 @@ OPENERS = {
 }
 
 
-def peak_mebibytes(run_python, path, library, steps):
-    """Of a process that reduces `steps` steps of 4 MiB: after its imports, and in the end."""
+def peak_mebibytes(run_python, path, library, shape):
+    """Of a process that reduces a float32 file: after its imports, and in the end.
+
+    Each pixel has a random line of its own, so that neither the file nor the states shrink.
+    """
     start = f"""
         import numpy as np
-        path, shape = {str(path)!r}, ({steps}, 1024, 1024)
+        path, shape = {str(path)!r}, {shape}
+        def lines():
+            return 1 + np.random.default_rng(0).random((2, *shape[1:]), "f4")
     """
     fill = """
-        for t in range(0, shape[0], 4):
-            x[t : t + 4] = np.broadcast_to(np.arange(t, t + 4, dtype="f4")[:, None, None], (4, *shape[1:]))
-        del x
-        globals().get("file") and file.close()
+        first, slope = lines()
+        for t in range(0, shape[0], 8):
+            x[t : t + 8] = first + slope * np.arange(t, t + 8, dtype="f4")[:, None, None]
+        if "file" in globals():
+            file.close()
     """
     run_python(start + WRITERS[library] + fill)
     program = f"""
         import re, {library}, axisfold as af
-        peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
         x, n = {OPENERS[library]}, shape[0]
         before = peak()
-        assert af.mean(x) == (n - 1) / 2
-        assert (af.nanvar(x, 0) == np.float32((n * n - 1) / 12)).all()
-        assert (af.max(x, (1, 2)) == np.arange(n)).all()
+        mean, variances, maxima = af.mean(x), af.nanvar(x, 0), af.max(x, (1, 2))
         print(before, peak())
+        first, slope = lines()
+        np.testing.assert_allclose(mean, (first + slope * (n - 1) / 2).mean(dtype="f8"), 1e-6)
+        np.testing.assert_allclose(variances, slope**2 * (n * n - 1) / 12, 1e-6)
+        assert maxima[-1] == (first + slope * (n - 1)).max()
     """
     return map(float, run_python(start + program).split())
 
 
 @pytest.mark.parametrize("library", ["zarr", "netCDF4"])
-def test_memory_does_not_grow_with_the_file(run_python, tmp_path, library):
-    before, after = peak_mebibytes(run_python, tmp_path / "x", library, 40)
-    assert after - before < 120
+def test_a_file_is_not_loaded_whole(run_python, tmp_path, library):
+    before, after = peak_mebibytes(run_python, tmp_path / "x", library, (128, 512, 512))
+    assert after - before < 96
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("library", WRITERS)
 def test_two_gibibytes_in_under_200_mebibytes(run_python, tmp_path, library):
-    before, after = peak_mebibytes(run_python, tmp_path / "x", library, 512)
+    before, after = peak_mebibytes(run_python, tmp_path / "x", library, (512, 1024, 1024))
     print(f"{library}: {before:.0f} MiB after the imports, and {after:.0f} MiB at the peak")
     assert after < 200
