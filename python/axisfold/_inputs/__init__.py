@@ -90,7 +90,7 @@ def _read_pint(x: Any, name: str) -> Block:
 
 
 def _read_xarray(x: Any, name: str) -> Source:
-    return read(x.data, name)
+    return read(x.data, f"{name}.data")
 
 
 def _read_arrow_scalar(x: Any, name: str) -> Source:
@@ -164,6 +164,7 @@ def _read_nddata(x: Any, name: str) -> Block:
 _READERS: dict[str, Callable[[Any, str], Source]] = {
     "builtins.list": _read_sequence,
     "builtins.tuple": _read_sequence,
+    "collections.deque": _read_sequence,
     "numpy.ma.MaskedArray": _read_numpy_masked,
     "astropy.utils.masked.Masked": _read_astropy_masked,
     "numpy.ndarray": _read_subclass,

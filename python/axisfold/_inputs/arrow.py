@@ -47,6 +47,11 @@ def read_arrow(x: Any, name: str) -> Source:
 
 
 def _check_type(schema: Any, name: str) -> None:
+    if schema.format.startswith(_FIXED_LIST) and _type_name(schema) == "extension":
+        raise TypeError(
+            f"{name} has an extension type, whose rows may have a shape that axisfold does not "
+            "read: pass its storage"
+        )
     if schema.dictionary is not None:
         _check_type(schema.dictionary, name)
     elif schema.format == _RUNS or schema.format.startswith(_FIXED_LIST):

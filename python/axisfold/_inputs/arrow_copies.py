@@ -36,7 +36,8 @@ def _read_column(column: Any, name: str) -> Block:
     found = np.asarray(kept)
     if found.dtype == object and not present.any():
         found = found.astype(NULL_DTYPE)
-    if found.ndim > 1 or found.dtype == object:  # Nested values have nulls of their own.
+    # Nested values have nulls of their own. pyarrow converts fixed-size lists to objects.
+    if found.ndim > 1 or hasattr(getattr(column, "type", None), "list_size"):
         found = _converted_without_nulls(kept, name)
     if not has_nulls:
         return Block(found)

@@ -127,8 +127,14 @@ def test_other_exporters_need_nanoarrow(monkeypatch, request):
     request.getfixturevalue("without_nanoarrow")
     with pytest.raises(TypeError, match=r"OnlyCapsule.*pip install nanoarrow"):
         af.mean(x)
+    vectors = pl.Series([[1, None], [3, 2]], dtype=pl.Array(pl.Int64, 2))
+    for nested in (vectors, vectors.to_arrow()):
+        with pytest.raises(TypeError, match="pip install nanoarrow"):
+            af.mean(nested)
+    with pytest.raises(TypeError, match="column 'name' of x has dtype"):
+        af.mean(pa.table({"name": ["a", None]}))
     monkeypatch.undo()
-    assert af.mean(x) == 2
+    assert af.mean(x) == af.mean(vectors) == af.mean(vectors.to_arrow()) == 2
 
 
 @settings(max_examples=60)
@@ -320,6 +326,13 @@ def test_buffers_outlive_their_exporter():
 def test_a_column_of_another_type_is_named(x, message):
     with pytest.raises(TypeError, match=message):
         af.mean(x)
+
+
+def test_tensors_are_not_flattened_silently():
+    x = pa.FixedShapeTensorArray.from_numpy_ndarray(np.ones((2, 2, 3)))
+    with pytest.raises(TypeError, match=r"extension type.*pass its storage"):
+        af.sum(x, 0)
+    assert af.sum(x.storage, 0).tolist() == [2] * 6
 
 
 def test_the_advice_for_objects_works():

@@ -1,5 +1,7 @@
 """What a mask hides has no effect on any function, whichever library holds it."""
 
+from collections import deque
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -34,6 +36,7 @@ HOLDERS = {
     "astropy image": lambda x, mask: NDData(x, mask=mask),
     "torch": lambda x, mask: torch.masked.masked_tensor(torch.tensor(x), torch.tensor(~mask)),
     "rows in a list": lambda x, mask: list(np.ma.array(x, mask=mask)),
+    "rows in a deque": lambda x, mask: deque(np.ma.array(x, mask=mask)),
     "elements in lists": lambda x, mask: [list(row) for row in np.ma.array(x, mask=mask)],
     "on conversion": MaskedOnConversion,
 }
@@ -60,7 +63,9 @@ def test_other_holders_of_a_mask(rng, holder):
     check_reductions(HOLDERS[holder](with_garbage(x, present), ~present), x, present, 0)
 
 
-@pytest.mark.parametrize(("dtype", "axis"), [("f4", 0), ("i2", None)])
+@pytest.mark.parametrize(
+    ("dtype", "axis"), [("i2", 0), pytest.param("f4", None, marks=pytest.mark.slow)]
+)
 def test_masked_blocks_of_a_dask_array(rng, dtype, axis):
     x, present = sample(rng, (7, 4), dtype)
     present[:3] = True
