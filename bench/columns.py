@@ -1,4 +1,4 @@
-"""Columns and tables with nulls, over the same values in a NumPy array with NaN in their place."""
+"""Columns and tables with nulls, over the same values in a NumPy array."""
 
 import re
 from functools import partial
@@ -12,6 +12,8 @@ from timing import Arena, Contender
 from tqdm import tqdm
 from workloads import Workload
 
+# A NumPy array with `where` shows how much of the time is the engine's reading of a mask.
+YARDSTICK = "Array and `where`"
 HOLDERS = ["pandas", "pyarrow", "pyarrow, 8 chunks", "polars"]
 # One column, and a table. A row of the array is a column, so that both lie alike in memory.
 SHAPES = [(1, 12_000_000), (30, 400_000)]
@@ -47,15 +49,17 @@ def _table(holder: str, columns: dict[str, Any]) -> Any:
     return pl.DataFrame(columns) if holder == "polars" else pa.table(columns)
 
 
-def _prepare(holder: str | None, dtype: str, work: Workload, x: Array) -> Call:
-    """With no holder, the NumPy array. Its integers are float64, which can hold the NaN."""
+def _prepare(holder: str, dtype: str, work: Workload, x: Array) -> Call:
+    """A NumPy array has NaN in place of the nulls, or if it holds integers, 0."""
     import axisfold as af
 
     function, missing = getattr(af, work.op), np.isnan(x)
     x = np.rint(1000 * x) if dtype == "int64" else x
-    if holder is None:
-        return partial(function, x, 1)
     values = np.where(missing, 0, x).astype(dtype)
+    if holder == "NumPy":
+        return partial(function, values if dtype == "int64" else x, 1)
+    if holder == YARDSTICK:
+        return partial(function, values, 1, where=~missing)
     columns = {str(i): _column(holder, values[i], missing[i]) for i in range(len(x))}
     held = _table(holder, columns) if len(x) > 1 else columns["0"]
     wanted = getattr(np, work.op)(x.astype("f8"), 1)
@@ -68,14 +72,12 @@ def run(match: str = "") -> str:
     for dtype in tqdm(DTYPES, "columns", leave=False):
         floats = "float64" if dtype == "int64" else dtype
         works = [Workload(op, floats, shape, (1,), data="1% NaN") for shape in SHAPES for op in OPS]
-        field = {
-            holder or "NumPy": Contender(partial(_prepare, holder, dtype))
-            for holder in [None, *HOLDERS]
-        }
+        names = ["NumPy", YARDSTICK, *HOLDERS]
+        field = {name: Contender(partial(_prepare, name, dtype)) for name in names}
         with Arena(field) as arena:
             for work in (work for work in works if re.search(match, work.name)):
                 base, *others = arena.time(work, field).values()
-                ratios += [seconds / base for seconds in others]
+                ratios += [seconds / base for seconds in others[1:]]
                 cells = [
                     f"`{work.op}`",
                     dtype,
@@ -83,7 +85,7 @@ def run(match: str = "") -> str:
                     f"{base * 1e3:.2f}",
                 ]
                 rows.append([*cells, *(f"{seconds / base:.2f}x" for seconds in others)])
-    speeds = table(["Call", "dtype", "Columns", "NumPy array (ms)", *HOLDERS], rows)
+    speeds = table(["Call", "dtype", "Columns", "NumPy array (ms)", YARDSTICK, *HOLDERS], rows)
     if match:
         return speeds
     verdict = at_most("Time over the NumPy array's, worst", max(ratios), 2)
