@@ -8,9 +8,8 @@ if(NOT SKBUILD)
 endif()
 nanobind_add_module(_core NOMINSIZE FREE_THREADED ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
   native/arrays.cpp native/call.cpp native/columns.cpp native/groups.cpp native/module.cpp
-  native/quantiles.cpp
-  native/recent_plans.cpp native/release.cpp native/states.cpp native/windows.cpp
-  native/torch/batch_norm.cpp native/torch/kernels.cpp native/torch/library.cpp
+  native/quantiles.cpp native/recent_plans.cpp native/release.cpp native/states.cpp
+  native/windows.cpp native/torch/batch_norm.cpp native/torch/kernels.cpp native/torch/library.cpp
   native/torch/tensors.cpp native/torch/threads.cpp)
 axisfold_scalar(_core)
 if(TARGET nanobind-static AND NOT DEFINED CMAKE_UNITY_BUILD)
