@@ -16,6 +16,7 @@
 
 #include "api/aligned.hpp"
 #include "api/state.hpp"
+#include "api/threads.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
 #include "release.hpp"
@@ -26,7 +27,7 @@ namespace {
 using std::int64_t, std::uint8_t;
 
 /// Their mask fits in L2, and reading them takes far longer than planning to.
-constexpr int64_t kStretchRows = int64_t{1} << 18;
+constexpr int64_t kStretchRows = int64_t{1} << 17;
 
 /// As `Marks` in _inputs/columns.py.
 enum class Marks : uint8_t { none, present_bits, missing_bytes };
@@ -130,11 +131,11 @@ std::vector<api::State> states_of_columns(std::string_view name, const nb::list&
 
   const ReleaseIfLarge release(rows * static_cast<int64_t>(columns.size()));
   std::vector<std::optional<api::State>> parts(stretches.size());
-  const auto poll = ContextScope::current().poll;
-  for (std::size_t i = 0; i < stretches.size(); ++i) {
-    if (poll) poll();
-    parts[i].emplace(stretch_state(stretches[i], rows));
-  }
+  const int64_t count = std::ssize(stretches);
+  const int64_t bytes = rows * size_of(calls.front().x().dtype());
+  api::for_each_item(count,
+                     std::max<int64_t>(bytes * static_cast<int64_t>(columns.size()) / count, 1),
+                     [&](int64_t i) { parts[i].emplace(stretch_state(stretches[i], rows)); });
   std::vector<api::State> totals;
   for (std::size_t i = 0; i < stretches.size(); ++i) {
     api::State& part = *parts[i];  // NOLINT(*-optional-access): all have been made.

@@ -1,12 +1,15 @@
 #include "axisfold/threads.hpp"
 
+#include <exception>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "api/threads.hpp"
 #include "axisfold/context.hpp"
 #include "core/checks.hpp"
 #include "cpu/threads/count.hpp"
+#include "cpu/threads/in_rounds.hpp"
 #include "cpu/threads/threads.hpp"
 
 namespace axisfold {
@@ -44,5 +47,24 @@ void api::set_default_thread_count(int count) { cpu::set_default_thread_count(co
 void api::follow_thread_limit(int (*limit)()) { cpu::follow_thread_limit(limit); }
 int api::requested_thread_count() { return cpu::requested_thread_count(); }
 bool api::is_forked_child() { return cpu::is_forked_child(); }
+
+void api::for_each_item(std::int64_t items, std::int64_t bytes,
+                        const std::function<void(std::int64_t)>& body) {
+  std::vector<std::exception_ptr> errors(items);
+  const auto run = [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
+    const ContextScope alone({.threads = 1});
+    for (std::int64_t item = begin; item < end; ++item) {
+      try {
+        body(item);
+      } catch (...) {
+        errors[item] = std::current_exception();
+      }
+    }
+  };
+  cpu::parallel_in_rounds(items, bytes, cpu::useful_threads(items, bytes), run);
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
+  }
+}
 
 }  // namespace axisfold
