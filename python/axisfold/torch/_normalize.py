@@ -83,14 +83,19 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
         if dy.stride() != x.stride() or dy.is_neg():
             dy = torch.empty_like(x).copy_(dy)
         # These two stay local, as for any other layer: DistributedDataParallel averages them.
-        # Autograd rounds them to their parameters' dtype.
         dweight, dbias = totals = batch.normalization.parameter_gradients(x, dy)
         if batch.group is not None:  # Even if this rank's x needs no gradient: another rank's may.
             totals = _ranks.total(torch.stack(totals), batch.group).unbind()
         dx = torch.empty_like(x) if needs_dx else None
         if needs_dx:
             batch.normalization.input_gradient(x, dy, *totals, batch.size, dx)
-        return dx, dweight if needs_dweight else None, dbias if needs_dbias else None, None
+        dweight = _rounded(dweight, weight) if needs_dweight else None
+        return dx, dweight, _rounded(dbias, bias) if needs_dbias else None, None
+
+
+def _rounded(values: Tensor, like: Tensor) -> Any:
+    """A sum over no axes. Left to autograd, the conversion takes five times as long."""
+    return _core.reduce_tensor("sum", values, (), False, 0, 2, like.dtype)
 
 
 def _backward_in_operators(

@@ -15,6 +15,7 @@ from torch.library import Library
 from axisfold.torch import _named
 from axisfold.torch._kernels import compute, native_kernel
 from axisfold.torch._requests import parse
+from axisfold.torch._tensors import untraced
 
 # ATen's other overloads, such as those with `unbiased`, decompose into these.
 _OVERLOADS = {
@@ -68,13 +69,23 @@ def _install() -> contextlib.ExitStack:
 
 
 def _replace_kernels() -> Library:
-    library = Library("aten", "IMPL")
+    library, kernels = Library("aten", "IMPL"), {}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
         for overload, name in _OVERLOADS.items():
             original = torch.library.get_kernel(f"aten::{overload}", "CPU")
-            library.impl(overload, native_kernel(name, partial(_unusual, name, original)), "CPU")
+            kernels[name] = native_kernel(name, partial(_unusual, name, original))
+            library.impl(overload, kernels[name], "CPU")
+        if hasattr(torch.ops.aten, "_foreach_norm"):
+            library.impl("_foreach_norm.Scalar", partial(_norms, kernels["vector_norm"]), "CPU")
     return library
+
+
+@untraced
+def _norms(kernel: Any, tensors: list[Tensor], ord: Any = 2, dtype: Any = None) -> list[Tensor]:
+    """For PyTorch's clipping. Its own loop would take the GIL back for each gradient."""
+    options = {} if dtype is None else {"dtype": dtype}
+    return [kernel(tensor, ord, **options) for tensor in tensors]
 
 
 def _unusual(name: str, original: Any, x: Tensor, *args: Any, **kwargs: Any) -> Any:

@@ -5,6 +5,7 @@
 // that wraps the NaNs of one end around to the other. With all of them at the near end, the extreme
 // is NaN if any element is. With all at the far end, it is NaN only if every element is.
 
+#include <bit>
 #include <cstdint>
 #include <limits>
 
@@ -20,16 +21,24 @@ struct ExtremeConstants {
   std::uint64_t shift;    ///< For the least. That for the greatest is its negative.
   std::uint64_t ceiling;  ///< Floats: infinity. Integers: the largest result, 1 for a bool.
   std::uint64_t initial;
-  bool has_initial;
-  bool is_float;
+  std::uint32_t has_initial;
+  std::uint32_t is_float;
+
+  /// With `own_as`, GCC copies the struct through memory for each vector of results, and stalls.
+  static HWY_INLINE ExtremeConstants of(const Arguments& arguments) {
+    const auto& [shift, ceiling, initial, flags] = arguments.own;
+    static_assert(std::endian::native == std::endian::little);
+    return {shift, ceiling, initial, static_cast<std::uint32_t>(flags),
+            static_cast<std::uint32_t>(flags >> 32)};
+  }
 };
 
 template <class Key>
 class Grading {
  public:
   explicit Grading(const Arguments& arguments)
-      : shift_(static_cast<Key>(arguments.own_as<ExtremeConstants>().shift)),
-        flipped_(arguments.own_as<ExtremeConstants>().is_float ? std::numeric_limits<Key>::max()
+      : shift_(static_cast<Key>(ExtremeConstants::of(arguments).shift)),
+        flipped_(ExtremeConstants::of(arguments).is_float != 0 ? std::numeric_limits<Key>::max()
                                                                : 0) {}
 
   /// From bits to keys, or back.
@@ -83,14 +92,14 @@ struct GradeRange {
       return hn::IfThenZeroElse(state[0] > state[1], hn::Set(D(), 1));
     }
     constexpr int kSide = kStatistic == Statistic::least ? 0 : 1;
-    const auto constants = arguments.own_as<ExtremeConstants>();
+    const auto constants = ExtremeConstants::of(arguments);
     const Grading<Key> grading(arguments);
     const auto ceiling = hn::Set(D(), static_cast<Key>(constants.ceiling));
-    if (constants.has_initial) {
+    if (constants.has_initial != 0) {
       state = merge(state, grading.grades(hn::Set(D(), static_cast<Key>(constants.initial))));
     }
     if constexpr (sizeof(Key) > 1) {
-      if (constants.is_float) {
+      if (constants.is_float != 0) {
         const State keys = grading.keys(state);
         const auto is_nan = hn::Or(keys[kSide] > ceiling, keys[kSide] < hn::Not(ceiling));
         const auto quiet_nan = hn::Or(ceiling, hn::ShiftRight<1>(ceiling));
@@ -168,7 +177,7 @@ Choice extremes(const Signature& signature) {
   ExtremeConstants constants{};
   if (core::is_float(x)) {
     const std::uint64_t nans_of_one_sign = sign - 1 - infinity_bits(x);
-    constants.is_float = true;
+    constants.is_float = 1;
     constants.shift = signature.row().skips_nan ? -nans_of_one_sign : nans_of_one_sign;
     constants.ceiling = infinity_bits(x);
   } else {
@@ -176,7 +185,7 @@ Choice extremes(const Signature& signature) {
     constants.ceiling = x == DType::boolean ? 1 : (sign - 1) | constants.shift;
   }
   if (const auto& initial = signature.scalars.initial) {
-    constants.has_initial = true;
+    constants.has_initial = 1;
     constants.initial = element_bits(*initial, x);
   }
   return {signature.has(Role::where) ? extremes_of<SelectMasked>(x) : extremes_of<SelectAll>(x),

@@ -87,6 +87,15 @@ def test_other_calls_stay_with_pytorch(engine_calls, call):
     assert_close(found, call(x), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("order", [2, math.inf, 3])
+def test_the_norms_of_pytorchs_clipping(engine_calls, order):
+    gradients = [torch.randn(3, 4).T, torch.randn(5), torch.randn(2, dtype=torch.float64)]
+    with aft.override():
+        found = torch.nn.utils.get_total_norm(gradients, order, foreach=True)
+    assert_close(found, torch.nn.utils.get_total_norm(gradients, order, foreach=True))
+    assert engine_calls == ([] if order == 3 else ["vector_norm"] * 4)
+
+
 def test_usual_calls_run_no_python():
     x, frames = torch.randn(3, 4), []
     with aft.override():
