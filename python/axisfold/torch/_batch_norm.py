@@ -5,6 +5,7 @@ from typing import Any, cast
 import torch
 from torch import Tensor, fx, nn
 
+from axisfold import _core
 from axisfold._arrays import as_float
 from axisfold.torch import _normalize, _portable_batch_norm, _ranks
 from axisfold.torch._normalize import Channels
@@ -67,17 +68,18 @@ class SyncBatchNorm(nn.BatchNorm2d):
 
     def _normalize(self, input: Tensor) -> Tensor:
         channels = Channels(self.weight, self.bias, self.running_mean, self.running_var)
-        check_batch(input, channels, self.num_features)
+        features, eps = self.num_features, self.eps
         if not self.training and channels.running_mean is not None:
-            return normalize_by_running(input, channels, self.eps)
+            _check_batch(input, channels, features)
+            return normalize_by_running(input, channels, eps)
         group = _ranks.resolve(self.process_group) if self.training else None
         if not (self.training and self.track_running_stats):
             untracked = Channels(channels.weight, channels.bias, None, None)
-            return normalize_by_batch(input, untracked, 0, self.eps, group)[0]
+            return normalize_by_batch(input, untracked, features, 0, eps, group)[0]
         batches, share = self.num_batches_tracked, self.momentum
         if share is None:
             share = 0 if batches is None or batches.is_meta else 1 / (float(batches) + 1)
-        output, has_counted = normalize_by_batch(input, channels, share, self.eps, group)
+        output, has_counted = normalize_by_batch(input, channels, features, share, eps, group)
         if has_counted and batches is not None:
             batches.add_(1)
         return output
@@ -103,7 +105,7 @@ def has_hooks(layer: nn.Module) -> bool:
     return any(hooks for name, hooks in vars(layer).items() if name.endswith("_hooks"))
 
 
-def check_batch(input: Tensor, channels: Channels, features: int) -> None:
+def _check_batch(input: Tensor, channels: Channels, features: int) -> None:
     check_tensor(input, "input")
     if input.dim() < 2 or input.shape[1] != features or not features:
         raise ValueError(
@@ -134,15 +136,17 @@ def normalize_by_running(input: Tensor, channels: Channels, eps: float) -> Tenso
 
 @untraced
 def normalize_by_batch(
-    input: Tensor, channels: Channels, share: Any, eps: Any, group: _ranks.Group
+    input: Tensor, channels: Channels, features: int, share: Any, eps: Any, group: _ranks.Group
 ) -> tuple[Tensor, bool]:
     """The output, and whether the batch counts as one that the running statistics have seen."""
     share, eps = as_float(share, "momentum"), as_float(eps, "eps")
     if not eps > 0:
         raise ValueError(f"eps is {eps}, but must be above 0")
-    is_readable = can_read(input) and all(
-        each is None or (can_read(each) and not each.is_neg()) for each in channels
-    )
+    is_readable = _core.is_usual_batch(input, channels, features)
+    if not is_readable:
+        _check_batch(input, channels, features)
+        others = (each for each in channels if each is not None)
+        is_readable = can_read(input) and all(can_read(t) and not t.is_neg() for t in others)
     if is_readable and not is_traced():
         return _normalize.normalize(input, channels, share, eps, group)
     return _portable_batch_norm.normalize(input, channels, share, eps, group), True

@@ -51,7 +51,8 @@ def normalize(
 
 def _packed(x: Tensor) -> Tensor:
     """`x` with no gaps, and its channels first or last. Other layouts are copied, as in PyTorch."""
-    x = x.resolve_neg()
+    if x.is_neg():
+        x = x.resolve_neg()
     usual = x.is_contiguous() or x.is_contiguous(memory_format=torch.channels_last)
     return x if usual or x.movedim(1, -1).is_contiguous() else x.contiguous()
 

@@ -12,7 +12,7 @@ from torch import Tensor, fx, nn
 from torch.overrides import TorchFunctionMode
 
 from axisfold.torch import _ranks
-from axisfold.torch._batch_norm import SyncBatchNorm, as_one_node, check_batch, normalize_by_batch
+from axisfold.torch._batch_norm import SyncBatchNorm, as_one_node, normalize_by_batch
 from axisfold.torch._normalize import Channels
 from axisfold.torch._tensors import untraced
 
@@ -70,10 +70,8 @@ class _Synchronized:
     @untraced
     def _forward_in_training(self: Any, *args: Any, **kwargs: Any) -> Any:
         def normalize(x: Tensor, channels: Channels, share: float, eps: float) -> Tensor:
-            check_batch(x, channels, self.num_features)
-            return normalize_by_batch(x, channels, share, eps, _ranks.resolve(self.process_group))[
-                0
-            ]
+            group = _ranks.resolve(self.process_group)
+            return normalize_by_batch(x, channels, self.num_features, share, eps, group)[0]
 
         with _Interception(self, normalize) as interception:
             output = self.own_class.forward(self, *args, **kwargs)

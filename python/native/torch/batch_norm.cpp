@@ -1,6 +1,7 @@
 // Activations have no gaps, and their channels come either second or last in memory. All the
 // activations of one call have the same layout.
 
+#include <algorithm>
 #include <optional>
 
 #include "../release.hpp"
@@ -29,6 +30,26 @@ MutableView by_channel(nb::handle tensor) {
 
 std::optional<View> optional_view(nb::handle tensor) {
   return tensor.is_none() ? std::nullopt : std::optional<View>(tensor_view(tensor));
+}
+
+/// Whether the engine can take a step as it stands. Python finds the error in any other, or runs it
+/// on PyTorch's operators.
+bool is_usual_batch(nb::handle tensor, const nb::tuple& per_channel, std::int64_t channels) {
+  const auto plain_view = [](nb::handle each) {
+    return has_plain_class(each) && !is_lazily_signed(each) ? try_tensor_view(each) : std::nullopt;
+  };
+  const std::optional<MutableView> x = plain_view(tensor);
+  if (!x || x->rank() < 2 || x->shape()[1] != channels || channels == 0 ||
+      !core::is_float(x->dtype())) {
+    return false;
+  }
+  const DType wide = x->dtype() == DType::float64 ? DType::float64 : DType::float32;
+  return std::all_of(per_channel.begin(), per_channel.end(), [&](nb::handle each) {
+    if (each.is_none()) return true;
+    const std::optional<MutableView> view = plain_view(each);
+    return view && view->shape() == Dims{channels} &&
+           (view->dtype() == x->dtype() || view->dtype() == wide);
+  });
 }
 
 nb::tuple channel_moments(nb::handle tensor) {
@@ -96,6 +117,7 @@ void update_running_tensor(nb::handle running, nb::handle value, double factor, 
 
 void bind_torch_batch_norm(nb::module_& module) {
   using namespace nb::literals;
+  module.def("is_usual_batch", is_usual_batch, "x"_a.none(), "per_channel"_a, "channels"_a);
   module.def("channel_moments", channel_moments);
   module.def("update_running", update_running_tensor);
   nb::class_<api::Normalization>(module, "Normalization")

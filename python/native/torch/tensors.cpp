@@ -37,6 +37,8 @@ struct TensorFacts {
   const ExchangeTable* exchange;
   std::array<TensorType, kTensorTypes> types;
   std::int32_t cpu;
+  PyObject* tensor_class;
+  PyObject* parameter_class;
   PyObject* storage_offset;
   PyObject* is_neg;
   PyObject* is_conj;
@@ -82,6 +84,8 @@ void import_tensors() {
                              dlpack_code(dtype)};
   }
   tensor_facts.cpu = torch_constant("aoti_torch_device_type_cpu");
+  tensor_facts.tensor_class = keep(tensor);
+  tensor_facts.parameter_class = keep(torch.attr("nn").attr("Parameter"));
   tensor_facts.storage_offset = keep(tensor.attr("storage_offset"));
   tensor_facts.is_neg = keep(tensor.attr("is_neg"));
   tensor_facts.is_conj = keep(tensor.attr("is_conj"));
@@ -117,6 +121,11 @@ MutableView tensor_view(nb::handle tensor) {
   PyErr_SetString(PyExc_NotImplementedError,
                   ("this " + type + " has no memory of its own to read").c_str());
   throw nb::python_error();
+}
+
+bool has_plain_class(nb::handle object) {
+  return object.type().is(tensor_facts.tensor_class) ||
+         object.type().is(tensor_facts.parameter_class);
 }
 
 bool is_lazily_signed(nb::handle tensor) {

@@ -21,6 +21,8 @@ std::optional<MutableView> try_tensor_view(nb::handle tensor);
 /// Throws in place of that.
 MutableView tensor_view(nb::handle tensor);
 
+/// Whether it is a `Tensor` or a `Parameter`, and not of a subclass.
+bool has_plain_class(nb::handle object);
 bool is_lazily_signed(nb::handle tensor);
 
 /// From a `torch.dtype`.

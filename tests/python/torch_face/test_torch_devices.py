@@ -169,7 +169,7 @@ def batch_norm_of_a_dtensor(_rank, x, dy):
 
 def batch_norm_as_on_another_device(rank, x, dy, split):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_batch_norm, "can_read", lambda _: False)
+        patch.setattr(_batch_norm, "is_traced", lambda: True)
         return batch_norm_step(
             aft.SyncBatchNorm(3).double(), *(t.split(split)[rank] for t in (x, dy))
         )
