@@ -127,6 +127,13 @@ class Table(Source):
                 f"column {durations[0]!r} of {name} holds durations, and others hold numbers: "
                 "pass them apart"
             )
+        for label, column in columns if durations else ():
+            # The finer unit may not hold the other's values.
+            if column.dtype != columns[0][1].dtype:
+                raise TypeError(
+                    f"column {label!r} of {name} has dtype {column.dtype}, but the first has "
+                    f"{columns[0][1].dtype}: pass them apart"
+                )
         self.columns = [
             c if isinstance(c, Column) else Column([Piece.of(c.whole())]) for _, c in columns
         ]

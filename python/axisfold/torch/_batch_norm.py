@@ -36,6 +36,8 @@ class SyncBatchNorm(nn.BatchNorm2d):
 
     # Pickles name the class by its public path.
     __module__ = "axisfold.torch"
+    # True for a converted subclass, whose calls of `batch_norm` are answered in `_subclasses`.
+    _axisfold_is_intercepted = False
 
     def __init__(
         self,
@@ -64,9 +66,8 @@ class SyncBatchNorm(nn.BatchNorm2d):
     def forward(self, input: Tensor) -> Tensor:
         if isinstance(input, fx.Proxy):
             return as_one_node(self, input)
-        return self._normalize(input)
-
-    def _normalize(self, input: Tensor) -> Tensor:
+        if self._axisfold_is_intercepted:
+            return super().forward(input)
         channels = Channels(self.weight, self.bias, self.running_mean, self.running_var)
         features, eps = self.num_features, self.eps
         if not self.training and channels.running_mean is not None:

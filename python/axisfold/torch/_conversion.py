@@ -4,7 +4,6 @@ A layer changes its class and stays the same object, so it keeps its hooks, buff
 """
 
 import copy
-from itertools import chain
 from typing import Any, cast
 
 from torch import Tensor, nn
@@ -47,7 +46,7 @@ def convert_sync_batchnorm(module: nn.Module, process_group: _ranks.Group = None
     }
     for layer, synchronized in classes.items():
         if type(layer) in _PLAIN_LAYERS:
-            vars(layer)["_plain_class"] = type(layer)
+            vars(layer)["_axisfold_plain_class"] = type(layer)
         vars(layer)["process_group"] = process_group
         layer.__class__ = synchronized
     return module
@@ -73,7 +72,10 @@ def revert_sync_batchnorm(module: nn.Module) -> nn.Module:
                 "has no plain form"
             )
     for layer in layers.values():
-        own, plain = _subclasses.own_class(layer), vars(layer).pop("_plain_class", BatchNorm)
+        own, plain = (
+            _subclasses.own_class(layer),
+            vars(layer).pop("_axisfold_plain_class", BatchNorm),
+        )
         del layer.process_group
         layer.__class__ = plain if own is SyncBatchNorm else own
     return module
@@ -83,8 +85,9 @@ def _unless_lone_layer(module: nn.Module) -> nn.Module:
     """A stock layer on its own stays as it is, and a twin with the same tensors is changed."""
     if type(module) not in _STOCK_LAYERS or has_hooks(module):
         return module
-    own = chain(module.parameters(), module.buffers(), [getattr(module, "process_group", None)])
-    return copy.deepcopy(module, {id(each): each for each in own})
+    twin = copy.copy(module)
+    vars(twin).update({k: v.copy() for k, v in vars(module).items() if isinstance(v, dict | set)})
+    return twin
 
 
 def _synchronized_class(layer: Any, name: str) -> type:

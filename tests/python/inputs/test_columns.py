@@ -354,3 +354,12 @@ def test_no_library_is_imported_unasked(run_python):
         print([name for name in names.split() if name in sys.modules])
     """
     assert run_python(program) == "[]"
+
+
+def test_durations_of_different_units_are_not_promoted_into_an_overflow():
+    table = pa.table(
+        {"a": pa.array([10**10], pa.duration("s")), "b": pa.array([1], pa.duration("ns"))}
+    )
+    with pytest.raises(TypeError, match=r"column 'b' of x has dtype timedelta64\[ns\]"):
+        af.max(table, axis=0)
+    assert af.max(table["a"]) == np.timedelta64(10**10, "s")

@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from gloo_ranks import Ranks
 from torch import fx, nn
+from torch._subclasses import FakeTensorMode
 from torch.testing import assert_close
 
 import axisfold.torch as aft
@@ -53,7 +54,41 @@ class ConditionalByHand(ByHand):
 class Ghost(nn.BatchNorm2d):
     def forward(self, x):
         halves = x.view(-1, 2 * self.num_features, *x.shape[2:])
-        return F.batch_norm(halves, None, None, training=True).view_as(x)
+        weight, bias = self.weight.repeat(2), self.bias.repeat(2)
+        return F.batch_norm(halves, None, None, weight, bias, training=True).view_as(x)
+
+
+class Slim(nn.BatchNorm2d):
+    """It has channels to spare at conversion, and uses the first few."""
+
+    def __init__(self, features):
+        super().__init__(2 * features, affine=False)
+
+    def forward(self, x):
+        used = x.shape[1]
+        if used == self.num_features:
+            return super().forward(x)
+        return F.batch_norm(x, self.running_mean[:used], self.running_var[:used], training=True)
+
+
+class BatchInstance(nn.BatchNorm2d):
+    def forward(self, x):
+        folded = x.reshape(1, -1, *x.shape[2:])
+        return super().forward(x) + F.batch_norm(folded, None, None, training=True).view_as(x)
+
+
+class Stateful(nn.BatchNorm2d):
+    def __init__(self, features):
+        super().__init__(features)
+        self.shift, self.steps, self.seen = torch.zeros(()), {"count": 0}, []
+
+    def _normalize(self, x):
+        return x * self.steps["count"] + self.shift.add_(1)
+
+    def forward(self, x):
+        self.steps["count"] += 1
+        self.seen.append(len(x))
+        return self._normalize(super().forward(x))
 
 
 class FromPyTorchs(nn.SyncBatchNorm):
@@ -108,9 +143,33 @@ def test_timm_networks_keep_their_logits_and_train_on_two_ranks(pair, name):
     assert_trains_as_one_process(pair, model.train(), x)
 
 
-@pytest.mark.parametrize("kind", [Activated, Functional, Frozen])
+@pytest.mark.parametrize(
+    "kind", [Activated, Functional, Frozen, Ghost, Slim, BatchInstance, Stateful]
+)
 def test_subclasses_keep_their_forward_and_are_synchronized(pair, kind):
-    assert_trains_as_one_process(pair, small_model(kind), torch.randn(6, 2, 3, 3))
+    assert_trains_as_one_process(pair, small_model(kind), torch.randn(8, 2, 3, 3))
+
+
+def test_an_instance_norm_stays_within_a_ranks_only_sample(pair):
+    assert_trains_as_one_process(pair, small_model(BatchInstance), torch.randn(2, 2, 3, 3))
+
+
+def test_conversion_leaves_no_trace_in_a_layers_own_attributes():
+    layer = aft.convert_sync_batchnorm(Stateful(3))
+    assert (layer.shift, layer.steps, layer.seen) == (0, {"count": 0}, [])
+
+
+def test_a_model_without_values_can_be_converted():
+    with FakeTensorMode():
+        model = aft.convert_sync_batchnorm(small_model(Activated))
+        assert model(torch.empty(4, 2, 3, 3)).shape == (4, 2, 3, 3)
+
+
+def test_a_layer_that_got_another_class_since_is_not_reverted():
+    layer = aft.convert_sync_batchnorm(Activated(3))
+    nn.utils.parametrize.register_parametrization(layer, "weight", nn.Identity())
+    with pytest.raises(NotImplementedError, match="has no plain form"):
+        aft.revert_sync_batchnorm(layer)
 
 
 def test_a_subclass_may_take_more_arguments():
@@ -150,7 +209,6 @@ def with_replaced_forward(features):
     ("kind", "message"),
     [
         (ByHand, "1 is a ByHand whose forward takes statistics"),
-        (Ghost, "1 is a Ghost whose forward takes statistics"),
         (FromPyTorchs, "1 is a FromPyTorchs, which derives from nn.SyncBatchNorm"),
         (with_replaced_forward, "1 is a BatchNorm2d whose forward was replaced"),
     ],
@@ -200,6 +258,7 @@ def test_the_way_back_restores_each_class_also_after_a_pickle():
 
 def test_a_lone_layer_stays_as_it_is():
     plain = nn.BatchNorm1d(2)
+    plain.last_output = plain(torch.randn(4, 2))
     converted = aft.convert_sync_batchnorm(plain)
     assert (type(plain), type(converted)) == (nn.BatchNorm1d, aft.SyncBatchNorm)
     assert converted.weight is plain.weight

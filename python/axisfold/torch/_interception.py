@@ -1,0 +1,124 @@
+"""Watches the calls of `batch_norm` in a layer's own `forward`, and finds out what that does."""
+
+import copy
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from axisfold.torch._normalize import Channels
+
+# Those of `nn.functional.batch_norm` and of `torch.batch_norm`, with the defaults of the first.
+_PARAMETERS = {
+    nn.functional.batch_norm: ("input", "running_mean", "running_var", "weight", "bias"),
+    torch.batch_norm: ("input", "weight", "bias", "running_mean", "running_var"),
+}
+_DEFAULTS = {"training": False, "momentum": 0.1, "eps": 1e-5}
+_PROBE_SAMPLES = 4
+
+Ordinals = tuple[int, ...]
+
+
+class Call(NamedTuple):
+    """One that takes the batch's statistics. `ordinal` counts those within a `forward`."""
+
+    ordinal: int
+    x: Tensor
+    channels: Channels
+    share: float
+    eps: float
+
+
+class Interception(TorchFunctionMode):
+    """Hands `answer` each `Call`. If that returns None, PyTorch's function runs."""
+
+    def __init__(self, answer: Callable[[Call], Tensor | None]) -> None:
+        super().__init__()
+        self._answer, self._calls, self.has_seen_batch_norm = answer, 0, False
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
+    ) -> Any:
+        output, kwargs = None, kwargs or {}
+        if func in _PARAMETERS:
+            self.has_seen_batch_norm = True
+            names = (*_PARAMETERS[func], *_DEFAULTS)
+            given: dict[str, Any] = _DEFAULTS | dict(zip(names, args, strict=False)) | kwargs
+            if given["training"]:
+                self._calls += 1
+                x, channels = given["input"], Channels(*map(given.get, Channels._fields))
+                output = self._answer(
+                    Call(self._calls, x, channels, given["momentum"], given["eps"])
+                )
+        return func(*args, **kwargs) if output is None else output
+
+
+class Findings(NamedTuple):
+    # Whether one sample can change another's output, or a buffer, other than through `batch_norm`.
+    mixes_samples: bool
+    per_sample: Ordinals  # The calls that fold the batch into the channels, as instance norms do.
+
+
+@torch.no_grad()
+def probe(layer: Any) -> Findings | None:
+    """Tries stand-ins on two small batches. None means that no batch alone suits the forward."""
+    per_sample: set[int] = set()
+
+    def answer(call: Call) -> Tensor | None:
+        if call.x.shape[:2] != (1, _PROBE_SAMPLES * layer.num_features):
+            return call.x.clone()
+        per_sample.add(call.ordinal)
+        return None
+
+    def outcome(x: Tensor) -> list[Tensor]:
+        twin = _stand_in(layer)
+        with torch.random.fork_rng(devices=[]), Interception(answer):
+            output = type(layer).forward(twin, x)
+        # An instance norm's running statistics are a mean over the samples of one process.
+        return [output[:1], *(() if per_sample else twin.buffers())]
+
+    for rank in (4, 3, 2, 5):
+        per_sample.clear()
+        try:
+            shape = (_PROBE_SAMPLES, layer.num_features, *[8] * (rank - 2))
+            first = torch.rand(shape, device="cpu", generator=torch.Generator().manual_seed(0))
+            second = torch.cat([first[:1], 3 * first[1:] + 1])
+            pairs = zip(outcome(first), outcome(second), strict=True)
+            are_equal = all(torch.allclose(a, b, equal_nan=True) for a, b in pairs)
+        except Exception:  # The user's forward may refuse this rank in any way that it likes.
+            continue
+        return Findings(not are_equal, tuple(sorted(per_sample)))
+    return None
+
+
+def _stand_in(module: nn.Module) -> nn.Module:
+    """In training, with no hooks, and tensors of its own on the CPU. A 0 would hide the input."""
+    twin: nn.Module = object.__new__(type(module))
+    vars(twin).update(_own_copy(vars(module)))
+    nn.Module.__init__(twin)
+    for name, parameter in module.named_parameters(recurse=False, remove_duplicate=False):
+        twin.register_parameter(name, nn.Parameter(_own_copy(parameter)))
+    for name, buffer in module.named_buffers(recurse=False, remove_duplicate=False):
+        twin.register_buffer(name, _own_copy(buffer))
+    for name, child in module.named_children():
+        # A batch norm inside is converted in its own right.
+        is_batch_norm = isinstance(child, nn.BatchNorm2d.__base__ or ())
+        twin.add_module(name, _stand_in(child).train(not is_batch_norm))
+    for name in dir(module):
+        if not hasattr(twin, name) and getattr(module, name, ...) is None:
+            setattr(twin, name, None)
+    return twin
+
+
+def _own_copy(value: Any) -> Any:
+    """Nothing that a forward does to it reaches `value`, as far as tensors and containers go."""
+    if isinstance(value, Tensor):
+        dtype = torch.float32 if value.is_floating_point() else value.dtype
+        return torch.ones(value.shape, dtype=dtype, device="cpu")
+    if type(value) is dict:
+        return {key: _own_copy(each) for key, each in value.items()}
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_own_copy, value))
+    return copy.copy(value) if isinstance(value, Collection) else value
