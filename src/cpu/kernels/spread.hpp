@@ -76,13 +76,13 @@ struct Spread {
     } else if constexpr (kStatistic == Statistic::weight) {
       return s[kCount];
     } else if constexpr (kStatistic == Statistic::scale) {
-      return unit_of(s[kUnit]);
+      return coefficients(s, arguments).scale;
     } else if constexpr (kStatistic == Statistic::origin) {
-      return s[kOrigin];
+      return coefficients(s, arguments).origin;
     } else if constexpr (kStatistic == Statistic::offset) {
-      return s[kOffsetHigh];
+      return coefficients(s, arguments).offset;
     } else if constexpr (kStatistic == Statistic::factor) {
-      return factor(s, arguments);
+      return coefficients(s, arguments).factor;
     } else {
       return finish_variance(squares(s), s[kCount], s[kUnit], arguments, kStatistic);
     }
@@ -94,16 +94,31 @@ struct Spread {
   }
 
  private:
-  /// 1 / sqrt(variance + eps) in the state's unit, or 0 for a constant. The argument is sqrt(eps).
-  static HWY_INLINE Real factor(const State& s, const Arguments& arguments) {
+  /// Those of standardize, which is ((x * scale - origin) - offset) * factor.
+  struct Coefficients {
+    Real scale, origin, offset, factor;
+  };
+
+  /// The factor is 1 / sqrt(variance + eps), or 0 for a constant. The argument is sqrt(eps).
+  static HWY_INLINE Coefficients coefficients(const State& s, const Arguments& arguments) {
+    const Real unit = s[kUnit];
+    const auto root_of_eps = arguments.own_as<double>();
+    const Real floor = real(root_of_eps) * unit_of(unit);
+    // Where the square of that overflows, the deviation is nothing beside it.
+    const auto is_all_eps = floor > real(0x1p500);
     Real root = finish_variance(squares(s), s[kCount], real(1), arguments, Statistic::deviation);
-    if (const auto root_of_eps = arguments.own_as<double>(); root_of_eps > 0) {
-      const Real floor = real(root_of_eps) * unit_of(s[kUnit]);
-      // Where the square of that overflows, the deviation is nothing beside it.
-      root = hn::IfThenElse(floor > real(0x1p500), floor + root,
-                            hn::Sqrt(hn::MulAdd(root, root, floor * floor)));
+    if (root_of_eps > 0) {
+      root =
+          hn::IfThenElse(is_all_eps, floor + root, hn::Sqrt(hn::MulAdd(root, root, floor * floor)));
     }
-    return hn::IfThenZeroElse(root == real(0), real(1) / root);
+    // An element that a mask left out may be far larger than the rest, and overflow when scaled up.
+    // So that scale stays only where the factor is above 1, and the result would overflow anyway.
+    const auto drops_scale =
+        hn::And(unit < real(1), hn::Or(root == real(0), root > real(0x1p-300)));
+    const Real back = hn::IfThenElse(drops_scale, unit, real(1));
+    root = hn::IfThenElse(hn::And(drops_scale, is_all_eps), real(root_of_eps), root * back);
+    return {unit_of(unit) * back, s[kOrigin] * back, s[kOffsetHigh] * back,
+            hn::IfThenZeroElse(root == real(0), real(1) / root)};
   }
 
   static HWY_INLINE hn::Mask<Doubles> is_zero(const State& s) {

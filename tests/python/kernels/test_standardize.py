@@ -44,6 +44,14 @@ def test_hard_cases(case):
     assert_standardized(af.standardize(x), x)
 
 
+@pytest.mark.parametrize("eps", [0, 5e-324, 1e-5, 1e300])
+@pytest.mark.parametrize("kept", [[1e-105], [1e-105, 3e-105], [1e-280, 3e-280], [0, 5e-324]])
+def test_what_is_left_out_may_be_far_larger_than_the_rest(kept, eps):
+    x = np.array([*kept, 1, 1e150, -1e200, 1.7e308])
+    mask = np.arange(x.size) < len(kept)
+    assert_standardized(af.standardize(x, where=mask, eps=eps), x, mask=mask, eps=eps)
+
+
 def test_one_last_bit_among_many():
     for x in (np.full(2**22, 1e5, "f4"), np.full(2**22, 2**62 + 7)):
         x[-1] = np.nextafter(x[0], np.inf) if x.dtype.kind == "f" else x[0] + 1
