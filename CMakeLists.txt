@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.22)
 project(axisfold VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Tensor reductions at the speed of memory, with the right answer")
 
-option(AXISFOLD_C_LIBRARIES "Build libaxisfold_blas and libaxisfold_cann" ON)
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux is_linux)
+option(AXISFOLD_C_LIBRARIES "Build libaxisfold_blas and libaxisfold_cann (Linux only)" ${is_linux})
 option(AXISFOLD_PYTHON "Build the Python module (needs nanobind and NumPy)" OFF)
 option(AXISFOLD_ASCEND_TOOLKIT
   "UNTESTED: build the Ascend C kernels with a CANN toolkit, in place of the C libraries" OFF)
@@ -10,6 +11,9 @@ option(AXISFOLD_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(AXISFOLD_BENCH "Build the benchmarks (needs Google Benchmark)" OFF)
 option(AXISFOLD_WERROR "Treat compiler warnings as errors" OFF)
 
+if(AXISFOLD_C_LIBRARIES AND NOT is_linux)
+  message(FATAL_ERROR "AXISFOLD_C_LIBRARIES needs Linux, but this is ${CMAKE_SYSTEM_NAME}")
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()

@@ -29,6 +29,16 @@ function(axisfold_scalar target)
   target_compile_options(${target} PRIVATE -fno-tree-vectorize)
 endfunction()
 
+# Exports only what `map` lists, and drops the code that nothing reaches. Apple's linker reads no
+# such map, so hidden visibility has to do there.
+function(axisfold_exports target map)
+  if(NOT APPLE)
+    cmake_path(ABSOLUTE_PATH map)
+    target_link_options(${target} PRIVATE "LINKER:--version-script=${map}" LINKER:--gc-sections)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})
+  endif()
+endfunction()
+
 # A GoogleTest program, registered with CTest as one test.
 function(axisfold_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")

@@ -29,18 +29,17 @@ foreach(target IN LISTS axisfold_targets)
 endforeach()
 
 if(AXISFOLD_TARGETS STREQUAL "best" AND NOT known STREQUAL "neon")
-  # Highway decides here as it does at run time. It is asked again at every configuration, because
-  # a build folder may move to another machine.
+  # The CPU is asked again at every configuration, because a build folder may move to another machine.
   file(CONFIGURE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/cpu_probe.cpp CONTENT [[
-    #include <hwy/targets.h>
     #include <cstdio>
+    #include "@axisfold_SOURCE_DIR@/src/cpu/cpu_features.hpp"
+    using namespace axisfold::cpu;
     int main() {
-      const auto has = hwy::SupportedTargets();
-      std::printf("%s;%s;ssse3", has & HWY_AVX3 ? "avx512" : "", has & HWY_AVX2 ? "avx2" : "");
+      std::printf("%s;%s;ssse3", runs_avx512() ? "avx512" : "", runs_avx2() ? "avx2" : "");
     }]])
   try_run(probe_status probe_compiles ${CMAKE_CURRENT_BINARY_DIR}/cpu_probe
     ${CMAKE_CURRENT_BINARY_DIR}/cpu_probe.cpp
-    LINK_LIBRARIES hwy::hwy COMPILE_OUTPUT_VARIABLE probe_log RUN_OUTPUT_VARIABLE runs_here)
+    COMPILE_OUTPUT_VARIABLE probe_log RUN_OUTPUT_VARIABLE runs_here)
   if(NOT probe_compiles OR NOT probe_status EQUAL 0)
     message(FATAL_ERROR "Could not ask this CPU for its instruction sets:\n${probe_log}")
   endif()

@@ -1,12 +1,15 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 if(NOT SKBUILD)
-  set(keep_symbols NOSTRIP)  # For the profiler.
+  set(flavour NOSTRIP)  # For the profiler.
+elseif(SKBUILD_SABI_COMPONENT)
+  set(flavour STABLE_ABI)  # See wheel.py-api in pyproject.toml.
 endif()
-nanobind_add_module(_core NOMINSIZE FREE_THREADED ${keep_symbols} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
+nanobind_add_module(_core NOMINSIZE FREE_THREADED ${flavour} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
   native/arrays.cpp native/call.cpp native/columns.cpp native/groups.cpp native/module.cpp
   native/quantiles.cpp native/recent_plans.cpp native/release.cpp native/states.cpp
   native/windows.cpp native/torch/batch_norm.cpp native/torch/kernels.cpp native/torch/library.cpp
@@ -17,12 +20,9 @@ if(TARGET nanobind-static AND NOT DEFINED CMAKE_UNITY_BUILD)
 endif()
 target_compile_definitions(_core PRIVATE AXISFOLD_VERSION="${axisfold_VERSION}")
 target_link_libraries(_core PRIVATE axisfold_engine Python::NumPy)
-target_link_options(_core PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map")
+axisfold_exports(_core native/exports.map)
 
 if(SKBUILD)
-  # Highway may live outside the loader's path, as it does in a conda environment.
-  set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS _core DESTINATION axisfold)
 else()
   # Each build folder holds an importable package: its own module, beside links to the sources.

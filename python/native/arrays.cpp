@@ -43,7 +43,8 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
     case NPY_CDOUBLE:
       return DType::complex128;
     default:
-      if (std::string_view(descr->typeobj->tp_name).ends_with("bfloat16")) return DType::bfloat16;
+      const nb::str name = nb::type_name(reinterpret_cast<PyObject*>(descr->typeobj));
+      if (std::string_view(name.c_str()).ends_with("bfloat16")) return DType::bfloat16;
       return std::nullopt;
   }
 }

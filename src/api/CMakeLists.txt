@@ -15,10 +15,8 @@ target_compile_features(axisfold PUBLIC cxx_std_20)
 target_include_directories(axisfold PUBLIC
   $<BUILD_INTERFACE:${axisfold_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_options(axisfold PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+axisfold_exports(axisfold exports.map)
 # C++ promises source compatibility only, so each minor version is another binary interface.
 set_target_properties(axisfold PROPERTIES
   VERSION ${axisfold_VERSION}
-  SOVERSION ${axisfold_VERSION_MAJOR}.${axisfold_VERSION_MINOR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  SOVERSION ${axisfold_VERSION_MAJOR}.${axisfold_VERSION_MINOR})

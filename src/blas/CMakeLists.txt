@@ -3,12 +3,10 @@ add_library(axisfold_blas SHARED nrm2.cpp)
 add_library(axisfold::blas ALIAS axisfold_blas)
 axisfold_internal(axisfold_blas)
 target_link_libraries(axisfold_blas PRIVATE axisfold_engine)
-target_link_options(axisfold_blas PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
+axisfold_exports(axisfold_blas exports.map)
 set_target_properties(axisfold_blas PROPERTIES
   EXPORT_NAME blas
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  SOVERSION ${PROJECT_VERSION_MAJOR})
 
 install(TARGETS axisfold_blas EXPORT axisfold-targets)

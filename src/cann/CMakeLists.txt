@@ -29,13 +29,11 @@ add_library(axisfold_cann SHARED
 add_library(axisfold::cann ALIAS axisfold_cann)
 axisfold_internal(axisfold_cann)
 target_link_libraries(axisfold_cann PRIVATE axisfold_cann_layer axisfold_ascend_model axisfold_engine)
-target_link_options(axisfold_cann PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--gc-sections)
+axisfold_exports(axisfold_cann exports.map)
 set_target_properties(axisfold_cann PROPERTIES
   EXPORT_NAME cann
   VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # CANN programs name an operator's header both with and without its folder.
 foreach(folder axisfold/cann axisfold/cann/aclnnop)

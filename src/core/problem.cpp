@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "core/bounds.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
 
@@ -29,13 +30,14 @@ std::string output_name(const Operator& row, int index) {
 /// An initial value stands among the elements of x, so an integer dtype must hold it exactly.
 void check_initial(const Bound& initial, DType x) {
   if (is_float(x)) return;
-  // A long double holds every 64-bit integer.
-  const auto value =
-      std::visit([](auto v) { return static_cast<long double>(v); }, initial.value());
   const bool is_signed = is_signed_integer(x);
   const int bits = x == DType::boolean ? 1 : 8 * static_cast<int>(size_of(x)) - (is_signed ? 1 : 0);
-  const long double end = std::ldexp(1.0L, bits);
-  if (value == std::floor(value) && value < end && value >= (is_signed ? -end : 0)) return;
+  const Int128 end = Int128{1} << bits;
+  if (!std::isnan(nearest_double(initial))) {
+    const Int128 value = integer_toward(Toward::below, initial);
+    const bool is_whole = value == integer_toward(Toward::above, initial);
+    if (is_whole && value < end && value >= (is_signed ? -end : 0)) return;
+  }
   const auto* real = std::get_if<double>(&initial.value());
   const std::string text =
       real != nullptr ? to_text(*real)

@@ -1,11 +1,6 @@
-find_package(hwy 1.0.3 CONFIG QUIET)
-if(NOT hwy_FOUND)
-  message(FATAL_ERROR "axisfold needs Google Highway 1.0.3 or later. Install it with:\n"
-    "  sudo apt-get install libhwy-dev      (Debian, Ubuntu)\n"
-    "  conda install -c conda-forge libhwy")
-endif()
 find_package(Threads REQUIRED)
 
+include(${axisfold_SOURCE_DIR}/cmake/Highway.cmake)
 include(${axisfold_SOURCE_DIR}/cmake/Targets.cmake)
 
 file(GLOB vector_sources CONFIGURE_DEPENDS kernels/*.cpp simd/*.cpp */vector/*.cpp)
@@ -28,7 +23,9 @@ foreach(target IN LISTS axisfold_targets)
       "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
     # Highway 1.0.3 marks its functions +crypto, and GCC then inlines none of them into an implicit
     # constructor unless the whole file agrees. No cryptographic instruction is used.
-    target_compile_options(${library} PRIVATE -march=armv8-a+crypto)
+    if(NOT APPLE)
+      target_compile_options(${library} PRIVATE -march=armv8-a+crypto)
+    endif()
   endif()
   axisfold_internal(${library})
   # Their time goes to the optimiser, and is better spread over the cores.
@@ -44,7 +41,7 @@ foreach(target IN LISTS axisfold_targets)
   target_compile_options(${library} PRIVATE -fno-trapping-math)
   # A short loop that straddles one more cache line is slower: var of float32 rows by 14% on Zen 3.
   target_compile_options(${library} PRIVATE -falign-loops=64)
-  target_link_libraries(${library} PRIVATE hwy::hwy)
+  target_link_libraries(${library} PRIVATE axisfold_highway)
   list(APPEND objects $<TARGET_OBJECTS:${library}>)
 endforeach()
 
@@ -60,6 +57,9 @@ set_source_files_properties(gather_stats.cpp PROPERTIES
   COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)
 set_source_files_properties(target.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
-target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE hwy::hwy Threads::Threads ${CMAKE_DL_LIBS})
-# The workers outlive any dlclose, and so must their code.
-target_link_options(axisfold_cpu INTERFACE LINKER:-z,nodelete)
+target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# The workers outlive any dlclose, and so must their code. macOS never unloads a library that has
+# thread-local data, as this one does.
+if(NOT APPLE)
+  target_link_options(axisfold_cpu INTERFACE LINKER:-z,nodelete)
+endif()

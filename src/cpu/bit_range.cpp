@@ -2,23 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
+#include "core/bounds.hpp"
 #include "core/dtype_kinds.hpp"
 #include "cpu/float_environment.hpp"
 
 namespace axisfold::cpu {
 namespace {
 
-using core::is_float, core::is_signed_integer;
+using core::Int128, core::is_float, core::is_signed_integer;
 using std::uint64_t;
-__extension__ using Int128 = __int128;
 
 constexpr BitRange kNothing{.mask = 0, .low = 1, .span = 0};
 constexpr BitRange kEverything{.mask = 0, .low = 0, .span = 0};
-
-// It holds every 64-bit integer and every double, so comparisons in it are exact.
-static_assert(std::numeric_limits<long double>::digits >= 64);
 
 uint64_t all_bits(DType dtype) { return ~uint64_t{0} >> (64 - 8 * size_of(dtype)); }
 
@@ -30,31 +26,26 @@ int fraction_width(DType dtype) {
   return dtype == DType::float32 ? 23 : 52;
 }
 
-long double exact(const Bound& bound) {
-  return std::visit([](auto value) { return static_cast<long double>(value); }, bound.value());
-}
-
 /// The bits of the largest float of `dtype` that is at most `magnitude`, or with `up`, of the
 /// smallest that is at least `magnitude`.
-Int128 magnitude_key(DType dtype, long double magnitude, bool up) {
+Int128 magnitude_key(DType dtype, double magnitude, bool up) {
   const int width = fraction_width(dtype);
   const Int128 infinity = infinity_bits(dtype);
   if (std::isinf(magnitude)) return infinity;
   const int min_exponent = 1 - static_cast<int>(infinity >> (width + 1));
   const int exponent =
       magnitude == 0 ? min_exponent : std::max(std::ilogb(magnitude), min_exponent);
-  const long double steps = std::ldexp(magnitude, width - exponent);
+  const double steps = std::ldexp(magnitude, width - exponent);
   const Int128 key = (static_cast<Int128>(exponent - min_exponent) << width) +
                      static_cast<Int128>(up ? std::ceil(steps) : std::floor(steps));
   return std::min(key, up ? infinity : infinity - 1);
 }
 
 /// The key of the nearest element on the inner side of a bound. Both zeros pass a bound of zero.
-Int128 inner_key(DType dtype, long double bound, bool is_low) {
-  if (!is_float(dtype)) {
-    const long double inner = is_low ? std::ceil(bound) : std::floor(bound);
-    return static_cast<Int128>(std::clamp(inner, -0x1p65L, 0x1p65L));
-  }
+Int128 inner_key(DType dtype, const Bound& exact, bool is_low) {
+  const core::Toward inside = is_low ? core::Toward::above : core::Toward::below;
+  if (!is_float(dtype)) return core::integer_toward(inside, exact);
+  const double bound = core::double_toward(inside, exact);
   const bool negative = bound < 0 || (bound == 0 && is_low);
   const Int128 magnitude = magnitude_key(dtype, std::abs(bound), is_low != negative);
   return negative ? -1 - magnitude : magnitude;
@@ -90,9 +81,10 @@ BitRange nan_range(DType dtype) {
 
 BitRange between_range(DType dtype, const Bound& low, const Bound& high) {
   const DefaultFloatEnvironment environment;
-  if (std::isnan(exact(low)) || std::isnan(exact(high))) return kNothing;
-  Int128 first = inner_key(dtype, exact(low), true);
-  Int128 last = inner_key(dtype, exact(high), false);
+  if (std::isnan(core::nearest_double(low)) || std::isnan(core::nearest_double(high)))
+    return kNothing;
+  Int128 first = inner_key(dtype, low, true);
+  Int128 last = inner_key(dtype, high, false);
   if (dtype == DType::boolean) {
     const bool takes_false = first <= 0 && last >= 0;
     if (first <= 1 && last >= 1) return takes_false ? kEverything : non_zero_range(dtype);

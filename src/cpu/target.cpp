@@ -1,10 +1,12 @@
-#include <hwy/targets.h>
-
 #include <cstdlib>
 #include <string>
 
 #include "axisfold/error.hpp"
 #include "cpu/target.hpp"
+
+#if defined(__x86_64__)
+#include "cpu/cpu_features.hpp"
+#endif
 
 namespace axisfold::cpu {
 
@@ -24,13 +26,13 @@ extern const Target kTarget;
 std::vector<const Target*> runnable_targets() {
   std::vector<const Target*> targets;
 #ifdef AXISFOLD_HAS_avx512
-  if ((hwy::SupportedTargets() & HWY_AVX3) != 0) targets.push_back(&avx512::kTarget);
+  if (runs_avx512()) targets.push_back(&avx512::kTarget);
 #endif
 #ifdef AXISFOLD_HAS_avx2
-  if ((hwy::SupportedTargets() & HWY_AVX2) != 0) targets.push_back(&avx2::kTarget);
+  if (runs_avx2()) targets.push_back(&avx2::kTarget);
 #endif
 #ifdef AXISFOLD_HAS_ssse3
-  if ((hwy::SupportedTargets() & HWY_SSSE3) != 0) targets.push_back(&ssse3::kTarget);
+  if (runs_ssse3()) targets.push_back(&ssse3::kTarget);
 #endif
 #ifdef AXISFOLD_HAS_neon
   targets.push_back(&neon::kTarget);

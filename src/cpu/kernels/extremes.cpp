@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/bounds.hpp"
 #include "cpu/bit_range.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/kernels/assemble.hpp"
@@ -158,11 +159,10 @@ const Kernel* extremes_of(DType x) {
 /// An integer is known to fit the dtype.
 std::uint64_t element_bits(const Bound& value, DType dtype) {
   const DefaultFloatEnvironment environment;
-  const auto exact = std::visit([](auto v) { return static_cast<long double>(v); }, value.value());
   if (!core::is_float(dtype)) {
-    return exact < 0 ? static_cast<std::int64_t>(exact) : static_cast<std::uint64_t>(exact);
+    return static_cast<std::uint64_t>(core::integer_toward(core::Toward::below, value));
   }
-  const auto real = static_cast<double>(exact);
+  const double real = core::nearest_double(value);
   std::uint64_t bits = 0;
   converter(dtype, DType::float64)(reinterpret_cast<std::byte*>(&bits),
                                    reinterpret_cast<const std::byte*>(&real), 1);

@@ -1,11 +1,14 @@
 #include "cpu/threads/process.hpp"
 
+#if defined(__linux__)
 #include <sched.h>
+#endif
 
 #include <algorithm>
 #include <array>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 namespace axisfold::cpu {
 namespace {
@@ -46,10 +49,14 @@ std::optional<int> cpu_quota(const std::string& root) {
 }
 
 int allowed_cpus() {
+#if defined(__linux__)
   // The kernel refuses a mask with fewer bits than it has CPUs, and it is built for up to 8192.
   std::array<cpu_set_t, 8192 / CPU_SETSIZE> mask{};
   if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;
   return CPU_COUNT_S(sizeof(mask), mask.data());
+#else
+  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+#endif
 }
 
 bool forked_without_exec(const std::string& root) {
