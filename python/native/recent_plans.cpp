@@ -15,6 +15,8 @@ namespace {
 
 /// Enough that the few calls of one loop seldom displace each other.
 constexpr int kRecentPlanBits = 4;
+/// Planning takes up to 3 microseconds, which is nothing to a call on more elements than this.
+constexpr std::int64_t kMaxElements = std::int64_t{1} << 20;
 
 /// All that a plan depends on, beside the shape and the strides.
 struct PlanKey {
@@ -92,8 +94,7 @@ nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes
   const RawArray raw = raw_array(x);
   std::int64_t elements = 1;
   for (const std::int64_t size : raw.shape) elements *= size;
-  if (elements == 0 || elements >= ReleaseIfLarge::kMinElements ||
-      core::row_of(op).results.size() != 1) {
+  if (elements == 0 || elements > kMaxElements || core::row_of(op).results.size() != 1) {
     return {};
   }
   const PlanKey key{op,
@@ -103,7 +104,9 @@ nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes
                     keepdims,
                     correction};
   thread_local std::array<std::unique_ptr<RecentPlan>, 1 << kRecentPlanBits> recent;
-  std::unique_ptr<RecentPlan>& plan = recent[slot_of(key, elements)];
+  std::unique_ptr<RecentPlan>& slot = recent[slot_of(key, elements)];
+  // It leaves its slot while it runs, because a signal handler may make a call of its own.
+  std::unique_ptr<RecentPlan> plan = std::move(slot);
   nb::object result;
   if (plan && plan->serves(key, raw)) {
     result = plan->new_result();
@@ -114,7 +117,11 @@ nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes
     result = call.new_result(type);
     plan = std::make_unique<RecentPlan>(key, raw, call, type, result);
   }
-  plan->run(raw, result);
+  {
+    const ReleaseIfLarge release(elements);
+    plan->run(raw, result);
+  }
+  slot = std::move(plan);
   return unwrap_scalar(std::move(result));
 }
 

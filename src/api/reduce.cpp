@@ -2,6 +2,7 @@
 
 #include "api/complex.hpp"
 #include "api/values.hpp"
+#include "cpu/line_plan.hpp"
 #include "cpu/plan.hpp"
 
 namespace axisfold::api {
@@ -23,6 +24,7 @@ void check_values_and_run(const core::Problem& problem) {
 const core::Backend& host_backend() { return cpu::backend(); }
 
 void reduce(const core::Request& request) {
+  if (cpu::LinePlan::try_run(request)) return;
   const core::Problem problem(request);
   core::check_outputs(core::row_of(request.op), request.tensors, problem.output_shape());
   check_values_and_run(problem);

@@ -1,5 +1,6 @@
 // The nrm2 routines of BLAS, for 32-bit integers, in the Fortran and the CBLAS conventions.
 
+#include <array>
 #include <cmath>
 #include <complex>
 #include <cstdint>
@@ -12,24 +13,60 @@
 
 namespace {
 
-// LAPACK takes many norms of a few elements. Below about this many values, a plain loop is done
-// before the engine has planned its work.
-constexpr std::int64_t kShortLength = 128;
-
 // Holds any square without overflow or underflow, and has at least 11 more bits for the sum.
 template <class Real>
 using Wide = std::conditional_t<std::is_same_v<Real, float>, double, long double>;
 
-template <class Real, int kWidth>
-Real short_norm(int n, const Real* x, std::int64_t stride) {
-  Wide<Real> squares = 0;
-  for (int i = 0; i < n; ++i) {
-    for (int part = 0; part < kWidth; ++part) {
-      const Wide<Real> value = x[i * stride * kWidth + part];
-      squares += value * value;
-    }
+// LAPACK takes many norms of a few elements. Up to this many values, a plain loop is done before
+// the engine is. Where a long double is emulated, or is only a double, the engine takes them all.
+template <class Real>
+constexpr std::int64_t kShortLength = std::is_same_v<Real, float>                      ? 512
+                                      : std::numeric_limits<long double>::digits == 64 ? 256
+                                                                                       : 0;
+
+/// Several sums, so that no addition waits for the last. `step` counts values.
+template <class Real, class Step>
+Wide<Real> sum_of_squares(const Real* x, std::int64_t count, Step step) {
+  constexpr int kSums = std::is_same_v<Real, float> ? 8 : 4;  // x87 has eight registers.
+  const auto square = [&](std::int64_t i) { return Wide<Real>{x[i * step]} * x[i * step]; };
+  Wide<Real> total = 0;
+  const std::int64_t rest = count % kSums;
+  for (std::int64_t i = 0; i < rest; ++i) total += square(i);
+  if (rest == count) return total;
+  std::array<Wide<Real>, kSums> sums{};
+  for (std::int64_t i = rest; i < count; i += kSums) {
+    for (int lane = 0; lane < kSums; ++lane) sums[lane] += square(i + lane);
   }
+  for (int half = kSums / 2; half > 0; half /= 2) {
+    for (int lane = 0; lane < half; ++lane) sums[lane] += sums[lane + half];
+  }
+  return total + sums[0];
+}
+
+template <class Real, int kWidth>
+Real short_norm(std::int64_t n, const Real* x, std::int64_t stride) {
+  if (n * kWidth == 1) return std::abs(*x);
+  if (stride == 1) {
+    return static_cast<Real>(
+        std::sqrt(sum_of_squares(x, n * kWidth, std::integral_constant<int, 1>())));
+  }
+  Wide<Real> squares = 0;
+  for (int part = 0; part < kWidth; ++part) squares += sum_of_squares(x + part, n, stride * kWidth);
   return static_cast<Real>(std::sqrt(squares));
+}
+
+/// Not inlined, so that a short norm does not set up its large frame.
+template <class Real, class Element>
+[[gnu::noinline]] Real long_norm(int n, const Element* x, int incx, std::int64_t stride) noexcept {
+  try {
+    Real result = 0;
+    axisfold::norm(axisfold::View(x, {n}, {stride}), result);
+    return result;
+  } catch (const std::exception& error) {
+    // BLAS has no status to return, and its callers cannot catch.
+    std::fprintf(stderr, "axisfold: nrm2(n = %d, incx = %d) failed: %s\n", n, incx, error.what());
+    return std::numeric_limits<Real>::quiet_NaN();
+  }
 }
 
 template <class Real, class Element>
@@ -38,19 +75,10 @@ Real nrm2(int n, const void* x, int incx) noexcept {
   // BLAS points at the lowest address whatever the sign of incx, and order does not matter here.
   const std::int64_t stride = incx < 0 ? -std::int64_t{incx} : incx;
   constexpr int kWidth = std::is_same_v<Element, Real> ? 1 : 2;
-  constexpr bool kWideInHardware = std::numeric_limits<Wide<Real>>::digits <= 64;
-  if (kWideInHardware && n <= kShortLength / kWidth && x != nullptr) {
+  if (n <= kShortLength<Real> / kWidth && x != nullptr) {
     return short_norm<Real, kWidth>(n, static_cast<const Real*>(x), stride);
   }
-  try {
-    Real result = 0;
-    axisfold::norm(axisfold::View(static_cast<const Element*>(x), {n}, {stride}), result);
-    return result;
-  } catch (const std::exception& error) {
-    // BLAS has no status to return, and its callers cannot catch.
-    std::fprintf(stderr, "axisfold: nrm2(n = %d, incx = %d) failed: %s\n", n, incx, error.what());
-    return std::numeric_limits<Real>::quiet_NaN();
-  }
+  return long_norm<Real>(n, static_cast<const Element*>(x), incx, stride);
 }
 
 }  // namespace

@@ -44,4 +44,18 @@ class DefaultFloatEnvironment {
 #endif
 };
 
+/// While it lives, a result that would be subnormal is 0, which x86 takes far less time for.
+/// Subnormal operands still count. It stands inside a `DefaultFloatEnvironment`.
+class FlushTinyResults {
+ public:
+#if defined(__x86_64__)
+  FlushTinyResults() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_ON); }
+  ~FlushTinyResults() { _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF); }
+#else
+  FlushTinyResults() = default;
+#endif
+  FlushTinyResults(const FlushTinyResults&) = delete;
+  FlushTinyResults& operator=(const FlushTinyResults&) = delete;
+};
+
 }  // namespace axisfold::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/plain.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/schedule/tuning.hpp"
 #include "cpu/walk/bindings.hpp"
@@ -10,6 +11,11 @@
 
 namespace axisfold::cpu {
 namespace {
+
+/// A kernel's planes and one more, each with a single lane.
+constexpr int kMaxPlanes = 16;
+constexpr int64_t kPitch = Planes::pitch_for(sizeof(double));
+constexpr int64_t kPlaneBytes = kMaxPlanes * kPitch;
 
 /// The real elements of an x that is row-major and reduced as a whole. Otherwise 0.
 int64_t line_length(const core::Request& request) {
@@ -82,38 +88,56 @@ const LinePlan* LinePlan::try_make(const core::Problem& problem, core::Arena& ar
       !is_native(&problem.x()) || !std::ranges::all_of(problem.tensors().outputs, is_native)) {
     return nullptr;
   }
-  auto& plan = arena.make<LinePlan>(problem, active_target(), length);
+  auto& plan = arena.make<LinePlan>(problem.signature(), length);
   if (!plan.has_suitable_kernel()) return nullptr;
-  if (problem.signature().destination == core::Destination::outputs) plan.choose_finishers(problem);
+  if (problem.signature().destination == core::Destination::outputs)
+    plan.choose_finishers(problem.tensors());
   return &plan;
 }
 
-LinePlan::LinePlan(const core::Problem& problem, const Target& target, int64_t length)
-    : target_(target),
-      choice_(target.choose(problem.signature())),
-      statistics_(problem.signature().row().results),
-      dtype_(problem.signature().x()),
+bool LinePlan::try_run(const core::Request& request) {
+  const int64_t length = line_length(request);
+  if (length == 0 || !core::is_plain(request)) return false;
+  LinePlan plan(core::plain_signature(request), length);
+  if (!plan.has_suitable_kernel()) return false;
+  plan.choose_finishers(request.tensors);
+  core::Addresses addresses;
+  addresses[0] = static_cast<std::byte*>(const_cast<void*>(request.x().data()));
+  addresses[1] = static_cast<std::byte*>(request.tensors.outputs[0]->data());
+  alignas(kMaxVectorBytes) std::array<std::byte, kPlaneBytes> planes;
+  plan.run_in(planes.data(), addresses);
+  return true;
+}
+
+LinePlan::LinePlan(const core::Signature& signature, int64_t length)
+    : target_(active_target()),
+      choice_(target_.choose(signature)),
+      statistics_(signature.row().results),
+      dtype_(signature.x()),
       length_(length) {}
 
 bool LinePlan::has_suitable_kernel() const {
   const Kernel& kernel = *choice_.kernel;
   return kernel.input_count == 1 && choice_.screen_count == 0 && !choice_.needs_states &&
-         kernel.finisher != nullptr && length_ <= kernel.max_terms &&
-         length_ * kernel.work_bytes() <= kTuning.min_task_work &&
+         kernel.finisher != nullptr && kernel.work_planes < kMaxPlanes &&
+         length_ <= kernel.max_terms && length_ * kernel.work_bytes() <= kTuning.min_task_work &&
          Binding::lanes_for(dtype_, kernel.inputs[0].source) == dtype_;
 }
 
-void LinePlan::choose_finishers(const core::Problem& problem) {
+void LinePlan::choose_finishers(const core::Tensors& tensors) {
   for (int i = 0; i < statistics_.size(); ++i) {
-    const DType dtype = problem.tensors().outputs[i]->dtype();
+    const DType dtype = tensors.outputs[i]->dtype();
     results_[i] = {choice_.kernel->finisher(statistics_[i], dtype), dtype};
   }
 }
 
 void LinePlan::run(const core::Addresses& addresses, core::Arena& scratch) const {
+  run_in(scratch.take_bytes(kPlaneBytes), addresses);
+}
+
+void LinePlan::run_in(std::byte* planes, const core::Addresses& addresses) const {
   const Kernel& kernel = *choice_.kernel;
-  constexpr int64_t kPitch = Planes::pitch_for(sizeof(double));
-  const Planes work{scratch.take_bytes((kernel.work_planes + 1) * kPitch), kPitch};
+  const Planes work{planes, kPitch};
   const DefaultFloatEnvironment environment;
   LineTile tile(*this, addresses[0]);
   kernel.scan(tile, work);

@@ -15,7 +15,10 @@ class LinePlan final : public core::Prepared {
   /// Null for any other problem.
   static const LinePlan* try_make(const core::Problem& problem, core::Arena& arena);
 
-  LinePlan(const core::Problem& problem, const Target& target, int64_t length);
+  /// Runs a request at once, if it is `core::is_plain` and such a line. Returns whether it was.
+  static bool try_run(const core::Request& request);
+
+  LinePlan(const core::Signature& signature, int64_t length);
 
   void run(const core::Addresses& addresses, core::Arena& scratch) const override;
   [[nodiscard]] std::string describe() const override;
@@ -29,7 +32,8 @@ class LinePlan final : public core::Prepared {
   };
 
   [[nodiscard]] bool has_suitable_kernel() const;
-  void choose_finishers(const core::Problem& problem);
+  void choose_finishers(const core::Tensors& tensors);
+  void run_in(std::byte* planes, const core::Addresses& addresses) const;
 
   const Target& target_;
   const Choice choice_;

@@ -101,6 +101,25 @@ TEST(Interface, BadArgumentsAreNamedAndWriteNothing) {
   EXPECT_EQ(x, std::vector<float>(6, 1));
 }
 
+TEST(Interface, ACallForOneNumberIsCheckedAsAnyOther) {
+  std::vector<float> x{1, 2, 3, 6};
+  float out = 7;
+  expect_error(Kind::value, "overlaps x", [&] { af::sum(x, x[0]); });
+  expect_error(Kind::value, "overlaps x", [&] { af::sum(x, x[3]); });
+  expect_error(Kind::value, "null", [&] { af::sum({nullptr, af::DType::float32, {4}}, out); });
+  expect_error(Kind::type, "float32", [&] { af::all(x, out); });
+  expect_error(Kind::type, "float32", [&] { af::argmax(x, out); });
+  expect_error(Kind::value, "nan", [&] { af::var(x, out, {.correction = std::nan("")}); });
+  expect_error(Kind::value, "ord is 3", [&] { af::norm(x, out, {.ord = 3}); });
+  expect_error(Kind::value, "takes no ord", [&] { af::sum(x, out, {.ord = 1}); });
+  expect_error(Kind::value, "zero-size", [&] { af::max({x.data(), {0}}, out); });
+  expect_error(Kind::value, "(4,)", [&] { af::sum({x, {4, 1}}, out, {.axes = 1}); });
+  EXPECT_EQ(out, 7);
+  EXPECT_EQ(x, (std::vector<float>{1, 2, 3, 6}));
+  af::var({x.data(), {3}}, x[3], {.correction = 1});
+  EXPECT_EQ(x[3], 1);
+}
+
 TEST(Interface, GatherStatsUpdatesTheRunningStatistics) {
   const std::vector<double> sums{4, 12};
   const std::vector<double> squares{10, 74};

@@ -166,6 +166,8 @@ struct TwoPassMoments : KernelDefaults {
   static constexpr bool kRereads = true;
   static constexpr bool kIsPlainFloat64 = std::is_same_v<In, Reads<double>>;
   static constexpr bool kReadsFirst = kIsPlainFloat64;
+  // Only the pass without a scale finds the extremes.
+  static constexpr bool kGuessesScale = !kDescribes;
 
   static void scan(Tile& tile, Planes work) {
     scan_in_range<TwoPassMoments, PeakOfInput<typename In::KeepingNan>>(tile, work);
@@ -278,10 +280,12 @@ struct TwoPassMoments : KernelDefaults {
             hn::IfThenElse(stands_for_mean(pivot, squares.high, count), squares.low, corrected)};
   }
 
-  static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
+  static HWY_INLINE Real square_of(Planes work, int64_t lane) {
     const Real pivot = load_plane(Doubles(), work, kPivot, lane);
-    return is_safe_square(
-        hn::MulAdd(pivot, pivot, load_plane(Doubles(), work, kSquaresHigh, lane)));
+    return hn::MulAdd(pivot, pivot, load_plane(Doubles(), work, kSquaresHigh, lane));
+  }
+  static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
+    return is_safe_square(square_of(work, lane));
   }
 
   static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {

@@ -46,15 +46,15 @@ struct MagnitudeSum : KernelDefaults {
     if constexpr (kIsNarrow) {
       sums[0] = sums[0] + magnitude;
     } else {
-      Compensated::set(sums,
-                       accumulate_scaled(Compensated::get(sums), magnitude, constant_like(x, 1)));
+      Compensated::set(sums, accumulate_evenly(Compensated::get(sums), magnitude));
     }
   }
 
   /// One addition to the sum in place of four, whose latency would set the pace.
   template <class V>
     requires kIsNarrow
-  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/,
+                                    const Batch<V>& x) {
     sums[0] = add_on_multiplier(sums[0], add_on_multiplier(hn::Abs(x[0]), hn::Abs(x[1])) +
                                              add_on_multiplier(hn::Abs(x[2]), hn::Abs(x[3])));
   }

@@ -2,7 +2,8 @@
 
 // Keeps float64 data clear of overflow and underflow. A tile is first scanned as it is. Only if a
 // result leaves the safe range is it read again, from cache, with a power-of-two scale for each
-// output. A state records the inverse of that scale as its `unit`.
+// output. A state records the inverse of that scale as its `unit`. Where the head of a tile already
+// shows that squares will leave the range, the first scan is scaled.
 
 #include "cpu/kernels/assemble.hpp"
 #include "cpu/simd/twofold.hpp"
@@ -72,6 +73,10 @@ struct PeakOfInput : Peak {
                               V x) {
     peak = combine(peak, {hn::Abs(pick.or_zero(x))});
   }
+  template <class V>
+  static HWY_INLINE auto settled(Pack<V, 1> peak) {
+    return peak[0] == hn::Inf(hn::DFromV<V>());
+  }
 };
 
 HWY_INLINE hn::Mask<Doubles> is_too_large(Real peak) { return peak > real(0x1p400); }
@@ -89,30 +94,68 @@ HWY_INLINE Real scale_for(Real peak) {
 /// What a pass already knows of its data.
 enum class Range { unknown, safe };
 
-/// Finds a scale for each output, in plane 0 of `work`. Returns whether any is not 1.
-inline bool choose_scales(Tile& tile, Planes work, const Fold& find_peak) {
-  tile.fold(find_peak, work.from(1), work);
-  return !holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
-    const Real scale = scale_for(load_plane(Doubles(), work, 0, i));
+/// Turns the peaks in plane 0 of `work` into scales. Returns whether any is not 1.
+template <class IsExempt>
+HWY_INLINE bool scale_peaks(Planes work, int64_t outputs, const IsExempt& is_exempt) {
+  return !holds_for_all(Doubles(), outputs, [&](int64_t i) HWY_ATTR {
+    const Real peak = load_plane(Doubles(), work, 0, i);
+    const Real scale = hn::IfThenElse(is_exempt(peak, i), real(1), scale_for(peak));
     store_plane(scale, Doubles(), work, 0, i);
     return scale == real(1);
   });
 }
 
-/// Plane 0 of `work` is the scale. `K` has `is_safe(work, lane)` and `scan_with<scaled>(tile,
-/// work)`: leaving the scale out of the usual pass frees the registers that its sums need.
+HWY_INLINE hn::Mask<Doubles> is_infinite(Real value) {
+  return hn::Abs(value) == hn::Inf(Doubles());
+}
+
+/// Scans with the scales that the head of the tile calls for. Returns false if it calls for none,
+/// or if the rest of the tile did not fit them.
+template <class K>
+bool scan_with_guessed_scales(Tile& tile, Planes work, const Fold& find_peak) {
+  const auto is_exempt = [](Real peak, int64_t /*lane*/) HWY_ATTR { return is_infinite(peak); };
+  if (tile.terms() < Tuning::min_terms_to_guess_scale ||
+      !tile.fold_head(find_peak, work.from(1), work) ||
+      !scale_peaks(work, tile.outputs(), is_exempt)) {
+    return false;
+  }
+  K::template scan_with<true>(tile, work);
+  return holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
+    const Real square = K::square_of(work, i);
+    const auto is_scaled = hn::Not(load_plane(Doubles(), work, 0, i) == real(1));
+    return hn::Or(is_safe_square(square), hn::And(is_scaled, square < real(0x1p900)));
+  });
+}
+
+/// Plane 0 of `work` is the scale. `K` has
+///   scan_with<scaled>(tile, work)  leaving the scale out of the usual pass frees a register
+///   is_safe(work, lane)
+///   square_of(work, lane)          with `kGuessesScale`: the sum that must stay in range
+///   total_of(work, lane)           optional: a sum that is right as it is if it is infinite and
+///                                  so is a term
 template <class K, class FindPeak,
           bool kMayLeaveRange = !std::is_integral_v<typename K::In::Source>>
 void scan_in_range(Tile& tile, Planes work) {
   const Doubles d;
   const int64_t count = tile.outputs();
+  if constexpr (kMayLeaveRange && K::kGuessesScale) {
+    if (scan_with_guessed_scales<K>(tile, work, kFold<FindPeak>)) return;
+  }
   for (int64_t i = 0; i < count; i += kLanes<Doubles>) store_plane(real(1), d, work, 0, i);
   [[maybe_unused]] const Range range = K::template scan_with<false>(tile, work);
   if constexpr (kMayLeaveRange) {
     if (range == Range::safe) return;
     if (holds_for_all(d, count, [&](int64_t i) HWY_ATTR { return K::is_safe(work, i); })) return;
     // Sums that are 0 or NaN also fail that test. Their peaks then show that no scale is needed.
-    if (choose_scales(tile, work, kFold<FindPeak>)) K::template scan_with<true>(tile, work);
+    tile.fold(kFold<FindPeak>, work.from(1), work);
+    const auto is_exempt = [&]([[maybe_unused]] Real peak, [[maybe_unused]] int64_t i) HWY_ATTR {
+      if constexpr (requires { K::total_of(work, i); }) {
+        return hn::And(is_infinite(peak), is_infinite(K::total_of(work, i)));
+      } else {
+        return hn::FirstN(d, 0);
+      }
+    };
+    if (scale_peaks(work, count, is_exempt)) K::template scan_with<true>(tile, work);
   }
 }
 

@@ -183,7 +183,8 @@ struct SquaresInFloats : InFloats<SquaresInFloats<Element>, Element, squares_in_
     sums[0] = hn::MulAdd(x, x, sums[0]);
   }
   template <class V>
-  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/,
+                                    const Batch<V>& x) {
     sums[0] = sums[0] + sum_of_squares(x);
   }
 

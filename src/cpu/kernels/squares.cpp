@@ -2,8 +2,10 @@
 // and std, either as one value for each output or as a second input.
 
 #include <cstdint>
+#include <optional>
 #include <type_traits>
 
+#include "cpu/float_environment.hpp"
 #include "cpu/kernels/terms.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -35,7 +37,7 @@ struct PlainSquares : Additive, Centered<PlainSquares<Input, kCenter>, kCenter, 
   using In = Input;
   using Lane = double;
   static constexpr int kSums = 1 + kCountSums<In>;
-  static constexpr bool kIsCommon = !In::kSkips;
+  static constexpr bool kIsCommon = !In::kSkips || kCenter == Center::zero;
 
   template <class Context, class V, class Pick>
   static HWY_INLINE void add(Pack<V, kSums>& sums, const Context& /*context*/, const Pick& pick,
@@ -47,7 +49,8 @@ struct PlainSquares : Additive, Centered<PlainSquares<Input, kCenter>, kCenter, 
   /// One addition to the sum in place of four, whose latency would set the pace.
   template <class V>
     requires(kCenter == Center::zero)
-  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/,
+                                    const Batch<V>& x) {
     sums[0] = sums[0] + sum_of_squares(x);
   }
 };
@@ -103,8 +106,7 @@ struct CompensatedSquares
       Centered<CompensatedSquares<Input, kCenter, kScaled>, kCenter, kScaled ? 1 : 0> {
   using In = Input;
   static constexpr int kSums = 2 + kCountSums<In>;
-  static constexpr bool kIsCommon =
-      std::is_same_v<In, Reads<double>> && (kCenter != Center::zero || !kScaled);
+  static constexpr bool kIsCommon = std::is_same_v<In, Reads<double>>;
 
   template <class Context, class V, class Pick>
   static HWY_INLINE void add(Pack<V, kSums>& sums, const Context& context, const Pick& pick, V x,
@@ -116,9 +118,11 @@ struct CompensatedSquares
   }
   /// Compensates once for four squares, which halves the operations and adds four roundings. Only
   /// a norm has room for those, because its root halves every error.
-  template <class V>
-    requires(kCenter == Center::zero && !kScaled)
-  static HWY_INLINE void step_batch(Pack<V, 2>& sums, const Batch<V>& x) {
+  template <class V, int kContexts>
+    requires(kCenter == Center::zero)
+  static HWY_INLINE void step_batch(Pack<V, 2>& sums, const Pack<V, kContexts>& context,
+                                    Batch<V> x) {
+    for (int i = 0; kScaled && i < kBatch; ++i) x[i] = x[i] * scale_in<kScaled>(context);
     const V term = sum_of_squares(x);
     const V high = sums[0] + term;
     set(sums, {high, sums[1] + (term - (high - sums[0]))});
@@ -149,6 +153,7 @@ struct CompensatedDistance : KernelDefaults {
   static constexpr int kWorkPlanes = 4 + kCountSums<In>;
   static constexpr bool kReadsMeanPerOutput = kCenter == Center::per_output;
   static constexpr bool kRereads = true;
+  static constexpr bool kGuessesScale = kCenter == Center::zero;
   static constexpr int64_t kMaxTerms = 1 << 15;
 
   static void scan(Tile& tile, Planes work) {
@@ -162,11 +167,24 @@ struct CompensatedDistance : KernelDefaults {
   static Range scan_with(Tile& tile, Planes work) {
     // Only the plain norm is common enough to have a second, unscaled set of loops.
     constexpr bool kScaled = kNeedsScale || kCenter != Center::zero || In::kSkips;
+    // A safe sum is above 2^-700, so no subnormal square matters to it.
+    std::optional<FlushTinyResults> flush;
+    if (kCenter == Center::zero && tile.terms() >= Tuning::min_terms_to_guess_scale)
+      flush.emplace();
     tile.fold(kFold<CompensatedSquares<In, kCenter, kScaled>>, work, work.from(kHigh));
     return Range::unknown;
   }
+  static HWY_INLINE Real square_of(Planes work, int64_t lane) {
+    return load_plane(Doubles(), work, kHigh, lane);
+  }
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
-    return is_safe_square(load_plane(Doubles(), work, kHigh, lane));
+    return is_safe_square(square_of(work, lane));
+  }
+  /// The distance to a mean may be infinite where no term is.
+  static HWY_INLINE Real total_of(Planes work, int64_t lane)
+    requires(kCenter == Center::zero)
+  {
+    return square_of(work, lane);
   }
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
     const Twofold<Real> sum = load_twofold(work, kHigh, lane);

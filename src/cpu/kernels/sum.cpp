@@ -21,7 +21,8 @@ struct PlainSum : Additive {
     count_picked<In>(sums, pick);
   }
   template <class V>
-  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Batch<V>& x) {
+  static HWY_INLINE void step_batch(Pack<V, 1>& sums, const Pack<V, 0>& /*context*/,
+                                    const Batch<V>& x) {
     sums[0] =
         add_on_multiplier(sums[0], add_on_multiplier(x[0], x[1]) + add_on_multiplier(x[2], x[3]));
   }
@@ -57,6 +58,8 @@ struct CompensatedTotal : KernelDefaults {
   using Lane = double;
   enum Plane : int { kScale, kHigh, kLow, kCount, kWorkPlanes };
   static constexpr bool kRereads = true;
+  // Huge terms may cancel, and a sum that needs no scale then keeps the tiny ones.
+  static constexpr bool kGuessesScale = false;
 
   static void scan(Tile& tile, Planes work) {
     scan_in_range<CompensatedTotal, PeakOfInput<typename In::KeepingNan>>(tile, work);
@@ -64,7 +67,21 @@ struct CompensatedTotal : KernelDefaults {
   template <bool kScaled>
   static Range scan_with(Tile& tile, Planes work) {
     tile.fold(kFold<CompensatedSum<In, kScaled>>, work, work.from(kHigh));
+    if (kScaled) return Range::unknown;
+    const auto has_room = [&](int64_t lane) HWY_ATTR { return is_safe(work, lane); };
+    if (holds_for_all(Doubles(), tile.outputs(), has_room)) return Range::safe;
+    for (int64_t i = 0; i < tile.outputs(); i += kLanes<Doubles>) scale_if_finite(work, i);
     return Range::unknown;
+  }
+  /// A huge sum that has not overflowed is right, and only needs room to be merged.
+  static HWY_INLINE void scale_if_finite(Planes work, int64_t lane) {
+    const Twofold<Real> sum = load_twofold(work, kHigh, lane);
+    const auto is_huge = hn::AndNot(is_safe(work, lane), hn::IsFinite(sum.high + sum.low));
+    const Real scale = hn::IfThenElse(is_huge, real(kSmallUnit), real(1));
+    store_pack<3>({scale, sum.high * scale, sum.low * scale}, Doubles(), work, lane);
+  }
+  static HWY_INLINE Real total_of(Planes work, int64_t lane) {
+    return load_plane(Doubles(), work, kHigh, lane);
   }
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     const Twofold<Real> sum = load_twofold(work, kHigh, lane);
@@ -113,6 +130,13 @@ struct IntegerTotal : IntegerScan<In> {
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t terms) {
     const Real sum = hn::ConvertTo(Doubles(), IntegerScan<In>::load_sums(work, lane));
     return {real(static_cast<double>(terms)), sum, real(0), real(1)};
+  }
+  template <Statistic kStatistic, class To>
+    requires(kStatistic == Statistic::mean)
+  static HWY_INLINE Real finish_lone(Planes work, int64_t lane, int64_t terms,
+                                     const Arguments& /*arguments*/) {
+    const Algebra::State state = close(work, lane, terms);
+    return state[Algebra::kHigh] / state[Algebra::kCount];
   }
 };
 

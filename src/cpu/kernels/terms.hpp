@@ -143,7 +143,7 @@ struct CompensatedSum : Compensated {
     if constexpr (std::is_integral_v<Source>) {
       set(sums, accumulate(get(sums), integer_value<Source>(x)));
     } else {
-      set(sums, accumulate_scaled(get(sums), x, scale_in<kScaled>(context)));
+      set(sums, accumulate_evenly(get(sums), kScaled ? x * scale_in<kScaled>(context) : x));
     }
     count_picked<In>(sums, pick);
   }

@@ -146,7 +146,7 @@ struct WeightedSum : CompensatedWeightedFold<Input, 2> {
     if constexpr (std::is_integral_v<typename Input::Source>) {
       term.low = hn::MulAdd(weight, gap.low, term.low);
     }
-    Base::set(sums, 0, accumulate_scaled(Base::get(sums, 0), weight, constant_like(x, 1)));
+    Base::set(sums, 0, accumulate_evenly(Base::get(sums, 0), weight));
     Base::set(sums, 1, accumulate(Base::get(sums, 1), term));
   }
 };

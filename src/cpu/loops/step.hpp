@@ -7,7 +7,7 @@
 //   kContexts, kSums;                  how many values it is given, and keeps, for each output
 //   step(sums, context, pick, x, ...)  takes in one vector of x, and of any other values
 //   combine(a, b)                      joins two sets of sums
-//   step_batch(sums, x)                optional: a quicker way to take in `kBatch` vectors
+//   step_batch(sums, context, x)       optional: a quicker way to take in `kBatch` vectors
 //   identity(d)                        optional: the sums of no terms, if they are not zeros
 //   settled(sums)                      optional: the lanes that no further element can change
 //   kIsCommon                          optional: see `is_common`
@@ -54,7 +54,9 @@ using Batch = Pack<V, kBatch>;
 
 template <class F, class D>
 concept Batches = F::In::kInputs == 1 && !F::In::kSkips &&
-                  requires(SumsOf<F, D> sums, Batch<hn::Vec<D>> x) { F::step_batch(sums, x); };
+                  requires(SumsOf<F, D> sums, ContextOf<F, D> context, Batch<hn::Vec<D>> x) {
+                    F::step_batch(sums, context, x);
+                  };
 
 template <class F, class D>
 HWY_INLINE SumsOf<F, D> identity_of(D d) {
@@ -172,10 +174,11 @@ class Stepper {
 
   /// Takes in `kBatch` consecutive vectors.
   template <class D>
-  static HWY_INLINE void step_batch(D d, SumsOf<F, D>& sums, const Cursor<In>& place) {
+  static HWY_INLINE void step_batch(D d, SumsOf<F, D>& sums, const ContextOf<F, D>& context,
+                                    const Cursor<In>& place) {
     Batch<hn::Vec<D>> x;
     for (int i = 0; i < kBatch; ++i) x[i] = load_once<Source>(d, (place + i * kLanes<D>).at[0]);
-    F::step_batch(sums, x);
+    F::step_batch(sums, context, x);
   }
 
  private:

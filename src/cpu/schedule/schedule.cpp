@@ -294,7 +294,6 @@ class Scheduler {
         is_dense_from(first_line_axis(), input)) {
       return Staging::none;
     }
-    if (is_x) return Staging::tile;
     bool is_broadcast = false;
     bool moves = false;
     for (int i = 0; i <= inner_; ++i) {
@@ -302,7 +301,7 @@ class Scheduler {
       is_broadcast |= stands_still;
       moves |= is_line_axis(i) && !stands_still;
     }
-    if (!moves) return Staging::vectors;
+    if (!moves && !is_x) return Staging::vectors;
     return is_broadcast || input.is_position ? Staging::distinct : Staging::tile;
   }
 

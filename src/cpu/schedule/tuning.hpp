@@ -158,8 +158,12 @@ struct Tuning {
   static constexpr int streams = 4;
   /// A row looks for its answer once in this many vectors, which adds a few percent to them.
   static constexpr int64_t settle_check_vectors = 64;
-  /// The elements of a row among which a pivot is looked for first.
+  /// The head of a tile, in which a pivot or a scale is looked for first: these elements of a row,
+  /// or these rows of columns.
   static constexpr int64_t head_elements = 16;
+  static constexpr int64_t head_rows = 4;
+  /// With this many terms, looking at the head for a scale adds under 2% to ordinary data.
+  static constexpr int64_t min_terms_to_guess_scale = 1024;
   /// Up to this many terms stay in registers. Rows of 3 float64: 1.3 against 2.0 through planes,
   /// and of 7: 1.7 against 2.2. Float32 gains 30% at 3 and 8% at 8.
   static constexpr int max_short_column = 8;

@@ -32,8 +32,8 @@ HWY_INLINE V unless_nan(V preferred, V fallback) {
   return hn::IfThenElse(is_number(preferred), preferred, fallback);
 }
 
-/// a + b, as a fused multiply-add. Where adders and multipliers are separate units, this evens out
-/// a loop that is short of adders.
+/// a + b, as a fused multiply-add. Where adders and multipliers are separate units, as AMD's are,
+/// this evens out a loop that is short of adders.
 template <class V>
 HWY_INLINE V add_on_multiplier(V a, V b) {
   return HWY_NATIVE_FMA ? hn::MulAdd(b, constant_like(b, 1), a) : a + b;
@@ -90,15 +90,15 @@ HWY_INLINE Twofold<V> accumulate(Twofold<V> a, Twofold<V> b) {
   return accumulate(Twofold<V>{a.high, a.low + b.low}, b.high);
 }
 
-/// Adds term * scale, where the scale is a power of two. These are the steps of `exact_sum`, with
-/// half of them written as multiply-adds, which run beside the additions on another unit.
+/// `accumulate`, with half of its steps on the multipliers. Not with AVX-512: Skylake's units do
+/// both kinds of work, and a multiplication of subnormals makes its sum ten times slower.
 template <class V>
-HWY_INLINE Twofold<V> accumulate_scaled(Twofold<V> sum, V term, V scale) {
-  const V high = hn::MulAdd(term, scale, sum.high);
+HWY_INLINE Twofold<V> accumulate_evenly(Twofold<V> sum, V term) {
+  if constexpr (kHasMaskRegisters) return accumulate(sum, term);
+  const V high = add_on_multiplier(sum.high, term);
   const V term_part = high - sum.high;
-  const V error =
-      add_on_multiplier(sum.high - (high - term_part), hn::MulSub(term, scale, term_part));
-  return {high, sum.low + error};
+  const V term_error = hn::MulSub(term, constant_like(term, 1), term_part);
+  return {high, sum.low + add_on_multiplier(sum.high - (high - term_part), term_error)};
 }
 
 /// Adds a square to a sum of squares. The error is at most that of rounding the square.

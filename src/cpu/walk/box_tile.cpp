@@ -121,11 +121,17 @@ bool BoxTile::fold_head(const Fold& pass, Planes context, Planes sums) {
     fold_bands(pass, context, sums, 1);
     return true;
   }
-  if (walk_.schedule.loop != Loop::rows || layout_.terms < 3 * Tuning::head_elements) return false;
+  const Loop loop = walk_.schedule.loop;
+  if (loop == Loop::joined_rows || layout_.terms < 3 * Tuning::head_elements) return false;
   Lines head = lines(context, sums);
-  head.rows = 1;
-  head.length = std::min(head.length, Tuning::head_elements);
-  pass.rows(head);
+  if (loop == Loop::rows) {
+    head.rows = 1;
+    head.length = std::min(head.length, Tuning::head_elements);
+    pass.rows(head);
+  } else {
+    head.rows = Tuning::head_rows;
+    pass.columns(head);
+  }
   return true;
 }
 

@@ -135,10 +135,10 @@ class LayoutMaker {
     return size_of(walk_.bindings.inputs[input].lanes);
   }
 
-  /// Those that take a share of the traffic from memory.
+  /// Those that take a share of the traffic from memory. It is a divisor, so at least 1.
   [[nodiscard]] int streamed_inputs() const {
     const auto inputs = std::span(schedule_.staging).first(walk_.kernel.input_count);
-    return static_cast<int>(std::ranges::count_if(inputs, is_streamed));
+    return std::max(static_cast<int>(std::ranges::count_if(inputs, is_streamed)), 1);
   }
   static bool is_streamed(Staging staging) {
     return staging == Staging::none || staging == Staging::tile;

@@ -222,6 +222,23 @@ def test_a_fractional_correction_adds_no_rounding():
         assert af.var([-3.0, 0, 3], correction=correction) == float(18 / (3 - Fraction(correction)))
 
 
+SCALES = [0, 1e-320, 1e-160, 1e-125, 1, 1e125, 1e160, 1e304]
+
+
+@pytest.mark.parametrize("head", [*SCALES, inf, nan])
+def test_a_tile_whose_first_terms_mislead_about_its_scale(rng, head):
+    for rest in SCALES:
+        column = rng.uniform(1, 2, 1100) * np.where(np.arange(1100) < 20, head, rest)
+        assert_in_every_loop(["sum", "mean", "std", "norm"], column)
+
+
+@pytest.mark.parametrize("last", [inf, -inf, nan])
+def test_a_special_value_after_terms_that_overflow(last):
+    for terms in (5, 1100):
+        column = np.append(np.full(terms, 1.7e308), last)
+        assert_in_every_loop(["sum", "mean", "std", "norm"], column)
+
+
 def test_tiles_of_different_scales_merge():
     for scales in (
         [1e-300, 0, 1e-300],

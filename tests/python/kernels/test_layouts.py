@@ -179,6 +179,15 @@ def test_broadcast_input(rng, dtype):
             check_every_operator(x, axes)
 
 
+@pytest.mark.parametrize("dtype", ["u1", "f2", "f4", ">f8"])
+@pytest.mark.parametrize("shape", [(3, 5), (700, 300), (70, 9001)], ids=str)
+def test_a_strided_line_that_is_broadcast(rng, dtype, shape):
+    base = sample(rng, (shape[0], 2 * shape[1]), dtype)
+    for line in (base[:, :1], base[:1, ::2]):
+        for axes in samples.axis_subsets(2):
+            check_every_operator(np.broadcast_to(line, shape), axes)
+
+
 def test_rank_64_and_long_alternations(rng):
     x = sample(rng, (2, 1, 1, 1) * 16, "f4")
     check_every_operator(x, tuple(range(0, 64, 8)))

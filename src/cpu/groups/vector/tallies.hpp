@@ -62,8 +62,7 @@ HWY_INLINE auto as_doubles(W words) {
 /// Adds to the `Twofold` whose high part is sum `high`. Half of the work goes to the multipliers.
 template <class V, int N>
 HWY_INLINE void accumulate_at(Pack<V, N>& sums, int high, V term) {
-  const Twofold<V> sum =
-      accumulate_scaled({sums[high], sums[high + 1]}, term, constant_like(term, 1));
+  const Twofold<V> sum = accumulate_evenly({sums[high], sums[high + 1]}, term);
   sums[high] = sum.high;
   sums[high + 1] = sum.low;
 }

@@ -33,7 +33,7 @@ HWY_INLINE Pair either(Lanes lanes, Pair yes, Pair no) {
 
 /// As `accumulate`, spread over the adders and the multipliers.
 HWY_INLINE Pair plus(Pair sum, Pair term) {
-  return accumulate_scaled(Pair{sum.high, sum.low + term.low}, term.high, all_lanes(1));
+  return accumulate_evenly(Pair{sum.high, sum.low + term.low}, term.high);
 }
 
 /// What all algebras share: how elements are read and results written.
@@ -126,7 +126,7 @@ struct Sums : Algebra<kStaged> {
       state[1] += term;
     } else {
       if constexpr (Sums::kIsPaired) state[2] += hn::IfThenElseZero(counts, x.low);
-      const Pair sum = accumulate_scaled(Pair{state[1], state[2]}, term, all_lanes(1));
+      const Pair sum = accumulate_evenly(Pair{state[1], state[2]}, term);
       state[1] = sum.high;
       state[2] = sum.low;
     }
