@@ -15,7 +15,7 @@ BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev
                   python3-venv python3-dev
 TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-test \
                  libc++-19-dev libc++abi-19-dev
-TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user pkg-config
+TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: demo test test-all bench accuracy build lint format clean \
@@ -34,12 +34,13 @@ test-all: test test-targets test-sanitize test-races $(VENV)/.package
 	tools/test-toolchain.sh clang
 	tools/test-toolchain.sh highway-1.4
 	tools/test-toolchain.sh aarch64
+	tools/test-toolchain.sh macos
 	tools/test-toolchain.sh free-threaded
 	tests/packages/test-packages.sh
 
 bench: TARGETS = all
 bench: module $(VENV)/.bench
-	cmake --build --preset dev --target axisfold_floor loops_bench
+	cmake --build --preset dev --target axisfold_blas axisfold_floor axisfold_small_calls loops_bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/main.py $(ARGS)
 	$(if $(ARGS),,$(BIN)/python bench/torch_bench.py)
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds and tests with another toolchain: clang, highway-1.4, aarch64 or free-threaded. Further
-# arguments go to CMake.
+# Builds and tests with another toolchain: clang, highway-1.4, aarch64, macos (which only builds) or
+# free-threaded. Further arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -8,6 +8,14 @@ toolchain=$1
 shift
 build=$PWD/build/$toolchain
 options=(-DAXISFOLD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/.venv/bin/python")
+
+# Takes the route of a machine without Highway, with the headers in $1 in place of the download.
+fetch_highway_from() {
+  mkdir -p "$build/highway"
+  ln -sfn "$1" "$build/highway/hwy"
+  options+=(-DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON "-DFETCHCONTENT_SOURCE_DIR_HIGHWAY=$build/highway")
+}
+
 case $toolchain in
   clang)
     # File by file, which finds a missing #include.
@@ -20,20 +28,23 @@ case $toolchain in
       micromamba create -q -y -p "$prefix" -c conda-forge 'libhwy=1.4'
     fi
     # Only the engine uses Highway.
-    options+=("-Dhwy_DIR=$prefix/lib/cmake/hwy" -DAXISFOLD_C_LIBRARIES=OFF)
+    options+=(-DAXISFOLD_C_LIBRARIES=OFF)
+    fetch_highway_from "$prefix/include/hwy"
     ;;
   aarch64)
-    # On Arm the engine needs only Highway's headers, and GoogleTest is built from Debian's source.
+    # GoogleTest is built from Debian's source.
     cross=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/aarch64-qemu.cmake" "-DCMAKE_INSTALL_PREFIX=$build/prefix")
     cmake -S /usr/src/googletest -B "$build/googletest" -G Ninja -DBUILD_GMOCK=OFF "${cross[@]}"
     cmake --build "$build/googletest" --target install
-    mkdir -p "$build/prefix/include" "$build/prefix/lib/cmake/hwy"
-    ln -sfn /usr/include/hwy "$build/prefix/include/hwy"
-    cp /usr/lib/*/cmake/hwy/hwy-config-version.cmake "$build/prefix/lib/cmake/hwy"
-    echo 'add_library(hwy::hwy INTERFACE IMPORTED)
-          set_target_properties(hwy::hwy PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${CMAKE_INSTALL_PREFIX}/include")' \
-      > "$build/prefix/lib/cmake/hwy/hwy-config.cmake"
-    options=("${cross[@]}" "-Dhwy_DIR=$build/prefix/lib/cmake/hwy" "-DGTest_DIR=$build/prefix/lib/cmake/GTest")
+    options=("${cross[@]}" "-DGTest_DIR=$build/prefix/lib/cmake/GTest")
+    fetch_highway_from /usr/include/hwy
+    ;;
+  macos)
+    options=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/macos-zig.cmake")
+    fetch_highway_from /usr/include/hwy
+    PATH=$PWD/.venv/bin:$PATH
+    cmake --preset release -B "$build" -G Ninja -DAXISFOLD_WERROR=ON "${options[@]}" "$@"
+    exec cmake --build "$build"
     ;;
   free-threaded)
     python=$build-prefix/bin/python

@@ -32,8 +32,7 @@ test "$(stat --format %s "$wheel")" -lt 10000000
 if "$tools/python" -m zipfile --list "$wheel" | grep -iE 'ascend|cann'; then exit 1; fi
 try_python "$wheel"
 module=$(echo env/lib/*/site-packages/axisfold/_core*.so)
-ldd "$module" | grep libhwy | grep -q "$work/env/"
-if ldd "$module" | grep -E 'lib[gi]?omp'; then exit 1; fi
+if ldd "$module" | grep -vE 'linux-vdso|ld-linux|lib(c|m|stdc\+\+|gcc_s)\.so'; then exit 1; fi
 test "$(nm --dynamic --defined-only --just-symbols "$module" | LC_ALL=C sort | xargs)" = "PyInit__core axisfold_version"
 
 # From here on only the packaging is in question, and one instruction set builds sooner.
