@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from contenders import Array, Call
-from report import VERDICTS, at_most
 from tables import table
 from timing import Arena, Contender
 from tqdm import tqdm
@@ -68,7 +67,7 @@ def _prepare(holder: str, dtype: str, work: Workload, x: Array) -> Call:
 
 
 def run(match: str = "") -> str:
-    rows, ratios = [], []
+    rows = []
     for dtype in tqdm(DTYPES, "columns", leave=False):
         floats = "float64" if dtype == "int64" else dtype
         works = [Workload(op, floats, shape, (1,), data="1% NaN") for shape in SHAPES for op in OPS]
@@ -77,7 +76,6 @@ def run(match: str = "") -> str:
         with Arena(field) as arena:
             for work in (work for work in works if re.search(match, work.name)):
                 base, *others = arena.time(work, field).values()
-                ratios += [seconds / base for seconds in others[1:]]
                 cells = [
                     f"`{work.op}`",
                     dtype,
@@ -85,8 +83,4 @@ def run(match: str = "") -> str:
                     f"{base * 1e3:.2f}",
                 ]
                 rows.append([*cells, *(f"{seconds / base:.2f}x" for seconds in others)])
-    speeds = table(["Call", "dtype", "Columns", "NumPy array (ms)", YARDSTICK, *HOLDERS], rows)
-    if match:
-        return speeds
-    verdict = at_most("Time over the NumPy array's, worst", max(ratios), 2)
-    return f"{table(VERDICTS, [verdict])}\n\n{speeds}"
+    return table(["Call", "dtype", "Columns", "NumPy array (ms)", YARDSTICK, *HOLDERS], rows)

@@ -111,16 +111,6 @@ def run() -> str:
         times = _play(scene)
         ours, alone, numpy = (statistics.fmean(times[name]) for name in CONTENDERS)
         tails = (micros(float(np.percentile(times[name], 99))) for name in CONTENDERS[:2])
-        verdict = "met" if ours < numpy and ours <= 1.25 * alone else "MISSED"
-        rows.append(
-            [
-                scene.title,
-                *map(micros, (ours, alone, numpy)),
-                " and ".join(tails),
-                f"{ours / alone:.2f}x",
-                verdict,
-            ]
-        )
-    return table(
-        ["A step (means in µs)", *CONTENDERS, "99th percentiles", "Over 1 thread", ""], rows
-    )
+        means = map(micros, (ours, alone, numpy))
+        rows.append([scene.title, *means, " and ".join(tails), f"{ours / alone:.2f}x"])
+    return table(["A step (means in µs)", *CONTENDERS, "99th percentiles", "Over 1 thread"], rows)

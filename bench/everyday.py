@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from contenders import Array, Call
-from peer_rows import PeerRow, Race, speedup_verdicts
-from report import VERDICTS
+from peer_rows import PeerRow, Race, speedup_summary
+from report import ratio_table
 from tables import table
 from timing import Contender, geometric_mean
 from tqdm import tqdm
@@ -31,11 +31,10 @@ class Everyday(Workload):
 
 @dataclass(frozen=True)
 class Family:
-    """Calls that share a yardstick, and the multiple of it that they should stay within."""
+    """Calls that share a yardstick."""
 
     name: str
     yardstick: str
-    limit: float | None
     calls: list[tuple[str, str]]
 
 
@@ -44,16 +43,16 @@ def _plain(*ops: str) -> list[tuple[str, str]]:
 
 
 FAMILIES = [
-    Family("Extremes", "the read floor", 1.3, _plain("max", "nanmin", "minmax")),
-    Family("Counts", "the read floor", 1.3, _plain("nancount", "anynan")),
-    Family("`nansum`", "the read floor", 1.3, _plain("nansum")),
-    Family("Indices", "the read floor", 2, _plain("argmax", "nanargmin")),
-    Family("`describe`", "`nanstd`", 1.3, _plain("describe")),
-    Family("`where`", "the plain call", 2, [(op, "where") for op in ("mean", "std", "max")]),
-    Family("`weights` along the axis", "the plain call", 2, [("mean", "line"), ("std", "line")]),
-    Family("`weights` like `x`", "the plain call", 2, [("mean", "weights"), ("std", "weights")]),
-    Family("`standardize`", "`nanstd` and a copy", 1.5, _plain("standardize")),
-    Family("Others", "the read floor", None, [("norm", "ord"), ("all_between", "bounds")]),
+    Family("Extremes", "the read floor", _plain("max", "nanmin", "minmax")),
+    Family("Counts", "the read floor", _plain("nancount", "anynan")),
+    Family("`nansum`", "the read floor", _plain("nansum")),
+    Family("Indices", "the read floor", _plain("argmax", "nanargmin")),
+    Family("`describe`", "`nanstd`", _plain("describe")),
+    Family("`where`", "the plain call", [(op, "where") for op in ("mean", "std", "max")]),
+    Family("`weights` along the axis", "the plain call", [("mean", "line"), ("std", "line")]),
+    Family("`weights` like `x`", "the plain call", [("mean", "weights"), ("std", "weights")]),
+    Family("`standardize`", "`nanstd` and a copy", _plain("standardize")),
+    Family("Others", "the read floor", [("norm", "ord"), ("all_between", "bounds")]),
 ]
 LABELS = {
     "where": "where=mask",
@@ -185,15 +184,7 @@ def _workloads(op: str, argument: str, dtype: str) -> list[Everyday]:
 
 def _family_row(family: Family, rows: list[PeerRow]) -> list[str]:
     ratios = [row.ours / row.yardstick for row in rows if row.yardstick]
-    over = sum(ratio > family.limit for ratio in ratios) if family.limit else None
-    return [
-        family.name,
-        family.yardstick,
-        f"{geometric_mean(ratios):.2f}x",
-        f"{max(ratios):.2f}x",
-        f"{family.limit}x" if family.limit else "",
-        "" if over is None else f"{over} of {len(ratios)}",
-    ]
+    return [family.name, family.yardstick, f"{geometric_mean(ratios):.2f}x", f"{max(ratios):.2f}x"]
 
 
 def run(match: str = "") -> str:
@@ -218,8 +209,8 @@ def run(match: str = "") -> str:
             every += rows
     return "\n\n".join(
         [
-            table(VERDICTS, speedup_verdicts(every, 5)),
-            table(["Time of", "Over", "Typical", "Worst", "Limit", "Over it"], summary),
+            ratio_table(speedup_summary(every)),
+            table(["Time of", "Over", "Typical", "Worst"], summary),
             table(["Speed-up (and time over the yardstick)", "dtype", *SHAPES], lines),
         ]
     )

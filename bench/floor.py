@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
-_BUILD = Path(os.environ.get("AXISFOLD_BUILD", Path(__file__).parents[1] / "build" / "dev"))
-_read_and_write = ctypes.CDLL(str(_BUILD / "bench" / "libaxisfold_floor.so")).read_and_write
+BUILD = Path(os.environ.get("AXISFOLD_BUILD", Path(__file__).parents[1] / "build" / "dev"))
+_read_and_write = ctypes.CDLL(str(BUILD / "bench" / "libaxisfold_floor.so")).read_and_write
 _read_and_write.argtypes = [ctypes.c_void_p, ctypes.c_int64] * 2
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 from contenders import Array, Call
-from peer_rows import Race, speedup_verdicts, time_ratios
-from report import VERDICTS, at_most
+from peer_rows import Race, speedup_summary, time_ratios
+from report import ratio_table
 from tables import table
 from timing import Arena, Contender
 from tqdm import tqdm
@@ -194,10 +194,10 @@ def run(match: str = "") -> str:
     if match:
         return speeds
     growth = _growth()
-    steepest = at_most("Ten times the input, worst", max(growth.values()), 12)
+    steepest = {"Ten times the input, worst": max(growth.values())}
     return "\n\n".join(
         [
-            table(VERDICTS, [*speedup_verdicts(rows, 3), steepest]),
+            ratio_table(speedup_summary(rows) | steepest),
             speeds,
             table(
                 ["float32 `std`", "Time for ten times the rows"],

@@ -10,11 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 import charts
+import cliffs
 import columns
 import company
 import contenders
 import everyday
 import groups
+import jobs
 import operands
 import quantiles
 import released
@@ -32,6 +34,7 @@ from workloads import MIB, Workload
 DOCS = Path(__file__).parents[1] / "docs"
 PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
 PAGE_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars", "flox"]
+JOB_PACKAGES = [*PAGE_PACKAGES, "torch", "jax"]
 TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
 # These have a page of their own, and so name their machine themselves.
 PAGES = {
@@ -85,7 +88,6 @@ def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) ->
         rows = measure(arena, "workloads", works, list(field))
     publish("workloads", report.workload_table(rows, list(variants)))
     publish("summary", report.summary(rows, list(variants)))
-    publish("ascend", report.ascend_table(rows))
     return rows
 
 
@@ -119,9 +121,8 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--part", choices=["workloads", "extras", *TABLES, *PAGES, "sweep"], help="run only this"
-    )
+    parts = ["jobs", "workloads", "extras", "cliffs", *TABLES, *PAGES, "sweep"]
+    parser.add_argument("--part", choices=parts, help="run only this")
     parser.add_argument(
         "--beside", type=Path, help="only compare the workloads with this built checkout"
     )
@@ -138,17 +139,26 @@ def main() -> None:
         if is_whole:
             replace_block(DOCS / f"{page}.md", name, text)
 
+    def is_wanted(part: str) -> bool:
+        return arguments.part == part or (arguments.part is None and is_whole)
+
+    if is_wanted("jobs"):
+        totals, steps = jobs.run(arguments.match, DOCS / "jobs.svg" if is_whole else None)
+        publish("jobs", totals, page="../README")
+        publish("steps", f"{describe_machine(JOB_PACKAGES)}\n\n{steps}", page="jobs")
     if arguments.part in (None, "workloads"):
         rows = run_workloads(publish, works)
         if is_whole:
             charts.draw_workloads(rows, DOCS / "benchmark.svg")
-    if arguments.part == "extras" or (arguments.part is None and is_whole):
+    if is_wanted("extras"):
         run_extras(publish)
+    if is_wanted("cliffs"):
+        publish("cliffs", cliffs.run(arguments.match))
     for name, run in TABLES.items():
-        if arguments.part == name or (arguments.part is None and is_whole):
+        if is_wanted(name):
             publish(name, run())
     for name, run_page in PAGES.items():
-        if arguments.part == name or (arguments.part is None and is_whole):
+        if is_wanted(name):
             text = run_page(arguments.match)
             publish(name, f"{describe_machine(PAGE_PACKAGES)}\n\n{text}", page=name)
     if arguments.part in (None, "sweep") and (points := sweep.run(arguments.match)):

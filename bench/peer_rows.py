@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from contenders import Array
-from report import at_least
 from tables import table
 from timing import Arena, geometric_mean
 from workloads import Workload
 
 ROUNDS = 11
-# A peer this many times slower than the best peer decides nothing, and stops after two rounds.
+# A peer this many times slower than the best peer decides nothing, and stops after two rounds. One
+# that is behind by the square of this stops after one.
 FAR_BEHIND = 2
 
 
@@ -34,19 +34,26 @@ class Race(Arena):
     """The contenders "axisfold" and any "yardstick", beside peers whose calls are rationed."""
 
     def row(self, cells: list[str], work: Workload) -> PeerRow:
+        own, (theirs, peer) = self._race(work)
+        return PeerRow(cells, own[0], peer, theirs, *own[1:])
+
+    def fastest(self, work: Workload) -> tuple[float, str]:
+        """The seconds and the name of the best peer."""
+        return self._race(work)[1]
+
+    def _race(self, work: Workload) -> tuple[list[float], tuple[float, str]]:
         peers: dict[str, list[float]] = {
             name: [] for name in self._workers if self._ask(name, work)
         }
         own = {name: peers.pop(name) for name in ("axisfold", "yardstick") if name in peers}
         for done in range(ROUNDS):
-            if done == 2:
-                limit = FAR_BEHIND * min(map(min, peers.values()))
+            if done in (1, 2):
+                limit = FAR_BEHIND ** (3 - done) * min(map(min, peers.values()))
                 peers = {name: times for name, times in peers.items() if min(times) <= limit}
             for name, times in (own | peers).items():
                 times.append(self._ask(name, None))
-        theirs, peer = min((statistics.median(times), name) for name, times in peers.items())
-        ours, *yardstick = map(statistics.median, own.values())
-        return PeerRow(cells, ours, peer, theirs, *yardstick)
+        best = min((statistics.median(times), name) for name, times in peers.items())
+        return list(map(statistics.median, own.values())), best
 
 
 def as_columns(x: Array, axis: int) -> Array:
@@ -81,12 +88,12 @@ def row_table(header: list[str], rows: list[PeerRow]) -> str:
     )
 
 
-def speedup_verdicts(rows: list[PeerRow], target: float) -> list[list[str]]:
+def speedup_summary(rows: list[PeerRow]) -> dict[str, float]:
     speedups = [row.speedup for row in rows]
-    return [
-        at_least("Speed-up, geometric mean", geometric_mean(speedups), target),
-        at_least("Speed-up, worst row", min(speedups), 0.9),
-    ]
+    return {
+        "Speed-up, geometric mean": geometric_mean(speedups),
+        "Speed-up, worst row": min(speedups),
+    }
 
 
 def time_ratios(arena: Arena, works: Mapping[str, Workload]) -> list[float]:

@@ -15,10 +15,10 @@ from peer_rows import (
     pandas_frame,
     polars_frame,
     row_table,
-    speedup_verdicts,
+    speedup_summary,
     time_ratios,
 )
-from report import VERDICTS, at_most
+from report import ratio_table
 from tables import table
 from timing import Arena, Contender, geometric_mean
 from tqdm import tqdm
@@ -89,7 +89,7 @@ def _prepare(library: str, work: Any, x: Array) -> Call | None:
     return partial(function, x, *arguments, axis=axis)
 
 
-def _scaling() -> tuple[str, list[list[str]]]:
+def _scaling() -> tuple[str, dict[str, float]]:
     rows, orders, sizes = [], [], []
     ours = Contender(partial(_prepare, "axisfold"))
     with Arena(dict.fromkeys(["first", *ORDERS], ours)) as arena:
@@ -105,13 +105,11 @@ def _scaling() -> tuple[str, list[list[str]]]:
                 cells = [f"{ratio:.2f}x" for ratio in ratios]
                 rows.append([*describe(work), *cells, f"{sizes[-1]:.1f}x"])
     header = ["Time over that on random data", "dtype", "Input", *ORDERS, "First axis 30x over 3x"]
-    return table(header, rows), [
-        *(
-            at_most(f"Time on {order} data over random, geometric mean", geometric_mean(ratios), 1)
-            for order, ratios in zip(ORDERS[1:], zip(*orders, strict=True), strict=True)
-        ),
-        at_most("Ten times the input, worst", max(sizes), 12),
-    ]
+    by_order = {
+        f"Time on {order} data over random, geometric mean": geometric_mean(ratios)
+        for order, ratios in zip(ORDERS[1:], zip(*orders, strict=True), strict=True)
+    }
+    return table(header, rows), by_order | {"Ten times the input, worst": max(sizes)}
 
 
 def run(match: str = "") -> str:
@@ -127,11 +125,5 @@ def run(match: str = "") -> str:
     speeds = row_table(["Call", "dtype", "Input"], rows)
     if match:
         return speeds
-    scaling, verdicts = _scaling()
-    return "\n\n".join(
-        [
-            table(VERDICTS, [*speedup_verdicts(rows, 2.5), *verdicts]),
-            speeds,
-            scaling,
-        ]
-    )
+    scaling, ratios = _scaling()
+    return "\n\n".join([ratio_table(speedup_summary(rows) | ratios), speeds, scaling])

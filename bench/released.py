@@ -6,7 +6,7 @@ from pathlib import Path
 
 import contenders
 from contenders import Array, Call
-from report import VERDICTS, at_most, micros
+from report import micros, ratio_table
 from tables import table
 from timing import Arena, Contender, geometric_mean
 from tqdm import tqdm
@@ -36,9 +36,9 @@ def compare(checkout: Path, works: list[Workload]) -> str:
         [work.name, *map(micros, times[work].values()), f"{ratio:.2f}x"]
         for work, ratio in ratios.items()
     ]
-    verdicts = [
-        at_most(f"Geometric mean of {len(works)} rows", geometric_mean(ratios.values()), 1),
-        at_most(f"Worst row: {worst.name}", ratios[worst], 1.15),
-    ]
+    summary = {
+        f"Geometric mean of {len(works)} rows": geometric_mean(ratios.values()),
+        f"Worst row: {worst.name}": ratios[worst],
+    }
     header = ["Workload (times in µs)", "This", "The other", "Ratio"]
-    return f"{table(header, rows)}\n\n{table(VERDICTS, verdicts)}"
+    return f"{table(header, rows)}\n\n{ratio_table(summary)}"

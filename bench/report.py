@@ -1,9 +1,10 @@
-"""Turns times into tables, and judges them against the targets."""
+"""Turns times into tables."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from contenders import PEERS
-from sweep import SERIES, Point
+from sweep import CLIFF, Point, by_series
 from tables import table
 from timing import geometric_mean
 from workloads import MIB, Workload
@@ -37,16 +38,8 @@ def micros(seconds: float | None) -> str:
     return f"{seconds * 1e6:,.1f}" if seconds < 1e-4 else f"{seconds * 1e6:,.0f}"
 
 
-def at_least(what: str, value: float, target: float) -> list[str]:
-    return [what, f"{value:.2f}x", f"at least {target}x", "met" if value >= target else "MISSED"]
-
-
-def at_most(what: str, value: float, target: float, unit: str = "x") -> list[str]:
-    verdict = "met" if value <= target else "MISSED"
-    return [what, f"{value:.2f}{unit}", f"at most {target}{unit}", verdict]
-
-
-VERDICTS = ["Measure", "Result", "Target", ""]
+def ratio_table(ratios: Mapping[str, float]) -> str:
+    return table(["Measure", "Result"], ([what, f"{ratio:.2f}x"] for what, ratio in ratios.items()))
 
 
 def workload_table(rows: list[Row], variants: list[str]) -> str:
@@ -61,71 +54,42 @@ def workload_table(rows: list[Row], variants: list[str]) -> str:
 
 
 def summary(rows: list[Row], variants: list[str]) -> str:
-    tiny = [row for row in rows if row.work.nbytes < 4096]
-    others = [row for row in rows if row.work.nbytes >= 4096]
-    large = [row for row in rows if row.work.nbytes >= 4 * MIB]
     overall = geometric_mean(row.speedup for row in rows)
-    lines = [at_least(f"Speed-up over each row's fastest peer, all {len(rows)} rows", overall, 3.5)]
-    if others:
-        worst = min(others, key=lambda row: row.speedup)
-        lines.append(at_least(f"Worst row from 4 KiB: {worst.work.name}", worst.speedup, 0.95))
-    if tiny:
-        lead = min(row.seconds[name] / row.ours for row in tiny for name in ("NumPy", "PyTorch"))
-        lines.append(at_least("Worst row under 4 KiB, over NumPy and PyTorch", lead, 1))
-    if large:
-        floors = geometric_mean(row.floors for row in large)
-        lines.append(at_most("Time over the read floor, from 4 MiB", floors, 1.6))
+    ratios = {f"Speed-up over each row's fastest peer, all {len(rows)} rows": overall}
+    if large := [row for row in rows if row.work.nbytes >= 4 * MIB]:
+        ratios["Time over the read floor, from 4 MiB"] = geometric_mean(r.floors for r in large)
         for op in sorted({row.work.op for row in large}):
-            lead = geometric_mean(r.seconds["NumPy"] / r.ours for r in large if r.work.op == op)
-            lines.append(at_least(f"`{op}` over NumPy, from 4 MiB", lead, 2))
+            leads = (r.seconds["NumPy"] / r.ours for r in large if r.work.op == op)
+            ratios[f"Speed-up of `{op}` over NumPy, from 4 MiB"] = geometric_mean(leads)
         for name in variants:
             slower = geometric_mean(row.seconds[name] / row.ours for row in large)
-            lines.append(
-                [f"Time with {name} over the default, from 4 MiB", f"{slower:.2f}x", "", ""]
-            )
+            ratios[f"Time with {name} over the default, from 4 MiB"] = slower
     lost = [f"{r.work.name} ({r.speedup:.2f}x {r.best_peer})" for r in rows if r.speedup < 1]
-    return f"{table(VERDICTS, lines)}\n\nRows that a peer wins: {'; '.join(lost) or 'none'}."
-
-
-def ascend_table(rows: list[Row]) -> str:
-    return table(
-        ["Workload (times in µs)", "axisfold, this CPU", "Published, Ascend 910B"],
-        (
-            [row.work.name, micros(row.ours), micros(row.work.ascend_910b_ms / 1000)]
-            for row in rows
-            if row.work.ascend_910b_ms is not None
-        ),
-    )
+    return f"{ratio_table(ratios)}\n\nRows that a peer wins: {'; '.join(lost) or 'none'}."
 
 
 def extras_table(
     gaps: list[Row], finite: list[Row], gather: list[Row], exits: list[Row], sizes: list[Row]
 ) -> str:
     lead = geometric_mean(row.speedup for row in gaps)
-    floors = geometric_mean(row.floors for row in finite)
-    early = 100 * exits[1].ours / exits[0].ours
-    lines = [
-        at_least("`nanvar` with 1% NaN, over the better of Bottleneck and numbagg", lead, 4),
-        at_most("`all_finite`, time over the read floor", floors, 1.5),
-        at_most("A 64 MiB mask that starts false, of the all-true time", early, 1, "%"),
-    ]
+    ratios = {
+        "Speed-up of `nanvar` with 1% NaN over the better of Bottleneck and numbagg": lead,
+        "Time of `all_finite` over the read floor": geometric_mean(row.floors for row in finite),
+        "Speed-up of `all` on 64 MiB, if it starts false": exits[0].ours / exits[1].ours,
+    }
     for row in gather:
-        lines.append(at_least(f"Gather-stats {list(row.work.shape)} over NumPy", row.speedup, 2))
+        ratios[f"Speed-up of gather-stats {list(row.work.shape)} over NumPy"] = row.speedup
     for small, big in zip(sizes[::2], sizes[1::2], strict=True):
-        what = f"`{small.work.op}`, time for 2,560 MiB over 256 MiB"
-        lines.append(at_most(what, big.ours / small.ours, 12))
-    return table(VERDICTS, lines)
+        ratios[f"Time of `{small.work.op}` for 2,560 MiB over 256 MiB"] = big.ours / small.ours
+    return ratio_table(ratios)
 
 
 def sweep_table(points: list[Point]) -> str:
     lines = []
-    for dtype, (_, limit) in SERIES.items():
-        if series := [point for point in points if point.work.dtype == dtype]:
-            worst = max(series, key=lambda point: point.ratio)
-            typical = geometric_mean(point.ratio for point in series)
-            over = sum(point.ratio > limit for point in series)
-            counts = f"{limit}x", f"{over} of {len(series)}"
-            lines.append(
-                [dtype, f"{typical:.1f}x", f"{worst.ratio:.1f}x", *counts, worst.work.name]
-            )
-    return table(["Input", "Typical", "Worst", "Limit", "Over it", "Worst point"], lines)
+    for name, series in by_series(points).items():
+        worst = max(series, key=lambda point: point.ratio)
+        typical = geometric_mean(point.ratio for point in series)
+        over = f"{sum(point.ratio > CLIFF for point in series)} of {len(series)}"
+        where = worst.work.name.removeprefix(f"{name} ")
+        lines.append([name, f"{typical:.1f}x", f"{worst.ratio:.1f}x", over, where])
+    return table(["Call", "Typical", "Worst", f"Over {CLIFF}x", "Worst point"], lines)

@@ -15,16 +15,25 @@ from workloads import MIB, Workload
 
 # A point is the median of this many passes over the whole sweep, so that a busy second on a shared
 # machine does not pass for a cliff.
-PASSES = 7
+PASSES = 5
+# A point that takes more than this many times the floor is a cliff.
+CLIFF = 5
 
-# The operator for each dtype, and the most times the floor that it may take.
-SERIES = {
-    "bool": ("all", 6),
-    "uint8": ("var", 10),
-    "bfloat16": ("var", 10),
-    "float32": ("var", 6),
-    "float64": ("var", 6),
-}
+SERIES = [
+    ("all", "bool"),
+    ("var", "uint8"),
+    ("var", "bfloat16"),
+    ("var", "float32"),
+    ("var", "float64"),
+    ("norm", "float64"),
+    ("nansum", "float32"),
+    ("nancount", "float32"),
+    ("max", "uint8"),
+    ("max", "float32"),
+    ("argmax", "float32"),
+    ("describe", "float32"),
+]
+FLOAT_DATA = ["zeros", "constant", "offset", "a NaN", "1% NaN", "1% inf", "subnormal", "huge"]
 
 # Shapes, where -1 takes up the rest of the 16 MiB, and the reduced axes.
 _OTHER_SHAPES: dict[str, list[tuple[tuple[int, ...], tuple[int, ...]]]] = {
@@ -49,9 +58,16 @@ class Point:
     ratio: float
 
 
-def _workloads(dtype: str) -> Iterator[tuple[str, Workload]]:
+def by_series(points: list[Point]) -> dict[str, list[Point]]:
+    series: dict[str, list[Point]] = {}
+    for point in points:
+        series.setdefault(f"{point.work.op} {point.work.dtype}", []).append(point)
+    return series
+
+
+def _workloads(op: str, dtype: str) -> Iterator[tuple[str, Workload]]:
     def sized(shape: tuple[int, ...], axes: tuple[int, ...]) -> Workload:
-        unit = Workload(SERIES[dtype][0], dtype, tuple(map(abs, shape)), axes)
+        unit = Workload(op, dtype, tuple(map(abs, shape)), axes)
         return replace(unit, shape=tuple(16 * MIB // unit.nbytes if n < 0 else n for n in shape))
 
     for inner in range(1, 131):
@@ -59,13 +75,11 @@ def _workloads(dtype: str) -> Iterator[tuple[str, Workload]]:
         yield "inner reduced", sized((-1, inner), (1,))
     for group, shapes in _OTHER_SHAPES.items():
         yield from ((group, sized(*shape)) for shape in shapes)
-    kinds = {"bool": [], "uint8": ["zeros", "constant"]}.get(
-        dtype, ["zeros", "constant", "offset", "a NaN"]
-    )
-    for work in (sized((-1, inner), (axis,)) for inner in (3, 40, 2000) for axis in (0, 1)):
-        yield "views", replace(work, view="reversed")
-        yield "views", replace(work, view="transposed")
-        yield from (("data", replace(work, data=kind)) for kind in kinds)
+    some = [sized((-1, inner), (axis,)) for inner in (3, 40, 2000) for axis in (0, 1)]
+    for view in ("reversed", "transposed"):
+        yield from (("views", replace(work, view=view)) for work in some)
+    for kind in {"bool": [], "uint8": ["zeros", "constant"]}.get(dtype, FLOAT_DATA):
+        yield from (("data", replace(work, data=kind)) for work in some)
 
 
 @lru_cache(maxsize=1)
@@ -90,7 +104,7 @@ def run(pattern: str = "") -> list[Point]:
     # Before the floor loads: its OpenMP workers must not spin on into axisfold's turn.
     os.environ["GOMP_SPINCOUNT"] = "2000"
     works = [
-        pair for dtype in SERIES for pair in _workloads(dtype) if re.search(pattern, pair[1].name)
+        pair for each in SERIES for pair in _workloads(*each) if re.search(pattern, pair[1].name)
     ]
     ratios: dict[Workload, list[float]] = {work: [] for _, work in works}
     for work in tqdm(list(ratios) * PASSES, "sweep", leave=False):

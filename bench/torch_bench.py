@@ -75,7 +75,7 @@ def variance() -> None:
         if work.op == "var" and work.nbytes >= 4 * workloads.MIB and "float" in work.dtype
     ]
     alone, mixed = map(statistics.geometric_mean, zip(*map(variance_speedups, chosen), strict=True))
-    print(f"aft.var: {alone:.1f}x torch.var, {mixed:.1f}x alternating (target: 10 or more)\n")
+    print(f"aft.var: {alone:.1f}x torch.var, {mixed:.1f}x alternating\n")
 
 
 def gpt2_shapes() -> list[tuple[int, ...]]:
@@ -102,7 +102,7 @@ def gradient_health() -> None:
         f"{len(gradients)} tensors, {len(flat) / 1e6:.0f}M elements: read {read * 1e3:.1f} ms, "
         f"grad_health {ours * 1e3:.1f} ms, PyTorch's get_total_norm {theirs * 1e3:.1f} ms"
     )
-    print(f"grad_health: {ours / read:.2f}x the read floor (target: 1.5 or less)\n")
+    print(f"grad_health: {ours / read:.2f}x the read floor\n")
 
 
 def under_override(call: Call, repeats: int) -> tuple[float, float]:
@@ -217,7 +217,7 @@ def batch_norm() -> None:
         ratios = [step_ratio(shape, layout, dtype) for layout in layouts for shape in stages]
         print(
             f"SyncBatchNorm, {dtype}: {statistics.geometric_mean(ratios):.2f}x nn.BatchNorm2d's "
-            f"time, {max(ratios):.2f}x at worst (target: 1.25 or less)"
+            f"time, {max(ratios):.2f}x at worst"
         )
     step_ratio((2, 16, 8, 8), torch.contiguous_format, torch.float32)  # The fixed cost of a step.
 

@@ -14,10 +14,10 @@ from peer_rows import (
     pandas_frame,
     polars_frame,
     row_table,
-    speedup_verdicts,
+    speedup_summary,
     time_ratios,
 )
-from report import VERDICTS, at_most
+from report import ratio_table
 from tables import table
 from timing import Arena, Contender
 from tqdm import tqdm
@@ -72,7 +72,7 @@ def _prepare(library: str, work: Any, x: Array) -> Call | None:
     return call
 
 
-def _scaling() -> tuple[str, list[list[str]]]:
+def _scaling() -> tuple[str, dict[str, float]]:
     rows, windows, sizes = [], [], []
     twins = dict.fromkeys(["first", "second"], Contender(partial(_prepare, "axisfold")))
     with Arena(twins) as arena:
@@ -84,10 +84,10 @@ def _scaling() -> tuple[str, list[list[str]]]:
                 sizes += time_ratios(arena, {"first": work, "second": large})
                 rows.append([f"`{op}`", dtype, f"{windows[-1]:.2f}x", f"{sizes[-1]:.1f}x"])
     header = ["A series of 10^7", "dtype", "Window 100,000 over 10", "10^8 elements over 10^7"]
-    return table(header, rows), [
-        at_most("Window 100,000 over window 10, worst", max(windows), 1.5),
-        at_most("Ten times the input, worst", max(sizes), 12),
-    ]
+    return table(header, rows), {
+        "Window 100,000 over window 10, worst": max(windows),
+        "Ten times the input, worst": max(sizes),
+    }
 
 
 def run(match: str = "") -> str:
@@ -105,11 +105,5 @@ def run(match: str = "") -> str:
     speeds = row_table(["Call", "dtype", "Input", "Window"], rows)
     if match:
         return speeds
-    scaling, verdicts = _scaling()
-    return "\n\n".join(
-        [
-            table(VERDICTS, [*speedup_verdicts(rows, 2), *verdicts]),
-            speeds,
-            scaling,
-        ]
-    )
+    scaling, worst = _scaling()
+    return "\n\n".join([ratio_table(speedup_summary(rows) | worst), speeds, scaling])

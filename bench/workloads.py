@@ -21,7 +21,6 @@ class Workload:
     axes: tuple[int, ...]
     view: str = "contiguous"  # Or transposed, reversed, every-second.
     data: str = "random"  # Masks are all true. See `_fill` for the others.
-    ascend_910b_ms: float | None = None
 
     @property
     def name(self) -> str:
@@ -41,9 +40,10 @@ class Workload:
     def output_bytes(self) -> int:
         count = math.prod(size for a, size in enumerate(self.shape) if a not in self.axes)
         dtype = self.numpy_dtype
-        if self.op.startswith("all"):
-            return count
-        return count * (8 if dtype.kind in "biu" else dtype.itemsize // (1 + (dtype.kind == "c")))
+        statistic = 8 if dtype.kind in "biu" else dtype.itemsize // (1 + (dtype.kind == "c"))
+        others = {"all": 1, "all_finite": 1, "max": dtype.itemsize, "argmax": 8, "nancount": 8}
+        others["describe"] = 8 + 2 * statistic + 2 * dtype.itemsize
+        return count * others.get(self.op, statistic)
 
     def make(self) -> NDArray[Any]:
         if self.view == "transposed":
@@ -67,8 +67,11 @@ class Workload:
             block = rng.standard_normal(period) + (1e6 if self.data == "offset" else 0)
             if dtype.kind == "c":
                 block = block + 1j * rng.standard_normal(period)
-            if self.data == "1% NaN":
-                block[rng.random(period) < 0.01] = np.nan
+            if self.data in ("1% NaN", "1% inf"):
+                block[rng.random(period) < 0.01] = float(self.data.removeprefix("1% "))
+            if self.data in ("subnormal", "huge"):
+                limits = ml_dtypes.finfo(dtype)
+                block *= float(limits.tiny if self.data == "subnormal" else limits.max) / 1024
         block = block.astype(dtype)
         for start in range(0, x.size, period):
             x[start : start + period] = block[: x.size - start]
@@ -89,7 +92,6 @@ def load() -> list[Workload]:
                 tuple(map(int, row["shape"].split())),
                 tuple(map(int, row["axes"].split())),
                 row["view"],
-                ascend_910b_ms=float(row["ascend_910b_ms"]) if row["ascend_910b_ms"] else None,
             )
             for row in csv.DictReader(file)
         ]

@@ -1,4 +1,4 @@
-"""Runs the four families of operators beside NumPy, and judges both by exact arithmetic."""
+"""Runs four operators beside NumPy, and judges both by exact arithmetic."""
 
 import argparse
 import math

@@ -68,3 +68,10 @@ def test_links_and_make_targets_exist(page):
         assert (page.parent / target).exists(), target
     for target in re.findall(r"(?:^|`)make ([a-z-]+)", text, re.MULTILINE):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text(), target
+
+
+def test_the_table_of_names_has_only_ours():
+    table = (ROOT / "README.md").read_text().split("## From other libraries")[1].split("\n## ")[0]
+    names = re.findall(r"`(\w+)", " ".join(re.findall(r"^\| ([^|]*)", table, re.MULTILINE)))
+    assert len(names) > 40
+    assert [name for name in names if not hasattr(af, name)] == []

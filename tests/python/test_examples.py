@@ -98,15 +98,6 @@ def test_demo_names_what_it_cannot_read(tmp_path):
         assert "Traceback" not in done.stderr
 
 
-def test_sensor_windows():
-    assert run("sensor_windows.py").stdout.splitlines() == [
-        "days with gaps: [10]",
-        "days out of range: [200]",
-        "363 windows, with deviation 1.000",
-        "deviation on day 10: 5",
-    ]
-
-
 def test_image_statistics():
     lines = run("image_statistics.py").stdout.splitlines()
     assert lines == ["mean: [127.5 127.5 127.5]", "std:  [73.9 73.9 73.9]"]

@@ -1,0 +1,126 @@
+"""Inputs on which a reduction could fall off its usual speed, and calls that are very short."""
+
+import ctypes
+import re
+import statistics
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from contenders import Array, Call
+from peer_rows import Race
+from report import micros
+from tables import table
+from timing import Contender, time_round
+from tqdm import tqdm
+from workloads import Workload
+
+ROUNDS = 9
+ELEMENTS = 2**21
+REPEATS = 200
+NRM2_LENGTHS = [1, 3, 10, 30, 64, 100, 200, 300, 1000, 10_000, 100_000, 10_000_000]
+
+
+def _times(*calls: Call) -> list[float]:
+    rounds = [[time_round(call, 0.004) for call in calls] for _ in range(ROUNDS)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def _hard_doubles() -> Iterator[tuple[str, Array]]:
+    uniform = np.random.default_rng(0).random(ELEMENTS)
+    yield "ordinary values", uniform
+    yield "subnormals", uniform * 1e-310
+    yield "exp(-700 u)", np.exp(-700 * uniform)
+    yield "1% infinities", np.where(uniform < 0.01, np.inf, uniform)
+    yield "values near 1e300", (1 + uniform) * 1e300
+
+
+def _beside_numpy() -> Iterator[tuple[str, Call, Call]]:
+    import axisfold as af
+
+    for kind, x in _hard_doubles():
+        for op, theirs in (("sum", np.sum), ("var", np.var), ("norm", np.linalg.norm)):
+            yield f"`{op}` of 2^21 float64: {kind}", partial(getattr(af, op), x), partial(theirs, x)
+
+    rng = np.random.default_rng(0)
+    x = rng.random((2000, 2000), np.float32)
+    column = np.broadcast_to(x[:, :1], x.shape)
+    for axis in (None, 0, 1):
+        name = f"`sum` of a strided column, broadcast to [2000, 2000], over {axis}"
+        yield name, partial(af.sum, column, axis), partial(np.sum, column, axis)
+    mean = rng.random(x.shape, np.float32).T
+    for axis in (0, 1):
+        name = f"`var` of [2000, 2000] about a transposed `mean`, over {axis}"
+        yield name, partial(af.var, x, axis, mean=mean), partial(np.var, x, axis, mean=mean)
+    for shape, axis in (((4, 1000, 1000), 0), ((1000, 1000, 4), 2)):
+        cube, out = x.reshape(shape), np.empty((1000, 1000), np.float32).T
+        name = f"`sum` of {list(shape)} over {axis}, into a transposed `out`"
+        yield name, partial(af.sum, cube, axis, out=out), partial(np.sum, cube, axis, out=out)
+
+    few = x[0, :100]
+    yield (
+        "`all_between` of 100",
+        partial(af.all_between, few, 0, 1),
+        lambda: ((few >= 0) & (few <= 1)).all(),
+    )
+    flags, sevens = np.ones((2**24 // 11, 11), bool), x.ravel()[: 7 * 2**19].reshape(-1, 7)
+    images = rng.integers(256, size=(100, 224, 224, 3), dtype=np.uint8)
+    yield "`all` of bool [N, 11] over 1", partial(af.all, flags, 1), partial(np.all, flags, 1)
+    yield "`var` of float32 [N, 7] over 1", partial(af.var, sevens, 1), partial(np.var, sevens, 1)
+    by_channel = images, (0, 1, 2)
+    yield (
+        "`var` of uint8 images by channel",
+        partial(af.var, *by_channel),
+        partial(np.var, *by_channel),
+    )
+
+
+@cache
+def _cases() -> dict[str, list[Call]]:
+    return {name: calls for name, *calls in _beside_numpy()}
+
+
+def _prepare(side: int, work: Workload, _x: Array) -> Call:
+    np.seterr(all="ignore")
+    return _cases()[work.op][side]
+
+
+def _native_calls() -> str:
+    import scipy.linalg  # noqa: F401  It loads its OpenBLAS.
+    from floor import BUILD
+    from threadpoolctl import threadpool_info
+
+    repeats = ctypes.CDLL(str(BUILD / "bench" / "libaxisfold_small_calls.so"))
+    ours = ctypes.CDLL(str(BUILD / "src" / "blas" / "libaxisfold_blas.so"))
+    [path] = (each["filepath"] for each in threadpool_info() if "scipy.libs" in each["filepath"])
+    theirs = ctypes.CDLL(path)
+
+    def nanoseconds(x: Array, *calls: tuple[str, Any]) -> list[float]:
+        times, data = max(1, min(REPEATS, 10**6 // x.size)), ctypes.c_void_p(x.ctypes.data)
+        loops = (partial(repeats[f"repeat_{name}"], times, x.size, data, f) for name, f in calls)
+        return [seconds / times * 1e9 for seconds in _times(*loops)]
+
+    rows = []
+    for n in NRM2_LENGTHS:
+        rows.append([f"{n:,}"])
+        for name, dtype in (("snrm2", "f4"), ("dnrm2", "f8")):
+            x = np.random.default_rng(0).random(n).astype(dtype)
+            functions = ours[f"cblas_{name}"], theirs[f"scipy_cblas_{name}"]
+            own, other = nanoseconds(x, *((name, function) for function in functions))
+            rows[-1] += [f"{own:,.0f}", f"{own / other:.2f}x"]
+    own, other = nanoseconds(np.arange(100, dtype="f4"), ("var", None), ("eigen_var", None))
+    header = ["Length", "`snrm2` (ns)", "Over OpenBLAS's", "`dnrm2` (ns)", "Over OpenBLAS's"]
+    sentence = f"From C++, `var` of 100 floats takes {own:.0f} ns, and Eigen's formula {other:.0f}."
+    return f"{table(header, rows)}\n\n{sentence}"
+
+
+def run(match: str = "") -> str:
+    rows = []
+    field = {"axisfold": Contender(partial(_prepare, 0)), "NumPy": Contender(partial(_prepare, 1))}
+    with Race(field) as race:
+        for name in tqdm([n for n in _cases() if re.search(match, n)], "cliffs", leave=False):
+            row = race.row([], Workload(name, "bool", (1,), ()))
+            rows.append([name, micros(row.ours), micros(row.theirs), f"{row.speedup:.1f}x"])
+    parts = [table(["Call (times in µs)", "axisfold", "NumPy", "Speed-up"], rows)]
+    return "\n\n".join([*parts, *([_native_calls()] if re.search(match, "nrm2") else [])])
