@@ -73,7 +73,8 @@ class Step:
 def _measure(job: str) -> tuple[float, list[Step]]:
     """Our whole job runs after each race of the peers, so that both meet the same load."""
     _check(job)
-    runs, fastest = [], {}
+    runs = []
+    fastest: dict[str, list[tuple[float, str]]] = {}
     with Race({name: Contender(partial(_prepare, name)) for name in PEERS}) as race:
         for step, parts in tqdm(steps_of(job).items(), job, leave=False):
             fastest[step] = []

@@ -17,14 +17,18 @@ class Images(NamedTuple):
     slide: NDArray[np.uint8]  # [height, width, channel]
 
 
+def load(name: str) -> NDArray[np.uint8]:
+    return np.asarray(getattr(skimage.data, name)())
+
+
 def make_data() -> Images:
     rng = np.random.default_rng(0)
-    photographs = [getattr(skimage.data, name)() for name in PHOTOGRAPHS]
+    photographs = [load(name) for name in PHOTOGRAPHS]
     crops = []
     for photograph in 80 * photographs:
         top, left = rng.integers(np.subtract(photograph.shape[:2], 224))
         crops.append(photograph[top : top + 224, left : left + 224])
-    return Images(np.stack(crops), np.tile(skimage.data.immunohistochemistry(), (8, 8, 1)))
+    return Images(np.stack(crops), np.tile(load("immunohistochemistry"), (8, 8, 1)))
 
 
 def statistics(images: Images) -> Iterator[tuple[str, Any]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import axisfold as af
 
-NOMINAL = np.resize(np.float32([110_000, 230]), 32)
+NOMINAL = np.resize(np.array([110_000, 230], np.float32), 32)
 LOW, HIGH = 0.8 * NOMINAL, 1.2 * NOMINAL
 
 
