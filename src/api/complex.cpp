@@ -1,5 +1,6 @@
 #include "api/complex.hpp"
 
+#include <cmath>
 #include <vector>
 
 #include "api/reduce.hpp"
@@ -38,8 +39,9 @@ void split_into_parts(AlignedRequest& real) {
   if (skips_nan) real.set_input(Role::other_part, other_part);
   for (int i = 0; i < core::kMaxResults; ++i) {
     const MutableView* output = request.tensors.outputs[i];
-    if (output != nullptr && core::is_complex(output->dtype()))
+    if (output != nullptr && core::is_complex(output->dtype())) {
       real.set_output(i, parts_of(*output));
+    }
   }
   // The parts' variances are joined as doubles.
   if (request.result) request.result = DType::float64;
@@ -70,7 +72,22 @@ MutableView parts_of(const MutableView& complex) {
   return with_last_axis(complex, 2, part_bytes(complex.dtype()));
 }
 
-void join_parts(const View& parts, core::Statistic statistic, const MutableView& output) {
+void join_parts(const SpreadOfParts& spread, const Dims& shape, double correction,
+                core::Statistic statistic, const MutableView& output) {
+  std::vector<double> spreads(2 * output.size());
+  spread(correction, {spreads, shape});
+  // Over a divisor of 0, a constant part gives 0 / 0, which must not hide the other's infinity.
+  // Without the correction it gives 0, whereas a part that holds NaN stays NaN.
+  std::vector<double> uncorrected;
+  for (std::size_t i = 0; correction > 0 && i < spreads.size(); ++i) {
+    if (!std::isnan(spreads[i]) || !std::isinf(spreads[i ^ 1])) continue;
+    if (uncorrected.empty()) {
+      uncorrected.resize(spreads.size());
+      spread(0, {uncorrected, shape});
+    }
+    spreads[i] = uncorrected[i];
+  }
+  const View parts(spreads, shape);
   plan_and_run({statistic == core::Statistic::variance ? core::Op::sum : core::Op::norm,
                 {{&parts}, {&output}},
                 core::AxisMask{1} << (parts.rank() - 1)});
@@ -82,15 +99,17 @@ void reduce_complex(const core::Request& request) {
     return plan_and_run(as_real(request).request);
   }
   const AlignedRequest whole(request);
-  for_each_slab(request.x(), request.reduced, {2 * sizeof(double)}, [&](const Slab& slab) {
+  for_each_slab(request.x(), request.reduced, {4 * sizeof(double)}, [&](const Slab& slab) {
     const AlignedRequest complex(whole, slab);
     const MutableView& output = *complex.request.tensors.outputs[0];
     AlignedRequest real = as_real(complex.request);
-    std::vector<double> spreads(2 * output.size());
-    real.set_output(0,
-                    {spreads, core::output_shape(real.request.x().shape(), request.reduced, true)});
-    plan_and_run(real.request);
-    join_parts(*real.request.tensors.outputs[0], first, output);
+    const auto spread = [&](double correction, const MutableView& parts) {
+      real.request.scalars.correction = correction;
+      real.set_output(0, parts);
+      plan_and_run(real.request);
+    };
+    join_parts(spread, core::output_shape(real.request.x().shape(), request.reduced, true),
+               request.scalars.correction, first, output);
   });
 }
 

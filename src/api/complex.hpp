@@ -2,6 +2,8 @@
 
 // Complex input, as the real input that back ends take (core::ComplexRule).
 
+#include <functional>
+
 #include "api/aligned.hpp"
 
 namespace axisfold::api {
@@ -16,8 +18,12 @@ AlignedRequest as_real(const core::Request& request);
 /// The two parts of each element, along a new last axis.
 MutableView parts_of(const MutableView& complex);
 
-/// Joins the variances, or the deviations, along the last axis of `parts`.
-void join_parts(const View& parts, core::Statistic statistic, const MutableView& output);
+/// Writes the variance, or the deviation, of each part for a given correction.
+using SpreadOfParts = std::function<void(double correction, const MutableView& parts)>;
+
+/// Joins those of the two parts, which lie along the last axis of `shape`.
+void join_parts(const SpreadOfParts& spread, const Dims& shape, double correction,
+                core::Statistic statistic, const MutableView& output);
 
 /// Runs a checked request.
 void reduce_complex(const core::Request& request);

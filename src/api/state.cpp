@@ -118,13 +118,11 @@ void State::check_can_take(const core::Signature& signature, const Dims& shape,
 void State::finish(core::Statistic statistic, double correction, const MutableView& output) const {
   if (!signature_.has_parts) return finish_real(statistic, correction, output);
   if (core::is_complex(output.dtype())) return finish_real(statistic, correction, parts_of(output));
-  std::vector<double> spreads(size_);
-  const MutableView parts(spreads, shape_);
   const int parts_axis = shape_.size() - 1;
   core::check_output("out", output,
                      core::output_shape(shape_, core::AxisMask{1} << parts_axis, false));
-  finish_real(statistic, correction, parts);
-  join_parts(parts, statistic, output);
+  join_parts([&](double by, const MutableView& parts) { finish_real(statistic, by, parts); },
+             shape_, correction, statistic, output);
 }
 
 void State::finish_real(core::Statistic statistic, double correction,
@@ -139,8 +137,9 @@ void State::finish_real(core::Statistic statistic, double correction,
   if (signature_.may_leave_terms_out() && signature_.needs_selected_term()) {
     std::vector<std::uint8_t> has_value(size_);
     cpu::finish_states(stored(), core::Statistic::some, arguments, {has_value, shape_});
-    if (std::ranges::find(has_value, 0) != has_value.end())
+    if (std::ranges::find(has_value, 0) != has_value.end()) {
       core::fail_nothing_selected(signature_, {});
+    }
   }
   cpu::finish_states(stored(), statistic, arguments, output);
 }

@@ -280,3 +280,8 @@ def test_twenty_gibibytes_on_workers_of_one():
     with cluster(memory_limit="1GiB") as workers, Client(workers) as client:
         found = client.compute(af.var(lazy, 0)).result()
     assert found.tolist() == [(blocks**2 - 1) / 12] * 4
+
+
+def test_a_constant_complex_part_over_a_divisor_of_zero():
+    x = da.from_array(np.array([[1, 2], [1j, 1j], [1j, np.nan]]), chunks=1)
+    np.testing.assert_array_equal(af.std(x, axis=1, ddof=2).compute(), [np.inf, np.nan, np.nan])

@@ -258,3 +258,12 @@ def test_integer_sums_wrap_but_their_statistics_do_not():
     assert af.mean(x) == 2.0**63
     assert af.sum(np.full(3, 100, "i1"), dtype="i1") == 44
     assert af.var(np.array([0, 2**64 - 1], "u8")) == 2.0**126
+
+
+@pytest.mark.parametrize("op", ["var", "std", "nanvar", "nanstd"])
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_a_constant_complex_part_over_a_divisor_of_zero(op, dtype):
+    rows = [[1, 2], [1j, 2j], [1 + 1j, 2 + 2j], [1j, 1j], [1j, np.nan], [1j, np.inf]]
+    x = np.array(rows, dtype)
+    wanted = 6 * [np.nan] if op.startswith("nan") else 3 * [np.inf] + 3 * [np.nan]
+    np.testing.assert_array_equal(getattr(af, op)(x, axis=1, ddof=2), wanted)
