@@ -44,8 +44,9 @@ AlignedRequest::AlignedRequest(const AlignedRequest& whole, const Slab& slab)
     }
   }
   for (int i = 0; i < core::kMaxResults; ++i) {
-    if (const MutableView* output = whole.request.tensors.outputs[i])
+    if (const MutableView* output = whole.request.tensors.outputs[i]) {
       set_output(i, cut(*output, slab));
+    }
   }
 }
 

@@ -18,7 +18,8 @@ template <class AnyView>
 AnyView review(const AnyView& view, const Dims& shape, const Dims& strides, std::int64_t offset = 0,
                std::optional<DType> dtype = std::nullopt) {
   // An empty view may have no address to step from.
-  auto* bytes = static_cast<std::byte*>(const_cast<void*>(view.data()));
+  const void* const data = view.data();
+  auto* const bytes = const_cast<std::byte*>(static_cast<const std::byte*>(data));
   return AnyView::from_bytes(bytes == nullptr ? nullptr : bytes + offset,
                              dtype.value_or(view.dtype()), shape, strides, view.byte_order());
 }

@@ -88,10 +88,12 @@ class __attribute__((visibility("hidden"))) Plan::Planned {
  private:
   static void check_input(std::string_view name, const View* given, const View* planned) {
     if (given != nullptr && planned != nullptr) return check_layout(name, *given, *planned);
-    if (planned != nullptr)
+    if (planned != nullptr) {
       core::fail("the plan is for a " + std::string(name) + ", but this run has none");
-    if (given != nullptr)
+    }
+    if (given != nullptr) {
       core::fail("this run has a " + std::string(name) + ", but the plan is for none");
+    }
   }
 
   // Only the layouts of these views are used.

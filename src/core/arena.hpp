@@ -28,6 +28,7 @@ class Arena {
 
   template <class T>
   [[nodiscard]] T* take(std::int64_t count) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
     return reinterpret_cast<T*>(take_bytes(count * std::int64_t{sizeof(T)}, alignof(T)));
   }
 

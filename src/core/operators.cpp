@@ -9,8 +9,9 @@ namespace axisfold::core {
 
 Op op_named(std::string_view name, bool any_row) {
   for (std::size_t i = 0; i < kOperators.size(); ++i) {
-    if (kOperators[i].name == name && (any_row || kOperators[i].is_public))
+    if (kOperators[i].name == name && (any_row || kOperators[i].is_public)) {
       return static_cast<Op>(i);
+    }
   }
   std::string message = "op is '" + std::string(name) + "', but must be one of:";
   for (const Operator& row : kOperators) {

@@ -195,8 +195,9 @@ Dims Problem::output_shape() const {
 
 std::int64_t Problem::terms() const {
   std::int64_t count = 1;
-  for (int i = 0; i < x().rank(); ++i)
+  for (int i = 0; i < x().rank(); ++i) {
     count *= is_reduced(request_.reduced, i) ? x().shape()[i] : 1;
+  }
   return count;
 }
 
@@ -244,7 +245,7 @@ Fused Problem::fuse() const {
         if (axis < 0 || axis >= operand->rank() || operand->shape()[axis] == 1) continue;
         stride[slots_[role]] = operand->byte_strides()[axis];
       }
-      if (positions.size() > 0) stride[fused.operands - 1] = positions[i];
+      if (!positions.empty()) stride[fused.operands - 1] = positions[i];
       if (reduced) return;
       for (int output = 0; output < outputs; ++output) {
         stride[inputs_ + output] = request_.tensors.outputs[output]->byte_strides()[kept];
@@ -300,7 +301,7 @@ void fail_nothing_selected(const Signature& signature, const Dims& output) {
   if (row.skips_nan && is_float(signature.x())) {
     cause = signature.has(Role::where) ? "where selects only NaN, or nothing" : "All-NaN slice";
   }
-  fail(cause + (output.size() > 0 ? " for the output at " + to_text(output) : "") + ", so " +
+  fail(cause + (output.empty() ? "" : " for the output at " + to_text(output)) + ", so " +
        std::string(row.name) + " of " + std::string(name_of(signature.x())) + " has no value" +
        ((row.takes & kInitial) != 0 ? ": pass initial" : ""));
 }

@@ -17,8 +17,9 @@ namespace {
 
 std::int64_t slice_length(const View& x, AxisMask reduced) {
   std::int64_t count = 1;
-  for (int axis = 0; axis < x.rank(); ++axis)
+  for (int axis = 0; axis < x.rank(); ++axis) {
     count *= is_reduced(reduced, axis) ? x.shape()[axis] : 1;
+  }
   return count;
 }
 

@@ -81,8 +81,9 @@ BitRange nan_range(DType dtype) {
 
 BitRange between_range(DType dtype, const Bound& low, const Bound& high) {
   const DefaultFloatEnvironment environment;
-  if (std::isnan(core::nearest_double(low)) || std::isnan(core::nearest_double(high)))
+  if (std::isnan(core::nearest_double(low)) || std::isnan(core::nearest_double(high))) {
     return kNothing;
+  }
   Int128 first = inner_key(dtype, low, true);
   Int128 last = inner_key(dtype, high, false);
   if (dtype == DType::boolean) {

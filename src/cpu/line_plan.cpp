@@ -90,8 +90,9 @@ const LinePlan* LinePlan::try_make(const core::Problem& problem, core::Arena& ar
   }
   auto& plan = arena.make<LinePlan>(problem.signature(), length);
   if (!plan.has_suitable_kernel()) return nullptr;
-  if (problem.signature().destination == core::Destination::outputs)
+  if (problem.signature().destination == core::Destination::outputs) {
     plan.choose_finishers(problem.tensors());
+  }
   return &plan;
 }
 

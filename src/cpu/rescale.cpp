@@ -146,8 +146,9 @@ class Rescaler {
       const int64_t steps = i == cut_ ? pieces_ : axis.size;
       const int64_t index = box % steps * (i == cut_ ? extent_ : 1);
       box /= steps;
-      for (const int operand : {kX, kCoefficient, kOut})
+      for (const int operand : {kX, kCoefficient, kOut}) {
         offset[operand] += index * axis.stride[operand];
+      }
     }
     return offset;
   }

@@ -107,8 +107,9 @@ void Reader::pick_run(int64_t label, int64_t first_row, int64_t end_row) {
 Block Reader::block_of(int64_t first, int64_t rows) const {
   const Columns& columns = task_.slab.columns;
   const bool is_at_end = job_.overruns && rows_.rest_of_line(first) < rows + job_.lanes;
-  if (!job_.stages && !is_at_end)
+  if (!job_.stages && !is_at_end) {
     return {rows_.x_at(first) + columns.offset, rows, columns.count, rows_.pitch()};
+  }
   rows_.stage(first, rows, columns, job_.kernel.source, x_);
   return {x_.buffer, rows, columns.count, columns.count * size_of(job_.kernel.source)};
 }

@@ -85,8 +85,9 @@ constexpr auto kPairKernels = [] {
 
 const Kernel* bounds_kernel(const Compared& dtypes, bool has_mask) {
   unsigned long_integers = 0;
-  for (unsigned i = 0; i < dtypes.size(); ++i)
+  for (unsigned i = 0; i < dtypes.size(); ++i) {
     long_integers |= is_long_integer(dtypes[i]) ? 1U << i : 0;
+  }
   // Rounding a bound beyond 2^53 takes it past no shorter integer.
   const bool is_short_integer = !core::is_float(dtypes[0]) && size_of(dtypes[0]) < 8;
   if (long_integers != 0 && !is_short_integer) return &kPairKernels.at(long_integers);

@@ -358,8 +358,9 @@ const Kernel* summary_kernel(const Signature& signature) {
                                : by_size<DescribedInOnePass, DescribedInTwoPasses, SelectMasked>(x);
   }
   if (x == DType::uint8) return &kKernel<Described<ByteMoments<Reads<std::uint8_t>, true>>>;
-  if (is_short_integer(x))
+  if (is_short_integer(x)) {
     return &kForShortIntegers<DescribedInOnePass<Reads<float, SelectNumbers>>>;
+  }
   return fits_float32(x) ? &kKernel<DescribedInOnePass<Reads<float, SelectNumbers>>>
                          : &kKernel<DescribedInTwoPasses<Reads<double, SelectNumbers>>>;
 }

@@ -169,8 +169,9 @@ struct CompensatedDistance : KernelDefaults {
     constexpr bool kScaled = kNeedsScale || kCenter != Center::zero || In::kSkips;
     // A safe sum is above 2^-700, so no subnormal square matters to it.
     std::optional<FlushTinyResults> flush;
-    if (kCenter == Center::zero && tile.terms() >= Tuning::min_terms_to_guess_scale)
+    if (kCenter == Center::zero && tile.terms() >= Tuning::min_terms_to_guess_scale) {
       flush.emplace();
+    }
     tile.fold(kFold<CompensatedSquares<In, kCenter, kScaled>>, work, work.from(kHigh));
     return Range::unknown;
   }

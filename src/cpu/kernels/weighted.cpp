@@ -300,8 +300,9 @@ const Kernel* weighted_total(const Signature& signature) {
 }
 
 const Kernel* weighted_moments(const Signature& signature) {
-  if (signature.has(Role::mean))
+  if (signature.has(Role::mean)) {
     return for_64_bits<CompensatedWeightedTotal, double>(signature.x());
+  }
   return weighted_kernel<PlainWeightedMoments, CompensatedWeightedMoments>(signature);
 }
 

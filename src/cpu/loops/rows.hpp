@@ -209,8 +209,9 @@ class Rows {
       for (; at + kBatch * kVector <= end; at += kBatch * kVector) {
         if (prefetches) prefetch_each<kBatch * kVector>(start, at);
 #pragma GCC unroll 4
-        for (int s = 0; s < kStreams; ++s)
+        for (int s = 0; s < kStreams; ++s) {
           stepper_.step_batch(D(), sums[s], context[s], start[s] + at);
+        }
       }
     }
     const int64_t between_prefetches = prefetches ? kPerCacheLine : end;

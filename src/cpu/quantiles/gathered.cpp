@@ -87,8 +87,9 @@ void select_boxes(const Job& job, const Boxes& boxes, int64_t count, const Index
   const int64_t work = boxes.largest() * (job.term_count + job.levels) * job.tuning.select_work;
   const int threads = useful_threads(count, work);
   auto* const selectors = arena.take<Selector>(threads);
-  for (int i = 0; i < threads; ++i)
+  for (int i = 0; i < threads; ++i) {
     new (selectors + i) Selector(job, boxes.largest(), order, arena);
+  }
   parallel_in_rounds(count, work, threads, [&](int64_t begin, int64_t end, int thread) {
     for (int64_t i = begin; i < end; ++i) selectors[thread].run(boxes, index_of(i));
   });

@@ -252,8 +252,9 @@ class Sieve {
 }  // namespace
 
 bool suits_sieve(const Job& job) {
-  if (job.term_count < job.tuning.min_sieved_terms || job.levels > Tuning::max_brackets)
+  if (job.term_count < job.tuning.min_sieved_terms || job.levels > Tuning::max_brackets) {
     return false;
+  }
   const DefaultFloatEnvironment environment;
   return job.levels * SampleSizes(job).capacity <= job.term_count;
 }

@@ -233,8 +233,9 @@ class Scheduler {
     has_long_line_ = length > tuning_.long_joined_strips * strip();
     if (first > 0 && axes_[first - 1].reduced && length <= max_line() / 2) {
       // A long inner axis is not worth staging for the sake of a longer line.
-      if (!inner_is_long || are_rows_free_to_join(first - 1))
+      if (!inner_is_long || are_rows_free_to_join(first - 1)) {
         join_rows(length, axes_[first - 1].size);
+      }
     }
     schedule_.loop = schedule_.line_rank > 1 || line_terms_ > 1 ? Loop::joined_rows : Loop::columns;
   }
@@ -309,8 +310,9 @@ class Scheduler {
   bool choose_band(int64_t tile_bytes) {
     const auto inputs = std::span(demands_.inputs).first(demands_.input_count);
     // Positions count from the start of a tile.
-    if (schedule_.loop == Loop::rows || std::ranges::any_of(inputs, &InputDemands::is_position))
+    if (schedule_.loop == Loop::rows || std::ranges::any_of(inputs, &InputDemands::is_position)) {
       return false;
+    }
     int axis = 0;
     while (axis <= first_line_axis() && (!axes_[axis].reduced || schedule_.tile[axis] == 1)) ++axis;
     if (axis > inner_ - schedule_.line_rank) return false;

@@ -63,7 +63,7 @@ int64_t repeat(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, i
   using Lane = std::conditional_t<sizeof(T) >= 4, std::uint32_t, std::uint8_t>;
   const hn::CappedTag<Lane, 16> d;
   constexpr int64_t kVector = kLanes<decltype(d)>;
-  constexpr int64_t kParts = sizeof(T) / sizeof(Lane);
+  constexpr int64_t kParts = sizeof(T) >= 4 ? sizeof(T) / 4 : sizeof(T);
   constexpr int64_t kElements = kVector / kParts;
   if (times > Tuning::max_shuffled_repeats || count < 4 * kElements) return 0;
   Lane order[Tuning::max_shuffled_repeats * kVector];

@@ -158,8 +158,9 @@ void BoxTile::fold_joined_rows(const Fold& pass, Planes context, Planes sums, in
     Lines run = lines(spread, from);
     pass.columns(run);
     if (band_->joined.leftover_rows == 0) continue;
-    for (int i = 0; i < walk_.kernel.input_count; ++i)
+    for (int i = 0; i < walk_.kernel.input_count; ++i) {
       run.input[i].reduced = band_->inputs[i].leftover;
+    }
     run.rows = band_->joined.leftover_rows;
     run.length = band_->joined.leftover_length;
     run.fresh = false;

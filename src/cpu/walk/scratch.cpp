@@ -41,8 +41,9 @@ void ScratchLayout::lay_out(const Walk& walk) {
   const int64_t joined_bytes =
       full.groups * full.length * (kernel.lane_bytes < 4 ? kernel.lane_bytes : lane_bytes);
   joined_context = take(std::min(kMaxFoldContexts, kernel.work_planes), joined_bytes);
-  for (Region& sums : joined_sums)
+  for (Region& sums : joined_sums) {
     sums = take(std::min(kMaxFoldSums, kernel.work_planes), joined_bytes);
+  }
 }
 
 }  // namespace axisfold::cpu

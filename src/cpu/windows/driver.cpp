@@ -133,6 +133,7 @@ class Job {
     return rows;
   }
 
+  // NOLINTBEGIN(bugprone-unchecked-optional-access): only a job with cores summarizes
   void summarize(const Patch& patch, const Patch& next, const Buffers& buffers) const {
     const Patch chunks = patch.shifted(cores_->first_position(), patch.rows);
     if (patch.lines.size == 1) {
@@ -143,6 +144,7 @@ class Job {
                       input_.lookahead(next.shifted(cores_->first_position(), next.rows)));
     cores_->put_chunks(patch, buffers.summaries, 1);
   }
+  // NOLINTEND(bugprone-unchecked-optional-access)
 
   /// A summary needs no order, so the chunks of a single line need no transposition. Each takes a
   /// whole vector, whose lanes are then merged into the first.

@@ -77,8 +77,9 @@ HWY_INLINE void scan(const A& algebra, const Column<A>& column, int64_t tail_row
   int64_t row = tail_rows;
   while (row >= outputs) algebra.add(tail, column[--row]);
   while (true) {
-    for (int f = 0; f < kFields; ++f)
+    for (int f = 0; f < kFields; ++f) {
       hn::Store(tail[f], d, suffixes + (row * kFields + f) * kWidth);
+    }
     on_suffix();
     if (row == 0) break;
     algebra.add(tail, column[--row]);
