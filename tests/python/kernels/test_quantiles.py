@@ -156,6 +156,13 @@ def test_interpolation_does_not_overflow():
     assert af.quantile(np.uint64([2**64 - 1, 2**64 - 2]), 0.5, method="lower") == 2**64 - 2
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i2", "i4", "i8"])
+def test_interpolation_of_integers_that_cancel(dtype):
+    x = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+    q = np.linspace(0.49, 0.51, 41)
+    assert_quantiles(af.quantile(x, q), x, q, (0,), method="linear", skips_nan=False, mask=None)
+
+
 def test_infinite_neighbours():
     found = af.quantile([-np.inf, 1, 3, np.inf, np.inf], [0, 0.1, 0.25, 0.5, 0.6, 0.9])
     assert found.tolist() == [-np.inf, -np.inf, 1, 3, np.inf, np.inf]

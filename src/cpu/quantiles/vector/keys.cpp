@@ -156,7 +156,8 @@ void interpolate(const int64_t* lows, const int64_t* highs, double* fractions, i
     const Real fraction = hn::LoadU(d, fractions + i);
     Real between;
     if constexpr (std::is_same_v<Element, float>) {
-      between = hn::MulAdd(high.high - low.high, fraction, low.high);
+      // Short integers come this way too, and their float64 result needs the whole product.
+      between = rounded(accumulate(exact_product(high.high - low.high, fraction), low.high));
     } else {
       // Values near either end of the range are scaled towards its middle.
       const Real peak = hn::Max(hn::Abs(low.high), hn::Abs(high.high));
