@@ -107,16 +107,22 @@ struct Spread {
     // Where the square of that overflows, the deviation is nothing beside it.
     const auto is_all_eps = floor > real(0x1p500);
     Real root = finish_variance(squares(s), s[kCount], real(1), arguments, Statistic::deviation);
+    const auto is_constant = root == real(0);
     if (root_of_eps > 0) {
-      root =
-          hn::IfThenElse(is_all_eps, floor + root, hn::Sqrt(hn::MulAdd(root, root, floor * floor)));
+      // Lifted where both squares would underflow.
+      const Real lift = hn::IfThenElse(root + floor < real(0x1p-450), real(0x1p600), real(1));
+      const Real a = root * lift;
+      const Real b = floor * lift;
+      root = hn::IfThenElse(is_all_eps, floor + root, hn::Sqrt(hn::MulAdd(a, a, b * b)) / lift);
     }
     // An element that a mask left out may be far larger than the rest, and overflow when scaled up.
     // So that scale stays only where the factor is above 1, and the result would overflow anyway.
-    const auto drops_scale =
-        hn::And(unit < real(1), hn::Or(root == real(0), root > real(0x1p-300)));
+    auto drops_scale = hn::And(unit < real(1), hn::Or(root == real(0), root > real(0x1p-300)));
+    // A constant has only eps, and a small one would underflow when scaled down.
+    if (root_of_eps > 0 && root_of_eps < 1) drops_scale = hn::Or(drops_scale, is_constant);
     const Real back = hn::IfThenElse(drops_scale, unit, real(1));
-    root = hn::IfThenElse(hn::And(drops_scale, is_all_eps), real(root_of_eps), root * back);
+    root = hn::IfThenElse(hn::And(drops_scale, hn::Or(is_all_eps, is_constant)), real(root_of_eps),
+                          root * back);
     return {unit_of(unit) * back, s[kOrigin] * back, s[kOffsetHigh] * back,
             hn::IfThenZeroElse(root == real(0), real(1) / root)};
   }

@@ -52,6 +52,14 @@ def test_what_is_left_out_may_be_far_larger_than_the_rest(kept, eps):
     assert_standardized(af.standardize(x, where=mask, eps=eps), x, mask=mask, eps=eps)
 
 
+@pytest.mark.parametrize("eps", [0, 5e-324, 1e-250, 1e-5, 1, 1e40, 1e300])
+@pytest.mark.parametrize("constant", [-1e138, 1e200, 1.7e308])
+def test_eps_counts_beside_a_huge_constant(constant, eps):
+    x = np.array([constant, constant, constant, -0.5, constant / 2, -1.7e308, np.inf])
+    mask = np.arange(x.size) < 3
+    assert_standardized(af.standardize(x, where=mask, eps=eps), x, mask=mask, eps=eps)
+
+
 def test_one_last_bit_among_many():
     for x in (np.full(2**22, 1e5, "f4"), np.full(2**22, 2**62 + 7)):
         x[-1] = np.nextafter(x[0], np.inf) if x.dtype.kind == "f" else x[0] + 1
