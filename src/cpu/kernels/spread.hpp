@@ -99,7 +99,7 @@ struct Spread {
     Real scale, origin, offset, factor;
   };
 
-  /// The factor is 1 / sqrt(variance + eps), or 0 for a constant. The argument is sqrt(eps).
+  /// The factor is 1 / sqrt(variance + eps), or 0 if that sum is 0. The argument is sqrt(eps).
   static HWY_INLINE Coefficients coefficients(const State& s, const Arguments& arguments) {
     const Real unit = s[kUnit];
     const auto root_of_eps = arguments.own_as<double>();
@@ -110,10 +110,11 @@ struct Spread {
     const auto is_constant = root == real(0);
     if (root_of_eps > 0) {
       // Lifted where both squares would underflow.
-      const Real lift = hn::IfThenElse(root + floor < real(0x1p-450), real(0x1p600), real(1));
+      const Real lift = hn::IfThenElse(root + floor < real(0x1p-450), real(kLargeUnit), real(1));
       const Real a = root * lift;
       const Real b = floor * lift;
-      root = hn::IfThenElse(is_all_eps, floor + root, hn::Sqrt(hn::MulAdd(a, a, b * b)) / lift);
+      root = hn::IfThenElse(is_all_eps, floor + root,
+                            hn::Sqrt(hn::MulAdd(a, a, b * b)) * unit_of(lift));
     }
     // An element that a mask left out may be far larger than the rest, and overflow when scaled up.
     // So that scale stays only where the factor is above 1, and the result would overflow anyway.
