@@ -17,9 +17,11 @@ from axisfold._missing import blanked
 from axisfold._request import Request, alignment, refuse_durations, selected_in
 from axisfold._states import Reduction, Slab, slabs
 
-# Blocks for each merge, unless the user has configured it. With Dask's own 4, shallow blocks make
-# twice as many states: their sum then takes 60 ms against 42, and no less memory on 2 threads.
-_FAN_IN = 8
+# Shares for each merge, unless the user has configured it. Small ones go in eights, for fewer
+# tasks. Large ones go in pairs, so that at most one waits at each level of the tree: the sum of
+# 100 maps of 4 MB then peaks at 59 MB, against 101 in eights and 65 for Dask's own.
+_SMALL_FAN_IN, _LARGE_FAN_IN = 8, 2
+_LARGE_OUTPUTS = 1 << 19  # At a third of this, the tasks that pairs add cost half again the time.
 
 
 @dataclass
@@ -28,7 +30,7 @@ class _Share:
 
     shape: tuple[int, ...]  # Of that block, with the reduced axes kept.
     states: list[list[_core.State]] = field(default_factory=list)  # Each has one for every slab.
-    # A block with so few terms that it is smaller than its state travels as it is.
+    # Blocks with so few terms that they are smaller than their state travel as they are.
     blocks: list[Array] = field(default_factory=list)
 
     def __sizeof__(self) -> int:
@@ -54,6 +56,15 @@ class _Steps:
         names = self.block_dtype.names
         return [results] if names is None else [results[name] for name in names]
 
+    def fan_in(self, x: Any) -> int:
+        outputs = math.prod(self.reduction.output_shape(x.chunksize))
+        return _LARGE_FAN_IN if outputs >= _LARGE_OUTPUTS else _SMALL_FAN_IN
+
+    def _are_shallow(self, blocks: list[Array]) -> bool:
+        """A state is taken at half its full size, as it keeps a field that never varies once."""
+        outputs = math.prod(self.reduction.output_shape(blocks[0].shape))
+        return 2 * sum(block.nbytes for block in blocks) <= outputs * self.reduction.state_bytes
+
     def chunk(
         self,
         block: Any,
@@ -66,8 +77,7 @@ class _Steps:
             return np.empty(block.shape, self.block_dtype)
         x, arrays = selected_in(block, self.operand_names, operands)
         share = _Share(self.reduction.output_shape(x.shape))
-        is_shallow = x.nbytes <= self.reduction.state_bytes * math.prod(share.shape)
-        if is_shallow and not arrays and placement is None:
+        if self._are_shallow([x]) and not arrays and placement is None:
             share.blocks.append(x)
             return share
         share.states.append(
@@ -81,6 +91,8 @@ class _Steps:
 
     def combine(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> _Share:
         share = _joined(shares)
+        if not share.states and self._are_shallow(share.blocks):
+            return share
         return _Share(share.shape, [[state for _, state in self._merged_slabs(share)]])
 
     def aggregate(self, shares: Any, axis: tuple[int, ...], keepdims: bool) -> Array:
@@ -201,7 +213,7 @@ def reduce(
         dtype=steps.block_dtype,
         combine=steps.combine,
         name=f"axisfold-{name}",
-        split_every=dask.config.get("split_every", _FAN_IN),
+        split_every=dask.config.get("split_every", steps.fan_in(arrays[0])),
         concatenate=False,
         meta=np.empty((0,) * (source.ndim - (0 if keepdims else len(axes))), steps.block_dtype),
     )

@@ -10,7 +10,7 @@ from dask.core import flatten
 
 from axisfold import _core
 from axisfold._arrays import Axis, dask_library, is_dask
-from axisfold._dask import _FAN_IN, _sealed, _with_chunks
+from axisfold._dask import _SMALL_FAN_IN, _sealed, _with_chunks
 from axisfold._group_shares import GroupSteps
 from axisfold._missing import known_labels
 
@@ -85,7 +85,7 @@ def reduce(
         dtype=dtype,
         combine=partial(_combine, steps),
         name=f"axisfold-{name}-merge",
-        split_every=dask.config.get("split_every", _FAN_IN),
+        split_every=dask.config.get("split_every", _SMALL_FAN_IN),
         concatenate=False,
         meta=np.empty((0,) * len(kept), dtype),
     )

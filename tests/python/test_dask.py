@@ -181,22 +181,42 @@ def test_states_of_different_kinds_do_not_merge():
             _core.State.merged([state(*first), state(*second)])
 
 
-def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python):
+@pytest.mark.parametrize(
+    ("op", "steps", "workers"),
+    [("sum", 24, 1), ("sum", 24, 2), ("sum", 100, 2), ("mean", 24, 2), ("std", 24, 2)],
+)
+def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python, op, steps, workers):
+    # Dask's scheduler, with workers that take turns. On real threads their race moves either peak
+    # by a third from run to run.
     program = """
-        import re, sys, numpy as np, dask.array as da, axisfold as af
+        import concurrent.futures, functools, re, dask.array as da, dask.local, axisfold as af
         def peak():
             return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
-        x = da.random.default_rng(0).random((24, 721, 1440), "f4", chunks=(1, -1, -1))
-        {library}.{op}(da.ones((2, 2), chunks=1), 0).compute(num_workers=2)
+        def submit(task, *arguments):
+            done = concurrent.futures.Future()
+            done.set_result(task(*arguments))
+            return done
+        in_turn = functools.partial(dask.local.get_async, submit, {workers})
+        x = da.random.default_rng(0).random(({steps}, 721, 1440), "f4", chunks=(1, -1, -1))
+        {library}.{op}(da.ones((2, 2), chunks=1), 0).compute(scheduler=in_turn)
         before = peak()
-        {library}.{op}(x, 0).compute(num_workers=2)
+        {library}.{op}(x, 0).compute(scheduler=in_turn)
         print(peak() - before)
     """
-    for op in ("sum", "mean", "std"):
-        ours, theirs = (
-            int(run_python(program.format(library=name, op=op))) for name in ("af", "da")
-        )
-        assert ours <= theirs, op
+    ours, theirs = (
+        int(run_python(program.format(library=name, op=op, steps=steps, workers=workers)))
+        for name in ("af", "da")
+    )
+    assert ours <= theirs
+
+
+@pytest.mark.parametrize("steps", [1, 2, 5, 19])
+def test_wide_shallow_chunks_merge_in_pairs_to_the_same_values(steps):
+    x = np.random.default_rng(steps).integers(-99, 99, (steps, 600_000)).astype("f4")
+    lazy = da.from_array(x, (1, -1))
+    for op in ("sum", "max", "argmin"):
+        assert np.array_equal(getattr(af, op)(lazy, 0).compute(), getattr(x, op)(0)), op
+    np.testing.assert_allclose(af.var(lazy, 0).compute(), x.var(0, "f8"), rtol=2.0**-23)
 
 
 def test_results_work_in_further_dask_and_xarray_calls():
