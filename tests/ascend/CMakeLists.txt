@@ -6,10 +6,11 @@ target_link_libraries(ascend_test_support PUBLIC axisfold_ascend_model axisfold:
 target_compile_options(ascend_test_support PRIVATE -O1)
 
 axisfold_test(ascend_test
-  SOURCES gather_stats_test.cpp moments_test.cpp nrm2_test.cpp reduce_all_test.cpp rules_test.cpp
-          tiling_test.cpp
+  SOURCES chips_test.cpp gather_stats_test.cpp moments_test.cpp nrm2_test.cpp reduce_all_test.cpp
+          rules_test.cpp tiling_test.cpp
   LIBRARIES ascend_test_support)
-set_source_files_properties(rules_test.cpp PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=3510)
+set_source_files_properties(chips_test.cpp rules_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS __NPU_ARCH__=3510)
 set_tests_properties(ascend_test PROPERTIES ENVIRONMENT GTEST_FILTER=-Slow*)
 add_test(NAME ascend_full_size COMMAND ascend_test --gtest_filter=Slow*)
 set_tests_properties(ascend_full_size PROPERTIES LABELS slow)
