@@ -93,6 +93,11 @@ struct Tuning {
   /// How long a thread waits for work, or for a worker, before it sleeps. This bridges the gap
   /// between two calls of a Python loop, and is about what waking a thread takes.
   static constexpr int spin_microseconds = 20;
+  /// After longer work it waits longer, since the others' last tasks are longer too: for this
+  /// fraction of its own time, up to the limit. In a loop of var of [2000000, 3], threads then
+  /// never sleep, against in 6 calls of 10 after a fixed 20 microseconds.
+  static constexpr int work_per_spin = 4;
+  static constexpr int max_spin_microseconds = 300;
   /// A task that goes on for more than this is done in rounds, between which a call can be stopped.
   /// Where it spans more than this much memory, the rounds also keep to the order of the memory, so
   /// a mapped file that is larger than the page cache is read once.

@@ -22,17 +22,21 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::chrono::microseconds kSpinTime{Tuning::spin_microseconds};
+constexpr std::chrono::microseconds kMaxSpinTime{Tuning::max_spin_microseconds};
 /// After a thread could not be started, calls do not try again for this long.
 constexpr std::chrono::seconds kRetryDelay{1};
 /// A task needs under 16 KiB. The rest is for the thread-local data of other libraries, which the
 /// system puts in the same place.
 constexpr std::size_t kWorkerStackBytes = std::size_t{1} << 20;
 
-/// Returns whether `is_ready()` came true within `kSpinTime`.
+/// Returns whether `is_ready()` came true soon, for a thread that has worked since `work_began`.
 template <class IsReady>
-bool spin_until(const IsReady& is_ready) {
+bool spin_until(const IsReady& is_ready, Clock::time_point work_began) {
   if (is_ready()) return true;
-  const Clock::time_point end = Clock::now() + kSpinTime;
+  const Clock::time_point now = Clock::now();
+  const Clock::time_point end =
+      now + std::clamp<Clock::duration>((now - work_began) / Tuning::work_per_spin, kSpinTime,
+                                        kMaxSpinTime);
   do {
     for (int i = 0; i < 8; ++i) {
       if (is_ready()) return true;
@@ -129,7 +133,7 @@ class Pool {
       if (workers_[i]->offer.compare_exchange_strong(ours, nullptr)) --offered;
     }
     const auto all_have_finished = [&] { return job.finished == offered; };
-    if (!spin_until(all_have_finished)) callers_bed_.sleep_until(all_have_finished);
+    if (!spin_until(all_have_finished, now)) callers_bed_.sleep_until(all_have_finished);
     last_end_.store(Clock::now(), std::memory_order_relaxed);
     --callers_;
   }
@@ -150,12 +154,14 @@ class Pool {
 
   [[noreturn]] void serve(PoolWorker& self) {
     const auto has_offer = [&] { return self.offer != nullptr; };
+    Clock::time_point work_began = Clock::now();
     for (;;) {
-      if (!spin_until(has_offer)) {
+      if (!spin_until(has_offer, work_began)) {
         // An offer may be taken back before this thread is awake. It then spins for the next one.
         self.bed.sleep_until([&] { return self.is_being_woken.exchange(false) || has_offer(); });
         wake_some();
       }
+      work_began = Clock::now();
       Job* job = self.offer;
       if (job == nullptr || !self.offer.compare_exchange_strong(job, self.busy())) continue;
       job->work.run(job->work.data, ++job->joined);
