@@ -14,7 +14,7 @@ awk '/^```python/ { inside = 1; next } inside && /^```/ { exit } inside' source/
 test -s example.py
 
 try_python() {
-  "$tools/python" -m venv --clear env
+  "${2:-$tools/python}" -m venv --clear env
   env/bin/pip install -q "$1"
   env/bin/python example.py
   test "$(env/bin/python -c 'import axisfold; print(axisfold.__version__)')" = "$version"
@@ -22,17 +22,25 @@ try_python() {
 }
 
 "$tools/python" -m build --sdist --outdir dist source > /dev/null
-SECONDS=0
-"$tools/python" -m build --wheel --outdir dist source > /dev/null
-echo "The wheel took $SECONDS s to build"
-PATH=$tools:$PATH auditwheel repair --wheel-dir repaired dist/*.whl 2> /dev/null
-wheel=$(echo repaired/*.whl)
+
+# The wheel, built as cibuildwheel's image would build it, but with no Docker: GCC 14 on glibc 2.28.
+# That image links the newer parts of libstdc++ statically. Here all of it is.
+command -v micromamba > /dev/null || { echo "The wheel's compiler needs micromamba" >&2; exit 1; }
+micromamba create -q -y -p "$work/old" -c conda-forge python=3.12 pip gxx=14 \
+  sysroot_linux-64=2.28 libhwy=1.4
+micromamba create -q -y -p "$work/new" -c conda-forge python=3.14 pip
+TIMEFORMAT='The wheel took %0R s to build, and %0U s of CPU time'
+time CC=$work/old/bin/gcc CXX=$work/old/bin/g++ LDFLAGS='-static-libstdc++ -static-libgcc' \
+  CMAKE_ARGS=-DCMAKE_PREFIX_PATH=$work/old old/bin/python -m pip wheel -q --no-deps -w dist ./source
+PATH=$tools:$PATH auditwheel repair --plat manylinux_2_28_x86_64 --wheel-dir repaired dist/*.whl
+wheel=$(echo repaired/*-cp312-abi3-*manylinux_2_28*.whl)
 echo "The wheel has $(stat --format %s "$wheel") bytes"
 test "$(stat --format %s "$wheel")" -lt 10000000
-if "$tools/python" -m zipfile --list "$wheel" | grep -iE 'ascend|cann'; then exit 1; fi
-try_python "$wheel"
-module=$(echo env/lib/*/site-packages/axisfold/_core*.so)
-if ldd "$module" | grep -vE 'linux-vdso|ld-linux|lib(c|m|stdc\+\+|gcc_s)\.so'; then exit 1; fi
+if "$tools/python" -m zipfile --list "$wheel" | grep -iE 'ascend|cann|\.libs/.*\.so'; then exit 1; fi
+try_python "$wheel" old/bin/python
+try_python "$wheel" new/bin/python
+module=$(echo env/lib/python3.14/site-packages/axisfold/_core*.so)
+if ldd "$module" | grep -vE 'linux-vdso|ld-linux|lib(c|m|dl|pthread)\.so'; then exit 1; fi
 test "$(nm --dynamic --defined-only --just-symbols "$module" | LC_ALL=C sort | xargs)" = "PyInit__core axisfold_version"
 
 # From here on only the packaging is in question, and one instruction set builds sooner.
