@@ -9,6 +9,7 @@
 #include "axisfold/reductions.hpp"
 #include "bindings.hpp"
 #include "core/checks.hpp"
+#include "core/dtype_kinds.hpp"
 #include "tensors.hpp"
 #include "threads.hpp"
 
