@@ -8,9 +8,10 @@
 
 #include "cpu/target.hpp"
 
-#define AXISFOLD_TARGET_BEGIN \
-  HWY_BEFORE_NAMESPACE();     \
-  namespace axisfold::cpu::AXISFOLD_ISA {
+// Highway's pragmas come last in each, because GCC 14 drops what follows them in a macro.
+#define AXISFOLD_TARGET_BEGIN             \
+  namespace axisfold::cpu::AXISFOLD_ISA { \
+  HWY_BEFORE_NAMESPACE();
 #define AXISFOLD_TARGET_END \
   }                         \
   HWY_AFTER_NAMESPACE();
