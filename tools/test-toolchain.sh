@@ -38,6 +38,8 @@ case $toolchain in
     cmake --build "$build/googletest" --target install
     options=("${cross[@]}" "-DGTest_DIR=$build/prefix/lib/cmake/GTest")
     fetch_highway_from /usr/include/hwy
+    # qemu 7.2 itself aborts when the forked child of a threaded program starts a thread.
+    export GTEST_FILTER=-Process.AForkedChildGetsThreadsOfItsOwn
     ;;
   macos)
     options=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/macos-zig.cmake")

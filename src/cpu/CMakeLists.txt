@@ -26,6 +26,11 @@ foreach(target IN LISTS axisfold_targets)
     if(NOT APPLE)
       target_compile_options(${library} PRIVATE -march=armv8-a+crypto)
     endif()
+    # GCC 12 joins two comparisons of one 64-bit lane into a `ccmp`, whose true mask is then 1 and
+    # not all ones, so argmin gave wrong indices. This flag stops that joining. GCC 14 is right.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
+      target_compile_options(${library} PRIVATE -fno-tree-ter)
+    endif()
   endif()
   axisfold_internal(${library})
   # Their time goes to the optimiser, and is better spread over the cores.
