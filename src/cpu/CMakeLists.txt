@@ -33,7 +33,7 @@ foreach(target IN LISTS axisfold_targets)
     endif()
   endif()
   axisfold_internal(${library})
-  # Their time goes to the optimiser, and is better spread over the cores.
+  # Most of their build time is the optimiser's, and separate files spread that over the cores.
   set_target_properties(${library} PROPERTIES UNITY_BUILD OFF)
   # Highway and the compiler's intrinsics take 2 seconds to read, for each file.
   target_precompile_headers(${library} PRIVATE simd/target.hpp)

@@ -170,7 +170,7 @@ struct Kernel {
   int64_t max_terms;  ///< For one output in one tile.
   int64_t max_chain;  ///< Additions in a row to one sum.
   bool rereads;       ///< It may pass over a tile twice, so the tile must fit in cache.
-  bool is_light;      ///< It takes no longer than reading its input, although its lanes are longer.
+  bool is_light;      ///< It keeps up with memory, so its work counts input bytes, not lane bytes.
   const Algebra* algebra;
   /// Runs its folds over a tile, and leaves their sums in `work`.
   void (*scan)(Tile& tile, Planes work);

@@ -17,7 +17,8 @@ constexpr int kMaxPlanes = 16;
 constexpr int64_t kPitch = Planes::pitch_for(sizeof(double));
 constexpr int64_t kPlaneBytes = kMaxPlanes * kPitch;
 
-/// The real elements of an x that is row-major and reduced as a whole. Otherwise 0.
+/// The length of an x that is row-major and reduced as a whole, or else 0. A complex element counts
+/// as two.
 int64_t line_length(const core::Request& request) {
   const View& x = request.x();
   int64_t length = 1;

@@ -15,7 +15,7 @@ class LinePlan final : public core::Prepared {
   /// Null for any other problem.
   static const LinePlan* try_make(const core::Problem& problem, core::Arena& arena);
 
-  /// Runs a request at once, if it is `core::is_plain` and such a line. Returns whether it was.
+  /// Runs a request at once, if it is `core::is_plain` and such a line. Returns whether it ran.
   static bool try_run(const core::Request& request);
 
   LinePlan(const core::Signature& signature, int64_t length);

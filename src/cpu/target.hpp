@@ -55,10 +55,10 @@ struct Target {
   void (*swap_bytes)(int64_t element_bytes, std::byte* data, int64_t count);
   /// Exact where `to` can hold the value. Otherwise floats round once, to even, and integers wrap.
   Convert (*converter)(DType to, DType from);
-  /// Lines `first` to `last`, each of `inner` elements or, if that is 1, of `channels`.
+  /// Lines from `first` up to `last`, each of `inner` elements or, if that is 1, of `channels`.
   void (*affine)(const Affine& job, int64_t first, int64_t last);
   void (*rescale)(const Rescaling& run);
-  /// Adds those that the kernel needs for the call's other inputs.
+  /// Adds the screens for those of the call's inputs that the kernel does not read itself.
   void (*add_screens)(const Signature& signature, Choice& choice);
   /// For each row of the operator table, the function that the row names.
   std::array<Choice (*)(const Signature&), core::kOperators.size()> choosers;

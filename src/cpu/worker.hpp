@@ -114,7 +114,7 @@ class Worker {
   }
 
   /// `write` makes a lane for each output, straight in the output tensor if that is dense and of
-  /// the lanes' dtype. Both return whether it did.
+  /// the lanes' dtype. It returns false if it declines the tile, and then so does this.
   template <class Write>
   bool write_result(const TileCursor& cursor, int result, const Write& write) const {
     const int slot = walk_.bindings.results[result].slot;

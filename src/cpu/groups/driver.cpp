@@ -133,7 +133,8 @@ void run_rounds(const Job& job, std::span<TaskRunner* const> runners) {
   }
 }
 
-/// Returns false, with the destination partly written, if an element needs another band.
+/// Returns false, with the destination partly written, if an element needs a scale and the job has
+/// only the ordinary band (`kBandUnits`).
 bool run_job(const Job& job) {
   core::Arena arena(core::Arena::Lifetime::call);
   Board board(job, arena);

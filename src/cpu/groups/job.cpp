@@ -20,7 +20,8 @@ const TallyKernel& choose_tally(const core::Grouping& grouping, const Survey& su
   const GroupKernels& kernels = *active_target().groups;
   const TallyKernel& usual =
       kernels.tally(grouping.statistic(), grouping.x().dtype(), destination.dtype);
-  // In a run, each of its additions would wait four times as long for the one before.
+  // The uncounted tally is kept for scattered labels: in a run, each of its additions would wait
+  // four times as long for the one before.
   const bool needs_no_count = grouping.statistic() == Statistic::sum &&
                               usual.source == DType::float64 && destination.output != nullptr &&
                               survey.rows().count() <= GroupTuning::max_uncounted_rows &&

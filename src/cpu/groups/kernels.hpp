@@ -41,7 +41,8 @@ struct Picks {
   int64_t* end_row;  ///< Only for runs.
 };
 
-/// A cell has a plane of `lanes` doubles for each sum. Single tallies move two sums at a time.
+/// A cell has a plane of `lanes` doubles for each sum. A cell of one tally is loaded two sums at a
+/// time, and so is padded to an even number.
 constexpr int64_t cell_bytes(int sums, int64_t lanes) {
   return (lanes == 1 && sums > 1 ? sums + sums % 2 : sums) * lanes * size_of(DType::float64);
 }

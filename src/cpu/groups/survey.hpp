@@ -9,7 +9,7 @@
 
 namespace axisfold::cpu::groups {
 
-/// One pass over the labels, before x is read. It finds the largest, and sums up each *zone* of
+/// One pass over the labels, before x is read. It finds the largest, and summarises each *zone* of
 /// consecutive rows, so that a task can pass over the zones that hold none of its labels.
 class Survey {
  public:

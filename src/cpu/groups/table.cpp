@@ -13,8 +13,8 @@
 namespace axisfold::cpu::groups {
 namespace {
 
-/// Scattered labels would miss the TLB on most terms of a large table. Without huge pages, it is
-/// only slower.
+/// Asks for huge pages, because scattered labels would miss the TLB on most terms of a large table.
+/// A refusal only costs time.
 std::byte* take_table(int64_t bytes, core::Arena& arena) {
   std::byte* const table = arena.take_bytes(bytes);
 #ifdef MADV_HUGEPAGE

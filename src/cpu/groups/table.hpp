@@ -9,7 +9,7 @@
 namespace axisfold::cpu::groups {
 
 /// The tallies of one task, as [band, copy, group, cell], and the states of the cells that were
-/// spilled. Only the first are touched for each term.
+/// spilled. A term touches only the tallies.
 class Table {
  public:
   /// `close` is asked for at most `max_states` at once.
@@ -35,8 +35,8 @@ class Table {
 
   const int64_t max_spilled_;
   const StatePlanes spilled_;
-  /// For each cell, its place among those. It is filled at the first spill, which many tasks never
-  /// reach.
+  /// For each cell, its place in `spilled_`. It is filled at the first spill, which many tasks
+  /// never reach.
   std::int32_t* const place_of_cell_;
   std::int32_t spilled_count_ = 0;
 

@@ -33,7 +33,8 @@ struct GroupTuning {
   /// Float64 [400000, 30] as runs and as scattered rows: 12.7 and 7.9 for runs of 2, and 5.8
   /// and 6.0 for runs of 4.
   static constexpr int64_t min_row_run = 3;
-  /// Fewer long series are not transposed. [2, 2000000] in 1,000 groups: 2.1 against 2.4.
+  /// Fewer long series than this are read one by one, and not transposed into a slab. [2, 2000000]
+  /// in 1,000 groups: 2.1 against 2.4.
   static constexpr int64_t min_columns = 4;
   /// Float64 [256, 32768] over the last axis, as series and transposed: 3.5 and 3.3 for runs of 64,
   /// and 2.5 and 3.0 for runs of 256.
@@ -60,12 +61,12 @@ struct GroupTuning {
   static constexpr int64_t max_copies = 32;
   /// With this many, under 6% of the vectors of random labels name a cell twice.
   static constexpr int64_t copied_tallies = 1024;
-  /// Where NumPy also starts to ask for them.
+  /// A table this large asks for huge pages, as a NumPy array does.
   static constexpr int64_t min_huge_page_bytes = 4 * kKiB * kKiB;
 
   // Tasks.
 
-  /// For each tally of a part or a copy, which costs a closing and a merge.
+  /// Each tally of a part or a copy costs a closing and a merge, which this many terms pay for.
   static constexpr int64_t min_terms_per_part = 64;
   /// About 10 microseconds, and so a few times what handing work to another thread costs.
   static constexpr int64_t min_task_elements = 32 * kKiB;
@@ -76,18 +77,18 @@ struct GroupTuning {
   static constexpr int64_t max_rereads_for_threads = 16;
   /// For each thread, between two chances to stop the call: from 2 to 100 ms.
   static constexpr int64_t round_elements = 16 * kKiB * kKiB;
-  /// Closing and finishing a state counts as this many of those.
+  /// In a round, closing and finishing a state counts as this many elements.
   static constexpr int64_t elements_per_state = 16;
 
   // The pace of the loops.
 
-  /// The two lists of a series take 8 KiB of the stack.
+  /// A series is sifted this many elements at a time, into two lists that take 2 KiB of the stack.
   static constexpr int64_t picks_at_once = 128;
   /// In a table that outgrows the cache, enough to cover the latency of memory.
   static constexpr int64_t prefetch_cells = 96;
   /// Along the labels and x, as for short rows of a reduction.
   static constexpr int64_t prefetch_bytes = kTuning.neighbour_prefetch_bytes;
-  /// A visit in a run of rows has the first many, or more if they fit the second.
+  /// A visit in a run of rows takes this many, or more if they fit `visit_bytes`.
   static constexpr int64_t min_rows_per_visit = kTuning.min_rows_per_visit;
   static constexpr int64_t visit_bytes = 4 * kKiB;
 };

@@ -6,7 +6,7 @@
 namespace axisfold::cpu::groups {
 namespace {
 
-/// Rounding a double to 16 bits turns -0 into +0, which an extreme must tell apart.
+/// Copies the sign of each double to its 16-bit result. An extreme must tell -0 from +0.
 void restore_signs(std::byte* halves, const std::byte* doubles, int64_t count) {
   static_assert(std::endian::native == std::endian::little);
   for (int64_t i = 1; i <= count; ++i) halves[2 * i - 1] |= doubles[8 * i - 1] & std::byte{0x80};

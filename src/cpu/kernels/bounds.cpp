@@ -88,7 +88,8 @@ const Kernel* bounds_kernel(const Compared& dtypes, bool has_mask) {
   for (unsigned i = 0; i < dtypes.size(); ++i) {
     long_integers |= is_long_integer(dtypes[i]) ? 1U << i : 0;
   }
-  // Rounding a bound beyond 2^53 takes it past no shorter integer.
+  // A 64-bit bound is rounded only beyond 2^53, far outside the range of a shorter integer x, so
+  // doubles still compare those exactly.
   const bool is_short_integer = !core::is_float(dtypes[0]) && size_of(dtypes[0]) < 8;
   if (long_integers != 0 && !is_short_integer) return &kPairKernels.at(long_integers);
   if (has_mask) return &kFailureKernel<OutsideFloats<double, double, SelectMasked>>;

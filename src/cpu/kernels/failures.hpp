@@ -8,8 +8,8 @@
 
 AXISFOLD_TARGET_BEGIN
 
-/// A lane is non-zero once an element has failed. In a lane of several bytes, all then are, so the
-/// state keeps only one.
+/// A lane is non-zero once an element has failed. A failure sets every byte of a longer lane, so
+/// the state keeps just one byte.
 template <class Word>
 struct Failures {
   using Lane = Word;

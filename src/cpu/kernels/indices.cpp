@@ -23,7 +23,7 @@ struct IndexConstants {
   bool seeks_greatest;
 };
 
-/// Of each two pairs of a grade and a position, the one that comes first.
+/// Whether `a` comes before `b`. Each is a grade and a position, and the position breaks ties.
 template <class V>
 HWY_INLINE auto comes_before(const Pack<V, 2>& a, const Pack<V, 2>& b) {
   return hn::Or(a[0] < b[0], hn::And(a[0] == b[0], a[1] < b[1]));
@@ -140,7 +140,7 @@ struct Indices : KernelDefaults {
   using Algebra = FirstLeast;
   using Lane = GradeOf<Source>;
   using In = Reads<Source, Selection, Lane>;
-  enum Plane : int { kGrade, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` has three sums.
+  enum Plane : int { kGrade, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` borrows kIndex.
   static constexpr int kContexts = 0, kSums = 2;
   static constexpr Role kSecondRole = Role::position;
   static constexpr bool kIsCommon = false;

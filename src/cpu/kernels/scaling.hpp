@@ -128,11 +128,11 @@ bool scan_with_guessed_scales(Tile& tile, Planes work, const Fold& find_peak) {
 }
 
 /// Plane 0 of `work` is the scale. `K` has
-///   scan_with<scaled>(tile, work)  leaving the scale out of the usual pass frees a register
-///   is_safe(work, lane)
+///   scan_with<scaled>(tile, work)  its folds. Leaving out the scale frees a register
+///   is_safe(work, lane)            the outputs whose sums need no scale
 ///   square_of(work, lane)          with `kGuessesScale`: the sum that must stay in range
-///   total_of(work, lane)           optional: a sum that is right as it is if it is infinite and
-///                                  so is a term
+///   total_of(work, lane)           optional: the sum. If both it and a term are infinite, that is
+///                                  the answer and no overflow, so it calls for no scale
 template <class K, class FindPeak,
           bool kMayLeaveRange = !std::is_integral_v<typename K::In::Source>>
 void scan_in_range(Tile& tile, Planes work) {

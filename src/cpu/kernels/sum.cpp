@@ -58,7 +58,7 @@ struct CompensatedTotal : KernelDefaults {
   using Lane = double;
   enum Plane : int { kScale, kHigh, kLow, kCount, kWorkPlanes };
   static constexpr bool kRereads = true;
-  // Huge terms may cancel, and a sum that needs no scale then keeps the tiny ones.
+  // Huge terms may cancel and leave the tiny ones, which a scale guessed from the head would lose.
   static constexpr bool kGuessesScale = false;
 
   static void scan(Tile& tile, Planes work) {

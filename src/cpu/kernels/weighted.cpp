@@ -88,7 +88,7 @@ struct Weighted : KernelDefaults {
     return !keeps_scales || K::kCentersOnHeaviest;
   }
 
-  // What most kernels have no need of.
+  // Defaults, which the kernels of the variance replace.
   static constexpr bool kCentersOnHeaviest = false;
   static void choose_center(Tile& tile, Planes work) {
     fill_plane(work, kCenter, tile.outputs(), 0);

@@ -10,7 +10,7 @@ AXISFOLD_TARGET_BEGIN
 
 /// The first three are the context of every weighted fold.
 enum WeightedPlane : int {
-  kValueScale,  ///< 64-bit integers about a pivot need none, and keep the pivot's low part here.
+  kValueScale,  ///< 64-bit integers need no scale, and keep their center's low part here.
   kCenter,
   kWeightScale,
   // The sums of `Survey`.
@@ -27,7 +27,7 @@ struct WeightedFold {
   using Source = typename In::Source;
   using Lane = double;
   static constexpr int kContexts = 3;
-  /// Weights that are floats cannot leave a double's range.
+  /// Sums and products of float32 weights stay within a double's range, and need no scale.
   static constexpr bool kScalesWeights = std::is_same_v<typename In::Selection::Input, double>;
 
   template <class V, class Pick>

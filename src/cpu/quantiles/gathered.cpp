@@ -9,7 +9,7 @@
 namespace axisfold::cpu::quantiles {
 namespace {
 
-/// One thread's part of the route.
+/// One thread's share of the route.
 class alignas(kCacheLineBytes) Selector {
  public:
   /// `order` lists the levels from the least to the greatest.

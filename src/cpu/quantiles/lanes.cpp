@@ -27,7 +27,7 @@ std::vector<Comparator> sorting_network(int rows) {
   return network;
 }
 
-/// One thread's part of the route.
+/// One thread's share of the route.
 class LaneSorter {
  public:
   LaneSorter(const Job& job, int64_t lanes, std::span<const Comparator> network, core::Arena& arena)
@@ -57,7 +57,7 @@ class LaneSorter {
     const auto position_among = [&](int64_t count) {
       return core::quantile_position(job_.problem.levels.q[level], count, job_.problem.method);
     };
-    // Copies, which the stores below cannot be taken to change.
+    // Copies, which no store can alias.
     const Answers answers = answers_;
     const int64_t lanes = lanes_;
     const int64_t terms = job_.term_count;

@@ -122,7 +122,8 @@ class Sieve {
                               staged.mask == nullptr ? nullptr : staged.mask + first, count);
   }
 
-  /// One term from each of as many equal stretches, which no period in the data can mislead.
+  /// Cuts the slice into `samples_` equal stretches and draws a random term from each, so that no
+  /// period in the data can mislead the sample.
   void draw_sample() const {
     const int64_t stretch = job_.term_count / samples_;
     const int64_t longer = job_.term_count % samples_;

@@ -23,7 +23,8 @@ struct Tuning {
   /// Interleaved slices are gathered this much at a time: half of L2. [1826, 4000] along axis 0:
   /// 0.32 against 0.37 at both 128 KiB and 2 MB.
   int64_t gathered_bytes = 512 * kKiB;
-  /// However long they are, a thread gathers this many. A sieve's candidates fill twice as much.
+  /// A thread may gather this many interleaved slices, however long they are. A sieve's candidates
+  /// may take the room of twice as many.
   int64_t few_slices = 4;
 
   /// Sieved against gathered: 0.25 and 0.20 for rows of 40,000, 0.41 and 0.65 for 30 columns of

@@ -6,7 +6,8 @@
 namespace axisfold::cpu {
 namespace {
 
-/// The axes from the outermost reduced one that steps through memory on. Empty if there is none.
+/// The outermost reduced axis that is not a broadcast, and all axes inside it. Empty if there is
+/// none.
 std::span<const core::Axis> axes_within_terms(const core::Fused& fused) {
   const std::span<const core::Axis> axes = fused.axes();
   return {std::ranges::find_if(
@@ -14,7 +15,8 @@ std::span<const core::Axis> axes_within_terms(const core::Fused& fused) {
           axes.end()};
 }
 
-/// The memory that an output's terms span, for each of them. It holds other outputs' terms too.
+/// The bytes that an output's terms span, divided by their number. Other outputs' terms lie between
+/// them, so this can be far more than an element's size.
 int64_t bytes_per_term(const core::Fused& fused) {
   const std::span<const core::Axis> axes = axes_within_terms(fused);
   if (axes.empty()) return 1;

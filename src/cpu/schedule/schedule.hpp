@@ -86,13 +86,13 @@ struct Schedule {
   // The rest sets the order in which tiles are read, and has no bearing on any result.
 
   /// If above 0, the states of this many output tiles are kept at once, one for each part, and a
-  /// task takes `round_tiles` tiles of one part into one of them. Otherwise a task takes a run of
-  /// output tiles from their first terms to their results.
+  /// *step* takes `round_tiles` tiles of one part into its state. Otherwise a step takes one output
+  /// tile from its first terms to its results.
   int64_t open_tiles = 0;
   int64_t round_tiles = 0;
   /// Runs of this many output tiles have their terms between each other's in memory.
   int64_t interwoven_tiles = 1;
-  /// How many such steps, or whole output tiles, make a round's work for one thread.
+  /// How many steps make a round's work for one thread.
   int64_t steps_per_round = 1;
 
   static constexpr int kMaxCutAxes = 3;

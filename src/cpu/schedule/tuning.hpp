@@ -1,8 +1,9 @@
 #pragma once
 
-// Every threshold of the CPU engine. A figure such as "2.9 against 3.5" is the time as a multiple
-// of the read floor, with this value and with the one named, on two Zen 3 cores (AVX2). Unless a
-// shape is given, the input is 16 MiB from bench/sweep.py, and the operator is var.
+// The thresholds of reductions and threads. Groups, windows and quantiles have tables of their own.
+// A figure such as "2.9 against 3.5" is the time as a multiple of the read floor
+// (docs/performance.md), with this value and with the one named, on two Zen 3 cores (AVX2). Unless
+// a shape is given, the input is 16 MiB from bench/sweep.py, and the operator is var.
 
 #include <cstdint>
 
@@ -20,9 +21,10 @@ struct Tuning {
   int64_t min_row_elements = 64;
   /// A row must also fill this many vectors, or combining its lanes takes longer than reading it.
   int64_t min_row_vectors = 2;
-  /// Otherwise rows below both of these are transposed. As rows against transposed: 4.1 and 5.3
-  /// for 40 uint8, 2.7 and 1.8 for 12; 4.7 and 6.4 for 17 float64, 3.0 and 2.8 for 8. Each input is
-  /// transposed on its own, so the bytes count those of all: 1.0 and 1.4 for twice 12 float32.
+  /// Short rows that are not joined are transposed, if they are below both of these. As rows
+  /// against transposed: 4.1 and 5.3 for 40 uint8, 2.7 and 1.8 for 12; 4.7 and 6.4 for 17 float64,
+  /// 3.0 and 2.8 for 8. Each input is transposed on its own, so the bytes count those of all: 1.0
+  /// and 1.4 for twice 12 float32.
   int64_t min_untransposed_elements = 32;
   int64_t min_untransposed_bytes = 96;
   /// One strip of doubles. A shorter line cannot fill the columns loop's registers.
@@ -34,7 +36,8 @@ struct Tuning {
   int64_t min_lines_to_join = 32;
   /// The sums of a joined line this long still fit in L1.
   int64_t max_joined_strips = 8;
-  /// Two vectors of such blocks, the least that is transposed at once, then stay within L2.
+  /// The most that the axes inside the transposed one may hold. At least two vectors of its indices
+  /// are transposed at once, and they then stay within L2.
   int64_t max_transposed_bytes = 1 * kKiB;
 
   // The size of a tile.
@@ -64,7 +67,7 @@ struct Tuning {
   int64_t staged_tile_bytes = 128 * kKiB;
   /// What is staged at once of a tall tile.
   int64_t band_bytes = 16 * kKiB;
-  /// Its sums are loaded and stored for each band.
+  /// A tile's sums are loaded and stored once for each band, which this many lines pay for.
   int64_t min_band_lines = 4;
   /// A tile may be as large as one that is read in place, if its broadcast inputs stage no more.
   int64_t staged_broadcast_bytes = 256 * kKiB;
@@ -179,9 +182,9 @@ struct Tuning {
   /// A copy runs along its other axis if the innermost is shorter than this.
   static constexpr int64_t min_copy_run = 8;
 
-  /// Up to this many columns are transposed by unrolled code, as all short of 16 bytes must be.
-  /// Rows of 11 float32: 5.0 against 5.8 by blocks, and of 15: 4.8 against 4.3. Rows of 3 float64:
-  /// 1.5 against 1.9, and of 11: 2.7 against 2.6.
+  /// Up to this many columns are transposed by unrolled code. That must cover rows of under 16
+  /// bytes, which fill no block. Rows of 11 float32: 5.0 against 5.8 by blocks, and of 15: 4.8
+  /// against 4.3. Rows of 3 float64: 1.5 against 1.9, and of 11: 2.7 against 2.6.
   static constexpr int max_unrolled_columns(int element_bytes) {
     if (element_bytes < 4) return 16 / element_bytes - 1;
     return element_bytes == 4 ? 12 : 8;

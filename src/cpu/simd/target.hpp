@@ -1,8 +1,8 @@
 #pragma once
 
-// Code under simd/, loops/ and kernels/ is compiled once for each instruction set, into the
-// namespace that AXISFOLD_ISA names. Only what lies between these two macros may use that
-// instruction set, so no inline function of the standard library is ever built with it.
+// Code under simd/, loops/, kernels/ and each vector/ folder is compiled once for each instruction
+// set, into the namespace that AXISFOLD_ISA names. Only what lies between these two macros may use
+// that instruction set, so no inline function of the standard library is ever built with it.
 
 #include <hwy/highway.h>
 

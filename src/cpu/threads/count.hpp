@@ -4,7 +4,7 @@
 
 namespace axisfold::cpu {
 
-/// Overrides everything below.
+/// Overrides the default count, and any limit that it follows.
 void choose_thread_count(int count);
 
 /// The count that stands in for OMP_NUM_THREADS, as threadpoolctl reads and writes it.

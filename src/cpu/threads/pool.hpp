@@ -4,7 +4,7 @@
 //
 // - The caller works too. It only *offers* its job to idle workers, and takes back the offers that
 //   are still there when it is done, so it never waits for a worker that has not started.
-// - A worker spins for a few microseconds after a job, in case another follows, and then sleeps.
+// - A worker spins briefly after a job, in case another follows, and then sleeps.
 // - There is one set of workers for all callers, and each caller takes the place of one.
 // - A worker that cannot be started is done without.
 // - A child after `fork` starts workers of its own.

@@ -50,7 +50,7 @@ std::optional<int> cpu_quota(const std::string& root) {
 
 int allowed_cpus() {
 #if defined(__linux__)
-  // The kernel refuses a mask with fewer bits than it has CPUs, and it is built for up to 8192.
+  // Linux refuses a mask with fewer bits than it has CPUs, and can be built for up to 8192.
   std::array<cpu_set_t, 8192 / CPU_SETSIZE> mask{};
   if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;
   return CPU_COUNT_S(sizeof(mask), mask.data());

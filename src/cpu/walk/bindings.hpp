@@ -9,7 +9,7 @@ namespace axisfold::cpu {
 
 /// How one of the caller's tensors meets a kernel.
 struct Binding {
-  int slot;  ///< Among the problem's operands. A mask that is absent is true throughout.
+  int slot;  ///< Among the problem's operands, or `kAbsentSlot` for a mask that is all true.
   DType dtype;
   std::endian byte_order;
   DType lanes;  ///< What the kernel reads or writes. Equal to `dtype` where the bits can pass.

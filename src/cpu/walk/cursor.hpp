@@ -28,7 +28,7 @@ struct TileCursor {
     layout = walk.layouts[layout_index];
   }
 
-  core::PerOperand offset;  ///< In the unit of each operand's strides.
+  core::PerOperand offset;  ///< Counted as the operand's strides are, usually in bytes.
   const TileLayout* layout;
 };
 

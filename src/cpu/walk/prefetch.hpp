@@ -9,7 +9,7 @@ namespace axisfold::cpu {
 struct Pace {
   int64_t rows_per_visit;
   bool reads_neighbours = false;
-  bool has_short_lines = false;  ///< A visit is sized in bytes, and takes more than a few of them.
+  bool has_short_lines = false;  ///< A visit takes as many lines as fill `Tuning::visit_bytes`.
   /// The rows are reordered so that each visit reads from several distant places, as the rows loop
   /// does. Float32 [N, 3] of 64 MiB by columns: 1.1 times the floor, against 1.5 in memory order.
   bool interleaves_rows = false;

@@ -37,7 +37,7 @@ void ScratchLayout::lay_out(const Walk& walk) {
   spare = take(1, spare_bytes);
 
   if (walk.schedule.loop != Loop::joined_rows) return;
-  // No float has lanes of one or two bytes, so such a kernel has no longer ones to fall back on.
+  // Only kernels with float lanes fall back on longer ones, and lanes under 4 bytes are integers.
   const int64_t joined_bytes =
       full.groups * full.length * (kernel.lane_bytes < 4 ? kernel.lane_bytes : lane_bytes);
   joined_context = take(std::min(kMaxFoldContexts, kernel.work_planes), joined_bytes);

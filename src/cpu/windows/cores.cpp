@@ -45,8 +45,8 @@ void Cores::merge_chunks() const {
     if (run_chunks >= chunks_) return;
     kernel_.merge(from_entry(runs, run_chunks * lines), runs_, (chunks_ - run_chunks) * lines);
   };
-  // Runs double in length, and a core takes one for each bit of its own length. So no summary goes
-  // through more than twice that many merges.
+  // Runs double in length, and a core takes one for each set bit of `core_chunks`. So a summary
+  // goes through at most two merges for each bit of that number.
   int64_t taken = 0;
   for (int64_t run = 1; taken < tiling_.core_chunks; run *= 2) {
     if (run > 1) extend(runs_, run / 2);

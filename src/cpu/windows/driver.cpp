@@ -22,7 +22,8 @@ bool adds_elements(Moving statistic) {
   return statistic == Moving::sum || statistic == Moving::mean || is_spread(statistic);
 }
 
-/// Every other dtype fits a double. 16-bit floats go that way too, to be rounded only once.
+/// Only 64-bit integers that are added need a pair of doubles. 16-bit floats are staged as doubles,
+/// so that their results are rounded only once.
 Staged staged_form(const core::WindowProblem& problem) {
   const DType dtype = problem.x.dtype();
   if (dtype == DType::float32) return Staged::float32;

@@ -20,8 +20,8 @@ inline constexpr std::int64_t kChunkPrefetchBytes = 4 * kKiB;
 /// The staged elements of a patch that is transposed. With its results it stays in L1. A series
 /// with window 10: 0.88 against 1.04 at 4 KiB.
 inline constexpr std::int64_t kTransposedPatchBytes = 16 * kKiB;
-/// Those of any other, unless a cache line of lanes by one segment is more. [1826, 2000] along axis
-/// 0 with window 30: 0.55 against 0.66 at 256 KiB.
+/// The staged elements of any other patch. It is larger only where one segment of a cache line of
+/// lanes needs more. [1826, 2000] along axis 0 with window 30: 0.55 against 0.66 at 256 KiB.
 inline constexpr std::int64_t kMaxPatchBytes = 64 * kKiB;
 /// Each stretch stages a tail for itself, so it should hold several segments. The same array: 0.55
 /// against 0.63 with 1.

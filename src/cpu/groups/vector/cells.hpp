@@ -60,7 +60,8 @@ class TermLoader {
   hn::Mask<Doubles> unusual_;
 };
 
-/// An empty tally takes this as its pivot. If the term is then not picked, so will the next.
+/// An empty tally takes the term as its pivot. If the term is not picked, the tally stays empty,
+/// and the next term replaces that pivot.
 template <class T, class V>
 HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, T::kSums>& sums, [[maybe_unused]] V term) {
   if constexpr (T::kHasPivot) {

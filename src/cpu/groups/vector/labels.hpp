@@ -30,9 +30,8 @@ HWY_INLINE hn::Mask<D> is_in_range(D d, hn::Vec<D> group, int64_t count) {
   return hn::RebindMask(d, hn::BitCast(words, group) < hn::Set(words, count));
 }
 
-/// Stores the 64-bit lanes that are `kept` side by side, and anything after them. With
-/// Highway 1.0.3 and GCC, `Compress` copies its whole table to the stack each time, which takes 20
-/// ns.
+/// Stores a whole vector, with the 64-bit lanes that are `kept` at its front. With Highway 1.0.3
+/// and GCC, `Compress` copies its whole table to the stack each time, which takes 20 ns.
 template <class D>
 HWY_INLINE void store_kept(hn::Vec<D> value, hn::Mask<D> kept, D d, hn::TFromD<D>* to) {
   if constexpr (kLanes<D> > 1) {

@@ -101,8 +101,9 @@ HWY_INLINE bool has_repeat(const int64_t* values) {
   return false;
 }
 
-/// Rows that fit `kWidth` lanes, of which a vector holds several. Those that go to different cells
-/// are added at once. Any other fills the whole vector with itself, which gives the same bits.
+/// Rows that fit `kWidth` lanes, of which a vector holds several. They are added at once if they go
+/// to different cells. Otherwise the first is added alone, repeated across the vector, which gives
+/// the same bits.
 template <class T, int64_t kWidth>
 bool narrow_rows(const Block& block, const Picks& rows, const Cells& cells) {
   constexpr int64_t kRows = kVector / kWidth;

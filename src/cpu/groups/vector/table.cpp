@@ -37,7 +37,8 @@ const TallyKernel& exact_tally(DType x) {
   return fits_float32(x) ? kTally<T<float, kStatistic>> : kTally<T<double, kStatistic>>;
 }
 
-/// Short integers are wide too, because their results have the bounds of float64.
+/// `Wide` is the tally of 64-bit elements. Short integers take it too, because their results have
+/// the bounds of float64.
 template <class Narrow, template <class> class Wide>
 const TallyKernel& rounding_tally(DType x) {
   if (core::is_narrow_float(x)) return kTally<Narrow>;

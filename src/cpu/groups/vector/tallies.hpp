@@ -125,8 +125,8 @@ struct IntegerTally : ExactTally<IntegerTally<Element, kStatistic>, kStatistic, 
   static HWY_INLINE auto result(hn::Vec<Full<int64_t>> sum) { return sum; }
 };
 
-/// Keeps the greatest grade. Grades are unsigned keys (simd/order.hpp), reversed for the least
-/// element. Only a NaN would have grade 0, so that stands for an empty group.
+/// Keeps the greatest grade, which here is unsigned: the key (simd/order.hpp), reversed for the
+/// least element. Only a NaN would have grade 0, so that stands for an empty group.
 template <class Element, Statistic kStatistic>
 struct ExtremeTally : ExactTally<ExtremeTally<Element, kStatistic>, kStatistic, double> {
   using Source = Element;
@@ -190,7 +190,8 @@ struct WideTotalTally : TallyDefaults {
     return a;
   }
   static HWY_INLINE Algebra::State close(const Pack<Real, kSums>& sums, Real unit) {
-    // A merge may drop two parts that cancel, or not, depending on the other lanes. Leave none.
+    // A merge may drop a high and a low part that cancel, but only if some lane's units differ.
+    // They are cancelled here, so that no result depends on the other lanes.
     const Twofold<Real> sum = exact_sum(sums[kHigh], sums[kLow]);
     return {sums[kCount], unless_nan(sum.high, sums[kHigh]), sum.low, unit};
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Highway has this operation, but with GCC its older versions copy their lookup table to the stack
-// on every use.
+// Stands in for Highway's `Compress`, whose older versions, with GCC, copy their lookup table to
+// the stack on every use.
 
 #include <array>
 #include <cstdint>

@@ -168,7 +168,8 @@ void interpolate(const int64_t* lows, const int64_t* highs, double* fractions, i
       const Twofold<Real> gap = accumulate(scaled(high, scale), negated(start));
       between = rounded(accumulate(start, multiply(gap, {fraction, zero}))) / scale;
     }
-    // An infinite end draws every point to itself, and two opposite ones leave none.
+    // Every point between a number and an infinity is that infinity, and between the two infinities
+    // it is NaN. The sum of the ends gives both.
     const auto are_finite = hn::And(hn::IsFinite(low.high), hn::IsFinite(high.high));
     between = hn::IfThenElse(are_finite, between, low.high + high.high);
     const auto is_one_value = hn::And(low.high == high.high, low.low == high.low);

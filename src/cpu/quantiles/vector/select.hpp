@@ -53,7 +53,8 @@ class FewKeys {
   Pack<hn::Vec<D>, kVectors> below_;
 };
 
-/// A key a little to the middle of `rank`, which thus tends to fall on the shorter side.
+/// A sampled key near `rank`, but a little towards the median, so that the rank tends to fall on
+/// the shorter side of the partition.
 template <class Key>
 HWY_INLINE Key choose_pivot(const Key* keys, int64_t count, int64_t rank, std::uint64_t& random) {
   const int64_t step = count / kFewKeys;

@@ -62,7 +62,7 @@ struct Counts : Algebra<kStaged> {
 
   static HWY_INLINE State empty() { return zero_pack<1>(Doubles()); }
   static HWY_INLINE void add(State& state, Pair x) { state[0] += one_where(is_number(x.high)); }
-  /// The bits of the integer: beside 2^52, it is the mantissa.
+  /// The count as the bits of an int64: adding 2^52 leaves it in the mantissa.
   static HWY_INLINE Real finish(const State& /*tail*/, const State& /*head*/, Real count) {
     return hn::Xor(count + all_lanes(0x1p52), all_lanes(0x1p52));
   }

@@ -119,7 +119,7 @@ HWY_NOINLINE void rescan_tails(const Slide& job, const Column<A>& column, int64_
 template <class A>
 void slide(const Slide& given) {
   using Result = typename A::Result;
-  Slide job = given;  // A copy that no store can be taken to change.
+  Slide job = given;  // A copy, which no store can alias.
   const Doubles d;
   const int64_t pitch = job.rows.lanes * sizeof(Result);
   const Real min_count = all_lanes(job.min_count);
@@ -135,8 +135,9 @@ void slide(const Slide& given) {
       const int64_t outputs = std::min(job.segment, job.outputs - done);
       [[maybe_unused]] int64_t before_pivot = 0;
       if constexpr (A::kHasPivot) {
-        // A pivot must lie in the window. That of the core lies in all of them, and the head's
-        // first number in all from its own on.
+        // A pivot must lie in the window. The core's lies in every window of the segment. Failing
+        // that, the head's first number serves its own output and the later ones, and
+        // `rescan_tails` redoes those before it.
         Pair pivot = either(core[0] > all_lanes(0), algebra.pivot, column[job.tail_rows]);
         if (!hn::AllTrue(d, is_number(pivot.high))) {
           before_pivot = fill_gaps(pivot, column, job.tail_rows + 1, 1, outputs - 1);
