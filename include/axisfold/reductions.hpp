@@ -25,8 +25,8 @@ struct Options {
   bool keepdims = false;  ///< Whether reduced axes stay in the output, with size 1.
   /// A bool mask. An element where it is false has no effect, whatever its value.
   std::optional<View> where = std::nullopt;
-  /// For the sums and means: finite and not negative. With one axis, they may also lie along a
-  /// single reduced axis. A weight of 0 leaves its element out.
+  /// For the sums and means: finite and not negative. A weight of 0 leaves its element out. Where
+  /// only one axis is reduced, a vector of that axis's size is taken to lie along it.
   std::optional<View> weights = std::nullopt;
   std::int64_t min_count = 0;  ///< For `nansum`, which is NaN where fewer elements are left.
   double ord = 2;              ///< For `norm`: 1, 2 or infinity.

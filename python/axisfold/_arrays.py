@@ -35,7 +35,7 @@ def is_plain(x: object, second: object, third: object) -> bool:
 
 
 def as_axes(axis: Axis, rank: int) -> tuple[int, ...]:
-    """Counted from 0, in the order given. The engine has the better messages: it checks first."""
+    """Counted from 0, in the order given. Let the engine check `axis` first, for its messages."""
     return tuple(range(rank)) if axis is None else normalize_axis_tuple(axis, rank)  # type: ignore[arg-type]
 
 

@@ -20,6 +20,7 @@ _ELEMENTS = {"least", "greatest"}
 
 def checked_axes(x: Source, axis: Axis) -> Axes:
     if type(axis) is not int and axis is not None:
+        # Reducing one element makes the engine check `axis`, and word any error.
         _core.reduce("any", np.zeros((1,) * x.ndim, bool), axis, True, None, None, 0.0, None)
     return as_axes(axis, x.ndim)
 
@@ -119,7 +120,9 @@ def _reduce_group(reduction: Reduction, request: Request, boxes: list[Box]) -> S
     statistics = set(reduction.statistics)
     if statistics.isdisjoint({*_ELEMENTS, "index"}):
         return _reduce_boxes(reduction, request, boxes, promotes=False)
-    # Rounding keeps the order, and states that hold elements merge only within one dtype.
+    # States that hold elements merge only within one dtype. Rounding to the table's keeps the
+    # order, so it suits the extremes. It can change an index or a deviation, so for those a single
+    # column is tried unrounded first.
     is_one_column = isinstance(request.x, Table) and reduction.axes == (0,)
     if is_one_column and not statistics <= _ELEMENTS:
         # Integers with nothing selected have no extreme. As floats they have NaN.

@@ -61,7 +61,10 @@ class _Steps:
         return _LARGE_FAN_IN if outputs >= _LARGE_OUTPUTS else _SMALL_FAN_IN
 
     def _are_shallow(self, blocks: list[Array]) -> bool:
-        """A state is taken at half its full size, as it keeps a field that never varies once."""
+        """Whether the blocks are no larger than their state would be.
+
+        A state counts as half its full size, since a field that never varies is kept only once.
+        """
         outputs = math.prod(self.reduction.output_shape(blocks[0].shape))
         return 2 * sum(block.nbytes for block in blocks) <= outputs * self.reduction.state_bytes
 
@@ -133,7 +136,7 @@ def _unchanged(share: Any, **_: Any) -> Any:
 
 
 def _sealed(array: Any) -> Any:
-    """The dask-array package moves slices and new chunks through a graph, but not past this.
+    """Stops the optimizer of the dask-array package from moving a slice or a rechunk past `array`.
 
     Our blocks are paired by position, and some hold states, which cannot be sliced.
     """

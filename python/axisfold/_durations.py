@@ -49,7 +49,8 @@ class _Ticks:
     def index(self, name: str) -> Array:
         if name.startswith("nan"):
             return self.run(name, self.values, self.known)
-        # NaT is the least int64. Less one, it wraps to the greatest.
+        # The first NaT must win. It is the least int64, so for argmax, subtracting 1 wraps it to
+        # the greatest and keeps the order of the rest.
         values = self.values if name == "argmin" else np.asarray(np.subtract(self.values, 1))
         return self.run(name, values, self.selected)
 

@@ -45,7 +45,7 @@ def _refuse_rounding(name: str, low: int, high: int) -> None:
 def move_with_missing(
     name: str, options: tuple[Any, ...], x: Block, out: Array | None = None
 ) -> Array:
-    """`options` are the window, the least count, the axis, `center` and the correction."""
+    """`options` are the window, `min_count`, the axis, `center` and the correction."""
 
     def move(name: str, values: Array, out: Array | None = None) -> Array:
         return _core.move(name, values, *options, out)  # type: ignore[call-arg]

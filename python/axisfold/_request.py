@@ -108,7 +108,8 @@ def selected(x: Block, operands: dict[str, Block]) -> dict[str, Array]:
     arrays = {role: operand.filled(0) for role, operand in operands.items()}
     masks = {} if x.present is None else {"x": x.present}
     for role, operand in operands.items():
-        if operand.present is not None and role not in ("where", "weights"):  # 0 says it for those.
+        # A missing `where` or weight has been filled with 0, which leaves its element out already.
+        if operand.present is not None and role not in ("where", "weights"):
             masks[role] = operand.present
     if not masks:
         return arrays

@@ -16,8 +16,8 @@ from axisfold._request import Request
 
 OPERATORS = _core.operators()
 
-# The outputs of a block are taken a slab at a time. A slab's state, and the stack of shallow blocks
-# that it is made from, then stay in cache and reuse the last slab's memory.
+# The outputs of a block are taken a slab at a time. A slab's state, and on Dask the unreduced
+# blocks that are joined to make it, then stay in cache and reuse the previous slab's memory.
 _SLAB_OUTPUTS = 1 << 16
 
 Slab: TypeAlias = tuple[slice, ...]

@@ -1,4 +1,4 @@
-"""Counts and summaries of data with gaps, and the data in its own summary's units."""
+"""Counts and summaries that leave NaN out, and standard scores."""
 
 from typing import Any, NamedTuple
 

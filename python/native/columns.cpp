@@ -26,7 +26,8 @@ namespace {
 
 using std::int64_t, std::uint8_t;
 
-/// Their mask fits in L2, and reading them takes far longer than planning to.
+/// The most rows in a stretch. Their mask fits in L2, and reading them takes far longer than
+/// planning their reduction.
 constexpr int64_t kStretchRows = int64_t{1} << 17;
 
 /// As `Marks` in _inputs/columns.py.
@@ -67,7 +68,7 @@ void negate(const uint8_t* missing, int64_t rows, uint8_t* mask) {
   for (; i < rows; ++i) mask[i] = missing[i] == 0 ? 1 : 0;
 }
 
-/// `scratch` holds the rows and two more bytes of bits.
+/// `scratch` has a byte for each row and 16 more, since whole bytes of a bitmap are spread.
 View spell_out(const Stretch& stretch, uint8_t* scratch) {
   if (stretch.marks == Marks::missing_bytes) {
     negate(stretch.nulls + stretch.first_mark, stretch.rows, scratch);

@@ -1,4 +1,4 @@
-// axisfold._core. Its callers in the package pass NumPy arrays, and document the arguments.
+// axisfold._core. The functions of the package that call it document the arguments.
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/string.h>

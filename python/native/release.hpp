@@ -25,7 +25,7 @@ class ReleaseIfLarge {
   void release_if_large(std::int64_t elements) {
     if (elements >= kMinElements) release();
   }
-  /// For a small call that must wait.
+  /// Whatever the call's size, for one that must wait for a lock.
   void release();
 
  private:

@@ -40,7 +40,7 @@ class GroupCall {
   std::unique_ptr<const cpu::groups::Survey> survey_;
 };
 
-/// Merges states that each hold some of `groups` groups, from their own entry of `firsts` on.
+/// Merges into one state of `groups` groups. `states[i]` holds a run of them, from `firsts[i]` on.
 State merge_groups(std::span<const State* const> states, std::span<const std::int64_t> firsts,
                    std::int64_t groups);
 

@@ -61,7 +61,7 @@ Moments::~Moments() = default;
 Moments& Moments::update(const View& chunk) { return update(chunk, {}); }
 
 Moments& Moments::update(const View& chunk, const Selection& selection) {
-  // An empty list has lost the shape of what it would have held.
+  // An empty list of rows has shape (0,) whatever their shape, so it must not fix `shape()`.
   if (chunk.rank() == 1 && chunk.size() == 0) return *this;
   const core::Problem problem = api::moments_problem(options_, chunk, selection);
   if (!state_) {

@@ -1,4 +1,4 @@
-// The stored form of `Moments`, which is apart from the state's layout in memory. Every later
+// The stored form of `Moments`, which does not depend on the state's layout in memory. Every later
 // release must read every version.
 //
 // Version 1 is a sequence of little-endian 8-byte words:

@@ -1,6 +1,6 @@
 #pragma once
 
-// The three steps of a call, for the public functions and for the faces that go by name.
+// Check, plan and run, for the public functions and for the faces that build their own requests.
 
 #include <string>
 #include <vector>
@@ -16,7 +16,8 @@ const core::Backend& host_backend();
 void reduce(const core::Request& request);
 /// The same, where the outputs were made to fit the request and so need no checks.
 void reduce_into_new(const core::Request& request);
-/// For a step within a call that has been checked as a whole. A back end takes its input as it is.
+/// For a step within a call that has been checked as a whole. No value is checked, and complex
+/// input must have gone through `as_real` if it needs to.
 void plan_and_run(const core::Request& request);
 
 /// The instruction sets of this build that this CPU runs, best first.

@@ -68,7 +68,8 @@ class Slabs {
     return (x_.shape()[axis] + extents_[axis] - 1) / extents_[axis];
   }
 
-  /// As evenly as `room`, in outputs, allows.
+  /// Cuts a kept axis into even pieces of at most `room` outputs. What is left of `room` then
+  /// limits the next axis.
   void cut_axis(int axis, int64_t& room) {
     const int64_t size = x_.shape()[axis];
     const int64_t wanted = (size + room - 1) / room;

@@ -9,7 +9,8 @@ namespace axisfold::api {
 /// `request` is one for `Op::standardize`, without outputs.
 void standardize(const core::Request& request, const MutableView& out);
 
-/// The second half alone, for a face that has that operator's results: row-major, with x's rank.
+/// Standardizes x by the four results of `Op::standardize`, for a face that has found them already.
+/// They are row-major, with the rank of x.
 void rescale(const View& x, const std::array<const View*, 4>& coefficients, const MutableView& out);
 
 }  // namespace axisfold::api

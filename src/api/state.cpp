@@ -71,7 +71,7 @@ State::State(const State& other) : State(Uninitialised(), other.signature_, othe
 
 void State::update(const core::Problem& problem) {
   check_can_take(problem.signature(), problem.output_shape(), problem.terms());
-  // A long update can then be stopped, and leave this state as it was.
+  // A long update fills a state of its own, so that stopping it leaves this one as it was.
   if (problem.terms() >= cpu::kTuning.min_terms_per_merge) return merge(State(problem));
   check_values(problem.request(), problem.signature());
   if (problem.x().size() > 0) {

@@ -62,7 +62,8 @@ class State {
   void keep_counts();
   void set_terms(std::int64_t terms) { terms_ = terms; }
 
-  /// Shares every other field that it can. A sum of narrow floats then often takes 8 bytes, not 18.
+  /// Shares each field, apart from the count, that is the same for all outputs. A sum of narrow
+  /// floats then often takes 8 bytes, not 18.
   void shrink();
   /// Undoes `shrink`. Taking in more data does so by itself.
   void expand();

@@ -30,7 +30,7 @@ bool lies_between(const View& values, Bound low, Bound high) {
   return holds;
 }
 
-/// Names the least weight, or else the greatest. Either is NaN if any weight is.
+/// Names one bad weight: the first NaN, or else the least if it is negative, or else an infinity.
 [[noreturn]] void fail_weights(const View& given) {
   const View weights = distinct_elements(given);
   std::int64_t flat = 0;
@@ -45,7 +45,8 @@ bool lies_between(const View& values, Bound low, Bound high) {
              ", but a weight must be finite and not negative");
 }
 
-/// `allnan` finds the outputs with nothing selected, and stops at the first term that is.
+/// Throws if an output has no selected term. `allnan` is true for exactly those outputs, and stops
+/// reading any other at its first selected term.
 void check_some_selected(const core::Request& request, const core::Signature& signature) {
   AlignedRequest whole(
       {.op = core::Op::allnan, .tensors = {request.tensors.inputs}, .reduced = request.reduced});

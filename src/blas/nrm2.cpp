@@ -17,14 +17,14 @@ namespace {
 template <class Real>
 using Wide = std::conditional_t<std::is_same_v<Real, float>, double, long double>;
 
-// LAPACK takes many norms of a few elements. Up to this many values, a plain loop is done before
-// the engine is. Where a long double is emulated, or is only a double, the engine takes them all.
+// LAPACK takes many norms of a few elements. Up to this many values, a plain loop is faster than
+// the engine. Where a long double is emulated, or is only a double, the engine takes them all.
 template <class Real>
 constexpr std::int64_t kShortLength = std::is_same_v<Real, float>                      ? 512
                                       : std::numeric_limits<long double>::digits == 64 ? 256
                                                                                        : 0;
 
-/// Several sums, so that no addition waits for the last. `step` counts values.
+/// Several sums, so that no addition waits for the one before. `step` counts values.
 template <class Real, class Step>
 Wide<Real> sum_of_squares(const Real* x, std::int64_t count, Step step) {
   constexpr int kSums = std::is_same_v<Real, float> ? 8 : 4;  // x87 has eight registers.

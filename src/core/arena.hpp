@@ -57,7 +57,7 @@ class Arena {
   std::int64_t capacity_ = 0;
   std::byte** lender_ = nullptr;   ///< Where the thread's block goes back to.
   std::byte* borrowed_ = nullptr;  ///< The thread's block.
-  std::byte* newest_ = nullptr;    ///< Each block from the heap starts with a link to the last.
+  std::byte* newest_ = nullptr;    ///< Each heap block starts with a link to the one before.
   std::int64_t heap_bytes_ = 0;
 };
 

@@ -21,7 +21,7 @@ inline double nearest_double(const Bound& bound) {
   return std::visit([](auto value) { return static_cast<double>(value); }, bound.value());
 }
 
-/// The nearest integer on that side of `bound`, which is no NaN. It stops at 2^65 either way.
+/// The nearest integer on that side of `bound`, which is no NaN. It is clamped to +-2^65.
 inline Int128 integer_toward(Toward side, const Bound& bound) {
   return std::visit(
       [side](auto value) -> Int128 {

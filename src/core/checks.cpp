@@ -30,6 +30,7 @@ Footprint footprint(const AnyView& view, std::int64_t period = 0) {
   return bytes;
 }
 
+/// Whether, modulo some stride of `a`, the two footprints are disjoint. Then no byte is shared.
 template <class A, class B>
 bool interleave_at_a_stride_of(const A& a, const B& b) {
   for (const std::int64_t stride : a.byte_strides()) {

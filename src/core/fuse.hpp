@@ -68,9 +68,9 @@ Dims output_shape(const Dims& shape, AxisMask reduced, bool keepdims);
 /// each input axis (keepdims), or one for each kept axis.
 Dims spread_strides(const Dims& strides, int input_rank, AxisMask reduced);
 
-/// Drops unit axes, flips the axes that the main input walks backwards, orders by its strides
+/// Drops axes of size 1, flips those that the main input walks backwards, orders by its strides
 /// (broadcast axes outermost), and fuses neighbours of one kind wherever every operand allows it.
-/// Each operand has a stride for each axis of `shape`, in any unit; a null operand has none.
+/// Each operand has a stride for each axis of `shape`, in bytes or elements; a null one has none.
 Fused fuse(const Dims& shape, AxisMask reduced, std::span<const Dims* const> strides);
 
 /// For example "keep 6, reduce 40, keep 3".

@@ -11,7 +11,7 @@
 
 namespace axisfold::core {
 
-/// `request` has a dense, row-major x with some elements.
+/// Whether `request` is such a call. The caller has seen that x is dense, row-major and not empty.
 inline bool is_plain(const Request& request) {
   const Operator& row = row_of(request.op);
   const Scalars& scalars = request.scalars;

@@ -154,7 +154,7 @@ class Problem {
   [[nodiscard]] int slot(Role role) const;
   [[nodiscard]] int first_output_slot() const { return inputs_; }
 
-  /// Strides are in bytes. Those of a state count outputs, and those of the position terms.
+  /// Strides are in bytes, except that a state's count outputs, and the position's count terms.
   [[nodiscard]] Fused fuse() const;
 
  private:

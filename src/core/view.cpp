@@ -18,7 +18,7 @@ std::int64_t check_sizes(const Dims& shape) {
   for (const std::int64_t size : shape) {
     if (size < 0) core::fail("shape " + core::to_text(shape) + " has a negative size");
     is_empty |= size == 0;
-    // Zeros are passed over, because an empty input can have outputs.
+    // The other sizes must not overflow beside a 0 either: they may become an output's shape.
     if (size > 0 && __builtin_mul_overflow(count, size, &count)) {
       core::fail("the size of shape " + core::to_text(shape) + " overflows 64 bits");
     }
@@ -103,7 +103,8 @@ Dims reshaped_strides(const Dims& shape, const Dims& strides, const Dims& wanted
   require_element_count(wanted, static_cast<std::size_t>(count));
   const std::optional<Spacing> spacing = even_spacing(shape, strides);
   if (wanted == shape) {
-    // Such a shape may be the object's own, or be meant for its memory, which transposes it.
+    // For a column-major object, a shape such as (3, 3) may mean its own axes, or its memory read
+    // as row-major, which is its transpose.
     if (spacing && !spacing->is_row_major && is_palindrome(shape)) {
       core::fail("shape " + core::to_text(wanted) + " is ambiguous for an object with strides " +
                  core::to_text(strides) +

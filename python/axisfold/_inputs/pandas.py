@@ -9,7 +9,7 @@ from axisfold._inputs.arrow import read_arrow
 from axisfold._inputs.columns import Column, Marks, Piece, Table
 from axisfold._inputs.source import EXACT_LIMIT, Block, Source
 
-# A frame with fewer rows is converted sooner than each of its columns is visited.
+# With fewer rows, converting a frame to one array is faster than visiting each of its columns.
 _SHORT_FRAME_ROWS = 1 << 13
 
 

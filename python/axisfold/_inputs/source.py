@@ -49,9 +49,9 @@ class Source(ABC):
 
     @abstractmethod
     def boxes(self, reduced: Axes, uncut: Axes = ()) -> list[Box]:
-        """Boxes that tile it, are cheap to read, and span the axes `uncut`. It is not empty.
+        """Boxes that tile it, are cheap to read, and span the axes `uncut`.
 
-        Those that differ only along `reduced` follow each other.
+        Those that differ only along `reduced` follow each other. The source must have elements.
         """
 
     def whole(self) -> Block:
@@ -97,7 +97,7 @@ class Block(Source):
         return np.broadcast_to(True, self.shape) if self.present is None else self.present
 
     def filled(self, value: Any) -> Array:
-        """The values, with `value` where one is missing. A copy, if one can be."""
+        """The values, with `value` where one is missing. A copy, unless `present` is None."""
         if self.present is None:
             return self.values
         return np.where(self.present, self.values, np.asarray(value).astype(self.dtype))

@@ -19,8 +19,8 @@ from axisfold.torch._tensors import (
 )
 
 
-# DistributedDataParallel refuses a subclass of nn.SyncBatchNorm on the CPU. Libraries that freeze
-# or initialize batch norms look for that class or for nn.BatchNorm2d.
+# Libraries that freeze or initialize batch norms look for nn.SyncBatchNorm or for nn.BatchNorm2d.
+# The base is the latter, because DistributedDataParallel refuses the former on the CPU.
 class SyncBatchNorm(nn.BatchNorm2d):
     """`nn.SyncBatchNorm` for tensors of shape (N, C, ...) on any device, the CPU among them.
 

@@ -82,7 +82,7 @@ def revert_sync_batchnorm(module: nn.Module) -> nn.Module:
 
 
 def _unless_lone_layer(module: nn.Module) -> nn.Module:
-    """A stock layer on its own stays as it is, and a twin with the same tensors is changed."""
+    """The module to change: `module`, or for a lone stock layer, a copy that shares its tensors."""
     if type(module) not in _STOCK_LAYERS or has_hooks(module):
         return module
     twin = copy.copy(module)

@@ -124,7 +124,7 @@ def _of_extreme(request: Request, x: Tensor, extreme: Tensor) -> _Slope:
 
 
 def _of_root(half_square: _Slope, root: Tensor) -> _Slope:
-    """From the slope of half a square to that of its root, taken as 0 where the root is."""
+    """From the slope of half a square to that of its root, which is taken as 0 at a root of 0."""
     flat = (root == 0) | (half_square.scale == 0)
     # The direction is divided, not the scale: the reciprocal of a tiny root overflows.
     direction = half_square.direction / root.masked_fill(flat, 1)

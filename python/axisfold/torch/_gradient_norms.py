@@ -21,9 +21,8 @@ def on_engine(gradients: list[Tensor], order: float) -> list[float]:
 
 def joined(norms: Sequence[float], order: float) -> float:
     """The norm of norms."""
-    if order == 2 and not any(
-        map(math.isnan, norms)
-    ):  # With a NaN and an infinity, it gives the latter.
+    # `hypot` of a NaN and an infinity is infinite, but the norm must be NaN.
+    if order == 2 and not any(map(math.isnan, norms)):
         return math.hypot(*norms)
     return on_engine([torch.tensor(norms, dtype=torch.float64, device="cpu")], order)[0]
 

@@ -81,7 +81,7 @@ class _Gradients:
         return _gradient_norms.on_devices(tensors, order).tolist()
 
     def nonfinite(self) -> list[str]:
-        """The greatest magnitude of real numbers is finite if they all are: it cannot overflow."""
+        """The names with a NaN or an infinity, by the largest magnitude, which cannot overflow."""
         parts = [torch.view_as_real(x.resolve_conj()) if x.is_complex() else x for x in self.values]
         peaks = self.norms(math.inf, parts)
         return [name for name, place in self.places if not math.isfinite(peaks[place])]
@@ -174,7 +174,7 @@ def _clip_on_engine(
         factors = [_SHRINK, factor / _SHRINK] if factor < _SHRINK else [factor]
     if not math.prod(factors) >= 1:
         for factor in factors:
-            # A number would be made into a tensor, and converted, anew for each gradient.
+            # Given a number, `mul_` would make and convert a tensor anew for each gradient.
             single, double = (
                 torch.tensor(factor, dtype=t, device="cpu") for t in (torch.float32, torch.float64)
             )
@@ -224,7 +224,7 @@ def _named_gradients(source: Any) -> Iterator[tuple[str, Tensor]]:
     if isinstance(source, Mapping):
         source = ((str(key), tensor) for key, tensor in source.items())
     for position, (name, tensor) in enumerate(_named_entries(source)):
-        # The NaN of a gradient that stands for a name would go unreported.
+        # Two gradients in a tuple would pass as a name and a tensor, and the first go unchecked.
         if isinstance(name, Tensor) and not (_is_parameter(name) and not _is_parameter(tensor)):
             raise TypeError(f"entry {position} is a tuple of tensors, not a (name, tensor) pair")
         if _is_parameter(tensor):

@@ -22,7 +22,7 @@ Ordinals = tuple[int, ...]
 
 
 class Call(NamedTuple):
-    """One that takes the batch's statistics. `ordinal` counts those within a `forward`."""
+    """A call of `batch_norm` in training mode. `ordinal` numbers those of one `forward`, from 1."""
 
     ordinal: int
     x: Tensor
@@ -63,7 +63,10 @@ class Findings(NamedTuple):
 
 @torch.no_grad()
 def probe(layer: Any) -> Findings | None:
-    """Tries stand-ins on two small batches. None means that no batch alone suits the forward."""
+    """Runs copies of the layer on two small batches that share only their first sample.
+
+    None means that the forward failed at every rank, such as one that needs a second argument.
+    """
     per_sample: set[int] = set()
 
     def answer(call: Call) -> Tensor | None:
@@ -94,7 +97,10 @@ def probe(layer: Any) -> Findings | None:
 
 
 def _stand_in(module: nn.Module) -> nn.Module:
-    """In training, with no hooks, and tensors of its own on the CPU. A 0 would hide the input."""
+    """A copy in training mode, with no hooks, and with tensors of its own on the CPU.
+
+    They hold ones, since a weight of 0 would hide what the output depends on.
+    """
     twin: nn.Module = object.__new__(type(module))
     vars(twin).update(_own_copy(vars(module)))
     nn.Module.__init__(twin)

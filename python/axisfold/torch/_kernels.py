@@ -11,8 +11,8 @@ from axisfold import _core
 from axisfold.torch._requests import SIGNATURES, Request
 from axisfold.torch._tensors import untraced
 
-# PyTorch may store the negative or the conjugate of a tensor's values. The first statistics do not
-# depend on those signs, and the mean takes them on. For any other, the signs are applied first.
+# PyTorch may store the negative or the conjugate of a tensor's values. Some statistics are the same
+# either way, and the mean is negated or conjugated afterwards. For any other, x is resolved first.
 _IGNORES_SIGNS = {"every", "some", "variance", "deviation", "norm"}
 _TAKES_SIGNS = {"mean"}
 

@@ -30,7 +30,7 @@ class _Batch(NamedTuple):
 def normalize(
     input: Tensor, channels: Channels, share: float, eps: float, group: _ranks.Group
 ) -> tuple[Tensor, bool]:
-    """The output, and whether the batch had any values. They get `share` of each running value."""
+    """The output, and whether the batch had any values. `share` is the layer's momentum."""
     x = _packed(input)
     size, mean, var = _ranks.batch_moments(x, group)
     if size == 1:
@@ -95,7 +95,7 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
 
 
 def _rounded(values: Tensor, like: Tensor) -> Any:
-    """A sum over no axes. Left to autograd, the conversion takes five times as long."""
+    """Converts to the dtype of `like`, by a sum over no axes. Autograd takes five times as long."""
     return _core.reduce_tensor("sum", values, (), False, 0, 2, like.dtype)
 
 

@@ -78,7 +78,7 @@ def _on_autograd(
     if (
         keys == _PLAIN_KEYS
         and not (x.requires_grad and torch.is_grad_enabled())
-        # Compiled code enters the level of dual numbers without noting it as the current one.
+        # The level is named, since compiled code enters forward mode without making it current.
         and forward_ad.unpack_dual(x, level=0).tangent is None
     ):
         return kernel(x, *args, **kwargs)

@@ -38,7 +38,7 @@ def resolve(group: Group) -> Group:
 
 
 def batch_moments(x: Tensor, group: Group) -> ChannelMoments:
-    """The moments of the whole group's batch, for one collective."""
+    """The moments of the whole group's batch. They take one collective."""
     if group is not None:
         size, mean, var = _merged_over(group, x)
     else:
@@ -62,7 +62,7 @@ def _merged_over(group: Group, x: Tensor) -> ChannelMoments:
 
 
 def total(values: Tensor, group: Group) -> Tensor:
-    """The sum over the group, for one collective. Autograd follows it, for one more."""
+    """The sum over the group. It takes one collective, and its backward pass one more."""
     return values if group is None else _GroupTotal.apply(values, group)
 
 

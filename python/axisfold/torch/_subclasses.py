@@ -51,7 +51,10 @@ def _forward_in_training(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
 
 
 def _is_instance_norm(layer: Any, call: Call) -> bool:
-    """One folds the batch into the channels. With a single sample, its shape does not show that."""
+    """An instance norm folds the batch into the channels, and must not be synchronized.
+
+    With a single sample, the shape of its call is that of a batch norm, so more is needed to tell.
+    """
     if layer._axisfold_per_sample is not None:
         return call.ordinal in layer._axisfold_per_sample
     if call.x.shape[1] == layer.num_features:

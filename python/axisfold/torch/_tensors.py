@@ -71,7 +71,7 @@ def is_plain_cpu(tensor: Tensor) -> bool:
 
 
 def can_read(tensor: Tensor) -> bool:
-    """Not the wrappers of `torch.func` either, nor a tensor whose storage was freed."""
+    """Whether it is a plain CPU tensor with memory: no `torch.func` wrapper, and not freed."""
     return is_plain_cpu(tensor) and _core.can_read_tensor(tensor)
 
 

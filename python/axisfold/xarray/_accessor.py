@@ -62,7 +62,7 @@ class Accessor(OverDims[Labelled]):
         fill_value: Any = None,
         keep_attrs: bool | None = None,
     ) -> Labelled:
-        """The coordinate of the first least value. Without one, `fill_value` or a missing value."""
+        """The coordinate of the first least value. If all are NaN, `fill_value` or else missing."""
         return self._label(Statistic("argmin", skipna), dim, fill_value, keep_attrs)
 
     def idxmax(

@@ -136,9 +136,11 @@ def _has_one_pass(statistic: Statistic, dtype: np.dtype[Any]) -> bool:
     if not is_number(dtype) or dtype.kind == "c" or statistic.dtype is not None:
         return False
     if statistic.name in ("min", "max"):
-        return holds_nan(dtype) or dtype.itemsize < 8  # They come as float64.
+        # A group's integer extremes come as float64, which would round those of 64 bits.
+        return holds_nan(dtype) or dtype.itemsize < 8
     if statistic.name in ("var", "std"):
-        return statistic.skips_nan(dtype) or statistic.ddof <= 1  # Else too few may give infinity.
+        # With at most `ddof` values, a group gives NaN, where a plain `var` may give infinity.
+        return statistic.skips_nan(dtype) or statistic.ddof <= 1
     return statistic.name in ("count", "sum", "mean")
 
 

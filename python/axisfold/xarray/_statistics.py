@@ -1,4 +1,4 @@
-"""xarray's statistics of one unlabelled array, by its rules for gaps and dtypes."""
+"""xarray's statistics of one unlabelled array, by its rules for missing values and dtypes."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args

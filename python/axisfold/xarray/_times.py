@@ -57,7 +57,10 @@ def _after(gaps: Any, origin: Any) -> Any:
 
 
 def _central(reduction: _Reduction, ticks: Any, axes: tuple[int, ...], is_known: Any) -> Any:
-    """A double cannot hold a date's nanoseconds, so this works on gaps from the earliest."""
+    """A double cannot hold a date's nanoseconds, so this works on gaps from the earliest.
+
+    A gap beyond 2^53 ticks is still rounded.
+    """
     earliest = af.min(ticks, axes, keepdims=True, initial=np.iinfo(np.int64).max, where=is_known)
     # A gap may pass 2^63, and is right again when it is read as unsigned.
     gaps = np.subtract(ticks, earliest).astype(np.uint64).astype(np.float64)

@@ -41,7 +41,7 @@ nb::object reduce_tensor(core::Request request, std::optional<DType> wide) {
     run(&first.view, nullptr);
     return first.object;
   }
-  // No operator of this face has more.
+  // No operator of this face has more than two results.
   const NewTensor second = new_result(1);
   run(&first.view, &second.view);
   return nb::make_tuple(first.object, second.object);

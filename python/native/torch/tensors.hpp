@@ -18,7 +18,7 @@ void import_tensors();
 /// The stored values, without any lazy negation or conjugation. It is empty for what the engine
 /// cannot read: another device, layout or dtype, too many axes, or no memory of the tensor's own.
 std::optional<MutableView> try_tensor_view(nb::handle tensor);
-/// Throws in place of that.
+/// The same, but throws for what the engine cannot read.
 MutableView tensor_view(nb::handle tensor);
 
 /// Whether it is a `Tensor` or a `Parameter`, and not of a subclass.

@@ -11,7 +11,8 @@
 namespace axisfold::python {
 namespace {
 
-/// Kept here, because the engine asks for threads without the GIL, which finding it may need.
+/// Kept here because `find_torch_library` may need the GIL, which the engine does not hold when it
+/// asks for threads.
 std::atomic<const TorchLibrary*> noticed_torch{nullptr};
 
 int torch_thread_count() {
