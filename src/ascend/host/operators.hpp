@@ -36,7 +36,7 @@ Program reduce_mean(const Platform& platform, const Reduction& reduction, DType 
 /// The mean kernel, and then ReduceStdV2Update on its compact result. `mean` has the shape of y.
 Program reduce_variance(const Platform& platform, const Reduction& reduction, const Spread& spread,
                         const std::optional<Tensor>& mean = std::nullopt);
-/// ReduceStdV2Update as described: `mean` is an input with the dtype and shape of x.
+/// ReduceStdV2Update on its own: `mean` is an input with the dtype and shape of x.
 Program reduce_std_v2_update(const Platform& platform, const Reduction& reduction,
                              const Tensor& mean, const Spread& spread);
 

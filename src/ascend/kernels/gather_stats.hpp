@@ -124,7 +124,7 @@ class GatherStats {
     return total.value();
   }
 
-  /// Of the feed's next matrix. With key 10001 the loop runs once.
+  /// Averages the rows of the feed's next matrix. With key 10001 the loop runs once.
   __aicore__ void average_rows(const Floats& average, int32_t width, const Weights& weights) {
     const auto pitch = static_cast<int32_t>(round_up(width, kBlockBytes / size_));
     Duplicate(average, 0.0F, width);

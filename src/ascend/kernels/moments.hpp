@@ -273,7 +273,7 @@ class Moments {
   Unpacker<float> unpacker_;
   RangedSums sums_;
   Scratch values_;
-  Scratch squares_;  // Also a way station, whenever it holds no squares.
+  Scratch squares_;  // Also temporary room, whenever it holds no squares.
   Scratch center_;
   Bytes raw_mean_;
   int32_t expanded_slabs_ = 0;

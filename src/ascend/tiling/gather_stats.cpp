@@ -58,7 +58,7 @@ void split_channels(GatherStatsTiling& tiling, const GatherStatsProblem& problem
 
 void size_tiles(GatherStatsTiling& tiling, std::int64_t size, const Platform& platform) {
   // Two input buffers, and for 16-bit input its floats. Then two output buffers, the mean, the
-  // variance and two of room.
+  // variance and two scratch rows, each a float for every channel.
   const std::int64_t per_element = 2 * size + (size == 4 ? 0 : 4);
   constexpr std::int64_t kPerChannel = 24;
   constexpr std::int64_t kFixed = kBlockBytes + 3 * kCountBytes;

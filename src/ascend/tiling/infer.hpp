@@ -27,7 +27,8 @@ inline constexpr std::int64_t kUnknownSize = -1;
 inline constexpr std::int64_t kUnknownRank = -2;
 
 Dims reduced_partial_shape(const Dims& shape, const Dims& dims, bool keepdim);
-/// All that two shapes which must be equal say between them. `name` is that of the first.
+/// Merges two shapes that must be equal, taking each size from whichever knows it. `name` is that
+/// of the first.
 Dims common_shape(const char* name, const Dims& given, const Dims& expected);
 
 void require_type(const char* name, const TensorType& given, const TensorType& expected);

@@ -101,7 +101,7 @@ MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& probl
   const double divisor = static_cast<double>(fused.terms) - static_cast<double>(problem.correction);
   tiling.terms = static_cast<float>(fused.terms);
   tiling.factor = divisor > 0 ? static_cast<float>(1 / divisor) : kNaN;
-  // Then all that underflow can take is below 2^-26 of the sum, and the variance is normal.
+  // From this sum of squares up, underflow takes under 2^-26 of it, and the variance is normal.
   tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
   // The variances' error bound, from docs/ascend.md.
   const std::int64_t additions =

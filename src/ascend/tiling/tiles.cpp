@@ -68,7 +68,8 @@ bool can_pack(const core::Fused& fused, const Footprint& footprint) {
 }
 
 /// Splits the axes into the kept and the reduced ones, and pads each list with a unit axis where it
-/// would be empty. Where no axis is contiguous, another unit axis is: each element is then a row.
+/// would be empty. Where no axis is contiguous, a unit axis is added as the last, so that each
+/// element is a row.
 Tiles canonical(const core::Fused& fused, const Footprint& footprint, bool packs) {
   Tiles tiles{};
   const auto append = [&](bool reduced, const TiledAxis& axis) {

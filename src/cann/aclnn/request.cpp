@@ -48,7 +48,8 @@ bool is_private(aclFormat format) {
 // Sizes stay below this many elements, so that their bytes fit in 63 bits whatever the dtype.
 constexpr std::int64_t kMaxElements = std::int64_t{1} << 59;
 
-// Zeros do not excuse the other sizes, so the product of any of them is safe afterwards.
+// The limit holds for the product of the sizes that are not 0, even in an empty shape, so no later
+// product of some of them can overflow.
 std::int64_t checked_size(const char* name, const char* what, const Dims& shape) {
   std::int64_t size = 1;
   for (const std::int64_t extent : shape) {
@@ -61,7 +62,7 @@ std::int64_t checked_size(const char* name, const char* what, const Dims& shape)
   return std::ranges::find(shape, 0) == shape.end() ? size : 0;
 }
 
-// In elements: those of a view of bytes.
+// In elements. They equal the byte strides of a view whose elements are bytes.
 Dims row_major_strides(const Dims& shape) {
   return View(nullptr, DType::uint8, shape).byte_strides();
 }

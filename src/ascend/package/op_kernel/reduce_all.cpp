@@ -1,7 +1,7 @@
 // ReduceAll as the graph engine launches it. Key 1 is the kernel whose cores meet.
 
 #include "ascend/package/op_kernel/architecture.hpp"
-// After the architecture has its name.
+// The kernels come second, because they need the AXISFOLD_ARCH that the header above defines.
 #include "ascend/kernels/reduce_all.hpp"
 
 extern "C" __global__ __aicore__ void reduce_all(GM_ADDR self, GM_ADDR out, GM_ADDR /*workspace*/,

@@ -2,7 +2,7 @@
 // the keys from this source, so they are numbers; tiling_data.hpp names their bits.
 
 #include "ascend/package/op_kernel/architecture.hpp"
-// After the architecture has its name.
+// The kernels come second, because they need the AXISFOLD_ARCH that the header above defines.
 #include "ascend/kernels/moments.hpp"
 
 extern "C" __global__ __aicore__ void reduce_std_v2_update(GM_ADDR x, GM_ADDR mean,

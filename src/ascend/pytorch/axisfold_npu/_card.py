@@ -72,7 +72,7 @@ def _stream_of(tensors: Sequence[torch.Tensor]) -> Iterator[c_void_p]:
                 f"a tensor has the private format {layout}; use torch_npu.npu_format_cast(x, 2)"
             )
     with torch_npu.npu.device(device):
-        # Asking for the raw stream makes torch_npu submit its queued work, which so comes first.
+        # Asking for the raw stream makes torch_npu submit its queued work, ahead of ours.
         yield c_void_p(torch_npu.npu.current_stream(device).npu_stream)
 
 

@@ -107,7 +107,7 @@ _ALL = "reduce_all(Tensor x, int[1]? dim=None, bool keepdim=False) -> Tensor"
 _SPREAD = "(Tensor x, int[1]? dim=None, int correction=1, bool keepdim=False)"
 
 _define(f"axisfold_npu::{_ALL}", _reduce_all)
-# The name that ReduceAll's description gives it, unless torch_npu or another package has taken it.
+# The name that ReduceAll's authors gave it, unless torch_npu or another package has taken it.
 if not hasattr(torch.ops.npu, "reduce_all"):
     _define(f"npu::{_ALL}", _reduce_all)
 _define(f"axisfold_npu::var{_SPREAD} -> Tensor", _spread("VarCorrection", 1))
