@@ -41,8 +41,6 @@ class Rows {
   /// Stages some columns of x, row after row, with no gaps.
   void stage(int64_t first, int64_t count, Columns columns, DType dtype, Staging staging) const;
 
-  [[nodiscard]] const core::Fused& fused() const { return fused_; }
-
  private:
   enum Operand : int { kX, kLabels };
 

@@ -4,15 +4,6 @@
 #include <bit>
 
 namespace axisfold::cpu::groups {
-namespace {
-
-/// Copies the sign of each double to its 16-bit result. An extreme must tell -0 from +0.
-void restore_signs(std::byte* halves, const std::byte* doubles, int64_t count) {
-  static_assert(std::endian::native == std::endian::little);
-  for (int64_t i = 1; i <= count; ++i) halves[2 * i - 1] |= doubles[8 * i - 1] & std::byte{0x80};
-}
-
-}  // namespace
 
 Writer::Writer(const Job& job, int64_t max_states, core::Arena& arena)
     : job_(job),
@@ -39,9 +30,6 @@ void Writer::write(const Slab& slab, LabelRange labels, const States& states) co
   std::byte* const results = convert_ != nullptr ? converted_ : finished_;
   finisher_.run(states, count, job_.arguments, finished_);
   if (convert_ != nullptr) convert_(converted_, finished_, count);
-  if (bytes == 2 && core::type_of(job_.grouping.statistic()) == core::ResultType::element) {
-    restore_signs(results, finished_, count);
-  }
   if (output->byte_order() != std::endian::native) job_.target.swap_bytes(bytes, results, count);
   scatter(slab, labels, static_cast<std::byte*>(output->data()), 1, results, bytes);
 }
