@@ -26,6 +26,10 @@ def reduce(
         from axisfold import _dask
 
         return _dask.reduce(name, request, axis, keepdims, dtype, correction)
-    run = _durations.reduce if request.x.dtype.kind == "m" else _blockwise.reduce
+    takes_durations = request.x.dtype.kind == "m"
+    gives_duration = takes_durations and OPERATORS[name].results[0] in _durations.IN_TICKS
+    if plain_out is not None and plain_out.dtype.kind == "m" and not gives_duration:
+        raise TypeError(f"out has dtype {plain_out.dtype}, but this {name} is not a duration")
+    run = _durations.reduce if takes_durations else _blockwise.reduce
     result = run(name, request, axis, keepdims, plain_out, dtype, correction)
     return result if out is None else out

@@ -15,7 +15,8 @@ from axisfold._states import OPERATORS
 
 _NAT, _LONGEST = np.iinfo(np.int64).min, np.iinfo(np.int64).max
 
-_STATISTICS = {"count", "index", "sum", "mean", "deviation", "least", "greatest"}
+IN_TICKS = {"sum", "mean", "deviation", "least", "greatest"}
+_STATISTICS = {"count", "index", *IN_TICKS}
 
 
 class _Ticks:
@@ -61,23 +62,32 @@ class _Ticks:
     def sum(self, min_count: int, is_wanted: Array) -> Array:
         wrapped = self.run("sum", self.values, self.known)
         rough = self.run("sum", self.values, self.known, np.float64)
-        _check_range(
-            "sum", rough, is_wanted & ((np.abs(rough - wrapped) > 2.0**62) | (wrapped == _NAT))
-        )
-        return np.where(self.count < min_count, _NAT, wrapped)
+        return np.where(self.count < min_count, _NAT, checked_sum(wrapped, rough, is_wanted))
 
     def mean(self) -> Array:
-        """float64 can miss by thousands of ticks. The wrapped sum tells by exactly how many."""
         guess = _rounded(np.nan_to_num(self.run("mean", self.values, self.known)))
-        count = np.maximum(self.count, 1)
-        rest = np.subtract(self.run("sum", self.values, self.known), np.multiply(guess, count))
-        return np.where(self.count == 0, _NAT, np.add(guess, (2 * rest + count) // (2 * count)))
+        mean = exact_mean(guess, self.run("sum", self.values, self.known), self.count)
+        return np.where(self.count == 0, _NAT, mean)
 
     def deviation(self, correction: float, is_wanted: Array) -> Array:
         found = self.run("std", self.values, self.known, None, correction)
         is_finite = np.isfinite(found)
         _check_range("standard deviation", found, is_wanted & is_finite & (found > 2.0**63))
         return np.where(is_finite, _rounded(np.where(is_finite, found, 0)), _NAT)
+
+
+def checked_sum(wrapped: Array, rough: Array, is_wanted: Array) -> Array:
+    """The int64 sum, unless the `rough` one in float64 shows that it wrapped."""
+    overflows = (np.abs(rough - wrapped) > 2.0**62) | (wrapped == _NAT)
+    _check_range("sum", np.asarray(rough), np.asarray(is_wanted & overflows))
+    return wrapped
+
+
+def exact_mean(guess: Any, wrapped_sum: Any, count: Any) -> Any:
+    """A guess from float64 can miss by thousands of ticks. The sum tells by exactly how many."""
+    count = np.maximum(count, 1)
+    rest = np.subtract(wrapped_sum, np.multiply(guess, count))
+    return np.add(guess, (2 * rest + count) // (2 * count))
 
 
 def _rounded(ticks: Array) -> Array:

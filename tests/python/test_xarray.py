@@ -2,6 +2,7 @@
 
 import doctest
 import statistics
+from fractions import Fraction
 
 import dask
 import numpy as np
@@ -93,6 +94,22 @@ def test_times_keep_their_nanoseconds(held):
     assert held(series(dates)).af.median(skipna=True).values == dates[1]
     centuries = np.array([-100_000, 102_000, 103_000], "m8[D]").astype("m8[ns]")
     assert held(series(centuries)).af.mean().values == np.timedelta64(35_000, "D")
+
+
+def test_times_decades_apart_keep_their_nanoseconds(held):
+    dates = np.array(["1700-01-01", "2020-01-01T00:00:00.000000001", "2200-01-01"], "M8[ns]")
+    ours = held(series(dates)).af
+    assert ours.median().values == dates[1]
+    assert np.array_equal(ours.quantile([0, 0.5, 1]).values, dates)
+    assert ours.quantile(0.7, method="lower").values == dates[1]
+    assert ours.mean().values.astype("i8") == round(Fraction(sum(dates.view("i8").tolist()), 3))
+
+
+def test_a_sum_of_durations_that_does_not_fit_is_refused(held):
+    spans = np.array([2**62, 2**62, 2**62, "NaT"], "m8[ns]")
+    with pytest.raises(OverflowError, match=r"the sum is 1\.384e\+19 ticks"):
+        held(series(spans)).af.sum(skipna=True).compute()
+    assert np.isnat(held(series(spans)).af.sum(skipna=False).values)
 
 
 def test_durations_heed_min_count(held):

@@ -1,6 +1,6 @@
 """xarray's statistics of one unlabelled array, by its rules for missing values and dtypes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -66,6 +66,8 @@ class Statistic:
         if not axes and self.name != "quantile" and (self.name, data.dtype.kind) != ("sum", "m"):
             return data  # A Dataset's label, such as a scalar string. Only a sum turns NaT into 0.
         if _times.holds_times(data):
+            if isinstance(self.q, list) and self.q:  # Each is found from gaps of its own.
+                return np.stack([replace(self, q=q)(data, axes) for q in self.q])
             return _times.reduce(
                 self.name, self._of_selected, data, axes, self.skipna, self.min_count or 0
             )

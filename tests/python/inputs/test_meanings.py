@@ -156,6 +156,15 @@ def test_durations_are_exact_to_the_tick(ticks):
         assert tick(name) == (NAT if NAT in ticks else tick(f"nan{name}"))
 
 
+@pytest.mark.parametrize(
+    ("op", "dtype"),
+    [("sum", "f8"), ("nancount", "m8[s]"), ("argmin", "m8[s]"), ("anynan", "m8[s]")],
+)
+def test_only_a_duration_goes_into_an_out_of_durations(op, dtype):
+    with pytest.raises(TypeError, match=f"timedelta64.s., but this {op} is not a duration"):
+        getattr(af, op)(np.ones(2, dtype), out=np.zeros((), "m8[s]"))
+
+
 def test_durations_along_an_axis_and_where_they_are_refused():
     x, out = np.array([[1, 3], [NAT, 8]]).view("m8[s]"), np.zeros(2, "m8[s]")
     assert af.nanmean(x, 1, out=out) is out
