@@ -322,6 +322,8 @@ def _listed(dim: Dims) -> Any:
     """The operators take NumPy's integers only in a list."""
     if isinstance(dim, bool):
         raise TypeError(f"dim must be an integer or a tuple of integers, not {dim}")
+    if isinstance(dim, range):
+        return list(dim)
     return dim if dim is None or isinstance(dim, tuple | list) else [dim]
 
 
@@ -375,6 +377,9 @@ def _check_out(out: Tensor, result: Tensor, dtypes: tuple[torch.dtype, ...]) -> 
     if out.dtype not in dtypes:
         allowed = " or ".join(map(str, dtypes))
         raise RuntimeError(f"out has dtype {out.dtype}, but must have {allowed}")
+    steps = [stride for size, stride in zip(out.shape, out.stride(), strict=True) if size > 1]
+    if 0 in steps and out.shape == result.shape and out.numel():
+        raise RuntimeError(f"out has strides {out.stride()}, so its elements share memory")
     if result.requires_grad or (out.requires_grad and torch.is_grad_enabled()):
         raise RuntimeError("out= does not support autograd, but an argument requires grad")
 

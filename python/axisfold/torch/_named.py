@@ -58,7 +58,8 @@ def _without_names(
 ) -> Any:
     if isinstance(dim, bool):  # As in torch.var(x, False).
         dim, args = None, (dim,)
-    keepdim = args[1] if len(args) > 1 else kwargs.get("keepdim", False)
+    place = 0 if function.__name__ in ("all", "any") else 1  # The others take `unbiased` first.
+    keepdim = args[place] if len(args) > place else kwargs.get("keepdim", False)
     listed = dim if isinstance(dim, tuple | list) else [] if dim is None else [dim]
     axes = [input.names.index(each) if isinstance(each, str) else each for each in listed]
     results = function(input.rename(None), axes or dim, *args, **kwargs)

@@ -36,8 +36,10 @@ def test_aminmax_takes_several_dimensions_and_has_a_gradient():
     out = torch.zeros(2, dtype=torch.float64)
     with pytest.raises(RuntimeError, match="out has dtype"):
         aft.aminmax(x.detach(), out=(out[0], torch.zeros(())))
+    with pytest.raises(RuntimeError, match="share memory"):
+        aft.aminmax(x.new_ones(3, 2), 0, out=(out, x.new_zeros(1).expand(2)))
     assert not out.any()
-    aft.aminmax(x.detach(), out=tuple(out))
+    aft.aminmax(x.detach(), range(x.dim()), out=tuple(out))
     assert out.tolist() == [x.min(), x.max()]
 
 

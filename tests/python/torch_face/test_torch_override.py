@@ -126,6 +126,7 @@ def test_named_tensors_keep_their_names():
     original = torch.var, torch.Tensor.var
     with aft.override():
         found = results()
+        assert x.all(1, True).names == torch.any(x, "rows", True).names == x.names
         assert (torch.var, torch.Tensor.var) == original
         plain = x.rename(None)
         compiled = torch.compile(
