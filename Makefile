@@ -36,11 +36,13 @@ test-all: test test-targets test-sanitize test-races $(VENV)/.package
 	tools/test-toolchain.sh aarch64
 	tools/test-toolchain.sh macos
 	tools/test-toolchain.sh free-threaded
+	tools/test-toolchain.sh torch-2.10
 	tests/packages/test-packages.sh
 
 bench: TARGETS = all
 bench: module $(VENV)/.bench
 	cmake --build --preset dev --target axisfold_blas axisfold_floor axisfold_small_calls loops_bench
+	@# Left set, these two would keep the peers' BLAS from tuning itself to this CPU.
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python bench/main.py $(ARGS)
 	$(if $(ARGS),,$(BIN)/python bench/torch_bench.py)
 

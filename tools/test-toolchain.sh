@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds and tests with another toolchain: clang, highway-1.4, aarch64, macos (which only builds) or
-# free-threaded. Further arguments go to CMake.
+# Builds and tests with another toolchain: clang, highway-1.4, aarch64, macos (which only builds),
+# free-threaded or torch-2.10 (on the module of `make module`). Further arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -59,6 +59,12 @@ case $toolchain in
       -DAXISFOLD_C_LIBRARIES=OFF -DAXISFOLD_TARGETS=best "$@"
     cmake --build "$build" --target _core
     PYTHONPATH=$build/python exec "$python" tests/python/free_threaded.py
+    ;;
+  torch-2.10)
+    [[ -d $build ]] ||
+      .venv/bin/pip install -q --no-compile --target "$build" 'torch==2.10.*' 'torchvision==0.25.*'
+    PYTHONPATH=$build:$PWD/build/dev/python OMP_WAIT_POLICY=passive exec .venv/bin/pytest -q \
+      -n "$(nproc)" $(grep -rl --include 'test_*.py' torch tests/python)
     ;;
   *)
     echo "Unknown toolchain: $toolchain" >&2

@@ -45,7 +45,8 @@ test "$(nm --dynamic --defined-only --just-symbols "$module" | LC_ALL=C sort | x
 
 # From here on only the packaging is in question, and one instruction set builds sooner.
 export CMAKE_ARGS=-DAXISFOLD_OMIT_TARGETS=avx512,avx2
-try_python dist/*.tar.gz
+micromamba create -q -y -p "$work/oldest" -c conda-forge python=3.10 pip
+try_python dist/*.tar.gz oldest/bin/python
 try_python "git+file://$work/source"
 
 mkdir outer
