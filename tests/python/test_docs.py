@@ -23,6 +23,11 @@ def blocks(page, languages):
     )
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 def squeezed(text):
     return " ".join(text.split())
 
@@ -31,10 +36,11 @@ def squeezed(text):
 def test_python_snippets_run(page, run_python, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     program = "\n".join(blocks(page, "python"))
-    # A comment after a print is what it prints.
+    # A comment after a print is what it prints. They come in that order.
     printed = squeezed(run_python(program))
     for promised in re.findall(r"^\s*print\(.*\)  # (.*)$", program, re.MULTILINE):
-        assert squeezed(promised) in printed
+        _, found, printed = f" {printed} ".partition(f" {squeezed(promised)} ")
+        assert found, promised
 
 
 @pytest.mark.parametrize("package", [af, aft], ids=lambda package: package.__name__)
@@ -64,8 +70,10 @@ def test_compiled_snippets_are_excerpts():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_make_targets_exist(page):
     text = page.read_text()
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        assert not anchor or anchor in anchors(path), f"{target}#{anchor}"
     for target in re.findall(r"(?:^|`)make ([a-z-]+)", text, re.MULTILINE):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text(), target
 
