@@ -141,7 +141,7 @@ def policy_step() -> Call:
 
 
 def override() -> None:
-    print("Microseconds without and with override(). The limit is 1.1 times the first, plus 1")
+    print("Microseconds without and with override()")
     functions: list[Callable[[Tensor], object]] = [torch.all, torch.var, torch.linalg.vector_norm]
     warnings.filterwarnings("ignore", ".*degrees of freedom")
     print(f"  {'elements':>10}{'all':>22}{'var':>22}{'norm':>22}")
@@ -156,7 +156,7 @@ def override() -> None:
         print(
             f"  {size:10}", *(f"{theirs * 1e6:11.1f} {ours * 1e6:9.1f}" for theirs, ours in pairs)
         )
-    print(f"Over the limit: {over}")
+    print(f"Calls that take over 1.1 times as long, plus 1 µs: {over}")
 
     adapters = [nn.Parameter(torch.zeros(shape)) for shape in [(8, 768), (768, 8)] * 96]
     for each in adapters:
