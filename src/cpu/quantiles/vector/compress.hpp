@@ -13,7 +13,7 @@ AXISFOLD_TARGET_BEGIN
 /// For each mask of `kCount` lanes, which parts to take so that its true lanes come first. A lane
 /// consists of `kParts`.
 template <int kCount, int kParts>
-inline constexpr auto kCompressOrders = [] {
+constexpr auto compress_orders() {
   std::array<std::uint8_t, (kCount * kParts) << kCount> orders{};
   for (int mask = 0; mask < 1 << kCount; ++mask) {
     int to = mask * kCount * kParts;
@@ -22,7 +22,7 @@ inline constexpr auto kCompressOrders = [] {
     }
   }
   return orders;
-}();
+}
 
 /// Stores the lanes that `mask` picks at `to`, and returns their end. It writes a whole vector.
 template <class D>
@@ -39,14 +39,16 @@ HWY_INLINE hn::TFromD<D>* append(hn::Vec<D> keys, hn::Mask<D> mask, D d, hn::TFr
   hn::StoreMaskBits(d, mask, bits);
 #if HWY_TARGET == HWY_AVX2
   const hn::Repartition<std::uint32_t, D> words;
-  const std::uint8_t* order = kCompressOrders<kLanes<D>, kBytes / 4>.data() + bits[0] * 8;
+  static constexpr auto kOrders = compress_orders<kLanes<D>, kBytes / 4>();
+  const std::uint8_t* order = kOrders.data() + bits[0] * 8;
   const auto indices =
       load_unsigned<std::uint8_t>(words, reinterpret_cast<const std::byte*>(order));
   keys = hn::BitCast(
       d, hn::TableLookupLanes(hn::BitCast(words, keys), hn::IndicesFromVec(words, indices)));
 #else
   const hn::Repartition<std::uint8_t, D> bytes;
-  const std::uint8_t* order = kCompressOrders<kLanes<D>, kBytes>.data() + bits[0] * 16;
+  static constexpr auto kOrders = compress_orders<kLanes<D>, kBytes>();
+  const std::uint8_t* order = kOrders.data() + bits[0] * 16;
   keys = hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, keys), hn::LoadU(bytes, order)));
 #endif
 #endif
