@@ -1,8 +1,10 @@
 // Conversions between dtypes and byte orders, for staging inputs and storing results.
 
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <stdexcept>
+#include <type_traits>
 
 #include "cpu/simd/store.hpp"
 
@@ -15,6 +17,9 @@ void cast(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, int64_
   for (int64_t i = 0; i < count; ++i) {
     From value;
     std::memcpy(&value, from + i * sizeof(From), sizeof(From));
+    if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+      if (std::isnan(value)) value = 0;  // An extreme of no terms. Its cast would be undefined.
+    }
     const auto result = static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): a number
     std::memcpy(to + i * sizeof(To), &result, sizeof(To));
   }
