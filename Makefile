@@ -14,7 +14,7 @@ export PYTHONPATH := $(CURDIR)/build/dev/python
 BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev libeigen3-dev \
                   python3-venv python3-dev
 TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-test \
-                 libc++-19-dev libc++abi-19-dev
+                 libc++-19-dev libc++abi-19-dev libclang-rt-19-dev
 TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
@@ -62,6 +62,7 @@ test-targets:
 	tools/test-python.sh $(JOBS) --other-targets
 
 test-sanitize: system
+	@tools/install-packages.sh $(TEST_PACKAGES)
 	cmake --preset sanitize -DAXISFOLD_WERROR=OFF
 	cmake --build --preset sanitize
 	ctest --preset sanitize -j $(JOBS)
