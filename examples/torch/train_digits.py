@@ -62,6 +62,7 @@ def main(init_method: str = "env://") -> None:
     losses = train(model, images, labels, batches[:, rank]) / ranks
     dist.all_reduce(losses)
     dist.barrier()
+    del model  # PyTorch 2.10 can deadlock if the model outlives its process group.
     dist.destroy_process_group()
 
     if rank == 0:
