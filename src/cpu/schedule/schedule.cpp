@@ -175,7 +175,17 @@ class Scheduler {
       const int64_t vector = demands_.lanes * demands_.lane_bytes / input.stored_bytes;
       return {nearest, extent, extent >= vector ? vector : 1};
     }
-    return {};
+    return find_repeats();
+  }
+
+  /// A staged row of x that a reduced broadcast repeats. Left whole, it would use up the terms of
+  /// a tile, and be staged again for every repeat.
+  [[nodiscard]] Crossing find_repeats() const {
+    if (schedule_.loop != Loop::rows || schedule_.staging[0] != Staging::distinct) return {};
+    const int outer = inner_ - 1;
+    if (outer < 0 || !axes_[outer].reduced || axes_[outer].stride[x_.slot] != 0) return {};
+    const int64_t room = std::max<int64_t>(term_limit() / strip(), 1);
+    return {outer, std::min({axes_[outer].size, room, tuning_.min_staged_repeats}), 1};
   }
 
   [[nodiscard]] int64_t min_row() const { return tuning_.min_row_vectors * demands_.lanes; }

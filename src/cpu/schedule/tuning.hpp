@@ -71,6 +71,9 @@ struct Tuning {
   int64_t min_band_lines = 4;
   /// A tile may be as large as one that is read in place, if its broadcast inputs stage no more.
   int64_t staged_broadcast_bytes = 256 * kKiB;
+  /// How often a tile uses a staged row that a broadcast repeats. The sum of a strided column as
+  /// [100000, 40] takes 0.4 ms, against 3.6 if the row is left whole.
+  int64_t min_staged_repeats = 32;
   /// Half of L2, for a kernel that rereads. Float64 [2048, 2048] by rows: 2.3 against 2.9 at 1 MiB.
   int64_t reread_tile_bytes = 256 * kKiB;
   /// One core's share of L3. Long lines pay a merge for each tile, so theirs are taller. Float64
