@@ -63,10 +63,12 @@ class _Steps:
     def _are_shallow(self, blocks: list[Array]) -> bool:
         """Whether the blocks are no larger than their state would be.
 
-        A state counts as half its full size, since a field that never varies is kept only once.
+        A state of several doubles counts as half its size, since a field that never varies is kept
+        only once.
         """
         outputs = math.prod(self.reduction.output_shape(blocks[0].shape))
-        return 2 * sum(block.nbytes for block in blocks) <= outputs * self.reduction.state_bytes
+        full = self.reduction.state_bytes
+        return sum(block.nbytes for block in blocks) <= outputs * (full // 2 if full > 8 else full)
 
     def chunk(
         self,

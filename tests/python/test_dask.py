@@ -183,7 +183,7 @@ def test_states_of_different_kinds_do_not_merge():
 
 @pytest.mark.parametrize(
     ("op", "steps", "workers"),
-    [("sum", 24, 1), ("sum", 24, 2), ("sum", 100, 2), ("mean", 24, 2), ("std", 24, 2)],
+    [("sum", 24, 1), ("sum", 100, 2), *((op, 24, 2) for op in ("sum", "mean", "std", "max"))],
 )
 def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python, op, steps, workers):
     # Dask's scheduler, with workers that take turns. On real threads their race moves either peak
