@@ -1,5 +1,7 @@
 """PyTorch's own samples for these operators, in every dtype that it lists, at its tolerances."""
 
+import math
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -11,6 +13,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*degrees of 
 DIFFERENTIABLE = ["var", "std", "var_mean", "std_mean", "linalg.vector_norm"]
 NAMES = ["all", "any", *DIFFERENTIABLE]
 EXTREMES = ["amin", "amax"]
+ORDERS = [1, 2, math.inf]
 
 
 def samples(name, requires_grad=False):
@@ -22,6 +25,7 @@ def samples(name, requires_grad=False):
         for info in op_db
         if info.name == name
         for dtype in sorted(info.supported_dtypes("cpu"), key=str)
+        if dtype.is_floating_point or dtype.is_complex or not requires_grad
         for sample in info.reference_inputs("cpu", dtype, requires_grad=requires_grad)
     ]
     assert len(found) > 50
@@ -34,7 +38,7 @@ def pairs(name, requires_grad=False):
     found = [
         (ours, theirs, sample)
         for theirs, sample in samples(name, requires_grad)
-        if "norm" not in name or [*sample.args, sample.kwargs.get("ord", 2)][0] == 2
+        if "norm" not in name or [*sample.args, sample.kwargs.get("ord", 2)][0] in ORDERS
     ]
     assert len(found) > 50
     return found
