@@ -90,9 +90,9 @@ class Scheduler {
   }
 
  private:
-  /// The axis along which another input lies in memory, where that is not the innermost of x. A
-  /// tile must be about `extent` long on it too, or each cache line of that input gives one
-  /// element.
+  /// An outer axis on which a tile must be about `extent` long, to reuse what it reads. Either
+  /// another input lies along it in memory, and would otherwise give one element for each cache
+  /// line, or it repeats a staged row of x (`find_repeats`).
   struct Crossing {
     int axis = -1;
     int64_t extent = 1;
