@@ -7,6 +7,10 @@ import pytest
 
 import axisfold as af
 
+# With a fixed threshold, glibc returns each large block when it is freed. Otherwise it may keep one
+# call's scratch, which the peak then adds to the next call's.
+PEAK_OF_ONE_CALL = {"OMP_NUM_THREADS": "2", "MALLOC_MMAP_THRESHOLD_": str(2**17)}
+
 
 def zeros(count, dtype):
     memory = mmap.mmap(-1, count * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE | 0x4000)  # NORESERVE
@@ -66,7 +70,7 @@ def test_scratch_on_a_gibibyte_is_within_the_contract(run_python, dtype):
                 af.var(x, axis), af.norm(x, axis), af.all_finite(x, axis)
         print(peak() - before)
     """
-    assert int(run_python(program, OMP_NUM_THREADS="2")) <= 2 * 2**20 + 2**30 // 50
+    assert int(run_python(program, **PEAK_OF_ONE_CALL)) <= 2 * 2**20 + 2**30 // 50
 
 
 def test_masks_weights_and_summaries_of_a_gibibyte_need_no_temporary(run_python):
@@ -89,7 +93,7 @@ def test_masks_weights_and_summaries_of_a_gibibyte_need_no_temporary(run_python)
             af.standardize(x.reshape(shape), axis, out=x.reshape(shape))
         print(peak() - before)
     """
-    assert int(run_python(program, OMP_NUM_THREADS="2")) <= 2 * 2**20 + 2**30 // 50
+    assert int(run_python(program, **PEAK_OF_ONE_CALL)) <= 2 * 2**20 + 2**30 // 50
 
 
 def test_a_mapped_file_of_four_gibibytes_needs_little_heap(run_python, tmp_path):
