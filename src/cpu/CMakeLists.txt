@@ -42,6 +42,12 @@ foreach(target IN LISTS axisfold_targets)
     # precompiled header. The same code is checked for the other targets.
     target_compile_options(${library} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # The loops are shaped by hand. These passes copy them or analyse their counters, which takes a
+    # seventh of the build and makes nothing faster.
+    target_compile_options(${library} PRIVATE -fno-ipa-cp-clone -fno-predictive-commoning
+      -fno-split-loops -fno-split-paths -fno-tree-partial-pre -fno-tree-vrp)
+  endif()
   # Traps are off while kernels run, so a division may leave a loop.
   target_compile_options(${library} PRIVATE -fno-trapping-math)
   # A short loop that straddles one more cache line is slower: var of float32 rows by 14% on Zen 3.

@@ -1,6 +1,7 @@
 #include "cpu/kernel.hpp"
 
 #include <cmath>
+#include <stdexcept>
 
 namespace axisfold::cpu {
 
@@ -12,6 +13,11 @@ Arguments Arguments::of(const Signature& signature) {
           .divisor_scale = is_huge ? std::ldexp(1.0, -std::ilogb(correction) / 2) : 1,
           .min_count = static_cast<double>(signature.scalars.min_count),
           .skips_nan = signature.row().skips_nan};
+}
+
+void fail_for_missing_result() {
+  throw std::logic_error(
+      "axisfold: a row of the operator table names a kernel that lacks its result");
 }
 
 }  // namespace axisfold::cpu

@@ -33,10 +33,12 @@ struct Planes {
     return (bytes + 2 * kMaxVectorBytes - 1) & -kMaxVectorBytes;
   }
   template <class Lane = std::byte>
-  [[nodiscard]] Lane* at(int plane) const {
+  [[nodiscard, gnu::always_inline]] Lane* at(int plane) const {
     return reinterpret_cast<Lane*>(base + plane * pitch);
   }
-  [[nodiscard]] Planes from(int plane) const { return {base + plane * pitch, pitch}; }
+  [[nodiscard, gnu::always_inline]] Planes from(int plane) const {
+    return {base + plane * pitch, pitch};
+  }
 };
 
 inline constexpr int kMaxFields = 10;
@@ -78,12 +80,12 @@ struct InputLines {
   int64_t prefetch;  ///< While a loop reads an address, it asks for the one this far past it.
   /// All ones, or 0 for an input that is constant along a line, and holds one vector for each.
   /// x always moves.
-  int64_t moves = -1;
+  int64_t moves;
 };
 
 /// A tile as the loops see it: `groups` times `rows` lines of `length` elements, in every input.
 struct Lines {
-  std::array<InputLines, kMaxInputs> input;
+  InputLines input[kMaxInputs];
   int64_t groups;  ///< The number of kept offsets.
   int64_t rows;    ///< The number of reduced offsets.
   int64_t length;
@@ -151,6 +153,9 @@ struct Scanned {
   Planes work;
   int64_t terms;
 };
+
+/// A row of the operator table names a kernel that lacks one of its results.
+[[noreturn]] void fail_for_missing_result();
 
 struct KernelInput {
   Role role;

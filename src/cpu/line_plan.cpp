@@ -64,7 +64,7 @@ class LinePlan::LineTile final : public Tile {
   void fold_first(int64_t length, const Fold& pass, Planes context, Planes sums) const {
     static constexpr int64_t kNoOffset = 0;
     Lines lines;
-    lines.input[0] = {x_, &kNoOffset, &kNoOffset, 0};
+    lines.input[0] = {x_, &kNoOffset, &kNoOffset, 0, -1};
     lines.groups = lines.rows = lines.rows_per_visit = 1;
     lines.length = lines.lanes_per_group = length;
     lines.context = context;

@@ -24,7 +24,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <stdexcept>
 #include <tuple>
 #include <type_traits>
 
@@ -104,8 +103,7 @@ HWY_INLINE auto with_statistic(Statistic statistic, const Use& use) {
   if constexpr (kIndex + 1 < kStatistics.size()) {
     return with_statistic<kStatistics, kIndex + 1>(statistic, use);
   } else {
-    throw std::logic_error(
-        "axisfold: a row of the operator table names a kernel that lacks its result");
+    fail_for_missing_result();
   }
 }
 

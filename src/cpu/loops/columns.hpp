@@ -21,20 +21,39 @@ class Columns {
       kVector == 1 ? 1
                    : Tuning::strip_vectors / (F::kSums <= kMaxWideSums && is_common<F>() ? 1 : 2);
 
-  HWY_INLINE explicit Columns(const Lines& lines) : finder_(lines), stepper_(*lines.arguments) {}
-
-  HWY_INLINE void run(const Lines& lines) const {
+  static HWY_NOINLINE void run(const Lines& lines) {
+    const Columns self(lines);
     const int64_t rows = lines.rows;
     const int64_t rows_per_visit = lines.rows_per_visit;
     const int64_t length = lines.length;
     const int64_t group_bytes = lines.lanes_per_group * sizeof(typename F::Lane);
+    // Odd vectors go first, so that a ragged last vector shares a strip with the one it overlaps.
+    const int64_t odd = (length + kVector - 1) / kVector % kStrip;
+    const int64_t last = length - kVector;
     Visit visit{.context = lines.context, .sums = lines.sums};
     for (int64_t group = 0; group < lines.groups; ++group) {
-      visit.start = finder_.group(group);
+      visit.start = self.finder_.group(group);
       visit.fresh = lines.fresh;
       for (visit.first_row = 0; visit.first_row < rows; visit.first_row = visit.end_row) {
-        visit.end_row = std::min(rows, visit.first_row + rows_per_visit);
-        if (cross(visit, length)) break;
+        visit.end_row = HWY_MIN(rows, visit.first_row + rows_per_visit);
+        int64_t column = 0;
+        bool settled = true;
+        if constexpr (kStrip > 1) {
+          if (odd % 2 == 1) {
+            settled &= self.fold_strip<1>(visit, 0, 0);
+            column += kVector;
+          }
+        }
+        if constexpr (kStrip > 2) {
+          if (odd >= 2) {
+            settled &= self.fold_strip<2>(visit, column, last);
+            column += 2 * kVector;
+          }
+        }
+        for (; column < length; column += kStrip * kVector) {
+          settled &= self.fold_strip<kStrip>(visit, column, last);
+        }
+        if (settled) break;
         visit.fresh = false;
       }
       if constexpr (F::kContexts > 0) visit.context.base += group_bytes;
@@ -43,6 +62,8 @@ class Columns {
   }
 
  private:
+  HWY_INLINE explicit Columns(const Lines& lines) : finder_(lines), stepper_(*lines.arguments) {}
+
   /// Some rows of one group.
   struct Visit {
     Planes context;
@@ -53,32 +74,7 @@ class Columns {
     bool fresh = false;
   };
 
-  /// Returns whether every output was settled already.
-  [[nodiscard]] HWY_INLINE bool cross(const Visit& visit, int64_t length) const {
-    // Odd vectors go first, so that a ragged last vector shares a strip with the one it overlaps.
-    const int64_t odd = (length + kVector - 1) / kVector % kStrip;
-    const int64_t last = length - kVector;
-    int64_t column = 0;
-    bool settled = true;
-    if constexpr (kStrip > 1) {
-      if (odd % 2 == 1) {
-        settled &= fold_strip<1>(visit, 0, 0);
-        column += kVector;
-      }
-    }
-    if constexpr (kStrip > 2) {
-      if (odd >= 2) {
-        settled &= fold_strip<2>(visit, column, std::min(column + kVector, last));
-        column += 2 * kVector;
-      }
-    }
-    for (; column < length; column += kStrip * kVector) {
-      settled &= fold_strip<kStrip>(visit, column, std::min(column + (kStrip - 1) * kVector, last));
-    }
-    return settled;
-  }
-
-  /// Folds `kCount` vectors from `column` on. The last starts at `last`, and may overlap the one
+  /// Folds `kCount` vectors from `column` on. None starts after `last`, so one may overlap the one
   /// before it: both load the same sums, and so store the same. Returns whether all were settled.
   template <int kCount>
   [[nodiscard]] HWY_INLINE bool fold_strip(const Visit& visit, int64_t column, int64_t last) const {
@@ -86,7 +82,8 @@ class Columns {
     Pack<int64_t, kCount> at;
     Pack<SumsOf<F, D>, kCount> sums;
     Pack<ContextOf<F, D>, kCount> context;
-    for (int u = 0; u < kCount; ++u) at[u] = u == kCount - 1 ? last : column + u * kVector;
+    for (int u = 0; u < kCount; ++u) at[u] = column + u * kVector;
+    if constexpr (kCount > 1) at[kCount - 1] = HWY_MIN(at[kCount - 1], last);
     if (visit.fresh) {
       for (int u = 0; u < kCount; ++u) sums[u] = identity_of<F>(d);
     } else {
@@ -118,16 +115,11 @@ class Columns {
   const Stepper<F> stepper_;
 };
 
-template <class F, class D>
-HWY_NOINLINE void fold_columns_with(const Lines& lines) {
-  Columns<F, D>(lines).run(lines);
-}
-
 template <class F>
 void fold_columns(const Lines& lines) {
   using Lane = typename F::Lane;
-  if (lines.length < kLanes<Full<Lane>>) return fold_columns_with<F, Single<Lane>>(lines);
-  fold_columns_with<F, Full<Lane>>(lines);
+  if (lines.length < kLanes<Full<Lane>>) return Columns<F, Single<Lane>>::run(lines);
+  Columns<F, Full<Lane>>::run(lines);
 }
 
 AXISFOLD_TARGET_END

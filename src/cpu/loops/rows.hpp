@@ -58,22 +58,43 @@ class Rows {
         sums_(lines.sums) {}
 
   /// Takes the outputs before `count`, a multiple of four, in bundles of four.
-  HWY_INLINE void run_bundles(const Lines& lines, int64_t count) const {
+  static HWY_NOINLINE void run_bundles(const Lines& lines, int64_t count) {
+    const Rows self(lines);
     const int64_t bundles = count / kStreams;
     const int64_t apart = lines.reads_neighbours ? 1 : bundles;
     const int64_t next = lines.reads_neighbours ? kStreams : 1;
     for (int64_t row = 0; row < lines.rows; row += lines.rows_per_visit) {
       const Visit visit = visit_at(lines, row);
       for (int64_t k = 0; k < bundles * next; k += next) {
-        fold_bundle(k, apart, visit, lines.reads_neighbours);
+        PerStream<Sums> sums;
+        self.fold_bundle(sums, k, apart, visit, lines.reads_neighbours);
+        // Shuffles work within 16 bytes, which hold two or at least four lanes.
+        if constexpr (sizeof(Lane) == 8) {
+#pragma GCC unroll 2
+          for (int s = 0; s < kStreams; s += 2) {
+            self.store_mixed<2>(combine_pair<F>(D(), sums[s], sums[s + 1]), k + s * apart, apart,
+                                visit.fresh);
+          }
+        } else {
+          const Sums all = combine_pair<F>(D(), combine_pair<F>(D(), sums[0], sums[2]),
+                                           combine_pair<F>(D(), sums[1], sums[3]));
+          self.store_mixed<4>(all, k, apart, visit.fresh);
+        }
       }
     }
   }
 
   /// Takes the outputs from `first` on, one at a time.
-  HWY_INLINE void run_singly(const Lines& lines, int64_t first) const {
+  static HWY_NOINLINE void run_singly(const Lines& lines, int64_t first) {
+    const Rows self(lines);
     for (int64_t row = 0; row < lines.rows; row += lines.rows_per_visit) {
-      for (int64_t k = first; k < lines.groups; ++k) fold_quarters(k, visit_at(lines, row));
+      const Visit visit = visit_at(lines, row);
+      for (int64_t k = first; k < lines.groups; ++k) {
+        if (!visit.fresh && self.is_settled(k)) continue;
+        self.store(self.length_ < kVector ? self.fold_elements(k, visit)
+                                          : combine_lanes<F>(D(), self.fold_quarters(k, visit)),
+                   k, visit.fresh);
+      }
     }
   }
 
@@ -91,12 +112,11 @@ class Rows {
   };
 
   static HWY_INLINE Visit visit_at(const Lines& lines, int64_t row) {
-    return {row, std::min(lines.rows, row + lines.rows_per_visit), lines.fresh && row == 0};
+    return {row, HWY_MIN(lines.rows, row + lines.rows_per_visit), lines.fresh && row == 0};
   }
 
-  HWY_INLINE void fold_bundle(int64_t first, int64_t apart, Visit visit,
+  HWY_INLINE void fold_bundle(PerStream<Sums>& sums, int64_t first, int64_t apart, Visit visit,
                               bool are_neighbours) const {
-    PerStream<Sums> sums;
     PerStream<Context> context;
 #pragma GCC unroll 4
     for (int s = 0; s < kStreams; ++s) {
@@ -123,15 +143,6 @@ class Rows {
         read_rest(sums[s], context[s], line[s] + (length_ - kVector), counted);
       }
     } while (++row != visit.end_row);
-    // Shuffles work within 16 bytes, which hold two or at least four lanes.
-    if constexpr (sizeof(Lane) == 8) {
-      store_mixed<2>(combine_pair<F>(D(), sums[0], sums[1]), first, apart, visit.fresh);
-      store_mixed<2>(combine_pair<F>(D(), sums[2], sums[3]), first + 2 * apart, apart, visit.fresh);
-    } else {
-      const Sums all = combine_pair<F>(D(), combine_pair<F>(D(), sums[0], sums[2]),
-                                       combine_pair<F>(D(), sums[1], sums[3]));
-      store_mixed<4>(all, first, apart, visit.fresh);
-    }
   }
 
   /// The lanes of `mixed` belong to `kCount` outputs in turn.
@@ -148,14 +159,14 @@ class Rows {
     }
   }
 
-  HWY_INLINE void fold_quarters(int64_t output, Visit visit) const {
+  [[nodiscard]] HWY_INLINE bool is_settled(int64_t output) const {
     if constexpr (Settles<F>) {
-      const One one;
-      if (!visit.fresh && hn::AllTrue(one, F::settled(load_pack<F::kSums>(one, sums_, output)))) {
-        return;
-      }
+      return hn::AllTrue(One(), F::settled(load_pack<F::kSums>(One(), sums_, output)));
     }
-    if (length_ < kVector) return fold_elements(output, visit);
+    return false;
+  }
+
+  [[nodiscard]] HWY_INLINE Sums fold_quarters(int64_t output, Visit visit) const {
     const int64_t quarter = length_ / kStreams & -kVector;
     PerStream<Sums> sums;
     PerStream<Context> context;
@@ -171,25 +182,24 @@ class Rows {
       const int64_t stage =
           Settles<F> ? Tuning::settle_check_vectors / kStreams * kVector : quarter;
       for (int64_t done = 0; done < quarter; done += stage) {
-        read(sums, context, start, done, std::min(done + stage, quarter), finder_.prefetches());
+        read(sums, context, start, done, HWY_MIN(done + stage, quarter), finder_.prefetches());
         if constexpr (Settles<F>) {
-          if (!hn::AllFalse(D(), F::settled(total(sums)))) {
-            return store(combine_lanes<F>(D(), total(sums)), output, visit.fresh);
-          }
+          const Sums so_far = total(sums);
+          if (!hn::AllFalse(D(), F::settled(so_far))) return so_far;
         }
       }
 #pragma GCC unroll 1
       for (int64_t at = kStreams * quarter; at < length_; at += kVector) {
-        const int64_t from = std::min(at, length_ - kVector);
+        const int64_t from = HWY_MIN(at, length_ - kVector);
         read_rest(sums[0], context[0], line + from,
                   hn::FirstN(D(), static_cast<std::size_t>(at - from)));
       }
     }
-    store(combine_lanes<F>(D(), total(sums)), output, visit.fresh);
+    return total(sums);
   }
 
   /// For the ragged end of an axis, where that is shorter than a vector.
-  HWY_INLINE void fold_elements(int64_t output, Visit visit) const {
+  [[nodiscard]] HWY_INLINE SumsOf<F, One> fold_elements(int64_t output, Visit visit) const {
     const auto context = broadcast_pack<F::kContexts>(One(), context_, output);
     auto sums = identity_of<F>(One());
     for (int64_t row = visit.first_row; row < visit.end_row; ++row) {
@@ -197,7 +207,7 @@ class Rows {
 #pragma GCC unroll 1
       for (int64_t i = 0; i < length_; ++i) stepper_.step(One(), sums, context, line + i);
     }
-    store(sums, output, visit.fresh);
+    return sums;
   }
 
   /// Takes in the elements from `begin` to `end` of each stream, both multiples of a vector.
@@ -218,7 +228,7 @@ class Rows {
 #pragma GCC unroll 1
     while (at < end) {
       if (prefetches) prefetch_each<kPerCacheLine>(start, at);
-      const int64_t stop = std::min(end, at + between_prefetches);
+      const int64_t stop = HWY_MIN(end, at + between_prefetches);
 #pragma GCC unroll 1
       do {
 #pragma GCC unroll 4
@@ -259,16 +269,6 @@ class Rows {
   const Planes sums_;
 };
 
-template <class F>
-HWY_NOINLINE void fold_bundles(const Lines& lines, int64_t count) {
-  Rows<F>(lines).run_bundles(lines, count);
-}
-
-template <class F>
-HWY_NOINLINE void fold_singly(const Lines& lines, int64_t first) {
-  Rows<F>(lines).run_singly(lines, first);
-}
-
 /// In a bundle each output has one vector of sums, and alone it has four. A bundle's chains of
 /// additions are thus four times as long, and it cannot stop early, so it takes only short lines.
 template <class F>
@@ -276,12 +276,12 @@ void fold_rows(const Lines& lines) {
   int64_t bundled = 0;
   if constexpr (is_common<F>()) {
     const int64_t vectors = lines.length / Rows<F>::kVector;
-    const int64_t chain = (vectors + 1) * std::min(lines.rows, lines.rows_per_visit);
+    const int64_t chain = (vectors + 1) * HWY_MIN(lines.rows, lines.rows_per_visit);
     const int64_t max_chain = Settles<F> ? Tuning::settle_check_vectors : lines.max_chain;
     if (vectors > 0 && chain <= max_chain) bundled = lines.groups - lines.groups % Tuning::streams;
-    if (bundled > 0) fold_bundles<F>(lines, bundled);
+    if (bundled > 0) Rows<F>::run_bundles(lines, bundled);
   }
-  if (bundled < lines.groups) fold_singly<F>(lines, bundled);
+  if (bundled < lines.groups) Rows<F>::run_singly(lines, bundled);
 }
 
 AXISFOLD_TARGET_END

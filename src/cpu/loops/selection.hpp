@@ -14,6 +14,7 @@
 #include <type_traits>
 
 #include "cpu/simd/load.hpp"
+#include "cpu/simd/pack.hpp"
 #include "cpu/simd/twofold.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -64,7 +65,7 @@ struct SelectionTraits {
 };
 
 struct SelectAll : SelectionTraits<false> {
-  explicit SelectAll(const Arguments& /*arguments*/) {}
+  HWY_INLINE explicit SelectAll(const Arguments& /*arguments*/) {}
 
   template <class Source, class D>
   static HWY_INLINE PickAll pick(D /*d*/, hn::Vec<D> /*x*/, const std::byte* const* /*inputs*/) {
@@ -73,7 +74,7 @@ struct SelectAll : SelectionTraits<false> {
 };
 
 struct SelectNumbers : SelectionTraits<true> {
-  explicit SelectNumbers(const Arguments& /*arguments*/) {}
+  HWY_INLINE explicit SelectNumbers(const Arguments& /*arguments*/) {}
 
   template <class Source, class D>
   static HWY_INLINE PickSome<D> pick(D d, hn::Vec<D> x, const std::byte* const* /*inputs*/) {
@@ -86,7 +87,7 @@ struct SelectNumbers : SelectionTraits<true> {
 /// screen on them (kernels/screens.cpp).
 template <class Input>
 struct SelectBy : SelectionTraits<true, Input> {
-  explicit SelectBy(const Arguments& arguments) : skips_nan(arguments.skips_nan) {}
+  HWY_INLINE explicit SelectBy(const Arguments& arguments) : skips_nan(arguments.skips_nan) {}
 
   template <class Source, class D>
   HWY_INLINE PickSome<D> pick(D d, hn::Vec<D> x, const std::byte* const* inputs) const {
@@ -142,8 +143,8 @@ struct Reads {
     }
     return list;
   }
-  static constexpr std::array<int64_t, kMaxInputs> kBytes = [] {
-    std::array<int64_t, kMaxInputs> bytes{};
+  static constexpr auto kBytes = [] {
+    Pack<int64_t, kInputs> bytes{};
     for (int i = 0; i < kInputs; ++i) bytes[i] = size_of(inputs(Role::mean)[i].source);
     return bytes;
   }();

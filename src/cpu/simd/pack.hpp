@@ -9,8 +9,8 @@ template <class V, int N>
 struct Pack {
   V item[N > 0 ? N : 1];
 
-  HWY_INLINE V& operator[](int i) { return item[i]; }
-  HWY_INLINE const V& operator[](int i) const { return item[i]; }
+  HWY_INLINE constexpr V& operator[](int i) { return item[i]; }
+  HWY_INLINE constexpr const V& operator[](int i) const { return item[i]; }
 };
 
 /// The first `kCount` vectors.
