@@ -19,7 +19,7 @@ from workloads import Workload
 ROUNDS = 9
 ELEMENTS = 2**21
 REPEATS = 200
-NRM2_LENGTHS = [1, 3, 10, 30, 64, 100, 200, 300, 1000, 10_000, 100_000, 10_000_000]
+NRM2_LENGTHS = [1, 3, 10, 16, 30, 100, 257, 600, 1000, 1281, 10_000, 100_000, 10_000_000]
 
 
 def _times(*calls: Call) -> list[float]:

@@ -20,7 +20,7 @@ using Wide = std::conditional_t<std::is_same_v<Real, float>, double, long double
 // LAPACK takes many norms of a few elements. Up to this many values, a plain loop is faster than
 // the engine. Where a long double is emulated, or is only a double, the engine takes them all.
 template <class Real>
-constexpr std::int64_t kShortLength = std::is_same_v<Real, float>                      ? 512
+constexpr std::int64_t kShortLength = std::is_same_v<Real, float>                      ? 1280
                                       : std::numeric_limits<long double>::digits == 64 ? 256
                                                                                        : 0;
 
@@ -43,10 +43,31 @@ Wide<Real> sum_of_squares(const Real* x, std::int64_t count, Step step) {
   return total + sums[0];
 }
 
+/// Adjacent floats, two to a vector. The compiler's own form of the loop above is a quarter slower
+/// on a few of them.
+[[gnu::always_inline]] inline double sum_of_adjacent_squares(const float* x, std::int64_t count) {
+  using Pair [[gnu::vector_size(16)]] = double;
+  const auto squares = [x](std::int64_t i) {
+    const Pair pair{x[i], x[i + 1]};
+    return pair * pair;
+  };
+  Pair sums{};
+  std::int64_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    sums += (squares(i) + squares(i + 2)) + (squares(i + 4) + squares(i + 6));
+  }
+  if ((count & 4) != 0) sums += squares(i) + squares(i + 2);
+  if ((count & 2) != 0) sums += squares((count & ~1) - 2);
+  const double last = (count & 1) != 0 ? x[count - 1] : 0;
+  return sums[0] + sums[1] + last * last;
+}
+
 template <class Real, int kWidth>
 Real short_norm(std::int64_t n, const Real* x, std::int64_t stride) {
   if (n * kWidth == 1) return std::abs(*x);
-  if (stride == 1) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (stride == 1) return static_cast<float>(std::sqrt(sum_of_adjacent_squares(x, n * kWidth)));
+  } else if (stride == 1) {
     return static_cast<Real>(
         std::sqrt(sum_of_squares(x, n * kWidth, std::integral_constant<int, 1>())));
   }

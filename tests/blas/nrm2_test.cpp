@@ -80,7 +80,8 @@ TEST(Nrm2, EdgesAreThoseOfTheReferenceBlas) {
 
 TEST(Nrm2, MatchesTheReferenceAtEachLengthIncrementAndScale) {
   for (const int width : {1, 2}) {
-    for (const int n : {1, 2, 3, 4, 7, 8, 13, 128, 129, 256, 257, 512, 513, 9001}) {
+    for (const int n :
+         {1, 2, 3, 4, 5, 6, 7, 8, 13, 14, 128, 129, 256, 257, 640, 641, 1280, 1281, 9001}) {
       for (const int incx : {1, -1, 0, 2, -3}) {
         SCOPED_TRACE(testing::Message() << width << " " << n << " " << incx);
         const int step = std::abs(incx);
