@@ -1,5 +1,8 @@
 """The merge step of synchronized batch norm."""
 
+from typing import Any
+
+import numpy as np
 from numpy.typing import ArrayLike
 
 from axisfold import _core
@@ -33,17 +36,23 @@ def sync_batch_norm_gather_stats(
     >>> running_mean
     array([0.4])
     """
+    arrays: tuple[Any, ...] = total_sum, total_square_sum, sample_count, running_mean, running_var
+    # Plain arrays skip the readers, which would take half of a small call's time.
+    if set(map(type, arrays)) != {np.ndarray}:
+        arrays = _as_plain(*arrays)
+    sums, squares, counts, mean, var = arrays
+    return _core.gather_stats(
+        sums, squares, counts, mean, var, as_float(momentum, "momentum"), as_float(eps, "eps")
+    )
+
+
+def _as_plain(
+    total_sum: Any, total_square_sum: Any, sample_count: Any, running_mean: Any, running_var: Any
+) -> tuple[Array, ...]:
     sums = read_complete(total_sum, "total_sum")
     squares = read_complete(total_square_sum, "total_square_sum")
     mean, var = as_writable(running_mean, "running_mean"), as_writable(running_var, "running_var")
     common_unit({"running_mean": unit_of(running_mean), "total_sum": sums.unit})
     common_unit({"running_var": unit_of(running_var), "total_square_sum": squares.unit})
-    return _core.gather_stats(
-        sums.values,
-        squares.values,
-        read_complete(sample_count, "sample_count").values,
-        mean,
-        var,
-        as_float(momentum, "momentum"),
-        as_float(eps, "eps"),
-    )
+    counts = read_complete(sample_count, "sample_count")
+    return sums.values, squares.values, counts.values, mean, var

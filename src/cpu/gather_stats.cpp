@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "cpu/plan.hpp"
 #include "cpu/threads/threads.hpp"
@@ -40,28 +39,15 @@ void move_block(Transfer::Direction direction, const MutableView& view, int64_t 
 void finish_block(double* sums, double* squares, int64_t first, int64_t channels, double count,
                   const GatherStatsOutput& output, const GatherStatsOptions& options,
                   Blocks& blocks) {
-  double* __restrict running_mean = blocks.running_mean.data();
-  double* __restrict running_var = blocks.running_var.data();
+  double* const running_mean = blocks.running_mean.data();
+  double* const running_var = blocks.running_var.data();
   const auto move = [&](Transfer::Direction direction, const MutableView& view, double* values) {
     move_block(direction, view, first, channels, values, blocks.spare.data());
   };
   move(Transfer::Direction::gather, output.running_mean, running_mean);
   move(Transfer::Direction::gather, output.running_var, running_var);
-  // The sums are divided, and not multiplied by 1 / count, so that those of a constant leave no
-  // variance. With no samples, dividing by infinity makes the mean and the variance 0.
-  const double divisor = count == 0 ? HUGE_VAL : count;
-  const double unbiased = count <= 1 ? 1 : count / (count - 1);
-  const double momentum = options.momentum;
-  const double eps = options.eps;
-  for (int64_t c = 0; c < channels; ++c) {
-    const double mean = sums[c] / divisor;
-    const double difference = squares[c] / divisor - mean * mean;
-    const double variance = difference < 0 ? 0 : difference;  // NaN passes.
-    running_mean[c] = (1 - momentum) * running_mean[c] + momentum * mean;
-    running_var[c] = (1 - momentum) * running_var[c] + momentum * (variance * unbiased);
-    sums[c] = mean;
-    squares[c] = 1 / std::sqrt(variance + eps);
-  }
+  active_target().finish_gathered(
+      {channels, count, options.momentum, options.eps, sums, squares, running_mean, running_var});
   constexpr auto kScatter = Transfer::Direction::scatter;
   move(kScatter, output.batch_mean, sums);
   move(kScatter, output.batch_invstd, squares);

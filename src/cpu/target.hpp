@@ -39,6 +39,18 @@ struct Rescaling {
   std::byte* out;
 };
 
+/// The last step of gather-stats, in place, on arrays that are padded to whole vectors.
+struct GatheredSums {
+  int64_t channels;
+  double samples;
+  double momentum;
+  double eps;
+  double* sums;     ///< They become the means.
+  double* squares;  ///< They become the inverse deviations.
+  double* running_mean;
+  double* running_var;
+};
+
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 struct GroupKernels;
@@ -58,6 +70,7 @@ struct Target {
   /// Lines from `first` up to `last`, each of `inner` elements or, if that is 1, of `channels`.
   void (*affine)(const Affine& job, int64_t first, int64_t last);
   void (*rescale)(const Rescaling& run);
+  void (*finish_gathered)(const GatheredSums& gathered);
   /// Adds the screens for those of the call's inputs that the kernel does not read itself.
   void (*add_screens)(const Signature& signature, Choice& choice);
   /// For each row of the operator table, the function that the row names.

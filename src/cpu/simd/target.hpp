@@ -39,6 +39,7 @@ void swap_bytes(int64_t element_bytes, std::byte* data, int64_t count);
 Convert converter(DType to, DType from);
 void affine(const Affine& job, int64_t first, int64_t last);
 void rescale(const Rescaling& run);
+void finish_gathered(const GatheredSums& gathered);
 void add_screens(const Signature& signature, Choice& choice);
 
 extern const WindowKernels kWindowKernels;
