@@ -28,10 +28,14 @@ enum class DType : std::uint8_t {
   complex128,
 };
 
+namespace detail {
+// Within the function, GCC would build the table anew for every call.
+inline constexpr std::array<std::int8_t, 15> kSizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16};
+}  // namespace detail
+
 /// Bytes in one element.
 constexpr std::int64_t size_of(DType dtype) {
-  constexpr std::array<std::int8_t, 15> sizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16};
-  return sizes.at(static_cast<std::size_t>(dtype));
+  return detail::kSizes.at(static_cast<std::size_t>(dtype));
 }
 
 /// NumPy's name for the type.

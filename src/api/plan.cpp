@@ -64,7 +64,8 @@ class __attribute__((visibility("hidden"))) Plan::Planned {
            const PlanOperands& operands) const {
     const core::Operator& row = problem_.signature().row();
     core::Request request = problem_.request();
-    request.tensors = {api::inputs_of(input, operands), pointers_to(outputs, row)};
+    request.tensors = {.outputs = pointers_to(outputs, row)};
+    api::set_inputs(request.tensors.inputs, input, operands);
     for (int role = 0; role < core::kRoles; ++role) {
       check_input(core::kRoleNames[role], request.tensors.inputs[role],
                   problem_.tensors().inputs[role]);

@@ -2,17 +2,19 @@
 
 // From the public structs of options to the engine's request. Each field is known by its name.
 
+#include <algorithm>
+#include <initializer_list>
 #include <optional>
 
 #include "core/problem.hpp"
 
 namespace axisfold::api {
 
-/// The result points into `input` and `operands`.
+/// `inputs` are all absent before, and point into `input` and `operands` afterwards.
 template <class Operands>
-core::Inputs inputs_of(const View& input, const Operands& operands) {
+void set_inputs(core::Inputs& inputs, const View& input, const Operands& operands) {
   using core::Role;
-  core::Inputs inputs{&input};
+  inputs[Role::x] = &input;
   const auto take = [&](Role role, const std::optional<View>& view) {
     if (view) inputs[role] = &*view;
   };
@@ -23,18 +25,17 @@ core::Inputs inputs_of(const View& input, const Operands& operands) {
     take(Role::low, operands.lows);
     take(Role::high, operands.highs);
   }
-  return inputs;
 }
 
-template <class AnyOptions>
-core::Request request_for(core::Op op, const View& input,
-                          const decltype(core::Tensors::outputs)& outputs,
+template <class AnyOptions, class Outputs = std::initializer_list<const MutableView*>>
+core::Request request_for(core::Op op, const View& input, const Outputs& outputs,
                           const AnyOptions& options) {
-  // Field by field: with braces GCC first clears all of it, in a seventh of a small call's time.
+  // Field by field: clearing all of it first, or copying in a struct that was just written, each
+  // take a seventh of a small call's time.
   core::Request request;
   request.op = op;
-  request.tensors.inputs = inputs_of(input, options);
-  request.tensors.outputs = outputs;
+  set_inputs(request.tensors.inputs, input, options);
+  std::ranges::copy(outputs, request.tensors.outputs.begin());
   request.reduced = core::resolve_axes(options.axes, input.rank());
   core::Scalars& scalars = request.scalars;
   if constexpr (requires { options.keepdims; }) request.keepdims = options.keepdims;
