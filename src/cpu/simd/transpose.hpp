@@ -52,6 +52,14 @@ HWY_INLINE void prefetch_rows(const std::byte* rows, int64_t bytes, int64_t ahea
   }
 }
 
+/// Left alone, GCC works out every row's offset beforehand, and has no registers to keep them in.
+/// That makes short rows of bytes a quarter slower.
+template <class Byte>
+HWY_INLINE void advance(Byte*& row, int64_t pitch) {
+  row += pitch;
+  asm("" : "+r"(row));
+}
+
 /// A vector of rows by a block of columns.
 template <class D>
 HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std::byte* from,
@@ -60,11 +68,15 @@ HWY_INLINE void transpose_block(D d, std::byte* to, int64_t to_pitch, const std:
   Pack<hn::Vec<D>, kSide> square;
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) {
-    square[i] = load_blocks(d, from + i * from_pitch, kSide * from_pitch);
+    square[i] = load_blocks(d, from, kSide * from_pitch);
+    advance(from, from_pitch);
   }
   square = riffle<kSide>(d, square);
 #pragma GCC unroll 16
-  for (int i = 0; i < kSide; ++i) store_bytes(square[i], d, to + i * to_pitch);
+  for (int i = 0; i < kSide; ++i) {
+    store_bytes(square[i], d, to);
+    advance(to, to_pitch);
+  }
 }
 
 /// `from` has at least a vector of rows and a block of columns. Ragged ends overlap.
