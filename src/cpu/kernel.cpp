@@ -1,12 +1,18 @@
 #include "cpu/kernel.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 
 namespace axisfold::cpu {
 
 Arguments Arguments::of(const Signature& signature) {
-  const double correction = signature.scalars.correction;
+  double correction = signature.scalars.correction;
+  // With nothing selected, this is the divisor of a sum of 0, and its inverse must be finite.
+  if (correction < 0 && !signature.has(Role::weights)) {
+    correction = std::min(correction, -std::numeric_limits<double>::min());
+  }
   // The range of the sums of squares leaves room for a divisor of up to 2^63: the largest count.
   const bool is_huge = correction < -0x1p62;
   return {.correction = correction,

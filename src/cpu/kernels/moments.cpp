@@ -287,6 +287,10 @@ struct TwoPassMoments : KernelDefaults {
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     return is_safe_square(square_of(work, lane));
   }
+  /// An infinite term makes the squares NaN, and then even a lone tile has the exact sum.
+  static HWY_INLINE Real total_of(Planes work, int64_t lane) {
+    return load_plane(Doubles(), work, kSumHigh, lane);
+  }
 
   static HWY_INLINE Spread::State close(Planes work, int64_t lane, int64_t terms) {
     const Real count = count_of<In>(work, kCount, lane, terms);

@@ -61,26 +61,36 @@ struct InFloats : KernelDefaults {
     return load_as<float>(Doubles(), work.at(plane) + lane * sizeof(float));
   }
 
-  /// The squares of float16 always fit a float32. Those of bfloat16 may overflow or vanish.
+  /// The squares of float16 always fit a float32. Those of bfloat16 may overflow or vanish. NaN and
+  /// infinite terms give the same result in either precision, so they are no reason to read again.
   template <bool kPivoted>
   static bool is_in_range(Tile& tile, Planes work, int squares_plane) {
-    const int64_t count = tile.outputs();
-    const auto is_below_overflow = [&](int64_t i) HWY_ATTR {
-      return load(work, squares_plane, i) < floats(0x1p100);
-    };
-    if (!holds_for_all(Floats(), count, is_below_overflow)) return false;
+    if constexpr (kHalf) return true;
     // A square that underflows is far below the least variance that bfloat16 holds, and does no
     // harm to one. Its root is not that small, so a deviation or a norm must rule it out.
-    if (kHalf || tile.wants(Statistic::variance)) return true;
-    const auto lost_nothing = [&](int64_t i) HWY_ATTR {
-      const auto large = load(work, squares_plane, i) > floats(0x1p-100);
-      // Beside a pivot this large, a gap is 0 or too large to vanish.
-      return kPivoted ? hn::Or(large, hn::Abs(load(work, kPivot, i)) > floats(0x1p-30)) : large;
+    const bool may_vanish = tile.wants(Statistic::variance);
+    const Float least = floats(may_vanish ? -1 : 0x1p-100);
+    const auto overflows = [&](int64_t i) HWY_ATTR {
+      return load(work, squares_plane, i) >= floats(0x1p100);  // False for NaN.
     };
-    if (holds_for_all(Floats(), count, lost_nothing)) return true;
+    const auto fits = [&](int64_t i) HWY_ATTR { return hn::Not(overflows(i)); };
+    if (may_vanish && holds_for_all(Floats(), tile.outputs(), fits)) return true;
+    const auto lost_nothing = [&](int64_t i) HWY_ATTR {
+      auto vanished = load(work, squares_plane, i) <= least;
+      // Beside a pivot this large, a gap is 0 or too large to vanish.
+      if (kPivoted) vanished = hn::And(vanished, hn::Abs(load(work, kPivot, i)) <= floats(0x1p-30));
+      return hn::Not(hn::Or(vanished, overflows(i)));
+    };
+    if (holds_for_all(Floats(), tile.outputs(), lost_nothing)) return true;
+    // An infinite term would show in the first sum.
+    const auto may_be_right = [&](int64_t i) HWY_ATTR {
+      return hn::Not(hn::And(overflows(i), hn::IsFinite(load(work, kSum, i))));
+    };
+    if (!holds_for_all(Floats(), tile.outputs(), may_be_right)) return false;
     tile.fold(kFold<PeakOfInput<Reads<BFloat16>, float>>, work, work.from(kPeak));
-    return holds_for_all(Floats(), count, [&](int64_t i) HWY_ATTR {
-      return hn::Or(lost_nothing(i), load(work, kPeak, i) == floats(0));
+    return holds_for_all(Floats(), tile.outputs(), [&](int64_t i) HWY_ATTR {
+      const Float peak = load(work, kPeak, i);
+      return hn::Or(lost_nothing(i), hn::Or(peak == floats(0), peak == hn::Inf(Floats())));
     });
   }
 };
@@ -143,7 +153,7 @@ struct MomentsInFloats : InFloats<MomentsInFloats<Element>, Element, moments_in_
     const Float factor = floats(1 / (static_cast<double>(tile.terms()) * (1 - chain / kMaxLoss)));
     return holds_for_all(Floats(), tile.outputs(), [&](int64_t i) HWY_ATTR {
       const Float gaps = load(work, kSum, i);
-      return gaps * factor * gaps <= load(work, kSquares, i);
+      return hn::Not(gaps * factor * gaps > load(work, kSquares, i));  // NaN passes.
     });
   }
 

@@ -49,8 +49,15 @@ struct WithExtremes {
                               const Pick& pick, V x) {
     auto own = leading<F::kSums>(sums);
     F::step(own, context, pick, x);
-    sums = joined(own, pick.or_else(lesser(sums[kLeast], x), sums[kLeast]),
-                  pick.or_else(greater(sums[kGreatest], x), sums[kGreatest]));
+    const V least = lesser(x, sums[kLeast]);
+    const V greatest = greater(x, sums[kGreatest]);
+    // Given a NaN, x86 returns the second operand.
+    if constexpr (HWY_ARCH_X86 && std::is_same_v<typename In::Selection, SelectNumbers>) {
+      sums = joined(own, least, greatest);
+    } else {
+      sums =
+          joined(own, pick.or_else(least, sums[kLeast]), pick.or_else(greatest, sums[kGreatest]));
+    }
   }
 
  private:

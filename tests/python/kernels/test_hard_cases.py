@@ -226,9 +226,10 @@ SCALES = [0, 1e-320, 1e-160, 1e-125, 1, 1e125, 1e160, 1e304]
 
 
 @pytest.mark.parametrize("head", [*SCALES, inf, nan])
-def test_a_tile_whose_first_terms_mislead_about_its_scale(rng, head):
+@pytest.mark.parametrize(("terms", "misleading"), [(1100, 20), (60, 1), (13, 1)])
+def test_a_tile_whose_first_terms_mislead_about_its_scale(rng, head, terms, misleading):
     for rest in SCALES:
-        column = rng.uniform(1, 2, 1100) * np.where(np.arange(1100) < 20, head, rest)
+        column = rng.uniform(1, 2, terms) * np.where(np.arange(terms) < misleading, head, rest)
         assert_in_every_loop(["sum", "mean", "std", "norm"], column)
 
 
@@ -237,6 +238,26 @@ def test_a_special_value_after_terms_that_overflow(last):
     for terms in (5, 1100):
         column = np.append(np.full(terms, 1.7e308), last)
         assert_in_every_loop(["sum", "mean", "std", "norm"], column)
+
+
+@pytest.mark.parametrize("dtype", [f16, bfloat16, f64], ids=str)
+@pytest.mark.parametrize("special", [nan, inf, -inf])
+@pytest.mark.parametrize("terms", [5, 70])
+def test_a_special_value_does_not_excuse_the_outputs_beside_it(rng, dtype, special, terms):
+    for kind in samples.KINDS:
+        x = samples.values(rng, (20, terms), dtype, kind)
+        x[0, 0] = x[7, -1] = special
+        for layout, axis in ((x, 1), (x.T.copy(), 0)):
+            for op in ("var", "std", "norm"):
+                assert_contract(op, getattr(af, op)(layout, axis), layout, axis)
+            assert_contract("mean", af.var_mean(layout, axis)[1], layout, axis)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "u1"])
+def test_no_terms_over_the_least_divisor_have_no_variance(dtype):
+    x = np.ones((2, 3), dtype)
+    assert af.var(x, 1, correction=-5e-324, where=False).tolist() == [0, 0]
+    assert af.std(x[:, :0], 1, correction=-5e-324).tolist() == [0, 0]
 
 
 def test_tiles_of_different_scales_merge():
