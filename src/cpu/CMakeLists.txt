@@ -43,10 +43,15 @@ foreach(target IN LISTS axisfold_targets)
     target_compile_options(${library} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    # The loops are shaped by hand. These passes copy them or analyse their counters, which takes a
-    # seventh of the build and makes nothing faster.
-    target_compile_options(${library} PRIVATE -fno-ipa-cp-clone -fno-predictive-commoning
-      -fno-split-loops -fno-split-paths -fno-tree-partial-pre -fno-tree-vrp)
+    # The loops are shaped and inlined by hand. These passes copy them, analyse their counters and
+    # calls, or track variables that end in registers. That takes time and makes nothing faster.
+    target_compile_options(${library} PRIVATE
+      -fno-predictive-commoning -fno-split-loops -fno-split-paths -fno-tree-bit-ccp
+      -fno-tree-partial-pre -fno-tree-vrp -fno-ipa-cp -fno-ipa-modref -fno-ipa-sra -fstack-reuse=none)
+    if(target STREQUAL "ssse3")
+      # These cost some loops a tenth of their speed, but few CPUs in use lack AVX2.
+      target_compile_options(${library} PRIVATE -fno-thread-jumps -fno-tree-pta -fira-region=one)
+    endif()
   endif()
   # Traps are off while kernels run, so a division may leave a loop.
   target_compile_options(${library} PRIVATE -fno-trapping-math)
@@ -59,13 +64,11 @@ endforeach()
 add_library(axisfold_cpu STATIC
   affine.cpp bit_range.cpp driver.cpp gather_stats.cpp kernel.cpp line_plan.cpp plan.cpp
   rescale.cpp states.cpp target.cpp
-  schedule/rounds.cpp schedule/schedule.cpp
+  schedule/describe.cpp schedule/rounds.cpp schedule/schedule.cpp
   threads/count.cpp threads/pool.cpp threads/process.cpp threads/threads.cpp
   walk/box_tile.cpp walk/boxes.cpp walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp
   walk/transfer.cpp walk/walk.cpp
   ${driver_sources} ${objects})
-set_source_files_properties(gather_stats.cpp PROPERTIES
-  COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 axisfold_internal(axisfold_cpu)
 set_source_files_properties(target.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
 target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -32,6 +32,7 @@ struct Planes {
   static constexpr int64_t pitch_for(int64_t bytes) {
     return (bytes + 2 * kMaxVectorBytes - 1) & -kMaxVectorBytes;
   }
+  // Unless forced, GCC inlines these into another instruction set's code late, and slowly.
   template <class Lane = std::byte>
   [[nodiscard, gnu::always_inline]] Lane* at(int plane) const {
     return reinterpret_cast<Lane*>(base + plane * pitch);
@@ -96,6 +97,10 @@ struct Lines {
   const Arguments* arguments;
   int64_t rows_per_visit;
   int64_t max_chain;
+  /// From this column on, x's prefetch would pass the end of its line. The columns loop then takes
+  /// the other distance, which reaches the start of its next visit.
+  int64_t turning_column;
+  int64_t turned_prefetch;
   bool reads_neighbours;  ///< The rows loop reads adjacent groups together, not distant ones.
 };
 

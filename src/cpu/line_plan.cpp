@@ -42,10 +42,10 @@ class LinePlan::LineTile final : public Tile {
         x_(x) {}
 
   void fold(const Fold& pass, Planes context, Planes sums) override {
-    fold_first(terms(), pass, context, sums);
+    fold_first(terms(), pass, context.base, sums.base);
   }
   bool fold_head(const Fold& pass, Planes context, Planes sums) override {
-    fold_first(std::min(terms(), Tuning::head_elements), pass, context, sums);
+    fold_first(std::min(terms(), Tuning::head_elements), pass, context.base, sums.base);
     return true;
   }
   void first(DType dtype, std::byte* to) override {
@@ -55,20 +55,21 @@ class LinePlan::LineTile final : public Tile {
       plan_.target_.converter(dtype, plan_.dtype_)(to, x_, 1);
     }
   }
+  [[nodiscard]] const std::byte* some_element() const override { return x_; }
   void mean(std::byte* /*doubles*/) const override { fail(); }
   [[nodiscard]] TilePositions positions() const override { fail(); }
 
  private:
   [[noreturn]] static void fail() { throw std::logic_error("axisfold: a line has only x"); }
 
-  void fold_first(int64_t length, const Fold& pass, Planes context, Planes sums) const {
+  void fold_first(int64_t length, const Fold& pass, std::byte* context, std::byte* sums) const {
     static constexpr int64_t kNoOffset = 0;
     Lines lines;
     lines.input[0] = {x_, &kNoOffset, &kNoOffset, 0, -1};
     lines.groups = lines.rows = lines.rows_per_visit = 1;
     lines.length = lines.lanes_per_group = length;
-    lines.context = context;
-    lines.sums = sums;
+    lines.context = {context, kPitch};
+    lines.sums = {sums, kPitch};
     lines.fresh = true;
     lines.arguments = &arguments();
     lines.max_chain = plan_.choice_.kernel->max_chain;

@@ -5,6 +5,8 @@
 // output. A state records the inverse of that scale as its `unit`. Where the head of a tile already
 // shows that squares will leave the range, the first scan is scaled.
 
+#include <cstring>
+
 #include "cpu/kernels/assemble.hpp"
 #include "cpu/simd/twofold.hpp"
 
@@ -109,16 +111,18 @@ HWY_INLINE hn::Mask<Doubles> is_infinite(Real value) {
   return hn::Abs(value) == hn::Inf(Doubles());
 }
 
-/// Scans with the scales that the head of the tile calls for. Returns false if it calls for none,
-/// or if the rest of the tile did not fit them.
+/// If a sample element is out of range, scans with the scales that the tile's head calls for.
+/// Returns false if it calls for none, or if the rest of the tile did not fit them.
 template <class K>
 bool scan_with_guessed_scales(Tile& tile, Planes work, const Fold& find_peak) {
+  double element = 0;
+  std::memcpy(&element, tile.some_element(), sizeof(element));
+  const Real sample = hn::Abs(real(element));
+  const auto is_out_of_range = hn::Or(is_too_small(sample), is_too_large(sample));
+  if (hn::AllFalse(Doubles(), hn::AndNot(is_infinite(sample), is_out_of_range))) return false;
+  if (!tile.fold_head(find_peak, work.from(1), work)) tile.fold(find_peak, work.from(1), work);
   const auto is_exempt = [](Real peak, int64_t /*lane*/) HWY_ATTR { return is_infinite(peak); };
-  if (tile.terms() < Tuning::min_terms_to_guess_scale ||
-      !tile.fold_head(find_peak, work.from(1), work) ||
-      !scale_peaks(work, tile.outputs(), is_exempt)) {
-    return false;
-  }
+  if (!scale_peaks(work, tile.outputs(), is_exempt)) return false;
   K::template scan_with<true>(tile, work);
   return holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
     const Real square = K::square_of(work, i);
@@ -138,7 +142,8 @@ template <class K, class FindPeak,
 void scan_in_range(Tile& tile, Planes work) {
   const Doubles d;
   const int64_t count = tile.outputs();
-  if constexpr (kMayLeaveRange && K::kGuessesScale) {
+  // An element that a mask leaves out must change no bit, and so must not choose the way.
+  if constexpr (kMayLeaveRange && K::kGuessesScale && K::In::kInputs == 1) {
     if (scan_with_guessed_scales<K>(tile, work, kFold<FindPeak>)) return;
   }
   for (int64_t i = 0; i < count; i += kLanes<Doubles>) store_plane(real(1), d, work, 0, i);

@@ -169,7 +169,7 @@ struct CompensatedDistance : KernelDefaults {
     constexpr bool kScaled = kNeedsScale || kCenter != Center::zero || In::kSkips;
     // A safe sum is above 2^-700, so no subnormal square matters to it.
     std::optional<FlushTinyResults> flush;
-    if (kCenter == Center::zero && tile.terms() >= Tuning::min_terms_to_guess_scale) {
+    if (kCenter == Center::zero && tile.terms() >= Tuning::min_terms_to_flush) {
       flush.emplace();
     }
     tile.fold(kFold<CompensatedSquares<In, kCenter, kScaled>>, work, work.from(kHigh));
@@ -206,12 +206,6 @@ template <class Selection, class Mean,
           Center kCenter = std::is_void_v<Mean> ? Center::per_output : Center::per_element>
 const Kernel* distance_from_mean(const Signature& signature) {
   const DType x = signature.x();
-  if (x == DType::int64) {
-    return &kKernel<CompensatedDistance<Reads<std::int64_t, Selection, Mean>, kCenter>>;
-  }
-  if (x == DType::uint64) {
-    return &kKernel<CompensatedDistance<Reads<std::uint64_t, Selection, Mean>, kCenter>>;
-  }
   // The distance to a mean beyond float32's range may have a square beyond a double's. A narrow
   // result then overflows or vanishes either way, unless its divisor is 0 (see `load_means`).
   const bool range_matters = signature.result == DType::float64 ||
@@ -224,9 +218,16 @@ const Kernel* distance_from_mean(const Signature& signature) {
   return &kKernel<CompensatedDistance<Reads<double, Selection, Mean>, kCenter>>;
 }
 
+template <class Integer>
+constexpr Kernel kFromAnyMean =
+    kKernel<CompensatedDistance<Reads<Integer, SelectMasked, double>, Center::per_element>>;
+
 }  // namespace
 
 const Kernel* squares_about_mean(const Signature& signature) {
+  // Too rare for more than one kernel each.
+  if (signature.x() == DType::int64) return &kFromAnyMean<std::int64_t>;
+  if (signature.x() == DType::uint64) return &kFromAnyMean<std::uint64_t>;
   if (signature.may_leave_terms_out()) return distance_from_mean<SelectMasked, double>(signature);
   if (signature.has_one_mean_per_output) return distance_from_mean<SelectAll, void>(signature);
   if (core::is_narrow_float(signature.x()) &&

@@ -149,6 +149,24 @@ struct CompensatedSum : Compensated {
   }
 };
 
+// Several files run these, and shared_folds.cpp compiles them.
+#define AXISFOLD_SHARED_FOLDS(X)                               \
+  X(CompensatedSum<Reads<double>, false>)                      \
+  X(CompensatedSum<Reads<double>, true>)                       \
+  X(CompensatedSum<Reads<double, SelectNumbers>, false>)       \
+  X(CompensatedSum<Reads<double, SelectNumbers>, true>)        \
+  X(CompensatedSum<Reads<double, SelectMasked>, false>)        \
+  X(CompensatedSum<Reads<double, SelectMasked>, true>)         \
+  X(CompensatedSum<Reads<std::int64_t>, false>)                \
+  X(CompensatedSum<Reads<std::int64_t, SelectMasked>, false>)  \
+  X(CompensatedSum<Reads<std::uint64_t>, false>)               \
+  X(CompensatedSum<Reads<std::uint64_t, SelectMasked>, false>) \
+  X(PeakOfInput<Reads<double>>)                                \
+  X(PeakOfInput<Reads<double, SelectMasked>>)
+#define AXISFOLD_DECLARE(...) extern template struct Compiled<__VA_ARGS__>;
+AXISFOLD_SHARED_FOLDS(AXISFOLD_DECLARE)
+#undef AXISFOLD_DECLARE
+
 /// x - center for a 64-bit integer x, rounded once.
 template <class Source, class V>
 HWY_INLINE V integer_deviation(V x, V center) {

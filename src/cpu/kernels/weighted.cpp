@@ -52,6 +52,10 @@ struct Weighted : KernelDefaults {
   static constexpr bool kRereads = !kIsNarrow;
   static constexpr bool kFinishesLoneTiles = std::is_floating_point_v<Source> && In::kValues == 1;
 
+  /// Without a mean, a survey only moves an integer's bits, whatever their sign.
+  using Surveyor = Survey<std::conditional_t<std::is_integral_v<Source> && In::kValues == 1,
+                                             Reads<std::int64_t, typename In::Selection>, In>>;
+
   static void scan(Tile& tile, Planes work) {
     const int64_t outputs = tile.outputs();
     fill_plane(work, kValueScale, outputs, kScalesValues ? 1 : 0);
@@ -67,14 +71,14 @@ struct Weighted : KernelDefaults {
     if (!will_do && survey_changes_context(tile, work)) K::read(tile, work);
     K::complete(tile, work);
     if (tile.wants(Statistic::count) || tile.arguments().min_count > 0) {
-      tile.fold(kFold<Survey<In>>, work, work.from(kPeak));
+      tile.fold(kFold<Surveyor>, work, work.from(kPeak));
     } else {
       fill_plane(work, kSelected, outputs, 0);
     }
   }
 
   static bool survey_changes_context(Tile& tile, Planes work) {
-    tile.fold(kFold<Survey<In>>, work, work.from(kPeak));
+    tile.fold(kFold<Surveyor>, work, work.from(kPeak));
     const bool keeps_scales = holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
       const Real for_weights = WeightedFold<In>::kScalesWeights
                                    ? scale_for_weight(plane_at(work, kHeaviestWeight, i))

@@ -25,10 +25,18 @@ void collapse(Planes to, Planes from, int64_t outer, int64_t count, int64_t inne
   }
 }
 
+/// A class, so that a fold which several files run can be `extern`, and be compiled only once.
 template <class F>
-  requires(F::kSums <= kMaxFoldSums && F::kContexts <= kMaxFoldContexts &&
-           (F::kContexts == 0 || std::is_floating_point_v<typename F::Lane>))
-inline constexpr Fold kFold{sizeof(typename F::Lane), F::kContexts, fold_rows<F>, fold_columns<F>,
-                            collapse<F>};
+struct Compiled {
+  static_assert(F::kSums <= kMaxFoldSums && F::kContexts <= kMaxFoldContexts);
+  static_assert(F::kContexts == 0 || std::is_floating_point_v<typename F::Lane>);
+  static const Fold fold;
+};
+template <class F>
+constinit const Fold Compiled<F>::fold{sizeof(typename F::Lane), F::kContexts, fold_rows<F>,
+                                       fold_columns<F>, collapse<F>};
+
+template <class F>
+inline constexpr const Fold& kFold = Compiled<F>::fold;
 
 AXISFOLD_TARGET_END

@@ -4,8 +4,6 @@
 // four quarters of one. That gives four independent sums, and four streams from memory,
 // which arrive 15% to 30% faster than one.
 
-#include <algorithm>
-
 #include "cpu/loops/step.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -50,13 +48,6 @@ class Rows {
   static constexpr int64_t kVector = kLanes<D>;
   static constexpr int64_t kPerCacheLine = kCacheLineBytes / In::kBytes[0];
 
-  HWY_INLINE explicit Rows(const Lines& lines)
-      : finder_(lines),
-        stepper_(*lines.arguments),
-        length_(lines.length),
-        context_(lines.context),
-        sums_(lines.sums) {}
-
   /// Takes the outputs before `count`, a multiple of four, in bundles of four.
   static HWY_NOINLINE void run_bundles(const Lines& lines, int64_t count) {
     const Rows self(lines);
@@ -91,9 +82,14 @@ class Rows {
       const Visit visit = visit_at(lines, row);
       for (int64_t k = first; k < lines.groups; ++k) {
         if (!visit.fresh && self.is_settled(k)) continue;
-        self.store(self.length_ < kVector ? self.fold_elements(k, visit)
-                                          : combine_lanes<F>(D(), self.fold_quarters(k, visit)),
-                   k, visit.fresh);
+        const auto sums = self.length_ < kVector
+                              ? self.fold_elements(k, visit)
+                              : combine_lanes<F>(D(), self.fold_quarters(k, visit));
+        if (visit.fresh) {
+          self.store_from(k, sums);
+        } else {
+          self.store(sums, k, false);
+        }
       }
     }
   }
@@ -111,10 +107,18 @@ class Rows {
     bool fresh;
   };
 
+  HWY_INLINE explicit Rows(const Lines& lines)
+      : finder_(lines),
+        stepper_(*lines.arguments),
+        length_(lines.length),
+        context_{lines.context.base, lines.context.pitch},
+        sums_{lines.sums.base, lines.sums.pitch} {}
+
   static HWY_INLINE Visit visit_at(const Lines& lines, int64_t row) {
     return {row, HWY_MIN(lines.rows, row + lines.rows_per_visit), lines.fresh && row == 0};
   }
 
+  /// Were `sums` returned, GCC would keep them in memory.
   HWY_INLINE void fold_bundle(PerStream<Sums>& sums, int64_t first, int64_t apart, Visit visit,
                               bool are_neighbours) const {
     PerStream<Context> context;
@@ -224,10 +228,11 @@ class Rows {
         }
       }
     }
-    const int64_t between_prefetches = prefetches ? kPerCacheLine : end;
+    constexpr int64_t kPrefetched = Tuning::row_prefetch_lines * kPerCacheLine;
+    const int64_t between_prefetches = prefetches ? kPrefetched : end;
 #pragma GCC unroll 1
     while (at < end) {
-      if (prefetches) prefetch_each<kPerCacheLine>(start, at);
+      if (prefetches) prefetch_each<kPrefetched>(start, at);
       const int64_t stop = HWY_MIN(end, at + between_prefetches);
 #pragma GCC unroll 1
       do {
@@ -262,6 +267,14 @@ class Rows {
     store_pack(sums, One(), sums_, output);
   }
 
+  /// Also fills the lanes after `output`, which must hold nothing yet. Whoever loads a vector from
+  /// there then need not wait for a narrower store, which takes a tenth of a small call.
+  HWY_INLINE void store_from(int64_t output, const SumsOf<F, One>& sums) const {
+    for (int i = 0; i < F::kSums; ++i) {
+      store_plane(hn::Set(D(), hn::GetLane(sums[i])), D(), sums_, i, output);
+    }
+  }
+
   const LineFinder<In> finder_;
   const Stepper<F> stepper_;
   const int64_t length_;
@@ -275,6 +288,7 @@ template <class F>
 void fold_rows(const Lines& lines) {
   int64_t bundled = 0;
   if constexpr (is_common<F>()) {
+    if (lines.groups < Tuning::streams) return Rows<F>::run_singly(lines, 0);
     const int64_t vectors = lines.length / Rows<F>::kVector;
     const int64_t chain = (vectors + 1) * HWY_MIN(lines.rows, lines.rows_per_visit);
     const int64_t max_chain = Settles<F> ? Tuning::settle_check_vectors : lines.max_chain;

@@ -41,7 +41,9 @@ constexpr bool is_usual() {
 /// be right, which halves its share of the build time and costs it most on short rows.
 template <class F>
 constexpr bool is_common() {
-  if constexpr (requires { F::kIsCommon; }) {
+  if constexpr (HWY_TARGET == HWY_SSSE3) {
+    return false;  // Few CPUs in use lack AVX2.
+  } else if constexpr (requires { F::kIsCommon; }) {
     return F::kIsCommon;
   } else {
     return is_usual<typename F::In>();
@@ -88,7 +90,11 @@ class LineFinder {
  public:
   HWY_INLINE explicit LineFinder(const Lines& lines) {
 #pragma GCC unroll 4
-    for (int i = 0; i < In::kInputs; ++i) input_[i] = lines.input[i];
+    for (int i = 0; i < In::kInputs; ++i) {
+      // Field by field, as they were just written: one wide load would wait for all those stores.
+      const auto& [data, kept, reduced, prefetch, moves] = lines.input[i];
+      input_[i] = {data, kept, reduced, prefetch, moves};
+    }
   }
 
   [[nodiscard]] HWY_INLINE Cursor<In> group(int64_t index) const {
@@ -112,6 +118,11 @@ class LineFinder {
     for (int i = 0; i < In::kInputs; ++i) any |= input_[i].prefetch;
     return any != 0;
   }
+  [[nodiscard]] HWY_INLINE LineFinder with_prefetch_of_x(int64_t distance) const {
+    LineFinder changed = *this;
+    changed.input_[0].prefetch = distance;
+    return changed;
+  }
   /// Asks for what will be needed after the `elements` at `place`.
   HWY_INLINE void prefetch_after(Cursor<In> place, int64_t elements) const {
 #pragma GCC unroll 4
@@ -127,11 +138,11 @@ class LineFinder {
 };
 
 /// Left alone, GCC loads a vector again for each use, which is slow where it straddles cache lines.
-template <class Source, class D>
+template <class Source, bool kIsReused = false, class D>
 HWY_INLINE hn::Vec<D> load_once(D d, const std::byte* from) {
   auto loaded = load_as<Source>(d, from);
 #if HWY_COMPILER_GCC_ACTUAL && HWY_ARCH_X86
-  if constexpr (std::is_same_v<Source, double>) asm("" : "+v"(loaded.raw));
+  if constexpr (std::is_same_v<Source, double> || kIsReused) asm("" : "+v"(loaded.raw));
 #endif
   return loaded;
 }
@@ -149,7 +160,9 @@ class Stepper {
   template <class D>
   HWY_INLINE void step(D d, SumsOf<F, D>& sums, const ContextOf<F, D>& context,
                        const Cursor<In>& place) const {
-    const auto x = load_once<Source>(d, place.at[0]);
+    constexpr bool kIsReused =
+        sizeof(Source) == sizeof(typename F::Lane) && F::kSums > 1 && In::kValues == 1;
+    const auto x = load_once<Source, kIsReused>(d, place.at[0]);
     const auto pick = selection_.template pick<Source>(d, x, place.at + In::kValues);
     if constexpr (In::kValues == 1) {
       fold_.step(sums, context, pick, x);

@@ -447,20 +447,6 @@ class Scheduler {
   int64_t line_terms_ = 1;  ///< Elements of one line that belong to one output, except in rows.
 };
 
-std::string describe_loop(const Schedule& schedule) {
-  switch (schedule.loop) {
-    case Loop::rows:
-      return "rows";
-    case Loop::columns:
-      return "columns";
-    case Loop::joined_rows:
-      return "joined rows (" + std::to_string(schedule.line_rows) + " at a time)";
-    case Loop::transposed:
-      return "transposed";
-  }
-  return {};
-}
-
 }  // namespace
 
 Schedule::Schedule(const core::Problem& problem, const Demands& demands, const Tuning& tuning)
@@ -482,21 +468,6 @@ Schedule::Schedule(const core::Problem& problem, const Demands& demands, const T
   scheduler.choose_tile();
   scheduler.choose_tasks();
   scheduler.choose_order();
-}
-
-std::string describe(const Schedule& schedule) {
-  std::string text = "shape: " + describe(schedule.fused) + "\n";
-  if (schedule.tasks == 0) return text + "loop: none, the input is empty\ntasks: 0\n";
-  text +=
-      "loop: " + describe_loop(schedule) + (schedule.stages_any ? ", staged\n" : ", in place\n");
-  text += "tile: ";
-  for (int i = 0; i < schedule.fused.rank; ++i) {
-    text += (i > 0 ? " x " : "") + std::to_string(schedule.tile[i]);
-  }
-  if (schedule.band_axis >= 0) text += ", in bands of " + std::to_string(schedule.band);
-  text += "\ntasks: " + std::to_string(schedule.tasks);
-  if (schedule.parts > 1) text += ", each output in " + std::to_string(schedule.parts) + " parts";
-  return text + "\n";
 }
 
 }  // namespace axisfold::cpu

@@ -152,8 +152,13 @@ struct Tuning {
   int64_t max_neighbour_bytes = 256;
   /// Rows of 40 float32: 3.0 against 3.5 at 512 bytes.
   int64_t neighbour_prefetch_bytes = 4 * kKiB;
-  /// Along each row of a visit. Float32 [4096, 4096] by columns: 1.4 against 1.6 at 1 KiB.
-  int64_t column_prefetch_bytes = 256;
+  /// Along each row of a visit, and from its end into the next visit. Float32 [4096, 4096] by
+  /// columns, on Zen 5: 1.5 against 1.7 at 256 bytes, and 1.6 if it runs on past the end.
+  int64_t column_prefetch_bytes = 512;
+  /// Along each stream of the rows loop, for an input of at least `min_uncached_bytes`. On Zen 5,
+  /// 256 MiB of float32 take 1.3 against 1.6 without. A smaller input loses up to a tenth by it.
+  int64_t row_prefetch_bytes = 2 * kKiB;
+  int64_t min_uncached_bytes = 20 * kKiB * kKiB;
   /// While every second, third or fourth element is staged. The norm of every second float32: 1.66
   /// against 1.81 without.
   static constexpr int64_t staging_prefetch_bytes = 2 * kKiB;
@@ -167,14 +172,17 @@ struct Tuning {
   /// Distant places that the rows loop reads at once. A bare loop over 64 MiB: 37 GB/s, against 29
   /// GB/s for one stream with the best software prefetch.
   static constexpr int streams = 4;
+  /// The cache lines of each stream that are asked for at once. One at a time, the inner loop is
+  /// too short: input that is in cache then loses a tenth more.
+  static constexpr int64_t row_prefetch_lines = 2;
   /// A row looks for its answer once in this many vectors, which adds a few percent to them.
   static constexpr int64_t settle_check_vectors = 64;
   /// The head of a tile, in which a pivot or a scale is looked for first: these elements of a row,
   /// or these rows of columns.
   static constexpr int64_t head_elements = 16;
   static constexpr int64_t head_rows = 4;
-  /// With this many terms, looking at the head for a scale adds under 2% to ordinary data.
-  static constexpr int64_t min_terms_to_guess_scale = 1024;
+  /// With this many terms, switching subnormal results off and on again adds little to a norm.
+  static constexpr int64_t min_terms_to_flush = 1024;
   /// Up to this many terms stay in registers. Rows of 3 float64: 1.3 against 2.0 through planes,
   /// and of 7: 1.7 against 2.2. Float32 gains 30% at 3 and 8% at 8.
   static constexpr int max_short_column = 8;

@@ -107,6 +107,8 @@ Lines BoxTile::lines(Planes context, Planes sums) const {
   lines.arguments = &arguments();
   lines.rows_per_visit = band_->pace.rows_per_visit;
   lines.max_chain = walk_.kernel.max_chain;
+  lines.turning_column = band_->inputs[0].prefetch.turning_column;
+  lines.turned_prefetch = lines.input[0].prefetch + band_->inputs[0].prefetch.turn;
   lines.reads_neighbours = layout_.pace.reads_neighbours;
   return lines;
 }

@@ -19,6 +19,7 @@ class BoxTile final : public Tile {
   void fold(const Fold& pass, Planes context, Planes sums) override;
   bool fold_head(const Fold& pass, Planes context, Planes sums) override;
   void first(DType dtype, std::byte* to) override;
+  [[nodiscard]] const std::byte* some_element() const override { return data_[0]; }
   void mean(std::byte* doubles) const override;
   [[nodiscard]] TilePositions positions() const override;
 

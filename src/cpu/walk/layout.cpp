@@ -272,11 +272,16 @@ class LayoutMaker {
 
   [[nodiscard]] Footprint footprint(int input) const {
     const Binding& binding = walk_.bindings.inputs[input];
-    Footprint footprint{.is_staged = schedule_.staging[input] != Staging::none,
-                        .groups = layout_.groups,
-                        .line_bytes = layout_.length * read_bytes(input),
-                        .row_pitch = row_pitch(),
-                        .next_tile = 0};
+    const int64_t elements = schedule_.fused.outputs * schedule_.fused.terms;
+    Footprint footprint{
+        .is_staged = schedule_.staging[input] != Staging::none,
+        .outgrows_cache = elements >= tuning_.min_uncached_bytes / read_bytes(input),
+        .groups = layout_.groups,
+        .rows = layout_.rows,
+        .element_bytes = read_bytes(input),
+        .line_bytes = layout_.length * read_bytes(input),
+        .row_pitch = row_pitch(),
+        .next_tile = 0};
     for (int axis = 0; axis < rank_; ++axis) {
       const core::Axis& fused = schedule_.fused.storage[axis];
       const int64_t extent = schedule_.tile[axis];

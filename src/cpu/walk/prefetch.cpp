@@ -5,19 +5,34 @@
 namespace axisfold::cpu {
 namespace {
 
-int64_t distance_within_tile(Loop loop, const Footprint& tile, const Pace& pace,
-                             const Tuning& tuning) {
+Prefetch along_rows(const Footprint& tile, const Pace& pace, const Tuning& tuning) {
   const bool lines_are_adjacent = tile.row_pitch == tile.line_bytes;
-  if (loop == Loop::rows) {
-    return pace.reads_neighbours && lines_are_adjacent ? tuning.neighbour_prefetch_bytes : 0;
+  if (pace.reads_neighbours) {
+    return {.first_pass = lines_are_adjacent ? tuning.neighbour_prefetch_bytes : 0};
   }
-  if (pace.interleaves_rows) return pace.rows_per_visit / Tuning::streams * tile.row_pitch;
-  if (pace.has_short_lines) return pace.rows_per_visit * tile.line_bytes;
+  // What follows a short line on its own may be no part of the input.
+  const bool is_one_run = lines_are_adjacent || tile.line_bytes >= tuning.min_run_bytes;
+  return {.first_pass = is_one_run && tile.outgrows_cache ? tuning.row_prefetch_bytes : 0};
+}
+
+Prefetch across_columns(const Footprint& tile, const Pace& pace, const Tuning& tuning) {
+  const auto in_every_pass = [](int64_t distance) {
+    return Prefetch{.first_pass = distance, .later_passes = distance};
+  };
+  const int64_t next_visit = pace.rows_per_visit * tile.row_pitch;
+  if (pace.interleaves_rows) return in_every_pass(next_visit / Tuning::streams);
+  if (pace.has_short_lines) return in_every_pass(pace.rows_per_visit * tile.line_bytes);
   // Adjacent lines may be too short for the hardware to see each as a stream. Float32 [N, 500] by
   // columns: 1.4 times the floor when the next visit is asked for, against 2.0.
-  return lines_are_adjacent && tile.line_bytes < tuning.min_run_bytes
-             ? pace.rows_per_visit * tile.row_pitch
-             : tuning.column_prefetch_bytes;
+  if (tile.row_pitch == tile.line_bytes && tile.line_bytes < tuning.min_run_bytes) {
+    return in_every_pass(next_visit);
+  }
+  Prefetch prefetch = in_every_pass(tuning.column_prefetch_bytes);
+  if (tile.rows > pace.rows_per_visit) {
+    prefetch.turning_column = (tile.line_bytes - tuning.column_prefetch_bytes) / tile.element_bytes;
+    prefetch.turn = next_visit - tile.line_bytes;
+  }
+  return prefetch;
 }
 
 }  // namespace
@@ -46,12 +61,14 @@ Prefetch choose_prefetch(Loop loop, const Footprint& tile, const Pace& pace, con
     const int64_t distance = loop == Loop::transposed || loop == Loop::rows ? tile.next_tile : 0;
     return {tile.next_tile, distance, distance, distance != 0};
   }
-  const int64_t within = distance_within_tile(loop, tile, pace, tuning);
+  Prefetch prefetch = (loop == Loop::rows ? along_rows : across_columns)(tile, pace, tuning);
   // A later pass finds the tile in cache, and can fetch the next one. Rows of 20 float64: 1.7
   // against 2.4 times the floor. Long rows and columns measured slower with it.
-  const bool has_short_runs =
-      pace.reads_neighbours || (loop == Loop::joined_rows && tile.groups > 1);
-  return {0, within, has_short_runs ? tile.next_tile : within};
+  if (pace.reads_neighbours || (loop == Loop::joined_rows && tile.groups > 1)) {
+    prefetch.later_passes = tile.next_tile;
+    prefetch.turn = 0;
+  }
+  return prefetch;
 }
 
 }  // namespace axisfold::cpu

@@ -18,7 +18,10 @@ struct Pace {
 /// How one input's tile lies in memory, in bytes.
 struct Footprint {
   bool is_staged;
+  bool outgrows_cache;  ///< The whole input does.
   int64_t groups;
+  int64_t rows;
+  int64_t element_bytes;
   int64_t line_bytes;
   int64_t row_pitch;  ///< From a line to the next one that the loop reads.
   int64_t next_tile;  ///< From the tile to the one that is usually read after it.
@@ -31,6 +34,8 @@ struct Prefetch {
   int64_t later_passes = 0;
   /// The two passes' distances count from the staged element's source, and not from the element.
   bool from_source = false;
+  int64_t turning_column = 0;  ///< As in `Lines`.
+  int64_t turn = 0;            ///< What the distance grows by from there on.
 };
 
 /// `line_bytes` are those of x.

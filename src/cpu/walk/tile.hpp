@@ -23,6 +23,8 @@ class Tile {
   virtual bool fold_head(const Fold& pass, Planes context, Planes sums) = 0;
   /// Writes each output's first element of x, as a float32 or a float64.
   virtual void first(DType dtype, std::byte* to) = 0;
+  /// One element of x, as the folds read it. It may be unaligned, and need not be selected.
+  [[nodiscard]] virtual const std::byte* some_element() const = 0;
   /// Writes the mean that the caller gave for each output, as a double.
   virtual void mean(std::byte* doubles) const = 0;
   /// For a kernel that reads `Role::position`.

@@ -1,0 +1,11 @@
+// The loops of the folds that several kernels run.
+
+#include "cpu/kernels/terms.hpp"
+
+AXISFOLD_TARGET_BEGIN
+
+#define AXISFOLD_DEFINE(...) template struct Compiled<__VA_ARGS__>;
+AXISFOLD_SHARED_FOLDS(AXISFOLD_DEFINE)
+#undef AXISFOLD_DEFINE
+
+AXISFOLD_TARGET_END
