@@ -143,7 +143,8 @@ struct Indices : KernelDefaults {
   enum Plane : int { kGrade, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` borrows kIndex.
   static constexpr int kContexts = 0, kSums = 2;
   static constexpr Role kSecondRole = Role::position;
-  static constexpr bool kIsCommon = false;
+  /// Short rows of float32 come here if they hold a NaN, or are reversed.
+  static constexpr bool kIsCommon = sizeof(Source) == 4 && !In::kSkips;
   // These bound the table of positions, which is made for each call and should stay in L1.
   static constexpr int64_t kMaxTerms = 16 * kKiB / sizeof(Lane);
   static constexpr int64_t kMaxChain = 1 << 9;
