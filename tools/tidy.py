@@ -10,15 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# Clang cannot read the header that GCC has precompiled.
-PRECOMPILED = re.compile(r"-include \S*cmake_pch\S*")
+# Clang cannot read the header that GCC has precompiled, and does not know GCC's optimiser passes.
+GCC_ONLY = re.compile(
+    r"-include \S*cmake_pch\S*| -f(no-(predictive|split|thread|tree|ipa)|ira|stack-reuse)[-=]\S+"
+)
 
 
 def main() -> int:
     entries = json.loads((Path(sys.argv[1]) / "compile_commands.json").read_text())
     # Kernels are compiled for several instruction sets. Any one of those commands will do.
     commands = {
-        entry["file"]: entry | {"command": PRECOMPILED.sub("", entry["command"])}
+        entry["file"]: entry | {"command": GCC_ONLY.sub("", entry["command"])}
         for entry in entries
         if "nanobind-static" not in entry["command"] and "cmake_pch" not in entry["file"]
     }
