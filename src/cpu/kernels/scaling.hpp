@@ -96,14 +96,16 @@ HWY_INLINE Real scale_for(Real peak) {
 /// What a pass already knows of its data.
 enum class Range { unknown, safe };
 
-/// Turns the peaks in plane 0 of `work` into scales. Returns whether any is not 1.
+/// Turns the peaks in plane 0 of `work` into scales. Returns whether any that is not exempt needs
+/// one. An exempt output gets its scale too: a second scan adds in another order, and without the
+/// scale its finite terms could overflow against the infinite one.
 template <class IsExempt>
 HWY_INLINE bool scale_peaks(Planes work, int64_t outputs, const IsExempt& is_exempt) {
   return !holds_for_all(Doubles(), outputs, [&](int64_t i) HWY_ATTR {
     const Real peak = load_plane(Doubles(), work, 0, i);
-    const Real scale = hn::IfThenElse(is_exempt(peak, i), real(1), scale_for(peak));
+    const Real scale = scale_for(peak);
     store_plane(scale, Doubles(), work, 0, i);
-    return scale == real(1);
+    return hn::Or(scale == real(1), is_exempt(peak, i));
   });
 }
 

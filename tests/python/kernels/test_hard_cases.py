@@ -248,7 +248,7 @@ def test_a_special_value_does_not_excuse_the_outputs_beside_it(rng, dtype, speci
         x = samples.values(rng, (20, terms), dtype, kind)
         x[0, 0] = x[7, -1] = special
         for layout, axis in ((x, 1), (x.T.copy(), 0)):
-            for op in ("var", "std", "norm"):
+            for op in ("sum", "mean", "var", "std", "norm"):
                 assert_contract(op, getattr(af, op)(layout, axis), layout, axis)
             assert_contract("mean", af.var_mean(layout, axis)[1], layout, axis)
 
