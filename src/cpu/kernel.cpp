@@ -1,6 +1,5 @@
 #include "cpu/kernel.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <stdexcept>
@@ -8,15 +7,12 @@
 namespace axisfold::cpu {
 
 Arguments Arguments::of(const Signature& signature) {
-  double correction = signature.scalars.correction;
-  // With nothing selected, this is the divisor of a sum of 0, and its inverse must be finite.
-  if (correction < 0 && !signature.has(Role::weights)) {
-    correction = std::min(correction, -std::numeric_limits<double>::min());
-  }
+  const double correction = signature.scalars.correction;
   // The range of the sums of squares leaves room for a divisor of up to 2^63: the largest count.
   const bool is_huge = correction < -0x1p62;
   return {.correction = correction,
           .divisor_scale = is_huge ? std::ldexp(1.0, -std::ilogb(correction) / 2) : 1,
+          .least_divisor = correction < 0 ? std::numeric_limits<double>::min() : 0,
           .min_count = static_cast<double>(signature.scalars.min_count),
           .skips_nan = signature.row().skips_nan};
 }

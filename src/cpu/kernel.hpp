@@ -52,6 +52,9 @@ struct Arguments {
   double correction = 0;
   /// A power of two whose square brings a huge divisor near 1, so that no quotient underflows.
   double divisor_scale = 1;
+  /// A negative correction leaves a positive divisor, whose inverse must be finite. It can be less
+  /// than this only with nothing selected, and the sum that it divides is then 0.
+  double least_divisor = 0;
   double min_count = 0;
   bool skips_nan = false;
   std::array<std::uint64_t, 4> own = {};  ///< A small struct that only one kernel knows.

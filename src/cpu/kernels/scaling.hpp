@@ -180,7 +180,7 @@ HWY_INLINE Real finish_variance(Twofold<Real> squares, Real count, Twofold<Real>
                                 Real unit, const Arguments& arguments, Statistic statistic) {
   const Real scale = real(arguments.divisor_scale);
   const Twofold<Real> exact = scaled(corrected, scale * scale);
-  const Real divisor = hn::Max(exact.high, real(0));
+  const Real divisor = hn::Max(exact.high, real(arguments.least_divisor));
   Real value = rounded(divide(squares, Twofold<Real>{divisor, exact.low}));
   // As in numpy.nanvar, too few values give NaN and not infinity.
   if (arguments.skips_nan) {

@@ -200,7 +200,7 @@ struct TileSums {
   /// that is narrow can do with a multiplication, whose factor leaves the loop.
   template <class In, class To>
   [[nodiscard]] HWY_INLINE Real finish(const Arguments& arguments, Statistic statistic) const {
-    const Real divisor = hn::Max(count - real(arguments.correction), real(0));
+    const Real divisor = hn::Max(count - real(arguments.correction), real(arguments.least_divisor));
     // With nothing selected and a negative correction, 0 is divided by more than 0, as in NumPy.
     const Real both = divisor_of<In>(count) * divisor;
     Real value =

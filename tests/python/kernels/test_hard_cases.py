@@ -258,6 +258,9 @@ def test_no_terms_over_the_least_divisor_have_no_variance(dtype):
     x = np.ones((2, 3), dtype)
     assert af.var(x, 1, correction=-5e-324, where=False).tolist() == [0, 0]
     assert af.std(x[:, :0], 1, correction=-5e-324).tolist() == [0, 0]
+    weights = np.float64([[0, 0, 0], [1e300, 1, 0]])
+    for correction in (-5e-324, -1):
+        assert af.var(x, 1, correction=correction, weights=weights).tolist() == [0, 0]
 
 
 def test_tiles_of_different_scales_merge():
