@@ -69,20 +69,20 @@ struct InFloats : KernelDefaults {
     // A square that underflows is far below the least variance that bfloat16 holds, and does no
     // harm to one. Its root is not that small, so a deviation or a norm must rule it out.
     const bool may_vanish = tile.wants(Statistic::variance);
-    const Float least = floats(may_vanish ? -1 : 0x1p-100);
     const auto overflows = [&](int64_t i) HWY_ATTR {
       return load(work, squares_plane, i) >= floats(0x1p100);  // False for NaN.
     };
-    const auto fits = [&](int64_t i) HWY_ATTR { return hn::Not(overflows(i)); };
-    if (may_vanish && holds_for_all(Floats(), tile.outputs(), fits)) return true;
+    const auto vanishes = [&](int64_t i) HWY_ATTR {
+      const auto is_tiny = load(work, squares_plane, i) <= floats(0x1p-100);
+      // Beside a larger pivot, a gap is 0 or too large to vanish.
+      return kPivoted ? hn::And(is_tiny, hn::Abs(load(work, kPivot, i)) <= floats(0x1p-30))
+                      : is_tiny;
+    };
     const auto lost_nothing = [&](int64_t i) HWY_ATTR {
-      auto vanished = load(work, squares_plane, i) <= least;
-      // Beside a pivot this large, a gap is 0 or too large to vanish.
-      if (kPivoted) vanished = hn::And(vanished, hn::Abs(load(work, kPivot, i)) <= floats(0x1p-30));
-      return hn::Not(hn::Or(vanished, overflows(i)));
+      return hn::Not(may_vanish ? overflows(i) : hn::Or(overflows(i), vanishes(i)));
     };
     if (holds_for_all(Floats(), tile.outputs(), lost_nothing)) return true;
-    // An infinite term would show in the first sum.
+    // An infinite term would show in the first sum, so a finite one saves looking for the peak.
     const auto may_be_right = [&](int64_t i) HWY_ATTR {
       return hn::Not(hn::And(overflows(i), hn::IsFinite(load(work, kSum, i))));
     };

@@ -25,7 +25,7 @@ class Columns {
   static_assert(kVector == 1 || kStrip >= 2);
 
   /// GCC optimises a body again for each function that it is forced into, so the outer loops stay
-  /// in one function, which saves a tenth of the build.
+  /// in one function, to keep the build short.
   static HWY_NOINLINE void run(const Lines& lines) {
     const Columns self(lines);
     // What the outer loops need is read from `lines` each time, which leaves the registers to the

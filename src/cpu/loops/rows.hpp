@@ -288,7 +288,6 @@ template <class F>
 void fold_rows(const Lines& lines) {
   int64_t bundled = 0;
   if constexpr (is_common<F>()) {
-    if (lines.groups < Tuning::streams) return Rows<F>::run_singly(lines, 0);
     const int64_t vectors = lines.length / Rows<F>::kVector;
     const int64_t chain = (vectors + 1) * HWY_MIN(lines.rows, lines.rows_per_visit);
     const int64_t max_chain = Settles<F> ? Tuning::settle_check_vectors : lines.max_chain;
