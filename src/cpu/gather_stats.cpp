@@ -61,6 +61,7 @@ constexpr Tuning one_task_tuning() {
   tuning.min_task_work = tuning.max_tile_work;
   tuning.min_tasks = tuning.max_tasks = 1;
   tuning.long_plane_bytes = tuning.min_run_bytes = Tuning::max_gather_channels * sizeof(double);
+  tuning.min_cached_run_bytes = tuning.min_unmerged_run_bytes = tuning.min_run_bytes;
   return tuning;
 }
 

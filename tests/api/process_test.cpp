@@ -123,7 +123,7 @@ TEST_F(Process, AFailedAllocationThrowsAndWritesNothing) {
   const std::vector<float> untouched(1 << 17, 7);
   std::vector<float> out = untouched;
   EXPECT_GT(fail_each_allocation(
-                [&] { af::var({values, {256, 4096}}, {out.data(), {4096}}, {.axes = 0}); },
+                [&] { af::var({values, {512, 2048}}, {out.data(), {2048}}, {.axes = 0}); },
                 [&] { EXPECT_TRUE(out == untouched); }),
             0);
 

@@ -26,6 +26,8 @@ constexpr int kInitial = 1;
 constexpr cpu::Tuning tiny_tuning() {
   cpu::Tuning tuning;
   tuning.short_plane_bytes = tuning.long_plane_bytes = tuning.min_run_bytes = 256;
+  tuning.min_cached_run_bytes = 256;
+  tuning.min_unmerged_run_bytes = 128;
   tuning.staged_rows_tile_bytes = tuning.transposed_tile_bytes = tuning.min_task_work = 512;
   tuning.reread_tile_bytes = tuning.reread_columns_tile_bytes = tuning.max_tile_work = 4096;
   tuning.staged_tile_bytes = 2048;

@@ -107,6 +107,14 @@ TEST(Schedule, SplitsTheTermsWhenOutputsAreFew) {
   EXPECT_EQ(schedule_for({1000}, 0).tasks, 1);
 }
 
+TEST(Schedule, KeepsTheFewTermsOfASmallInputInOneTile) {
+  for (const Dims& shape : {Dims{70, 3000}, Dims{200, 900}}) {
+    const Schedule schedule = schedule_for(shape, 0);
+    EXPECT_EQ(schedule.term_tiles, 1) << describe(schedule);
+    EXPECT_GE(schedule.tasks, 2) << describe(schedule);
+  }
+}
+
 TEST(Schedule, HasNoTasksForAnEmptyInput) {
   const Schedule schedule = schedule_for({3, 0}, 1);
   EXPECT_EQ(schedule.tasks, 0);

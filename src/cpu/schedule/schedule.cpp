@@ -122,8 +122,7 @@ class Scheduler {
     int64_t wanted_terms =
         is_transposed ? max_terms : std::min(max_terms, tuning_.min_terms_per_merge);
     if (crossing.axis >= 0) wanted_terms = 1;
-    // They do not shrink below a run of memory that the hardware prefetches well.
-    const int64_t min_run = is_transposed ? 0 : tuning_.min_run_bytes / staged_bytes_;
+    const int64_t min_run = is_transposed ? 0 : min_run_bytes() / staged_bytes_;
     bool kept_cut = false;
     bool reduced_cut = false;
     for (int i = inner_; i >= 0; --i) {
@@ -151,6 +150,14 @@ class Scheduler {
       cut = true;
       (axis.reduced ? schedule_.term_tiles : schedule_.output_tiles) *= ceil_div(axis.size, extent);
     }
+  }
+
+  /// Kept axes do not shrink below a run that is read at full speed. From cache that is shorter,
+  /// and shorter still where the tile then holds all the terms, and needs no merging.
+  [[nodiscard]] int64_t min_run_bytes() const {
+    if (elements_ >= tuning_.min_uncached_bytes / x_.stored_bytes) return tuning_.min_run_bytes;
+    return schedule_.fused.terms <= tuning_.max_unmerged_terms ? tuning_.min_unmerged_run_bytes
+                                                               : tuning_.min_cached_run_bytes;
   }
 
   [[nodiscard]] Crossing find_crossing() const {
