@@ -99,13 +99,16 @@ void gather_stats(const GatherStatsInput& input, double count, const GatherStats
   const std::array<int64_t, 2> widths{width, channels % width};  // A whole slice, and the last.
   std::array<std::array<const Plan*, 2>, 2> plans{};
   int64_t scratch = 0;
-  for (int i = 0; i < 2; ++i) {
+  const bool are_alike = inputs[0]->byte_strides() == inputs[1]->byte_strides() &&
+                         inputs[0]->byte_order() == inputs[1]->byte_order();
+  for (int i = 0; i < (are_alike ? 1 : 2); ++i) {
     for (int kind = 0; kind < 2 && widths[kind] > 0; ++kind) {
       plans[i][kind] =
           &plan_column_sums(*inputs[i], widths[kind], sliced ? kOneTask : kTuning, arena);
       scratch = std::max(scratch, plans[i][kind]->memory_needed(threads_per_sum));
     }
   }
+  if (are_alike) plans[1] = plans[0];
   const int64_t plane = Planes::pitch_for(width * sizeof(double));
   const int64_t thread_bytes = scratch + 2 * plane + sizeof(Blocks);
   std::byte* const memory = arena.take_bytes(std::min<int64_t>(slices, threads) * thread_bytes);
