@@ -11,10 +11,11 @@ namespace axisfold::core {
 /// Hands out uninitialised memory, and frees all of it at once.
 class Arena {
  public:
-  /// Of a cache line, and of the longest vector.
+  /// The size of a cache line, and of the longest vector.
   static constexpr std::int64_t kMaxAlignment = 64;
 
   enum class Lifetime {
+    /// It may outlive the call, as a kept plan's does, and so takes all its memory from the heap.
     any,
     /// It ends before the call that made it returns. It starts in a block that the thread keeps,
     /// so a small call neither allocates nor needs a large stack.

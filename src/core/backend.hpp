@@ -16,7 +16,7 @@ class Prepared {
  public:
   /// Takes all its working memory from `scratch` before it writes anything.
   virtual void run(const Addresses& addresses, Arena& scratch) const = 0;
-  /// For people.
+  /// The plan as text, for `explain`.
   [[nodiscard]] virtual std::string describe() const = 0;
 
  protected:

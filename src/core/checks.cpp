@@ -45,7 +45,7 @@ bool interleave_at_a_stride_of(const A& a, const B& b) {
   return false;
 }
 
-/// Each axis must step past everything that the axes with smaller strides reach.
+/// False only if each axis steps past everything that the axes with smaller strides reach.
 bool may_overlap_itself(const MutableView& view) {
   for (int i = 0; i < view.rank(); ++i) {
     if (view.shape()[i] == 1) continue;

@@ -118,7 +118,7 @@ struct Signature {
   DType result;                          ///< Of the first result.
   Destination destination;
   bool has_one_mean_per_output;  ///< The mean does not vary along any reduced axis.
-  bool has_parts;
+  bool has_parts;                ///< As in `Request`.
   Scalars scalars;
 
   [[nodiscard]] const Operator& row() const { return row_of(op); }
@@ -154,7 +154,7 @@ class Problem {
   [[nodiscard]] int slot(Role role) const;
   [[nodiscard]] int first_output_slot() const { return inputs_; }
 
-  /// Strides are in bytes, except that a state's count outputs, and the position's count terms.
+  /// Strides are in bytes. Those of a state are in outputs, and those of the position in terms.
   [[nodiscard]] Fused fuse() const;
 
  private:

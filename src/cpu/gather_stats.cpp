@@ -18,7 +18,7 @@ struct Blocks {
   std::array<std::byte, kBlock * sizeof(double)> spare;
 };
 
-/// Channels `first` to `first + count` of an output, as doubles.
+/// Moves `count` channels of an output, from `first` on, to or from the doubles at `values`.
 void move_block(Transfer::Direction direction, const MutableView& view, int64_t first,
                 int64_t count, double* values, std::byte* spare) {
   CopyAxis axis{};
@@ -99,6 +99,7 @@ void gather_stats(const GatherStatsInput& input, double count, const GatherStats
   const std::array<int64_t, 2> widths{width, channels % width};  // A whole slice, and the last.
   std::array<std::array<const Plan*, 2>, 2> plans{};
   int64_t scratch = 0;
+  // The inputs have one shape and dtype, so the same plans serve both if they also lie alike.
   const bool are_alike = inputs[0]->byte_strides() == inputs[1]->byte_strides() &&
                          inputs[0]->byte_order() == inputs[1]->byte_order();
   for (int i = 0; i < (are_alike ? 1 : 2); ++i) {

@@ -45,6 +45,7 @@ class Rescaler {
 
  private:
   enum Operand : int { kX, kCoefficient, kOut };
+  /// The first four planes hold the coefficients.
   enum Plane : int { kStaged = 4, kResult, kSpare, kPlanes };
 
   /// For boxes of one size.
@@ -155,6 +156,7 @@ class Rescaler {
 
   void find_coefficients(Rescaling& run, const Transfer& transfer, int64_t offset,
                          Planes planes) const {
+    // Coefficient 0 is the scale, which only float64 has.
     for (int i = run.source == DType::float64 ? 0 : 1; i < 4; ++i) {
       run.coefficients[i] = static_cast<const std::byte*>(coefficients_[i]->data()) + offset;
       if (are_constant_ || transfer.is_plain_copy()) continue;

@@ -18,7 +18,7 @@ constexpr int64_t kBlockPitch = Planes::pitch_for(Tuning::state_block * sizeof(d
 /// Room for one block of every field.
 constexpr int64_t kBlockBytes = kMaxFields * kBlockPitch;
 
-/// Calls `body(first, count, scratch)` for each block of outputs, with twice `kBlockBytes`.
+/// Calls `body(first, count, scratch)` for each block of outputs. `scratch` has room for two.
 template <class Body>
 void for_each_block(const StoredStates& states, core::Arena& arena, const Body& body) {
   const int64_t blocks = ceil_div(states.size, Tuning::state_block);

@@ -14,7 +14,7 @@
 AXISFOLD_TARGET_BEGIN
 namespace {
 
-/// As bits of a lane.
+/// What the kernel needs to know of the dtype and of the call. The numbers are bits of a lane.
 struct IndexConstants {
   std::uint64_t shift;
   std::uint64_t floor;   ///< Lower grades are raised to it.
@@ -258,9 +258,11 @@ IndexConstants index_constants(DType x, bool skips_nan, bool seeks_greatest) {
     if (x == DType::boolean && seeks_greatest) constants.floor = constants.shift - 1;
     if (x == DType::boolean && !seeks_greatest) constants.ceiling = widened(constants.shift + 1);
   } else if (const std::uint64_t infinity = infinity_bits(x); skips_nan) {
+    // The wanted infinity gets the least grade, so every NaN lies or wraps above the ceiling.
     constants.shift = sign + infinity;
     constants.ceiling = widened(constants.shift + infinity);
   } else {
+    // The other infinity gets the greatest grade, so all NaNs are raised to the floor, and win.
     constants.shift = sign - 1 - infinity;
     constants.floor = constants.shift - infinity - 1;
   }

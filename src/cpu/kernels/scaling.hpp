@@ -12,8 +12,8 @@
 
 AXISFOLD_TARGET_BEGIN
 
-/// The units are 1, this and its inverse. Scaled data lies between 2^-474 and 2^450, so that 2^63
-/// squares of it can be added, and the square of its last bit is still a normal number.
+/// A unit is 1 or one of these two. Scaled data lies between 2^-474 and 2^450, so that 2^63 squares
+/// of it can be added, and the square of its last bit is still a normal number.
 inline constexpr double kLargeUnit = 0x1p600;
 inline constexpr double kSmallUnit = 0x1p-600;
 

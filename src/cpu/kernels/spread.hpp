@@ -48,8 +48,8 @@ struct Spread {
       a = rescaled(a, common.a_factor, common.unit);
       b = rescaled(b, common.b_factor, common.unit);
     }
-    // An empty state has no mean, and takes the other's. The gap from 0 would be rounded to two
-    // doubles, which would drop that mean's third.
+    // An empty state has no mean, and takes the other's. A gap has only two doubles, so moving
+    // there from 0 would lose the last of that mean's three.
     const auto is_empty = a_weight.high == real(0);
     for (const int field : {kOrigin, kOffsetHigh, kOffsetLow}) {
       a[field] = hn::IfThenElse(is_empty, b[field], a[field]);
@@ -99,12 +99,13 @@ struct Spread {
     Real scale, origin, offset, factor;
   };
 
-  /// The factor is 1 / sqrt(variance + eps), or 0 if that sum is 0. The argument is sqrt(eps).
+  /// The factor is 1 / sqrt(variance + eps), or 0 if that sum is 0. `arguments` holds sqrt(eps).
   static HWY_INLINE Coefficients coefficients(const State& s, const Arguments& arguments) {
     const Real unit = s[kUnit];
     const auto root_of_eps = arguments.own_as<double>();
     const Real floor = real(root_of_eps) * unit_of(unit);
-    // Where the square of that overflows, the deviation is nothing beside it.
+    // `floor` is sqrt(eps) in the state's unit. Where its square could overflow, the deviation is
+    // negligible beside it.
     const auto is_all_eps = floor > real(0x1p500);
     Real root = finish_variance(squares(s), s[kCount], real(1), arguments, Statistic::deviation);
     const auto is_constant = root == real(0);
@@ -169,7 +170,7 @@ inline bool are_numbers(Planes plane, int64_t count) {
   });
 }
 
-/// Writes such an element for each output, or NaN.
+/// Writes a selected element that is not NaN for each output, or NaN where there is none.
 template <class In>
 void find_pivots(Tile& tile, Planes pivots) {
   const Fold& search = kFold<AnyNumber<In>>;

@@ -177,6 +177,7 @@ struct PlainWeightedMoments : Weighted<PlainWeightedMoments<In>, In> {
       return hn::Or(hn::Abs(plane_at(work, kGaps, i)) < reach, weight == real(0));
     };
     if (holds_for_all(Doubles(), tile.outputs(), is_near)) return;
+    // The survey's planes are free by now. The second of them takes the sum of the values.
     tile.fold(kFold<PlainWeightedSum<In>>, work, work.from(kPeak));
     for (int64_t i = 0; i < tile.outputs(); i += kLanes<Doubles>) {
       const auto stays = is_near(i);
@@ -257,6 +258,7 @@ struct CompensatedWeightedMoments : Weighted<CompensatedWeightedMoments<In>, In>
                      center * center * plane_at(work, kWeightHigh, i));
     };
     if (holds_for_all(Doubles(), tile.outputs(), is_known)) return;
+    // The survey's planes are free by now. The last two of them take the sum of the gaps.
     tile.fold(kFold<WeightedSum<In>>, work, work.from(kPeak));
     for (int64_t i = 0; i < tile.outputs(); i += kLanes<Doubles>) {
       const Real gaps = rounded(load_twofold(work, kPeak + 2, i));

@@ -36,7 +36,8 @@ struct WeightedFold {
   }
 };
 
-/// What a tile is asked only if its first pass was not good enough, or if its count is wanted.
+/// Sums: the largest magnitude, the heaviest weight, the value that has it, and the count. A tile
+/// is surveyed only if its first pass was not good enough, or if its count is wanted.
 template <class Input>
 struct Survey {
   using In = Input;

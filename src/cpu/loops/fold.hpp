@@ -9,7 +9,7 @@
 
 AXISFOLD_TARGET_BEGIN
 
-/// Whole vectors may overrun a short `inner`: the next store overwrites the excess.
+/// `Fold::collapse`. A vector may overrun a short `inner`: the next store overwrites the excess.
 template <class F>
 void collapse(Planes to, Planes from, int64_t outer, int64_t count, int64_t inner) {
   const Full<typename F::Lane> d;

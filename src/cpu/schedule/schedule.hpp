@@ -44,7 +44,7 @@ struct Demands {
   int input_count;
   std::array<InputDemands, core::kMaxInputs> inputs;
   int64_t lane_bytes;
-  int64_t work_bytes;   ///< That could be read in the time that an element takes.
+  int64_t work_bytes;   ///< The cost of an element, as in `Kernel::work_bytes`.
   int64_t lanes;        ///< In one vector.
   int64_t state_bytes;  ///< Of one output.
   int64_t state_slack;  ///< What the states of a tile take beyond those of its outputs.
@@ -75,7 +75,8 @@ struct Schedule {
   int64_t output_tiles = 1;  ///< Tiles across the kept axes.
   int64_t term_tiles = 1;    ///< Tiles along the reduced axes.
 
-  /// A tall tile is staged a *band* at a time: `band` steps along this reduced axis, or -1.
+  /// A tall tile is staged a *band* at a time: `band` steps along the reduced axis `band_axis`.
+  /// That is -1 if tiles are staged whole.
   int band_axis = -1;
   int64_t band = 0;
 

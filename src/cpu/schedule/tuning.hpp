@@ -57,16 +57,16 @@ struct Tuning {
   /// 1.0 against 1.25 at 4 KiB.
   int64_t min_run_bytes = 8 * kKiB;
   /// For an input below `min_uncached_bytes`. On Zen 5, the sum of float32 [2048, 2048] by columns
-  /// takes 0.8 of its time at 8 KiB; at 1 KiB, its var takes 1.5.
+  /// takes 0.8 of the time that it does at 8 KiB; at 1 KiB, its var takes 1.5.
   int64_t min_cached_run_bytes = 2 * kKiB;
   /// For such an input with few terms. On Zen 5, [100, 1000], [256, 768] and [128, 10000] by
-  /// columns take 0.5 to 0.9 of their time at 8 KiB.
+  /// columns take 0.5 to 0.9 of the time that they do at 8 KiB.
   int64_t min_unmerged_run_bytes = 512;
   int64_t max_unmerged_terms = 256;
   /// An input that lies across x, such as a transposed mean, is read in runs of this length.
   int64_t crossing_run_bytes = 512;
-  /// With its source and the next tile's, it stays in L1. Rows of 21 float32: 2.45 against 2.8 at
-  /// 16 KiB.
+  /// The staged tile, its source and the next tile's source stay in L1 together. Rows of 21
+  /// float32: 2.45 against 2.8 at 16 KiB.
   int64_t transposed_tile_bytes = 8 * kKiB;
   /// Half of L1, where x is staged. Int16 rows of 4096: 3.3 against 3.7 at 128 KiB.
   int64_t staged_rows_tile_bytes = 16 * kKiB;

@@ -30,7 +30,7 @@ const struct AtLoad {
       has_forked = true;
       abandon_workers();
     });
-    // The first number of a list is that of the outermost level.
+    // It may be a list, with a count for each level of nesting. The first is the outermost's.
     if (const char* text = std::getenv("OMP_NUM_THREADS")) {
       environment_count =
           static_cast<int>(std::clamp<long>(std::strtol(text, nullptr, 10), 0, kMaxThreads));

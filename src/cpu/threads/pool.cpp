@@ -128,6 +128,7 @@ class Pool {
 
     work.run(work.data, 0);
 
+    // Offers that no worker has taken are withdrawn, so only running workers are waited for.
     for (int i = 0; i < reached; ++i) {
       Job* ours = &job;
       if (workers_[i]->offer.compare_exchange_strong(ours, nullptr)) --offered;
