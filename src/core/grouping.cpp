@@ -50,7 +50,7 @@ Grouping::Grouping(Op op, const View& x, const View& labels, const Axes& axes, d
       labels_(labels),
       reduced_(resolve_axes(axes, x.rank())),
       correction_(correction) {
-  if (is_complex(x.dtype())) fail_dtype("x", x.dtype(), "real");
+  check_real("x", x.dtype());
   check_input("x", x);
   check_labels(labels);
   check_correction(correction);

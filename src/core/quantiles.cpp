@@ -48,7 +48,6 @@ View aligned_mask(const View& mask, const Dims& shape) {
 QuantileProblem::QuantileProblem(const View& input, Levels wanted, bool skip_nan,
                                  const QuantileOptions& options)
     : x(input),
-
       levels(wanted),
       skips_nan(skip_nan),
       reduced(resolve_axes(options.axes, input.rank())),

@@ -47,7 +47,8 @@ foreach(target IN LISTS axisfold_targets)
     # calls, or track variables that end in registers. That takes time and makes nothing faster.
     target_compile_options(${library} PRIVATE
       -fno-predictive-commoning -fno-split-loops -fno-split-paths -fno-tree-bit-ccp
-      -fno-tree-partial-pre -fno-tree-vrp -fno-ipa-cp -fno-ipa-modref -fno-ipa-sra -fstack-reuse=none)
+      -fno-tree-partial-pre -fno-tree-vrp -fno-ipa-cp -fno-ipa-modref -fno-ipa-sra
+      -fstack-reuse=none)
     if(target STREQUAL "ssse3")
       # These cost some loops a tenth of their speed, but few CPUs in use lack AVX2.
       target_compile_options(${library} PRIVATE -fno-thread-jumps -fno-tree-pta -fira-region=one)

@@ -105,13 +105,13 @@ void Driver::run_open_tiles(TileRange tiles) const {
   for (int64_t tile = 0; tile < open; ++tile) new (part_start(tile, 0)) Settled(false);
 
   // Neighbouring steps read neighbouring memory.
-  const int64_t run = std::min(schedule.interwoven_tiles, open);
+  const int64_t woven = std::min(schedule.interwoven_tiles, open);
   const int64_t longest_part = ceil_div(schedule.term_tiles, schedule.parts);
   for (int64_t done = 0; done < longest_part; done += schedule.round_tiles) {
     if (done > 0) poll();
     in_rounds(open * schedule.parts, [&](int64_t step, int thread) {
-      const int64_t tile = step / (run * schedule.parts) * run + step % run;
-      const int64_t index = step / run % schedule.parts;
+      const int64_t tile = step / (woven * schedule.parts) * woven + step % woven;
+      const int64_t index = step / woven % schedule.parts;
       const TileRange whole = share(schedule.term_tiles, schedule.parts, index);
       const TileRange next{whole.begin + done,
                            std::min(whole.begin + done + schedule.round_tiles, whole.end)};

@@ -90,8 +90,8 @@ const Kernel* bounds_kernel(const Compared& dtypes, bool has_mask) {
   }
   // A 64-bit bound is rounded only beyond 2^53, far outside the range of a shorter integer x, so
   // doubles still compare those exactly.
-  const bool is_short_integer = !core::is_float(dtypes[0]) && size_of(dtypes[0]) < 8;
-  if (long_integers != 0 && !is_short_integer) return &kPairKernels.at(long_integers);
+  const bool x_is_shorter_integer = !core::is_float(dtypes[0]) && size_of(dtypes[0]) < 8;
+  if (long_integers != 0 && !x_is_shorter_integer) return &kPairKernels.at(long_integers);
   if (has_mask) return &kFailureKernel<OutsideFloats<double, double, SelectMasked>>;
   if (!fits_float32(dtypes[0])) return &kFailureKernel<OutsideFloats<double, double, SelectAll>>;
   return fits_float32(dtypes[1]) && fits_float32(dtypes[2])
