@@ -72,9 +72,9 @@ TEST(Nrm2, EdgesAreThoseOfTheReferenceBlas) {
     expect_double(row.x, row.width, row.n, row.incx, row.norm);
     if (row.n <= 0 || row.incx != 1) continue;
     Values padded = row.x;  // Long enough to leave the loop for short vectors.
-    padded.resize(1000 * row.width);
-    expect_single(padded, row.width, 1000, 1, row.norm);
-    expect_double(padded, row.width, 1000, 1, row.norm);
+    padded.resize(2000 * row.width);
+    expect_single(padded, row.width, 2000, 1, row.norm);
+    expect_double(padded, row.width, 2000, 1, row.norm);
   }
 }
 
