@@ -24,7 +24,7 @@ const char* axisfoldCardGetRecentErrMsg(void);
 typedef struct axisfoldCardInfo {
   const char* family;  ///< "ascend310p", "ascend910b" (for A3 too) or "ascend950".
   int32_t cores;
-  int32_t ubBytes;  ///< That a kernel may use in each core.
+  int32_t ubBytes;  ///< The bytes of each core's unified buffer that a kernel may use.
   bool isModel;     ///< This build runs its kernels on the checking model, not on a card.
 } axisfoldCardInfo;
 

@@ -39,7 +39,7 @@ class AXISFOLD_API ContextScope {
   ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope();
 
-  /// That of this thread's innermost scope, or the default.
+  /// The context of this thread's innermost scope, or the default one.
   static Context current();
 
  private:

@@ -29,7 +29,7 @@ enum class DType : std::uint8_t {
 };
 
 namespace detail {
-// Within the function, GCC would build the table anew for every call.
+// Not local to `size_of`, where GCC would build the table anew for every call.
 inline constexpr std::array<std::int8_t, 15> kSizes{1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16};
 }  // namespace detail
 

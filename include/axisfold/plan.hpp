@@ -34,6 +34,7 @@ struct PlanOptions {
 };
 
 namespace detail {
+/// Runs the function named `op`, which has one result. It serves values.hpp.
 AXISFOLD_API void reduce_by_name(std::string_view op, const View& input, const MutableView& output,
                                  const PlanOptions& options);
 }  // namespace detail

@@ -36,7 +36,8 @@ struct VarianceOptions {
   Axes axes = {};
   bool keepdims = false;
   double correction = 0;  ///< The divisor is max(0, count - correction).
-  /// Where the mean is not a result, deviations may be taken from this, as given.
+  /// If given, deviations are taken from this and not from the input's own mean. A function that
+  /// has the mean among its results does not take it.
   ViewOrNumber mean = std::nullopt;
   std::optional<View> where = std::nullopt;
   std::optional<View> weights = std::nullopt;  ///< Their sum takes the place of the count.

@@ -99,6 +99,7 @@ void reduce_complex(const core::Request& request) {
     return plan_and_run(as_real(request).request);
   }
   const AlignedRequest whole(request);
+  // For each output, `join_parts` holds up to two doubles for each of the two parts.
   for_each_slab(request.x(), request.reduced, {4 * sizeof(double)}, [&](const Slab& slab) {
     const AlignedRequest complex(whole, slab);
     const MutableView& output = *complex.request.tensors.outputs[0];

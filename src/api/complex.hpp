@@ -21,7 +21,8 @@ MutableView parts_of(const MutableView& complex);
 /// Writes the variance, or the deviation, of each part for a given correction.
 using SpreadOfParts = std::function<void(double correction, const MutableView& parts)>;
 
-/// Joins those of the two parts, which lie along the last axis of `shape`.
+/// Writes the variance or the deviation of complex input, from those of its real and imaginary
+/// parts. `shape` is that of the parts' results, with the two parts along its last axis.
 void join_parts(const SpreadOfParts& spread, const Dims& shape, double correction,
                 core::Statistic statistic, const MutableView& output);
 

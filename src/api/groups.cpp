@@ -79,6 +79,7 @@ State GroupCall::state(std::int64_t groups) const {
 
   cpu::groups::Destination destination{nullptr, {}, dtype, groups, {}};
   for (int i = 0; i < state.fields(); ++i) destination.states[i] = state.field(i).data();
+  // The state has the groups first, but a destination lists their stride last.
   const Dims strides = View(nullptr, DType::uint8, shape).byte_strides();
   for (int i = 1; i <= shape.size(); ++i) destination.strides.push_back(strides[i % shape.size()]);
   cpu::groups::run(grouping_, *survey_, destination);

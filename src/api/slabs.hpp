@@ -10,7 +10,7 @@
 namespace axisfold::api {
 
 struct SlabLimits {
-  std::int64_t bytes_per_output;  ///< That the work allocates.
+  std::int64_t bytes_per_output;  ///< The scratch that the work allocates.
   bool rereads = false;           ///< It reads x twice, so a slab should fit in cache.
 };
 

@@ -47,7 +47,7 @@ class State {
   [[nodiscard]] const core::Signature& signature() const { return signature_; }
   [[nodiscard]] const Dims& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
-  /// With no field shared.
+  /// The bytes of one output's state when no field is shared (see `field`).
   [[nodiscard]] std::int64_t full_bytes_per_output() const;
   /// The terms that each output has been offered, whether or not they were selected.
   [[nodiscard]] std::int64_t terms() const { return terms_; }

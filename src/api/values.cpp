@@ -51,6 +51,7 @@ void check_some_selected(const core::Request& request, const core::Signature& si
   AlignedRequest whole(
       {.op = core::Op::allnan, .tensors = {request.tensors.inputs}, .reduced = request.reduced});
   if (!checks_values_of_x(signature)) {
+    // Only the mask can leave terms out, so it stands in for x, which is then not read.
     whole.set_input(Role::x, distinct_elements(*whole.request.tensors.inputs[Role::where]));
     whole.set_input(Role::where, whole.request.x());
   }

@@ -8,7 +8,7 @@ namespace axisfold::api {
 /// output is written.
 void check_values(const core::Request& request, const core::Signature& signature);
 
-/// Whether those can fail for a request that has no other input than x.
+/// Whether `check_values` reads x itself, and so can fail for a request with no other input.
 bool checks_values_of_x(const core::Signature& signature);
 
 }  // namespace axisfold::api
