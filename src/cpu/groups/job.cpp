@@ -20,7 +20,7 @@ const TallyKernel& choose_tally(const core::Grouping& grouping, const Survey& su
   const GroupKernels& kernels = *active_target().groups;
   const TallyKernel& usual =
       kernels.tally(grouping.statistic(), grouping.x().dtype(), destination.dtype);
-  // The uncounted tally is kept for scattered labels: in a run, each of its additions would wait
+  // The uncounted tally serves only scattered labels: in a run, each of its additions would wait
   // four times as long for the one before.
   const bool needs_no_count = grouping.statistic() == Statistic::sum &&
                               usual.source == DType::float64 && destination.output != nullptr &&
@@ -166,12 +166,16 @@ void Job::cut_ranges(int threads) {
   // is staged, must also read the elements that it passes over.
   const int64_t cheap = ranges_for(has_narrow_cells() || stages ? 1 : std::max(max_columns, lanes));
   const int64_t for_threads = ranges_for_tasks(threads);
-  // A large table is worth some reading: with a range for each lane, it has one tally for a group.
+  // There are three reasons for more ranges, and each is worth only so much reading again:
+  // - to fit the table in L2;
+  // - to shrink a large table. With a range for each lane, it is down to one tally for a group;
+  // - to even out the threads.
   ranges = std::max({
       std::min(ranges_within(GroupTuning::table_bytes), cheap),
       std::min(ranges_within(GroupTuning::large_table_bytes), ranges_for(lanes)),
       std::min(ranges_for_tasks((threads - 1) * GroupTuning::tasks_per_thread), ranges_for(1)),
   });
+  // Rounding up gives every thread a task, unless the labels would be read too often.
   ranges = std::min(ceil_div(ranges, for_threads) * for_threads,
                     std::max(cheap, ranges_for(GroupTuning::max_rereads_for_threads)));
   range_groups = ceil_div(groups, ranges);

@@ -173,6 +173,7 @@ class Sieve {
       const Tally tally = encode(share.piece, slice * piece_pitch_, terms.box.size);
       share.tallies[slice].numbers += tally.numbers;
       share.tallies[slice].nans += tally.nans;
+      // Once a NaN has decided the result, the slice needs no more sifting.
       if (!job_.has_answer({1, share.tallies[slice].nans})) continue;
       const std::byte* const keys = share.piece.elements + slice * piece_pitch_ * job_.key_bytes;
       for (int64_t cell = slice; cell < box_.size * job_.levels; cell += box_.size) {
@@ -273,6 +274,8 @@ std::vector<int64_t> sieve(const Job& job) {
   core::Arena arena(core::Arena::Lifetime::call);
   bool* const failed = arena.take<bool>(job.slice_count);
   std::fill_n(failed, job.slice_count, false);
+  // With many boxes that each take less than a round, every thread has a sieve of its own.
+  // Otherwise all threads share one sieve, and take the boxes one after another.
   if (boxes.count() >= kTuning.min_tasks * threads && work < kTuning.round_bytes) {
     auto* const sieves = arena.take<Sieve>(threads);
     for (int i = 0; i < threads; ++i) new (sieves + i) Sieve(job, boxes, sizes, 0, failed, arena);

@@ -66,8 +66,8 @@ struct Kernel {
   void (*summarize)(const Rows& rows, int64_t count, core::Moving statistic, Planes summaries,
                     const Lookahead& next);
   /// Merges `count` summaries of `from` into those of `to`, a vector at a time and the last
-  /// first, so `from` may be `to` some places back. It touches whole vectors, but changes no
-  /// others.
+  /// first, so `from` may be `to` some places back. It reads and writes whole vectors, but changes
+  /// no summary past `count`.
   void (*merge)(Planes to, Planes from, int64_t count);
 };
 

@@ -21,7 +21,7 @@ HWY_INLINE hn::Mask<D> is_above(D d, hn::Vec<D> magnitude, double greatest) {
 
 template <class D>
 HWY_INLINE hn::Mask<D> is_below(D d, hn::Vec<D> magnitude, double least) {
-  return hn::And(magnitude<hn::Set(d, least), magnitude> hn::Zero(d));
+  return hn::And(magnitude > hn::Zero(d), magnitude < hn::Set(d, least));
 }
 
 /// Loads terms, and remembers whether all that counted were ordinary.

@@ -103,7 +103,8 @@ void sort_lanes(std::byte* rows, const std::byte* mask, int64_t terms, int64_t l
   run_network(reinterpret_cast<KeyOf<Element>*>(rows), lanes, network);
 }
 
-/// The keys that fill the last vector count too. They are the greatest, so no rank can tell.
+/// The padding of the last vector is counted too. `encode` gave it the greatest key, so it sorts
+/// behind every rank that is asked for, and changes no answer.
 template <class Key>
 int64_t sift(const std::byte* keys, int64_t count, quantiles::Bracket bracket,
              quantiles::Sifted& sifted, std::byte* inside) {
