@@ -15,6 +15,7 @@ from axisfold._inputs.source import Axes, Block, Box, Source
 from axisfold._request import Request, explained, selected
 from axisfold._states import OPERATORS, Reduction, slabs
 
+# The statistics that are themselves elements of x, and so have its dtype.
 _ELEMENTS = {"least", "greatest"}
 
 
@@ -26,7 +27,7 @@ def checked_axes(x: Source, axis: Axis) -> Axes:
 
 
 def boxes_of(x: Source, reduced: Axes, uncut: Axes = ()) -> list[Box]:
-    """Empty, if `x` is best read whole."""
+    """The boxes in which to read `x`, or none if it is best read whole."""
     boxes = [] if 0 in x.shape else x.boxes(reduced, uncut)
     return boxes if len(boxes) > 1 else []
 
@@ -99,7 +100,7 @@ def _columns_in_place(name: str, x: Source) -> list[Column]:
 
 
 def _reduce_columns(reduction: Reduction, x: Source, columns: list[Column]) -> list[Array]:
-    """All in one call. A call from Python for each box would take up to twice as long."""
+    """Every column in one native call. A call for each box would take up to twice as long."""
     pieces, dtypes = [column.pieces for column in columns], reduction.dtypes
     states = _core.states_of_columns(
         reduction.name, pieces, x.shape[0], dtypes[0], reduction.correction, dict(reduction.scalars)
@@ -134,7 +135,10 @@ def _reduce_group(reduction: Reduction, request: Request, boxes: list[Box]) -> S
 def _reduce_boxes(
     reduction: Reduction, request: Request, boxes: list[Box], promotes: bool
 ) -> Sequence[Array]:
-    """The states are merged as they come, so only one box is in memory at a time."""
+    """The states are merged as they come, so only one box is in memory at a time.
+
+    With `promotes`, each box is first converted to the dtype of the whole of x.
+    """
     x = request.x
     totals: dict[int, _core.State] = {}
     for box in boxes:

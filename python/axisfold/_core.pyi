@@ -55,13 +55,13 @@ def gather_stats(
     momentum: float,
     eps: float,
 ) -> tuple[Array, Array]: ...
-def batch_norm_affine(
+def batch_norm_affine(  # Only the tests call it.
     x: Array, gradient: Array | None, coefficients: Array, out: Array
 ) -> None: ...
 def reduce_groups(
     name: str, x: Array, labels: Array, axis: Axis, num_labels: int | None, correction: float
 ) -> Any: ...
-def explain_groups(
+def explain_groups(  # Only the tests call it.
     name: str, x: Array, labels: Array, axis: Axis, num_labels: int | None, correction: float
 ) -> str: ...
 def state_of_groups(

@@ -21,7 +21,8 @@ from axisfold._states import Reduction, Slab, slabs
 # tasks. Large ones go in pairs, so that at most one waits at each level of the tree: the sum of
 # 100 maps of 4 MB then peaks at 59 MB, against 101 in eights and 65 for Dask's own.
 _SMALL_FAN_IN, _LARGE_FAN_IN = 8, 2
-_LARGE_OUTPUTS = 1 << 19  # At a third of this, the tasks that pairs add cost half again the time.
+# With a third as many outputs, the extra tasks of pairs make a call take 1.5 times as long.
+_LARGE_OUTPUTS = 1 << 19
 
 
 @dataclass
@@ -153,7 +154,7 @@ def _need_sizes(name: str, x: Any) -> None:
 
 
 def _aligned(role: str, operand: Any, x: Any, axes: tuple[int, ...]) -> Any:
-    """With the rank and the blocks of x. It is whole where it is broadcast."""
+    """The operand with the rank and the chunks of x. An axis that is broadcast has one chunk."""
     _need_sizes(role, x)
     index = alignment(role, operand.shape, x.shape, axes)
     operand = (operand if is_dask(operand) else operand.whole().as_numpy())[index]

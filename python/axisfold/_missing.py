@@ -1,7 +1,7 @@
 """Missing values for windows and groups, which take no selection but skip NaN.
 
-Floats get NaN in their place. Integers get it too where float64 holds them, and otherwise take
-another exact way.
+Floats get NaN in their place, and so do integers that float64 holds exactly. Larger integers are
+shifted, split into halves or left out by their labels, so that none is rounded.
 """
 
 from typing import Any

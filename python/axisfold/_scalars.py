@@ -39,12 +39,13 @@ def as_bound(value: Any, name: str, integers: bool) -> float | Measure:
 
 
 def _inward(value: Any, name: str, integers: bool) -> float:
+    """Rounds `low` up or `high` down, so that no element outside the exact bound passes."""
     if isinstance(value, float) or not hasattr(value, "as_integer_ratio"):
         return as_float(value, name)
     if value != value or abs(value) == math.inf:
         return float(value)
     exact, is_low = Fraction(*value.as_integer_ratio()), name == "low"
-    # No float64 beyond the limit has a fraction, so there this serves floats and integers alike.
+    # Beyond 2^53 every float64 is an integer, so an integer bound is exact for floats too.
     if integers or abs(exact) > EXACT_LIMIT:
         exact = Fraction(math.ceil(exact) if is_low else math.floor(exact))
         if -(2**63) <= exact < 2**64:

@@ -46,7 +46,7 @@ class Reduction:
     scalars: tuple[tuple[str, Any], ...]
     statistics: tuple[str, ...]  # One for each result, as are the dtypes.
     dtypes: tuple[np.dtype[Any], ...]
-    given_dtype: DTypeLike | None
+    given_dtype: DTypeLike | None  # The `dtype` argument for a block that is reduced at once.
     state_bytes: int  # For one output.
 
     @classmethod

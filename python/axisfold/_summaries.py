@@ -17,7 +17,7 @@ from axisfold._request import Request, selected
 class Description(NamedTuple):
     """What `describe` returns."""
 
-    count: Any  # type: ignore[assignment]  # It hides the tuple's method, as the name is wanted.
+    count: Any  # type: ignore[assignment]  # It hides `tuple.count` on purpose.
     mean: Any
     std: Any
     min: Any

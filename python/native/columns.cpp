@@ -33,7 +33,7 @@ constexpr int64_t kStretchRows = int64_t{1} << 17;
 /// As `Marks` in _inputs/columns.py.
 enum class Marks : uint8_t { none, present_bits, missing_bytes };
 
-/// Rows of one piece.
+/// The rows of one piece that one task reduces.
 struct Stretch {
   std::size_t column;
   const Call* piece;

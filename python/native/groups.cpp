@@ -44,7 +44,7 @@ class GroupArguments {
   [[nodiscard]] std::int64_t groups() const { return shape_[shape_.size() - 1]; }
   [[nodiscard]] std::int64_t elements() const { return std::max(x_.size(), groups()); }
 
-  /// Its axes are in the order of x's memory, with the groups for the innermost reduced axis.
+  /// Its axes lie in the order of x's memory. The groups take the innermost reduced axis's place.
   [[nodiscard]] nb::object new_result() const {
     const ElementType type = element_type(grouping_.default_dtype(), array_);
     std::int64_t bytes = size_of(type.dtype);

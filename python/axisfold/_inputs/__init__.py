@@ -64,7 +64,8 @@ def _reader_of(kind: type) -> Callable[[Any, str], Source]:
 
 def _read_numpy_masked(x: Any, name: str) -> Block:
     if x is np.ma.masked:
-        # It is a float64, which would round the integers of a list around it. A bool promotes none.
+        # The constant is a float64, which would make floats of the integers in a list around it.
+        # A bool leaves their dtype as it is.
         return Block(np.array(False), np.array(False))
     has_mask = x.mask is not np.ma.nomask and x.mask.dtype == bool
     unit = unit_of(x.data) if unit_of(x) is None else unit_of(x)  # Either may be the subclass.

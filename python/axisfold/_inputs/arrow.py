@@ -94,7 +94,7 @@ def _field_piece(field: Any, table: Any, index: int) -> Piece:
 
 
 def _looked_up(schema: Any, view: Any, indices: Array) -> Block:
-    """The index under a null may be anything."""
+    """The view's rows at `indices`, which are clipped: the index under a null may be anything."""
     entries = _piece(schema, view, 0, view.length).whole()
     if view.length == 0:
         return Block(np.zeros((len(indices), *entries.shape[1:]), entries.dtype))

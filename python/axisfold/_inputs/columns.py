@@ -37,7 +37,7 @@ class Piece(NamedTuple):
     values: Array
     marks: Marks = Marks.NONE
     nulls: Any = None
-    first_mark: int = 0  # That of the first row.
+    first_mark: int = 0  # The position of the first row's mark in `nulls`.
 
     @classmethod
     def of(cls, block: Block) -> "Piece":

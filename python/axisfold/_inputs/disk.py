@@ -7,7 +7,7 @@ from typing import Any
 
 from axisfold._inputs.source import BLOCK_BYTES, Axes, Block, Box, Source, steps
 
-# Each output of a box has a state of up to 66 bytes. With this many, they take about a block.
+# Each output of a box has a state, of 42 bytes for `var`. This many take about `BLOCK_BYTES`.
 _BOX_OUTPUTS = 1 << 18
 
 

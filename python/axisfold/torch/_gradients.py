@@ -42,9 +42,9 @@ class _Gradients:
     """Checked gradients. One that is listed several times counts once, at its first place."""
 
     def __init__(self, named: Iterable[tuple[str, Tensor]]) -> None:
-        self.places: list[tuple[str, int]] = []  # Each name, and its index in the other two.
+        self.places: list[tuple[str, int]] = []  # Each name, and its index in the lists below.
         self.tensors: list[Tensor] = []
-        self.values: list[Tensor] = []  # The same, but dense.
+        self.values: list[Tensor] = []  # As `tensors`, but a sparse one's stored values.
         self.are_on_engine = True
         seen: dict[Any, int] = {}
         for name, gradient in named:

@@ -10,7 +10,8 @@ from torch.overrides import TorchFunctionMode
 
 from axisfold.torch._normalize import Channels
 
-# Those of `nn.functional.batch_norm` and of `torch.batch_norm`, with the defaults of the first.
+# The two functions take their tensors in different orders. The parameters in `_DEFAULTS` follow in
+# both, and their values there are the defaults of `nn.functional.batch_norm`.
 _PARAMETERS = {
     nn.functional.batch_norm: ("input", "running_mean", "running_var", "weight", "bias"),
     torch.batch_norm: ("input", "weight", "bias", "running_mean", "running_var"),

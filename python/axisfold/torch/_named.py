@@ -1,7 +1,8 @@
 """Named tensors under `override()`, in the versions of PyTorch that have them.
 
 The dispatcher refuses to show such a tensor to a kernel from `torch.library`, so its names must
-come off sooner, in PyTorch's Python functions. Its norms take no named tensors anyway.
+come off sooner, in PyTorch's Python functions. The norms need no wrapper, since PyTorch's own take
+no named tensors.
 """
 
 import functools
@@ -22,7 +23,7 @@ def allow_names(until: ExitStack) -> None:
         return
     for owner, name in _FUNCTIONS + _METHODS:
         original = getattr(owner, name)
-        # The methods belong to a base class.
+        # Tensor inherits these methods, so deleting our wrapper restores one.
         undo = (setattr, owner, name, original) if name in vars(owner) else (delattr, owner, name)
         until.callback(*undo)
         setattr(owner, name, _TakingNames(original))
@@ -63,6 +64,7 @@ def _without_names(
     listed = dim if isinstance(dim, tuple | list) else [] if dim is None else [dim]
     axes = [input.names.index(each) if isinstance(each, str) else each for each in listed]
     results = function(input.rename(None), axes or dim, *args, **kwargs)
+    # A sum of one element shows which names PyTorch keeps.
     ones: Any = torch.ones([1] * input.dim())
     names = ones.rename(*input.names).sum(axes, keepdim).names
     if isinstance(results, Tensor):

@@ -95,7 +95,10 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
 
 
 def _rounded(values: Tensor, like: Tensor) -> Any:
-    """Converts to the dtype of `like`, by a sum over no axes. Autograd takes five times as long."""
+    """Converts to the dtype of `like`, by a sum over no axes.
+
+    Leaving the conversion to autograd takes five times as long.
+    """
     return _core.reduce_tensor("sum", values, (), False, 0, 2, like.dtype)
 
 

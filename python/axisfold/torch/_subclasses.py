@@ -16,7 +16,7 @@ from axisfold.torch._tensors import untraced
 
 
 class _Synchronized:
-    """Stands before the layer's own class, and `SyncBatchNorm` after it."""
+    """The first base of a converted layer. Its own class and `SyncBatchNorm` are the other two."""
 
     _axisfold_is_intercepted = True
 

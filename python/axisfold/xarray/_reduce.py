@@ -82,7 +82,7 @@ def _quantile(
 def positions(
     array: xr.DataArray, statistic: Statistic, dims: list[Hashable], keep_attrs: bool | None
 ) -> dict[Hashable, xr.DataArray]:
-    """The index of the first extreme along each of `dims`, which rank ties in their order."""
+    """The extreme's index along each of `dims`. Of ties, the first in the order of `dims` wins."""
     flat = reduce(array.transpose(..., *dims, transpose_coords=False), statistic, dims, keep_attrs)
     rest, found = flat.data, {}
     for dim in reversed(dims):

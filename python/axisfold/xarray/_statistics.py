@@ -64,9 +64,12 @@ class Statistic:
         if not self.is_arithmetic:
             return self._of_comparables(data, axes)
         if not axes and self.name != "quantile" and (self.name, data.dtype.kind) != ("sum", "m"):
-            return data  # A Dataset's label, such as a scalar string. Only a sum turns NaT into 0.
+            # Nothing is reduced, as for a Dataset's scalar string. A sum of durations goes on,
+            # because it may turn NaT into 0.
+            return data
         if _times.holds_times(data):
-            if isinstance(self.q, list) and self.q:  # Each is found from gaps of its own.
+            # Each quantile of times is refined around a first guess of its own.
+            if isinstance(self.q, list) and self.q:
                 return np.stack([replace(self, q=q)(data, axes) for q in self.q])
             return _times.reduce(
                 self.name, self._of_selected, data, axes, self.skipna, self.min_count or 0

@@ -70,7 +70,7 @@ struct TensorArguments {
   }
 };
 
-/// It is empty if an axis is out of range or repeated.
+/// The axes that `dim` names, or nothing if one is out of range or repeated.
 std::optional<core::AxisMask> reduced_dims(const core::Operator& row, nb::handle dim, int rank) {
   const bool is_list = PyList_Check(dim.ptr());
   // In PyTorch an empty list means every axis, but no axis for all and any.

@@ -23,6 +23,7 @@ MutableView tensor_view(nb::handle tensor);
 
 /// Whether it is a `Tensor` or a `Parameter`, and not of a subclass.
 bool has_plain_class(nb::handle object);
+/// Whether PyTorch has deferred a negation or a conjugation of its stored values.
 bool is_lazily_signed(nb::handle tensor);
 
 /// From a `torch.dtype`.

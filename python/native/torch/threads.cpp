@@ -38,7 +38,8 @@ OnTorchThreads::OnTorchThreads()
   notice_torch();
 }
 
-// The caller's affinity says nothing here: OMP_PROC_BIND gives each worker a CPU of its own.
+// The caller's affinity sets no limit here: OMP_PROC_BIND may bind it to one CPU, and each of
+// PyTorch's workers to another.
 int OnTorchThreads::threads() const {
   return std::min(torch_thread_count(), api::requested_thread_count());
 }
