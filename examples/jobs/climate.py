@@ -22,9 +22,8 @@ def make_data() -> NDArray[np.float32]:
     season = np.cos(2 * np.pi * np.arange(len(DAYS)) / 365.25)[:, None, None]
     sea = rng.standard_normal((len(DAYS), 90, 180), np.float32)
     sea += 272 + 30 * AREA**2 - 4 * season * np.sin(LATITUDE)
-    sea[:, np.sin(3 * longitude) * np.cos(2 * LATITUDE) + np.sin(longitude + LATITUDE) > 0.5] = (
-        np.nan
-    )
+    is_land = np.sin(3 * longitude) * np.cos(2 * LATITUDE) + np.sin(longitude + LATITUDE) > 0.5
+    sea[:, is_land] = np.nan
     sea[rng.random(sea.shape, np.float32) < 0.02] = np.nan
     return sea
 

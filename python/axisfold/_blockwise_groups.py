@@ -34,10 +34,8 @@ def reduce(
 def _of_boxes(steps: GroupSteps, x: Source, labels: Array, boxes: list[Box]) -> Array:
     total = None
     for box in boxes:
-        block, own_labels = (
-            x.read(box),
-            Block(labels).read(tuple(box[a] for a in steps.axes)).values,
-        )
+        block = x.read(box)
+        own_labels = Block(labels).read(tuple(box[a] for a in steps.axes)).values
         if steps.name == "group_nansum":  # Integers among floats must not wrap.
             block = block.astype(x.dtype)
         if len(boxes) == 1:

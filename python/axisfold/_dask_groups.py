@@ -10,7 +10,7 @@ from dask.core import flatten
 
 from axisfold import _core
 from axisfold._arrays import Axis, dask_library, is_dask
-from axisfold._dask import _SMALL_FAN_IN, _sealed, _with_chunks
+from axisfold._dask import _SMALL_FAN_IN, _sealed, _unchanged, _with_chunks
 from axisfold._group_shares import GroupSteps
 from axisfold._missing import known_labels
 
@@ -19,10 +19,6 @@ def _combine(steps: GroupSteps, nested: Any, computing_meta: bool = False, **_: 
     if computing_meta:  # Dask asks for a sample of the shares, and expects an array.
         return nested
     return steps.combine(list(flatten([nested])))
-
-
-def _unchanged(share: Any, **_: Any) -> Any:
-    return share
 
 
 def _check_block_can_be_allocated(

@@ -12,8 +12,8 @@ from axisfold._inputs import read
 from axisfold._inputs.source import Block
 
 
-def _move_block(move: Callable[[Block], Array], block: Any) -> Array:
-    return move(read(block).whole())
+def _move_block(of_block: Callable[[Block], Array], block: Any) -> Array:
+    return of_block(read(block).whole())
 
 
 def move(
@@ -22,10 +22,10 @@ def move(
     window: int,
     axis: SupportsIndex,
     center: bool,
-    move: Callable[[Block], Array],
+    of_block: Callable[[Block], Array],
 ) -> Any:
-    """`move` gives the result of an array in memory."""
-    step = partial(_move_block, move)
+    """`of_block` gives the result of an array in memory."""
+    step = partial(_move_block, of_block)
     return _sealed(_graph(name, _sealed(x), window, axis, center, step))
 
 

@@ -64,18 +64,15 @@ def revert_sync_batchnorm(module: nn.Module) -> nn.Module:
     module = _unless_lone_layer(module)
     layers = {name: m for name, m in module.named_modules() if isinstance(m, SyncBatchNorm)}
     for name, layer in layers.items():
-        if (own := _subclasses.own_class(layer)) is not SyncBatchNorm and issubclass(
-            own, SyncBatchNorm
-        ):
+        own = _subclasses.own_class(layer)
+        if own is not SyncBatchNorm and issubclass(own, SyncBatchNorm):
             raise NotImplementedError(
                 f"{name or 'module'} is a {own.__name__}, which derives from SyncBatchNorm and so "
                 "has no plain form"
             )
     for layer in layers.values():
-        own, plain = (
-            _subclasses.own_class(layer),
-            vars(layer).pop("_axisfold_plain_class", BatchNorm),
-        )
+        own = _subclasses.own_class(layer)
+        plain = vars(layer).pop("_axisfold_plain_class", BatchNorm)
         del layer.process_group
         layer.__class__ = plain if own is SyncBatchNorm else own
     return module

@@ -37,8 +37,8 @@ class GroupBy(OverDims[Labelled]):
         obj, partition = self._obj, self._partition
         if partition is not None:
             dims = list(partition.dims) if dim is None else listed(dim, obj.dims)
-            takes_a_name = partition.name in obj.dims and partition.name not in dims
-            if set(partition.dims) <= set(dims) and not takes_a_name:
+            clashes_with_kept_dim = partition.name in obj.dims and partition.name not in dims
+            if set(partition.dims) <= set(dims) and not clashes_with_kept_dim:
                 return _of_partition(obj, partition, statistic, dims, keep_attrs)
         result: Labelled = self._group_by_group(statistic, dim, keep_attrs)
         return result
