@@ -85,7 +85,8 @@ void run(Handle& handle, const Tensor& x, std::int64_t bytes, float* result) {
             .reduced = 1};
   const std::unique_ptr<Backend> backend = select_backend();
   const std::uint64_t needed = backend->workspace_size(call);
-  // In BLAS `result` may be an element of x, and no back end writes over its input.
+  // In BLAS `result` may be an element of x. No back end writes over its input, so the norm then
+  // goes to the handle's own memory first. `distance` wraps for a `result` that starts before x.
   const auto distance =
       reinterpret_cast<std::uintptr_t>(result) - reinterpret_cast<std::uintptr_t>(x.data);
   const bool within_x = distance + sizeof(float) - 1 < bytes + sizeof(float) - 1;

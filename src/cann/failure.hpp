@@ -31,7 +31,7 @@ class Text {
 
 using Message = std::initializer_list<Text>;
 
-/// The failures that code shared by the three interfaces can find.
+/// The failures that code shared by aclnn, aclblas and the runtime can find.
 enum class Fault { null_pointer, invalid, no_kernel, no_memory, internal };
 
 /// What one interface returns for each `Fault`.

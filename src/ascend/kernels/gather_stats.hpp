@@ -162,6 +162,7 @@ class GatherStats {
     const Floats result = folder_.room();
     const Floats ones = wide_.Get<float>();
     Adds(result, variance_.Get<float>(), tiling_.eps, count);
+    // After a bad count the numerator is NaN, whatever `Maxs` made of the NaN in the variance.
     Duplicate(ones, weights.is_sound ? 1.0F : weights.presence, count);
     vector_fence();
     Sqrt(result, result, count);

@@ -28,7 +28,8 @@ struct Weights {
   bool is_sound;
   /// An average is sum / divisor * presence, which is 0 where nothing was counted.
   float divisor;
-  float presence;
+  float presence;  ///< 1, or 0 for a count of 0, or NaN for one that is not sound.
+  /// A running statistic becomes running * old + batch * (new_mean or new_variance).
   float old;
   float new_mean;
   float new_variance;  ///< It makes the variance unbiased, unless there is at most one sample.

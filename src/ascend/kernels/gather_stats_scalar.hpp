@@ -60,7 +60,8 @@ __aicore__ inline void write_channel(const GatherStatsTiling& tiling, const Weig
   const float mean = sum / weights.divisor * weights.presence;
   const float spread = square_sum / weights.divisor * weights.presence - mean * mean;
   const float variance = spread < 0.0F ? 0.0F : spread;
-  // The device compiler's sqrt takes a float, but under the vendor's CPU headers it is a double's.
+  // Named, because under the vendor's CPU headers sqrt returns a double, which the braces below
+  // would refuse to narrow.
   const float deviation = sqrt(variance + tiling.eps);
   const float results[4] = {mean * weights.new_mean, variance * weights.new_variance, mean,
                             1.0F / deviation};

@@ -95,8 +95,8 @@ class Moments {
     const Lie lie = lie_of(tile, tensor, size_of(kInput));
     if (lie == Lie::contiguous) return widen(kInput, raw, room, tile.elements());
     const Tile given = copied(tile, tensor);
-    const Floats station = squares_.Get<float>();
-    const Floats floats = widen(kInput, raw, station, given.elements());
+    const Floats spare = squares_.Get<float>();
+    const Floats floats = widen(kInput, raw, spare, given.elements());
     if (lie == Lie::packed) {
       unpacker_.unpack(room, tile, floats, given, 0.0F);
     } else {
@@ -104,11 +104,12 @@ class Moments {
       const int32_t rows = tile.slabs * tile.rows;
       const Floats constants = values_.Get<float>();
       folder_.reduce<Pattern::Reduce::AR>(constants, floats, rows, given.pitch);
-      expand_to_rows(room, constants, station, rows, tile.width, tile.pitch);
+      expand_to_rows(room, constants, spare, rows, tile.width, tile.pitch);
     }
     return room;
   }
 
+  /// The mean needs no squares, and a mean that is used as given needs no sum of deviations.
   __aicore__ bool needs(Power power) const {
     return tiling_.center != (power == Power::first ? Center::expanded : Center::none);
   }
@@ -228,8 +229,9 @@ class Moments {
     outlet_.write(result, outputs, tiling_.output, y_);
   }
 
-  /// Subtracts (sum of deviations)^2 / N, which is what a wrong mean adds to the squares. A rest
-  /// within the sums' rounding errors becomes 0: for a constant of 1e35 it would overflow.
+  /// Subtracts (sum of deviations)^2 / N, which is what a wrong mean adds to the squares. A
+  /// difference within the sums' rounding errors becomes 0. For a constant of 1e35, that noise
+  /// would overflow once it is unscaled.
   __aicore__ void cancel_rounding_of_mean(const Floats& average, int32_t count) {
     const Floats sum = sums_.of(Range::plain, Power::first);
     const Floats squares = sums_.of(Range::plain, Power::second);
@@ -254,7 +256,8 @@ class Moments {
     Muls(result, result, tiling_.factor, count);
     vector_fence();
     if (!tiling_.root) return result;
-    // The 0-ulp mode of arch35 is of no use here: it returns 0 above 8.5e37.
+    // Sqrt in its default mode, which may be 1 ulp off. By the manual, the correctly rounded mode
+    // of arch35 returns 0 above 8.5e37.
     Sqrt(result, result, count);
     vector_fence();
     return result;

@@ -17,7 +17,8 @@ enum class Range : int32_t { plain, shrunk, grown };
 enum class Power : int32_t { first, second };
 
 __aicore__ inline float scale_of(Range range) {
-  // Shrunk, 2^45 squares of the largest difference fit. Grown, the least normal's square is normal.
+  // Once shrunk, 2^45 squares of the largest difference of two floats add up without overflow.
+  // Once grown, the square of the least normal float is still normal.
   if (range == Range::shrunk) return 0x1p-88F;
   return range == Range::grown ? 0x1p80F : 1.0F;
 }

@@ -31,10 +31,10 @@ struct Tile {
   int32_t width;
   int32_t pitch;
 
-  int64_t offset[2];
-  int64_t step[2];  ///< Along the last axis, in bytes.
-  int32_t packed;   ///< As in `Tiles`.
-  int32_t rank;     ///< Of the outer axes that are longer than 1 in this tile.
+  int64_t offset[2];  ///< Of its corner in each tensor, in bytes.
+  int64_t step[2];    ///< Along the last axis, in bytes.
+  int32_t packed;     ///< As in `Tiles`.
+  int32_t rank;       ///< Of the outer axes that are longer than 1 in this tile.
   int32_t extent[kMaxFusedAxes];
   const int64_t* stride[kMaxFusedAxes];
   int32_t short_axis;  ///< Which of them is packed, if one is.

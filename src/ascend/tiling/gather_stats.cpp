@@ -17,8 +17,8 @@ constexpr std::int64_t kFineGranule = 16;  // Channels for each core, where line
 constexpr int kFewCores = 4;
 constexpr std::int64_t kChannelStep = 16;    // One block of 16-bit elements.
 constexpr std::int64_t kNarrowestTile = 64;  // Rather than copy shorter rows, stream them.
-constexpr std::int64_t kStreamedRows = 16;
-constexpr std::int64_t kWideTile = 256;
+constexpr std::int64_t kStreamedRows = 16;   // A streamed tile leaves room for this many.
+constexpr std::int64_t kWideTile = 256;      // From here, streamed float32 rows are added directly.
 
 std::uintptr_t address_of(const Tensor& tensor) {
   return reinterpret_cast<std::uintptr_t>(tensor.data);

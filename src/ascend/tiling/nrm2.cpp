@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::int64_t kLeastPerCore = 1024;
 constexpr std::int64_t kLeastThreads = 128;
-// Roughly. With fewer terms for each thread, the tree that merges them would be most of the work.
+// An estimate. With fewer terms for each thread, the tree that merges them would be most of the
+// work.
 constexpr std::int64_t kTermsPerThread = 16;
 constexpr std::int64_t kOutletBytes = std::int64_t{2} * kBlockBytes;
 

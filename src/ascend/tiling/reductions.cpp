@@ -101,7 +101,8 @@ MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& probl
   const double divisor = static_cast<double>(fused.terms) - static_cast<double>(problem.correction);
   tiling.terms = static_cast<float>(fused.terms);
   tiling.factor = divisor > 0 ? static_cast<float>(1 / divisor) : kNaN;
-  // From this sum of squares up, underflow takes under 2^-26 of it, and the variance is normal.
+  // A square loses less than 2^-126 to underflow, so a sum of this size has lost under 2^-26 of
+  // itself. Divided by `divisor`, it is also still a normal float.
   tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
   // The variances' error bound, from docs/ascend.md.
   const std::int64_t additions =

@@ -21,7 +21,7 @@ class Backend {
   [[nodiscard]] virtual std::uint64_t workspace_size(const Call& call) const = 0;
 
   /// `workspace` has at least that size, any alignment and any contents. Tensors may be empty.
-  /// The work may only be queued on `stream`.
+  /// On return the work may still be waiting on `stream`.
   virtual void run(const Call& call, std::span<std::byte> workspace, void* stream) = 0;
 };
 

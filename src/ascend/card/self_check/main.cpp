@@ -1,6 +1,7 @@
 // Runs each operator on device 0, compares it with a plain loop, and prints ReduceAll's times.
 //
 // Usage: axisfold_self_check [--ops=NAME,...]
+// A bare number is taken for a count of cores, and ignored with a notice.
 
 #include <cstdio>
 #include <set>
