@@ -41,7 +41,8 @@ Outcome check_expanded(const Variation& variation, const Shape& shape, const Spr
   VarianceOptions options = options_of(shape, spread);
   options.mean = mean.view();
   (spread.root ? axisfold::std : var)(x.view(), exact.view(), options);
-  if (x.tensor.size() == 0) sum(x.view(), exact.view(), shape.options());  // Here nothing gives 0.
+  // With no terms this operator gives 0, as a sum does, where the variance is NaN.
+  if (x.tensor.size() == 0) sum(x.view(), exact.view(), shape.options());
   const Reports reports = variation.run(reduce_std_v2_update(
       variation.platform, {x.tensor, y.tensor, shape.dims, shape.keepdim}, mean.tensor, spread));
   const double error = error_in_tolerances(y, exact);
@@ -241,7 +242,7 @@ void check_large_mean(const std::vector<Shape>& shapes) {
     }
   }
   std::printf("mean 1e4, deviation 1: worst relative error %.2e\n", worst);
-  // Standard A asks this of the mean error, and ten times it of the worst.
+  // Standard A allows this for the average error, and ten times as much for the worst.
   EXPECT_LT(worst, 0x1p-13);
 }
 

@@ -1,6 +1,9 @@
 #pragma once
 
 // Tensors, random cases and comparisons for the kernels' tests. The CPU engine is the reference.
+//
+// CANN publishes two standards of accuracy for operators. "Standard A" is the experimental one,
+// which bounds relative errors. "Standard B" is the mixed-tolerance one, as in docs/ascend.md.
 
 #include <cstdint>
 #include <functional>
