@@ -44,7 +44,10 @@ case ${soc,,} in
   ascend910b*) family=ascend910b ;;
   ascend910_93*) family=ascend910_93 ;;
   ascend950*) family=ascend950 ;;
-  *) refuse "--soc is \"$soc\", but must be ascend310p, ascend910b, ascend910_93, ascend950 or one of their chips" ;;
+  *)
+    families="ascend310p, ascend910b, ascend910_93, ascend950"
+    refuse "--soc is \"$soc\", but must be $families or one of their chips"
+    ;;
 esac
 
 packaged=()
@@ -62,14 +65,16 @@ if [[ -n ${ASCEND_HOME_PATH:-} ]]; then
   fi
 else
   if $pkg; then refuse "--pkg needs the CANN toolkit, and ASCEND_HOME_PATH is not set"; fi
-  echo "No CANN toolkit (ASCEND_HOME_PATH is not set): building for the checking model, not for a card."
+  echo "No CANN toolkit (ASCEND_HOME_PATH is not set):" \
+    "building for the checking model, not for a card."
   build=${build:-$root/build/ascend-model}
   options=(-DAXISFOLD_CARD_ON_MODEL=ON)
   export AXISFOLD_SOC=$soc
 fi
 
 [[ -f $build/cmake_install.cmake ]] || cmake -S "$root" -B "$build" "${options[@]}"
-cmake --build "$build" --target axisfold_self_check --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+cmake --build "$build" --target axisfold_self_check \
+  --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
 
 if $pkg; then
   cmake -S "$root/src/ascend/package" -B "$build/package" -DCMAKE_BUILD_TYPE=Release \

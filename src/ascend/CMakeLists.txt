@@ -14,8 +14,8 @@ endif()
 # The checking model, with every architecture's kernels compiled against it.
 add_library(axisfold_ascend_model STATIC
   model/allocation.cpp model/buffer.cpp model/copies.cpp model/device.cpp model/fibers.cpp
-  model/integers.cpp model/lanes.cpp model/numbers.cpp model/pipes.cpp model/queues.cpp model/reductions.cpp
-  model/scalar.cpp model/selection.cpp model/simt.cpp model/vector.cpp
+  model/integers.cpp model/lanes.cpp model/numbers.cpp model/pipes.cpp model/queues.cpp
+  model/reductions.cpp model/scalar.cpp model/selection.cpp model/simt.cpp model/vector.cpp
   kernels/arch20.cpp kernels/arch22.cpp kernels/arch35.cpp)
 axisfold_internal(axisfold_ascend_model)
 target_include_directories(axisfold_ascend_model PUBLIC model/include)

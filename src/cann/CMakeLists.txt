@@ -28,7 +28,8 @@ add_library(axisfold_cann SHARED
   runtime/tensors.cpp)
 add_library(axisfold::cann ALIAS axisfold_cann)
 axisfold_internal(axisfold_cann)
-target_link_libraries(axisfold_cann PRIVATE axisfold_cann_layer axisfold_ascend_model axisfold_engine)
+target_link_libraries(axisfold_cann
+  PRIVATE axisfold_cann_layer axisfold_ascend_model axisfold_engine)
 axisfold_exports(axisfold_cann exports.map)
 set_target_properties(axisfold_cann PROPERTIES
   EXPORT_NAME cann

@@ -6,7 +6,8 @@ axisfold_test(cann_test
 
 # The same tests through the Ascend C kernels, on the checking model.
 foreach(soc ascend310p ascend910b ascend950)
-  add_test(NAME cann_test_${soc} COMMAND cann_test --gtest_filter=-PublishedShapes.*:Runtime.*:Card.*)
+  add_test(NAME cann_test_${soc}
+    COMMAND cann_test --gtest_filter=-PublishedShapes.*:Runtime.*:Card.*)
   set_tests_properties(cann_test_${soc} PROPERTIES ENVIRONMENT AXISFOLD_SOC=${soc})
 endforeach()
 # And through the card library, on chips that have other than their family's usual cores.

@@ -23,5 +23,6 @@ for compiler in 'cc -x c -std=c99' 'c++ -x c++ -std=c++11'; do
   $compiler -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I "$include" \
     -include "$include/../card.h" - <<<'int main(void) { return 0; }'
 done
-diff <(cc -x c -E -P -I "$include" "$include/../card.h" | grep -oP '\baxisfoldCard\w+(?=\()' | sort -u) \
+diff <(cc -x c -E -P -I "$include" "$include/../card.h" |
+  grep -oP '\baxisfoldCard\w+(?=\()' | sort -u) \
   <(nm --dynamic --defined-only --format=just-symbols "$3" | sort)

@@ -6,7 +6,8 @@ add_library(axisfold::card ALIAS axisfold_card)
 axisfold_internal(axisfold_card)
 target_compile_definitions(axisfold_card PRIVATE AXISFOLD_CARD)
 target_include_directories(axisfold_card PUBLIC
-  $<BUILD_INTERFACE:${axisfold_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  $<BUILD_INTERFACE:${axisfold_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(axisfold_card PRIVATE axisfold_cann_layer)
 # Spelt with -Wl, because CMake cannot expand LINKER: for the vendor's language.
 target_link_options(axisfold_card PRIVATE

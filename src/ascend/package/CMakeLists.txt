@@ -16,7 +16,8 @@ npu_op_package(axisfold TYPE RUN CONFIG
   ENABLE_SOURCE_PACKAGE False ENABLE_BINARY_PACKAGE True INSTALL_PATH ${PROJECT_BINARY_DIR})
 
 # The host side: each operator's definition, inference and tiling, over the project's own.
-list(TRANSFORM AXISFOLD_OPS REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/op_host/\\1.cpp" OUTPUT_VARIABLE host)
+list(TRANSFORM AXISFOLD_OPS REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/op_host/\\1.cpp"
+  OUTPUT_VARIABLE host)
 file(GLOB shared ${root}/src/ascend/tiling/*.cpp ${root}/src/core/*.cpp)
 list(APPEND host ${PROJECT_SOURCE_DIR}/op_host/contexts.cpp ${shared})
 set(options -std=c++20 -I${root}/include -I${root}/src)
