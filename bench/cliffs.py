@@ -14,7 +14,7 @@ from report import micros
 from tables import table
 from timing import Contender, time_round
 from tqdm import tqdm
-from workloads import Workload
+from workloads import BUILD, Workload
 
 ROUNDS = 9
 ELEMENTS = 2**21
@@ -88,7 +88,6 @@ def _prepare(side: int, work: Workload, _x: Array) -> Call:
 
 def _native_calls() -> str:
     import scipy.linalg  # noqa: F401  It loads its OpenBLAS.
-    from floor import BUILD
     from threadpoolctl import threadpool_info
 
     repeats = ctypes.CDLL(str(BUILD / "bench" / "libaxisfold_small_calls.so"))

@@ -1,16 +1,14 @@
 """The read floor (floor.cpp), from Python."""
 
 import ctypes
-import os
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
+from workloads import BUILD
 
-BUILD = Path(os.environ.get("AXISFOLD_BUILD", Path(__file__).parents[1] / "build" / "dev"))
 _read_and_write = ctypes.CDLL(str(BUILD / "bench" / "libaxisfold_floor.so")).read_and_write
 _read_and_write.argtypes = [ctypes.c_void_p, ctypes.c_int64] * 2
 

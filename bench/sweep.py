@@ -101,7 +101,8 @@ def _ratio(work: Workload) -> float:
 
 
 def run(pattern: str = "") -> list[Point]:
-    # Before the floor loads: its OpenMP workers must not spin on into axisfold's turn.
+    # The floor's OpenMP workers must not spin on into axisfold's turn. libgomp reads this when it
+    # loads, so no earlier part of the benchmark may import `floor` in this process.
     os.environ["GOMP_SPINCOUNT"] = "2000"
     works = [
         pair for each in SERIES for pair in _workloads(*each) if re.search(pattern, pair[1].name)

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MIB = 1 << 20
+BUILD = Path(os.environ.get("AXISFOLD_BUILD", Path(__file__).parents[1] / "build" / "dev"))
 
 
 @dataclass(frozen=True)
