@@ -89,6 +89,7 @@ lint: configure $(VENV)/.test
 	$(BIN)/python tools/tidy.py build/dev
 
 format: $(VENV)/.test
+	@tools/install-packages.sh clang-format-19
 	@clang-format-19 -i $(SOURCES)
 	$(BIN)/ruff format
 
