@@ -27,7 +27,10 @@ class Route(NamedTuple):
         x = samples.values(rng, tuple(shape), dtype, kind)
         found = route("var", x, labels, self.axis)
         assert self.loop in found["loop"]
-        assert found["x"] == (self.x if x.dtype in FLOATS[2:] else "staged") or x.itemsize == 8
+        if x.dtype in FLOATS[2:]:
+            assert found["x"] == self.x
+        elif x.itemsize < 8:
+            assert found["x"] == "staged"
         return x, labels, self.axis
 
 
