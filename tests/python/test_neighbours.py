@@ -39,9 +39,12 @@ def run(run_python):
 
 
 def test_the_module_brings_no_openmp(run):
-    assert run(
-        "af.var(x); print('omp' in Path('/proc/self/maps').read_text().replace('comp', ''))"
-    ) == ["False"]
+    program = """
+        af.var(x)
+        names = [line.split("/")[-1] for line in Path("/proc/self/maps").read_text().splitlines()]
+        print([name for name in names if "omp" in name.replace("comp", "")])
+    """
+    assert run(program) == ["[]"]
     assert b"GOMP_" not in Path(_core.__file__).read_bytes()
 
 
