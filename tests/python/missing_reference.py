@@ -109,14 +109,14 @@ def check_moments(held, x, present, axis):
     assert_contract("nanvar", moments.var(), x, axis, mask=present, dtype="f8")
 
 
-def check_everything(held, x, present, axis, rng, groups=True):
+def check_everything(held, x, present, axis, rng):
     check_reductions(held, x, present, axis)
     check_reductions(held, x, present, axis, where=rng.random(x.shape[-1:]) < 0.8)
     check_operands(held, x, present, axis, rng)
     check_quantiles(held, x, present, axis)
     check_standardized(held, x, present, axis)
     check_moments(held, x, present, axis)
-    if groups and not isinstance(axis, tuple):
+    if not isinstance(axis, tuple):
         check_groups(held, x, present, axis, rng)
     if isinstance(axis, int):
         check_windows(held, x, present, axis)
