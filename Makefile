@@ -70,7 +70,8 @@ test-sanitize: system
 	cmake --build --preset races --target pool_test
 	build/races/tests/pool_test
 
-# The whole engine under ThreadSanitizer. That cannot follow libgomp's workers, or a fork's.
+# The whole engine under ThreadSanitizer. It cannot follow libgomp's workers or those of a forked
+# child, so the filter leaves out the tests that have them.
 test-races: system
 	cmake --preset races -DAXISFOLD_WERROR=OFF
 	cmake --build --preset races --target api_test

@@ -17,6 +17,7 @@ def reader(array: NDArray[Any], output_bytes: int = 0) -> Callable[[], object]:
     """A call that reads the bytes that `array` spans, and writes a freshly allocated output."""
     low, high = byte_bounds(array)
 
+    # `owner` keeps the memory alive. The extra byte lets ctypes point at an empty output.
     def call(owner: object = array) -> object:
         output = np.empty(output_bytes + 1, np.uint8)
         _read_and_write(

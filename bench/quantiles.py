@@ -36,7 +36,8 @@ SHAPES = [
     ((9, 480, 640), 0),
 ]
 CALLS = [("median", ()), ("nanmedian", ()), ("nanquantile", (0.25, 0.5, 0.75))]
-ORDERS = ["random", "sorted", "reversed", "constant", "tied"]  # The first shows the noise.
+# Each time is divided by that on random data, so the first shows the noise of the measurement.
+ORDERS = ["random", "sorted", "reversed", "constant", "tied"]
 # A data frame, or a loop in Python, over this many slices would take seconds.
 MANY_SLICES = 10_000
 

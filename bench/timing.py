@@ -33,7 +33,10 @@ def geometric_mean(values: Iterable[float]) -> float:
 
 
 def time_round(call: Call, seconds: float = ROUND_SECONDS) -> float:
-    """The median time of a call, after two that wake the threads and fill the caches."""
+    """The median time of a call, after two that wake the threads and fill the caches.
+
+    A call that takes more than four times `seconds` is made only once, and that time counts.
+    """
     start = time.perf_counter()
     call()
     if time.perf_counter() - start > 4 * seconds:

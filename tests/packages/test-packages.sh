@@ -41,7 +41,8 @@ try_python "$wheel" old/bin/python
 try_python "$wheel" new/bin/python
 module=$(echo env/lib/python3.14/site-packages/axisfold/_core*.so)
 if ldd "$module" | grep -vE 'linux-vdso|ld-linux|lib(c|m|dl|pthread)\.so'; then exit 1; fi
-test "$(nm --dynamic --defined-only --just-symbols "$module" | LC_ALL=C sort | xargs)" = "PyInit__core axisfold_version"
+test "$(nm --dynamic --defined-only --just-symbols "$module" | LC_ALL=C sort | xargs)" = \
+  "PyInit__core axisfold_version"
 
 # From here on only the packaging is in question, and one instruction set builds sooner.
 export CMAKE_ARGS=-DAXISFOLD_OMIT_TARGETS=avx512,avx2

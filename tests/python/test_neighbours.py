@@ -163,7 +163,9 @@ def test_a_small_stack_is_enough(run):
 
 
 def test_no_call_changes_an_affinity(run):
-    # The process's own filter ends it at the first sched_setaffinity.
+    # A seccomp filter kills the process at its first sched_setaffinity. The steps load the number
+    # of the system call and compare it, and prctl 38 and 22 are NO_NEW_PRIVS and SECCOMP. The
+    # child makes that call on purpose, to show that the filter works.
     number = {"x86_64": 203, "aarch64": 122}[platform.machine()]
     program = f"""
         import ctypes, struct

@@ -1,6 +1,6 @@
 """Hard values and labels in random layouts, against exact arithmetic.
 
-AXISFOLD_TEST_CASES sets how many. Each case has its own seed, which a failure names.
+A third of AXISFOLD_TEST_CASES are run. Each case has its own seed, which a failure names.
 """
 
 import math
@@ -12,7 +12,6 @@ import samples
 from group_reference import STATISTICS, check, make_labels
 from reference import FLOATS, INTEGERS
 
-# Groups are one of three drivers that share that number.
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // 3 // len(STATISTICS) + 1
 SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 130]
 LABEL_DTYPES = ["i8", "i8", "i8", "i4", "i2", "i1", "u1", "u2", "u4", "u8"]

@@ -134,7 +134,7 @@ def test_every_inner_size_kept_and_reduced(rng, dtype):
 @pytest.mark.parametrize("dtype", ["?", "i1", "i2", "f2", "f4", "f8", "i8", "c8"])
 @pytest.mark.parametrize("loop", samples.LOOPS)
 def test_lengths_on_both_sides_of_tile_and_task_boundaries(rng, dtype, loop):
-    # Every limit on a tile or a task is a power of two.
+    # Most limits on a tile or a task are powers of two.
     longest = 13 if loop == "columns" else 17
     for terms in (2**power + step for power in range(8, longest + 1) for step in (-1, 0, 1)):
         check_every_operator(*samples.in_loop(loop, terms, lambda shape: sample(rng, shape, dtype)))
