@@ -1,5 +1,6 @@
 #include "core/problem.hpp"
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -13,10 +14,12 @@
 namespace axisfold::core {
 namespace {
 
-/// How messages call an operator's `index`th output.
-std::string output_name(const Operator& row, int index) {
-  if (index == 0) return "out";
-  return "the " + std::string(statistic_name(row.results[index])) + "'s output";
+/// How messages call an operator's `index`th output. A literal, so that no call allocates for it.
+std::string_view output_name(const Operator& row, int index) {
+#define AXISFOLD_TEXT(name, type) std::string_view("the " #name "'s output"),
+  static constexpr std::array kNames{AXISFOLD_STATISTICS(AXISFOLD_TEXT)};
+#undef AXISFOLD_TEXT
+  return index == 0 ? "out" : kNames.at(static_cast<std::size_t>(row.results[index]));
 }
 
 [[noreturn]] void fail_not_taken(const Operator& row, Argument argument, std::string_view name) {
@@ -274,7 +277,7 @@ void check_inputs(const Tensors& tensors) {
 void check_outputs(const Operator& row, const Tensors& tensors, const Dims& shape) {
   for (int i = 0; i < row.results.size(); ++i) {
     const MutableView& output = *tensors.outputs[i];
-    const std::string name = output_name(row, i);
+    const std::string_view name = output_name(row, i);
     check_output(name, output, shape);
     for (int role = 0; role < kRoles; ++role) {
       if (const View* input = tensors.inputs[role]) {

@@ -112,8 +112,14 @@ TEST_F(Process, AForkedChildGetsThreadsOfItsOwn) {
 TEST_F(Process, SmallCallsDoNotAllocate) {
   ASSERT_TRUE(gets_the_answer());
   std::vector<float> out(64);
+  std::vector<float> second(64);
   const long before = allocations;
-  for (const int axis : {0, 1}) af::var({values.data(), {64, 64}}, out, {.axes = axis});
+  for (const int axis : {0, 1}) {
+    const af::View square(values.data(), {64, 64});
+    af::var(square, out, {.axes = axis});
+    af::var_mean(square, out, second, {.axes = axis});
+    af::minmax(square, out, second, {.axes = axis});
+  }
   af::norm({values.data(), {64, 3}}, out, {.axes = 1});
   EXPECT_EQ(allocations, before);
 }
