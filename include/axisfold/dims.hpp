@@ -53,7 +53,7 @@ class Dims {
   template <detail::IntegerRange Range>
   Dims(const Range& values) {
     if (std::size(values) > kMaxRank) refuse(std::size(values));
-    for (const auto value : values) (*this)[size_++] = static_cast<std::int64_t>(value);
+    for (const auto value : values) (*this)[size_++] = detail::Integer(value).value;
   }
   Dims(const Dims& other) noexcept { *this = other; }
   Dims& operator=(const Dims& other) noexcept {

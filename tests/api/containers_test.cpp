@@ -181,6 +181,8 @@ TEST(Containers, SizesAndAxesHaveAnyIntegerType) {
   af::sum({values.data(), {columns, rows, 1}, {1, columns, -1}}, sums, {.axes = axes});
   EXPECT_EQ(sums, (std::vector<double>{6, 60}));
   EXPECT_EQ(af::reduced_shape({rows, columns}, {.axes = std::vector<int>()}), (af::Dims{2, 3}));
+  const std::vector<std::size_t> wrapped{rows - 3};
+  expect_error(Kind::value, "18446744073709551615 is too large", [&] { return af::Dims(wrapped); });
   expect_error(Kind::value, "18446744073709551615 is too large",
                [&] { af::View(values.data(), {sums.size() - 3}); });
 }
