@@ -83,7 +83,7 @@ void poll_context() {
 }
 
 void detail::run_tasks(int64_t tasks, int threads, Task task, const void* body) {
-  if (tasks == 1 || threads == 1) {
+  if (tasks <= 1 || threads == 1) {
     const DefaultFloatEnvironment environment;
     for (int64_t i = 0; i < tasks; ++i) task(body, i, 0);
     return;

@@ -23,8 +23,8 @@ void run_tasks(std::int64_t tasks, int threads, Task task, const void* body);
 }  // namespace detail
 
 /// Calls `body(task, thread)` for each task, in the default floating-point environment. No two
-/// calls with one `thread` overlap, and it is below both `tasks` and `threads`, which are at least
-/// 1. `body` must not throw.
+/// calls with one `thread` overlap, and it is below both `tasks` and `threads`. `body` must not
+/// throw.
 template <class Body>
 void parallel_for(std::int64_t tasks, int threads, const Body& body) {
   const detail::Task call = [](const void* erased, std::int64_t task, int thread) {
