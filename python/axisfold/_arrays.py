@@ -61,6 +61,8 @@ def as_correction(correction: float, ddof: float | None) -> float:
         # The default is spared a call, which would add a twentieth to a small reduction.
         is_default = (type(correction) is int and not correction) or correction is NO_VALUE
         return 0.0 if is_default else as_float(correction, "correction")
-    if correction not in (0, ddof, NO_VALUE):
-        raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")
-    return as_float(ddof, "ddof")
+    if correction in (0, ddof, NO_VALUE):
+        return as_float(ddof, "ddof")
+    if ddof == 0:  # NumPy's default, which its wrappers pass on beside a correction.
+        return as_float(correction, "correction")
+    raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")

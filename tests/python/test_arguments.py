@@ -70,6 +70,7 @@ def test_ways_to_name_an_axis(axis):
 
 def test_variance_options():
     assert af.var(X, ddof=1) == af.var(X, correction=np.int64(1)) == 3.5
+    assert af.var(X, ddof=0, correction=1) == np.var(X, ddof=0, correction=1) == 3.5
     assert af.std(np.float32([0, 1]), mean=1e200, dtype="f8") == 1e200
     assert af.var(X, mean=0) == 55 / 6
     assert af.std(X.tolist(), 1, mean=[[0], [4]]).tolist() == [(5 / 3) ** 0.5, (2 / 3) ** 0.5]
