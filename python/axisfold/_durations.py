@@ -60,6 +60,8 @@ class _Ticks:
         return np.where(self.count == 0, _NAT, self.run(name, self.values, extras))
 
     def sum(self, min_count: int, is_wanted: Array) -> Array:
+        if min_count < 0:
+            raise ValueError(f"min_count is {min_count}, but must not be negative")
         wrapped = self.run("sum", self.values, self.known)
         rough = self.run("sum", self.values, self.known, np.float64)
         return np.where(self.count < min_count, _NAT, checked_sum(wrapped, rough, is_wanted))
@@ -149,6 +151,7 @@ def reduce(
         return tuple(result[()] for result in results)
     if out is None:
         return results[0][()]
-    if out.dtype != kind:
+    if out.dtype.newbyteorder("=") != kind:
         raise TypeError(f"out has dtype {out.dtype}, but must be {kind}, the result's dtype")
-    return deliver(results[0].view(np.int64), out.view(np.int64))
+    out_ticks = out.view(np.dtype(np.int64).newbyteorder(out.dtype.byteorder))
+    return deliver(results[0].view(np.int64), out_ticks)

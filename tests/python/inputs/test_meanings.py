@@ -171,6 +171,9 @@ def test_durations_along_an_axis_and_where_they_are_refused():
     assert out.view(np.int64).tolist() == [2, 8]
     assert af.describe(x, 0, where=[False, True]).max.view(np.int64).tolist() == [NAT, 8]
     assert np.isnat(af.nansum(x, 0, min_count=2)).tolist() == [True, False]
+    assert af.nansum(x, 0, out=np.zeros(2, ">m8[s]")).astype(np.int64).tolist() == [1, 11]
+    with pytest.raises(ValueError, match="min_count is -1"):
+        af.nansum(x, min_count=-1)
     for call in (
         af.nanvar,
         af.nanmedian,
