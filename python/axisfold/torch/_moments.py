@@ -36,7 +36,8 @@ class Moments:
     __module__ = "axisfold.torch"
 
     def __init__(self, dim: int | tuple[int, ...] | None = None, *, skip_nan: bool = False) -> None:
-        self._moments = axisfold.Moments(dim, skip_nan=skip_nan)
+        # To PyTorch an empty `dim` means every dimension, and to NumPy none.
+        self._moments = axisfold.Moments(None if dim in ((), []) else dim, skip_nan=skip_nan)
 
     @calls_engine
     def update(

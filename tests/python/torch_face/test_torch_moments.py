@@ -22,6 +22,11 @@ def test_batches_add_up_to_the_whole(dtype):
     assert_close((moments.var(), moments.std(0)), (whole.var((0, 2)), whole.std((0, 2), False)))
 
 
+def test_an_empty_dim_means_every_dimension_as_in_pytorch():
+    x = torch.arange(6.0).reshape(2, 3)
+    assert aft.Moments(()).update(x).var().item() == torch.var(x, ()).item() == 3.5
+
+
 def test_masks_weights_gaps_and_lazy_negation():
     x = torch.complex(torch.zeros(4), torch.tensor([2, math.nan, 6, 99])).conj().imag
     moments = aft.Moments(skip_nan=True).update(
