@@ -86,6 +86,15 @@ def test_spreads(name, dim, correction, keepdim):
     )
 
 
+@pytest.mark.parametrize("name", ["var_mean", "std_mean"])
+@pytest.mark.parametrize(("used", "terms"), [(0, 4), (1, 4), (1, 1)])
+def test_an_unused_result_has_no_part_in_the_gradient(name, used, terms):
+    exact = getattr(torch, name.split("_")[used])  # The spread of one term is NaN.
+    assert_same_values_and_gradients(
+        lambda x: getattr(ops, name)(x, 1)[used], lambda x: exact(x, 1), torch.randn(3, terms)
+    )
+
+
 @pytest.mark.parametrize("if_std", [False, True])
 def test_a_given_mean_is_broadcast(if_std):
     assert_same_values_and_gradients(

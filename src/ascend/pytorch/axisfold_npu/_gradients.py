@@ -14,6 +14,8 @@ def _keep(ctx: Any, inputs: tuple[Any, ...], output: Tensor | tuple[Tensor, ...]
     tensors = [each for each in inputs if isinstance(each, Tensor)]
     ctx.save_for_backward(*tensors, output if isinstance(output, Tensor) else output[0])
     ctx.options = inputs[len(tensors) :]
+    # Of two results, an unused one gets no gradient. Zeros would let its NaN reach the other's.
+    ctx.set_materialize_grads(isinstance(output, Tensor))
 
 
 def _on_axes_of(x: Tensor, dim: Dim, reduced: Tensor) -> Tensor:
@@ -41,13 +43,17 @@ def _of_deviations(
     return scaled * (_on_axes_of(deviations, dim, gradient).float() / freedom)
 
 
-def _spread(is_root: bool, ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+def _spread(is_root: bool, ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
     x, result = ctx.saved_tensors
     dim, correction, _ = ctx.options
     wide = x.float()
-    deviations = wide - wide.mean(dim or None, keepdim=True)
-    total = _of_deviations(deviations, dim, correction, gradients[0], result if is_root else None)
-    if len(gradients) > 1:
+    if gradients[0] is None:
+        total = torch.zeros_like(wide)
+    else:
+        deviations = wide - wide.mean(dim or None, keepdim=True)
+        root = result if is_root else None
+        total = _of_deviations(deviations, dim, correction, gradients[0], root)
+    if len(gradients) > 1 and gradients[1] is not None:
         total = total + _on_axes_of(x, dim, gradients[1]).float() / _terms(x, dim)
     return total.to(x.dtype), None, None, None
 
