@@ -32,14 +32,24 @@ def threads():
     af.set_num_threads(before)
 
 
+PEAK = """
+def peak():
+    with open("/proc/self/status") as status:
+        return int(status.read().split("VmHWM:")[1].split()[0]) * 1024
+"""
+
+
 @pytest.fixture
 def run_python():
-    """Runs a program in a new interpreter, and returns what it printed."""
+    """Runs a program in a new interpreter, and returns what it printed.
+
+    The program may call `peak()` for the most bytes that it has had in memory.
+    """
 
     def run(program, **environment):
         base = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
         done = subprocess.run(
-            [sys.executable, "-c", textwrap.dedent(program)],
+            [sys.executable, "-c", PEAK + textwrap.dedent(program)],
             env=base | environment,
             capture_output=True,
             text=True,

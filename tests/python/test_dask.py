@@ -189,9 +189,7 @@ def test_shallow_chunks_take_no_more_memory_than_dasks_own(run_python, op, steps
     # Dask's scheduler, with workers that take turns. On real threads their race moves either peak
     # by a third from run to run.
     program = """
-        import concurrent.futures, functools, re, dask.array as da, dask.local, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        import concurrent.futures, functools, dask.array as da, dask.local, axisfold as af
         def submit(task, *arguments):
             done = concurrent.futures.Future()
             done.set_result(task(*arguments))

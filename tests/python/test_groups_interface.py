@@ -83,9 +83,7 @@ def test_sorted_labels_and_sparse_ones_keep_the_table_small(threads):
 
 def test_scratch_is_within_the_contract(run_python):
     program = """
-        import mmap, re, numpy as np, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        import mmap, numpy as np, axisfold as af
         memory = mmap.mmap(-1, 2**27, mmap.MAP_PRIVATE)
         x = np.frombuffer(memory, "f8")
         labels = np.empty((2**24 // 1024, 1024), "i2")

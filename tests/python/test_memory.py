@@ -57,9 +57,7 @@ def test_a_known_answer_stops_the_reading(run_python):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 def test_scratch_on_a_gibibyte_is_within_the_contract(run_python, dtype):
     program = f"""
-        import mmap, re, numpy as np, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        import mmap, numpy as np, axisfold as af
         memory = mmap.mmap(-1, 2**31, mmap.MAP_PRIVATE)
         memory.madvise(mmap.MADV_HUGEPAGE)
         whole = np.frombuffer(memory, "{dtype}").reshape(2**14, -1)
@@ -75,9 +73,7 @@ def test_scratch_on_a_gibibyte_is_within_the_contract(run_python, dtype):
 
 def test_masks_weights_and_summaries_of_a_gibibyte_need_no_temporary(run_python):
     program = """
-        import mmap, re, numpy as np, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        import mmap, numpy as np, axisfold as af
         memory = mmap.mmap(-1, 2**30, mmap.MAP_PRIVATE)
         memory.madvise(mmap.MADV_HUGEPAGE)
         x = np.frombuffer(memory, "f4").reshape(2**14, -1)

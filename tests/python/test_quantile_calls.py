@@ -122,9 +122,7 @@ def test_dask_needs_to_know_its_chunks():
 
 def test_scratch_is_a_few_slices(run_python):
     program = """
-        import re, numpy as np, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        import numpy as np, axisfold as af
         x = np.random.default_rng(0).random(2**24, "f4")
         af.median(x[: 2**20].reshape(-1, 64), 1)
         before = peak()

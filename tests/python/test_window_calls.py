@@ -114,9 +114,7 @@ def test_dask_needs_to_know_its_chunks():
 
 def test_scratch_is_within_the_stated_limit(run_python):
     program = """
-        import re, numpy as np, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) * 1024
+        import numpy as np, axisfold as af
         x, out = np.ones((2, 7 * 2**20))
         af.move_std(x, 3, out=out)
         before = peak()

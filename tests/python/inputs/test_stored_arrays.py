@@ -176,13 +176,11 @@ def peak_mebibytes(run_python, path, library, shape):
     """
     run_python(start + WRITERS[library] + fill)
     program = f"""
-        import re, {library}, axisfold as af
-        def peak():
-            return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+        import {library}, axisfold as af
         x, n = {OPENERS[library]}, shape[0]
         before = peak()
         mean, variances, maxima = af.mean(x), af.nanvar(x, 0), af.max(x, (1, 2))
-        print(before, peak())
+        print(before / 2**20, peak() / 2**20)
         first, slope = lines()
         np.testing.assert_allclose(mean, (first + slope * (n - 1) / 2).mean(dtype="f8"), 1e-6)
         np.testing.assert_allclose(variances, slope**2 * (n * n - 1) / 12, 1e-6)

@@ -195,6 +195,7 @@ def test_double_backward(worlds, split):
 
 
 def lose_the_last_rank(rank, fate):
+    dist.barrier()  # The short timeout must not count how long each rank took to start.
     group = dist.new_group(timeout=datetime.timedelta(seconds=3))
     layer = aft.SyncBatchNorm(3, process_group=group)
     y = layer(torch.randn(4, 3))
