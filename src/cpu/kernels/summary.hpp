@@ -83,7 +83,8 @@ using WithExtremesIf = std::conditional_t<kDescribes, WithExtremes<F>, F>;
 template <class Input>
 struct Signs {
   using In = Input;
-  using Lane = double;
+  // A mask is staged for the kernel's lanes, so only x on its own can be read in narrower ones.
+  using Lane = std::conditional_t<In::kInputs == 1, typename In::Source, double>;
   static constexpr int kContexts = 0, kSums = 2;
   static constexpr bool kIsCommon = false;
 
@@ -179,22 +180,30 @@ struct Described : K {
       return hn::Not(hn::Or(extremes[0] == real(0), extremes[1] == real(0)));
     });
     if (has_no_zero) return;
-    tile.fold(kFold<Signs<typename K::In>>, work, work.from(kSigns));
+    using Pass = Signs<typename K::In>;
+    tile.fold(kFold<Pass>, work, work.from(kSigns));
     for (int64_t i = 0; i < outputs; i += kLanes<Doubles>) {
-      const auto found = load_pack<4>(d, work.from(kExtremes), i);
-      store_pack<2>({hn::CopySign(found[0], found[2]), hn::CopySign(found[1], found[3])}, d,
-                    work.from(kExtremes), i);
+      const auto found = load_pack<2>(d, work.from(kExtremes), i);
+      store_pack<2>({hn::CopySign(found[0], widened<typename Pass::Lane>(work, kSigns, i)),
+                     hn::CopySign(found[1], widened<typename Pass::Lane>(work, kSigns + 1, i))},
+                    d, work.from(kExtremes), i);
+    }
+  }
+
+  /// Lanes of a plane as doubles. The conversion keeps the sign of any bits, even those of a NaN.
+  template <class Lane>
+  static HWY_INLINE Real widened(Planes work, int plane, int64_t lane) {
+    const auto value = load_plane(hn::Rebind<Lane, Doubles>(), work, plane, lane);
+    if constexpr (std::is_same_v<Lane, double>) {
+      return value;
+    } else {
+      return hn::PromoteTo(Doubles(), value);
     }
   }
 
   static HWY_INLINE typename Algebra::State close(Planes work, int64_t lane, int64_t terms) {
     const auto key = [&](int plane) HWY_ATTR {
-      const auto value = load_plane(hn::Rebind<typename K::Lane, Doubles>(), work, plane, lane);
-      if constexpr (std::is_same_v<typename K::Lane, double>) {
-        return Algebra::flip(value);
-      } else {
-        return Algebra::flip(hn::PromoteTo(Doubles(), value));
-      }
+      return Algebra::flip(widened<typename K::Lane>(work, plane, lane));
     };
     return joined(K::close(work, lane, terms), key(kExtremes), key(kExtremes + 1));
   }

@@ -23,6 +23,16 @@ def test_one_zero_of_the_other_sign_decides(rng, dtype, loop):
 
 
 @pytest.mark.parametrize("dtype", FLOATS, ids=str)
+@pytest.mark.parametrize("loop", samples.LOOPS)
+def test_describe_signs_a_zero_by_the_numbers_alone(rng, dtype, loop):
+    for op, values in (("min", [0.0, 1.7, -np.nan]), ("max", [-0.0, -1.7, np.nan])):
+        x, axis = samples.in_loop(
+            loop, 300, lambda shape, values=values: rng.choice(values, shape).astype(dtype)
+        )
+        assert_contract(f"nan{op}", getattr(af.describe(x, axis), op), x, axis)
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=str)
 @pytest.mark.parametrize("op", ["min", "max"])
 def test_every_kind_of_nan_propagates_or_is_skipped(op, dtype):
     word = np.dtype(f"u{dtype.itemsize}")
