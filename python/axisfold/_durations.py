@@ -60,8 +60,6 @@ class _Ticks:
         return np.where(self.count == 0, _NAT, self.run(name, self.values, extras))
 
     def sum(self, min_count: int, is_wanted: Array) -> Array:
-        if min_count < 0:
-            raise ValueError(f"min_count is {min_count}, but must not be negative")
         wrapped = self.run("sum", self.values, self.known)
         rough = self.run("sum", self.values, self.known, np.float64)
         return np.where(self.count < min_count, _NAT, checked_sum(wrapped, rough, is_wanted))

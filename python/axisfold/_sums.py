@@ -130,4 +130,6 @@ def _as_count(min_count: Any) -> int:
     count = operator.index(min_count)
     if count.bit_length() > 63:
         raise ValueError(f"min_count is {count}, which does not fit 64 bits")
+    if count < 0:
+        raise ValueError(f"min_count is {count}, but must not be negative")
     return count
