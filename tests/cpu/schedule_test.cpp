@@ -92,6 +92,14 @@ TEST(Schedule, StagesNoRepeatOfABroadcast) {
   EXPECT_EQ(with_mean(shape, 1, {0, 8}).staging[1], Staging::distinct);
 }
 
+TEST(Schedule, ReducesRepeatedOutputsOnce) {
+  const View x = floats({50, 30, 70}, {0, 4, 120});
+  EXPECT_EQ(schedule_of(x, nullptr, 2, kFloatVariance).fused.outputs, 30);
+  EXPECT_EQ(schedule_of(x, nullptr, 0, kFloatVariance).fused.outputs, 30 * 70);
+  const View mean = floats({50, 1, 1}, {4, 4, 4});
+  EXPECT_EQ(schedule_of(x, &mean, 2, kFloatVariance).fused.outputs, 50 * 30);
+}
+
 TEST(Schedule, GivesAnInputThatLiesAcrossXWholeCacheLines) {
   for (const Axes& axes : {Axes(0), Axes(1), Axes::all()}) {
     const Schedule schedule = with_mean({3000, 5000}, axes, {4, 12000});

@@ -249,3 +249,5 @@ def test_explain_shows_the_plan():
     assert lines[0] == "shape: reduce 1000000, keep 3"
     assert lines[1].startswith("loop: joined rows")
     assert [line.split(":")[0] for line in lines[2:]] == ["tile", "tasks", "target"]
+    repeated = af.explain(np.broadcast_to(X, (5, *X.shape)), (1, 2))
+    assert "results: each is written 5 times" in repeated

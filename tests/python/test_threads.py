@@ -63,7 +63,8 @@ def test_many_threads_may_call_and_share_moments():
 def test_a_large_call_lets_other_threads_run(threads):
     threads(1)
     # The last output is written last. To see the first without it, this thread must run meanwhile.
-    x, out = np.broadcast_to(np.ones(2**15, "f4"), (2**15, 2**15)), np.zeros(2**15, "f4")
+    x = np.lib.stride_tricks.sliding_window_view(np.ones(2**16 - 1, "f4"), 2**15)
+    out = np.zeros(2**15, "f4")
     caller = threading.Thread(target=lambda: af.sum(x, 1, out=out))
     caller.start()
     seen_partway = False

@@ -26,6 +26,9 @@ std::string describe_loop(const Schedule& schedule) {
 std::string describe(const Schedule& schedule) {
   std::string text = "shape: " + describe(schedule.fused) + "\n";
   if (schedule.tasks == 0) return text + "loop: none, the input is empty\ntasks: 0\n";
+  int64_t copies = 1;
+  for (int i = 0; i < schedule.repeat_rank; ++i) copies *= schedule.repeats[i].size;
+  if (copies > 1) text += "results: each is written " + std::to_string(copies) + " times\n";
   text +=
       "loop: " + describe_loop(schedule) + (schedule.stages_any ? ", staged\n" : ", in place\n");
   text += "tile: ";

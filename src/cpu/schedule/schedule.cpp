@@ -454,6 +454,23 @@ class Scheduler {
   int64_t line_terms_ = 1;  ///< Elements of one line that belong to one output, except in rows.
 };
 
+void take_out_repeats(Schedule& schedule, int inputs) {
+  core::Fused& fused = schedule.fused;
+  int rank = 0;
+  for (const Axis& axis : fused.axes()) {
+    const bool moves = std::ranges::any_of(std::span(axis.stride).first(inputs),
+                                           [](int64_t stride) { return stride != 0; });
+    if (axis.reduced || moves || schedule.repeat_rank == std::ssize(schedule.repeats)) {
+      fused.storage[rank++] = axis;
+    } else {
+      schedule.repeats[schedule.repeat_rank++] = axis;
+      fused.outputs /= axis.size;
+    }
+  }
+  fused.rank = rank;
+  fused.join();
+}
+
 }  // namespace
 
 Schedule::Schedule(const core::Problem& problem, const Demands& demands, const Tuning& tuning)
@@ -469,6 +486,11 @@ Schedule::Schedule(const core::Problem& problem, const Demands& demands, const T
     std::fill_n(tile.begin(), fused.rank, 0);
     tile_outputs = tile_terms = output_tiles = term_tiles = tasks = 0;
     return;
+  }
+  // The broadcast axes of x come first, and a reduced axis will remain. States are not copied.
+  if (fused.storage[0].stride[0] == 0 && fused.terms > 1 &&
+      problem.signature().destination != core::Destination::state) {
+    take_out_repeats(*this, problem.first_output_slot());
   }
   Scheduler scheduler(*this, demands, tuning);
   scheduler.choose_loop();

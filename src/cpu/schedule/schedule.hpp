@@ -59,6 +59,10 @@ struct Schedule {
   Schedule(const core::Problem& problem, const Demands& demands, const Tuning& tuning);
 
   core::Fused fused;  ///< Has at least one axis.
+  /// Kept axes along which no input moves. They are taken out of `fused`, and each result is
+  /// copied along them. Any past the limit stay there, and are reduced again.
+  std::array<core::Axis, 2> repeats;
+  int repeat_rank = 0;
   Loop loop = Loop::columns;
   std::array<Staging, core::kMaxInputs> staging = {};  ///< For each input.
   bool stages_any = false;

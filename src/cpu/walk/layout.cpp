@@ -335,14 +335,15 @@ class LayoutMaker {
     const Bindings& bindings = walk_.bindings;
     if (kernel.reads_first && layout_.bands == 1) {
       const DType dtype = bindings.inputs[0].lanes;
-      layout_.first = &per_output(Direction::gather, {0, dtype, std::endian::native, dtype},
-                                  [&](const TileAxis& axis) { return axis.stride; });
+      layout_.first =
+          &with_outputs(new_transfer(Direction::gather, {0, dtype, std::endian::native, dtype}),
+                        [&](const TileAxis& axis) { return axis.stride; });
     }
     if (kernel.reads_mean_per_output) {
       layout_.mean = &per_output(Direction::gather, bindings.mean_per_output, 1);
     }
     for (int i = 0; i < bindings.result_count; ++i) {
-      layout_.results[i] = &per_output(Direction::scatter, bindings.results[i], 1);
+      layout_.results[i] = &result(bindings.results[i]);
     }
     for (int i = 0; bindings.state_slot >= 0 && i < kernel.algebra->fields; ++i) {
       const DType dtype = kernel.algebra->field_dtypes[i];
@@ -354,7 +355,8 @@ class LayoutMaker {
 
   Transfer& new_transfer(Direction direction, const Binding& binding) {
     return arena_.make<Transfer>(walk_.target, direction, binding.dtype, binding.byte_order,
-                                 binding.lanes, arena_.take<CopyAxis>(rank_ + 1));
+                                 binding.lanes,
+                                 arena_.take<CopyAxis>(rank_ + 1 + schedule_.repeat_rank));
   }
 
   const Transfer& staging(int input) {
@@ -385,8 +387,7 @@ class LayoutMaker {
   }
 
   template <std::invocable<TileAxis> Stride>
-  const Transfer& per_output(Direction direction, const Binding& binding, const Stride& stride_of) {
-    Transfer& transfer = new_transfer(direction, binding);
+  const Transfer& with_outputs(Transfer& transfer, const Stride& stride_of) {
     for (const TileAxis& axis : std::span(axes_, rank_)) {
       if (!axis.fused->reduced) transfer.add_axis(axis.extent, stride_of(axis), axis.output_step);
     }
@@ -396,9 +397,18 @@ class LayoutMaker {
 
   /// `unit` is the number of bytes that the operand's strides count.
   const Transfer& per_output(Direction direction, const Binding& binding, int64_t unit) {
-    return per_output(direction, binding, [&](const TileAxis& axis) {
+    return with_outputs(new_transfer(direction, binding), [&](const TileAxis& axis) {
       return axis.fused->stride[binding.slot] * unit;
     });
+  }
+
+  const Transfer& result(const Binding& binding) {
+    Transfer& transfer = new_transfer(Direction::scatter, binding);
+    for (const core::Axis& axis : std::span(schedule_.repeats).first(schedule_.repeat_rank)) {
+      transfer.add_axis(axis.size, axis.stride[binding.slot], 0);
+    }
+    return with_outputs(transfer,
+                        [&](const TileAxis& axis) { return axis.fused->stride[binding.slot]; });
   }
 
   const Walk& walk_;

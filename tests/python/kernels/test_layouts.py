@@ -188,6 +188,26 @@ def test_a_strided_line_that_is_broadcast(rng, dtype, shape):
             check_every_operator(np.broadcast_to(line, shape), axes)
 
 
+@pytest.mark.parametrize("op", [*SINGLE_RESULT, *INDICES])
+@pytest.mark.parametrize("base", [(1, 9, 1, 40, 1, 3), (1, 1, 1, 40, 1, 1), (4, 9, 5, 40, 1, 3)])
+def test_outputs_that_a_broadcast_repeats(rng, op, base):
+    x = np.broadcast_to(sample(rng, base, "f4"), (4, 9, 5, 40, 2, 3))
+    dtype = getattr(af, op)(x, 3).dtype
+    for out in (
+        np.full((4, 9, 5, 2, 3), 111, dtype),
+        np.full((3, 2, 5, 9, 8), 111, dtype.newbyteorder()).T[::-2],
+    ):
+        assert_contract(op, getattr(af, op)(x, 3, out=out).astype(dtype), x, 3)
+
+
+@pytest.mark.parametrize("role", ["where", "weights", "mean"])
+def test_outputs_differ_where_x_repeats_and_another_input_does_not(rng, role):
+    x = np.broadcast_to(sample(rng, (1, 1, 50), "f4"), (6, 7, 50))
+    other = rng.integers(2, size=(6, 1, 50)).astype(bool if role == "where" else "f4")
+    found = af.var(x, 2, **{role: other})
+    assert_contract("var", found, x, 2, **{"mask" if role == "where" else role: other})
+
+
 def test_rank_64_and_long_alternations(rng):
     x = sample(rng, (2, 1, 1, 1) * 16, "f4")
     check_every_operator(x, tuple(range(0, 64, 8)))
