@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cpu/kernels/nan_forecast.hpp"
 #include "cpu/kernels/summary.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -49,7 +50,45 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDesc
         find_pivots<typename In::KeepingNan>(tile, work);
       }
     }
-    tile.fold(kFold<WithExtremesIf<kDescribes, PivotedSums<In>>>, work, work.from(kSum));
+    if constexpr (std::is_same_v<typename In::Selection, SelectNumbers>) {
+      if (NanForecast::is_clear() && scan_as_if_clean(tile, work)) return;
+      add_terms<In>(tile, work);
+      NanForecast::record(!are_clean(tile, work));
+    } else {
+      add_terms<In>(tile, work);
+    }
+  }
+
+  template <class Terms>
+  static void add_terms(Tile& tile, Planes work) {
+    tile.fold(kFold<WithExtremesIf<kDescribes, PivotedSums<Terms>>>, work, work.from(kSum));
+  }
+
+  /// Much data has no NaN, and the fold that looks for none gives the same bits in half the time.
+  /// Returns false if it met one.
+  static bool scan_as_if_clean(Tile& tile, Planes work) {
+    add_terms<typename In::KeepingNan>(tile, work);
+    if (!are_numbers(work.from(kSum), tile.outputs())) return false;
+    const Doubles d;
+    const Real count = real(static_cast<double>(tile.terms()));
+    for (int64_t i = 0; i < tile.outputs(); i += kLanes<Doubles>) {
+      // That fold keeps no count, and has left the extremes one plane early.
+      if constexpr (kDescribes) {
+        store_pack(load_pack<2>(d, work.from(kCount), i), d, work.from(kCount + 1), i);
+      }
+      store_plane(count, d, work, kCount, i);
+    }
+    return true;
+  }
+
+  /// Whether `scan_as_if_clean` would have done. Infinities of both signs also make its sum NaN.
+  static bool are_clean(const Tile& tile, Planes work) {
+    const Doubles d;
+    const Real terms = real(static_cast<double>(tile.terms()));
+    return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
+      return hn::And(load_plane(d, work, kCount, i) == terms,
+                     is_number(load_plane(d, work, kSum, i)));
+    });
   }
 
   static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {

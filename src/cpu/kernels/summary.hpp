@@ -59,6 +59,21 @@ struct WithExtremes {
           joined(own, pick.or_else(least, sums[kLeast]), pick.or_else(greatest, sums[kGreatest]));
     }
   }
+  /// The sums of four rows outnumber the registers, so each extreme is updated once for a batch.
+  template <class V>
+  static HWY_INLINE void step_batch(Pack<V, kSums>& sums, const Pack<V, kContexts>& context,
+                                    const Batch<V>& x) {
+    auto own = leading<F::kSums>(sums);
+    V least = x[0];
+    V greatest = x[0];
+    F::step(own, context, PickAll(), x[0]);
+    for (int i = 1; i < kBatch; ++i) {
+      F::step(own, context, PickAll(), x[i]);
+      least = lesser(x[i], least);
+      greatest = greater(x[i], greatest);
+    }
+    sums = joined(own, lesser(least, sums[kLeast]), greater(greatest, sums[kGreatest]));
+  }
 
  private:
   template <class V>
