@@ -162,9 +162,11 @@ struct Tuning {
   /// Along each row of a visit, and from its end into the next visit. Float32 [4096, 4096] by
   /// columns, on Zen 5: 1.5 against 1.7 at 256 bytes, and 1.6 if it runs on past the end.
   int64_t column_prefetch_bytes = 512;
-  /// Along each stream of the rows loop, for an input of at least `min_uncached_bytes`. On Zen 5,
-  /// 256 MiB of float32 take 1.3 against 1.6 without. A smaller input loses up to a tenth by it.
-  int64_t row_prefetch_bytes = 2 * kKiB;
+  /// Along each stream of the rows loop, for an input of at least `min_uncached_bytes`. A smaller
+  /// input loses up to a tenth by it. Inputs of 64 to 256 MiB take 0.93 of their time at 2 KiB.
+  int64_t row_prefetch_bytes = 512;
+  /// The same with vectors of 64 bytes. On Zen 5, 256 MiB of float32 take 1.3 against 1.6 without.
+  int64_t wide_row_prefetch_bytes = 2 * kKiB;
   int64_t min_uncached_bytes = 20 * kKiB * kKiB;
   /// While every second, third or fourth element is staged. The norm of every second float32: 1.66
   /// against 1.81 without.

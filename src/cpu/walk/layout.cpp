@@ -276,6 +276,7 @@ class LayoutMaker {
     Footprint footprint{
         .is_staged = schedule_.staging[input] != Staging::none,
         .outgrows_cache = elements >= tuning_.min_uncached_bytes / read_bytes(input),
+        .has_wide_vectors = walk_.target.vector_bytes >= kCacheLineBytes,
         .groups = layout_.groups,
         .rows = layout_.rows,
         .element_bytes = read_bytes(input),

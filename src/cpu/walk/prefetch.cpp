@@ -12,7 +12,9 @@ Prefetch along_rows(const Footprint& tile, const Pace& pace, const Tuning& tunin
   }
   // What follows a short line on its own may be no part of the input.
   const bool is_one_run = lines_are_adjacent || tile.line_bytes >= tuning.min_run_bytes;
-  return {.first_pass = is_one_run && tile.outgrows_cache ? tuning.row_prefetch_bytes : 0};
+  if (!is_one_run || !tile.outgrows_cache) return {};
+  return {.first_pass =
+              tile.has_wide_vectors ? tuning.wide_row_prefetch_bytes : tuning.row_prefetch_bytes};
 }
 
 Prefetch across_columns(const Footprint& tile, const Pace& pace, const Tuning& tuning) {
