@@ -53,7 +53,7 @@ class BasicView {
   /// A `std::vector`, `std::array` or `std::span`, as one axis.
   template <DenseContainer<Void> Container>
   BasicView(Container&& values)  // NOLINT(bugprone-forwarding-reference-overload): constrained
-      : BasicView(std::data(values), Dims{static_cast<std::int64_t>(std::size(values))}) {}
+      : BasicView(Unchecked(), std::data(values), static_cast<std::int64_t>(std::size(values))) {}
   /// A container that holds exactly the elements of `shape`, row-major.
   template <DenseContainer<Void> Container>
     requires std::is_class_v<std::remove_reference_t<Container>>
@@ -74,7 +74,7 @@ class BasicView {
   /// One variable, as a tensor of rank 0.
   template <class T>
     requires kPointee<T>
-  BasicView(T& value) : BasicView(&value, Dims()) {}
+  BasicView(T& value) : data_(&value), dtype_(dtype_of<std::remove_const_t<T>>()) {}
 
   /// A `MutableView` is also a `View`.
   template <class Other>
@@ -103,6 +103,15 @@ class BasicView {
   }
 
  private:
+  /// The elements of a container exist, so their size needs no check.
+  struct Unchecked {};
+  template <class T>
+  BasicView(Unchecked /*tag*/, T* data, std::int64_t size)
+      : data_(data),
+        dtype_(dtype_of<std::remove_const_t<T>>()),
+        shape_{size},
+        byte_strides_{sizeof(T)} {}
+
   BasicView(Void* data, DType dtype, const Dims& shape, const Dims& byte_strides, std::endian order)
       : data_(data), dtype_(dtype), byte_order_(order), shape_(shape), byte_strides_(byte_strides) {
     scale_strides(shape_, 1, byte_strides_);

@@ -16,9 +16,7 @@ class DefaultFloatEnvironment {
   DefaultFloatEnvironment() : saved_(_mm_getcsr()) {
     if ((saved_ & ~kFlags) != kDefault) _mm_setcsr(kDefault);
   }
-  ~DefaultFloatEnvironment() {
-    if (_mm_getcsr() != saved_) _mm_setcsr(saved_);
-  }
+  ~DefaultFloatEnvironment() { _mm_setcsr(saved_); }
 #else
   DefaultFloatEnvironment() {
     asm volatile("mrs %0, fpcr; mrs %1, fpsr; msr fpcr, xzr"

@@ -98,9 +98,15 @@ const LinePlan* LinePlan::try_make(const core::Problem& problem, core::Arena& ar
   return &plan;
 }
 
-bool LinePlan::try_run(const core::Request& request) {
+[[gnu::flatten]] bool LinePlan::try_run(const core::Request& request) {
   const int64_t length = line_length(request);
-  if (length == 0 || !core::is_plain(request)) return false;
+  return length > 0 && core::is_plain(request) && try_run_plain(request, length);
+}
+
+// Inlined after so many tests, this would look rare to GCC, which would then copy its structs
+// slowly.
+[[gnu::noinline, gnu::flatten]] bool LinePlan::try_run_plain(const core::Request& request,
+                                                             int64_t length) {
   LinePlan plan(core::plain_signature(request), length);
   if (!plan.has_suitable_kernel()) return false;
   plan.choose_finishers(request.tensors);

@@ -31,6 +31,7 @@ class LinePlan final : public core::Prepared {
     DType dtype;
   };
 
+  static bool try_run_plain(const core::Request& request, int64_t length);
   [[nodiscard]] bool has_suitable_kernel() const;
   void choose_finishers(const core::Tensors& tensors);
   void run_in(std::byte* planes, const core::Addresses& addresses) const;
