@@ -42,6 +42,9 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDesc
   static constexpr int kWorkPlanes = 3 + kCountSums<In>;
   // Where a mask selects, the first element tells nothing.
   static constexpr bool kReadsFirst = In::kInputs == 1;
+  // For NEON, GCC 12 never finishes compiling the rows loop of describe's clean fold.
+  static constexpr bool kTriesClean =
+      std::is_same_v<typename In::Selection, SelectNumbers> && !(kDescribes && HWY_ARCH_ARM);
 
   static void scan(Tile& tile, Planes work) {
     if constexpr (kReadsFirst) tile.first(DType::float64, work.at(kPivot));
@@ -50,7 +53,7 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDesc
         find_pivots<typename In::KeepingNan>(tile, work);
       }
     }
-    if constexpr (std::is_same_v<typename In::Selection, SelectNumbers>) {
+    if constexpr (kTriesClean) {
       if (NanForecast::is_clear() && scan_as_if_clean(tile, work)) return;
       add_terms<In>(tile, work);
       NanForecast::record(!are_clean(tile, work));

@@ -59,8 +59,9 @@ struct WithExtremes {
           joined(own, pick.or_else(least, sums[kLeast]), pick.or_else(greatest, sums[kGreatest]));
     }
   }
-  /// The sums of four rows outnumber the registers, so each extreme is updated once for a batch.
+  /// Four rows' sums outnumber AVX2's registers, so each extreme is updated once for a batch.
   template <class V>
+    requires(HWY_TARGET == HWY_AVX2)
   static HWY_INLINE void step_batch(Pack<V, kSums>& sums, const Pack<V, kContexts>& context,
                                     const Batch<V>& x) {
     auto own = leading<F::kSums>(sums);
