@@ -18,7 +18,7 @@ TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-te
 TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
-.PHONY: demo test test-all bench accuracy build lint format clean \
+.PHONY: demo test test-all bench accuracy estimate build lint format clean \
         system configure module test-cpp test-python test-targets test-sanitize test-races
 .NOTPARALLEL:
 
@@ -48,6 +48,10 @@ bench: module $(VENV)/.bench
 
 accuracy: module $(VENV)/.bench
 	PYTHONPATH=$(PYTHONPATH):tests/python $(BIN)/python bench/accuracy.py
+
+estimate: configure
+	cmake --build --preset dev --target axisfold_estimate
+	build/dev/src/card/estimate/axisfold_estimate
 
 build: configure
 	@tools/install-packages.sh $(TEST_PACKAGES)

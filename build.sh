@@ -9,7 +9,7 @@ Usage: build.sh --soc=SOC [--ops=NAME,...] [--run] [--pkg] [--build-dir=DIR]
 
   --soc        ascend310p, ascend910b, ascend910_93, ascend950, or a chip such as Ascend910B3
   --ops        reduce_all, reduce_std_v2_update, sync_batch_norm_gather_stats, snrm2 and scnrm2;
-               all of them by default
+               all of them by default, but the package has reduce_all only if it is named
   --run        check the operators, and print ReduceAll's table of times
   --pkg        also build the operator package, which needs the CANN toolkit
   --build-dir  where to build; one that is already configured is used as it is
@@ -26,11 +26,11 @@ refuse() {
 tensor_ops=(reduce_all reduce_std_v2_update sync_batch_norm_gather_stats)
 known=("${tensor_ops[@]}" snrm2 scnrm2)
 ops=("${known[@]}")
-soc='' build='' run=false pkg=false
+soc='' build='' run=false pkg=false ops_named=false
 for argument in "$@"; do
   case $argument in
     --soc=*) soc=${argument#*=} ;;
-    --ops=?*) IFS=, read -ra ops <<<"${argument#*=}" ;;
+    --ops=?*) IFS=, read -ra ops <<<"${argument#*=}" && ops_named=true ;;
     --build-dir=*) build=${argument#*=} ;;
     --run) run=true ;;
     --pkg) pkg=true ;;
@@ -53,6 +53,8 @@ esac
 packaged=()
 for op in "${ops[@]}"; do
   [[ " ${known[*]} " == *" $op "* ]] || refuse "--ops names \"$op\", which is none of: ${known[*]}"
+  # Installed, it replaces CANN's own ReduceAll, and breaks the graphs that use that one.
+  if [[ $op == reduce_all ]] && ! $ops_named; then continue; fi
   [[ $op == *nrm2 || ($family == ascend310p && $op == reduce_*) ]] || packaged+=("$op")
 done
 
@@ -84,5 +86,5 @@ if $pkg; then
 fi
 
 if $run; then
-  "$build/src/ascend/card/axisfold_self_check" --ops="$(IFS=, && echo "${ops[*]}")"
+  "$build/src/card/axisfold_self_check" --ops="$(IFS=, && echo "${ops[*]}")"
 fi

@@ -15,12 +15,14 @@ import columns
 import company
 import contenders
 import everyday
+import extents
 import groups
 import jobs
 import operands
 import quantiles
 import released
 import report
+import sequences
 import states
 import sweep
 import windows
@@ -34,6 +36,7 @@ from workloads import MIB, Workload
 DOCS = Path(__file__).parents[1] / "docs"
 PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
 PAGE_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars", "flox"]
+EXTENT_PACKAGES = ["numpy", "pandas", "polars", "scipy"]
 JOB_PACKAGES = [*PAGE_PACKAGES, "torch", "jax"]
 TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
 # These have a page of their own, and so name their machine themselves.
@@ -41,6 +44,8 @@ PAGES = {
     "everyday": everyday.run,
     "windows": windows.run,
     "groups": groups.run,
+    "extents": extents.run,
+    "sequences": sequences.run,
     "quantiles": quantiles.run,
     "inputs": columns.run,
 }
@@ -160,7 +165,8 @@ def main() -> None:
     for name, run_page in PAGES.items():
         if is_wanted(name):
             text = run_page(arguments.match)
-            publish(name, f"{describe_machine(PAGE_PACKAGES)}\n\n{text}", page=name)
+            packages = EXTENT_PACKAGES if name == "extents" else PAGE_PACKAGES
+            publish(name, f"{describe_machine(packages)}\n\n{text}", page=name)
     if arguments.part in (None, "sweep") and (points := sweep.run(arguments.match)):
         publish("sweep", report.sweep_table(points))
         if is_whole:

@@ -10,10 +10,11 @@ elseif(SKBUILD_SABI_COMPONENT)
   set(flavour STABLE_ABI)  # See wheel.py-api in pyproject.toml.
 endif()
 nanobind_add_module(_core NOMINSIZE FREE_THREADED ${flavour} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
-  native/arrays.cpp native/call.cpp native/columns.cpp native/groups.cpp native/module.cpp
-  native/quantiles.cpp native/recent_plans.cpp native/release.cpp native/states.cpp
-  native/windows.cpp native/torch/batch_norm.cpp native/torch/kernels.cpp native/torch/library.cpp
-  native/torch/tensors.cpp native/torch/threads.cpp)
+  native/arrays.cpp native/arrow_stream.cpp native/call.cpp native/columns.cpp native/forks.cpp
+  native/extents.cpp native/module.cpp native/quantiles.cpp native/recent_plans.cpp
+  native/release.cpp native/states.cpp native/table.cpp native/torch/batch_norm.cpp
+  native/torch/kernels.cpp native/torch/library.cpp native/torch/tensors.cpp
+  native/torch/threads.cpp)
 axisfold_scalar(_core)
 if(TARGET nanobind-static AND NOT DEFINED CMAKE_UNITY_BUILD)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
@@ -29,6 +30,8 @@ else()
   set(package ${CMAKE_CURRENT_BINARY_DIR}/axisfold)
   set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
   file(MAKE_DIRECTORY ${package})
+  file(GLOB links ${package}/*.py)  # Some may lead to files that are gone.
+  file(REMOVE ${package}/__init__.py ${links})
   file(GLOB entries CONFIGURE_DEPENDS axisfold/*)
   foreach(entry IN LISTS entries)
     cmake_path(GET entry FILENAME name)

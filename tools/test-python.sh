@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the Python tests in as many processes as the first argument says: all of them on the best
-# instruction set, or with --other-targets, those of the kernels on each lesser one.
+# instruction set, or with --other-targets, those of the kernels and the grid on each lesser one.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -15,5 +15,5 @@ fi
 others=$(.venv/bin/python -c 'from axisfold import _core; print(*_core.runnable_targets()[1:])')
 for target in $others; do
   echo "Target $target"
-  AXISFOLD_TARGET=$target .venv/bin/pytest -q -n "$1" --dist worksteal tests/python/kernels
+  AXISFOLD_TARGET=$target .venv/bin/pytest -q -n "$1" --dist worksteal tests/python/{kernels,grid}
 done

@@ -31,6 +31,11 @@ int main() {
   bool plausible = false;
   axisfold::all_between(readings, 0, 2e5, plausible);  // true
 
+  // The mean of each reading and the one before it.
+  std::vector<float> smooth(6);
+  axisfold::mean({readings, {3, 2}}, {smooth, {3, 2}},
+                 {.axes = 0, .over = axisfold::Window{.size = 2, .min_count = 1}});
+
   // The same statistics, a chunk at a time.
   axisfold::Moments moments({.axes = 0});
   moments.update({readings.data(), {1, 2}}).update({readings.data() + 2, {2, 2}});
@@ -56,7 +61,7 @@ int main() {
   std::cout << "variance " << variance[0] << ", " << variance[1] << '\n';
   const bool right = variance == std::vector<float>{7, 0} && total == 150 && plausible &&
                      highest == 100006 && deviation == 0 && count == 3 && least == 100001 &&
-                     mean == std::vector<double>{100003, 50} &&
+                     mean == std::vector<double>{100003, 50} && smooth[4] == 100004 &&
                      peaks == std::vector<float>{100006, 50} && refused;
   return right ? 0 : 1;
 }

@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 import time
+import warnings
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,9 +42,10 @@ def grid_readings() -> Array:
 def load(path: str) -> Array:
     try:
         with open(path, "rb") as file:
-            is_npy = file.read(np.lib.format.MAGIC_LEN).startswith(np.lib.format.MAGIC_PREFIX)
-        if not is_npy:
-            sys.exit(f"{path} is not a .npy file, which the demo needs. {how_to_convert(path)}")
+            start = file.read(256)
+        if not start.startswith(np.lib.format.MAGIC_PREFIX):
+            advice = how_to_convert(path, start)
+            sys.exit(f"{path} is not a .npy file, which the demo needs. {advice}")
         x: Array = np.lib.format.open_memmap(path, mode="r")
     except (OSError, ValueError) as error:
         sys.exit(f"Cannot read {path} as a .npy array of numbers: {error}")
@@ -52,11 +54,19 @@ def load(path: str) -> Array:
     return np.asarray(x)
 
 
-def how_to_convert(path: str) -> str:
-    names = list(np.load(path)) if zipfile.is_zipfile(path) else []
-    if names:
+def how_to_convert(path: str, start: bytes) -> str:
+    """`start` is the file's first bytes."""
+    if zipfile.is_zipfile(path) and (names := list(np.load(path))):
         advice = f"It is an archive of {', '.join(names)}. Save one of those"
         array = f"np.load({path!r})[{names[0]!r}]"
+    elif start.startswith(b"PAR1"):
+        advice = "It is a Parquet file. Save its numbers, with pandas as pd"
+        array = f"pd.read_parquet({path!r}).select_dtypes('number').to_numpy(float)"
+    elif start.startswith((b"CDF", b"\x89HDF")):
+        advice = "It is netCDF or HDF5. Save a variable, such as the largest, with xarray as xr"
+        array = f"max(xr.open_dataset({path!r}).values(), key=np.size)"
+    elif b"\0" in start:
+        advice, array = "Load it with the library that wrote it, and save the array", "array"
     else:
         advice = "If it is a CSV, save its numbers (with skiprows=1 if it has a header)"
         array = f"np.loadtxt({path!r}, delimiter=',', skiprows=0)"
@@ -65,7 +75,7 @@ def how_to_convert(path: str) -> str:
 
 @dataclass
 class ExactSums:
-    """Of some numbers. They leave out NaN and the infinities, which `others` holds."""
+    """Of the values that are not NaN. They leave out the infinities, which `others` holds."""
 
     count: int
     total: Fraction
@@ -74,6 +84,7 @@ class ExactSums:
 
     @classmethod
     def of(cls, values: Array) -> "ExactSums":
+        values = values[~np.isnan(values)]
         is_finite = np.isfinite(values)
         integers = values[is_finite]
         exponents = np.zeros(integers.shape, int)
@@ -89,14 +100,12 @@ class ExactSums:
         return cls(values.size, total, squares, values[~is_finite])
 
     def variance(self) -> Decimal:
-        if self.others.size:
+        if self.others.size or not self.count:
             return NAN
         return as_decimal(self.squares / self.count - (self.total / self.count) ** 2)
 
     def norm(self) -> Decimal:
-        if self.others.size:
-            return NAN if np.isnan(self.others).any() else Decimal("Infinity")
-        return as_decimal(self.squares).sqrt()
+        return Decimal("Infinity") if self.others.size else as_decimal(self.squares).sqrt()
 
 
 def as_decimal(value: Fraction) -> Decimal:
@@ -163,18 +172,19 @@ def compare_reductions(x: Array, sample: Array, judged: list[int]) -> None:
         sample,
         {index: Decimal(0 not in sample[..., index]) for index in judged},
     )
+    has_nan = af.anynan(x)
     compare(
-        "var",
-        partial(af.var, axis=axes),
-        partial(np.var, axis=axes),
+        "nanvar" if has_nan else "var",
+        partial(af.nanvar if has_nan else af.var, axis=axes),
+        partial(np.nanvar if has_nan else np.var, axis=axes),
         x,
         sample,
         {index: each.variance() for index, each in sums.items()},
     )
     compare(
-        "norm",
-        partial(af.norm, axis=axes),
-        partial(np.linalg.vector_norm, axis=axes),
+        "norm of the values that are not NaN" if has_nan else "norm",
+        lambda x: af.norm(x, axes, where=x == x if has_nan else True),
+        lambda x: np.linalg.vector_norm(np.where(x == x, x, 0) if has_nan else x, axis=axes),
         x,
         sample,
         {index: each.norm() for index, each in sums.items()},
@@ -184,6 +194,9 @@ def compare_reductions(x: Array, sample: Array, judged: list[int]) -> None:
 def compare_gathering(table: Array) -> None:
     """Eight devices each report the sums of their rows. Those are the input that is judged."""
     name = "sync_batch_norm_gather_stats: the inverse deviation, from 8 devices' float64 sums"
+    if af.anynan(table):
+        name += "\n(with each channel's mean in place of its NaN, since batch norm takes no gaps)"
+        table = np.where(np.isnan(table), np.nan_to_num(af.nanmean(table, 0)), table)
     deviation, mean = af.std_mean(table, 0, dtype=np.float64)
     # Past these limits, a float64 sum of squares keeps few bits of the variance, or overflows.
     is_lost = (abs(mean) > 2**18 * np.hypot(deviation, EPS**0.5)) | (deviation > 1e140)
@@ -250,5 +263,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", RuntimeWarning)  # NumPy's, for a slice of NaN alone.
     with np.errstate(all="ignore"):
         main()

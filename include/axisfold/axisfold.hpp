@@ -2,6 +2,7 @@
 
 #include "axisfold/batch_norm.hpp"
 #include "axisfold/context.hpp"
+#include "axisfold/extents.hpp"
 #include "axisfold/groups.hpp"
 #include "axisfold/moments.hpp"
 #include "axisfold/plan.hpp"

@@ -9,7 +9,7 @@ namespace axisfold {
 struct GatherStatsInput {
   View total_sum;         ///< [N, C], of any float dtype.
   View total_square_sum;  ///< [N, C], of the same dtype.
-  View sample_count;      ///< [N], of any integer or float dtype.
+  View sample_count;  ///< [N], of any integer or float dtype. None is negative, and not all are 0.
 };
 
 /// Each is [C], with the dtype of the sums.
@@ -26,10 +26,19 @@ struct GatherStatsOptions {
 };
 
 /// Merges per-device sums into the batch's mean and inverse deviation, and updates the running
-/// statistics. A total count of 0 gives mean 0 and variance 0; up to a count of 1 the running
-/// variance takes the biased value. A variance that rounding made negative becomes 0.
+/// statistics. Up to a total count of 1, the running variance takes the biased value. A variance
+/// that rounding made negative becomes 0.
 AXISFOLD_API void sync_batch_norm_gather_stats(const GatherStatsInput& input,
                                                const GatherStatsOutput& output,
                                                const GatherStatsOptions& options = {});
+
+namespace detail {
+
+/// For the CANN library, whose operator is defined by the total count alone: a total of 0 gives
+/// mean 0 and variance 0, which enter the running statistics.
+void gather_stats_as_cann(const GatherStatsInput& input, const GatherStatsOutput& output,
+                          const GatherStatsOptions& options);
+
+}  // namespace detail
 
 }  // namespace axisfold

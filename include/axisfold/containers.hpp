@@ -45,6 +45,15 @@ concept EigenObject = requires(Container& container) {
   container.colStride();
 };
 
+/// A `Tensor`, `TensorFixedSize` or `TensorMap` of Eigen's. It is dense, by default column-major.
+template <class Container>
+concept EigenTensor = requires(Container& tensor) {
+  std::remove_cvref_t<Container>::NumIndices;
+  std::remove_cvref_t<Container>::Layout;
+  tensor.data();
+  tensor.dimensions();
+};
+
 /// An `mdspan` whose layout has strides, and whose elements are plain references.
 template <class Container>
 concept Mdspan = requires(Container& span) {
@@ -63,6 +72,23 @@ auto layout_of(Object& object) {
     return Layout<T>{
         object.data(), {object.rows(), object.cols()}, {object.rowStride(), object.colStride()}};
   }
+}
+
+template <EigenTensor Tensor>
+auto layout_of(Tensor& tensor) {
+  constexpr int kRank = Tensor::NumIndices;
+  constexpr bool kIsRowMajor = static_cast<int>(Tensor::Layout) == 1;  // Eigen::RowMajor
+  Layout<std::remove_pointer_t<decltype(tensor.data())>> layout{tensor.data(), {}, {}};
+  if constexpr (kRank > 0) {
+    for (int axis = 0; axis < kRank; ++axis) layout.shape.push_back(tensor.dimensions()[axis]);
+  }
+  layout.strides = layout.shape;
+  std::int64_t stride = 1;
+  for (int i = 0; i < kRank; ++i) {
+    const int axis = kIsRowMajor ? kRank - 1 - i : i;
+    layout.strides[axis] = std::exchange(stride, stride * layout.shape[axis]);
+  }
+  return layout;
 }
 
 template <class Span, std::size_t... kAxis>
@@ -91,12 +117,13 @@ auto layout_of(const Span& span) {
 
 template <class Container, class Void>
 concept StridedContainer =
-    (EigenObject<Container> || Mdspan<Container>) && requires(Container& container) {
+    (EigenObject<Container> || EigenTensor<Container> || Mdspan<Container>) &&
+    requires(Container& container) {
       { layout_of(container).data + 0 } -> ElementPointer<Void>;
     };
 
 /// The members by which libraries give the distance between elements or rows. A `stride(n)` that
-/// gives no integer is an operation, as on Eigen's tensors, which are dense.
+/// gives no integer is an operation, and says nothing of the layout.
 template <class Container>
 concept MentionsStrides =
     requires(Container& c) { c.stride; } || requires(Container& c) { c.stride(); } ||
@@ -108,12 +135,13 @@ concept MentionsStrides =
 
 /// Its elements follow each other: its iterators promise it, or nothing says otherwise.
 template <class Container, class Void>
-concept DenseContainer = HasDataAndSize<Container, Void> && !EigenObject<Container> &&
-                         (!MentionsStrides<Container> ||
-                          std::contiguous_iterator<decltype(std::declval<Container&>().begin())>);
+concept DenseContainer =
+    HasDataAndSize<Container, Void> && !EigenObject<Container> && !EigenTensor<Container> &&
+    (!MentionsStrides<Container> ||
+     std::contiguous_iterator<decltype(std::declval<Container&>().begin())>);
 
 template <class Container, class Void>
-concept HasUnknownStrides =
-    HasDataAndSize<Container, Void> && !DenseContainer<Container, Void> && !EigenObject<Container>;
+concept HasUnknownStrides = HasDataAndSize<Container, Void> && !DenseContainer<Container, Void> &&
+                            !EigenObject<Container> && !EigenTensor<Container>;
 
 }  // namespace axisfold::detail

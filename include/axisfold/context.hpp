@@ -26,8 +26,9 @@ struct Context {
   /// one, the process's (threads.hpp).
   int threads = 0;
   Executor* executor = nullptr;  ///< Takes the place of axisfold's own workers.
-  /// A long reduction calls this on the calling thread, between stretches of its work. If it
-  /// throws, the reduction ends with that exception, and its outputs are partly written.
+  /// A long call runs this on the calling thread, between stretches of its work. If it throws, the
+  /// call ends with that exception, and its outputs and any `Moments` are as they were before it.
+  /// So a call whose outputs are too large to keep a copy of polls only until it starts to write.
   std::function<void()> poll = nullptr;
 };
 

@@ -11,9 +11,10 @@ namespace axisfold {
 class AXISFOLD_API Error : public std::invalid_argument {
  public:
   enum class Kind {
-    axis,   ///< An axis is out of range.
-    type,   ///< The operation does not take or produce this dtype.
-    value,  ///< Any other bad argument, or a size past a limit.
+    axis,      ///< An axis is out of range.
+    type,      ///< The operation does not take or produce this dtype.
+    value,     ///< Any other bad argument, or a size past a limit.
+    overflow,  ///< A sum of integers does not fit the result's dtype.
   };
 
   Error(Kind kind, const std::string& message) : std::invalid_argument(message), kind_(kind) {}

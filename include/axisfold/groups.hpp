@@ -38,7 +38,7 @@ AXISFOLD_API void group_nancount(const View& input, const View& labels, const Mu
 
 // Arithmetic. The output is float16, bfloat16, float32 or float64, whatever the input.
 
-/// An empty group gives 0. Integer input may also have an integer output, in which the sum wraps.
+/// An empty group gives 0. Integer input may also have an integer output, which must hold the sum.
 AXISFOLD_API void group_nansum(const View& input, const View& labels, const MutableView& output,
                                const GroupOptions& options = {});
 /// An empty group gives NaN.

@@ -15,6 +15,7 @@
 #include "axisfold/bound.hpp"
 #include "axisfold/dims.hpp"
 #include "axisfold/export.hpp"
+#include "axisfold/extents.hpp"
 #include "axisfold/view.hpp"
 #include "axisfold/view_or_number.hpp"
 
@@ -30,6 +31,11 @@ struct Options {
   std::optional<View> weights = std::nullopt;
   std::int64_t min_count = 0;  ///< For `nansum`, which is NaN where fewer elements are left.
   double ord = 2;              ///< For `norm`: 1, 2 or infinity.
+  /// Groups, a window, a prefix or a decay along `axes`, for real input.
+  Over over = {};
+  /// Beside `over`: what an integer result is where an output has too few elements. It must be
+  /// given wherever the other arguments allow such an output. A float result is NaN there.
+  std::optional<Bound> fill = std::nullopt;
 };
 
 struct VarianceOptions {
@@ -41,6 +47,17 @@ struct VarianceOptions {
   ViewOrNumber mean = std::nullopt;
   std::optional<View> where = std::nullopt;
   std::optional<View> weights = std::nullopt;  ///< Their sum takes the place of the count.
+  Over over = {};                              ///< Not beside `mean`.
+  std::optional<Bound> fill = std::nullopt;    ///< For the integer extremes of `describe`.
+};
+
+struct ShapeOptions {
+  Axes axes = {};
+  bool keepdims = false;
+  bool bias = true;  ///< If false, the result is corrected for the size of the sample, as in SciPy.
+  std::optional<View> where = std::nullopt;
+  std::optional<View> weights = std::nullopt;  ///< Their sum takes the place of the count.
+  Over over = {};
 };
 
 struct ExtremeOptions {
@@ -50,6 +67,8 @@ struct ExtremeOptions {
   /// one.
   std::optional<Bound> initial = std::nullopt;
   std::optional<View> where = std::nullopt;
+  Over over = {};
+  std::optional<Bound> fill = std::nullopt;
 };
 
 struct StandardizeOptions {
@@ -58,6 +77,14 @@ struct StandardizeOptions {
   double eps = 0;  ///< Added to the variance.
   /// The elements that the statistics are taken of. All are standardized.
   std::optional<View> where = std::nullopt;
+};
+
+struct FillOptions {
+  Axes axes = {};                                    ///< Exactly one.
+  std::optional<std::int64_t> limit = std::nullopt;  ///< How far a value is carried, in elements.
+  std::optional<Groups> by = std::nullopt;
+  std::optional<View> where = std::nullopt;
+  std::optional<Bound> fill = std::nullopt;  ///< For an integer gap that nothing reaches.
 };
 
 /// The outputs of `describe`.
@@ -92,6 +119,8 @@ AXISFOLD_API void anynan(const View& input, const MutableView& output, const Opt
 namespace detail {
 AXISFOLD_API void all_between(const View& input, const View& low, const View& high,
                               const MutableView& output, const Options& options);
+/// For the CANN library, whose integer casts and sums wrap around.
+void sum_wrapping(const View& input, const MutableView& output, const Options& options);
 }  // namespace detail
 
 /// With tensors as the bounds, such as a range for each sensor. Being a template, it yields to the
@@ -105,7 +134,7 @@ void all_between(const View& input, const View& low, const View& high, const Mut
 // Arithmetic. The output is float16, bfloat16, float32 or float64, whatever the input. Only the sum
 // and the mean of complex input are complex.
 
-/// The sum. Integer input may also have an integer output, in which the sum wraps.
+/// The sum. Integer input may also have an integer output, which must hold the sum.
 AXISFOLD_API void sum(const View& input, const MutableView& output, const Options& options = {});
 AXISFOLD_API void mean(const View& input, const MutableView& output, const Options& options = {});
 /// The norm of the elements as one vector. By default it is the Euclidean.
@@ -165,6 +194,22 @@ AXISFOLD_API void nanargmin(const View& input, const MutableView& output,
                             const Options& options = {});
 AXISFOLD_API void nanargmax(const View& input, const MutableView& output,
                             const Options& options = {});
+/// The first number in index order. The output is as for `nanmin`.
+AXISFOLD_API void first(const View& input, const MutableView& output, const Options& options = {});
+AXISFOLD_API void last(const View& input, const MutableView& output, const Options& options = {});
+/// Replaces each NaN, and each element that `where` leaves out, by the last number before it. The
+/// output has the input's shape and dtype.
+AXISFOLD_API void ffill(const View& input, const MutableView& output,
+                        const FillOptions& options = {});
+/// The same, by the next number after it.
+AXISFOLD_API void bfill(const View& input, const MutableView& output,
+                        const FillOptions& options = {});
+/// The third standardized moment of real input. A constant gives NaN.
+AXISFOLD_API void skew(const View& input, const MutableView& output,
+                       const ShapeOptions& options = {});
+/// The fourth, less the 3 of a normal distribution.
+AXISFOLD_API void kurtosis(const View& input, const MutableView& output,
+                           const ShapeOptions& options = {});
 /// Five statistics from one pass. It takes no `mean` and no `weights`.
 AXISFOLD_API void describe(const View& input, const Description& outputs,
                            const VarianceOptions& options = {});

@@ -60,11 +60,12 @@ class BasicView {
   BasicView(Container&& values, const Dims& shape) : BasicView(std::data(values), shape) {
     require_element_count(shape_, std::size(values));
   }
-  /// An Eigen vector, matrix, block or map, or an `mdspan`, with its own shape and strides.
+  /// An Eigen vector, matrix, block, map or tensor, or an `mdspan`, with its own shape and strides.
   template <StridedContainer<Void> Container>
   BasicView(Container&& values)  // NOLINT(bugprone-forwarding-reference-overload): constrained
       : BasicView(layout_of(values)) {}
-  /// The same in another shape, which is laid over its elements in the order of their addresses.
+  /// The same in another shape. Unless that only adds or drops axes of size 1, the elements must be
+  /// evenly spaced in row-major order.
   template <StridedContainer<Void> Container>
   BasicView(Container&& values, const Dims& shape) : BasicView(layout_of(values), shape) {}
   /// Strides that are not understood must be spelled out, as `{pointer, shape, strides}`.

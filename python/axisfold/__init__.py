@@ -7,10 +7,13 @@ np.float32(0.22222222)
 """
 
 from axisfold import _threadpoolctl
-from axisfold._batch_norm import sync_batch_norm_gather_stats
 from axisfold._core import __version__
-from axisfold._engine import explain, get_num_threads, set_num_threads
-from axisfold._extremes import (
+from axisfold._extents.groups import Groups
+from axisfold._extents.moving import Decay, Prefix, Window
+from axisfold._functions.batch_norm import sync_batch_norm_gather_stats
+from axisfold._functions.ends import bfill, ffill, first, last
+from axisfold._functions.engine import explain, get_num_threads, set_num_threads
+from axisfold._functions.extremes import (
     argmax,
     argmin,
     minmax,
@@ -20,9 +23,9 @@ from axisfold._extremes import (
     nanmin,
     nanminmax,
 )
-from axisfold._extremes import max as max
-from axisfold._extremes import min as min
-from axisfold._groups import (
+from axisfold._functions.extremes import max as max
+from axisfold._functions.extremes import min as min
+from axisfold._functions.groups import (
     group_nancount,
     group_nanmax,
     group_nanmean,
@@ -31,12 +34,16 @@ from axisfold._groups import (
     group_nansum,
     group_nanvar,
 )
-from axisfold._logic import all, all_between, all_finite, allnan, any, anynan
-from axisfold._moments import Moments
-from axisfold._quantiles import median, nanmedian, nanquantile, quantile
-from axisfold._summaries import Description, describe, nancount, standardize
-from axisfold._sums import mean, nanmean, nansum, norm, sum
-from axisfold._variance import (
+from axisfold._functions.logic import all as all
+from axisfold._functions.logic import all_between, all_finite, allnan, anynan
+from axisfold._functions.logic import any as any
+from axisfold._functions.moments import Moments
+from axisfold._functions.quantiles import median, nanmedian, nanquantile, quantile
+from axisfold._functions.shape import kurtosis, skew
+from axisfold._functions.summaries import Description, describe, nancount, standardize
+from axisfold._functions.sums import mean, nanmean, nansum, norm
+from axisfold._functions.sums import sum as sum
+from axisfold._functions.variance import (
     nanstd,
     nanstd_mean,
     nanvar,
@@ -46,7 +53,7 @@ from axisfold._variance import (
     var,
     var_mean,
 )
-from axisfold._windows import (
+from axisfold._functions.windows import (
     move_count,
     move_max,
     move_mean,
@@ -58,21 +65,26 @@ from axisfold._windows import (
 
 _threadpoolctl.register()
 
-# Without min and max: a program with `from axisfold import *` keeps Python's own.
+# Without all, any, max, min and sum: a program with `from axisfold import *` keeps Python's own.
 __all__ = [
+    "Decay",
     "Description",
+    "Groups",
     "Moments",
+    "Prefix",
+    "Window",
     "__version__",
-    "all",
     "all_between",
     "all_finite",
     "allnan",
-    "any",
     "anynan",
     "argmax",
     "argmin",
+    "bfill",
     "describe",
     "explain",
+    "ffill",
+    "first",
     "get_num_threads",
     "group_nancount",
     "group_nanmax",
@@ -81,6 +93,8 @@ __all__ = [
     "group_nanstd",
     "group_nansum",
     "group_nanvar",
+    "kurtosis",
+    "last",
     "mean",
     "median",
     "minmax",
@@ -108,10 +122,10 @@ __all__ = [
     "norm",
     "quantile",
     "set_num_threads",
+    "skew",
     "standardize",
     "std",
     "std_mean",
-    "sum",
     "sync_batch_norm_gather_stats",
     "var",
     "var_mean",

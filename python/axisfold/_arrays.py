@@ -1,5 +1,6 @@
 """The names for arrays and axes, and the arguments that are flags or plain numbers."""
 
+import operator
 import sys
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
@@ -14,6 +15,8 @@ Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]
 
 _OPTIONAL = (np.ndarray, type(None))
+TIMES_AND_RECORDS = "mMV"
+NAT = np.iinfo(np.int64).min
 
 
 def dask_library(x: object) -> Any:
@@ -31,7 +34,26 @@ def is_dask(x: object) -> bool:
 
 def is_plain(x: object, second: object, third: object) -> bool:
     """Whether the engine takes these arrays as they are. The last two may be None."""
-    return type(x) is np.ndarray and type(second) in _OPTIONAL and type(third) in _OPTIONAL
+    return (
+        type(x) is np.ndarray
+        and x.dtype.char not in TIMES_AND_RECORDS
+        and type(second) in _OPTIONAL
+        and type(third) in _OPTIONAL
+    )
+
+
+def holds_times(x: Any) -> bool:
+    return x.dtype.kind in "mM"
+
+
+def raw_ticks(times: Array) -> Array:
+    return times.view(np.dtype(np.int64).newbyteorder(times.dtype.byteorder))
+
+
+def stand_in(shape: Sequence[Any], dtype: Any) -> Array:
+    """An array in no memory, for a check that reads no element. A size Dask does not know is 1."""
+    sizes = [size if size == size else 1 for size in shape]
+    return np.ndarray(sizes, dtype, np.zeros(1, dtype), strides=[0] * len(sizes))
 
 
 def as_axes(axis: Axis, rank: int) -> tuple[int, ...]:
@@ -42,6 +64,16 @@ def as_axes(axis: Axis, rank: int) -> tuple[int, ...]:
 def as_flag(value: Any) -> bool:
     """Wrappers in NumPy's style pass `np._NoValue` on for an argument that they were not given."""
     return value is not NO_VALUE and bool(value)
+
+
+def as_count(value: Any, name: str, least: int = 0) -> int:
+    if type(value) is not int:
+        if isinstance(value, bool) or not hasattr(value, "__index__"):
+            raise TypeError(f"{name} must be an integer, not {value!r}")
+        value = operator.index(value)
+    if not least <= value < 0x8000_0000_0000_0000:
+        raise ValueError(f"{name} is {value}, but must be at least {least}, and below 2^63")
+    return value  # type: ignore[no-any-return]
 
 
 def as_float(value: Any, name: str) -> float:
@@ -56,13 +88,11 @@ def as_float(value: Any, name: str) -> float:
     raise TypeError(f"{name} must be a real number, not {value!r}")
 
 
-def as_correction(correction: float, ddof: float | None) -> float:
-    if ddof is None or ddof is NO_VALUE:
-        # The default is spared a call, which would add a twentieth to a small reduction.
-        is_default = (type(correction) is int and not correction) or correction is NO_VALUE
-        return 0.0 if is_default else as_float(correction, "correction")
-    if correction in (0, ddof, NO_VALUE):
-        return as_float(ddof, "ddof")
-    if ddof == 0:  # NumPy's default, which its wrappers pass on beside a correction.
+def as_correction(correction: float | None, ddof: float | None) -> float:
+    """Either may be left out. If both are, it is 0."""
+    if correction is None or correction is NO_VALUE:
+        return 0.0 if ddof is None or ddof is NO_VALUE else as_float(ddof, "ddof")
+    # A ddof of 0 is NumPy's default, which its wrappers pass on beside a correction.
+    if ddof is None or ddof is NO_VALUE or ddof in (0, correction):
         return as_float(correction, "correction")
     raise ValueError(f"correction={correction!r} and ddof={ddof!r} disagree: give only one")

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from numpy.typing import DTypeLike
 
@@ -17,6 +17,34 @@ def reduce(
     correction: float,
     extras: dict[str, Any] | None,
 ) -> Any: ...
+def run(
+    name: str,
+    x: Array,
+    axis: Axis,
+    keepdims: bool,
+    out: Array | None,
+    dtype: DTypeLike | None,
+    correction: float,
+    extras: dict[str, Any] | None,
+) -> Any: ...
+def outline(
+    name: str,
+    x: Array,
+    axis: Axis,
+    keepdims: bool,
+    dtype: DTypeLike | None,
+    correction: float,
+    extras: dict[str, Any] | None,
+) -> Outline: ...
+def explain(
+    name: str,
+    x: Array,
+    axis: Axis,
+    keepdims: bool,
+    dtype: DTypeLike | None,
+    correction: float,
+    extras: dict[str, Any] | None,
+) -> str: ...
 def standardize(
     x: Array,
     axis: Axis,
@@ -26,16 +54,6 @@ def standardize(
     extras: dict[str, Any] | None,
 ) -> Any: ...
 def rescale(x: Array, coefficients: list[Array], dtype: DTypeLike | None) -> Array: ...
-def move(
-    name: str,
-    x: Array,
-    window: int,
-    min_count: int | None,
-    axis: Axis,
-    center: bool,
-    correction: float,
-    out: Array | None,
-) -> Array: ...
 def quantile(
     x: Array,
     q: float | list[float],
@@ -45,7 +63,27 @@ def quantile(
     method: str,
     skips_nan: bool,
     out: Array | None,
+    dtype: DTypeLike | None,
 ) -> Any: ...
+def explain_quantile(
+    x: Array,
+    q: float | list[float],
+    axis: Axis,
+    keepdims: bool,
+    where: Array | None,
+    method: str,
+    skips_nan: bool,
+    out: Array | None,
+    dtype: DTypeLike | None,
+) -> str: ...
+def outline_quantile(
+    x: Array,
+    q: float | list[float],
+    axis: Axis,
+    where: Array | None,
+    method: str,
+    dtype: DTypeLike | None,
+) -> Any: ...  # The result's dtype.
 def gather_stats(
     total_sum: Array,
     total_square_sum: Array,
@@ -58,18 +96,18 @@ def gather_stats(
 def batch_norm_affine(  # Only the tests call it.
     x: Array, gradient: Array | None, coefficients: Array, out: Array
 ) -> None: ...
-def reduce_groups(
-    name: str, x: Array, labels: Array, axis: Axis, num_labels: int | None, correction: float
-) -> Any: ...
-def explain_groups(  # Only the tests call it.
-    name: str, x: Array, labels: Array, axis: Axis, num_labels: int | None, correction: float
-) -> str: ...
-def state_of_groups(
-    name: str, x: Array, labels: Array, axis: Axis, num_labels: int | None, correction: float
-) -> State: ...
-def merge_groups(states: Sequence[State], firsts: Sequence[int], groups: int, /) -> State: ...
-def fewest_groups(labels: Array, num_labels: int | None) -> int: ...
-def check_groups(name: str, x: Array, labels: Array, axis: Axis, correction: float) -> Any: ...
+def count_groups(codes: Array, count: int | None, elements: int = 0) -> int: ...
+def encode(key: Array, present: Array | None) -> tuple[Array, Array]: ...
+def refine(codes: Array, more: Array, count: int, /) -> Array: ...
+
+class KeptSurvey:
+    def __init__(self, codes: Array, /) -> None: ...
+
+class KeptSequence:
+    def __init__(self, on: Array | None, codes: Array | None, groups: int) -> None: ...
+    def __len__(self) -> int: ...
+    def coordinate(self) -> Array: ...
+
 def states_of_columns(
     name: str,
     columns: list[Any],
@@ -78,8 +116,12 @@ def states_of_columns(
     correction: float,
     extras: dict[str, Any],
 ) -> list[State]: ...
+def joined_stream(capsule: object, small_rows: int, joined_bytes: int, /) -> object: ...
+def operand_axes(
+    role: str, shape: Sequence[int], x_shape: Sequence[int], axes: Sequence[int], /
+) -> list[int]: ...
 def operators() -> dict[str, Operator]: ...
-def explain(x: Array, axis: Axis, op: str) -> str: ...
+def statistics() -> dict[str, Statistic]: ...
 def runnable_targets() -> list[str]: ...
 def set_num_threads(count: int, /) -> None: ...
 def get_num_threads() -> int: ...
@@ -105,7 +147,9 @@ def reduce_tensor(
 def tensor_norms(tensors: list[Any], ord: float, /) -> list[float]: ...
 def is_usual_batch(x: object, per_channel: tuple[Any, ...], channels: int, /) -> bool: ...
 def channel_moments(x: Any, /) -> tuple[Any, Any]: ...
-def update_running(running: Any, value: Any, factor: float, share: float, /) -> None: ...
+def update_running(
+    running_mean: Any, running_variance: Any, mean: Any, variance: Any, count: float, share: float
+) -> None: ...
 
 class Normalization:
     def __init__(self, mean: Any, variance: Any, eps: float, weight: Any) -> None: ...
@@ -139,10 +183,32 @@ class Operator:
     skips_nan: bool
     needs_terms: bool
     takes_correction: bool
+    takes: set[str]  # Such as "weights", "bounds" or "initial".
+    missing_fails: bool  # Whether it is a check that a missing element fails.
+    missing_is_nan: bool  # Whether NaN and a missing element are the same to it.
+    reads_positions: bool  # Whether it must know where in x a block lies.
+    needs_origin: bool  # Whether it means nothing for dates.
+    nan_form: str | None  # The operator that differs only in skipping NaN.
+
+class Statistic:
+    """What one result of an operator is."""
+
+    kind: str  # "truth", "real", "number", "total", "element", "count", "index" or "precise".
+    degree: int  # The power of x's unit that it has.
+
+class Outline:
+    """What a call will give, and how it may be cut."""
+
+    shape: tuple[int, ...]
+    dtypes: tuple[Any, ...]
+    may_be_short: tuple[bool, ...]  # Whether each result is an integer that can lack a value.
+    cut: Literal["states", "halo", "slices"]
+    halo: tuple[int, int]
+    passes: tuple[str, ...]  # The operators whose states must be kept.
+    state_bytes: int  # For one output, of all passes.
 
 class State:
     nbytes: int
-    full_bytes_per_output: int
     results: tuple[str, ...]
     @staticmethod
     def of(
@@ -155,4 +221,8 @@ class State:
     ) -> State: ...
     @staticmethod
     def merged(states: Sequence[State], /) -> State: ...
-    def finish_into(self, result: int, out: Array, /) -> None: ...
+    @staticmethod
+    def gathered(
+        states: Sequence[State], places: Sequence[Sequence[int]], groups: int, /
+    ) -> State: ...
+    def finish_into(self, result: int, out: Array, has_value: Array | None = None) -> None: ...

@@ -50,14 +50,8 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
 }
 
 std::string advice_for(std::string_view name, const PyArray_Descr* descr) {
-  if (descr->type_num == NPY_OBJECT) {
-    return ". If it holds numbers and None, pass np.array(" + std::string(name) +
-           ", float), where None is NaN";
-  }
-  if (descr->type_num == NPY_TIMEDELTA) {
-    return " here. Divide it by np.timedelta64(1, 's') to get seconds";
-  }
-  return "";
+  if (descr->type_num != NPY_OBJECT) return "";
+  return ". If it holds numbers and None, pass " + std::string(name) + ".tolist()";
 }
 
 DType checked_dtype(std::string_view name, PyArray_Descr* descr) {
@@ -146,8 +140,9 @@ ElementType element_type(DType result, nb::handle array) {
 }
 
 bool is_plain_array(nb::handle object) {
-  return PyArray_CheckExact(object.ptr()) &&
-         PyArray_TYPE(reinterpret_cast<PyArrayObject*>(object.ptr())) != NPY_TIMEDELTA;
+  if (!PyArray_CheckExact(object.ptr())) return false;
+  const int type = PyArray_TYPE(reinterpret_cast<PyArrayObject*>(object.ptr()));
+  return type != NPY_TIMEDELTA && type != NPY_DATETIME && type != NPY_VOID;
 }
 
 View input_view(std::string_view name, nb::handle array) {

@@ -30,7 +30,7 @@ ElementType parse_dtype(nb::handle dtype);
 /// `result`, as NumPy knows it. It is a built-in type, or that of `array`.
 ElementType element_type(DType result, nb::handle array);
 
-/// An ndarray that means no more than its numbers: not of a subclass, and not of durations.
+/// An ndarray that means no more than its numbers: not of a subclass, nor of times or records.
 bool is_plain_array(nb::handle object);
 View input_view(std::string_view name, nb::handle array);
 MutableView output_view(std::string_view name, nb::handle array);

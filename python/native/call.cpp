@@ -1,13 +1,18 @@
 #include "call.hpp"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <string>
 
+#include "api/extents.hpp"
 #include "core/checks.hpp"
+#include "extents.hpp"
+#include "release.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -31,12 +36,65 @@ Call::Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims,
               {correction}} {
   if (extras.is_none()) return;
   operands_.reserve(core::kRoles);
-  for (const auto [key, value] : nb::cast<nb::dict>(extras)) {
+  const auto given = nb::cast<nb::dict>(extras);
+  for (const auto [key, value] : given) {  // The extent's own numbers depend on this one.
+    if (nb::isinstance<KeptSequence>(value)) {
+      request.sequence = nb::cast<const KeptSequence&>(value).sequence.get();
+    }
+  }
+  for (const auto [key, value] : given) {
     take_extra(nb::cast<std::string_view>(key), value);
   }
+  if (axes.list().size() > 1 && !operands_.empty()) {
+    listed_axes_ = std::make_unique<Axes>(axes);
+    request.listed_axes = listed_axes_.get();
+  }
+  if (counts_groups_) count_groups();
+}
+
+void Call::count_groups() {
+  {
+    const ReleaseIfLarge release(x_.size());
+    survey_ = api::survey_of(request);
+  }
+  if (survey_ != nullptr) request.survey = survey_.get();
+  request.extent.size = request.survey->largest_code + 1;
+  refuse_sparse_labels(request.extent.size, request.tensors.inputs[core::Role::codes]->size(),
+                       x_.size());
+}
+
+void Call::take_extent(std::string_view key, nb::handle value) {
+  using Count = std::optional<std::int64_t>;
+  using Number = std::optional<double>;
+  const std::optional<Bound> fill = request.extent.fill;
+  if (key == "window") {
+    const auto [size, min_count, center, closed, reverse] =
+        nb::cast<std::tuple<nb::handle, Count, bool, int, bool>>(value);
+    request.extent =
+        core::Extent::of(Window{parse_bound(size), min_count, center, static_cast<Closed>(closed)},
+                         request.sequence);
+    request.extent.is_reversed = reverse;
+  } else if (key == "prefix") {
+    const auto [min_count, reverse] = nb::cast<std::pair<std::int64_t, bool>>(value);
+    request.extent = core::Extent::of(Prefix{min_count, reverse}, request.sequence);
+  } else if (key == "decay") {
+    const auto [alpha, span, halflife, adjust, min_count] =
+        nb::cast<std::tuple<Number, Number, Number, bool, std::int64_t>>(value);
+    request.extent =
+        core::Extent::of(Decay{alpha, span, halflife, adjust, min_count}, request.sequence);
+  } else if (key == "groups") {
+    counts_groups_ = value.is_none();
+    request.extent = core::Extent::of_groups(nb::cast<Count>(value).value_or(0));
+  } else if (key == "survey") {
+    request.survey = nb::cast<const KeptSurvey&>(value).survey.get();
+  } else if (key != "sequence") {
+    core::fail("no operator takes " + std::string(key));
+  }
+  request.extent.fill = fill;
 }
 
 void Call::take_extra(std::string_view key, nb::handle value) {
+  if (key == "codes") key = core::kRoleNames[static_cast<std::size_t>(core::Role::codes)];
   const auto* role = std::find(core::kRoleNames.begin() + 1, core::kRoleNames.end(), key);
   const bool is_number = PyFloat_CheckExact(value.ptr()) || PyLong_Check(value.ptr());
   if (role != core::kRoleNames.end() && !is_number) {
@@ -62,18 +120,46 @@ void Call::take_extra(std::string_view key, nb::handle value) {
     }
     placement_ = std::make_unique<core::Placement>(core::Placement{whole, start});
     request.placement = placement_.get();
+  } else if (key == "inverts_where") {
+    request.scalars.inverts_where = nb::cast<bool>(value);
+  } else if (key == "has_missing") {
+    request.scalars.has_missing = nb::cast<bool>(value);
+  } else if (key == "fill") {
+    request.extent.fill = parse_bound(value);
+  } else if (key == "has_value") {
+    has_value_ = std::make_unique<MutableView>(output_view(key, value));
+    request.tensors.has_value = has_value_.get();
   } else {
-    core::fail("no operator takes " + std::string(key));
+    take_extent(key, value);
   }
 }
 
 nb::object Call::new_result(ElementType type) const {
+  if (request.extent.moves()) return python::new_result(x_, 0, false, type);
+  if (!request.extent.is_plain()) {
+    request.extent.check(request.reduced);
+    return new_result_of_groups(request, type, !counts_groups_);
+  }
   return python::new_result(x_, request.reduced, request.keepdims, type);
 }
 
 ElementType Call::result_type(int result, nb::handle dtype) const {
   if (!dtype.is_none()) return parse_dtype(dtype);
   return element_type(core::default_dtype(row().results[result], request.term_dtype()), array_);
+}
+
+std::vector<int> operand_axes(std::string_view role, const std::vector<std::int64_t>& shape,
+                              const std::vector<std::int64_t>& x_shape,
+                              const std::vector<std::int64_t>& axes) {
+  const Axes listed(axes);
+  const auto rank = static_cast<int>(x_shape.size());
+  const core::AxisMask offered = role == "weights" ? core::resolve_axes(listed, rank) : 0;
+  const core::Alignment alignment = core::align(role, shape, x_shape, offered, &listed);
+  std::vector<int> along(shape.size());
+  for (int axis = 0; axis < rank; ++axis) {
+    if (const int own = alignment.own_axis(axis, rank); own >= 0) along[own] = axis;
+  }
+  return along;
 }
 
 nb::tuple result_names(const core::Operator& row) {

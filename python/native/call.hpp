@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -11,12 +12,12 @@
 
 namespace axisfold::python {
 
-/// The Python arguments of a reduction, as the engine's request. It has no outputs yet, and points
+/// The Python arguments of a statistic, as the engine's request. It has no outputs yet, and points
 /// into this object.
 class Call {
  public:
   /// `extras` is None or a dict. Its keys are names of the engine's roles, for arrays, or of its
-  /// scalars, for numbers. "placement" is a pair of a shape and a start.
+  /// scalars, for numbers. _core.pyi lists the other keys.
   Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims, double correction,
        nb::handle extras);
   Call(const Call&) = delete;
@@ -27,18 +28,32 @@ class Call {
   /// The dtype of a result: `dtype`, or if that is None, the engine's default.
   [[nodiscard]] ElementType result_type(int result, nb::handle dtype) const;
   [[nodiscard]] nb::object new_result(ElementType type) const;
+  /// Elements of x, or outputs if those are more.
+  [[nodiscard]] std::int64_t work() const { return std::max(x_.size(), request.extent.size); }
 
  private:
   void take_extra(std::string_view key, nb::handle value);
+  void take_extent(std::string_view key, nb::handle value);
+  void count_groups();
 
   nb::handle array_;
   View x_;
   std::vector<View> operands_;
   std::unique_ptr<core::Placement> placement_;
+  std::unique_ptr<Axes> listed_axes_;
+  std::unique_ptr<MutableView> has_value_;
+  std::shared_ptr<const core::Survey> survey_;  ///< Only if it had to tell the number of groups.
+  bool counts_groups_ = false;
 
  public:
   core::Request request;
 };
+
+/// The axis of x that each axis of an operand lies along, when `axes` are reduced. Throws unless
+/// the operand fits x.
+std::vector<int> operand_axes(std::string_view role, const std::vector<std::int64_t>& shape,
+                              const std::vector<std::int64_t>& x_shape,
+                              const std::vector<std::int64_t>& axes);
 
 /// The statistic that each result is, such as "deviation".
 nb::tuple result_names(const core::Operator& row);

@@ -30,8 +30,8 @@ using std::int64_t, std::uint8_t;
 /// planning their reduction.
 constexpr int64_t kStretchRows = int64_t{1} << 17;
 
-/// As `Marks` in _inputs/columns.py.
-enum class Marks : uint8_t { none, present_bits, missing_bytes };
+/// As `Marks` in _inputs/columns.py. Pieces that NaN marks only come to operators that skip it.
+enum class Marks : uint8_t { none, present_bits, missing_bytes, nan };
 
 /// The rows of one piece that one task reduces.
 struct Stretch {
@@ -116,7 +116,8 @@ std::vector<api::State> states_of_columns(std::string_view name, const nb::list&
       call.request.destination = core::Destination::state;
       call.request.result = call.result_type(0, dtype).dtype;
       const int64_t length = call.x().size();
-      const auto marks = static_cast<Marks>(nb::cast<int>(piece[1]));
+      const auto given = static_cast<Marks>(nb::cast<int>(piece[1]));
+      const Marks marks = given == Marks::nan ? Marks::none : given;
       const auto first_mark = nb::cast<int64_t>(piece[3]);
       const uint8_t* nulls = checked_nulls(piece[2], marks, first_mark + length);
       const int64_t count = (length + kStretchRows - 1) / kStretchRows;

@@ -14,18 +14,20 @@
 #include "api/reduce.hpp"
 #include "api/standardize.hpp"
 #include "api/threads.hpp"
+#include "arrow_stream.hpp"
 #include "axisfold/axisfold.hpp"
 #include "call.hpp"
 #include "columns.hpp"
 #include "core/checks.hpp"
-#include "groups.hpp"
+#include "extents.hpp"
+#include "forks.hpp"
 #include "quantiles.hpp"
 #include "recent_plans.hpp"
 #include "release.hpp"
 #include "states.hpp"
+#include "table.hpp"
 #include "torch/bindings.hpp"
 #include "torch/threads.hpp"
-#include "windows.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -44,7 +46,7 @@ nb::object reduce_to_one(Call& call, nb::handle out, nb::handle dtype) {
   check_out_dtype(output, type);
   call.request.tensors.outputs[0] = &output;
   {
-    const ReleaseIfLarge release(call.x().size());
+    const ReleaseIfLarge release(call.work());
     (out.is_none() ? api::reduce_into_new : api::reduce)(call.request);
   }
   return out.is_none() ? unwrap_scalar(std::move(result)) : result;
@@ -60,7 +62,7 @@ nb::tuple reduce_to_several(Call& call, nb::handle dtype) {
     call.request.tensors.outputs.at(i) = &outputs.emplace_back(output_view("out", arrays.at(i)));
   }
   {
-    const ReleaseIfLarge release(call.x().size());
+    const ReleaseIfLarge release(call.work());
     api::reduce_into_new(call.request);
   }
   nb::list results;
@@ -77,12 +79,26 @@ bool are_plain(nb::handle extras) {
   return true;
 }
 
+nb::object run_call(Call& call, nb::handle out, nb::handle dtype) {
+  if (call.row().results.size() == 1) return reduce_to_one(call, out, dtype);
+  if (!out.is_none()) {
+    core::fail(std::string(call.row().name) + " has several results, and so takes no out");
+  }
+  return reduce_to_several(call, dtype);
+}
+
+nb::object run(std::string_view name, nb::handle x, nb::handle axis, bool keepdims, nb::handle out,
+               nb::handle dtype, double correction, nb::handle extras) {
+  Call call(name, x, parse_axes(axis), keepdims, correction, extras);
+  return run_call(call, out, dtype);
+}
+
 /// Plain arrays take no detour through Python, which would add a tenth to a small call.
 nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::handle keepdims,
                   nb::handle out, nb::handle dtype, double correction, nb::handle extras) {
   if (!is_plain_array(x) || !PyBool_Check(keepdims.ptr()) ||
       (!out.is_none() && !is_plain_array(out)) || (!extras.is_none() && !are_plain(extras))) {
-    return nb::module_::import_("axisfold._dispatch")
+    return nb::module_::import_("axisfold._run.call")
         .attr("reduce")(name, x, axis, keepdims, out, dtype, correction, extras);
   }
   const Axes axes = parse_axes(axis);
@@ -93,9 +109,7 @@ nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::hand
     }
   }
   Call call(name, x, axes, keeps_dims, correction, extras);
-  if (call.row().results.size() == 1) return reduce_to_one(call, out, dtype);
-  if (!out.is_none()) core::fail(std::string(name) + " has several results, and so takes no out");
-  return reduce_to_several(call, dtype);
+  return run_call(call, out, dtype);
 }
 
 /// `out`, or a new array in the shape and the memory order of x.
@@ -116,7 +130,7 @@ nb::object standardize(nb::handle x, nb::handle axis, nb::handle out, nb::handle
   const MutableView output = output_view("out", result);
   {
     const ReleaseIfLarge release(call.x().size());
-    api::standardize(call.request, output);
+    (out.is_none() ? api::standardize_into_new : api::standardize)(call.request, output);
   }
   return out.is_none() ? unwrap_scalar(std::move(result)) : result;
 }
@@ -134,22 +148,20 @@ nb::object rescale(nb::handle x, const nb::list& coefficients, nb::handle dtype)
   return result;
 }
 
-void bind_operator_table(nb::module_& module) {
-  using core::Operator;
-  nb::class_<Operator>(module, "Operator")
-      .def_ro("name", &Operator::name)
-      .def_ro("skips_nan", &Operator::skips_nan)
-      .def_ro("needs_terms", &Operator::needs_terms)
-      .def_prop_ro("takes_correction",
-                   [](const Operator& row) { return (row.takes & core::kCorrection) != 0; })
-      .def_prop_ro("results", result_names);
-  module.def("operators", [] {
-    nb::dict table;
-    for (const Operator& row : core::kOperators) {
-      if (row.is_public) table[nb::cast(row.name)] = row;
-    }
-    return table;
-  });
+std::string explain_call(std::string_view name, nb::handle x, nb::handle axis, bool keepdims,
+                         nb::handle dtype, double correction, nb::handle extras) {
+  Call call(name, x, parse_axes(axis), keepdims, correction, extras);
+  const ElementType type = call.result_type(0, dtype);
+  if (call.request.extent.is_plain() || call.row().results.size() > 1) {
+    call.request.destination = core::Destination::nowhere;
+    call.request.result = type.dtype;
+    return api::explain(call.request);
+  }
+  // The result's layout decides which axes fuse. Memory that is never written costs nothing.
+  const nb::object result = call.new_result(type);
+  const MutableView output = output_view("out", result);
+  call.request.tensors.outputs[0] = &output;
+  return api::explain(call.request);
 }
 
 nb::tuple gather_stats(nb::handle total_sum, nb::handle total_square_sum, nb::handle sample_count,
@@ -189,6 +201,7 @@ void translate(const std::exception_ptr& thrown, void* axis_error) {
   } catch (const Error& error) {
     PyObject* type = error.kind() == Error::Kind::type ? PyExc_TypeError : PyExc_ValueError;
     if (error.kind() == Error::Kind::axis) type = static_cast<PyObject*>(axis_error);
+    if (error.kind() == Error::Kind::overflow) type = PyExc_OverflowError;
     PyErr_SetString(type, error.what());
   }
 }
@@ -204,6 +217,8 @@ void bind(nb::module_& module) {
 
   module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(),
              "out"_a.none(), "dtype"_a.none(), "correction"_a, "extras"_a.none());
+  module.def("run", run, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a, "out"_a.none(),
+             "dtype"_a.none(), "correction"_a, "extras"_a.none());
   module.def("standardize", standardize, "x"_a, "axis"_a.none(), "out"_a.none(), "dtype"_a.none(),
              "correction"_a, "extras"_a.none());
   module.def("rescale", rescale, "x"_a, "coefficients"_a, "dtype"_a.none());
@@ -211,12 +226,9 @@ void bind(nb::module_& module) {
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
   module.def("batch_norm_affine", batch_norm_affine, "x"_a, "gradient"_a.none(), "coefficients"_a,
              "out"_a);
-  module.def(
-      "explain",
-      [](nb::handle x, nb::handle axis, std::string_view op) {
-        return explain(input_view("x", x), {.axes = parse_axes(axis)}, op);
-      },
-      "x"_a, "axis"_a.none(), "op"_a);
+  module.def("explain", explain_call, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a,
+             "dtype"_a.none(), "correction"_a, "extras"_a.none());
+  module.def("operand_axes", operand_axes);
   module.def("runnable_targets", api::runnable_targets);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", [] {
@@ -226,13 +238,14 @@ void bind(nb::module_& module) {
   module.def("default_thread_count", api::default_thread_count);
   module.def("set_default_thread_count", api::set_default_thread_count);
   note_main_thread();
+  prepare_for_forks();
   bind_torch_kernels(module);
   bind_torch_batch_norm(module);
-  bind_operator_table(module);
+  bind_table(module);
   bind_states(module);
+  bind_arrow_stream(module);
   bind_columns(module);
-  bind_windows(module);
-  bind_groups(module);
+  bind_extents(module);
   bind_quantiles(module);
 }
 

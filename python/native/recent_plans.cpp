@@ -58,7 +58,7 @@ class RecentPlan {
     addresses[0] = x.data;
     addresses[1] = raw_array(result).data;
     core::Arena scratch(core::Arena::Lifetime::call);
-    prepared_->run(addresses, scratch);
+    prepared_->run(addresses, {scratch});
   }
 
  private:
@@ -75,8 +75,9 @@ class RecentPlan {
 /// Whether running a plan is all that the call takes.
 bool is_one_step(core::Request request) {
   request.destination = core::Destination::nowhere;
-  return !api::needs_real_form(request) &&
-         !api::checks_values_of_x(core::Problem(request).signature());
+  if (api::needs_real_form(request)) return false;
+  const core::Problem problem(request);
+  return !api::checks_values_of_x(problem.signature()) && !problem.may_not_fit();
 }
 
 std::size_t slot_of(const PlanKey& key, std::int64_t elements) {

@@ -14,6 +14,7 @@
 #include "axisfold/moments.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
+#include "forks.hpp"
 #include "release.hpp"
 
 namespace axisfold::python {
@@ -29,7 +30,8 @@ std::int64_t work_of(const Dims& shape) {
   return kElementsPerState * View(nullptr, DType::uint8, shape).size();
 }
 
-/// `Moments` that Python's threads may share. Large steps run without the GIL, under a lock.
+/// `Moments` that Python's threads may share. Large steps run without the GIL, under a lock. A
+/// child of `fork` finds it unlocked, and as it was before or after each change.
 class SharedMoments {
  public:
   explicit SharedMoments(Moments moments) : moments_(std::move(moments)) {}
@@ -39,14 +41,20 @@ class SharedMoments {
     Selection selection;
     if (!where.is_none()) selection.where = input_view("where", where);
     if (!weights.is_none()) selection.weights = input_view("weights", weights);
-    locked([&](ReleaseIfLarge& /*gil*/) { moments_.update(input, selection); }, input.size());
+    locked(
+        [&](ReleaseIfLarge& /*gil*/) {
+          NoFork no_fork;
+          if (input.size() >= ReleaseIfLarge::kMinElements) no_fork.allow_at_polls();
+          moments_.update(input, selection);
+        },
+        input.size());
   }
 
   void merge(SharedMoments& other) {
     if (&other == this) return locked([&](ReleaseIfLarge& gil) { merge_in(moments_, gil); });
     ReleaseIfLarge gil(0);
-    std::unique_lock ours(mutex_, std::defer_lock);
-    std::unique_lock theirs(other.mutex_, std::defer_lock);
+    std::unique_lock ours(mutex_.get(), std::defer_lock);
+    std::unique_lock theirs(other.mutex_.get(), std::defer_lock);
     if (std::try_lock(ours, theirs) != -1) {
       gil.release();
       std::lock(ours, theirs);
@@ -89,7 +97,7 @@ class SharedMoments {
   template <class Step>
   std::invoke_result_t<Step, ReleaseIfLarge&> locked(const Step& step, std::int64_t elements = 0) {
     ReleaseIfLarge gil(elements);
-    std::unique_lock lock(mutex_, std::try_to_lock);
+    std::unique_lock lock(mutex_.get(), std::try_to_lock);
     if (!lock) {
       gil.release();
       lock.lock();
@@ -99,11 +107,12 @@ class SharedMoments {
 
   void merge_in(const Moments& other, ReleaseIfLarge& gil) {
     gil.release_if_large(work_of(other.shape()));
+    const NoFork no_fork;
     moments_.merge(other);
   }
 
   // A signal handler may run in the middle of an update, and read the state from before it.
-  std::recursive_mutex mutex_;
+  MutexPerProcess mutex_;
   Moments moments_;
 };
 
@@ -164,7 +173,7 @@ State state_of(std::string_view name, nb::handle x, nb::handle axis, nb::handle 
                double correction, nb::handle extras) {
   Call call(name, x, parse_axes(axis), true, correction, extras);
   const core::Problem problem = state_problem(call, dtype);
-  const ReleaseIfLarge release(call.x().size());
+  const ReleaseIfLarge release(call.work());
   State state = api::needs_real_form(call.request)
                     ? State(core::Problem(api::as_real(call.request).request))
                     : State(problem);
@@ -180,14 +189,24 @@ State merged(const std::vector<const State*>& states) {
   return total;
 }
 
-void finish_into(const State& state, int result, nb::handle out) {
+State gathered(const std::vector<const State*>& states,
+               const std::vector<std::vector<std::int64_t>>& places, std::int64_t groups) {
+  const ReleaseIfLarge release(std::max(work_of(states.at(0)->shape()), groups));
+  State total = State::gathered(states, places, groups);
+  total.shrink();
+  return total;
+}
+
+void finish_into(const State& state, int result, nb::handle out, nb::handle has_value) {
   const core::Results& results = state.signature().row().results;
   if (result < 0 || result >= results.size()) {
     core::fail("there is no result " + std::to_string(result));
   }
   const MutableView output = output_view("out", out);
+  const MutableView flags = has_value.is_none() ? output : output_view("has_value", has_value);
+  const MutableView* optional_flags = has_value.is_none() ? nullptr : &flags;
   const ReleaseIfLarge release(work_of(state.shape()));
-  state.finish(results[result], state.signature().scalars.correction, output);
+  state.finish(results[result], state.signature().scalars.correction, output, optional_flags);
 }
 
 // This form only travels between the processes of one cluster. It is not for storage.
@@ -229,7 +248,8 @@ void bind_state(nb::module_& module) {
       .def_static("of", state_of, "name"_a, "x"_a, "axis"_a.none(), "dtype"_a.none(),
                   "correction"_a, "extras"_a.none())
       .def_static("merged", merged)
-      .def("finish_into", finish_into)
+      .def_static("gathered", gathered)
+      .def("finish_into", finish_into, "result"_a, "out"_a, "has_value"_a = nb::none())
       .def_prop_ro("nbytes",
                    [](const State& self) {
                      std::size_t bytes = 0;
@@ -238,7 +258,6 @@ void bind_state(nb::module_& module) {
                    })
       .def_prop_ro("results",
                    [](const State& self) { return result_names(self.signature().row()); })
-      .def_prop_ro("full_bytes_per_output", &State::full_bytes_per_output)
       .def("__getstate__", pack)
       .def("__setstate__", unpack);
 }

@@ -3,14 +3,15 @@
 namespace axisfold::api {
 namespace {
 
-/// Spreads a view's axes over `rank` axes. The others, where `is_new(axis)`, get size 1.
-template <class AnyView, class IsNew>
-AnyView with_rank(const AnyView& view, int rank, const IsNew& is_new) {
+/// Spreads a view's axes over `rank` axes. The others get size 1.
+template <class AnyView>
+AnyView with_rank(const AnyView& view, int rank, const core::Alignment& alignment) {
   Dims shape;
   Dims strides;
-  for (int axis = 0, own = 0; axis < rank; ++axis) {
-    shape.push_back(is_new(axis) ? 1 : view.shape()[own]);
-    strides.push_back(is_new(axis) ? 0 : view.byte_strides()[own++]);
+  for (int axis = 0; axis < rank; ++axis) {
+    const int own = alignment.own_axis(axis, rank);
+    shape.push_back(own < 0 ? 1 : view.shape()[own]);
+    strides.push_back(own < 0 ? 0 : view.byte_strides()[own]);
   }
   return review(view, shape, strides);
 }
@@ -23,17 +24,14 @@ AlignedRequest::AlignedRequest(const core::Request& given) : request(given) {
     const auto role = static_cast<core::Role>(index);
     const View* input = given.tensors.inputs[role];
     if (input == nullptr) continue;
-    const int first = given.first_axis_of(role);
-    set_input(role, with_rank(*input, rank, [&](int axis) {
-                return axis < first || axis >= first + input->rank();
-              }));
+    set_input(role, with_rank(*input, rank, given.alignment_of(role)));
   }
   for (int i = 0; i < core::kMaxResults && given.tensors.outputs[i] != nullptr; ++i) {
-    set_output(i, with_rank(*given.tensors.outputs[i], rank, [&](int axis) {
-                 return !given.keepdims && core::is_reduced(given.reduced, axis);
-               }));
+    const core::Alignment kept{given.keepdims ? ~core::AxisMask{0} : ~given.reduced, nullptr};
+    set_output(i, with_rank(*given.tensors.outputs[i], rank, kept));
   }
   request.keepdims = true;
+  request.listed_axes = nullptr;
 }
 
 AlignedRequest::AlignedRequest(const AlignedRequest& whole, const Slab& slab)

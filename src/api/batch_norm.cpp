@@ -69,10 +69,23 @@ void check_dense(std::string_view name, const View& view, const Dims& shape, DTy
   if (view.byte_order() != std::endian::native) core::fail(std::string(name) + " is byte-swapped");
 }
 
-}  // namespace
+void check_no_count_is_negative(const View& counts) {
+  // A look at the sign bits spares the usual call a reduction, which would add 7% to a small one.
+  const auto* top = static_cast<const std::uint8_t*>(counts.data()) +
+                    (counts.byte_order() == std::endian::little ? size_of(counts.dtype()) - 1 : 0);
+  std::uint8_t bits = 0;
+  for (std::int64_t i = 0; i < counts.shape()[0]; ++i) bits |= top[i * counts.byte_strides()[0]];
+  bool are_valid = bits < 0x80;
+  if (!are_valid) all_between(counts, 0, HUGE_VAL, are_valid);
+  if (are_valid) return;
+  std::int64_t device = 0;
+  argmin(counts, device);
+  core::fail("sample_count is negative for device " + std::to_string(device));
+}
 
-void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherStatsOutput& output,
-                                  const GatherStatsOptions& options) {
+/// Returns the total count, which may be 0.
+double check_gathering(const GatherStatsInput& input, const GatherStatsOutput& output,
+                       const GatherStatsOptions& options) {
   check_inputs(input);
   check_outputs(input, output);
   if (!(options.momentum >= 0 && options.momentum <= 1)) {
@@ -87,7 +100,26 @@ void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherSta
     core::fail("sample_count adds up to " + core::to_text(count) +
                ", but must be finite and not negative");
   }
+  return count;
+}
+
+}  // namespace
+
+void sync_batch_norm_gather_stats(const GatherStatsInput& input, const GatherStatsOutput& output,
+                                  const GatherStatsOptions& options) {
+  const double count = check_gathering(input, output, options);
+  check_no_count_is_negative(input.sample_count);
+  if (count == 0) {
+    core::fail(
+        "sample_count adds up to 0, so the batch has no statistics: skip the call for an empty "
+        "batch");
+  }
   cpu::gather_stats(input, count, output, options);
+}
+
+void detail::gather_stats_as_cann(const GatherStatsInput& input, const GatherStatsOutput& output,
+                                  const GatherStatsOptions& options) {
+  cpu::gather_stats(input, check_gathering(input, output, options), output, options);
 }
 
 void api::batch_norm_gradient_sums(const View& gradient, const View& input, const View& mean,

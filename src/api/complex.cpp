@@ -5,6 +5,7 @@
 
 #include "api/reduce.hpp"
 #include "api/slabs.hpp"
+#include "core/memory.hpp"
 
 namespace axisfold::api {
 namespace {
@@ -74,15 +75,16 @@ MutableView parts_of(const MutableView& complex) {
 
 void join_parts(const SpreadOfParts& spread, const Dims& shape, double correction,
                 core::Statistic statistic, const MutableView& output) {
-  std::vector<double> spreads(2 * output.size());
+  std::vector<double> spreads = core::zeros<double>(2 * output.size());
   spread(correction, {spreads, shape});
-  // Over a divisor of 0, a constant part gives 0 / 0, which must not hide the other's infinity.
-  // Without the correction it gives 0, whereas a part that holds NaN stays NaN.
+  // With a divisor of 0, a constant part has the variance 0 / 0. That NaN must not hide an infinite
+  // variance of the other part. So the variances are found again without the correction: a constant
+  // part then gives 0, while a part that really holds NaN still gives NaN.
   std::vector<double> uncorrected;
   for (std::size_t i = 0; correction > 0 && i < spreads.size(); ++i) {
     if (!std::isnan(spreads[i]) || !std::isinf(spreads[i ^ 1])) continue;
     if (uncorrected.empty()) {
-      uncorrected.resize(spreads.size());
+      uncorrected = core::zeros<double>(std::ssize(spreads));
       spread(0, {uncorrected, shape});
     }
     spreads[i] = uncorrected[i];

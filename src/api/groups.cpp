@@ -1,158 +1,131 @@
 #include "api/groups.hpp"
 
-#include <algorithm>
+#include <cstring>
+#include <string>
+#include <utility>
 
-#include "axisfold/groups.hpp"
+#include "api/extents.hpp"
+#include "api/request.hpp"
+#include "api/values.hpp"
+#include "axisfold/reductions.hpp"
 #include "core/checks.hpp"
-#include "cpu/groups/driver.hpp"
+#include "core/memory.hpp"
 
 namespace axisfold {
-namespace api {
 namespace {
 
-cpu::groups::Destination group_destination(const MutableView& output) {
-  return {&output, {}, output.dtype(), output.shape()[output.rank() - 1], output.byte_strides()};
+/// The elements of `key` at these row-major indices, in its own dtype and byte order.
+std::vector<std::byte> elements_of(const View& key, const std::vector<std::int64_t>& indices) {
+  const std::int64_t bytes = size_of(key.dtype());
+  std::vector<std::byte> found = core::zeros<std::byte>(std::ssize(indices) * bytes);
+  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
+    const auto* at = static_cast<const std::byte*>(key.data());
+    std::int64_t rest = indices[i];
+    for (int axis = key.rank() - 1; axis >= 0; rest /= key.shape()[axis--]) {
+      at += rest % key.shape()[axis] * key.byte_strides()[axis];
+    }
+    std::memcpy(found.data() + i * bytes, at, bytes);
+  }
+  return found;
 }
 
-/// Merges `other` into as many groups of `total`, from `first` on, and touches no others.
-void merge_at(State& total, std::int64_t first, const State& other) {
-  if (other.shape() == total.shape() && first == 0) return total.merge(other);
-  Dims shape = total.shape();
-  const std::int64_t groups = total.shape()[0];
-  shape[0] = other.shape().empty() ? 0 : other.shape()[0];
-  if (shape != other.shape() || first < 0 || shape[0] > groups - first) {
-    core::fail("states of shape " + core::to_text(other.shape()) + " do not fit those of shape " +
-               core::to_text(total.shape()) + " from group " + std::to_string(first));
-  }
-  if (other.size() == 0) return;
-  State slice(total.signature(), shape);
-  slice.keep_counts();
-  slice.set_terms(total.terms());
-  const auto place_in_total = [&](int field) {
-    return total.field(field).begin() + std::ssize(total.field(field)) / groups * first;
+}  // namespace
+
+core::KeyKind api::widen_key(const View& key, std::int64_t* to) {
+  core::check_real("a key", key.dtype());
+  const auto copy_as = [&](DType dtype) {
+    // A sum of no axes converts, and reads any layout.
+    detail::sum_wrapping(key, {to, dtype, key.shape()}, {.axes = Axes::none()});
   };
-  for (int i = 0; i < total.fields(); ++i) {
-    std::copy_n(place_in_total(i), slice.field(i).size(), slice.field(i).begin());
+  if (core::is_float(key.dtype())) {
+    copy_as(DType::float64);
+    return core::KeyKind::real;
   }
-  slice.merge(other);
-  for (int i = 0; i < total.fields(); ++i) std::ranges::copy(slice.field(i), place_in_total(i));
-  total.set_terms(slice.terms());
+  copy_as(DType::int64);
+  return key.dtype() == DType::uint64 ? core::KeyKind::unsigned_integer
+                                      : core::KeyKind::signed_integer;
 }
 
-}  // namespace
-
-GroupCall::GroupCall(const core::Grouping& grouping)
-    : grouping_(grouping), survey_(std::make_unique<cpu::groups::Survey>(grouping)) {}
-
-GroupCall::~GroupCall() = default;
-
-std::int64_t GroupCall::fewest_groups() const { return survey_->largest_label() + 1; }
-
-void GroupCall::check_groups(std::int64_t groups) const {
-  if (groups >= fewest_groups()) return;
-  core::fail("labels holds " + std::to_string(survey_->largest_label()) +
-             ", but must stay below the number of groups, num_labels = " + std::to_string(groups));
-}
-
-void GroupCall::write(const MutableView& output) const {
-  const cpu::groups::Destination destination = group_destination(output);
-  check_groups(destination.groups);
-  cpu::groups::run(grouping_, *survey_, destination);
-}
-
-std::string GroupCall::describe(const MutableView& output) const {
-  return cpu::groups::describe(grouping_, *survey_, group_destination(output));
-}
-
-State GroupCall::state(std::int64_t groups) const {
-  check_groups(groups);
-  const DType dtype = grouping_.default_dtype();
-  if (grouping_.is_exact(dtype)) core::fail("an exact statistic needs no state: merge its results");
-  Dims shape{groups};
-  for (const std::int64_t size :
-       core::output_shape(grouping_.x().shape(), grouping_.reduced(), false)) {
-    shape.push_back(size);
+std::shared_ptr<const core::Sequence> api::sequence_of(const View* on, const View* codes,
+                                                       std::int64_t groups) {
+  if (on == nullptr && codes == nullptr) return nullptr;
+  if (on == nullptr) return std::make_shared<const core::Sequence>(nullptr, codes, groups);
+  core::check_real("on", on->dtype());
+  core::check_input("on", *on);
+  if (on->dtype() == DType::uint64 && !lies_between(*on, 0, INT64_MAX)) {
+    core::fail("on holds an integer from 2^63 up: subtract an offset from it");
   }
-  State state(grouping_.state_signature(dtype), shape);
-  state.keep_counts();
-  state.set_terms(survey_->rows().count());
-
-  cpu::groups::Destination destination{nullptr, {}, dtype, groups, {}};
-  for (int i = 0; i < state.fields(); ++i) destination.states[i] = state.field(i).data();
-  // The state has the groups first, but a destination lists their stride last.
-  const Dims strides = View(nullptr, DType::uint8, shape).byte_strides();
-  for (int i = 1; i <= shape.size(); ++i) destination.strides.push_back(strides[i % shape.size()]);
-  cpu::groups::run(grouping_, *survey_, destination);
-  return state;
+  const DType dtype = core::is_float(on->dtype()) ? DType::float64 : DType::int64;
+  const bool is_ready = on->dtype() == dtype && on->byte_order() == std::endian::native &&
+                        on->rank() == 1 && on->byte_strides()[0] == size_of(dtype) &&
+                        reinterpret_cast<std::uintptr_t>(on->data()) % size_of(dtype) == 0;
+  if (is_ready) return std::make_shared<const core::Sequence>(on, codes, groups);
+  std::vector<std::int64_t> copy = core::zeros<std::int64_t>(on->size());
+  widen_key(*on, copy.data());
+  const View dense(copy.data(), dtype, on->shape());
+  return std::make_shared<const core::Sequence>(&dense, codes, groups);
 }
 
-State merge_groups(std::span<const State* const> states, std::span<const std::int64_t> firsts,
-                   std::int64_t groups) {
-  if (states.empty() || states.size() != firsts.size() || states[0]->shape().empty()) {
-    core::fail("there must be states of groups to merge, and a first group for each");
+void api::set_extent(PublicRequest& request, const Over& over) {
+  const auto set = [&]<class Kind>(const Kind& extent) {
+    if constexpr (std::is_same_v<Kind, Groups>) {
+      request.extent = core::Extent::of_groups(extent.size());
+      request.tensors.inputs[core::Role::codes] = &extent.codes();
+      request.survey = extent.encoded().survey.get();
+    } else if constexpr (!std::is_same_v<Kind, std::monostate>) {
+      const View* on = nullptr;
+      if constexpr (requires { extent.on; }) on = extent.on ? &*extent.on : nullptr;
+      request.own_sequence = extent.by ? sequence_of(on, &extent.by->codes(), extent.by->size())
+                                       : sequence_of(on, nullptr, 0);
+      request.sequence = request.own_sequence.get();
+      request.extent = core::Extent::of(extent, request.sequence);
+    }
+  };
+  std::visit(set, over);
+}
+
+detail::Encoded::Encoded(const Dims& shape)
+    : codes(core::zeros<std::int64_t>(View(nullptr, DType::uint8, shape).size())),
+      view(codes, shape) {}
+
+Groups::Groups(std::shared_ptr<const detail::Encoded> encoded) : encoded_(std::move(encoded)) {}
+
+Groups Groups::from_keys(std::initializer_list<View> keys) {
+  if (keys.size() == 0) core::fail("groups need at least one key");
+  const View& first = *keys.begin();
+  const auto groups = std::make_shared<detail::Encoded>(first.shape());
+  std::vector<std::int64_t> elements =
+      core::encode(groups->codes, api::widen_key(first, groups->codes.data()), nullptr);
+  for (const View& key : std::span(keys).subspan(1)) {
+    core::check_shape("a later key", key.shape(), first.shape());
+    std::vector<std::int64_t> more = core::zeros<std::int64_t>(key.size());
+    const std::size_t count = core::encode(more, api::widen_key(key, more.data()), nullptr).size();
+    elements = core::refine(groups->codes, more.data(), static_cast<std::int64_t>(count));
   }
-  Dims shape = states[0]->shape();
-  shape[0] = groups;
-  State total(states[0]->signature(), shape);
-  total.keep_counts();
-  for (std::size_t i = 0; i < states.size(); ++i) merge_at(total, firsts[i], *states[i]);
-  return total;
+  groups->count = std::ssize(elements);
+  for (const View& key : keys) {
+    const std::byte* values = groups->key_bytes.emplace_back(elements_of(key, elements)).data();
+    groups->keys.push_back(View::from_bytes(values, key.dtype(), {groups->count},
+                                            {size_of(key.dtype())}, key.byte_order()));
+  }
+  groups->survey = api::survey_of(groups->view);
+  return Groups(groups);
 }
 
-}  // namespace api
-
-namespace {
-
-void reduce_by_groups(core::Op op, const View& input, const View& labels, const MutableView& output,
-                      const Axes& axes, double correction = 0) {
-  const core::Grouping grouping(op, input, labels, axes, correction);
-  grouping.check_output(output);
-  api::GroupCall(grouping).write(output);
+Groups Groups::from_codes(const View& codes, std::optional<std::int64_t> count) {
+  const std::int64_t fewest = api::survey_of(codes)->largest_code + 1;
+  api::check_groups(fewest, count.value_or(fewest));
+  const auto groups = std::make_shared<detail::Encoded>(codes.shape());
+  api::widen_key(codes, groups->codes.data());
+  groups->count = count.value_or(fewest);
+  groups->survey = api::survey_of(groups->view);
+  return Groups(groups);
 }
 
-}  // namespace
+std::int64_t Groups::size() const { return encoded_->count; }
 
-std::int64_t num_labels(const View& labels) {
-  return api::GroupCall(core::Grouping::of_labels(labels)).fewest_groups();
-}
+const View& Groups::codes() const { return encoded_->view; }
 
-Dims grouped_shape(const Dims& shape, std::int64_t num_labels, const GroupOptions& options) {
-  return core::grouped_shape(shape, core::resolve_axes(options.axes, shape.size()), num_labels);
-}
-
-void group_nancount(const View& input, const View& labels, const MutableView& output,
-                    const GroupOptions& options) {
-  reduce_by_groups(core::Op::nancount, input, labels, output, options.axes);
-}
-
-void group_nansum(const View& input, const View& labels, const MutableView& output,
-                  const GroupOptions& options) {
-  reduce_by_groups(core::Op::nansum, input, labels, output, options.axes);
-}
-
-void group_nanmean(const View& input, const View& labels, const MutableView& output,
-                   const GroupOptions& options) {
-  reduce_by_groups(core::Op::nanmean, input, labels, output, options.axes);
-}
-
-void group_nanvar(const View& input, const View& labels, const MutableView& output,
-                  const GroupVarianceOptions& options) {
-  reduce_by_groups(core::Op::nanvar, input, labels, output, options.axes, options.correction);
-}
-
-void group_nanstd(const View& input, const View& labels, const MutableView& output,
-                  const GroupVarianceOptions& options) {
-  reduce_by_groups(core::Op::nanstd, input, labels, output, options.axes, options.correction);
-}
-
-void group_nanmin(const View& input, const View& labels, const MutableView& output,
-                  const GroupOptions& options) {
-  reduce_by_groups(core::Op::nanmin, input, labels, output, options.axes);
-}
-
-void group_nanmax(const View& input, const View& labels, const MutableView& output,
-                  const GroupOptions& options) {
-  reduce_by_groups(core::Op::nanmax, input, labels, output, options.axes);
-}
+std::span<const View> Groups::keys() const { return encoded_->keys; }
 
 }  // namespace axisfold

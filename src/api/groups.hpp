@@ -1,47 +1,40 @@
 #pragma once
 
-// The steps of a statistic by groups, for the public functions and for the Python face.
+// What a `Groups` holds, and what other extents make of their keys and coordinates.
 
 #include <cstdint>
 #include <memory>
-#include <span>
-#include <string>
+#include <mutex>
+#include <optional>
+#include <vector>
 
-#include "api/state.hpp"
-#include "core/grouping.hpp"
+#include "axisfold/extents.hpp"
+#include "core/encoding.hpp"
+#include "core/extent.hpp"
+#include "core/sequence.hpp"
 
-namespace axisfold::cpu::groups {
-class Survey;
-}
+namespace axisfold::detail {
+
+struct Encoded {
+  explicit Encoded(const Dims& shape);
+
+  std::vector<std::int64_t> codes;
+  View view;
+  std::int64_t count = 0;
+  std::vector<std::vector<std::byte>> key_bytes;
+  std::vector<View> keys;
+  std::shared_ptr<const core::Survey> survey;
+};
+
+}  // namespace axisfold::detail
 
 namespace axisfold::api {
 
-/// A call whose labels have been read, so that its result can be allocated. Each step throws before
-/// it writes if a label has no group.
-class GroupCall {
- public:
-  explicit GroupCall(const core::Grouping& grouping);
-  GroupCall(const GroupCall&) = delete;
-  GroupCall& operator=(const GroupCall&) = delete;
-  ~GroupCall();
+/// Copies any real key into 64 bits for each element, in row-major order.
+core::KeyKind widen_key(const View& key, std::int64_t* to);
 
-  /// The largest label plus one.
-  [[nodiscard]] std::int64_t fewest_groups() const;
-  void check_groups(std::int64_t groups) const;
-
-  /// The output has passed `Grouping::check_output`.
-  void write(const MutableView& output) const;
-  [[nodiscard]] std::string describe(const MutableView& output) const;
-  /// For a statistic that is not exact. The groups come first in its shape, and then the kept axes.
-  [[nodiscard]] State state(std::int64_t groups) const;
-
- private:
-  const core::Grouping& grouping_;
-  std::unique_ptr<const cpu::groups::Survey> survey_;
-};
-
-/// Merges into one state of `groups` groups. `states[i]` holds a run of them, from `firsts[i]` on.
-State merge_groups(std::span<const State* const> states, std::span<const std::int64_t> firsts,
-                   std::int64_t groups);
+/// Null if there is neither a coordinate nor groups. `codes` is dense int64.
+std::shared_ptr<const core::Sequence> sequence_of(const View* on, const View* codes,
+                                                  std::int64_t groups);
 
 }  // namespace axisfold::api

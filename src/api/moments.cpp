@@ -19,7 +19,8 @@ core::Problem api::moments_problem(const MomentsOptions& options, const View& ch
   core::Request request{.op = options.skip_nan ? core::Op::nanrunning : core::Op::running,
                         .tensors = {{&chunk}},
                         .reduced = core::resolve_axes(options.axes, chunk.rank()),
-                        .destination = core::Destination::state};
+                        .destination = core::Destination::state,
+                        .listed_axes = &options.axes};
   core::check_real("the chunk", chunk.dtype());
   if (selection.where) request.tensors.inputs[core::Role::where] = &*selection.where;
   if (selection.weights) request.tensors.inputs[core::Role::weights] = &*selection.weights;

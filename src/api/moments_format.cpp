@@ -25,6 +25,7 @@
 
 #include "api/moments_state.hpp"
 #include "core/checks.hpp"
+#include "core/memory.hpp"
 
 namespace axisfold {
 namespace {
@@ -60,7 +61,8 @@ void set_element(std::span<std::byte> bytes, std::size_t index, T value) {
   std::memcpy(&bytes[index * sizeof(T)], &value, sizeof(T));
 }
 
-/// Each step is a bijection of the sum and of the word, so a change to one word always shows.
+/// Each step can be undone, given either the sum so far or the word. So a change to any one word
+/// always changes the result.
 std::uint64_t checksum(std::span<const std::byte> words) {
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < words.size() / kWord; ++i) {
@@ -72,7 +74,8 @@ std::uint64_t checksum(std::span<const std::byte> words) {
 class Writer {
  public:
   explicit Writer(std::size_t array_words) {
-    bytes_.reserve((2 * kMaxRank + 6 + array_words) * kWord);
+    const std::size_t most = (2 * kMaxRank + 6 + array_words) * kWord;
+    core::claim_memory(static_cast<std::int64_t>(most), [&] { bytes_.reserve(most); });
   }
 
   std::span<std::byte> words(std::size_t count) {

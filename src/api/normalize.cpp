@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/aligned.hpp"
 #include "api/batch_norm.hpp"
 #include "axisfold/reductions.hpp"
 #include "core/checks.hpp"
@@ -20,6 +21,30 @@ std::vector<double> channel_values(std::string_view name, const View& view, std:
   std::vector<double> values(channels);
   copy_converted(view, values);
   return values;
+}
+
+/// `batch_norm_affine` for narrower floats in which a step would overflow, a few samples at a time.
+void affine_through_doubles(const View& x, const View* dy, const View& coefficients,
+                            const MutableView& out) {
+  if (x.size() == 0) return;
+  constexpr std::int64_t kElementsAtOnce = 1 << 16;
+  const std::int64_t samples = x.shape()[0];
+  const std::int64_t sample_size = x.size() / samples;
+  const std::int64_t step = std::clamp<std::int64_t>(kElementsAtOnce / sample_size, 1, samples);
+  std::vector<double> memory(3 * step * sample_size);
+  for (std::int64_t first = 0; first < samples; first += step) {
+    const Dims shape{std::min(step, samples - first), x.shape()[1], x.shape()[2]};
+    const auto part = [&](const auto& whole) {
+      return review(whole, shape, whole.byte_strides(), first * whole.byte_strides()[0],
+                    whole.dtype());
+    };
+    const auto wide = [&](int i) { return MutableView(&memory[i * step * sample_size], shape); };
+    const View wide_dy = wide(1);
+    copy_converted(part(x), wide(0));
+    if (dy != nullptr) copy_converted(part(*dy), wide(1));
+    batch_norm_affine(wide(0), dy != nullptr ? &wide_dy : nullptr, coefficients, wide(2));
+    copy_converted(wide(2), part(out));
+  }
 }
 
 }  // namespace
@@ -64,8 +89,8 @@ void Normalization::input_gradient(const View& x, const View& dy, const View& dw
 
 void Normalization::map(const View& x, const View* dy, const std::vector<double>& slope,
                         const std::vector<double>& shift, const MutableView& out) const {
-  const auto run_in = [&]<class Lane>(Lane /*type*/) {
-    const std::int64_t size = channels();
+  const std::int64_t size = channels();
+  const auto table_of = [&]<class Lane>(Lane /*type*/) {
     std::vector<Lane> table(4 * size);
     for (std::int64_t c = 0; c < size; ++c) {
       table[c] = static_cast<Lane>(mean_[c]);
@@ -74,9 +99,23 @@ void Normalization::map(const View& x, const View* dy, const std::vector<double>
       table[2 * size + c] = static_cast<Lane>(shift[c] + (table[c] - mean_[c]) * slope[c]);
       table[3 * size + c] = static_cast<Lane>(scale_[c]);
     }
-    batch_norm_affine(x, dy, {table, {4, size}}, out);
+    return table;
   };
-  x.dtype() == DType::float64 ? run_in(double{}) : run_in(float{});
+  // No gap from the mean exceeds the deviation times the root of the count, which is under 2^32.
+  // So below this limit, no step can overflow a float unless the result does.
+  constexpr double kLimit = 0x1p64;
+  bool overflows = false;
+  for (std::int64_t c = 0; c < size; ++c) {
+    overflows |= std::abs(shift[c]) > kLimit ||
+                 std::max(std::abs(slope[c]), 1.0) > kLimit * std::min(invstd_[c], 1.0);
+  }
+  if (x.dtype() == DType::float64) {
+    batch_norm_affine(x, dy, {table_of(double{}), {4, size}}, out);
+  } else if (!overflows) {
+    batch_norm_affine(x, dy, {table_of(float{}), {4, size}}, out);
+  } else {
+    affine_through_doubles(x, dy, {table_of(double{}), {4, size}}, out);
+  }
 }
 
 void update_running(const MutableView& running, const View& value, double factor, double share) {

@@ -3,7 +3,9 @@
 #include <span>
 #include <vector>
 
+#include "api/all_or_none.hpp"
 #include "api/complex.hpp"
+#include "api/exact_integers.hpp"
 #include "api/reduce.hpp"
 #include "api/request.hpp"
 #include "api/values.hpp"
@@ -73,9 +75,12 @@ class __attribute__((visibility("hidden"))) Plan::Planned {
     for (std::size_t i = 0; i < outputs.size(); ++i) check_layout("out", outputs[i], outputs_[i]);
     core::check_outputs(row, request.tensors, outputs_[0].shape());
     api::check_values(request, problem_.signature());
-    if (prepared_ == nullptr) return api::reduce_complex(request);
-    core::Arena scratch(core::Arena::Lifetime::call);
-    prepared_->run(core::addresses_of(request.tensors), scratch);
+    api::write_all_or_none(input, request.tensors.outputs, [&] {
+      if (problem_.may_not_fit()) return api::sum_or_refuse(request, false);
+      if (prepared_ == nullptr) return api::reduce_complex(request);
+      core::Arena scratch(core::Arena::Lifetime::call);
+      prepared_->run(core::addresses_of(request.tensors), {scratch});
+    });
   }
 
   [[nodiscard]] std::string describe() const {

@@ -1,6 +1,9 @@
 #include "api/reduce.hpp"
 
+#include "api/all_or_none.hpp"
 #include "api/complex.hpp"
+#include "api/exact_integers.hpp"
+#include "api/extents.hpp"
 #include "api/values.hpp"
 #include "cpu/line_plan.hpp"
 #include "cpu/plan.hpp"
@@ -10,11 +13,12 @@ namespace {
 
 void run_problem(const core::Problem& problem) {
   core::Arena arena(core::Arena::Lifetime::call);
-  host_backend().prepare(problem, arena).run(core::addresses_of(problem.tensors()), arena);
+  host_backend().prepare(problem, arena).run(core::addresses_of(problem.tensors()), {arena});
 }
 
-void check_values_and_run(const core::Problem& problem) {
-  check_values(problem.request(), problem.signature());
+void run_checked(const core::Problem& problem, bool is_new) {
+  if (!problem.signature().extent.is_plain()) return reduce_over(problem, is_new);
+  if (problem.may_not_fit()) return sum_or_refuse(problem.request(), is_new);
   if (needs_real_form(problem.request())) return reduce_complex(problem.request());
   run_problem(problem);
 }
@@ -27,12 +31,26 @@ void reduce(const core::Request& request) {
   if (cpu::LinePlan::try_run(request)) return;
   const core::Problem problem(request);
   core::check_outputs(core::row_of(request.op), request.tensors, problem.output_shape());
-  check_values_and_run(problem);
+  check_values(problem.request(), problem.signature());
+  write_all_or_none(request.x(), request.tensors.outputs, [&] { run_checked(problem, false); });
 }
 
-void reduce_into_new(const core::Request& request) { check_values_and_run(core::Problem(request)); }
+void reduce_into_new(const core::Request& request) {
+  const core::Problem problem(request);
+  check_values(problem.request(), problem.signature());
+  run_checked(problem, true);
+}
+
+void reduce_wrapping(const core::Request& request) {
+  const core::Problem problem(request);
+  core::check_outputs(core::row_of(request.op), request.tensors, problem.output_shape());
+  check_values(request, problem.signature());
+  run_problem(problem);
+}
 
 void plan_and_run(const core::Request& request) { run_problem(core::Problem(request)); }
+
+void plan_and_run(const core::Problem& problem) { run_problem(problem); }
 
 std::vector<std::string> runnable_targets() {
   std::vector<std::string> names;
@@ -42,6 +60,7 @@ std::vector<std::string> runnable_targets() {
 
 std::string explain(const core::Request& request) {
   const core::Problem problem(request);
+  if (!request.extent.is_plain()) return explain_over(request);
   if (needs_real_form(request)) return explain(as_real(request).request);
   core::Arena arena(core::Arena::Lifetime::call);
   return host_backend().prepare(problem, arena).describe();

@@ -1,5 +1,6 @@
 #include "axisfold/reductions.hpp"
 
+#include "api/quantiles.hpp"
 #include "api/reduce.hpp"
 #include "api/request.hpp"
 #include "api/standardize.hpp"
@@ -10,8 +11,11 @@ namespace axisfold {
 using api::request_for, core::Op;
 
 Dims reduced_shape(const Dims& shape, const Options& options) {
-  return core::output_shape(shape, core::resolve_axes(options.axes, shape.size()),
-                            options.keepdims);
+  api::PublicRequest request;
+  request.reduced = core::resolve_axes(options.axes, shape.size());
+  api::set_extent(request, options.over);
+  request.extent.check(request.reduced);
+  return request.extent.output_shape(shape, request.reduced, options.keepdims);
 }
 
 void all(const View& input, const MutableView& output, const Options& options) {
@@ -28,7 +32,7 @@ void all_finite(const View& input, const MutableView& output, const Options& opt
 
 void all_between(const View& input, Bound low, Bound high, const MutableView& output,
                  const Options& options) {
-  core::Request between = request_for(Op::all_between, input, {&output}, options);
+  api::PublicRequest between = request_for(Op::all_between, input, {&output}, options);
   between.scalars.low = low;
   between.scalars.high = high;
   api::reduce(between);
@@ -36,7 +40,7 @@ void all_between(const View& input, Bound low, Bound high, const MutableView& ou
 
 void detail::all_between(const View& input, const View& low, const View& high,
                          const MutableView& output, const Options& options) {
-  core::Request between = request_for(Op::all_between, input, {&output}, options);
+  api::PublicRequest between = request_for(Op::all_between, input, {&output}, options);
   between.tensors.inputs[core::Role::low] = &low;
   between.tensors.inputs[core::Role::high] = &high;
   api::reduce(between);
@@ -44,6 +48,10 @@ void detail::all_between(const View& input, const View& low, const View& high,
 
 void sum(const View& input, const MutableView& output, const Options& options) {
   api::reduce(request_for(Op::sum, input, {&output}, options));
+}
+
+void detail::sum_wrapping(const View& input, const MutableView& output, const Options& options) {
+  api::reduce_wrapping(request_for(Op::sum, input, {&output}, options));
 }
 
 void mean(const View& input, const MutableView& output, const Options& options) {
@@ -144,12 +152,28 @@ void nanargmax(const View& input, const MutableView& output, const Options& opti
   api::reduce(request_for(Op::nanargmax, input, {&output}, options));
 }
 
+void first(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request_for(Op::first, input, {&output}, options));
+}
+
+void last(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request_for(Op::last, input, {&output}, options));
+}
+
 void nanmin(const View& input, const MutableView& output, const ExtremeOptions& options) {
   api::reduce(request_for(Op::nanmin, input, {&output}, options));
 }
 
 void nanmax(const View& input, const MutableView& output, const ExtremeOptions& options) {
   api::reduce(request_for(Op::nanmax, input, {&output}, options));
+}
+
+void skew(const View& input, const MutableView& output, const ShapeOptions& options) {
+  api::reduce(request_for(Op::skew, input, {&output}, options));
+}
+
+void kurtosis(const View& input, const MutableView& output, const ShapeOptions& options) {
+  api::reduce(request_for(Op::kurtosis, input, {&output}, options));
 }
 
 void describe(const View& input, const Description& outputs, const VarianceOptions& options) {
@@ -168,7 +192,10 @@ void detail::reduce_by_name(std::string_view op, const View& input, const Mutabl
 }
 
 std::string explain(const View& input, const Options& options, std::string_view op) {
-  core::Request described = request_for(core::op_named(op), input, {}, options);
+  const std::optional<Op> quantile = api::quantile_row_named(op);
+  api::PublicRequest described =
+      request_for(quantile ? *quantile : core::op_named(op), input, {}, options);
+  if (quantile) described.levels = &api::kMedian;
   described.destination = core::Destination::nowhere;
   return api::explain(described);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 
 #include "core/problem.hpp"
@@ -27,19 +28,28 @@ void set_inputs(core::Inputs& inputs, const View& input, const Operands& operand
   }
 }
 
+/// A request, and what had to be made for it.
+struct PublicRequest : core::Request {
+  std::shared_ptr<const core::Sequence> own_sequence;
+};
+
+void set_extent(PublicRequest& request, const Over& over);
+
 template <class AnyOptions, class Outputs = std::initializer_list<const MutableView*>>
-core::Request request_for(core::Op op, const View& input, const Outputs& outputs,
+PublicRequest request_for(core::Op op, const View& input, const Outputs& outputs,
                           const AnyOptions& options) {
   // Field by field: clearing all of it first, or copying in a struct that was just written, each
   // take a seventh of a small call's time.
-  core::Request request;
+  PublicRequest request;
   request.op = op;
   set_inputs(request.tensors.inputs, input, options);
   std::ranges::copy(outputs, request.tensors.outputs.begin());
   request.reduced = core::resolve_axes(options.axes, input.rank());
+  request.listed_axes = &options.axes;
   core::Scalars& scalars = request.scalars;
   if constexpr (requires { options.keepdims; }) request.keepdims = options.keepdims;
   if constexpr (requires { options.correction; }) scalars.correction = options.correction;
+  if constexpr (requires { options.bias; }) scalars.correction = options.bias ? 0 : 1;
   if constexpr (requires { options.initial; }) scalars.initial = options.initial;
   if constexpr (requires { options.min_count; }) scalars.min_count = options.min_count;
   if constexpr (requires { options.ord; }) scalars.ord = options.ord;
@@ -48,6 +58,10 @@ core::Request request_for(core::Op op, const View& input, const Outputs& outputs
     scalars.low = options.low;
     scalars.high = options.high;
   }
+  if constexpr (requires { options.over; }) {
+    if (options.over.index() != 0) set_extent(request, options.over);
+  }
+  if constexpr (requires { options.fill; }) request.extent.fill = options.fill;
   return request;
 }
 

@@ -37,8 +37,8 @@ class Slabs {
     }
     int64_t room = Tuning::slab_scratch_bytes / limits.bytes_per_output;
     if (limits.rereads) {
-      // Outputs whose terms lie between each other's stay together, to keep the runs of memory
-      // long.
+      // Outputs whose terms are interleaved in memory stay in one slab, so that it is read in long
+      // runs.
       int64_t interwoven = 1;
       for (const int64_t axis : kept_) {
         if (depth(axis) < terms_depth) interwoven *= x.shape()[static_cast<int>(axis)];

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "api/all_or_none.hpp"
 #include "api/reduce.hpp"
 #include "api/slabs.hpp"
 #include "core/checks.hpp"
@@ -42,9 +43,10 @@ Dims strides_like(const View& x, const Dims& shape) {
   return strides;
 }
 
-}  // namespace
-
-void standardize(const core::Request& request, const MutableView& out) {
+/// Unless `point` is null, it is told before the first write that the call can no longer be
+/// stopped.
+void standardize_slabs(const core::Request& request, const MutableView& out,
+                       PointOfNoReturn* point) {
   core::Request unplanned = request;
   unplanned.destination = core::Destination::nowhere;
   [[maybe_unused]] const core::Problem checked(unplanned);
@@ -71,8 +73,20 @@ void standardize(const core::Request& request, const MutableView& out) {
       coefficients.at(i) = views.at(i).get();
     }
     plan_and_run(part.request);
+    if (point != nullptr) point->pass();
     cpu::rescale(part.request.x(), coefficients, cut(out, slab));
   });
+}
+
+}  // namespace
+
+void standardize(const core::Request& request, const MutableView& out) {
+  PointOfNoReturn point;
+  standardize_slabs(request, out, &point);
+}
+
+void standardize_into_new(const core::Request& request, const MutableView& out) {
+  standardize_slabs(request, out, nullptr);
 }
 
 void rescale(const View& x, const std::array<const View*, 4>& coefficients,

@@ -5,8 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
-#include "core/problem.hpp"
+#include "core/backend.hpp"
 
 namespace axisfold::cpu {
 struct Algebra;
@@ -37,8 +38,17 @@ class State {
   void update(const core::Problem& problem);
   /// `other` may be this state.
   void merge(const State& other);
-  /// The statistic need not be one of the operator's own results, if the state holds it.
-  void finish(core::Statistic statistic, double correction, const MutableView& output) const;
+  /// Merges states by groups, whose first axis is that of the groups, into one of `groups` groups.
+  /// Group j of `states[i]` goes to `places[i][j]`, or nowhere if that is negative.
+  static State gathered(std::span<const State* const> states,
+                        std::span<const std::vector<std::int64_t>> places, std::int64_t groups);
+  /// The statistic need not be one of the operator's own results, if the state holds it. An index
+  /// or an integer extreme without a term is an error, unless `has_value` is there to be told.
+  void finish(core::Statistic statistic, double correction, const MutableView& output,
+              const MutableView* has_value = nullptr) const;
+
+  /// Throws unless `dtype` holds each integer result. `finish` does so by itself.
+  void check_fit(DType dtype) const;
 
   /// The same terms, each with a weight of 1. It can then be merged with a state that has weights.
   [[nodiscard]] State with_weights() const;
@@ -48,7 +58,7 @@ class State {
   [[nodiscard]] const Dims& shape() const { return shape_; }
   [[nodiscard]] std::int64_t size() const { return size_; }
   /// The bytes of one output's state when no field is shared (see `field`).
-  [[nodiscard]] std::int64_t full_bytes_per_output() const;
+  static std::int64_t bytes_per_output(const core::Signature& signature);
   /// The terms that each output has been offered, whether or not they were selected.
   [[nodiscard]] std::int64_t terms() const { return terms_; }
 
@@ -70,12 +80,13 @@ class State {
 
  private:
   struct Uninitialised {};
-  static constexpr int kMaxFields = 10;
 
   State(Uninitialised /*tag*/, const core::Signature& signature, const Dims& shape);
   void check_can_take(const core::Signature& signature, const Dims& shape,
                       std::int64_t terms) const;
-  void finish_real(core::Statistic statistic, double correction, const MutableView& output) const;
+  void merge_groups(const State& other, std::span<const std::int64_t> places);
+  void finish_real(core::Statistic statistic, double correction, const MutableView& output,
+                   const MutableView* has_value = nullptr) const;
   [[nodiscard]] int first_field_after_count() const;
   void allocate(int field);
   void unshare(int field);
@@ -86,8 +97,9 @@ class State {
   std::int64_t size_;
   std::int64_t terms_ = 0;
   const cpu::Algebra* algebra_;
-  std::array<std::unique_ptr<std::byte[]>, kMaxFields> planes_;  ///< Null for a shared field.
-  std::array<std::uint64_t, kMaxFields> shared_ = {};
+  /// Null for a shared field.
+  std::array<std::unique_ptr<std::byte[]>, core::kMaxStateFields> planes_;
+  std::array<std::uint64_t, core::kMaxStateFields> shared_ = {};
 };
 
 }  // namespace axisfold::api

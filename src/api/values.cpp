@@ -24,12 +24,6 @@ View distinct_elements(const View& view) {
   return review(view, shape, view.byte_strides());
 }
 
-bool lies_between(const View& values, Bound low, Bound high) {
-  bool holds = false;
-  all_between(distinct_elements(values), low, high, holds);
-  return holds;
-}
-
 /// Names one bad weight: the first NaN, or else the least if it is negative, or else an infinity.
 [[noreturn]] void fail_weights(const View& given) {
   const View weights = distinct_elements(given);
@@ -48,8 +42,10 @@ bool lies_between(const View& values, Bound low, Bound high) {
 /// Throws if an output has no selected term. `allnan` is true for exactly those outputs, and stops
 /// reading any other at its first selected term.
 void check_some_selected(const core::Request& request, const core::Signature& signature) {
-  AlignedRequest whole(
-      {.op = core::Op::allnan, .tensors = {request.tensors.inputs}, .reduced = request.reduced});
+  AlignedRequest whole({.op = core::Op::allnan,
+                        .tensors = {request.tensors.inputs},
+                        .reduced = request.reduced,
+                        .scalars = {.inverts_where = request.scalars.inverts_where}});
   if (!checks_values_of_x(signature)) {
     // Only the mask can leave terms out, so it stands in for x, which is then not read.
     whole.set_input(Role::x, distinct_elements(*whole.request.tensors.inputs[Role::where]));
@@ -70,6 +66,17 @@ void check_some_selected(const core::Request& request, const core::Signature& si
 
 }  // namespace
 
+bool lies_between(const View& values, Bound low, Bound high) {
+  bool holds = false;
+  all_between(distinct_elements(values), low, high, holds);
+  return holds;
+}
+
+bool fits_doubles(const View& values) {
+  constexpr std::int64_t kExactLimit = std::int64_t{1} << 53;
+  return !core::is_long_integer(values.dtype()) || lies_between(values, -kExactLimit, kExactLimit);
+}
+
 bool checks_values_of_x(const core::Signature& signature) {
   return signature.row().skips_nan && core::is_float(signature.x()) &&
          signature.needs_selected_term();
@@ -78,10 +85,8 @@ bool checks_values_of_x(const core::Signature& signature) {
 void check_values(const core::Request& request, const core::Signature& signature) {
   core::check_inputs(request.tensors);
   // A mean is used as given, and is held in doubles.
-  constexpr std::int64_t kExactLimit = std::int64_t{1} << 53;
   const View* mean = request.tensors.inputs[Role::mean];
-  if (mean != nullptr && (mean->dtype() == DType::int64 || mean->dtype() == DType::uint64) &&
-      !lies_between(*mean, -kExactLimit, kExactLimit)) {
+  if (mean != nullptr && !fits_doubles(*mean)) {
     core::fail(
         "mean holds an integer beyond 2^53, which float64 would round: subtract it from x first");
   }
@@ -89,9 +94,15 @@ void check_values(const core::Request& request, const core::Signature& signature
   if (weights != nullptr && !lies_between(*weights, 0, std::numeric_limits<double>::max())) {
     fail_weights(*weights);
   }
+  if (weights != nullptr && !fits_doubles(*weights)) {
+    core::fail(
+        "weights holds an integer beyond 2^53, which float64 would round: convert the weights to "
+        "float64 to accept that");
+  }
   // A state may take in more terms later, so it is checked when it is finished.
   if (signature.may_leave_terms_out() && signature.needs_selected_term() &&
-      request.destination == core::Destination::outputs && request.x().size() > 0) {
+      request.extent.is_plain() && request.destination == core::Destination::outputs &&
+      request.x().size() > 0) {
     check_some_selected(request, signature);
   }
 }

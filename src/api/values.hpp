@@ -8,6 +8,10 @@ namespace axisfold::api {
 /// output is written.
 void check_values(const core::Request& request, const core::Signature& signature);
 
+bool lies_between(const View& values, Bound low, Bound high);
+/// False for 64-bit integers of which one is beyond 2^53.
+bool fits_doubles(const View& values);
+
 /// Whether `check_values` reads x itself, and so can fail for a request with no other input.
 bool checks_values_of_x(const core::Signature& signature);
 

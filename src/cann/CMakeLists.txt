@@ -3,28 +3,30 @@ add_library(axisfold_cann_layer STATIC
   aclnn/executor.cpp
   aclnn/request.cpp
   aclnn/rules.cpp
-  backend/kernel_backend.cpp
   blas.cpp
+  call.cpp
   data_types.cpp
   failure.cpp
-  handles.cpp)
+  handles.cpp
+  kernels.cpp)
 axisfold_internal(axisfold_cann_layer)
 target_link_libraries(axisfold_cann_layer PUBLIC axisfold_ascend_host)
 if(AXISFOLD_ASCEND_TOOLKIT)
-  target_include_directories(axisfold_cann_layer SYSTEM PRIVATE $ENV{ASCEND_HOME_PATH}/include)
+  target_include_directories(axisfold_cann_layer SYSTEM PUBLIC $ENV{ASCEND_HOME_PATH}/include)
   return()
 endif()
-target_include_directories(axisfold_cann_layer PRIVATE ${axisfold_SOURCE_DIR}/include/axisfold/cann)
+target_include_directories(axisfold_cann_layer PUBLIC ${axisfold_SOURCE_DIR}/include/axisfold/cann)
 
 add_library(axisfold_cann SHARED
   aclblas.cpp
   aclnn/operators.cpp
-  backend/cpu_backend.cpp
   runtime/chip.cpp
   runtime/device.cpp
+  runtime/engine.cpp
   runtime/executors.cpp
   runtime/memory.cpp
   runtime/numbers.cpp
+  runtime/streams.cpp
   runtime/tensors.cpp)
 add_library(axisfold::cann ALIAS axisfold_cann)
 axisfold_internal(axisfold_cann)

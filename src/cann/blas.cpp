@@ -83,8 +83,9 @@ void run(Handle& handle, const Tensor& x, std::int64_t bytes, float* result) {
             .inputs = {x},
             .outputs = {{result, DType::float32, {1}, {0}}},
             .reduced = 1};
-  const std::unique_ptr<Backend> backend = select_backend();
-  const std::uint64_t needed = backend->workspace_size(call);
+  core::Arena arena(core::Arena::Lifetime::call);
+  const core::Prepared& plan = prepare_call(call, arena);
+  const auto needed = static_cast<std::uint64_t>(plan.workspace_bytes());
   // In BLAS `result` may be an element of x. No back end writes over its input, so the norm then
   // goes to the handle's own memory first. `distance` wraps for a `result` that starts before x.
   const auto distance =
@@ -95,7 +96,7 @@ void run(Handle& handle, const Tensor& x, std::int64_t bytes, float* result) {
   const std::span workspace = handle.workspace.empty() ? handle.own_workspace.take(needed)
                                                        : clients_workspace(handle, needed, call);
   if (within_x) call.outputs[0].data = handle.own_result.take(sizeof(float)).data();
-  backend->run(call, workspace, handle.stream);
+  plan.run(call.addresses(), {arena, workspace, handle.stream});
   if (!within_x) return;
   require_success(aclrtMemcpyAsync(result, sizeof(float), call.outputs[0].data, sizeof(float),
                                    ACL_MEMCPY_DEVICE_TO_DEVICE, handle.stream),

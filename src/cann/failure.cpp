@@ -6,7 +6,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "ascend/tiling/platform.hpp"
 #include "axisfold/error.hpp"
+#include "cann/surroundings.hpp"
 
 namespace axisfold::cann {
 namespace {
@@ -78,8 +80,9 @@ void require(const void* pointer, const char* name) {
 }
 
 int report_current_exception(const char* function, const StatusCodes& codes) noexcept {
-  const auto report = [function](int status, const char* reason) {
-    std::snprintf(unread_message.data(), unread_message.size(), "%s: %s", function, reason);
+  const auto report = [function](int status, const char* reason, const char* advice = "") {
+    std::snprintf(unread_message.data(), unread_message.size(), "%s: %s%s", function, reason,
+                  advice);
     return status;
   };
   try {
@@ -87,6 +90,8 @@ int report_current_exception(const char* function, const StatusCodes& codes) noe
   } catch (const Failure& failure) {
     const int status = failure.status != 0 ? failure.status : status_of(failure.fault, codes);
     return report(status, failure.what());
+  } catch (const ascend::NoKernel& lack) {
+    return report(codes.no_kernel, lack.what(), advice_without_kernel());
   } catch (const Error& error) {
     return report(codes.invalid, error.what());
   } catch (const std::bad_alloc&) {

@@ -4,16 +4,18 @@
 // from its stand-in runtime, and libaxisfold_card from the vendor's.
 
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 #include "cann/aclnn/arguments.hpp"
-#include "cann/backend/backend.hpp"
+#include "cann/call.hpp"
+#include "core/backend.hpp"
 
 namespace axisfold::cann {
 
-/// The back end for a call that starts now.
-std::unique_ptr<Backend> select_backend();
+/// Plans a call on the back end that is now in use. The call's addresses need not be known yet.
+const core::Prepared& prepare_call(const Call& call, core::Arena& arena);
+/// What follows the message for a call that no kernel serves.
+const char* advice_without_kernel();
 
 // `name` is the argument's, and no handle is null.
 ClientTensor read_tensor(const aclTensor* handle, const char* name);

@@ -1,7 +1,11 @@
 #include "core/arena.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstring>
+
+#include "core/memory.hpp"
 
 namespace axisfold::core {
 namespace {
@@ -11,7 +15,10 @@ constexpr std::int64_t kThreadBlockBytes = std::int64_t{96} << 10;
 constexpr std::int64_t kMinBlockBytes = std::int64_t{16} << 10;
 constexpr std::align_val_t kBlockAlignment{Arena::kMaxAlignment};
 
-std::byte* allocate_block(std::int64_t bytes) { return new (kBlockAlignment) std::byte[bytes]; }
+std::byte* allocate_block(std::int64_t bytes) {
+  return claim_memory(bytes, [bytes] { return new (kBlockAlignment) std::byte[bytes]; });
+}
+
 void free_block(std::byte* block) { ::operator delete[](block, kBlockAlignment); }
 
 // These two have no destructor, so a call from an exit handler may still read them. The block is
@@ -43,12 +50,24 @@ Arena::Arena(Lifetime lifetime) {
 }
 
 Arena::~Arena() {
+  for (; cleanups_ != nullptr; cleanups_ = cleanups_->older) cleanups_->destroy(cleanups_->object);
   if (lender_ != nullptr) *lender_ = borrowed_;
   while (newest_ != nullptr) {
     std::byte* block = newest_;
     std::memcpy(static_cast<void*>(&newest_), block, sizeof(newest_));
     free_block(block);
   }
+}
+
+void Arena::advise_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::int64_t kLeastBytes = 4 << 20;  // As for a NumPy array.
+  constexpr std::int64_t kLargestPage = 64 << 10;
+  if (bytes < kLeastBytes) return;
+  const std::int64_t skipped = -reinterpret_cast<std::intptr_t>(memory) & (kLargestPage - 1);
+  madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) & -kLargestPage,
+          MADV_HUGEPAGE);
+#endif
 }
 
 std::byte* Arena::take_from_new_block(std::int64_t bytes) {

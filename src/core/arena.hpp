@@ -33,11 +33,27 @@ class Arena {
     return reinterpret_cast<T*>(take_bytes(count * std::int64_t{sizeof(T)}, alignof(T)));
   }
 
-  /// No destructor is ever run.
+  /// For what may be megabytes. It asks for huge pages, which spare most page faults and misses of
+  /// the TLB. A refusal only costs time.
+  template <class T>
+  [[nodiscard]] T* take_large(std::int64_t count) {
+    T* const memory = reinterpret_cast<T*>(take_bytes(count * std::int64_t{sizeof(T)}));
+    advise_huge_pages(memory, count * std::int64_t{sizeof(T)});
+    return memory;
+  }
+
+  /// The objects end with the arena, the newest first.
   template <class T, class... Arguments>
-    requires std::is_trivially_destructible_v<T>
   T& make(Arguments&&... arguments) {
-    return *new (take<T>(1)) T(std::forward<Arguments>(arguments)...);
+    if constexpr (std::is_trivially_destructible_v<T>) {
+      return *new (take<T>(1)) T(std::forward<Arguments>(arguments)...);
+    } else {
+      auto* cleanup = take<Cleanup>(1);  // Taken first, so that nothing can fail once T exists.
+      T* object = new (take<T>(1)) T(std::forward<Arguments>(arguments)...);
+      cleanups_ = new (cleanup)
+          Cleanup{[](void* ended) { static_cast<T*>(ended)->~T(); }, object, cleanups_};
+      return *object;
+    }
   }
 
   [[nodiscard]] std::byte* take_bytes(std::int64_t bytes, std::int64_t alignment = kMaxAlignment) {
@@ -51,6 +67,13 @@ class Arena {
   [[nodiscard]] std::int64_t heap_bytes() const { return heap_bytes_; }
 
  private:
+  struct Cleanup {
+    void (*destroy)(void*);
+    void* object;
+    const Cleanup* older;
+  };
+
+  static void advise_huge_pages(void* memory, std::int64_t bytes);
   std::byte* take_from_new_block(std::int64_t bytes);
 
   std::byte* block_ = nullptr;
@@ -60,6 +83,7 @@ class Arena {
   std::byte* borrowed_ = nullptr;  ///< The thread's block.
   std::byte* newest_ = nullptr;    ///< Each heap block starts with a link to the one before.
   std::int64_t heap_bytes_ = 0;
+  const Cleanup* cleanups_ = nullptr;
 };
 
 }  // namespace axisfold::core

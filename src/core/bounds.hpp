@@ -10,12 +10,26 @@
 #include <variant>
 
 #include "axisfold/bound.hpp"
+#include "core/dtype_kinds.hpp"
 
 namespace axisfold::core {
 
 __extension__ using Int128 = __int128;
 
 enum class Toward : bool { below, above };
+
+struct IntegerRange {
+  Int128 least;
+  Int128 greatest;
+};
+
+/// Of bool or an integer dtype.
+constexpr IntegerRange range_of(DType dtype) {
+  if (dtype == DType::boolean) return {0, 1};
+  const bool is_signed = is_signed_integer(dtype);
+  const Int128 end = Int128{1} << (8 * size_of(dtype) - (is_signed ? 1 : 0));
+  return {is_signed ? -end : 0, end - 1};
+}
 
 inline double nearest_double(const Bound& bound) {
   return std::visit([](auto value) { return static_cast<double>(value); }, bound.value());

@@ -19,6 +19,10 @@ constexpr bool is_signed_integer(DType dtype) {
 constexpr bool is_integer(DType dtype) {
   return dtype != DType::boolean && !is_float(dtype) && !is_complex(dtype);
 }
+/// Of these, a double holds not every value.
+constexpr bool is_long_integer(DType dtype) {
+  return dtype == DType::int64 || dtype == DType::uint64;
+}
 /// The dtype of a complex number's parts. Any other dtype is its own.
 constexpr DType real_part(DType dtype) {
   if (!is_complex(dtype)) return dtype;

@@ -20,8 +20,21 @@ Op op_named(std::string_view name, bool any_row) {
   fail(message);
 }
 
+Op pass_for(const Operator& row, Statistic statistic) {
+  for (std::size_t i = 0; i < kOperators.size(); ++i) {
+    const Operator& pass = kOperators[i];
+    const bool skips_nan = pass.skips_nan || (pass.traits & kMissingIsNan) != 0;
+    const bool fits = pass.results.size() == 1 && pass.results[0] == statistic;
+    if (row.results.size() == 1 ? pass.name == row.name : fits && skips_nan == row.skips_nan) {
+      return static_cast<Op>(i);
+    }
+  }
+  fail(std::string(row.name) + " takes no extent, since no operator gives its " +
+       std::string(statistic_name(statistic)) + " alone");
+}
+
 std::string_view statistic_name(Statistic statistic) {
-#define AXISFOLD_TEXT(name, type) std::string_view(#name),
+#define AXISFOLD_TEXT(name, ...) std::string_view(#name),
   constexpr std::array kNames{AXISFOLD_STATISTICS(AXISFOLD_TEXT)};
 #undef AXISFOLD_TEXT
   return kNames.at(static_cast<std::size_t>(statistic));
@@ -32,6 +45,7 @@ DType default_dtype(Statistic statistic, DType x) {
     case ResultType::truth:
       return DType::boolean;
     case ResultType::count:
+    case ResultType::index:
       return DType::int64;
     case ResultType::element:
       return x;
@@ -56,6 +70,7 @@ void check_result_dtype(std::string_view name, DType result, Statistic statistic
       if (size_of(result) != 1) fail_dtype(name, result, "bool, int8 or uint8");
       return;
     case ResultType::count:
+    case ResultType::index:
     case ResultType::element:
     case ResultType::precise:
       if (const DType wanted = default_dtype(statistic, x); result != wanted) {

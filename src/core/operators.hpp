@@ -20,56 +20,74 @@ enum class ResultType : std::uint8_t {
   truth,    ///< bool, or any other dtype of one byte.
   real,     ///< Any float. By default that of x or of its parts, or float64 for integers.
   number,   ///< As `real`, but complex for complex x.
-  total,    ///< As `number`, but integers by default give a 64-bit integer, in which they wrap.
+  total,    ///< As `number`, but integers by default give a 64-bit integer, which must hold it.
   element,  ///< The dtype of x.
   count,    ///< int64.
+  index,    ///< int64, which has no value for an output without terms.
   precise,  ///< float64.
 };
 
-/// What a result can be, with its type. The last four standardize an element x, as
-/// ((x * scale - origin) - offset) * factor.
+/// What a result can be, with its type and its degree: the power of x's unit that it has. The last
+/// four standardize an element x, as ((x * scale - origin) - offset) * factor.
 // clang-format off
 #define AXISFOLD_STATISTICS(X)                                                                     \
-  X(every, truth) X(some, truth) X(count, count) X(index, count)                                   \
-  X(sum, total) X(mean, number) X(norm, real) X(variance, real) X(deviation, real) X(dot, real)    \
-  X(least, element) X(greatest, element) X(weight, precise)                                        \
-  X(scale, precise) X(origin, precise) X(offset, precise) X(factor, precise)
+  X(every, truth, 0) X(some, truth, 0) X(count, count, 0) X(index, index, 0)                       \
+  X(sum, total, 1) X(mean, number, 1) X(norm, real, 1) X(dot, real, 2)                             \
+  X(variance, real, 2) X(deviation, real, 1) X(skewness, real, 0) X(kurtosis, real, 0)             \
+  X(least, element, 1) X(greatest, element, 1) X(first, element, 1) X(last, element, 1)            \
+  X(quantile, element, 1) X(weight, precise, 0)                                                    \
+  X(scale, precise, 0) X(origin, precise, 1) X(offset, precise, 1) X(factor, precise, -1)
 
-/// A row is: the operator's name, the function with which a back end chooses its kernel (and so
-/// its state), and the fields of `Operator` that differ from their defaults.
+/// A row is: the operator's name, its family, and the fields of `Operator` that differ from their
+/// defaults. A back end has functions with the family's name, which choose the row's code.
 #define AXISFOLD_OPERATORS(X)                                                                      \
-  X(all,         non_zero, .results = {every}, .complex = modulus)                                 \
-  X(any,         zero,     .results = {some},  .complex = more_terms)                              \
-  X(all_finite,  finite,   .results = {every}, .complex = more_terms)                              \
-  X(all_between, between,  .results = {every}, .takes = kBounds)                                   \
-  X(allnan,      only_nan, .results = {every}, .complex = modulus)                                 \
-  X(anynan,      no_nan,   .results = {some},  .complex = more_terms)                              \
-  X(nancount,    numbers,  .results = {count}, .complex = modulus)                                 \
-  X(sum,         total,    .results = {sum},   .complex = each_part, .takes = kWeights)            \
-  X(mean,        total,    .results = {mean},  .complex = each_part, .takes = kWeights)            \
+  X(all,         non_zero, .results = {every}, .complex = modulus,                                 \
+                           .traits = kIgnoresSigns | kNeedsOrigin)                                 \
+  X(any,         zero,     .results = {some},  .complex = more_terms,                              \
+                           .traits = kIgnoresSigns | kNeedsOrigin)                                 \
+  X(all_finite,  finite,   .results = {every}, .complex = more_terms,                              \
+                           .traits = kIgnoresSigns | kMissingFails)                                \
+  X(all_between, between,  .results = {every}, .takes = kBounds, .traits = kMissingFails)          \
+  X(allnan,      only_nan, .results = {every}, .complex = modulus,                                 \
+                           .traits = kIgnoresSigns | kMissingIsNan)                                \
+  X(anynan,      no_nan,   .results = {some},  .complex = more_terms,                              \
+                           .traits = kIgnoresSigns | kMissingFails)                                \
+  X(nancount,    numbers,  .results = {count}, .complex = modulus,                                 \
+                           .traits = kIgnoresSigns | kMissingIsNan)                                \
+  X(sum,         total,    .results = {sum},   .complex = each_part, .takes = kWeighing,           \
+                           .traits = kNeedsOrigin)                                                 \
+  X(mean,        total,    .results = {mean},  .complex = each_part, .takes = kWeighing)           \
   X(nansum,      total,    .results = {sum},   .complex = each_part,                               \
-                           .takes = kWeights | kMinCount, .skips_nan = true)                       \
-  X(nanmean,     total,    .results = {mean},  .complex = each_part, .takes = kWeights,            \
+                           .takes = kWeighing | kMinCount, .skips_nan = true,                      \
+                           .traits = kNeedsOrigin)                                                 \
+  X(nanmean,     total,    .results = {mean},  .complex = each_part, .takes = kWeighing,           \
                            .skips_nan = true)                                                      \
-  X(norm,        norms,    .results = {norm},  .complex = more_terms, .takes = kOrd)               \
+  X(norm,        norms,    .results = {norm},  .complex = more_terms, .takes = kOrd,               \
+                           .traits = kIgnoresSigns | kNeedsOrigin)                                 \
   X(var,         moments,  .results = {variance},  .complex = each_part,                           \
-                           .takes = kCorrection | kWeights | kMean)                                \
+                           .takes = kCorrection | kWeighing | kMean, .traits = kIgnoresSigns)      \
   X(std,         moments,  .results = {deviation}, .complex = each_part,                           \
-                           .takes = kCorrection | kWeights | kMean)                                \
+                           .takes = kCorrection | kWeighing | kMean, .traits = kIgnoresSigns)      \
   X(nanvar,      moments,  .results = {variance},  .complex = each_part,                           \
-                           .takes = kCorrection | kWeights | kMean, .skips_nan = true)             \
+                           .takes = kCorrection | kWeighing | kMean, .skips_nan = true,            \
+                           .traits = kIgnoresSigns)                                                \
   X(nanstd,      moments,  .results = {deviation}, .complex = each_part,                           \
-                           .takes = kCorrection | kWeights | kMean, .skips_nan = true)             \
+                           .takes = kCorrection | kWeighing | kMean, .skips_nan = true,            \
+                           .traits = kIgnoresSigns)                                                \
   X(var_mean,    moments,  .results = {variance, mean},  .complex = each_part,                     \
-                           .takes = kCorrection | kWeights)                                        \
+                           .takes = kCorrection | kWeighing)                                       \
   X(std_mean,    moments,  .results = {deviation, mean}, .complex = each_part,                     \
-                           .takes = kCorrection | kWeights)                                        \
+                           .takes = kCorrection | kWeighing)                                       \
   X(nanvar_mean, moments,  .results = {variance, mean},  .complex = each_part,                     \
-                           .takes = kCorrection | kWeights, .skips_nan = true)                     \
+                           .takes = kCorrection | kWeighing, .skips_nan = true)                    \
   X(nanstd_mean, moments,  .results = {deviation, mean}, .complex = each_part,                     \
-                           .takes = kCorrection | kWeights, .skips_nan = true)                     \
+                           .takes = kCorrection | kWeighing, .skips_nan = true)                    \
   X(describe,    summary,  .results = {count, mean, deviation, least, greatest},                   \
                            .takes = kCorrection, .skips_nan = true)                                \
+  X(skew,        shape,    .results = {skewness}, .takes = kCorrection | kWeights,                 \
+                           .skips_nan = true)                                                      \
+  X(kurtosis,    shape,    .results = {kurtosis}, .takes = kCorrection | kWeights,                 \
+                           .skips_nan = true)                                                      \
   X(min,         extremes, .results = {least},    .takes = kInitial, .needs_terms = true)          \
   X(max,         extremes, .results = {greatest}, .takes = kInitial, .needs_terms = true)          \
   X(minmax,      extremes, .results = {least, greatest}, .takes = kInitial, .needs_terms = true)   \
@@ -79,10 +97,22 @@ enum class ResultType : std::uint8_t {
                            .needs_terms = true)                                                    \
   X(nanminmax,   extremes, .results = {least, greatest}, .takes = kInitial, .skips_nan = true,     \
                            .needs_terms = true)                                                    \
-  X(argmin,      first_least,    .results = {index}, .needs_terms = true)                          \
-  X(argmax,      first_greatest, .results = {index}, .needs_terms = true)                          \
-  X(nanargmin,   first_least,    .results = {index}, .skips_nan = true, .needs_terms = true)       \
-  X(nanargmax,   first_greatest, .results = {index}, .skips_nan = true, .needs_terms = true)       \
+  X(argmin,      first_least,    .results = {index}, .needs_terms = true,                          \
+                                 .traits = kReadsPositions)                                        \
+  X(argmax,      first_greatest, .results = {index}, .needs_terms = true,                          \
+                                 .traits = kReadsPositions)                                        \
+  X(nanargmin,   first_least,    .results = {index}, .skips_nan = true, .needs_terms = true,       \
+                                 .traits = kReadsPositions)                                        \
+  X(nanargmax,   first_greatest, .results = {index}, .skips_nan = true, .needs_terms = true,       \
+                                 .traits = kReadsPositions)                                        \
+  X(first,       ends,           .results = {first}, .skips_nan = true, .needs_terms = true,       \
+                                 .traits = kReadsPositions)                                        \
+  X(last,        ends,           .results = {last},  .skips_nan = true, .needs_terms = true,       \
+                                 .traits = kReadsPositions)                                        \
+  X(quantile,    ranks,          .results = {quantile}, .takes = kLevels,                          \
+                                 .traits = kNeedsWholeSlices, .is_public = false)                  \
+  X(nanquantile, ranks,          .results = {quantile}, .takes = kLevels, .skips_nan = true,       \
+                                 .traits = kNeedsWholeSlices, .is_public = false)                  \
   X(standardize, standard_form,  .results = {scale, origin, offset, factor},                       \
                                  .takes = kCorrection | kEps, .skips_nan = true,                   \
                                  .is_public = false)                                               \
@@ -111,6 +141,21 @@ enum Argument : unsigned {
   kMinCount = 1U << 6,    ///< With fewer terms, the result is NaN.
   kOrd = 1U << 7,         ///< Which norm.
   kEps = 1U << 8,         ///< Added to a variance.
+  kLevels = 1U << 9,      ///< Which quantiles. They also decide the result's dtype and shape.
+  kDecay = 1U << 10,      ///< A decay as its extent. Every public operator takes the other extents.
+};
+
+/// Those of the sums, the means and the variances.
+inline constexpr unsigned kWeighing = kWeights | kDecay;
+
+/// What the faces must know of an operator's meaning.
+enum Trait : unsigned {
+  kIgnoresSigns = 1U << 0,  ///< Given x alone, its results are the same for -x and its conjugate.
+  kNeedsOrigin = 1U << 1,   ///< It depends on where 0 lies, and so means nothing for dates.
+  kMissingIsNan = 1U << 2,  ///< It looks for NaN, and takes a missing element for one.
+  kMissingFails = 1U << 3,  ///< It is a check that NaN fails, and so does a missing element.
+  kNeedsWholeSlices = 1U << 4,  ///< It has no state that could be merged with another.
+  kReadsPositions = 1U << 5,    ///< It must know each term's index into x.
 };
 
 /// How an operator reads complex x, which every back end sees as real.
@@ -145,6 +190,7 @@ class Results {
 
 struct Operator {
   std::string_view name;
+  std::string_view family;
   Results results;
   ComplexRule complex = ComplexRule::refused;
   unsigned takes = 0;  ///< A set of `Argument`s.
@@ -152,14 +198,15 @@ struct Operator {
   /// The rule for empty input: refuse it, unless `initial` is given. Other operators finish the
   /// state of no terms, which gives a sum of 0, a mean of NaN, and so on.
   bool needs_terms = false;
-  bool is_public = true;  ///< Whether a public function returns these results.
+  unsigned traits = 0;    ///< A set of `Trait`s.
+  bool is_public = true;  ///< Whether it may be called by name, as `Plan` and Python do.
 };
 
 /// In the order of `Op`.
 inline constexpr auto kOperators = [] {
   using enum Statistic;
   using enum ComplexRule;
-#define AXISFOLD_ROW(op, kernel, ...) Operator{.name = #op, __VA_ARGS__},
+#define AXISFOLD_ROW(op, kin, ...) Operator{.name = #op, .family = #kin, __VA_ARGS__},
   return std::array{AXISFOLD_OPERATORS(AXISFOLD_ROW)};
 #undef AXISFOLD_ROW
 }();
@@ -169,10 +216,14 @@ constexpr const Operator& row_of(Op op) { return kOperators[static_cast<std::siz
 /// Throws for a name that is not that of a public operator, or with `any_row`, of any.
 Op op_named(std::string_view name, bool any_row = false);
 
+/// The operator whose one result is `statistic`, and which treats NaN as `row` does. Over an
+/// extent, a row with several results is run as one of these for each.
+Op pass_for(const Operator& row, Statistic statistic);
+
 std::string_view statistic_name(Statistic statistic);
 
 constexpr ResultType type_of(Statistic statistic) {
-#define AXISFOLD_TYPE(name, type) ResultType::type,
+#define AXISFOLD_TYPE(name, type, degree) ResultType::type,
   constexpr std::array kTypes{AXISFOLD_STATISTICS(AXISFOLD_TYPE)};
 #undef AXISFOLD_TYPE
   return kTypes[static_cast<std::size_t>(statistic)];

@@ -20,13 +20,14 @@ inline bool is_plain(const Request& request) {
   const auto is_absent = [](const View* input) { return input == nullptr; };
   const auto gap =
       reinterpret_cast<std::intptr_t>(out.data()) - reinterpret_cast<std::intptr_t>(x.data());
+  const ResultType type = type_of(row.results[0]);
   const bool has_plain_operator =
-      row.results.size() == 1 && (row.takes & (kPartner | kBounds)) == 0 &&
-      type_of(row.results[0]) != ResultType::truth && type_of(row.results[0]) != ResultType::count;
+      row.results.size() == 1 && (row.takes & (kPartner | kBounds | kLevels)) == 0 &&
+      type != ResultType::truth && type != ResultType::count && (row.traits & kReadsPositions) == 0;
   const bool has_plain_scalars =
       (scalars.correction == 0 || (scalars.correction == 1 && (row.takes & kCorrection) != 0)) &&
       !scalars.low && !scalars.high && !scalars.initial && scalars.min_count == 0 &&
-      scalars.ord == 2 && scalars.eps == 0;
+      scalars.ord == 2 && scalars.eps == 0 && request.extent.is_plain() && !request.extent.fill;
   return has_plain_operator && has_plain_scalars && is_float(x.dtype()) &&
          std::all_of(request.tensors.inputs.begin() + 1, request.tensors.inputs.end(), is_absent) &&
          out.dtype() == x.dtype() && out.rank() == 0 && !request.keepdims &&
@@ -43,7 +44,8 @@ inline Signature plain_signature(const Request& request) {
           .destination = Destination::outputs,
           .has_one_mean_per_output = false,
           .has_parts = false,
-          .scalars = request.scalars};
+          .scalars = request.scalars,
+          .extent = {}};
 }
 
 }  // namespace axisfold::core

@@ -1,7 +1,7 @@
 #include "core/problem.hpp"
 
+#include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -10,13 +10,14 @@
 #include "core/bounds.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
+#include "core/sequence.hpp"
 
 namespace axisfold::core {
 namespace {
 
 /// How messages call an operator's `index`th output. A literal, so that no call allocates for it.
 std::string_view output_name(const Operator& row, int index) {
-#define AXISFOLD_TEXT(name, type) std::string_view("the " #name "'s output"),
+#define AXISFOLD_TEXT(name, ...) std::string_view("the " #name "'s output"),
   static constexpr std::array kNames{AXISFOLD_STATISTICS(AXISFOLD_TEXT)};
 #undef AXISFOLD_TEXT
   return index == 0 ? "out" : kNames.at(static_cast<std::size_t>(row.results[index]));
@@ -30,28 +31,28 @@ std::string_view output_name(const Operator& row, int index) {
   fail(std::string(row.name) + " takes no " + std::string(name) + ". These do:" + takers);
 }
 
-/// An initial value stands among the elements of x, so an integer dtype must hold it exactly.
-void check_initial(const Bound& initial, DType x) {
-  if (is_float(x)) return;
-  const bool is_signed = is_signed_integer(x);
-  const int bits = x == DType::boolean ? 1 : 8 * static_cast<int>(size_of(x)) - (is_signed ? 1 : 0);
-  const Int128 end = Int128{1} << bits;
-  if (!std::isnan(nearest_double(initial))) {
-    const Int128 value = integer_toward(Toward::below, initial);
-    const bool is_whole = value == integer_toward(Toward::above, initial);
-    if (is_whole && value < end && value >= (is_signed ? -end : 0)) return;
+/// An integer dtype must hold the number exactly. `whose` is what has that dtype.
+void check_held(std::string_view name, const Bound& number, std::string_view whose, DType dtype) {
+  if (is_float(dtype)) return;
+  const auto [least, greatest] = range_of(dtype);
+  if (!std::isnan(nearest_double(number))) {
+    const Int128 value = integer_toward(Toward::below, number);
+    const bool is_whole = value == integer_toward(Toward::above, number);
+    if (is_whole && value >= least && value <= greatest) return;
   }
-  const auto* real = std::get_if<double>(&initial.value());
+  const auto* real = std::get_if<double>(&number.value());
   const std::string text =
       real != nullptr ? to_text(*real)
-                      : std::visit([](auto v) { return std::to_string(v); }, initial.value());
-  fail("initial is " + text + ", which x's dtype " + std::string(name_of(x)) + " cannot hold");
+                      : std::visit([](auto v) { return std::to_string(v); }, number.value());
+  fail(std::string(name) + " is " + text + ", which " + std::string(whose) + "'s dtype " +
+       std::string(name_of(dtype)) + " cannot hold");
 }
 
 }  // namespace
 
 DType Request::term_dtype() const {
-  const bool needs_real = tensors.inputs[Role::weights] != nullptr || scalars.min_count > 0;
+  const bool needs_real =
+      tensors.inputs[Role::weights] != nullptr || scalars.min_count > 0 || extent.decays();
   return needs_real && !is_float(real_part(x().dtype())) ? DType::float64 : x().dtype();
 }
 
@@ -59,19 +60,81 @@ ComplexRule Request::complex_rule() const {
   return scalars.ord == 2 ? row_of(op).complex : ComplexRule::modulus;
 }
 
-int Request::first_axis_of(Role role) const {
-  const View& operand = *tensors.inputs[role];
-  if (role == Role::weights && operand.rank() == 1 && std::has_single_bit(reduced)) {
-    const int axis = std::countr_zero(reduced);
-    if (x().shape()[axis] == operand.shape()[0]) return axis;
+Alignment Request::alignment_of_codes() const {
+  const bool is_listed = listed_axes != nullptr && !listed_axes->is_all();
+  const Alignment alignment{reduced, is_listed ? listed_axes : nullptr};
+  Dims axes;
+  for (int axis = 0; axis < x().rank(); ++axis) {
+    if (is_reduced(reduced, axis)) axes.push_back(0);
   }
-  return x().rank() - operand.rank();
+  Dims sizes = axes;
+  for (int axis = 0; axis < x().rank(); ++axis) {
+    const int own = alignment.own_axis(axis, x().rank());
+    if (own < 0) continue;
+    axes[own] = axis;
+    sizes[own] = x().shape()[axis];
+  }
+  if (const Dims& shape = tensors.inputs[Role::codes]->shape(); shape != sizes) {
+    fail("the groups' array of labels has shape " + to_text(shape) + ", but must have " +
+         to_text(sizes) + ", the sizes of x on the reduced axes " + to_text(axes));
+  }
+  return alignment;
+}
+
+Request Request::pass(int index) const {
+  Request one = *this;
+  one.op = pass_for(row_of(op), row_of(op).results[index]);
+  one.tensors.outputs = {tensors.outputs.at(index)};
+  if ((row_of(one.op).takes & kCorrection) == 0) one.scalars.correction = 0;
+  if (row_of(op).results.size() > 1 && !row_of(one.op).needs_terms) {
+    one.tensors.has_value = nullptr;
+    one.extent.fill.reset();
+  }
+  return one;
 }
 
 bool Signature::needs_selected_term() const {
   const Results& results = row().results;
-  const bool has_element = results.has(Statistic::least) || results.has(Statistic::greatest);
+  // A quantile may be a float even for integers, so its driver decides.
+  const bool has_element = std::ranges::any_of(results, [](Statistic statistic) {
+    return type_of(statistic) == ResultType::element && statistic != Statistic::quantile;
+  });
   return results.has(Statistic::index) || (has_element && !is_float(x()) && !scalars.initial);
+}
+
+bool Signature::may_be_short(Statistic statistic, DType dtype) const {
+  const ResultType type = type_of(statistic);
+  if (is_float(real_part(dtype)) || type == ResultType::truth || type == ResultType::count) {
+    return false;
+  }
+  const bool needs_term = type != ResultType::total && !scalars.initial;
+  if (!extent.moves()) return needs_term;
+  // Every output covers its own element, so one term is certain unless that can be left out.
+  const bool counts_nan = !row().skips_nan && extent.min_count == 0;
+  const bool may_have_none =
+      has(Role::where) || (is_float(x()) && !counts_nan) || !extent.has_right_end();
+  return extent.min_count > 1 || extent.has_groupless ||
+         (may_have_none && (needs_term || extent.min_count > 0));
+}
+
+bool Signature::may_not_fit(std::int64_t terms) const {
+  const ResultType type = type_of(row().results[0]);
+  if (type == ResultType::element) {
+    return !extent.is_plain() && is_float(result) && is_long_integer(x());
+  }
+  if (type != ResultType::total || is_float(real_part(result))) return false;
+  const IntegerRange given = range_of(x());
+  const IntegerRange room = range_of(result);
+  return given.least * terms < room.least || given.greatest * terms > room.greatest;
+}
+
+void Signature::check_result(std::string_view name, DType dtype, Statistic statistic,
+                             DType terms) const {
+  // As float64, the extremes of integers can be NaN, which `move_max` and its relatives rely on.
+  const bool may_be_double = !extent.is_plain() && row().results.size() == 1 &&
+                             (row().takes & kInitial) != 0 &&
+                             type_of(statistic) == ResultType::element && !is_float(terms);
+  if (!may_be_double || dtype != DType::float64) check_result_dtype(name, dtype, statistic, terms);
 }
 
 Problem::Problem(const Request& request)
@@ -82,7 +145,8 @@ Problem::Problem(const Request& request)
                  .destination = request.destination,
                  .has_one_mean_per_output = false,
                  .has_parts = request.has_parts,
-                 .scalars = request.scalars} {
+                 .scalars = request.scalars,
+                 .extent = request.extent} {
   signature_.inputs[Role::x] = real_part(x().dtype());
   slots_.fill(kAbsentSlot);
   slots_[Role::x] = static_cast<std::int8_t>(inputs_++);
@@ -90,11 +154,10 @@ Problem::Problem(const Request& request)
   check_scalars();
   for (int index = 1; index < kRoles; ++index) {
     const auto role = static_cast<Role>(index);
-    if (const View* operand = request_.tensors.inputs[role]) {
-      check_operand(role, *operand, request.first_axis_of(role));
-    }
+    if (const View* operand = request_.tensors.inputs[role]) check_operand(role, *operand);
   }
   check_results();
+  if (!request.extent.is_plain() || request.extent.fill) check_extent();
   // A state may take in more terms later, so it is checked when it is finished.
   if (request.destination == Destination::outputs && x().size() == 0) {
     check_terms(signature_, terms());
@@ -134,7 +197,7 @@ void Problem::check_arguments() const {
 void Problem::check_scalars() const {
   const Scalars& scalars = signature_.scalars;
   check_correction(scalars.correction);
-  if (scalars.initial) check_initial(*scalars.initial, x().dtype());
+  if (scalars.initial) check_held("initial", *scalars.initial, "x", x().dtype());
   if (scalars.min_count < 0) {
     fail("min_count is " + std::to_string(scalars.min_count) + ", but must not be negative");
   }
@@ -147,53 +210,147 @@ void Problem::check_scalars() const {
   }
 }
 
-void Problem::check_operand(Role role, const View& operand, int first_axis) {
+void Problem::check_extent() {
+  const Operator& row = signature_.row();
+  const std::string name(row.name);
+  Extent& extent = signature_.extent;
+  if (extent.is_plain()) fail("fill is for the short outputs of an extent, but over is not given");
+  if (!row.is_public) fail(name + " takes no extent");
+  extent.check(request_.reduced);
+  if (is_complex(x().dtype())) fail_dtype("x", x().dtype(), "real for an extent");
+  if (signature_.has(Role::codes) != (extent.kind == Extent::Kind::groups)) {
+    fail("groups need codes, and no other extent takes them");
+  }
+  if (signature_.has(Role::mean)) {
+    fail(name + " takes no mean beside over: each extent has its own");
+  }
+  if (extent.moves() && signature_.scalars.min_count != 0) {
+    fail(name + " takes no min_count beside " + std::string(extent.name()) +
+         ": give it to the extent");
+  }
+  if (extent.decays()) {
+    if ((row.takes & kDecay) == 0) fail_not_taken(row, kDecay, "decay");
+    if (signature_.has(Role::weights)) {
+      fail(name + " takes no weights beside a decay, which has its own");
+    }
+    if (!extent.adjusts && row.results.has(Statistic::sum)) {
+      fail(name + " has no meaning for a decay with adjust=False");
+    }
+  }
+  if (const Sequence* sequence = request_.sequence) {
+    const int axis = std::countr_zero(request_.reduced);
+    if (sequence->size() != x().shape()[axis]) {
+      fail(std::string(extent.is_timed ? "on" : "by") + " has " + std::to_string(sequence->size()) +
+           " elements, but x has " + std::to_string(x().shape()[axis]) + " along axis " +
+           std::to_string(axis));
+    }
+  }
+  if (request_.destination == Destination::state && (extent.moves() || row.results.size() > 1)) {
+    fail("only groups have a state, and only for one result at a time");
+  }
+  const ResultType type = type_of(row.results[0]);
+  if (row.results.size() == 1 && (type == ResultType::truth || type == ResultType::count)) {
+    extent.min_count = 0;
+  }
+  bool may_be_short = false;
+  for (int i = 0; i < row.results.size(); ++i) {
+    const DType dtype =
+        i == 0 ? signature_.result : default_dtype(row.results[i], request_.term_dtype());
+    if (extent.fill && type_of(row.results[i]) != ResultType::count) {
+      check_held("fill", *extent.fill, "the result", dtype);
+    }
+    if (!signature_.may_be_short(row.results[i], dtype)) continue;
+    may_be_short = true;
+    if (!extent.fill && request_.destination == Destination::outputs) {
+      fail("this extent can leave an output without enough terms, and " + name + " as " +
+           std::string(name_of(dtype)) + " cannot be NaN: pass fill");
+    }
+  }
+  if (const MutableView* flags = request_.tensors.has_value) {
+    if (!may_be_short) fail("has_value is given, but no integer result of this call can be short");
+    check_result_dtype("has_value", flags->dtype(), Statistic::some, DType::boolean);
+    check_output("has_value", *flags, output_shape());
+  }
+}
+
+void Problem::check_operand(Role role, const View& operand) {
   const std::string_view name = kRoleNames[static_cast<std::size_t>(role)];
-  const Dims& shape = x().shape();
   if (role == Role::where && operand.dtype() != DType::boolean) {
     fail_dtype(name, operand.dtype(), "bool");
+  }
+  if (role == Role::codes && !is_integer(operand.dtype())) {
+    fail_dtype("labels", operand.dtype(), "an integer");
   }
   if (role != Role::mean || !is_complex(x().dtype())) {
     check_real(name, operand.dtype());
   } else if (!is_complex(operand.dtype())) {
     fail_dtype(name, operand.dtype(), "complex, as x is");
   }
-  bool fits = first_axis >= 0;
+  const Alignment& alignment = alignments_[static_cast<std::size_t>(role)] =
+      request_.alignment_of(role);
   bool varies_within_an_output = false;
-  for (int i = 0; fits && i < operand.rank(); ++i) {
-    if (operand.shape()[i] == 1) continue;
-    fits = operand.shape()[i] == shape[first_axis + i];
+  for (int i = 0; role == Role::mean && i < x().rank(); ++i) {
     varies_within_an_output |=
-        is_reduced(request_.reduced, first_axis + i) && operand.byte_strides()[i] != 0;
-  }
-  if (!fits) {
-    fail(std::string(name) + " has shape " + to_text(operand.shape()) +
-         ", which does not broadcast to x's " + to_text(shape) +
-         (role == Role::weights ? ", nor lie along a single reduced axis" : ""));
+        is_reduced(request_.reduced, i) && alignment.byte_stride(operand, i, x().rank()) != 0;
   }
   if (role == Role::mean) signature_.has_one_mean_per_output = !varies_within_an_output;
   signature_.inputs[role] = operand.dtype();
   slots_[role] = static_cast<std::int8_t>(inputs_++);
-  first_axes_[role] = static_cast<std::int8_t>(first_axis);
 }
 
 void Problem::check_results() {
   const Operator& row = signature_.row();
+  if ((row.takes & kLevels) != 0) return check_quantiles();
   const DType terms = request_.term_dtype();
   if (request_.destination != Destination::outputs) {
     signature_.result = request_.result.value_or(default_dtype(row.results[0], terms));
   } else {
     signature_.result = request_.tensors.outputs[0]->dtype();
   }
-  check_result_dtype("the result", signature_.result, row.results[0], terms);
+  signature_.check_result("the result", signature_.result, row.results[0], terms);
   for (int i = 1; i < row.results.size() && request_.tensors.outputs[i] != nullptr; ++i) {
     check_result_dtype(output_name(row, i), request_.tensors.outputs[i]->dtype(), row.results[i],
                        terms);
   }
 }
 
+void Problem::check_quantiles() {
+  const std::string_view name = signature_.row().name;
+  if (request_.levels == nullptr) fail(std::string(name) + " needs q");
+  if (request_.destination == Destination::state && cut() != Cut::states) {
+    fail(std::string(name) + " has no state: it needs each slice whole");
+  }
+  if (signature_.scalars.inverts_where) fail(std::string(name) + " takes no inverted where");
+  request_.levels->check();
+  // Only a broadcast view gets here, and the size of its scratch could overflow.
+  if (terms() > std::int64_t{1} << 44) {
+    fail("a slice of x has " + std::to_string(terms()) + " elements, past the limit of 2^44");
+  }
+  signature_.result = request_.levels->result_dtype(x().dtype(), request_.result);
+  const MutableView* const output = request_.tensors.outputs[0];
+  if (output != nullptr && output->dtype() != signature_.result) {
+    fail_dtype("out", output->dtype(),
+               std::string(name_of(signature_.result)) + ", the result's dtype");
+  }
+}
+
 Dims Problem::output_shape() const {
-  return core::output_shape(x().shape(), request_.reduced, request_.keepdims);
+  if (const Levels* levels = request_.levels) {
+    return levels->output_shape(x().shape(), request_.reduced, request_.keepdims);
+  }
+  const Extent& extent = request_.extent;
+  if (extent.is_plain()) {
+    return core::output_shape(x().shape(), request_.reduced, request_.keepdims);
+  }
+  if (request_.destination != Destination::state) {
+    return extent.output_shape(x().shape(), request_.reduced, request_.keepdims);
+  }
+  // A state has the groups first, so that each is one run of its planes.
+  Dims shape{extent.size};
+  for (const std::int64_t size : core::output_shape(x().shape(), request_.reduced, false)) {
+    shape.push_back(size);
+  }
+  return shape;
 }
 
 std::int64_t Problem::terms() const {
@@ -201,7 +358,10 @@ std::int64_t Problem::terms() const {
   for (int i = 0; i < x().rank(); ++i) {
     count *= is_reduced(request_.reduced, i) ? x().shape()[i] : 1;
   }
-  return count;
+  const Extent& extent = request_.extent;
+  return extent.kind == Extent::Kind::window && extent.size < count
+             ? extent.size + (extent.has_left_end() ? 1 : 0)
+             : count;
 }
 
 int Problem::output_slots() const {
@@ -211,6 +371,12 @@ int Problem::output_slots() const {
 
 int Problem::slot(Role role) const {
   return role == Role::position ? inputs_ + output_slots() : slots_[role];
+}
+
+std::int64_t Problem::byte_stride(Role role, int axis) const {
+  if (role == Role::x) return x().byte_strides()[axis];
+  return alignments_[static_cast<std::size_t>(role)].byte_stride(*tensors().inputs[role], axis,
+                                                                 x().rank());
 }
 
 Dims Problem::position_strides() const {
@@ -230,23 +396,22 @@ Fused Problem::fuse() const {
   Fused fused;
   fused.operands = inputs_ + output_slots();
   Dims positions;
-  if (signature_.row().results[0] == Statistic::index) {
+  if ((signature_.row().traits & kReadsPositions) != 0) {
     positions = position_strides();
     for (int i = 0; request_.placement != nullptr && i < shape.size(); ++i) {
       fused.offset[fused.operands] += request_.placement->start[i] * positions[i];
     }
     ++fused.operands;
   }
-  for (int i = 0, kept = 0; i < shape.size(); ++i) {
+  const bool has_level_axis = request_.levels != nullptr && request_.levels->have_axis;
+  for (int i = 0, kept = has_level_axis ? 1 : 0; i < shape.size(); ++i) {
     const bool reduced = is_reduced(request_.reduced, i);
     fused.add(shape[i], reduced, [&](PerOperand& stride) {
       stride[0] = x().byte_strides()[i];
       for (int role = 1; inputs_ > 1 && role < kRoles; ++role) {
         const View* operand = request_.tensors.inputs[role];
         if (operand == nullptr) continue;
-        const int axis = i - first_axes_[role];
-        if (axis < 0 || axis >= operand->rank() || operand->shape()[axis] == 1) continue;
-        stride[slots_[role]] = operand->byte_strides()[axis];
+        stride[slots_[role]] = alignments_[role].byte_stride(*operand, i, shape.size());
       }
       if (!positions.empty()) stride[fused.operands - 1] = positions[i];
       if (reduced) return;
@@ -292,7 +457,7 @@ void check_outputs(const Operator& row, const Tensors& tensors, const Dims& shap
 
 void check_terms(const Signature& signature, std::int64_t terms) {
   const Operator& row = signature.row();
-  if (terms > 0 || signature.scalars.initial) return;
+  if (terms > 0 || signature.scalars.initial || !signature.extent.is_plain()) return;
   if (!row.needs_terms && !signature.needs_selected_term()) return;
   fail("a reduced axis of x has size 0, and " + std::string(row.name) +
        " of zero-size input has no value" + ((row.takes & kInitial) != 0 ? ": pass initial" : ""));
@@ -300,13 +465,28 @@ void check_terms(const Signature& signature, std::int64_t terms) {
 
 void fail_nothing_selected(const Signature& signature, const Dims& output) {
   const Operator& row = signature.row();
-  std::string cause = "where selects nothing";
+  const std::string selects =
+      signature.scalars.has_missing ? "missing values and where leave" : "where selects";
+  std::string cause = selects + " nothing";
   if (row.skips_nan && is_float(signature.x())) {
-    cause = signature.has(Role::where) ? "where selects only NaN, or nothing" : "All-NaN slice";
+    cause = signature.has(Role::where) ? selects + " only NaN, or nothing" : "All-NaN slice";
   }
   fail(cause + (output.empty() ? "" : " for the output at " + to_text(output)) + ", so " +
        std::string(row.name) + " of " + std::string(name_of(signature.x())) + " has no value" +
        ((row.takes & kInitial) != 0 ? ": pass initial" : ""));
+}
+
+void fail_unfit(const Signature& signature) {
+  if (is_float(signature.result)) {
+    fail(
+        "an extreme of x is an integer that float64 would round: call nanmin or nanmax with over=, "
+        "which keep the dtype, or convert x to float64 to accept that");
+  }
+  const char* const advice = signature.extent.is_plain()
+                                 ? "ask for a float, as dtype=np.float64 does"
+                                 : "convert x to float64";
+  fail("a sum of x does not fit " + std::string(name_of(signature.result)) + ": " + advice,
+       Error::Kind::overflow);
 }
 
 Addresses addresses_of(const Tensors& tensors) {
@@ -320,6 +500,9 @@ Addresses addresses_of(const Tensors& tensors) {
   }
   for (const MutableView* output : tensors.outputs) {
     if (output != nullptr) addresses[slot++] = static_cast<std::byte*>(output->data());
+  }
+  if (tensors.has_value != nullptr) {
+    addresses[slot] = static_cast<std::byte*>(tensors.has_value->data());
   }
   return addresses;
 }

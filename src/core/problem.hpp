@@ -1,6 +1,6 @@
 #pragma once
 
-// A reduction on its way to a back end: a `Request` is what the caller asked for, and a `Problem`
+// A statistic on its way to a back end: a `Request` is what the caller asked for, and a `Problem`
 // is a request that has been checked. Neither knows a device.
 
 #include <array>
@@ -12,13 +12,16 @@
 
 #include "axisfold/bound.hpp"
 #include "axisfold/view.hpp"
+#include "core/alignment.hpp"
 #include "core/dtype_kinds.hpp"
+#include "core/extent.hpp"
 #include "core/fuse.hpp"
 #include "core/operators.hpp"
+#include "core/quantiles.hpp"
 
 namespace axisfold::core {
 
-/// The part that an input plays. All but x may be absent, and broadcast to the shape of x.
+/// The part that an input plays. All but x may be absent. All but the codes broadcast to its shape.
 enum class Role : std::uint8_t {
   x,
   partner,
@@ -28,10 +31,11 @@ enum class Role : std::uint8_t {
   high,
   where,
   weights,
+  codes,     ///< The group of each term. They have the sizes of the reduced axes.
   position,  ///< A term's row-major index into the reduced axes. No tensor holds it.
 };
-inline constexpr std::array<std::string_view, 8> kRoleNames{
-    "x", "partner", "other part", "mean", "low", "high", "where", "weights"};
+inline constexpr std::array<std::string_view, 9> kRoleNames{
+    "x", "partner", "other part", "mean", "low", "high", "where", "weights", "labels"};
 /// Those that a tensor can play.
 inline constexpr int kRoles = kRoleNames.size();
 /// No row of the operator table takes more of the roles at once.
@@ -61,6 +65,8 @@ using Inputs = PerRole<const View*>;
 struct Tensors {
   Inputs inputs = {};
   std::array<const MutableView*, kMaxResults> outputs = {};
+  /// Beside an extent, this may receive whether each output is not short.
+  const MutableView* has_value = nullptr;
 };
 
 /// The arguments that are single numbers.
@@ -72,6 +78,8 @@ struct Scalars {
   std::int64_t min_count = 0;
   double ord = 2;
   double eps = 0;
+  bool inverts_where = false;  ///< The mask is true for what it leaves out, as in numpy.ma.
+  bool has_missing = false;    ///< It also leaves out missing values, which messages then say.
 };
 
 /// Where x lies in a larger tensor, into which indices are to point.
@@ -94,11 +102,20 @@ struct Request {
   bool keepdims = false;
   Scalars scalars = {};
   Destination destination = Destination::outputs;
-  /// Without outputs: the dtype that the first result will have, if not the default.
+  /// The dtype that the first result will have, if not the default. With outputs, only the
+  /// quantiles read it.
   std::optional<DType> result = std::nullopt;
   const Placement* placement = nullptr;
+  /// The reduced axes as the caller listed them, which weights and codes follow. Null if they
+  /// ascend.
+  const Axes* listed_axes = nullptr;
   /// The last axis of x holds the two parts of complex numbers.
   bool has_parts = false;
+  Extent extent = {};
+  /// Of the codes. A back end needs one that fits this call, to run it.
+  const Survey* survey = nullptr;
+  const Levels* levels = nullptr;      ///< For the rows that take them.
+  const Sequence* sequence = nullptr;  ///< Of the extent's `on` and `by`, if it has either.
 
   [[nodiscard]] const View& x() const { return *tensors.inputs[Role::x]; }
   /// The dtype that the results follow: that of x, unless weights or a `min_count` make real
@@ -106,9 +123,15 @@ struct Request {
   [[nodiscard]] DType term_dtype() const;
   /// The operator's rule, but the modulus for a norm other than the Euclidean.
   [[nodiscard]] ComplexRule complex_rule() const;
-  /// The axis of x that an input's first axis lies along. Shapes are aligned at their ends, as in
-  /// NumPy, but weights of one axis lie along a single reduced axis of their size.
-  [[nodiscard]] int first_axis_of(Role role) const;
+  /// Throws unless the input fits x.
+  [[nodiscard]] Alignment alignment_of(Role role) const {
+    if (role == Role::codes) return alignment_of_codes();
+    return align(kRoleNames[static_cast<std::size_t>(role)], tensors.inputs[role]->shape(),
+                 x().shape(), role == Role::weights ? reduced : 0, listed_axes);
+  }
+  [[nodiscard]] Alignment alignment_of_codes() const;
+  /// For an extent: the request for one of the results alone (`pass_for`).
+  [[nodiscard]] Request pass(int index) const;
 };
 
 /// All that a back end needs to choose a kernel: no shape and no data.
@@ -120,12 +143,20 @@ struct Signature {
   bool has_one_mean_per_output;  ///< The mean does not vary along any reduced axis.
   bool has_parts;                ///< As in `Request`.
   Scalars scalars;
+  Extent extent;  ///< With no `min_count` for the counts and the truths, which ignore it.
 
   [[nodiscard]] const Operator& row() const { return row_of(op); }
   [[nodiscard]] DType x() const { return *inputs[Role::x]; }  // NOLINT(*-optional-access)
   [[nodiscard]] bool has(Role role) const { return inputs[role].has_value(); }
   /// Whether an output with nothing selected is an error: an index or an integer cannot be NaN.
   [[nodiscard]] bool needs_selected_term() const;
+  /// Whether the arguments alone allow an output in which this integer result has no value.
+  [[nodiscard]] bool may_be_short(Statistic statistic, DType dtype) const;
+  /// Whether the result's dtype could fail to hold an integer: a sum of so many terms, or as a
+  /// float64, an extreme.
+  [[nodiscard]] bool may_not_fit(std::int64_t terms) const;
+  /// Throws unless `dtype` can be that of this result. The message calls the result `name`.
+  void check_result(std::string_view name, DType dtype, Statistic statistic, DType terms) const;
   [[nodiscard]] bool may_leave_terms_out() const {
     return (row().skips_nan && is_float(x())) || has(Role::where) || has(Role::weights);
   }
@@ -146,29 +177,43 @@ class Problem {
   [[nodiscard]] const Tensors& tensors() const { return request_.tensors; }
   [[nodiscard]] const View& x() const { return request_.x(); }
   [[nodiscard]] Dims output_shape() const;
-  /// The elements of x behind each output, before any are left out.
+  [[nodiscard]] Cut cut() const {
+    return (signature_.row().traits & kNeedsWholeSlices) != 0 ? Cut::slices : request_.extent.cut();
+  }
+  /// The most elements of x behind an output, before any are left out.
   [[nodiscard]] std::int64_t terms() const;
+
+  [[nodiscard]] bool may_not_fit() const {
+    return !is_float(signature_.x()) && signature_.may_not_fit(terms());
+  }
 
   /// An input's place among the operands. The inputs that are present come first, in the order of
   /// their roles, then the outputs or the state, and then the position if a result is an index.
   [[nodiscard]] int slot(Role role) const;
   [[nodiscard]] int first_output_slot() const { return inputs_; }
 
-  /// Strides are in bytes. Those of a state are in outputs, and those of the position in terms.
+  /// How far an input steps along an axis of x, in bytes.
+  [[nodiscard]] std::int64_t byte_stride(Role role, int axis) const;
+  /// The same for an index into x, which counts terms.
+  [[nodiscard]] Dims position_strides() const;
+
+  /// Of a plain problem. Strides are in bytes. Those of a state are in outputs, and those of the
+  /// position in terms.
   [[nodiscard]] Fused fuse() const;
 
  private:
   void check_arguments() const;
   void check_scalars() const;
-  void check_operand(Role role, const View& operand, int first_axis);
+  void check_extent();
+  void check_operand(Role role, const View& operand);
   void check_results();
+  void check_quantiles();
   [[nodiscard]] int output_slots() const;
-  [[nodiscard]] Dims position_strides() const;
 
   Request request_;
   Signature signature_;
   PerRole<std::int8_t> slots_;
-  PerRole<std::int8_t> first_axes_;
+  std::array<Alignment, kRoles> alignments_;  ///< Set only for the inputs that are present.
   int inputs_ = 0;
 };
 
@@ -183,6 +228,9 @@ void check_terms(const Signature& signature, std::int64_t terms);
 
 /// `output` is the index of one that has no selected term, where that is known.
 [[noreturn]] void fail_nothing_selected(const Signature& signature, const Dims& output);
+
+/// For a result that `may_not_fit`, and does not.
+[[noreturn]] void fail_unfit(const Signature& signature);
 
 Addresses addresses_of(const Tensors& tensors);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A call of a quantile, checked, with no device in it.
+// Which quantiles a call asks for, and where they lie among the sorted terms.
 
 #include <cstdint>
 #include <optional>
@@ -39,25 +39,17 @@ inline QuantilePosition quantile_position(double q, std::int64_t count, Quantile
   return {rank, 0};
 }
 
-struct QuantileProblem {
-  struct Levels {
-    std::span<const double> q;
-    bool have_axis;  ///< Whether the output has a first axis for them.
-  };
+struct Levels {
+  std::span<const double> q;
+  bool have_axis = false;  ///< Whether the output has a first axis for them.
+  QuantileMethod method = QuantileMethod::linear;
 
-  /// Checks everything but the output and the mask's values. It points into its arguments.
-  QuantileProblem(const View& input, Levels wanted, bool skip_nan, const QuantileOptions& options);
-
-  [[nodiscard]] Dims output_shape() const;
-  void check_output(const MutableView& output) const;
-
-  const View& x;
-  std::optional<View> where;  ///< With the rank of x.
-  Levels levels;
-  bool skips_nan;
-  AxisMask reduced;
-  bool keepdims;
-  QuantileMethod method;
+  /// Throws for an unknown method, or a level that is not from 0 to 1.
+  void check() const;
+  /// That of `quantile_dtype`. A narrow float result is interpolated in doubles, so the caller may
+  /// have `asked` for float64 instead. Throws for any other wish.
+  [[nodiscard]] DType result_dtype(DType x, std::optional<DType> asked) const;
+  [[nodiscard]] Dims output_shape(const Dims& shape, AxisMask reduced, bool keepdims) const;
 };
 
 }  // namespace axisfold::core

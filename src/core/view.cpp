@@ -2,8 +2,6 @@
 
 #include "axisfold/view.hpp"
 
-#include <algorithm>
-#include <iterator>
 #include <optional>
 
 #include "core/checks.hpp"
@@ -30,33 +28,32 @@ std::int64_t check_sizes(const Dims& shape) {
   core::fail("the byte offsets of shape " + core::to_text(shape) + " overflow 64 bits");
 }
 
-/// Elements that follow each other at one distance, in row-major or in column-major order.
-struct Spacing {
-  std::int64_t step;
-  bool is_row_major;
-};
-
-std::optional<Spacing> even_spacing(const Dims& shape, const Dims& strides) {
-  if (check_sizes(shape) <= 1) return Spacing{1, true};
-  for (const bool is_row_major : {true, false}) {
-    std::int64_t step = 0;
-    std::int64_t inner = 1;
-    bool is_even = true;
-    for (int i = 0; is_even && i < shape.size(); ++i) {
-      const int axis = is_row_major ? shape.size() - 1 - i : i;
-      if (shape[axis] == 1) continue;
-      if (inner == 1) step = strides[axis];
-      std::int64_t expected = 0;
-      is_even = !__builtin_mul_overflow(step, inner, &expected) && strides[axis] == expected;
-      inner *= shape[axis];
+/// The distance between elements, if they follow each other at one distance in row-major order.
+std::optional<std::int64_t> even_spacing(const Dims& shape, const Dims& strides) {
+  std::int64_t step = 1;
+  std::int64_t inner = 1;
+  for (int axis = shape.size() - 1; axis >= 0; inner *= shape[axis--]) {
+    if (shape[axis] == 1) continue;
+    if (inner == 1) step = strides[axis];
+    std::int64_t expected = 0;
+    if (__builtin_mul_overflow(step, inner, &expected) || strides[axis] != expected) {
+      return std::nullopt;
     }
-    if (is_even) return Spacing{step, is_row_major};
   }
-  return std::nullopt;
+  return step;
 }
 
-bool is_palindrome(const Dims& shape) {
-  return std::equal(shape.begin(), shape.end(), std::make_reverse_iterator(shape.end()));
+/// The strides for `wanted`, of as many elements, if it differs from `shape` only by axes of
+/// size 1.
+std::optional<Dims> with_same_axes(const Dims& shape, const Dims& strides, const Dims& wanted) {
+  Dims result;
+  int axis = 0;
+  for (const std::int64_t size : wanted) {
+    while (size != 1 && shape[axis] == 1) ++axis;
+    if (size != 1 && size != shape[axis]) return std::nullopt;
+    result.push_back(size == 1 ? 0 : strides[axis++]);
+  }
+  return result;
 }
 
 }  // namespace
@@ -101,25 +98,23 @@ void require_element_count(const Dims& shape, std::size_t count) {
 Dims reshaped_strides(const Dims& shape, const Dims& strides, const Dims& wanted) {
   const std::int64_t count = check_sizes(shape);
   require_element_count(wanted, static_cast<std::size_t>(count));
-  const std::optional<Spacing> spacing = even_spacing(shape, strides);
-  if (wanted == shape) {
-    // For a column-major object, a shape such as (3, 3) may mean its own axes, or its memory read
-    // as row-major, which is its transpose.
-    if (spacing && !spacing->is_row_major && is_palindrome(shape)) {
-      core::fail("shape " + core::to_text(wanted) + " is ambiguous for an object with strides " +
-                 core::to_text(strides) +
-                 ": pass the object alone, or {pointer, shape} for its memory as row-major");
-    }
-    return strides;
+  std::optional<std::int64_t> step = 1;
+  if (count > 0) {
+    if (const std::optional<Dims> same = with_same_axes(shape, strides, wanted)) return *same;
+    step = even_spacing(shape, strides);
   }
-  if (!spacing) {
+  // A column-major object is refused too. Its library and a reader who thinks in rows would give
+  // its elements different places in the new shape.
+  if (!step) {
     core::fail("an object of shape " + core::to_text(shape) + " and strides " +
-               core::to_text(strides) + " is not evenly spaced, so it cannot take shape " +
-               core::to_text(wanted));
+               core::to_text(strides) +
+               " is not evenly spaced in row-major order, so it cannot take shape " +
+               core::to_text(wanted) +
+               ": pass the object alone, or {pointer, shape} for its memory as row-major");
   }
   Dims result;
   set_row_major_strides(wanted, DType::uint8, result);
-  scale_strides(wanted, spacing->step, result);
+  scale_strides(wanted, *step, result);
   return result;
 }
 

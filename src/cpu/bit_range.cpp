@@ -41,7 +41,8 @@ Int128 magnitude_key(DType dtype, double magnitude, bool up) {
   return std::min(key, up ? infinity : infinity - 1);
 }
 
-/// The key of the nearest element on the inner side of a bound. Both zeros pass a bound of zero.
+/// The key of the element nearest to a bound that still lies within it. +0 and -0 both count as
+/// within a bound of zero.
 Int128 inner_key(DType dtype, const Bound& exact, bool is_low) {
   const core::Toward inside = is_low ? core::Toward::above : core::Toward::below;
   if (!is_float(dtype)) return core::integer_toward(inside, exact);

@@ -55,7 +55,8 @@ void finish_block(double* sums, double* squares, int64_t first, int64_t channels
   move(kScatter, output.running_var, running_var);
 }
 
-/// For a slice that one thread sums alone, in runs as long as the slice.
+/// The tuning for a slice of channels that one thread sums alone: a single task, whose tiles span
+/// the whole slice.
 constexpr Tuning one_task_tuning() {
   Tuning tuning;
   tuning.min_task_work = tuning.max_tile_work;

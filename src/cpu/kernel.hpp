@@ -11,8 +11,8 @@
 #include <span>
 #include <type_traits>
 
+#include "core/backend.hpp"
 #include "core/dtype_kinds.hpp"
-#include "core/problem.hpp"
 
 namespace axisfold::cpu {
 
@@ -42,7 +42,7 @@ struct Planes {
   }
 };
 
-inline constexpr int kMaxFields = 10;
+inline constexpr int kMaxFields = core::kMaxStateFields;
 
 /// The states of some outputs: a plane for each field, in that field's dtype.
 using States = std::array<std::byte*, kMaxFields>;
@@ -57,6 +57,7 @@ struct Arguments {
   double least_divisor = 0;
   double min_count = 0;
   bool skips_nan = false;
+  bool inverts_where = false;
   std::array<std::uint64_t, 4> own = {};  ///< A small struct that only one kernel knows.
 
   static Arguments of(const Signature& signature);
@@ -87,13 +88,13 @@ struct InputLines {
   int64_t moves;
 };
 
-/// A tile as the loops see it: `groups` times `rows` lines of `length` elements, in every input.
+/// A tile as the loops see it: `sheets` times `rows` lines of `length` elements, in every input.
 struct Lines {
   InputLines input[kMaxInputs];
-  int64_t groups;  ///< The number of kept offsets.
+  int64_t sheets;  ///< The number of kept offsets.
   int64_t rows;    ///< The number of reduced offsets.
   int64_t length;
-  int64_t lanes_per_group;  ///< From one group's sums and context to the next one's.
+  int64_t lanes_per_sheet;  ///< From one sheet's sums and context to the next one's.
   Planes context;
   Planes sums;
   bool fresh;  ///< Start from the identity, not from `sums`.
@@ -104,7 +105,7 @@ struct Lines {
   /// the other distance, which reaches the start of its next visit.
   int64_t turning_column;
   int64_t turned_prefetch;
-  bool reads_neighbours;  ///< The rows loop reads adjacent groups together, not distant ones.
+  bool reads_neighbours;  ///< The rows loop reads adjacent sheets together, not distant ones.
 };
 
 /// One pass of a kernel over a tile, joined to each loop (loops/fold.hpp).
@@ -118,7 +119,8 @@ struct Fold {
 };
 
 inline constexpr int kMaxFoldContexts = 3;
-inline constexpr int kMaxFoldSums = 5;
+/// A fold that keeps more says `kHasManySums`, and its kernel how many.
+inline constexpr int kUsualFoldSums = 5;
 
 /// Writes one statistic of exactly `count` outputs, in `dtype`. `From` is what it is made of.
 template <class From>
@@ -180,6 +182,7 @@ struct Kernel {
   bool reads_mean_per_output;                  ///< It calls `Tile::mean`.
   int64_t lane_bytes;
   int work_planes;
+  int fold_sums;      ///< The most that one of its folds keeps.
   int64_t max_terms;  ///< For one output in one tile.
   int64_t max_chain;  ///< Additions in a row to one sum.
   bool rereads;       ///< It may pass over a tile twice, so the tile must fit in cache.

@@ -66,8 +66,8 @@ class LinePlan::LineTile final : public Tile {
     static constexpr int64_t kNoOffset = 0;
     Lines lines;
     lines.input[0] = {x_, &kNoOffset, &kNoOffset, 0, -1};
-    lines.groups = lines.rows = lines.rows_per_visit = 1;
-    lines.length = lines.lanes_per_group = length;
+    lines.sheets = lines.rows = lines.rows_per_visit = 1;
+    lines.length = lines.lanes_per_sheet = length;
     lines.context = {context, kPitch};
     lines.sums = {sums, kPitch};
     lines.fresh = true;
@@ -87,7 +87,8 @@ const LinePlan* LinePlan::try_make(const core::Problem& problem, core::Arena& ar
   };
   const int64_t length = line_length(problem.request());
   if (length == 0 || length > kTuning.min_task_work || problem.first_output_slot() != 1 ||
-      !is_native(&problem.x()) || !std::ranges::all_of(problem.tensors().outputs, is_native)) {
+      problem.signature().destination == core::Destination::state || !is_native(&problem.x()) ||
+      !std::ranges::all_of(problem.tensors().outputs, is_native)) {
     return nullptr;
   }
   auto& plan = arena.make<LinePlan>(problem.signature(), length);
@@ -140,8 +141,8 @@ void LinePlan::choose_finishers(const core::Tensors& tensors) {
   }
 }
 
-void LinePlan::run(const core::Addresses& addresses, core::Arena& scratch) const {
-  run_in(scratch.take_bytes(kPlaneBytes), addresses);
+void LinePlan::run(const core::Addresses& addresses, const core::Resources& resources) const {
+  run_in(resources.scratch.take_bytes(kPlaneBytes), addresses);
 }
 
 void LinePlan::run_in(std::byte* planes, const core::Addresses& addresses) const {

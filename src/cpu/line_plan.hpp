@@ -20,7 +20,7 @@ class LinePlan final : public core::Prepared {
 
   LinePlan(const core::Signature& signature, int64_t length);
 
-  void run(const core::Addresses& addresses, core::Arena& scratch) const override;
+  void run(const core::Addresses& addresses, const core::Resources& resources) const override;
   [[nodiscard]] std::string describe() const override;
 
  private:

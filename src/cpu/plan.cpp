@@ -2,9 +2,12 @@
 
 #include "cpu/driver.hpp"
 #include "cpu/float_environment.hpp"
+#include "cpu/groups/driver.hpp"
 #include "cpu/line_plan.hpp"
+#include "cpu/quantiles/driver.hpp"
 #include "cpu/threads/threads.hpp"
 #include "cpu/walk/transfer.hpp"
+#include "cpu/windows/driver.hpp"
 
 namespace axisfold::cpu {
 
@@ -38,8 +41,10 @@ int Plan::threads() const { return walk_.schedule.tasks > 1 ? thread_count() : 1
 
 int64_t Plan::memory_needed(int threads) const { return Driver::memory_needed(walk_, threads); }
 
-void Plan::run(const core::Addresses& addresses, core::Arena& scratch) const {
+void Plan::run(const core::Addresses& addresses, const core::Resources& resources) const {
   if (walk_.schedule.fused.outputs == 0) return;
+  if (resources.states != nullptr) return run_into_states(addresses, resources);
+  core::Arena& scratch = resources.scratch;
   if (walk_.schedule.fused.terms == 0) return fill_with_empty_results(addresses, scratch);
   const int count = threads();
   Driver({.plan = *this, .addresses = addresses, .may_stop = true},
@@ -51,11 +56,16 @@ void Plan::run_in(std::byte* memory, int threads, const core::Addresses& address
   Driver({*this, addresses}, memory, threads).run();
 }
 
-void Plan::run_into(const StoredStates& states, Mode mode, const core::Addresses& addresses,
-                    core::Arena& scratch) const {
+void Plan::run_into_states(const core::Addresses& addresses,
+                           const core::Resources& resources) const {
+  const StoredStates states{*resources.states, walk_.kernel.algebra};
+  if (walk_.schedule.fused.terms == 0) {
+    if (!resources.merges) clear_states(states);
+    return;
+  }
   const int count = threads();
-  Driver({*this, addresses, &states, mode, mode == Mode::overwrite},
-         scratch.take_bytes(memory_needed(count)), count)
+  Driver({*this, addresses, &states, resources.merges, !resources.merges},
+         resources.scratch.take_bytes(memory_needed(count)), count)
       .run();
 }
 
@@ -90,6 +100,10 @@ std::string Plan::describe() const {
 const core::Backend& backend() {
   struct Cpu final : core::Backend {
     const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena) const override {
+      const core::Extent& extent = problem.signature().extent;
+      if (problem.request().levels != nullptr) return quantiles::prepare(problem, arena);
+      if (extent.moves()) return windows::prepare(problem, arena);
+      if (!extent.is_plain()) return groups::prepare(problem, arena);
       if (const LinePlan* line = LinePlan::try_make(problem, arena)) return *line;
       return arena.make<Plan>(problem, arena);
     }

@@ -14,14 +14,8 @@ class Plan final : public core::Prepared {
  public:
   Plan(const core::Problem& problem, core::Arena& arena, const Tuning& tuning = kTuning);
 
-  void run(const core::Addresses& addresses, core::Arena& scratch) const override;
+  void run(const core::Addresses& addresses, const core::Resources& resources) const override;
   [[nodiscard]] std::string describe() const override;
-
-  enum class Mode { overwrite, merge };
-  /// For a problem whose destination is a state, and whose input is not empty. A merge is never
-  /// stopped halfway.
-  void run_into(const StoredStates& states, Mode mode, const core::Addresses& addresses,
-                core::Arena& scratch) const;
 
   /// `run` in two steps, for a caller with several plans that must not fail or stop between them.
   /// The input is not empty, and `memory` is aligned to a vector.
@@ -35,6 +29,7 @@ class Plan final : public core::Prepared {
   friend class Worker;
 
   [[nodiscard]] int threads() const;
+  void run_into_states(const core::Addresses& addresses, const core::Resources& resources) const;
   void fill_with_empty_results(const core::Addresses& addresses, core::Arena& scratch) const;
 
   Walk walk_;

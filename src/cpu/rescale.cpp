@@ -74,7 +74,7 @@ class Rescaler {
     while (!is_one_line && cut_ > 0 && fused_.storage[cut_].size <= room) {
       room /= fused_.storage[cut_--].size;
     }
-    // Whole vectors, where there is room for them.
+    // Round down to a multiple of 8, which fills whole vectors, unless the box is tiny.
     extent_ = std::min(fused_.storage[cut_].size, room < 16 ? room : room & -8);
     pieces_ = ceil_div(fused_.storage[cut_].size, extent_);
   }

@@ -1,11 +1,14 @@
 #include "cpu/states.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/arena.hpp"
+#include "cpu/float_environment.hpp"
 #include "cpu/schedule/schedule.hpp"
 #include "cpu/threads/threads.hpp"
 #include "cpu/walk/bindings.hpp"
+#include "cpu/walk/scratch.hpp"
 #include "cpu/walk/transfer.hpp"
 
 namespace axisfold::cpu {
@@ -74,6 +77,32 @@ void merge_states(const StoredStates& into, const StoredStates& from) {
     into.algebra->merge(block_of(into, first, count, scratch),
                         block_of(from, first, count, scratch + kBlockBytes), count);
   });
+}
+
+void merge_run(const StoredStates& into, int64_t into_first, const StoredStates& from,
+               int64_t from_first, int64_t count) {
+  const DefaultFloatEnvironment environment;
+  const Algebra& algebra = *into.algebra;
+  core::Arena arena(core::Arena::Lifetime::call);
+  std::byte* const scratch = arena.take_bytes(kBlockBytes);
+  // The algebra writes whole vectors, so the last few states are merged in a copy.
+  const States last =
+      states_in({arena.take_bytes(kMaxFields * kMaxVectorBytes), kMaxVectorBytes}, algebra.fields);
+  algebra.clear(last, algebra.lanes);
+  for (int64_t done = 0; done < count;) {
+    const int64_t whole = std::min(Tuning::state_block, count - done) & -algebra.lanes;
+    const int64_t size = whole > 0 ? whole : count - done;
+    const States own = into.from(into_first + done);
+    const auto copy = [&](const States& to, const States& source) {
+      for (int i = 0; whole == 0 && i < algebra.fields; ++i) {
+        std::memcpy(to[i], source[i], size * size_of(algebra.field_dtypes[i]));
+      }
+    };
+    copy(last, own);
+    algebra.merge(whole > 0 ? own : last, block_of(from, from_first + done, size, scratch), size);
+    copy(own, last);
+    done += size;
+  }
 }
 
 void finish_states(const StoredStates& states, Statistic statistic, const Arguments& arguments,

@@ -2,22 +2,17 @@
 
 // States that outlive a call, one for each output, and the work on them that needs no input.
 
-#include <array>
 #include <cstdint>
 
 #include "axisfold/view.hpp"
+#include "core/backend.hpp"
 #include "cpu/kernel.hpp"
 
 namespace axisfold::cpu {
 
-/// A plane for each field, in row-major order, with the slack of `Planes::pitch_for`.
-struct StoredStates {
+/// Planes with the slack of `Planes::pitch_for`, and the algebra that says what their fields are.
+struct StoredStates : core::StatePlanes {
   const Algebra* algebra;
-  States fields;
-  int64_t size;
-  /// A field may be *shared*: every output has the same value in it. It then has no plane, and
-  /// these are that value's bits. Nothing writes them but the owner.
-  std::array<std::uint64_t, kMaxFields> shared;
 
   /// Makes a plane of a shared field, for `outputs` outputs.
   void spell_out(int field, std::byte* plane, int64_t outputs) const;
@@ -34,10 +29,13 @@ struct StoredStates {
 
 // Each of these runs on all threads, and writes nothing if it throws.
 
-/// Only the count may be shared, here and in `into` below.
+/// These two write every field, so no field but the count may be shared in `states` or in `into`.
 void clear_states(const StoredStates& states);
 /// `from` may be `into`.
 void merge_states(const StoredStates& into, const StoredStates& from);
+/// Merges `count` states of `from` into as many of `into`, on this thread. It touches no others.
+void merge_run(const StoredStates& into, int64_t into_first, const StoredStates& from,
+               int64_t from_first, int64_t count);
 /// `output` has an element for each state.
 void finish_states(const StoredStates& states, Statistic statistic, const Arguments& arguments,
                    const MutableView& output);

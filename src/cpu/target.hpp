@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cpu/extents/accumulation.hpp"
 #include "cpu/kernel.hpp"
 
 namespace axisfold::cpu {
@@ -55,7 +56,6 @@ using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 struct GroupKernels;
 struct QuantileKernels;
-struct WindowKernels;
 
 /// Everything that is compiled for one instruction set.
 struct Target {
@@ -75,7 +75,9 @@ struct Target {
   void (*add_screens)(const Signature& signature, Choice& choice);
   /// For each row of the operator table, the function that the row names.
   std::array<Choice (*)(const Signature&), core::kOperators.size()> choosers;
-  const WindowKernels* windows;
+  /// The same for a call with an extent and one result.
+  std::array<Accumulation (*)(const Signature&), core::kOperators.size()> accumulators;
+  const TermKernels* terms;
   const GroupKernels* groups;
   const QuantileKernels* quantiles;
 
@@ -85,6 +87,9 @@ struct Target {
       add_screens(signature, choice);
     }
     return choice;
+  }
+  [[nodiscard]] Accumulation accumulate(const Signature& signature) const {
+    return accumulators[static_cast<std::size_t>(signature.op)](signature);
   }
 };
 

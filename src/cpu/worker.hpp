@@ -14,8 +14,8 @@ struct Run {
   const Plan& plan;
   const core::Addresses& addresses;
   const StoredStates* stored = nullptr;  ///< Takes the states, in place of any results.
-  Plan::Mode mode = Plan::Mode::overwrite;
-  bool may_stop = false;  ///< Whether the context is polled.
+  bool merges = false;                   ///< Into `stored`.
+  bool may_stop = false;                 ///< Whether the context is polled.
 };
 
 /// Set once no further term can change any output of a tile.
@@ -131,7 +131,7 @@ class Worker {
     const StoredStates& stored = *run_.stored;
     const TileLayout& layout = *cursor.layout;
     const States place = stored.from(cursor.offset[walk_.bindings.state_slot]);
-    if (run_.mode == Plan::Mode::merge) {
+    if (run_.merges) {
       // A last vector that is not full would reach into the next tile's states.
       const bool in_place =
           layout.store_fields[0]->is_plain_copy() && layout.outputs % algebra_.lanes == 0;

@@ -10,6 +10,7 @@
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <unsupported/Eigen/CXX11/Tensor>
 #include <vector>
 
 #include "api/expect_error.hpp"
@@ -101,12 +102,10 @@ TYPED_TEST(EigenObjects, AShapeIsLaidOverEvenlySpacedElements) {
   af::sum({matrix.row(1), {2, 3}}, sums, {.axes = 1});
   EXPECT_EQ(sums, (std::vector{matrix.row(1).head(3).sum(), matrix.row(1).tail(3).sum()}));
 
-  af::sum({matrix, {2, 12}}, sums, {.axes = 1});
-  const std::span memory(matrix.data(), 24);
-  EXPECT_EQ(sums, (std::vector{af::sum(memory.first(12)), af::sum(memory.last(12))}));
-
   // Its own shape means the object itself, in either storage order.
   EXPECT_EQ(af::View(matrix, {4, 6}).byte_strides(), af::View(matrix).byte_strides());
+  af::sum({matrix.topRows(2), {2, 1, 6, 1}}, sums, {.axes = {1, 2, 3}});
+  EXPECT_EQ(sums, (std::vector{matrix.row(0).sum(), matrix.row(1).sum()}));
   expect_error(Kind::value, "is not evenly spaced",
                [&] { af::View(matrix.block(0, 0, 2, 3), {6}); });
   expect_error(Kind::value, "24 elements", [&] { af::View(matrix, {5, 5}); });
@@ -119,10 +118,76 @@ TEST(Containers, OneMatrixHoldsTheInputAndTheOutput) {
   EXPECT_EQ(af::sum((table * 2).eval()), 264);
 }
 
-TEST(Containers, ASquareShapeOverColumnsIsRefusedAsAmbiguous) {
-  const Eigen::Matrix2f columns = Eigen::Matrix2f::Zero();
-  expect_error(Kind::value, "is ambiguous", [&] { af::View(columns, {2, 2}); });
-  EXPECT_EQ(af::View(columns.transpose(), {2, 2}).byte_strides(), (af::Dims{8, 4}));
+TEST(Containers, OnlyRowMajorElementsTakeAnotherShape) {
+  Eigen::MatrixXf columns{{1, 2, 3}, {10, 20, 30}};
+  const RowMajor rows = columns;
+  std::vector<float> sums(3);
+  af::sum({rows, {3, 2}}, sums, {.axes = 1});
+  EXPECT_EQ(sums, (std::vector<float>{3, 13, 50}));
+  EXPECT_EQ(af::View(Eigen::MatrixXf(0, 3), {3, 0}).size(), 0);
+
+  const char* advice = "pass the object alone, or {pointer, shape}";
+  expect_error(Kind::value, advice, [&] { af::sum({columns, {3, 2}}, sums, {.axes = 1}); });
+  expect_error(Kind::value, advice,
+               [&] { return af::sum({rows, {6}}, {.weights = {{columns, {6}}}}); });
+  expect_error(Kind::value, advice, [&] { af::standardize({rows, {6}}, {columns, {6}}); });
+  EXPECT_EQ(af::sum(rows, {.weights = columns}), 1414);
+  af::sum({columns.data(), {3, 2}}, sums, {.axes = 1});
+  EXPECT_EQ(sums, (std::vector<float>{11, 22, 33}));
+}
+
+TEST(Containers, ASquareMatrixInItsOwnShapeIsItself) {
+  const Eigen::Matrix2f columns{{1, 2}, {10, 20}};
+  std::vector<float> sums(2);
+  af::sum({columns, {2, 2}}, sums, {.axes = 0});
+  EXPECT_EQ(sums, (std::vector<float>{11, 22}));
+}
+
+template <class Order>
+class EigenTensors : public testing::Test {};
+
+using TensorOrders = testing::Types<std::integral_constant<int, Eigen::ColMajor>,
+                                    std::integral_constant<int, Eigen::RowMajor>>;
+TYPED_TEST_SUITE(EigenTensors, TensorOrders);
+
+TYPED_TEST(EigenTensors, KeepTheirAxesAloneOrWithTheirShape) {
+  Eigen::Tensor<float, 2, TypeParam::value> tensor(2, 3);
+  tensor.setValues({{1, 2, 3}, {10, 20, 30}});
+  const Eigen::TensorMap<const decltype(tensor)> map(tensor.data(), 2, 3);
+  const Eigen::TensorFixedSize<float, Eigen::Sizes<2, 3>, TypeParam::value> fixed = tensor;
+  for (const af::View& view : std::vector<af::View>{
+           tensor, {tensor, {2, 3}}, map, {map, {2, 3}}, fixed, {fixed, {2, 3}}}) {
+    std::vector<float> sums(3);
+    af::sum(view, sums, {.axes = 0});
+    EXPECT_EQ(sums, (std::vector<float>{11, 22, 33}));
+  }
+  static_assert(std::is_same_v<decltype(af::sum(map)), float>);
+  static_assert(!std::is_convertible_v<decltype(map), af::MutableView>);
+  static_assert(!std::is_convertible_v<decltype(tensor * 2.0F), af::View>);
+  EXPECT_EQ(af::argmax(tensor, {.where = std::array{true, true, false}}), 4);
+}
+
+TYPED_TEST(EigenTensors, AreOperandsAndOutputsBesideTheOtherOrder) {
+  Eigen::Tensor<double, 3, TypeParam::value> x(2, 3, 4);
+  Eigen::Tensor<double, 3, 1 - TypeParam::value> weights(2, 3, 4);
+  Eigen::Tensor<double, 2, TypeParam::value> found(2, 4);
+  Eigen::Matrix<double, 2, 4> wanted = Eigen::Matrix<double, 2, 4>::Zero();
+  for (int i = 0; i < 24; ++i) {
+    x(i / 12, i / 4 % 3, i % 4) = i * i;
+    weights(i / 12, i / 4 % 3, i % 4) = i % 7;
+    wanted(i / 12, i % 4) += i * i * (i % 7);
+  }
+  af::sum(x, {found, {2, 4}}, {.axes = 1, .weights = weights});
+  for (int i = 0; i < 8; ++i) EXPECT_EQ(found(i / 4, i % 4), wanted(i / 4, i % 4));
+
+  Eigen::Tensor<double, 0, TypeParam::value> total;
+  af::sum(found, total);
+  EXPECT_EQ(total(), wanted.sum());
+}
+
+TEST(Containers, AColumnMajorTensorTakesNoOtherShape) {
+  const Eigen::Tensor<float, 2> tensor(2, 3);
+  expect_error(Kind::value, "in row-major order", [&] { af::View(tensor, {3, 2}); });
 }
 
 TEST(Containers, ThePartsOfAComplexVectorAreStrided) {

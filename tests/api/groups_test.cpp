@@ -10,6 +10,8 @@
 
 #include "api/expect_error.hpp"
 #include "axisfold/context.hpp"
+#include "axisfold/plan.hpp"
+#include "axisfold/reductions.hpp"
 
 namespace groups_test {
 namespace {
@@ -52,9 +54,18 @@ TEST(Groups, EachFunctionGivesItsStatistic) {
 TEST(Groups, TheOutputSetsTheDtype) {
   const std::vector<std::uint8_t> x{200, 100};
   const std::vector<int> labels{0, 0};
-  std::vector<std::uint8_t> wrapped(1);
-  axisfold::group_nansum(x, labels, wrapped);
-  EXPECT_EQ(wrapped[0], 44);
+  std::vector<std::uint8_t> narrow{7};
+  expect_error(axisfold::Error::Kind::overflow, "does not fit uint8",
+               [&] { axisfold::group_nansum(x, labels, narrow); });
+  expect_error(axisfold::Error::Kind::overflow, "does not fit uint8",
+               [&] { axisfold::sum(x, narrow[0]); });
+  const axisfold::Plan plan("sum", x, narrow[0]);
+  expect_error(axisfold::Error::Kind::overflow, "does not fit uint8",
+               [&] { plan.run(x, narrow[0]); });
+  EXPECT_EQ(narrow[0], 7);
+  std::vector<std::int16_t> wide(1);
+  axisfold::group_nansum(x, labels, wide);
+  EXPECT_EQ(wide[0], 300);
   std::vector<float> real(1);
   axisfold::group_nansum(x, labels, real);
   EXPECT_EQ(real[0], 300);
@@ -107,8 +118,9 @@ struct Backwards : axisfold::Executor {
 };
 
 TEST(Groups, ATaskGoesOnAcrossPolls) {
-  // Too many groups for parts, and so a few long tasks.
-  constexpr std::int64_t kRows = std::int64_t{1} << 17, kColumns = 512, kGroups = 2049;
+  // Too many groups for parts, and so a few long tasks. With fewer rows the output would be too
+  // large beside x for the call to be polled.
+  constexpr std::int64_t kRows = std::int64_t{9} << 17, kColumns = 512, kGroups = 2049;
   const std::vector<float> row(kColumns, 1);
   const int label = 5;
   const View x(row.data(), {kRows, kColumns}, {0, 1});

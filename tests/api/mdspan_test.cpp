@@ -45,6 +45,13 @@ bool finds_every_element(const Span& span) {
   return holds;
 }
 
+bool is_refused(const auto&... arguments) try {
+  static_cast<void>(View(arguments...));
+  return false;
+} catch (const axisfold::Error&) {
+  return true;
+}
+
 /// Starts 5 elements past the handle.
 struct ShiftedLayout {
   template <class Sizes>
@@ -97,13 +104,12 @@ int main() try {
   const MutableView scalar = std::mdspan<float, std::extents<int>>(data + 3);
   expect(scalar.rank() == 0 && scalar.data() == data + 3);
 
-  bool is_refused = false;
-  try {
-    static_cast<void>(View(Span<std::layout_right, EverySecond>(data, sizes)));
-  } catch (const axisfold::Error&) {
-    is_refused = true;
-  }
-  expect(is_refused);
+  expect(is_refused(Span<std::layout_right, EverySecond>(data, sizes)));
+
+  const Span<std::layout_left> columns(data, sizes);
+  expect(View(columns, {2, 3, 1, 4}).byte_strides() == Dims{4, 8, 0, 24});
+  expect(is_refused(columns, Dims{6, 4}) && is_refused(columns, Dims{24}));
+  expect(View(Span<std::layout_right>(data, sizes), {6, 4}).byte_strides() == Dims{16, 4});
   return failures;
 } catch (const std::exception& error) {
   std::puts(error.what());

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdint>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "api/expect_error.hpp"
@@ -59,6 +60,18 @@ TEST(Quantiles, RefuseBadArgumentsAndWriteNothing) {
     axisfold::quantile(x, 0.5, out[0], {.method = static_cast<axisfold::QuantileMethod>(9)});
   });
   EXPECT_EQ(out, (std::vector{0.5, 1.0}));
+}
+
+TEST(Quantiles, AreExplainedByTheirRoute) {
+  const axisfold::View table(nullptr, axisfold::DType::float32, {1'000'000, 9});
+  for (const char* name : {"median", "nanmedian", "quantile", "nanquantile"}) {
+    EXPECT_TRUE(axisfold::explain(table, {.axes = 1}, name)
+                    .starts_with("slices: 1000000 of 9 terms\nlevels: 1\nroute: lanes\n"));
+    EXPECT_NE(axisfold::explain(table, {.axes = 0}, name).find("route: sieve"), std::string::npos);
+    expect_error(Kind::value, "quantile takes no extent", [&] {
+      (void)axisfold::explain(table, {.axes = 0, .over = axisfold::Window{3}}, name);
+    });
+  }
 }
 
 TEST(Quantiles, CanBeStoppedByTheContext) {

@@ -77,8 +77,7 @@ TEST(Windows, CanBeStoppedByTheContext) {
   const axisfold::ContextScope scope(
       {.threads = 1, .poll = [] { throw std::range_error("stop"); }});
   EXPECT_THROW(axisfold::move_sum({&one, {std::ssize(out)}, {0}}, 2, out), std::range_error);
-  EXPECT_EQ(out[1], 2);
-  EXPECT_EQ(out.back(), 0);
+  EXPECT_EQ(out, std::vector<float>(out.size()));
 }
 
 }  // namespace

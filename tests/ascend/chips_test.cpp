@@ -49,6 +49,46 @@ TEST(Chips, SumALongRowEachInItsOwnOrder) {
   EXPECT_EQ(run(long_row, kArch35).y[0], 0x1p24F + 2);
 }
 
+template <int kRows, int kRoom>
+void sum_columns(Kit& k) {
+  const uint32_t shape[2] = {kRows, 8};
+  ReduceSum<float, Pattern::Reduce::RA, true>(k.a, k.scratch(kRoom), k.b.ReinterpretCast<uint8_t>(),
+                                              shape, true);
+}
+
+TEST(Chips, Arch35WritesAWholeRegisterOverAFewShortRows) {
+  trips(3, "bytes 0 to 256 pass its size of 128", sum_columns<4, 128>, kArch35);
+  trips(3, "bytes 0 to 256 pass its size of 224", sum_columns<7, 224>, kArch35);
+  run(sum_columns<7, 256>, kArch35);
+  run(sum_columns<3, 96>, kArch35);
+  run(sum_columns<4, 128>);
+  trips(
+      6, "nothing defined",
+      [](Kit& k) {
+        k.fill();
+        const uint32_t shape[2] = {4, 8};
+        ReduceSum<float, Pattern::Reduce::RA, true>(k.b, k.a, k.b[8].ReinterpretCast<uint8_t>(),
+                                                    shape, true);
+        PipeBarrier<PIPE_ALL>();
+        k.store(k.a[56]);
+      },
+      kArch35);
+}
+
+TEST(Chips, SumBlocksIntoOtherRoom) {
+  const Kernel ones = [](Kit& k) {
+    k.fill();
+    ReduceDataBlock<ReduceType::SUM>(k.b, k.a, 64, 2, 1, 1, 8);
+    PipeBarrier<PIPE_ALL>();
+    k.store(k.b, 0, 16);
+  };
+  EXPECT_EQ(run(ones).y[15], 8);
+  trips(5, "operands overlap",
+        [](Kit& k) { ReduceDataBlock<ReduceType::SUM>(k.a, k.a, 64, 2, 1, 1, 8); });
+  trips(5, "repeatTime is 256",
+        [](Kit& k) { ReduceDataBlock<ReduceType::SUM>(k.b, k.a, 64, 256, 1, 1, 8); });
+}
+
 TEST(Chips, Arch22LimitsTheRowsThatItSums) {
   run(sum_rows<248, 72>, kRoomy);
   run(sum_rows<249, 72>, {kAscend950});

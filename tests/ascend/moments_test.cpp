@@ -17,7 +17,7 @@ VarianceOptions options_of(const Shape& shape, const Spread& spread) {
   return {shape.options().axes, shape.keepdim, static_cast<double>(spread.correction)};
 }
 
-/// The mean kernel and then the compact form, against the CPU engine in float64.
+/// The variance and its mean, against the CPU engine in float64.
 Outcome check_compact(const Variation& variation, const Shape& shape, const Spread& spread,
                       const Array& x, Array y, Array mean) {
   SCOPED_TRACE(variation.name() + ": " + shape.name() + ", compact mean");
@@ -76,28 +76,67 @@ void check_random_variances(int trials, std::int64_t elements) {
   print_worst(worst);
 }
 
-TEST(Moments, ReachesAllFifteenVariantsInBothFormsUnderEveryVariation) {
-  const std::vector<Shape> shapes{{{5, 43}, {0}},   {{1001, 19}, {0}}, {{13, 21}, {1}},
-                                  {{2, 6007}, {1}}, {{70, 0}, {1}},    {{0, 3}, {1}}};
+/// Runs a tiling that `reduce_variance` might pass over for one launch: the mean kernel, and then
+/// the compact form. Returns the latter's key.
+int check_two_launches(const Variation& variation, const Shape& shape, const Spread& spread,
+                       const Array& x) {
+  SCOPED_TRACE(variation.name() + ": " + shape.name() + ", two launches");
+  const DType dtype = x.tensor.dtype;
+  const Array exact(DType::float64, shape.reduced());
+  (spread.root ? axisfold::std : var)(x.view(), exact.view(), options_of(shape, spread));
+  const Array y(dtype, shape.reduced());
+  const Dims strides = x.tensor.byte_strides();
+  const core::Fused fused =
+      core::fuse(shape.sizes, resolve_dims(shape.dims, shape.sizes.size()), std::array{&strides});
+  Program program;
+  const int input = program.use("x", x.tensor, Role::input).region;
+  const int output = program.use("y", y.tensor, Role::output).region;
+  const int mean = program.allocate("mean", DType::float32, shape.reduced()).region;
+  const auto add = [&](const MomentsProblem& problem, int center, int result) {
+    const MomentsTiling tiling = tile_moments(fused, problem, variation.platform);
+    const int partials = program.allocate("partials", DType::float32, {partials_of(tiling)}).region;
+    program.add(tiling.launch, [=](const Program::Context& context) {
+      context.launch.moments(tiling, context.at(input), context.at(center), context.at(result),
+                             context.at(partials), context.stream);
+    });
+  };
+  add({dtype, DType::float32, Center::none}, kNoRegion, mean);
+  add({dtype, dtype, Center::compact, spread.correction, spread.root}, mean, output);
+  const int key = variation.run(program).back().key;
+  EXPECT_LE(error_in_tolerances(y, exact), 1);
+  return key;
+}
+
+TEST(Moments, ReachesEveryVariantInEachFormUnderEveryVariation) {
+  const std::vector<Shape> shapes{{{5, 43}, {0}},     {{2001, 7}, {0}}, {{13, 21}, {1}},
+                                  {{1, 40'009}, {1}}, {{70, 0}, {1}},   {{0, 3}, {1}}};
   Random random;
-  for (const Variation& variation : vector_variations()) {
-    std::set<std::tuple<DType, int, Center>> reached;
-    for (const DType dtype : kFloats) {
-      for (const Shape& shape : shapes) {
-        const Spread spread{.root = random.below(2) == 0};
-        Array x(dtype, shape.sizes);
-        Array mean(dtype, shape.sizes);
-        x.set(random.standard_data(shape.size()));
-        mean.set(random.standard_data(shape.size()));
-        const auto y = [&] { return Array(dtype, shape.reduced()); };
-        reached.emplace(dtype, check_compact(variation, shape, spread, x, y(), y()).reports[1].key,
-                        Center::compact);
-        reached.emplace(dtype,
-                        check_expanded(variation, shape, spread, x, mean, y()).reports[0].key,
-                        Center::expanded);
+  for (const DType dtype : kFloats) {
+    std::vector<Array> inputs;
+    for (const Shape& shape : shapes) {
+      // Rows that lie this far apart are not read as lines.
+      const Dims strides{std::max<std::int64_t>(shape.sizes[1], 64), 1};
+      for (int i = 0; i < 2; ++i) {
+        inputs.emplace_back(dtype, shape.sizes, strides).set(random.standard_data(shape.size()));
       }
     }
-    EXPECT_EQ(reached.size(), 15 * 2) << variation.name();
+    for (const Variation& variation : vector_variations()) {
+      std::set<std::pair<Center, int>> reached;
+      for (std::size_t i = 0; i < shapes.size(); ++i) {
+        const Shape& shape = shapes[i];
+        const Array& x = inputs[2 * i];
+        const Spread spread{.root = random.below(2) == 0};
+        const auto y = [&] { return Array(dtype, shape.reduced()); };
+        reached.emplace(Center::compact, check_two_launches(variation, shape, spread, x));
+        reached.emplace(
+            Center::expanded,
+            check_expanded(variation, shape, spread, x, inputs[2 * i + 1], y()).reports[0].key);
+        const model::Report first = check_compact(variation, shape, spread, x, y(), y()).reports[0];
+        if (first.kernel == "reduce_var") reached.emplace(Center::own, first.key);
+      }
+      // A kernel that finds its own mean has no groups, and is never empty.
+      EXPECT_EQ(reached.size(), 5 + 5 + 2) << variation.name();
+    }
   }
 }
 
@@ -199,6 +238,30 @@ TEST(Moments, PacksShortRows) {
   }
 }
 
+void check_random_lines(int trials, std::int64_t elements) {
+  Random random;
+  const std::vector<Variation> all = vector_variations();
+  for (int trial = 0; trial < trials; ++trial) {
+    const Shape shape = random.shape_with_lines(elements);
+    const Variation& variation = all[random.below(std::ssize(all))];
+    const DType dtype = kFloats[trial % 3];
+    Array x = random.spaced_array(dtype, shape.sizes, NAN);
+    x.set(random.standard_data(shape.size()));
+    const auto y = [&] { return Array(dtype, shape.reduced()); };
+    check_compact(variation, shape, {.correction = 0}, x, y(), y());
+    check_two_launches(variation, shape, {.correction = 0}, x);
+    // A mean with the same gaps, with none, or with strides of 0.
+    Array mean = trial % 2 == 0 ? std::move(Array(dtype, shape.sizes, x.tensor.strides)
+                                                .set(random.standard_data(shape.size())))
+                                : broadcast_array(random, dtype, shape.sizes,
+                                                  static_cast<int>(random.below(16)));
+    check_expanded(variation, shape, {.correction = 0}, x, mean, y());
+  }
+}
+
+TEST(Moments, IgnoresTheGapsInItsLines) { check_random_lines(60, 15'000); }
+TEST(SlowMoments, IgnoresTheGapsInItsLines) { check_random_lines(300, 100'000); }
+
 /// The variance of float32 data, and the engine's.
 std::pair<Array, Array> variance_of(const Variation& variation, const Shape& shape,
                                     const Values& values, const Spread& spread = {}) {
@@ -248,6 +311,39 @@ void check_large_mean(const std::vector<Shape>& shapes) {
 
 TEST(Moments, MeetsStandardAWhereTheMeanIsLarge) {
   check_large_mean({{{30'011}, {}}, {{300, 50}, {0}}, {{300, 50}, {1}}, {{2000, 3}, {1}}});
+}
+
+// The centre of a large input comes from its middle quarter. These are the data that it suits
+// least.
+TEST(Moments, StaysAccurateWhereTheMiddleIsUnlikeTheRest) {
+  constexpr std::int64_t kTerms = 1 << 19;
+  const Shape shape{{2, kTerms}, {1}};
+  Values values = Random().normal(shape.size(), 0, 1);
+  for (std::int64_t i = 3 * kTerms / 8; i < 5 * kTerms / 8; ++i) {
+    values[i] += 1e4;
+    values[kTerms + i] *= 1e-30;
+  }
+  const auto [actual, exact] = variance_of({kAscend910B}, shape, values);
+  std::printf("a middle unlike the rest: relative error %.2e\n", relative_error(actual, exact));
+  EXPECT_LT(relative_error(actual, exact), 1e-6);
+
+  values.assign(shape.size(), 1e35);
+  values[0] = INFINITY;
+  const Values edges = variance_of({kAscend910B}, shape, values).first.values();
+  EXPECT_TRUE(std::isnan(edges[0]) && edges[1] == 0);
+}
+
+TEST(Moments, ReadsOnceWhatFitsUb) {
+  for (const Shape& shape : {Shape{{300, 1000}, {1}}, Shape{{20'000, 3}, {1}},
+                             Shape{{12, 9000}, {0}}, Shape{{90, 500, 6}, {1}}}) {
+    const Array x(DType::float32, shape.sizes);
+    const Array y(DType::float32, shape.reduced());
+    const Array mean(DType::float32, shape.reduced());
+    const Reports reports = Variation{kAscend910B}.run(
+        reduce_variance(kAscend910B, {x.tensor, y.tensor, shape.dims, true}, {}, mean.tensor));
+    EXPECT_EQ(reports.size(), 1) << shape.name();
+    EXPECT_EQ(reports[0].gm_read, x.tensor.reach()) << shape.name();
+  }
 }
 
 TEST(Moments, KeepsTheEdgesOfFloat32) {
@@ -300,7 +396,7 @@ TEST(Moments, GivesEachOutputTheRangeThatItNeeds) {
   Random random;
   int trial = 0;
   for (const Dims& sizes :
-       {Dims{7, 3001, 1}, Dims{1, 1500, 21}, Dims{9, 40, 19}, Dims{350, 3, 1}}) {
+       {Dims{7, 3001, 1}, Dims{1, 1500, 21}, Dims{9, 40, 19}, Dims{350, 3, 1}, Dims{2, 9000, 7}}) {
     const Shape shape{sizes, {1}};
     for (const DType dtype : {DType::float32, DType::bfloat16}) {
       for (const bool late : {false, true}) {
@@ -341,9 +437,9 @@ TEST(Moments, SumsOrdinaryDataInOneRangeAlone) {
     x.set(Random().normal(shape.size(), 0, deviation));
     const Array y(DType::float32, shape.reduced());
     const Platform one_core{"one core", Arch::arch22, 1, kAscend910B.ub_bytes};
-    return Variation{one_core}
-        .run(reduce_variance(one_core, {x.tensor, y.tensor, shape.dims, true}, {}))[1]
-        .vector_calls;
+    return total(Variation{one_core}.run(
+                     reduce_variance(one_core, {x.tensor, y.tensor, shape.dims, true}, {})),
+                 &model::Report::vector_calls);
   };
   EXPECT_LT(work(1), work(1e-25));
   EXPECT_LT(work(1), work(1e25));
@@ -371,7 +467,7 @@ void check_traffic(const Platform& platform, DType dtype, const Shape& shape, do
       reduce_variance(platform, {x.tensor, y.tensor, shape.dims, true}, {}));
   const double read = static_cast<double>(total(reports, &model::Report::gm_read)) /
                       static_cast<double>(x.tensor.reach());
-  EXPECT_LE(read, 2.2);
+  EXPECT_LE(read, 1.4);
   most_read = std::max(most_read, read);
   for (const model::Report& report : reports) {
     EXPECT_GE(report.blocks, 0.9 * platform.cores);
@@ -380,13 +476,13 @@ void check_traffic(const Platform& platform, DType dtype, const Shape& shape, do
   }
 }
 
-TEST(Moments, ReadsItsInputTwiceOnNearlyEveryCore) {
+TEST(Moments, ReadsLittleMoreThanItsInputOnNearlyEveryCore) {
   double most_read = 0;
   double fewest_cores = 1;
   check_traffic(kAscend950, DType::float32, {{1024, 1024}, {0}}, most_read, fewest_cores);
 }
 
-TEST(SlowMoments, ReadsItsInputTwiceOnNearlyEveryCore) {
+TEST(SlowMoments, ReadsLittleMoreThanItsInputOnNearlyEveryCore) {
   double most_read = 0;
   double fewest_cores = 1;
   for (const int cores : {56, 64, 72}) {

@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
-#include "ascend/card/published_shapes.hpp"
 #include "ascend/support.hpp"
+#include "card/published_shapes.hpp"
 
 namespace axisfold::ascend::testing {
 namespace {
@@ -60,17 +60,17 @@ Array all_true(const Shape& shape) {
 TEST(ReduceAll, ReachesEveryModeAloneAndMergedUnderEveryVariation) {
   const std::vector<std::pair<LogicMode, Shape>> cases{
       {LogicMode::full, {{3, 50}, {}}},
-      {LogicMode::full, {{3, 6001}, {}}},
+      {LogicMode::full, {{3, 60'001}, {}}},
       {LogicMode::kr, {{130, 37}, {1}}},
-      {LogicMode::kr, {{2, 12001}, {1}}},
+      {LogicMode::kr, {{2, 90'001}, {1}}},
       {LogicMode::rk, {{5, 1001}, {0}}},
-      {LogicMode::rk, {{700, 19}, {0}}},
+      {LogicMode::rk, {{9000, 19}, {0}}},
       {LogicMode::rkr, {{3, 40, 9}, {0, 2}}},
-      {LogicMode::rkr, {{250, 2, 33}, {0, 2}}},
+      {LogicMode::rkr, {{1500, 2, 33}, {0, 2}}},
       {LogicMode::krk, {{9, 4, 70}, {1}}},
-      {LogicMode::krk, {{2, 400, 5}, {1}}},
+      {LogicMode::krk, {{2, 18'000, 5}, {1}}},
       {LogicMode::general, {{2, 3, 4, 5, 6}, {1, 3}}},
-      {LogicMode::general, {{20, 2, 25, 7}, {0, 2}}}};
+      {LogicMode::general, {{400, 2, 25, 7}, {0, 2}}}};
   Random random;
   std::set<std::tuple<Arch, LogicMode, bool>> reached;
   for (const Variation& variation : vector_variations()) {
@@ -175,6 +175,34 @@ TEST(ReduceAll, ReadsBroadcastAndOverlappingAxesInPlace) {
   }
 }
 
+void check_masks_with_gaps(int trials, std::int64_t elements) {
+  Random random;
+  const std::vector<Variation> all = vector_variations();
+  for (int trial = 0; trial < trials; ++trial) {
+    const Shape shape = random.shape_with_lines(elements);
+    const bool is_any = trial % 3 == 0;
+    const DType dtype = trial % 2 == 0 ? DType::int8 : kWide[trial % kWide.size()];
+    // The gaps hold what would decide every output.
+    Array x = random.spaced_array(dtype, shape.sizes, is_any ? 1 : 0);
+    check_random(random, all[random.below(std::ssize(all))], shape, is_any, std::move(x),
+                 Array(DType::boolean, shape.reduced()));
+  }
+}
+
+TEST(ReduceAll, IgnoresTheGapsInItsLines) { check_masks_with_gaps(80, 30'000); }
+TEST(SlowReduceAll, IgnoresTheGapsInItsLines) { check_masks_with_gaps(300, 200'000); }
+
+TEST(ReduceAll, FindsOneFalseAnywhereInALongRow) {
+  const Platform two_cores{"two cores", Arch::arch22, 2, kAscend910B.ub_bytes};
+  Random random;
+  for (int trial = 0; trial < 40; ++trial) {
+    const Shape shape{{random.up_to(9), 500 + random.up_to(30'000)}, {1}};
+    const Array x = all_true(shape);
+    static_cast<char*>(x.tensor.data)[random.below(shape.size())] = 0;
+    check({two_cores}, shape, false, x, Array(DType::boolean, shape.reduced()));
+  }
+}
+
 TEST(ReduceAll, SkipsTrueTilesAndStopsAFullReductionOnEveryCore) {
   const Variation small{{"small", Arch::arch22, 8, kLeastUbBytes}};
   const Shape full{{500'000}, {}};
@@ -183,13 +211,14 @@ TEST(ReduceAll, SkipsTrueTilesAndStopsAFullReductionOnEveryCore) {
   static_cast<char*>(x.tensor.data)[3] = 0;
   EXPECT_LT(check(small, full, false, x, Array(DType::boolean, {1})).gm_read, full.size() / 20);
 
-  const Shape columns{{1000, 64}, {0}};
-  const auto calls = [&](const Array& input) {
-    return check(small, columns, false, input, Array(DType::boolean, {1, 64})).vector_calls;
+  const Shape pairs{{64'000, 2}, {1}};
+  const auto cycles = [&](const Array& input) {
+    const model::Report report = check(small, pairs, false, input, {DType::boolean, {64'000, 1}});
+    return report.estimate.value_or(model::Cycles{}).total;
   };
-  const Array falses = all_true(columns);
-  std::memset(falses.tensor.data, 0, columns.size());
-  EXPECT_LT(calls(all_true(columns)) * 2, calls(falses));
+  const Array falses = all_true(pairs);
+  std::memset(falses.tensor.data, 0, pairs.size());
+  EXPECT_LT(cycles(all_true(pairs)), 0.75 * cycles(falses));
 }
 
 void check_traffic(const Platform& platform, const Shape& shape) {
@@ -218,6 +247,19 @@ TEST(SlowReduceAll, ReadsThePublishedShapesOnceInLongCallsOnEveryCore) {
       const Shape shape{published.sizes, published.axes};
       if (shape.size() >= 1 << 20) check_traffic(platform, shape);
     }
+  }
+}
+
+TEST(SlowReduceAll, AgreesWithTheEngineOnThePublishedShapes) {
+  Random random;
+  for (const PublishedShape& published : published_shapes()) {
+    const Shape shape{published.sizes, published.axes};
+    Array y(DType::boolean, shape.reduced());
+    const Array x = all_true(shape);
+    for (std::int64_t falses = y.tensor.size() / 2 + 1; falses > 0; --falses) {
+      static_cast<char*>(x.tensor.data)[random.below(shape.size())] = 0;
+    }
+    check(variations(kAscend910B)[0], shape, false, x, std::move(y));
   }
 }
 

@@ -78,8 +78,7 @@ struct Setup {
   model::BlockOrder order = model::BlockOrder::forward;
 };
 
-inline Memory run(Kernel kernel, const Setup& setup = {}) {
-  Memory memory{};
+inline model::Report launch(Kernel kernel, const Setup& setup, Memory& memory) {
   memory.x.fill(3);
   model::Device device(setup.platform, setup.order);
   device.declare({"x", reinterpret_cast<uint8_t*>(&memory.x), sizeof memory.x, Role::input});
@@ -91,7 +90,18 @@ inline Memory run(Kernel kernel, const Setup& setup = {}) {
   device.launch("wrong",
                 {setup.blocks, 0, setup.ub_bytes > 0 ? setup.ub_bytes : setup.platform.ub_bytes},
                 model::Body::of(body));
+  return device.reports().back();
+}
+
+inline Memory run(Kernel kernel, const Setup& setup = {}) {
+  Memory memory{};
+  launch(kernel, setup, memory);
   return memory;
+}
+
+inline model::Report report_of(Kernel kernel, const Setup& setup) {
+  Memory memory{};
+  return launch(kernel, setup, memory);
 }
 
 inline void trips(int rule, const char* words, Kernel kernel, const Setup& setup = {}) {

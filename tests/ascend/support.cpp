@@ -197,6 +197,29 @@ Array Random::array(DType dtype, const Dims& shape, bool aligned) {
   return {dtype, shape, strides, below(16) * (aligned ? size_of(dtype) : 1)};
 }
 
+Array Random::spaced_array(DType dtype, const Dims& shape, double gap) {
+  Dims strides = shape;
+  const int last = shape.size() - 1;
+  std::int64_t stride = shape[last] < 32 ? 1 : 2 + below(4);
+  for (int axis = last; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride = stride * shape[axis] + below(3);
+  }
+  Array array(dtype, {stride}, {}, below(8));
+  array.set(Values(stride, gap));
+  array.tensor.shape = shape;
+  array.tensor.strides = strides;
+  return array;
+}
+
+Shape Random::shape_with_lines(std::int64_t elements) {
+  const std::int64_t inner = below(3) == 0 ? 32 + up_to(600) : 1 + up_to(30);
+  const std::int64_t outer = up_to(4);
+  const std::int64_t outermost = up_to(4);
+  const std::int64_t rows = 1 + below(elements / (inner * outer * outermost) + 1);
+  return {{outermost, outer, rows, inner}, below(2) == 0 ? Dims{0, 2} : Dims{1, 3}};
+}
+
 double error_in_tolerances(const Array& actual, const Array& exact) {
   const DType dtype = actual.tensor.dtype;
   const int bits = dtype == DType::float32 ? 13 : (dtype == DType::float16 ? 10 : 7);

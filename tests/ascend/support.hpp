@@ -89,8 +89,13 @@ class Random {
 
   /// Of about `elements` at most.
   Shape shape(int rank, std::int64_t elements);
+  /// Of four axes of alternating kinds, for `spaced_array`.
+  Shape shape_with_lines(std::int64_t elements);
   /// Row-major two times in three, and otherwise permuted, with gaps and off its alignment.
   Array array(DType dtype, const Dims& shape, bool aligned = false);
+  /// With a small stride along the last axis, or a short last axis and gaps between its rows. What
+  /// lies in the gaps is `gap`.
+  Array spaced_array(DType dtype, const Dims& shape, double gap);
 
  private:
   std::mt19937_64 engine_{20260101};

@@ -5,8 +5,10 @@ and stand in for the three things that the extension asks of torch_npu.
 """
 
 import contextlib
+import ctypes
 import importlib
 import os
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,7 +17,7 @@ import pytest
 import torch
 
 ROOT = Path(__file__).parents[2]
-BUILT = ROOT / "build/dev/src/ascend/card/libaxisfold_card.so"
+BUILT = ROOT / "build/dev/src/card/libaxisfold_card.so"
 SPREADS = ["var", "std", "var_mean", "std_mean"]
 ops = torch.ops.axisfold_npu
 
@@ -23,7 +25,7 @@ ops = torch.ops.axisfold_npu
 @pytest.fixture(scope="session")
 def extension():
     with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(ROOT / "src/ascend/pytorch")
+        patch.syspath_prepend(ROOT / "src/card/pytorch")
         importlib.import_module("axisfold_npu")
     with pytest.raises(NotImplementedError, match="CPU"):
         ops.var(torch.ones(2))
@@ -157,3 +159,64 @@ def test_refusals_name_their_cause(torch_npu, monkeypatch):
     monkeypatch.setattr(torch_npu, "get_npu_format", lambda tensor: 29)
     with pytest.raises(RuntimeError, match="private format 29"):
         ops.var(x)
+
+
+@pytest.fixture
+def runtime():
+    return sys.modules["axisfold_npu._card"]._library()
+
+
+@pytest.mark.parametrize("operator", ["var", "norm"])
+def test_no_fill_of_new_memory_comes_behind_the_kernels(operator, torch_npu, runtime, monkeypatch):
+    """With deterministic algorithms, torch_npu fills what it allocates. The fill waits in its task
+    queue, which is only sure to be submitted when the raw stream is asked for."""
+    x = torch.randn(2, 60_000)
+    allocated, task_queue = [], []
+    new_empty = torch.Tensor.new_empty
+
+    def allocate(*args, **kwargs):
+        allocated.append(new_empty(*args, **kwargs))
+        task_queue.append(allocated[-1])
+        return allocated[-1]
+
+    def current_stream(device):
+        while task_queue:
+            memory = task_queue.pop(0)
+            size = ctypes.c_size_t(memory.nbytes)
+            address = ctypes.c_void_p(memory.data_ptr())
+            assert runtime.aclrtMemsetAsync(address, size, 255, size, None) == 0
+        return torch_npu.stream
+
+    monkeypatch.setenv("AXISFOLD_STREAMS", "late")
+    monkeypatch.setattr(torch.Tensor, "new_empty", allocate)
+    monkeypatch.setattr(torch_npu.npu, "current_stream", current_stream)
+    result = getattr(ops, operator)(x)
+    current_stream(x.device)
+    assert runtime.aclrtSynchronizeStream(None) == 0
+    torch.testing.assert_close(result, getattr(x.double(), operator)().float())
+    (workspace,) = [memory for memory in allocated if memory.dtype == torch.uint8]
+    assert (workspace != 255).any(), "the fill was queued after the kernels"
+
+
+@pytest.mark.parametrize("operator", ["var", "norm"])
+def test_a_streams_limit_on_cores_is_honoured(operator, torch_npu, runtime, monkeypatch, capfd):
+    def most_blocks():
+        getattr(ops, operator)(torch.ones(400_000))
+        return max(map(int, re.findall(r"blocks=(\d+)", capfd.readouterr().err)))
+
+    monkeypatch.setenv("AXISFOLD_TRACE", "1")
+    limited = ctypes.c_void_p()
+    assert runtime.aclrtCreateStream(ctypes.byref(limited)) == 0
+    assert runtime.aclrtSetStreamResLimit(limited, 1, 6) == 0  # As set_stream_limit does.
+    torch_npu.stream.npu_stream = limited.value
+    assert most_blocks() == 6
+    torch_npu.stream.npu_stream = 0
+    assert most_blocks() > 6
+    assert runtime.aclrtDestroyStream(limited) == 0
+
+
+def test_a_refused_launch_raises(monkeypatch):
+    monkeypatch.setenv("AXISFOLD_LAUNCH_UB", "0")
+    for operator in (ops.var, ops.norm, ops.reduce_all):
+        with pytest.raises(RuntimeError, match="the runtime refused a launch"):
+            operator(torch.ones(3))

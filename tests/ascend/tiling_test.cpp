@@ -114,7 +114,7 @@ TEST(Tiling, GroupsFewOutputsAndWidensShortReductions) {
   const MomentsTiling few = variance_tiling({{4, 1 << 22}, {1}});
   EXPECT_EQ(few.launch.key, kKeyGroup | kKeyLastReduced);
   EXPECT_EQ(few.launch.blocks, 64);
-  EXPECT_EQ(variance_tiling({{1 << 22, 8}, {0}}).launch.key, kKeyGroup);
+  EXPECT_EQ(variance_tiling({{1 << 22, 32}, {0}}).launch.key, kKeyGroup);
   // Packed, its four columns are four rows.
   EXPECT_EQ(variance_tiling({{1 << 22, 4}, {0}}).launch.key, kKeyGroup | kKeyLastReduced);
   const MomentsTiling wide = variance_tiling({{4, 1 << 22}, {0}});
@@ -123,6 +123,17 @@ TEST(Tiling, GroupsFewOutputsAndWidensShortReductions) {
   EXPECT_GT(wide.launch.ub_bytes, kAscend950.ub_bytes / 2);
   EXPECT_GT(variance_tiling({{1 << 20, 16}, {1}}).tiles.lanes, 256);
   EXPECT_EQ(variance_tiling({{3, 0}, {1}}).launch.key, kKeyEmpty);
+}
+
+TEST(Tiling, TakesTheCenterOfALargeInputFromItsMiddleQuarter) {
+  const auto mean_tiling = [](const Shape& shape) {
+    return tile_moments(sample_for_center(fused(shape, kF32), kF32), {kF32, kF32, Center::none},
+                        kAscend950);
+  };
+  EXPECT_EQ(mean_tiling({{4096, 1000}, {0}}).terms, 1024);
+  EXPECT_EQ(mean_tiling({{4096, 1000}, {0}}).start, 1536 * 1000 * 4);
+  EXPECT_EQ(mean_tiling({{3, 500, 1001}, {0, 2}}).terms, 3 * 251);
+  EXPECT_EQ(mean_tiling({{1024, 1000}, {0}}).terms, 1024);
 }
 
 TEST(Tiling, ComputesTheFactorInDoubleAndGuardsIt) {

@@ -1,13 +1,13 @@
 # These tests see only the public headers.
 axisfold_test(cann_test
   SOURCES aclblas_test.cpp card_test.cpp client.cpp contract_test.cpp executor_test.cpp
-          operators_test.cpp routing_test.cpp runtime_test.cpp
+          operators_test.cpp routing_test.cpp runtime_test.cpp streams_test.cpp
   LIBRARIES axisfold::cann axisfold::card)
 
 # The same tests through the Ascend C kernels, on the checking model.
 foreach(soc ascend310p ascend910b ascend950)
   add_test(NAME cann_test_${soc}
-    COMMAND cann_test --gtest_filter=-PublishedShapes.*:Runtime.*:Card.*)
+    COMMAND cann_test --gtest_filter=-PublishedShapes.*:Runtime.*:Card*)
   set_tests_properties(cann_test_${soc} PROPERTIES ENVIRONMENT AXISFOLD_SOC=${soc})
 endforeach()
 # And through the card library, on chips that have other than their family's usual cores.

@@ -14,7 +14,8 @@ done
 
 declared=$(printf '#include "%s"\n' "${headers[@]}" | cc -x c -E -P -I "$include" - |
   grep -oP '\b(acl|Acl|axisfold)\w+(?=\()' | sort -u)
-exported=$(nm --dynamic --defined-only --format=just-symbols "$library" | sort)
+# One more symbol is for the card library, when that is built over the model.
+exported=$(nm --dynamic --defined-only --format=just-symbols "$library" | grep -v run_on_model | sort)
 diff <(echo "$declared") <(echo "$exported")
 echo "${#headers[@]} headers, $(wc -l <<<"$exported") symbols"
 

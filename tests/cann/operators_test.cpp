@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "ascend/card/published_shapes.hpp"
 #include "cann/client.hpp"
+#include "card/published_shapes.hpp"
 
 namespace client {
 namespace {
@@ -278,7 +278,7 @@ TEST(Operators, SyncBatchNormGatherStats) {
 TEST(PublishedShapes, ReduceAllFindsOneFalseElementAnywhere) {
   const std::vector<axisfold::PublishedShape> shapes = axisfold::published_shapes();
   ASSERT_EQ(shapes.size(), 18U);
-  for (const auto& [sizes, axes] : shapes) {
+  for (const auto& [sizes, axes, published_time] : shapes) {
     const Reduction r{sizes, axes};
     SCOPED_TRACE(testing::PrintToString(r.shape));
     const std::int64_t size = size_of(r.shape);

@@ -53,8 +53,7 @@ TEST_F(Routing, SendsEachCallToItsKernelsOrRefusesIt) {
     const char* kernels;  // On ascend910b and ascend950; empty for none.
     bool on_310p = false;
   };
-  constexpr const char* kVariance = "reduce_mean reduce_std_v2_update";
-  constexpr const char* kWithMean = "reduce_mean reduce_std_v2_update restride";
+  constexpr const char* kVariance = "reduce_var";
   constexpr const char* kGather = "sync_batch_norm_gather_stats";
   constexpr Row kRows[] = {
       {"ReduceAll bool[2,3] bool[2] dim=1", "reduce_all"},
@@ -72,8 +71,10 @@ TEST_F(Routing, SendsEachCallToItsKernelsOrRefusesIt) {
       {"Var f32[2,3] f32[2] dim=1", kVariance},
       {"VarCorrection f16[2,3] f32[2] dim=1", kVariance},
       {"Std bf16[2,3] bf16[2] dim=1", kVariance},
-      {"VarMean f32[2,3] f32[2] f32[2] dim=1", kWithMean},
-      {"StdMeanCorrection f16[2,3] f16[2] f16[2] dim=1", kWithMean},
+      {"VarMean f32[2,3] f32[2] f32[2] dim=1", kVariance},
+      {"StdMeanCorrection f16[2,3] f16[2] f16[2] dim=1", kVariance},
+      {"Var f32[2,30000] f32[2] dim=1", "reduce_mean reduce_std_v2_update"},
+      {"VarMean f16[30000] f16[1] f16[1]", "reduce_mean reduce_std_v2_update restride"},
       {"ReduceStdV2Update f16[2,3] f16[2,3] f16[2] dim=1", "reduce_std_v2_update"},
       {"GatherStats f32[2,3] f32[2,3] i32[2] f32[3] f32[3] f32[3] f32[3]", kGather, true},
       {"GatherStats f16[2,3] f16[2,3] f16[2] f16[3] f16[3] f32[3] f32[3]", kGather, true},
@@ -141,8 +142,8 @@ TEST_F(Routing, ChecksTheWorkspaceThatANormsKernelsUse) {
 
 TEST_F(Routing, TracesOneLineForEachLaunch) {
   EXPECT_EQ(trace("ascend910b", Call::parse("ReduceAll bool[4,3,5] values=1 bool[1]")),
-            "kernel=reduce_all key=0 blocks=1 ub_peak=576 gm_read=60 gm_written=1 scalar_gm=0 "
-            "vector_calls=5 copies=2\n");
+            "kernel=reduce_all key=0 blocks=1 ub_peak=640 gm_read=60 gm_written=1 scalar_gm=0 "
+            "vector_calls=6 copies=2 instructions=9 cycles=677 S=110 V=309 MTE2=171 MTE3=171\n");
 }
 
 TEST_F(Routing, KnowsChipsByTheVendorsNames) {

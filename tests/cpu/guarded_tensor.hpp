@@ -97,7 +97,10 @@ class GuardedTensor {
     if (dtype_ == DType::bfloat16) return std::bit_cast<float>(low << 16);
     if (dtype_ != DType::float16) return static_cast<double>(bits);
     if ((low & 0x7FFFU) > 0x7C00) return NAN;
-    return low == 0x7C00 ? HUGE_VAL : std::ldexp(std::bit_cast<float>(low << 13), 112);
+    const std::uint32_t magnitude = low & 0x7FFFU;
+    const double size =
+        magnitude == 0x7C00 ? HUGE_VAL : std::ldexp(std::bit_cast<float>(magnitude << 13), 112);
+    return magnitude == low ? size : -size;
   }
 
   /// Whether every byte outside the elements is as it was. It erases the elements.

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "api/state.hpp"
+#include "core/bounds.hpp"
 #include "cpu/guarded_tensor.hpp"
 #include "cpu/line_plan.hpp"
 #include "cpu/plan.hpp"
@@ -28,8 +29,8 @@ constexpr cpu::Tuning tiny_tuning() {
   tuning.short_plane_bytes = tuning.long_plane_bytes = tuning.min_run_bytes = 256;
   tuning.min_cached_run_bytes = 256;
   tuning.min_unmerged_run_bytes = 128;
-  tuning.staged_rows_tile_bytes = tuning.transposed_tile_bytes = tuning.min_task_work = 512;
-  tuning.reread_tile_bytes = tuning.reread_columns_tile_bytes = tuning.max_tile_work = 4096;
+  tuning.transposed_tile_bytes = tuning.min_task_work = 512;
+  tuning.reread_tile_bytes = tuning.max_tile_work = 4096;
   tuning.staged_tile_bytes = 2048;
   tuning.crossing_run_bytes = 32;
   tuning.round_bytes = 4096;
@@ -46,6 +47,8 @@ struct Sums {
   int64_t total_weight = 0;
   int64_t sum = 0;
   int64_t squares = 0;
+  int64_t cubes = 0;
+  int64_t fourths = 0;
   int64_t squares_about_mean = 0;
   int64_t zeros = 0;
   int least = INT_MAX;
@@ -54,20 +57,39 @@ struct Sums {
   int64_t position = 0;  ///< Of the next term, selected or not.
   int64_t first_least = 0;
   int64_t first_greatest = 0;
+  double first = NAN;
+  double last = NAN;
 
   void add(int value, int weight, int mean) {
-    ++count;
+    if (++count == 1) first = value;
+    last = value;
     if (value < least) first_least = position;
     if (value > greatest) first_greatest = position;
     sum += value * weight;
     total_weight += weight;
     squares += weight * value * value;
+    cubes += int64_t{weight} * value * value * value;
+    fourths += int64_t{weight} * value * value * value * value;
     squares_about_mean += weight * (value - mean) * (value - mean);
     zeros += value == 0 ? 1 : 0;
     least = std::min(least, value);
     greatest = std::max(greatest, value);
   }
 };
+
+/// The central moments, each times the weight to its own power, are integers.
+double expected_shape(Statistic statistic, const Sums& s) {
+  const core::Int128 w = s.total_weight;
+  const core::Int128 sum = s.sum;
+  const auto second = static_cast<double>(w * s.squares - sum * sum);
+  const auto third =
+      static_cast<double>(w * w * s.cubes - 3 * w * sum * s.squares + 2 * sum * sum * sum);
+  const auto fourth =
+      static_cast<double>(w * w * w * s.fourths - 4 * w * w * sum * s.cubes +
+                          6 * w * sum * sum * s.squares - 3 * sum * sum * sum * sum);
+  return statistic == Statistic::skewness ? third / second / std::sqrt(second)
+                                          : fourth / second / second - 3;
+}
 
 double expected(const core::Request& request, Statistic statistic, const Sums& s) {
   const auto weight = static_cast<double>(s.total_weight);
@@ -99,25 +121,37 @@ double expected(const core::Request& request, Statistic statistic, const Sums& s
       return variance;
     case Statistic::deviation:
       return std::sqrt(variance);
+    case Statistic::skewness:
+    case Statistic::kurtosis:
+      return expected_shape(statistic, s);
     case Statistic::least:
       if (has_initial) return std::min(s.least, kInitial);
       return s.count > 0 ? s.least : NAN;
     case Statistic::greatest:
       if (has_initial) return std::max(s.greatest, kInitial);
       return s.count > 0 ? s.greatest : NAN;
+    case Statistic::first:
+      return s.first;
+    case Statistic::last:
+      return s.last;
     default:
       ADD_FAILURE() << "no reference for " << core::statistic_name(statistic);
       return 0;
   }
 }
 
-bool is_close(double found, double wanted, DType dtype) {
+bool is_close(double found, double wanted, Statistic statistic, DType dtype) {
   if (std::isnan(wanted)) return std::isnan(found);
   if (dtype == DType::float16 && wanted > 65504) return found >= 65504;
   double epsilon = dtype == DType::float64 ? 0x1p-50 : 0;
   if (dtype == DType::float32) epsilon = 0x1p-23;
   if (dtype == DType::float16) epsilon = 0x1p-10;
   if (dtype == DType::bfloat16) epsilon = 0x1p-7;
+  if (statistic == Statistic::skewness || statistic == Statistic::kurtosis) {
+    // These cancel, and their bound is on a moment of the absolute deviations, which is at least 1.
+    const double bound = dtype == DType::float64 ? 1e-12 : std::max(epsilon, 1e-6);
+    return std::abs(found - wanted) <= bound * std::max(std::abs(wanted), 1.0);
+  }
   return std::abs(found - wanted) <= epsilon * wanted;
 }
 
@@ -217,12 +251,12 @@ class Case {
     const core::Problem problem(request_);
     needs_terms_ = problem.signature().needs_selected_term();
     if (const auto* line = one_in(2) ? cpu::LinePlan::try_make(problem, arena) : nullptr) {
-      line->run(core::addresses_of(request_.tensors), arena);
+      line->run(core::addresses_of(request_.tensors), {arena});
       description_ = "as one line";
       return std::nullopt;
     }
     const cpu::Plan plan(problem, arena, one_in(2) ? cpu::kTuning : tiny_tuning());
-    plan.run(core::addresses_of(request_.tensors), arena);
+    plan.run(core::addresses_of(request_.tensors), {arena});
     description_ = plan.describe();
     return plan.walk().schedule.loop;
   }
@@ -258,7 +292,7 @@ class Case {
         if (needs_terms_ && sums_[i].count == 0) continue;
         const double found = outputs_[result].get(i);
         const double wanted = expected(request_, row_.results[result], sums_[i]);
-        if (!is_close(found, wanted, views_[result].dtype())) {
+        if (!is_close(found, wanted, row_.results[result], views_[result].dtype())) {
           FAIL() << "result " << result << ", output " << i << ": " << found << ", not " << wanted;
         }
       }

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <string>
 #include <vector>
 
+#include "api/reduce.hpp"
 #include "cpu/guarded_tensor.hpp"
 #include "cpu/quantiles/driver.hpp"
 #include "cpu/quantiles/routes.hpp"
@@ -36,11 +38,17 @@ std::size_t check_quantiles(Random& random, const Dims& shape, const QuantileTun
   }
   const View input = x.view();
   const MutableView output = out.view();
-  const QuantileOptions options{
-      .axes = {0, 2}, .where = mask.view(), .method = QuantileMethod::lower};
-  const core::QuantileProblem problem(input, {kLevels, true}, false, options);
+  const View where = mask.view();
+  const core::Levels levels{kLevels, true, QuantileMethod::lower};
+  const core::Problem problem(
+      {.op = core::Op::quantile,
+       .tensors = {core::Inputs(&input).with(core::Role::where, &where), {&output}},
+       .reduced = 0b101,
+       .levels = &levels});
+  const core::Addresses addresses = core::addresses_of(problem.tensors());
+  core::Arena arena(core::Arena::Lifetime::call);
 
-  cpu::quantiles::run(problem, output, tuning);
+  cpu::quantiles::prepare(problem, arena, tuning).run(addresses, {arena});
 
   for (std::size_t i = 0; i < out.size(); ++i) {
     std::vector<int>& slice = slices[i % slices.size()];
@@ -48,7 +56,7 @@ std::size_t check_quantiles(Random& random, const Dims& shape, const QuantileTun
     const double position = kLevels[i / slices.size()] * static_cast<double>(slice.size() - 1);
     EXPECT_EQ(out.get(i), slice[static_cast<std::size_t>(position)]) << "output " << i;
   }
-  const Job job(problem, output, tuning);
+  const Job job({problem, arena, tuning}, addresses);
   const std::size_t failures = suits_sieve(job) ? sieve(job).size() : 0;
   EXPECT_TRUE(out.gaps_are_intact());
   return failures;
@@ -82,6 +90,58 @@ TEST(QuantileRoutes, TheUsualBracketsHold) {
   // A slice fails less than once in 5,000 times, so more than 3 of these fail once in 10^10 runs.
   Random random(18);
   EXPECT_LE(check_quantiles(random, {10'000, 30, 1}, {.min_sieved_terms = 1000}), 3U);
+}
+
+TEST(QuantilePlan, KeepsItsLevelsAndServesOtherAddresses) {
+  core::Arena kept(core::Arena::Lifetime::any);
+  const core::Prepared* plan = nullptr;
+  {
+    std::vector<double> q{0, 0.75};
+    const View x(nullptr, DType::float64, {5});
+    const MutableView out(nullptr, DType::float64, {2});
+    const core::Levels levels{q, true};
+    const core::Problem problem(
+        {.op = core::Op::quantile, .tensors = {&x, {&out}}, .reduced = 1, .levels = &levels});
+    EXPECT_EQ(problem.cut(), core::Cut::slices);
+    plan = &api::host_backend().prepare(problem, kept);
+    std::ranges::fill(q, 1);
+  }
+  for (const double shift : {0, 10}) {
+    const std::vector<double> values{shift + 4, shift, shift + 3, shift + 1, shift + 2};
+    std::vector<double> found(2);
+    const View x(values);
+    const MutableView out(found);
+    core::Arena scratch(core::Arena::Lifetime::call);
+    plan->run(core::addresses_of({&x, {&out}}), {scratch});
+    EXPECT_EQ(found, (std::vector{shift, shift + 3}));
+  }
+}
+
+TEST(QuantilePlan, IsRefusedWhatItCannotServe) {
+  const View x(nullptr, DType::float64, {5});
+  const double half = 0.5;
+  const core::Levels levels{{&half, 1}};
+  const auto refusal_after = [&](void (*change)(core::Request&)) -> std::string {
+    core::Request request{.op = core::Op::nanquantile,
+                          .tensors = {&x},
+                          .reduced = 1,
+                          .destination = core::Destination::nowhere,
+                          .levels = &levels};
+    change(request);
+    try {
+      const core::Problem problem(request);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    return "no refusal";
+  };
+  EXPECT_EQ(refusal_after([](core::Request& it) { it.levels = nullptr; }), "nanquantile needs q");
+  EXPECT_EQ(refusal_after([](core::Request& it) { it.destination = core::Destination::state; }),
+            "nanquantile has no state: it needs each slice whole");
+  EXPECT_EQ(refusal_after([](core::Request& it) { it.extent = core::Extent::of(Prefix{}); }),
+            "nanquantile takes no extent");
+  EXPECT_EQ(refusal_after([](core::Request& it) { it.scalars.inverts_where = true; }),
+            "nanquantile takes no inverted where");
 }
 
 }  // namespace

@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
+import pytest
 import reference
 from reference import is_float
 
 import axisfold as af
-from axisfold import _core
 
 STATISTICS = ["count", "sum", "mean", "var", "std", "min", "max"]
 
@@ -18,7 +18,7 @@ def call(statistic, x, labels, axis=None, **options):
 
 def route(statistic, x, labels, axis=None, num_labels=None):
     """How the call runs: its loop, whether it stages x, and how its work is cut."""
-    text = _core.explain_groups(f"group_nan{statistic}", x, labels, axis, num_labels, 0.0)
+    text = af.explain(x, axis, op=f"nan{statistic}", over=af.Groups.from_codes(labels, num_labels))
     pairs = (line.split(": ") for line in text.splitlines())
     return {name: int(value) if value.isdigit() else value for name, value in pairs}
 
@@ -46,9 +46,10 @@ def holds(statistic, result, values, dtype, correction):
     if statistic == "count":
         return result == len(values)
     if statistic in ("min", "max"):
-        return repr(result) == reference.extreme(statistic, [float(value) for value in values])
+        is_element = not values or result in values
+        return is_element and repr(result) == reference.extreme(statistic, [*map(float, values)])
     if not is_float(dtype):
-        return (result - sum(values)) % 2**64 == 0
+        return result == sum(values)
     op = "sum" if statistic == "sum" else f"nan{statistic}"
     wanted = reference.exact(op, values, correction)
     if wanted == 0 and statistic in ("var", "std"):
@@ -74,8 +75,19 @@ def assert_contract(statistic, found, x, labels, axis=None, *, num_labels=None, 
         )
 
 
-def check(statistic, x, labels, axis=None, **options):
-    found = call(statistic, x, labels, axis, **options)
+def check(statistic, x, labels, axis=None, run=call, **options):
+    """Where large integers must be refused, smaller ones are checked in their place."""
+    if statistic == "sum" and x.dtype.kind in "iu" and x.itemsize == 8:
+        sums = map(sum, members(x, labels, axis, int(labels.max(initial=0)) + 1))
+        if not all(reference.fits(total, x.dtype) for total in sums):
+            with pytest.raises(OverflowError, match="does not fit"):
+                run(statistic, x, labels, axis, **options)
+            x = (x >> 16).astype(x.dtype)
+    found = reference.unless_rounding(lambda: run(statistic, x, labels, axis, **options), x)
+    if found is None:
+        assert statistic in ("min", "max")
+        x = (x >> 11).astype(x.dtype)
+        found = run(statistic, x, labels, axis, **options)
     assert_contract(statistic, found, x, labels, axis, **options)
     return found
 

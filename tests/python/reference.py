@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import re
 from fractions import Fraction
 from itertools import compress
 
@@ -142,7 +143,8 @@ def squared_deviations(values, centers, factors):
 
 
 def norm_of_order(values, order):
-    moduli = [exact("norm", [value]) for value in values]
+    # As in C's `cabs`, an infinite part makes the modulus infinite even beside a NaN.
+    moduli = [math.inf if cmath.isinf(value) else exact("norm", [value]) for value in values]
     if special := [modulus for modulus in moduli if isinstance(modulus, float)]:
         return sum(special)
     return sum(moduli, Fraction(0)) if order == 1 else max(moduli, default=Fraction(0))
@@ -232,6 +234,32 @@ def lacks_a_value(op, x, axis, mask=None, initial=None):
     return False
 
 
+def fits(total, dtype):
+    return np.iinfo(dtype).min <= total <= np.iinfo(dtype).max
+
+
+def overflows(op, x, axis, mask=None):
+    """Whether the call must raise, because a sum of integers does not fit its default dtype."""
+    if op not in ("sum", "nansum") or x.dtype.kind not in "iu":
+        return False
+    dtype = result_dtype("sum", x.dtype)
+    return not all(fits(sum(row["values"]), dtype) for row in terms_of(x, axis, mask))
+
+
+def unless_rounding(call, x):
+    """The extremes that `call` finds as float64, or None if it rightly fears to round one."""
+    try:
+        return call()
+    except ValueError as error:
+        if "float64 would round" not in str(error):
+            raise
+        named = re.findall(r"holds the integer (-?\d+)", str(error))
+    inexact = [each for each in np.ravel(x).tolist() if float(each) != each]
+    assert inexact
+    assert {*map(int, named)} <= {*inexact}
+    return None
+
+
 def assert_contract(
     op,
     found,
@@ -278,7 +306,7 @@ def assert_contract(
         elif found.dtype == bool:
             assert result == logic(op, values, row.get("lows"), row.get("highs")), where
         elif not is_float(found.dtype):
-            assert (result - sum(values)) % 2 ** (8 * found.dtype.itemsize) == 0, where
+            assert result == sum(values), where
         else:
             factors = row.get("weights")
             if ord != 2:

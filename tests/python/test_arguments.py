@@ -89,7 +89,8 @@ def test_out_may_be_a_subclass_or_lie_between_the_inputs_elements(tmp_path):
 @pytest.mark.parametrize(
     ("x", "low", "high", "wanted"),
     [
-        (np.float32([0.1]), 0, 0.1, False),
+        (np.float32([0.1]), 0, 0.1, True),
+        (np.float32([0.1]), 0, np.float64(0.1), False),
         (np.float32([0.1]), 0, np.float32(0.1), True),
         (np.float64([0.1]), 0, decimal.Decimal("0.1"), False),
         (np.float64([-0.0]), 0, 0, True),

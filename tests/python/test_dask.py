@@ -7,7 +7,7 @@ import pytest
 import samples
 import xarray as xr
 from dask.distributed import Client, LocalCluster
-from reference import SINGLE_RESULT, assert_contract, lacks_a_value
+from reference import SINGLE_RESULT, assert_contract, lacks_a_value, overflows
 
 import axisfold as af
 from axisfold import _core
@@ -36,6 +36,10 @@ def test_every_reduction_over_uneven_and_empty_chunks(rng, op, dtype, kind):
         result = getattr(af, op)(lazy, axis, keepdims=keepdims)
         if lacks_a_value(op, x, axis):
             with pytest.raises(ValueError, match="All-NaN slice"):
+                result.compute()
+            continue
+        if overflows(op, x, axis):
+            with pytest.raises(OverflowError):
                 result.compute()
             continue
         found = result.compute()
@@ -137,7 +141,9 @@ def test_every_operator_with_a_selection(rng, dtype):
     where = rng.random((7, 1, 5)) < 0.6
     where[0] = True
     for op, row in _core.operators().items():
-        if op == "all_between" or (x.dtype.kind == "c" and (row.needs_terms or op == "describe")):
+        if op == "all_between" or (
+            x.dtype.kind == "c" and (row.needs_terms or op in ("describe", "skew", "kurtosis"))
+        ):
             continue
         assert_same_on_dask(rng, op, x, (0, 2))
         assert_same_on_dask(rng, op, x, 0, where=where, keepdims=True)
@@ -285,6 +291,17 @@ def test_a_year_of_sensor_readings_by_every_route(rng):
         assert_contract("var", found, x, 0)
 
 
+def test_extents_on_a_cluster(rng):
+    x = np.ma.masked_less(rng.integers(0, 99, (60, 3)), 9)
+    lazy = da.from_array(x, (7, 2))
+    with cluster() as workers, Client(workers) as client:
+        for over in (af.Groups.from_codes(np.arange(60) // 25), af.Window(9), af.Prefix()):
+            found = dask.compute(*af.describe(lazy.persist(), 0, over=over), scheduler=client)
+            for ours, theirs in zip(found, af.describe(x, 0, over=over), strict=True):
+                np.testing.assert_array_equal(np.ma.getmask(ours), np.ma.getmask(theirs))
+                np.testing.assert_allclose(ours, theirs, 1e-14)
+
+
 @pytest.mark.slow
 def test_twenty_gibibytes_on_workers_of_one():
     def block(block_id=None):
@@ -303,3 +320,14 @@ def test_twenty_gibibytes_on_workers_of_one():
 def test_a_constant_complex_part_over_a_divisor_of_zero():
     x = da.from_array(np.array([[1, 2], [1j, 1j], [1j, np.nan]]), chunks=1)
     np.testing.assert_array_equal(af.std(x, axis=1, ddof=2).compute(), [np.inf, np.nan, np.nan])
+
+
+def test_what_lies_beside_a_state_does_not_change_its_merge():
+    """The lanes past the last group hold whatever an earlier call left in the thread's scratch."""
+    x, codes = np.tile([1.0, 2, 9, 4, 7], 60), np.repeat([0, 1, 2], 100)
+    groups = af.Groups.from_codes(codes, 5)
+    lazy = af.skew(da.from_array(x * 2.0**-1060, 100), over=groups)
+    for size in (10, 100, 1000, 3000):
+        af.var(np.full((size, 8), np.nan), 0, over=af.Window(3))
+        found = lazy.compute(scheduler="synchronous")
+        np.testing.assert_allclose(found, af.skew(x, over=groups), 1e-12)

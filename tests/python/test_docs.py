@@ -12,9 +12,10 @@ import torch
 
 import axisfold as af
 import axisfold.torch as aft
+from axisfold import _functions
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, languages):
@@ -45,7 +46,10 @@ def test_python_snippets_run(page, run_python, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("package", [af, aft], ids=lambda package: package.__name__)
 def test_docstring_examples(package):
-    found = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    folders = [package, _functions] if package is af else [package]
+    found = [
+        each for at in folders for each in pkgutil.iter_modules(at.__path__, f"{at.__name__}.")
+    ]
     modules = [package, *(importlib.import_module(each.name) for each in found if not each.ispkg)]
     names = {"af": af, "aft": aft, "np": np, "torch": torch}
     results = [doctest.testmod(module, extraglobs=names) for module in modules]
@@ -80,6 +84,6 @@ def test_links_and_make_targets_exist(page):
 
 def test_the_table_of_names_has_only_ours():
     table = (ROOT / "README.md").read_text().split("## From other libraries")[1].split("\n## ")[0]
-    names = re.findall(r"`(\w+)", " ".join(re.findall(r"^\| ([^|]*)", table, re.MULTILINE)))
+    names = re.findall(r"`(\w+)\b(?!=)", " ".join(re.findall(r"^\| ([^|]*)", table, re.MULTILINE)))
     assert len(names) > 40
     assert [name for name in names if not hasattr(af, name)] == []

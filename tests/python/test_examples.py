@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import skimage.data
+import xarray as xr
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "python"
 
@@ -68,17 +70,28 @@ def test_demo_judges_a_sample_of_a_large_array(tmp_path):
     assert max(errors_of("axisfold", printed)) < 1e-14
 
 
-@pytest.mark.parametrize("name", ["x.npz", "x.csv"])
+@pytest.mark.parametrize("name", ["x.npz", "x.csv", "x.parquet", "x.nc", "classic.nc"])
 def test_demo_gives_advice_that_works(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     table = np.array([[1.5, 2], [3, 4]])
     np.savez("x.npz", volts=table)
     np.savetxt("x.csv", table, delimiter=",")
+    pd.DataFrame({"a": table[:, 0], "b": table[:, 1], "note": "text"}).to_parquet("x.parquet")
+    dataset = xr.Dataset({"level": ("t", [1, 2]), "volts": (("t", "y"), table)})
+    dataset.to_netcdf("x.nc"), dataset.to_netcdf("classic.nc", engine="scipy")
     done = run("demo.py", name)
     assert done.returncode == 1
     assert "make demo FILE=x.npy" in done.stderr
-    exec(re.search(r"np\.save\(.*", done.stderr)[0], {"np": np})
+    exec(re.search(r"np\.save\(.*", done.stderr)[0], {"np": np, "pd": pd, "xr": xr})
     np.testing.assert_array_equal(np.load("x.npy"), table)
+
+
+def test_demo_skips_nan(tmp_path):
+    np.save(tmp_path / "x.npy", [[1, 5], [np.nan, 6], [4, np.nan], [1, 7]])
+    printed = run("demo.py", tmp_path / "x.npy").stdout
+    assert re.search(r"nanvar\n  axisfold .* 2 0\.6666667\n", printed)
+    assert not re.search(r"\bnan\b", printed)
+    assert max(errors_of("axisfold", printed)) < 1e-14
 
 
 def test_demo_help():

@@ -1,6 +1,7 @@
 """The arguments of the functions of groups, their errors, their memory, and Dask."""
 
 import pickle
+import sys
 
 import dask
 import dask.array as da
@@ -10,7 +11,6 @@ import samples
 from group_reference import STATISTICS, assert_contract, call, check, make_labels, route
 
 import axisfold as af
-from axisfold import _core
 
 X = np.arange(6.0).reshape(2, 3)
 
@@ -56,8 +56,8 @@ def test_the_result_follows_the_order_of_the_input():
         ([0, 1, 2], {"num_labels": 2**63}, ValueError, f"num_labels is {2**63}"),
         ([0, 1, 2], {"num_labels": 3.0}, TypeError, "num_labels must be an integer, not 3.0"),
         ([0, 1, 2], {"num_labels": 2**61}, MemoryError, f"{2**61}.* cannot be allocated"),
-        ([0, 10**17, 2], {}, MemoryError, f"labels .* {10**17}, .* cannot be allocated"),
-        ([0, 2**62, 2], {}, MemoryError, f"labels .* {2**62}, .* cannot be allocated"),
+        ([0, 3 * 10**8, 2], {}, ValueError, "labels holds 300000000 among only 3 labels"),
+        ([0, 2**62, 2], {}, ValueError, f"labels holds {2**62} among only 3 labels"),
         ([0, 2**63 - 1, 2], {}, ValueError, f"labels holds {2**63 - 1}"),
         (np.uint64([0, 2**64 - 1, 2]), {}, ValueError, f"labels holds {2**64 - 1}"),
         ([0, 1, 2], {"correction": np.nan}, ValueError, "correction is nan"),
@@ -78,7 +78,7 @@ def test_sorted_labels_and_sparse_ones_keep_the_table_small(threads):
     threads(1)
     x = np.broadcast_to(np.float32(1), 4_000_000)
     assert route("var", x, np.arange(len(x)) // 4)["table bytes"] <= 2**19
-    assert route("var", x[:3], np.array([0, 10**8, 5]))["table bytes"] <= 2**19
+    assert route("var", x[:3], np.array([0, 10**8, 5]), None, 10**8 + 1)["table bytes"] <= 2**19
 
 
 def test_scratch_is_within_the_contract(run_python):
@@ -125,11 +125,17 @@ def test_dask_keeps_the_contract(rng, statistic, dtype):
         shape = x.shape if axis is None else [x.shape[a] for a in np.atleast_1d(axis)]
         labels = make_labels(rng, np.prod(shape), 6, order).reshape(shape) - 1
         options = {"num_labels": 6} | ({"correction": 1} if statistic == "var" else {})
-        with dask.config.set(split_every=2, scheduler="synchronous"):
+        if statistic == "sum" and dtype == "i8":
+            x >>= 8  # A block's own sum must fit too.
+
+        def on_dask(statistic, x, labels, axis, chunks=chunks, **options):
             lazy = call(statistic, da.from_array(x, chunks), labels, axis, **options)
-            found = lazy.compute()
-        assert (lazy.shape, lazy.dtype) == (found.shape, found.dtype)
-        assert_contract(statistic, found, x, labels, axis, **options)
+            with dask.config.set(split_every=2, scheduler="synchronous"):
+                found = lazy.compute()
+            assert (lazy.shape, lazy.dtype) == (found.shape, found.dtype)
+            return found
+
+        check(statistic, x, labels, axis, on_dask, **options)
 
 
 def refuse(block):
@@ -169,10 +175,11 @@ def test_dask_with_no_axes_no_groups_and_no_rows(statistic):
 
 
 def test_a_dask_block_holds_only_its_own_groups_and_can_travel():
-    from axisfold._group_shares import GroupSteps
-
-    steps = GroupSteps("group_nanvar", (0,), 1000, 0.0, np.dtype("f8"), None)
-    share = pickle.loads(pickle.dumps(steps.share(X.T, np.array([500, 501, 500]))))
-    assert (share.first, share.end) == (500, 502)
-    assert isinstance(share.known, _core.State)
-    assert steps.finish(share)[:, 500].tolist() == [1, 1]
+    x = da.from_array(np.arange(2000.0).reshape(1000, 2), (500, 2))
+    result = af.group_nanvar(x, np.arange(1000) // 250 + 500, 0, num_labels=1000)
+    graph = dict(result.dask)
+    keys = [key for key in graph if "-share-" in str(key)]
+    shares = [pickle.loads(pickle.dumps(dask.get(graph, key))) for key in keys]
+    assert [sys.getsizeof(share) < 1000 for share in shares] == [True, True]
+    (found,) = dask.get(graph | dict(zip(keys, shares, strict=True)), result.__dask_keys__()[0])
+    assert found[:, 500:504].tolist() == [[np.var(2 * np.arange(250))] * 4] * 2

@@ -1,5 +1,6 @@
 """The code keeps to the table in docs/architecture.md, and every face to the operator table."""
 
+import graphlib
 import re
 from pathlib import Path
 
@@ -34,15 +35,57 @@ def included_by(source):
                 break
 
 
+def sources_under(*patterns):
+    return [path for each in patterns for path in ROOT.glob(each) if path.suffix in SUFFIXES]
+
+
+def reached_from(source):
+    """Every header of the project that compiling it reads, with one file that includes it."""
+    includers = {}
+    waiting = [source.relative_to(ROOT).as_posix()]
+    while waiting:
+        name = waiting.pop()
+        for header in set(included_by(ROOT / name)) - includers.keys():
+            includers[header] = name
+            waiting.append(header)
+    return includers
+
+
+def circle_in(graph):
+    """Some circle of a graph from each node to those that it uses, or None."""
+    try:
+        graphlib.TopologicalSorter({node: set(graph[node]) - {node} for node in graph}).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
+
+
+def graph_of_rows(uses):
+    """A header that a row names is a node of its own, which uses only what it includes."""
+    headers = {each for allowed in uses.values() for each in allowed if not each.endswith("/")}
+    graph = dict(uses)
+    while headers - graph.keys():
+        header = min(headers - graph.keys())
+        graph[header] = list(included_by(ROOT / header))
+        headers.update(graph[header])
+    return graph
+
+
+def graph_of_top_folders(uses):
+    """Each folder of src/ is one node, together with all that it holds."""
+
+    def top(path):
+        return "/".join(path.split("/")[: 2 if path.startswith("src/") else 1])
+
+    graph = {}
+    for folder, allowed in uses.items():
+        graph.setdefault(top(folder), set()).update(map(top, allowed))
+    return graph
+
+
 def violations(uses):
-    sources = [
-        path
-        for top in ("include", "src", "python")
-        for path in (ROOT / top).rglob("*")
-        if path.suffix in SUFFIXES
-    ]
     found = []
-    for source in sources:
+    for source in sources_under("include/**/*", "src/**/*", "python/**/*"):
         name = source.relative_to(ROOT).as_posix()
         folder = folder_of(name, uses)
         assert folder is not None, f"{name} is in no folder of the table"
@@ -63,6 +106,27 @@ def test_the_table_allows_nothing_that_is_not_used():
         for each in allowed:
             fewer = uses | {folder: [other for other in allowed if other != each]}
             assert violations(fewer), f"{folder} does not use {each}"
+
+
+@pytest.mark.parametrize("graph_of", [graph_of_rows, graph_of_top_folders])
+def test_the_table_has_no_circle(graph_of):
+    uses = allowed_uses()
+    assert circle_in(graph_of(uses)) is None
+    assert "src/core" in str(circle_in(graph_of(uses | {"src/core/": ["src/api/"]})))
+
+
+def test_no_run_time_threshold_is_compiled_into_the_vector_kernels():
+    build = (ROOT / "src" / "cpu" / "CMakeLists.txt").read_text()
+    patterns = re.search(r"GLOB vector_sources CONFIGURE_DEPENDS ([^)]+)\)", build)[1].split()
+    sources = sources_under(*(f"src/cpu/{pattern}" for pattern in patterns))
+    assert sources
+    found = {
+        f"{includer} includes {header}"
+        for source in sources
+        for header, includer in reached_from(source).items()
+        if header.endswith("/tuning.hpp")
+    }
+    assert found == set()
 
 
 def test_only_the_api_reaches_into_the_cpu_engine():

@@ -75,6 +75,128 @@ def test_a_large_call_lets_other_threads_run(threads):
     assert seen_partway
 
 
+@pytest.mark.parametrize(
+    ("axis", "change"),
+    [
+        ("0", "moments.update(np.broadcast_to(1.0, (2, 300_000)))"),
+        ("0", "moments.merge(other)"),
+        ("1", "moments.update(np.broadcast_to(np.ones(4096), (300_000, 4096)))"),
+    ],
+    ids=["in place", "merge", "long"],
+)
+@pytest.mark.parametrize("forker", ["main", "other"])
+def test_a_child_forked_while_moments_change_finds_them_whole(run_python, axis, change, forker):
+    program = f"""
+        import os, signal, threading, time, numpy as np, axisfold as af
+        first = np.ones((1, 300_000) if {axis} == 0 else (300_000, 1))
+        moments, other = (af.Moments({axis}, skip_nan=True).update(first) for _ in range(2))
+        def change():
+            while True:
+                {change}
+        def fork():
+            statuses = set()
+            for _ in range(5):
+                time.sleep(0.03)
+                if os.fork() == 0:
+                    signal.alarm(30)
+                    before = moments.count
+                    after = moments.update(first).merge(other).count
+                    os._exit(0 if (after == before[0] + 2).all() else 1)
+                statuses.add(os.wait()[1])
+            print(statuses, flush=True)
+            os._exit(0)
+        here, there = (fork, change) if "{forker}" == "main" else (change, fork)
+        threading.Thread(target=there, daemon=True).start()
+        here()
+    """
+    assert run_python(program) == "{0}"
+
+
+def test_a_fork_does_not_wait_for_an_update_that_would_take_days(run_python):
+    program = """
+        import os, signal, threading, time, numpy as np, axisfold as af
+        moments = af.Moments().update(np.ones(3))
+        huge = np.broadcast_to(np.ones(300_000), (10**10, 300_000))
+        threading.Thread(target=moments.update, args=[huge], daemon=True).start()
+        time.sleep(0.1)
+        signal.alarm(30)
+        if os.fork() == 0:
+            signal.alarm(30)
+            os._exit(int(moments.update(np.ones(4)).count))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+    """
+    assert run_python(program) == "7"
+
+
+# Signal handlers first run after 0.1 s, and each of these takes a few times as long.
+WRITERS = {
+    "standardize in place": (
+        "ramp(2**26).reshape(-1, 4)",
+        "af.standardize(out, 1, out=out)",
+    ),
+    "a reduction": ("np.full(2**24, -1, 'f4')", "af.var(windows(2**24, 100), 1, out=out)"),
+    "a window": (
+        "np.full((2**25, 2), -1, '>f4')",
+        "af.move_std(windows(2**25, 2), 2, min_count=1, axis=1, out=out)",
+    ),
+    "a quantile": ("np.full(2**22, -1, 'f4')", "af.median(windows(2**22, 65), 1, out=out)"),
+}
+INTERRUPTED = """
+    import signal, numpy as np, axisfold as af
+    af.set_num_threads(1)
+    def ramp(size): return np.resize(np.arange(2, 1002, dtype="f4"), size)
+    def windows(count, length):
+        return np.lib.stride_tricks.sliding_window_view(ramp(count + length - 1), length)
+    def interrupt(*_):
+        if {condition}:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            raise KeyboardInterrupt
+    out = {out}
+    before = out.copy()
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    try:
+        {call}
+        signal.pause()
+    except KeyboardInterrupt:
+        print((out != before).mean())
+"""
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_ctrl_c_after_the_first_write_lets_a_large_output_be_finished(run_python, writer):
+    out, call = WRITERS[writer]
+    program = INTERRUPTED.format(out=out, call=call, condition="out.flat[0] != before.flat[0]")
+    assert run_python(program) == "1.0"
+
+
+@pytest.mark.parametrize("function", ["var", "median"])
+def test_ctrl_c_stops_a_long_call_and_puts_a_small_output_back(run_python, function):
+    call = f"af.{function}(windows(2**22, 2**16), 1, out=out)"
+    program = INTERRUPTED.format(
+        out="np.full(2**22, -1, 'f4')", call=call, condition="out[0] != -1"
+    )
+    assert run_python(program) == "0.0"
+
+
+@pytest.mark.parametrize(
+    "call", ["standardize(x, 1)", "move_std(x, 9)", "median(x, 1)", "var(x, 1)"]
+)
+def test_ctrl_c_stops_a_call_that_makes_its_own_result(run_python, call):
+    # Stopped, it has touched only the start of its result of 2 GiB.
+    program = f"""
+        import signal, numpy as np, axisfold as af
+        af.set_num_threads(1)
+        rows = 2**29 // (1 if "{call}".startswith(("median", "var")) else 64)
+        x = np.lib.stride_tricks.sliding_window_view(np.zeros(rows + 63, "f4"), 64)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        try: af.{call}
+        except KeyboardInterrupt: print(peak() < 2**31)
+    """
+    assert run_python(program) == "True"
+
+
 def test_a_child_that_imports_after_another_library_used_openmp_finishes(run_python):
     program = """
         import ctypes, os, signal, numpy as np
@@ -140,7 +262,10 @@ def test_an_unknown_target_is_refused(run_python):
         try: af.sum([1])
         except ValueError as error: print(error)
     """
-    assert "AXISFOLD_TARGET is 'mmx'" in run_python(program, AXISFOLD_TARGET="mmx")
+    message = run_python(program, AXISFOLD_TARGET="mmx")
+    assert "AXISFOLD_TARGET is 'mmx'" in message
+    offered = message.split("instruction sets:")[1].split()
+    assert {run_python(program, AXISFOLD_TARGET=target) for target in offered} == {""}
 
 
 def test_importing_loads_no_optional_package(run_python):

@@ -5,6 +5,7 @@ import statistics
 from fractions import Fraction
 
 import dask
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
@@ -236,6 +237,111 @@ def test_text_is_dropped_from_arithmetic_and_ordered_by_xarray(weather):
     assert weather.af.max("time").note == "f"
     assert weather.note.af.argmax("time") == 5
     assert weather.time.af.idxmin() == weather.time[0]
+
+
+def test_the_checks_see_gaps_in_times_and_objects(weather, held):
+    ends = weather.time.where(weather.storms.time.dt.day != 15).variable
+    words = ("time", np.array(["a", None, *"cdef"], object))
+    dataset = held(weather.assign(end=ends, word=words, lag=weather.time - weather.time[0]))
+    wanted = {"heat": True, "storms": False, "end": True, "word": True, "lag": False}
+    assert {name: bool(each) for name, each in dataset.af.anynan().items()} == wanted
+    assert {name: not each for name, each in dataset.af.all_finite().items()} == wanted
+    assert not any(dataset.af.allnan().values())
+    dates = dataset.af.all_between(np.datetime64("2020"), np.datetime64("2021"))
+    assert {name: bool(each) for name, each in dates.items()} == {"end": False}
+    assert not held(series([True, False])).shift(t=1).af.all_between(0, 1)
+
+
+def test_no_check_of_a_dataset_drops_a_variable_with_gaps():
+    objects = xr.Dataset(
+        {"a": series(np.array([1, 99], object)), "b": series(["p", "q"]).astype("O")}
+    )
+    assert dict(objects.af.all_between(0, 5).data_vars) == {"a": False}
+    with pytest.raises(TypeError, match="NumPy or Dask arrays"):
+        xr.Dataset({"a": ("t", pd.array([1, None]))}).af.all_finite()
+
+
+def test_a_weighted_sum_of_integers_does_not_wrap(held):
+    values, weights = held(series([2**62, 1])), series([4, 1])
+    with pytest.raises(OverflowError, match="convert the weights to float64"):
+        values.af.weighted(weights).sum().compute()
+    assert values.af.weighted(weights.astype(float)).sum() == 2.0**64
+
+
+def test_a_quantile_of_float32_is_not_rounded_to_it(held):
+    values = held(series(np.float32([2**24, 2**24 + 2]), k=[0, 0]))
+    assert values.af.quantile(0.5).values == 2**24 + 1
+    assert values.af.groupby("k").quantile([0.5], method="midpoint").values == 2**24 + 1
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.af.standardize(),
+        lambda x: x.to_dataset().af.standardize().heat,
+        lambda x: x.af.norm(),
+        lambda x: x.af.describe().count,
+        lambda x: x.af.describe().std,
+        lambda x: x.af.var_mean()[0],
+        lambda x: x.af.all_finite(),
+    ],
+)
+def test_attributes_of_the_old_values_do_not_mask_the_new(tmp_path, call):
+    attrs = {"units": "K", "valid_range": [270.0, 300.0], "source": "buoy"}
+    heat = xr.DataArray(
+        [280.0, 290], {"t": ("t", [0, 1], {"units": "m"})}, name="heat", attrs=attrs
+    )
+    heat.encoding = {"dtype": "int16", "scale_factor": 0.5, "add_offset": 280, "_FillValue": -1}
+    found = call(heat)
+    found.to_netcdf(tmp_path / "x.nc")
+    with netCDF4.Dataset(tmp_path / "x.nc") as file:
+        assert file["heat"][...].tolist() == found.values.tolist()
+    assert (found.attrs["source"], heat.attrs) == ("buoy", attrs)
+    scores = heat.af.standardize()
+    assert (scores.attrs, scores.t.attrs) == ({"source": "buoy"}, {"units": "m"})
+
+
+def test_the_label_of_an_extreme_of_objects(held):
+    values = np.array([[1, np.nan], [0, np.nan]], object)
+    array = xr.DataArray(values, {"t": [5, 6]}, ("t", "y"))
+    xr.testing.assert_identical(held(array).af.idxmin("t").compute(), array.idxmin("t"))
+    assert array.af.idxmax("t", fill_value=-1).values.tolist() == [5, -1]
+
+
+@pytest.mark.parametrize("restore", [False, True])
+def test_the_other_keywords_of_groups(weather, restore):
+    area = xr.DataArray(np.arange(6).reshape(2, 3), dims=("level", "site"))
+    heat = weather.heat.expand_dims(level=2, axis=2).assign_coords(area=area)
+    for group in (
+        lambda x: x.resample(time="40D", skipna=True, restore_coord_dims=restore),
+        lambda x: x.groupby("time.month", restore_coord_dims=restore),
+        lambda x: x.groupby_bins("time.day", [0, 9, 31], restore_coord_dims=restore),
+    ):
+        found, wanted = group(heat.af).max(), group(heat).max()
+        xr.testing.assert_identical(found, wanted)
+        assert found.area.dims == wanted.area.dims
+
+
+def test_a_sum_of_objects_on_dask_computes_nothing():
+    def refuse(*_, **__):
+        raise AssertionError("computed")
+
+    lazy = series([True, False, True]).shift(t=1).chunk(2)
+    with dask.config.set(scheduler=refuse):
+        results = [lazy.af.sum(), lazy.af.std(), lazy.af.anynan(), lazy.af.rolling(t=2).sum()[-1]]
+    assert [float(each) for each in results] == [1, 0.5, 1, 1]
+
+
+@pytest.mark.parametrize("calendar", ["standard", "360_day"])
+def test_a_weighted_mean_beside_the_bounds_of_time(held, calendar):
+    days = xr.date_range("2001-01-01", periods=3, calendar=calendar).values
+    bounds = ("time", "side"), np.stack([days[:-1], days[1:]], 1)
+    model = xr.Dataset({"heat": (("time", "lat"), [[1.0, 5], [2, 6]]), "time_bnds": bounds})
+    found = held(model).af.weighted(xr.DataArray([3, 1], dims="lat")).mean("lat")
+    assert found.heat.values.tolist() == [2, 3]
+    xr.testing.assert_equal(found.time_bnds, model.time_bnds)
+    found = held(model).af.weighted(xr.DataArray([0, 1], dims="time")).mean("time")
+    xr.testing.assert_equal(found.time_bnds, model.time_bnds[1])
 
 
 class WithUnits(np.ndarray):

@@ -20,6 +20,7 @@ def assert_window(op, result, values, dtype, min_count, correction, where):
     elif len(values) < min_count or (op in ("var", "std") and len(values) <= correction):
         assert math.isnan(result), where
     elif op in ("min", "max"):
+        assert result in values, where
         assert repr(result) == extreme(op, [float(value) for value in values]), where
     else:
         wanted = exact(op, values, correction)

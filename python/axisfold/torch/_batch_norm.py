@@ -7,7 +7,7 @@ from torch import Tensor, fx, nn
 
 from axisfold import _core
 from axisfold._arrays import as_float
-from axisfold.torch import _normalize, _portable_batch_norm, _ranks
+from axisfold.torch import _normalize, _npu_batch_norm, _portable_batch_norm, _ranks
 from axisfold.torch._normalize import Channels
 from axisfold.torch._tensors import (
     FLOATS,
@@ -148,6 +148,9 @@ def normalize_by_batch(
         _check_batch(input, channels, features)
         others = (each for each in channels if each is not None)
         is_readable = can_read(input) and all(can_read(t) and not t.is_neg() for t in others)
+    step = input, channels, share, eps, group
     if is_readable and not is_traced():
-        return _normalize.normalize(input, channels, share, eps, group)
-    return _portable_batch_norm.normalize(input, channels, share, eps, group), True
+        return _normalize.normalize(*step) or _portable_batch_norm.normalize_centered(*step)
+    if _npu_batch_norm.serves(input, channels):
+        return _npu_batch_norm.normalize(*step)
+    return _portable_batch_norm.normalize(*step)

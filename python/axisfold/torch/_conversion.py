@@ -74,6 +74,7 @@ def revert_sync_batchnorm(module: nn.Module) -> nn.Module:
         own = _subclasses.own_class(layer)
         plain = vars(layer).pop("_axisfold_plain_class", BatchNorm)
         del layer.process_group
+        vars(layer).pop("_axisfold_was_tried", None)
         layer.__class__ = plain if own is SyncBatchNorm else own
     return module
 

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from axisfold import _core
 from axisfold.torch._requests import Request
+from axisfold.torch._scaled import unit_near, widest_float
 
 
 class _Slope(NamedTuple):
@@ -95,21 +96,28 @@ def _of_mean(request: Request, x: Tensor, _result: None) -> _Slope | _Average:
 
 
 def _of_variance(request: Request, x: Tensor, _result: None) -> _Slope:
-    half = _half_variance_slope(request, x)
-    return half._replace(scale=2 * half.scale)
+    (gaps, inverse_freedom, skipped), unit = _scaled_gaps(request, x)
+    return _Slope(gaps, 2 * inverse_freedom * unit, skipped)
 
 
-def _of_deviation(request: Request, x: Tensor, deviation: Tensor) -> _Slope:
-    return _of_root(_half_variance_slope(request, x), deviation)
+def _of_deviation(request: Request, x: Tensor, _result: None) -> _Slope:
+    (gaps, inverse_freedom, skipped), _unit = _scaled_gaps(request, x)
+    return _Slope(gaps, _inverse_norm(request, gaps) * inverse_freedom.sqrt(), skipped)
 
 
 def _of_norm(request: Request, x: Tensor, norm: Tensor) -> _Slope:
     wide, order = _widen(x), request.options["ord"]
-    one = torch.ones((), dtype=wide.real.dtype, device=x.device)
     if order == 2:
-        return _of_root(_Slope(wide, one, None), norm)
+        # `norm` may have overflowed, or be rounded to a few bits. It only gives the unit.
+        scaled = wide / unit_near(norm.to(wide.real.dtype))
+        return _Slope(scaled, _inverse_norm(request, scaled), None)
+    if x.is_complex():  # The modulus of finite parts may overflow.
+        overflows = wide.abs().isinf()
+        if order != 1:
+            overflows = overflows.any(request.axes, keepdim=True)
+        wide = torch.where(overflows, wide / 2, wide)
     if order == 1:
-        return _Slope(wide.sgn(), one, None)
+        return _Slope(wide.sgn(), torch.ones((), dtype=wide.real.dtype, device=x.device), None)
     # Found again, because the modulus of a complex number may round otherwise than in `norm`.
     sizes = wide.detach().abs()
     peaks = _of_extreme(request, sizes, sizes.amax(request.axes, keepdim=True))
@@ -123,31 +131,37 @@ def _of_extreme(request: Request, x: Tensor, extreme: Tensor) -> _Slope:
     return _Slope(shares, 1 / shares.sum(request.axes, keepdim=True), ~ties)
 
 
-def _of_root(half_square: _Slope, root: Tensor) -> _Slope:
-    """From the slope of half a square to that of its root, which is taken as 0 at a root of 0."""
-    flat = (root == 0) | (half_square.scale == 0)
-    # The direction is divided, not the scale: the reciprocal of a tiny root overflows.
-    direction = half_square.direction / root.masked_fill(flat, 1)
-    return _Slope(direction, torch.where(flat, 0, half_square.scale), half_square.skipped)
+def _inverse_norm(request: Request, scaled: Tensor) -> Tensor:
+    """It is 0 for a norm of 0, which makes that the slope of a root there."""
+    norm = torch.ops.axisfold.vector_norm(scaled, 2, request.axes, True)
+    flat = norm == 0
+    return torch.where(flat, 0, 1 / norm.masked_fill(flat, 1))
 
 
-def _half_variance_slope(request: Request, x: Tensor) -> _Slope:
-    axes, skips_nan = request.axes, request.operator.skips_nan
-    average = torch.ops.axisfold._nanaverage if skips_nan else torch.ops.axisfold._average
+def _scaled_gaps(request: Request, x: Tensor) -> tuple[_Slope, Tensor]:
+    """The gaps from the mean with 1 / (count - correction), and the unit that the gaps are in.
+
+    In that unit no gap or sum of gaps overflows, and none is subnormal.
+    """
+    axes, skips_nan, wide = request.axes, request.operator.skips_nan, _widen(x)
+    survey = torch.ops.axisfold._nanstd_mean if skips_nan else torch.ops.axisfold._std_mean
+    # With a correction of -1, even an empty x draws no warning.
+    spread, pivot = survey(wide.detach(), axes, correction=-1, keepdim=True)
+    unit = unit_near(spread)
     # The rounded mean is only a pivot. Centering again removes its rounding error, which can be as
     # large as the spread, and carries the dependence on x.
-    gaps = _widen(x) - average(x.detach(), axes, True)
+    gaps = torch.addcdiv(-pivot / unit, wide, unit)
     if not skips_nan:
-        count = torch.full((), request.terms(x), dtype=torch.float64, device=x.device)
+        count = torch.full((), request.terms(x), dtype=widest_float(x), device=x.device)
         scale = 1 / (count - request.correction).clamp(min=0)
-        return _Slope(gaps - gaps.mean(axes, keepdim=True), scale.to(gaps.real.dtype), None)
+        return _Slope(gaps - gaps.mean(axes, keepdim=True), scale.to(unit.dtype), None), unit
     skipped = x.isnan()
     count = (request.terms(x) - skipped.sum(axes, keepdim=True)).to(gaps.dtype)
     gaps = _zero_at(skipped, gaps)
     gaps = _zero_at(skipped, gaps - gaps.sum(axes, keepdim=True) / count.clamp(min=1))
     # With too few values the result is NaN whatever they are, so its slope is 0.
     freedom = count - request.correction
-    return _Slope(gaps, torch.where(freedom > 0, 1 / freedom, 0), skipped)
+    return _Slope(gaps, torch.where(freedom > 0, 1 / freedom, 0), skipped), unit
 
 
 def _widen(x: Tensor) -> Tensor:
@@ -161,7 +175,7 @@ def _zero_at(mask: Tensor | None, x: Tensor) -> Tensor:
 _RULES = {
     "mean": _Rule(_of_mean, needs_result=False),
     "variance": _Rule(_of_variance, needs_result=False),
-    "deviation": _Rule(_of_deviation, needs_result=True),
+    "deviation": _Rule(_of_deviation, needs_result=False),
     "norm": _Rule(_of_norm, needs_result=True),
     "least": _Rule(_of_extreme, needs_result=True),
     "greatest": _Rule(_of_extreme, needs_result=True),

@@ -276,10 +276,11 @@ def aminmax(
     least, greatest = call("aminmax", input, () if dim is None else _listed(dim), keepdim)
     if out is None:
         return MinMax(least, greatest)
-    _check_out(out[1], greatest, (input.dtype,))  # Before the first is written.
-    return MinMax(
-        _deliver(least, out[0], (input.dtype,)), _deliver(greatest, out[1], (input.dtype,))
-    )
+    for each in out[0], out[1]:  # Before either is written.
+        _check_out(each, least, (input.dtype,))
+    # No signal handler runs between the two copies, so Ctrl-C leaves both or neither.
+    outs = [_resized(each, least) for each in out]
+    return MinMax(*map(Tensor.copy_, outs, (least, greatest)))
 
 
 @_with_numpy_keywords
@@ -388,9 +389,13 @@ def _deliver(result: Any, out: Tensor | None, dtypes: tuple[torch.dtype, ...]) -
     if out is None:
         return cast(Tensor, result)
     _check_out(out, result, dtypes)
+    return _resized(out, result).copy_(result)
+
+
+def _resized(out: Tensor, result: Tensor) -> Tensor:
     if out.shape != result.shape:
         if out.numel():
             message = f"out had shape {list(out.shape)}, and was resized to {list(result.shape)}"
             warnings.warn(message, stacklevel=1)
         out.resize_(result.shape)
-    return out.copy_(result)
+    return out

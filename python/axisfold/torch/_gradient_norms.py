@@ -9,14 +9,18 @@ import torch
 from torch import Tensor
 
 from axisfold import _core
-from axisfold.torch._tensors import is_distributed
+from axisfold.torch import _npu, _scaled
+from axisfold.torch._tensors import is_distributed, without_partial_sums
+
+# A power of two, so that scaling by it is exact. It brings any norm of doubles back into range.
+SHRINK = 2.0**-64
 
 
 def on_engine(gradients: list[Tensor], order: float) -> list[float]:
     """Each is a CPU tensor that the engine can read."""
     if order in (1, 2, math.inf):
         return _core.tensor_norms(gradients, order)
-    return [_of_another_order(gradient, order) for gradient in gradients]
+    return [float(_local_norms(each, order)[0]) if each.numel() else 0.0 for each in gradients]
 
 
 def joined(norms: Sequence[float], order: float) -> float:
@@ -27,32 +31,21 @@ def joined(norms: Sequence[float], order: float) -> float:
     return on_engine([torch.tensor(norms, dtype=torch.float64, device="cpu")], order)[0]
 
 
-def _of_another_order(tensor: Tensor, order: float) -> float:
-    if not tensor.numel():
-        return 0.0
-    if math.isinf(order) and not tensor.is_complex():
-        return float(torch.linalg.vector_norm(tensor, order))
-    sizes = tensor.to(torch.promote_types(tensor.dtype, torch.float64)).abs()
-    # Powers of numbers up to 1 cannot overflow.
-    peak = float(sizes.max())
-    unit = peak if order > 0 and 0 < peak < math.inf else 1.0
-    return unit * float(torch.linalg.vector_norm(sizes.div_(unit), order))
-
-
 def on_devices(gradients: list[Tensor], order: float) -> Tensor:
-    """On the first one's device, without waiting for any.
+    """A row for each: its norm, and its norm times `SHRINK`, which is finite if the gradient is.
 
-    DTensors take one collective for each sharded axis of each mesh, however many they are.
+    They are on the first one's device, and wait for no device. DTensors take one collective for
+    each sharded axis of each mesh, however many they are.
     """
     norms: list[Tensor] = []
     alike: defaultdict[tuple[Any, ...], list[int]] = defaultdict(list)
     for position, gradient in enumerate(gradients):
         if is_distributed(gradient):
-            sharded = _without_partial_sums(gradient)
+            sharded: Any = without_partial_sums(gradient)
             gradient = sharded.to_local()
             is_split = tuple(not each.is_replicate() for each in sharded.placements)
             alike[sharded.device_mesh, is_split].append(position)
-        norms.append(_local_norm(gradient, order))
+        norms.append(_local_norms(gradient, order))
     for (mesh, is_split), positions in alike.items():
         found = _across_shards(torch.stack([norms[i] for i in positions]), mesh, is_split, order)
         for position, norm in zip(positions, found, strict=True):
@@ -61,23 +54,20 @@ def on_devices(gradients: list[Tensor], order: float) -> Tensor:
     return torch.stack([norm.to(first.device, first.dtype) for norm in norms])
 
 
-def _local_norm(gradient: Tensor, order: float) -> Tensor:
-    # Apple's GPUs have no float64.
-    wide = torch.float32 if gradient.device.type == "mps" else torch.float64
+def joined_rows(norms: Tensor, order: float) -> Tensor:
+    """The norm of norms, along the first axis."""
+    return torch.mul(*_scaled.norm_in_units(norms, order, (0,)))[0]
+
+
+def _local_norms(gradient: Tensor, order: float) -> Tensor:
     if not gradient.numel():  # The shard of a rank that got no rows.
-        return gradient.new_full((), math.inf if order < 0 else 0, dtype=wide)
-    dtype = torch.promote_types(gradient.dtype, wide)
-    norm: Tensor = torch.linalg.vector_norm(gradient, order, dtype=dtype)
-    return norm
-
-
-def _without_partial_sums(gradient: Any) -> Any:
-    from torch.distributed.tensor import Replicate
-
-    if not any(each.is_partial() for each in gradient.placements):
-        return gradient
-    placements = [Replicate() if each.is_partial() else each for each in gradient.placements]
-    return gradient.redistribute(placements=placements)
+        nothing = math.inf if order < 0 else 0
+        return gradient.new_full((2,), nothing, dtype=_scaled.widest_float(gradient))
+    if order == 2 and (size := _npu.root_mean_square(gradient)) is not None:
+        root = math.sqrt(gradient.numel())
+        return torch.stack([size * root, size * (root * SHRINK)])
+    norm, unit = (each.view(1) for each in _scaled.norm_in_units(gradient, order, ()))
+    return torch.cat([norm * unit, norm * (unit * SHRINK)])
 
 
 def _across_shards(norms: Tensor, mesh: Any, is_split: tuple[bool, ...], order: float) -> Tensor:
@@ -86,5 +76,4 @@ def _across_shards(norms: Tensor, mesh: Any, is_split: tuple[bool, ...], order: 
     placements = [Shard(0) if splits else Replicate() for splits in is_split]
     by_shard = DTensor.from_local(norms.unsqueeze(0), mesh, placements).full_tensor()
     # The norm of order 0 is a count, and counts add up.
-    whole: Tensor = torch.linalg.vector_norm(by_shard, order or 1, dim=0)
-    return whole
+    return joined_rows(by_shard, order or 1)

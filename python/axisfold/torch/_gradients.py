@@ -10,20 +10,17 @@ import torch
 from torch import Tensor, nn
 
 from axisfold import _core
-from axisfold.torch import _gradient_norms
+from axisfold.torch import _gradient_norms, _scaling_in_place
+from axisfold.torch._gradient_norms import SHRINK
 from axisfold.torch._tensors import (
+    DOUBLES,
     NUMPY_DTYPES,
     check_tensor,
     has_values,
-    is_distributed,
     is_plain_cpu,
     refuse_tracing,
     untraced,
 )
-
-# A power of two, so that scaling by it is exact. It brings any norm of doubles back into range.
-_SHRINK = 2.0**-64
-_DOUBLES = (torch.float64, torch.complex128)
 
 
 class _Health(NamedTuple):
@@ -39,30 +36,33 @@ class GradHealth(_Health):
 
 
 class _Gradients:
-    """Checked gradients. One that is listed several times counts once, at its first place."""
+    """Checked gradients, from entries of a name, a gradient, and its parameter if that is known.
 
-    def __init__(self, named: Iterable[tuple[str, Tensor]]) -> None:
+    A parameter that is listed several times counts once, at its first place. Any other entry counts
+    for itself, even if it shares its memory: autograd may give several parameters one buffer.
+    """
+
+    def __init__(self, entries: Iterable[tuple[str, Tensor, Tensor | None]]) -> None:
         self.places: list[tuple[str, int]] = []  # Each name, and its index in the lists below.
         self.tensors: list[Tensor] = []
         self.values: list[Tensor] = []  # As `tensors`, but a sparse one's stored values.
         self.are_on_engine = True
-        seen: dict[Any, int] = {}
-        for name, gradient in named:
+        seen: dict[int, int] = {}
+        # The list keeps each parameter alive, so that no other is given its id.
+        for name, gradient, parameter in list(entries):
+            place = len(self.tensors)
+            if parameter is not None:
+                place = seen.setdefault(id(parameter), place)
+            self.places.append((name, place))
+            if place < len(self.tensors):
+                continue
             values = _dense_values(gradient, name)
-            key: Any = id(gradient)
             if not is_plain_cpu(values):
                 self.are_on_engine = False
             elif not _core.can_read_tensor(values):
                 raise NotImplementedError(f"gradient {name} has no memory of its own to read")
-            elif values is gradient:
-                key = gradient.data_ptr()
-                if key in seen and _elements(gradient) != _elements(self.tensors[seen[key]]):
-                    key = key, _elements(gradient)
-            place = seen.setdefault(key, len(self.tensors))
-            self.places.append((name, place))
-            if place == len(self.tensors):
-                self.tensors.append(gradient)
-                self.values.append(values)
+            self.tensors.append(gradient)
+            self.values.append(values)
         self.have_values = self.are_on_engine or self._all_have_values()
 
     def _all_have_values(self) -> bool:
@@ -78,7 +78,9 @@ class _Gradients:
     def norms(self, order: float, tensors: list[Tensor]) -> list[float]:
         if self.are_on_engine:
             return _gradient_norms.on_engine(tensors, order)
-        return _gradient_norms.on_devices(tensors, order).tolist()
+        # Python's floats hold a norm that overflowed on a device without float64.
+        rows = _gradient_norms.on_devices(tensors, order).tolist()
+        return [shrunk / SHRINK if norm == math.inf else norm for norm, shrunk in rows]
 
     def nonfinite(self) -> list[str]:
         """The names with a NaN or an infinity, by the largest magnitude, which cannot overflow."""
@@ -98,8 +100,9 @@ def grad_health(
     """Gives `total_norm`, `finite` and the `nonfinite` names, and as an attribute, `norms`.
 
     It takes a module, a tensor, a mapping, or an iterable of tensors or (name, tensor) pairs.
-    Unnamed tensors go by their position. A parameter, or any leaf that requires or has a grad,
-    stands for its `.grad`; other tensors are taken to be gradients. None is left out.
+    Unnamed tensors go by their position. A parameter, a leaf that requires or has a grad, and a
+    tensor that retains its grad stand for their `.grad`; other tensors are taken to be gradients.
+    None is left out.
 
     >>> health = aft.grad_health({"a": torch.tensor([3.0, 4.0]), "b": torch.tensor([torch.inf])})
     >>> health, health.norms["a"]
@@ -145,9 +148,10 @@ def clip_grad_norm_(
     named = list(_named_entries(parameters))
     if not named and isinstance(parameters, types.GeneratorType):
         warnings.warn("`parameters` is an empty generator, so nothing is clipped", stacklevel=1)
-    pairs = ((str(name), parameter.grad) for name, parameter in named)
     gradients = _Gradients(
-        (name, grad) for name, grad in pairs if grad is not None and grad.numel()
+        (str(name), gradient, parameter)
+        for name, parameter in named
+        if (gradient := parameter.grad) is not None and gradient.numel()
     )
     clip = _clip_on_engine if gradients.are_on_engine else _clip_on_devices
     return clip(gradients, max_norm, order, error_if_nonfinite)
@@ -160,26 +164,27 @@ def _clip_on_engine(
         return _gradient_norms.joined(gradients.norms(order, tensors), order)
 
     norm = total_norm(gradients.values)
-    doubles = any(each.dtype in _DOUBLES for each in gradients.values)
+    doubles = any(each.dtype in DOUBLES for each in gradients.values)
     # Only doubles can be finite and yet have an infinite norm.
     overflowed = doubles and norm == math.inf
-    shrunk = total_norm([each * _SHRINK for each in gradients.values]) if overflowed else norm
+    shrunk = total_norm([each * SHRINK for each in gradients.values]) if overflowed else norm
     if is_strict and not math.isfinite(shrunk):
         _refuse_nonfinite(gradients, order)
     # A tiny factor is applied in two steps, since PyTorch would round it to float32 first.
     if overflowed:
-        factors = [_SHRINK, max_norm / shrunk]
+        factors = [SHRINK, max_norm / shrunk]
     else:
         factor = max_norm / (norm + 1e-6)
-        factors = [_SHRINK, factor / _SHRINK] if factor < _SHRINK else [factor]
+        factors = [SHRINK, factor / SHRINK] if factor < SHRINK else [factor]
     if not math.prod(factors) >= 1:
-        for factor in factors:
-            # Given a number, `mul_` would make and convert a tensor anew for each gradient.
-            single, double = (
-                torch.tensor(factor, dtype=t, device="cpu") for t in (torch.float32, torch.float64)
-            )
-            for gradient in gradients.tensors:
-                gradient.mul_(single if gradient.dtype == torch.float32 else double)
+        # Given a number, `mul_` would make and convert a tensor anew for each gradient.
+        single, double = (
+            [torch.tensor(factor, dtype=dtype, device="cpu") for factor in factors]
+            for dtype in (torch.float32, torch.float64)
+        )
+        _scaling_in_place.scale(
+            gradients.tensors, lambda each: single if each.dtype == torch.float32 else double
+        )
     wide = doubles or torch.finfo(torch.float32).max < norm < math.inf
     return torch.tensor(norm, dtype=torch.float64 if wide else torch.float32, device="cpu")
 
@@ -187,16 +192,25 @@ def _clip_on_engine(
 def _clip_on_devices(
     gradients: _Gradients, max_norm: float, order: float, is_strict: bool
 ) -> Tensor:
-    norm: Tensor = torch.linalg.vector_norm(
-        _gradient_norms.on_devices(gradients.values, order), order
-    )
-    if is_strict and gradients.have_values and not norm.isfinite():
+    norms = _gradient_norms.on_devices(gradients.values, order)
+    norm, shrunk = _gradient_norms.joined_rows(norms, order).unbind()
+    if is_strict and gradients.have_values and not shrunk.isfinite():
         _refuse_nonfinite(gradients, order)
-    factor = (max_norm / (norm + 1e-6)).clamp(max=1)
-    for gradient in gradients.tensors:
-        local = gradient.to_local() if is_distributed(gradient) else gradient  # type: ignore[attr-defined]
-        local.mul_(factor.to(local.device))
-    return norm if any(each.dtype in _DOUBLES for each in gradients.values) else norm.float()
+    doubles = any(each.dtype in DOUBLES for each in gradients.values)
+    factors = [(max_norm / (norm + 1e-6)).clamp(max=1)]
+    # As on the engine, but to ask whether the norm overflowed would wait for it.
+    if doubles or norm.dtype == torch.float32:
+        overflowed = norm.isinf()
+        first = torch.ones_like(norm).masked_fill(overflowed, SHRINK if max_norm < math.inf else 1)
+        second = max_norm / shrunk if max_norm < math.inf else 1
+        factors = [first, torch.where(overflowed, second, factors[0])]
+    if gradients.have_values:
+        # PyTorch would round a factor of rank 0 to the gradient's dtype, in which it may be 0.
+        _scaling_in_place.scale(
+            gradients.tensors,
+            lambda each: [factor.to(each.device).view([1] * each.dim()) for factor in factors],
+        )
+    return norm if doubles else norm.float()
 
 
 def _refuse_nonfinite(gradients: _Gradients, order: float) -> NoReturn:
@@ -220,22 +234,23 @@ def _named_entries(source: Any) -> Iterator[tuple[Any, Any]]:
         yield entry if isinstance(entry, tuple) else (position, entry)
 
 
-def _named_gradients(source: Any) -> Iterator[tuple[str, Tensor]]:
+def _named_gradients(source: Any) -> Iterator[tuple[str, Tensor, Tensor | None]]:
     if isinstance(source, Mapping):
         source = ((str(key), tensor) for key, tensor in source.items())
     for position, (name, tensor) in enumerate(_named_entries(source)):
         # Two gradients in a tuple would pass as a name and a tensor, and the first go unchecked.
         if isinstance(name, Tensor) and not (_is_parameter(name) and not _is_parameter(tensor)):
             raise TypeError(f"entry {position} is a tuple of tensors, not a (name, tensor) pair")
-        if _is_parameter(tensor):
-            tensor = tensor.grad
-        if tensor is not None:
-            yield str(name), tensor
+        gradient, parameter = (tensor.grad, tensor) if _is_parameter(tensor) else (tensor, None)
+        if gradient is not None:
+            yield str(name), gradient, parameter
 
 
 def _is_parameter(entry: object) -> bool:
-    if not isinstance(entry, Tensor) or not entry.is_leaf:
+    if not isinstance(entry, Tensor):
         return False
+    if not entry.is_leaf:
+        return entry.retains_grad
     return entry.requires_grad or isinstance(entry, nn.Parameter) or entry.grad is not None
 
 
@@ -246,13 +261,3 @@ def _dense_values(gradient: Tensor, name: str) -> Tensor:
     if gradient.dtype not in NUMPY_DTYPES:
         raise NotImplementedError(f"gradient {name} has the unsupported dtype {gradient.dtype}")
     return gradient
-
-
-def _elements(tensor: Tensor) -> tuple[Any, ...]:
-    """The same for tensors at one address that show the same elements, in any order or shape."""
-    span = sum(
-        (size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True)
-    )
-    is_dense = span + 1 == tensor.numel()
-    axes = () if is_dense else sorted(zip(tensor.stride(), tensor.shape, strict=True))
-    return tensor.dtype, tensor.numel(), *axes

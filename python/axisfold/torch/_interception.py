@@ -1,7 +1,7 @@
 """Watches the calls of `batch_norm` in a layer's own `forward`, and finds out what that does."""
 
 import copy
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -62,16 +62,29 @@ class Findings(NamedTuple):
     per_sample: Ordinals  # The calls that fold the batch into the channels, as instance norms do.
 
 
-@torch.no_grad()
 def probe(layer: Any) -> Findings | None:
-    """Runs copies of the layer on two small batches that share only their first sample.
+    """None means that the forward failed at every rank, as one that needs more arguments does."""
+    shapes = ((_PROBE_SAMPLES, layer.num_features, *[8] * (rank - 2)) for rank in (4, 3, 2, 5))
+    trials = (probe_call(layer, type(layer).forward, shape, (), {}) for shape in shapes)
+    return next(filter(None, trials), None)
 
-    None means that the forward failed at every rank, such as one that needs a second argument.
+
+@torch.no_grad()
+def probe_call(
+    layer: Any,
+    forward: Callable[..., Any],
+    shape: Sequence[int],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> Findings | None:
+    """Runs copies of the layer on two batches that share only their first sample.
+
+    The other arguments stand in as ones. None means that the forward failed.
     """
     per_sample: set[int] = set()
 
     def answer(call: Call) -> Tensor | None:
-        if call.x.shape[:2] != (1, _PROBE_SAMPLES * layer.num_features):
+        if call.x.shape[:2] != (1, shape[0] * layer.num_features):
             return call.x.clone()
         per_sample.add(call.ordinal)
         return None
@@ -79,22 +92,18 @@ def probe(layer: Any) -> Findings | None:
     def outcome(x: Tensor) -> list[Tensor]:
         twin = _stand_in(layer)
         with torch.random.fork_rng(devices=[]), Interception(answer):
-            output = type(layer).forward(twin, x)
+            output = forward(twin, x, *_own_copy(args), **_own_copy(kwargs))
         # An instance norm's running statistics are a mean over the samples of one process.
         return [output[:1], *(() if per_sample else twin.buffers())]
 
-    for rank in (4, 3, 2, 5):
-        per_sample.clear()
-        try:
-            shape = (_PROBE_SAMPLES, layer.num_features, *[8] * (rank - 2))
-            first = torch.rand(shape, device="cpu", generator=torch.Generator().manual_seed(0))
-            second = torch.cat([first[:1], 3 * first[1:] + 1])
-            pairs = zip(outcome(first), outcome(second), strict=True)
-            are_equal = all(torch.allclose(a, b, equal_nan=True) for a, b in pairs)
-        except Exception:  # The user's forward may refuse this rank in any way that it likes.
-            continue
-        return Findings(not are_equal, tuple(sorted(per_sample)))
-    return None
+    try:
+        first = torch.rand(shape, device="cpu", generator=torch.Generator().manual_seed(0))
+        second = torch.cat([first[:1], 3 * first[1:] + 1])
+        pairs = zip(outcome(first), outcome(second), strict=True)
+        are_equal = all(torch.allclose(a, b, equal_nan=True) for a, b in pairs)
+    except Exception:  # The user's forward may refuse this input in any way that it likes.
+        return None
+    return Findings(not are_equal, tuple(sorted(per_sample)))
 
 
 def _stand_in(module: nn.Module) -> nn.Module:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import torch
@@ -20,6 +21,8 @@ from axisfold.torch._tensors import (
     stored_values,
 )
 
+_Names = tuple[str | None, ...]
+
 
 class Moments:
     """`axisfold.Moments` for tensors: the count, mean and spread along `dim`, batch by batch.
@@ -34,6 +37,8 @@ class Moments:
 
     # Pickles name the class by its public path.
     __module__ = "axisfold.torch"
+    # Those of the first named batch, in the versions of PyTorch that have named tensors.
+    _names: _Names = ()
 
     def __init__(self, dim: int | tuple[int, ...] | None = None, *, skip_nan: bool = False) -> None:
         # To PyTorch an empty `dim` means every dimension, and to NumPy none.
@@ -45,17 +50,23 @@ class Moments:
     ) -> Moments:
         """Takes in a batch, and returns this object. A call that raises changes nothing."""
         refuse_tracing("Moments")
+        names = self._names
+        for name, tensor in ("batch", batch), ("where", where), ("weights", weights):
+            names = _agreed(names, getattr(tensor, "names", ()), name)
         self._moments.update(
             _values(batch, "batch"),
             where=True if where is None else _values(where, "where"),
             weights=None if weights is None else _values(weights, "weights"),
         )
+        self._names = names
         return self
 
     @calls_engine
     def merge(self, other: Moments | axisfold.Moments) -> Moments:
         """Takes in all that `other` has seen, and returns this object."""
+        names = _agreed(self._names, other._names if isinstance(other, Moments) else (), "other")
         self._moments.merge(other._moments if isinstance(other, Moments) else other)
+        self._names = names
         return self
 
     @property
@@ -82,6 +93,21 @@ class Moments:
 
     def __repr__(self) -> str:
         return f"Moments(count={self.count}, mean={self.mean()}, std={self.std()})"
+
+
+def _agreed(known: _Names, given: _Names, name: str) -> _Names:
+    """Dimensions are paired from the last, so as in PyTorch their names must match from there."""
+    if not any(given):
+        return known
+    pairs = [*itertools.zip_longest(reversed(known), reversed(given))][::-1]
+    names = tuple(ours or theirs for ours, theirs in pairs)
+    named = [each for each in names if each]
+    if any(a and b and a != b for a, b in pairs) or len(set(named)) < len(named):
+        raise ValueError(
+            f"{name} has the dimensions {given}, but the data has {known}: reorder them with "
+            "align_to or align_as"
+        )
+    return names
 
 
 def _values(tensor: Any, name: str) -> Array:

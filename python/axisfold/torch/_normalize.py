@@ -8,6 +8,7 @@ from torch import Tensor
 
 from axisfold import _core
 from axisfold.torch import _ranks
+from axisfold.torch._scaled import widest_float
 from axisfold.torch._tensors import can_read, untraced
 
 
@@ -29,24 +30,38 @@ class _Batch(NamedTuple):
 
 def normalize(
     input: Tensor, channels: Channels, share: float, eps: float, group: _ranks.Group
-) -> tuple[Tensor, bool]:
-    """The output, and whether the batch had any values. `share` is the layer's momentum."""
+) -> tuple[Tensor, bool] | None:
+    """The output, and whether the batch had any values. `share` is the layer's momentum.
+
+    It gives None, on every rank alike, for float64 values that a mean and a variance of that same
+    precision cannot describe.
+    """
     x = _packed(input)
     size, mean, var = _ranks.batch_moments(x, group)
+    check_size(size, x)
+    if x.dtype == torch.float64 and _lack_precision(mean, var, eps):
+        return None
+    batch = _Batch(_core.Normalization(mean, var, eps, channels.weight), size, eps, group)
+    output = AxisfoldSyncBatchNorm.apply(x, channels.weight, channels.bias, batch)
+    # Last, and in one call, so that a failure or Ctrl-C leaves both as they were.
+    if size and share:
+        _core.update_running(channels.running_mean, channels.running_var, mean, var, size, share)
+    return output, size > 0
+
+
+def check_size(size: int, x: Tensor) -> None:
+    """`size` counts the values of a channel on all ranks."""
     if size == 1:
         raise ValueError(
             "Expected more than 1 value per channel when training, but the whole batch has 1; "
             f"this process got input size {x.shape}"
         )
-    batch = _Batch(_core.Normalization(mean, var, eps, channels.weight), size, eps, group)
-    output = AxisfoldSyncBatchNorm.apply(x, channels.weight, channels.bias, batch)
-    # Last, so that a failure above leaves the running statistics as they were.
-    if size and share:
-        if channels.running_mean is not None:
-            _core.update_running(channels.running_mean, mean, 1.0, share)
-        if channels.running_var is not None:
-            _core.update_running(channels.running_var, var, size / (size - 1), share)
-    return output, size > 0
+
+
+def _lack_precision(mean: Tensor, var: Tensor, eps: float) -> bool:
+    """Whether a variance overflowed, or a mean's rounding takes half of the output's digits."""
+    is_coarse = (var > 0) & (mean.abs() > 2**26 * (var + eps).sqrt())
+    return bool((is_coarse | var.isinf()).any())
 
 
 def _packed(x: Tensor) -> Tensor:
@@ -78,7 +93,8 @@ class AxisfoldSyncBatchNorm(torch.autograd.Function):
         (dy,), (x, weight, bias), batch = grads, ctx.saved_tensors, ctx.batch
         # With `is_grads_batched`, dy has no memory of its own.
         if torch.is_grad_enabled() or not can_read(dy):
-            return *_backward_in_operators(dy, x, weight, bias, batch, ctx.needs_input_grad), None
+            whole = batch.size, batch.eps, batch.group
+            return *backward_in_operators(dy, x, weight, bias, *whole, ctx.needs_input_grad), None
         needs_dx, needs_dweight, needs_dbias, _ = ctx.needs_input_grad
         x = _packed(x)  # A hook may have changed what was saved.
         if dy.stride() != x.stride() or dy.is_neg():
@@ -102,22 +118,25 @@ def _rounded(values: Tensor, like: Tensor) -> Any:
     return _core.reduce_tensor("sum", values, (), False, 0, 2, like.dtype)
 
 
-def _backward_in_operators(
+def backward_in_operators(
     dy: Tensor,
     x: Tensor,
     weight: Tensor | None,
     bias: Tensor | None,
-    batch: _Batch,
+    size: int,
+    eps: float,
+    group: _ranks.Group,
     needed: tuple[bool, ...],
 ) -> list[Tensor | None]:
-    """The same gradients, in float64 operators that autograd and `vmap` follow."""
+    """The same gradients, in the widest float and in operators that autograd and `vmap` follow."""
     axes = (0, *range(2, x.dim()))
 
     def mean(values: Tensor) -> Tensor:
-        return _ranks.total(values.sum(axes, keepdim=True), batch.group) / max(batch.size, 1)
+        return _ranks.total(values.sum(axes, keepdim=True), group) / max(size, 1)
 
-    dy, gaps = dy.double(), x.double() - mean(x.double())
-    invstd = torch.rsqrt(mean(gaps * gaps) + batch.eps)
+    wide = x.to(widest_float(x))
+    dy, gaps = dy.to(wide.dtype), wide - mean(wide)
+    invstd = torch.rsqrt(mean(gaps * gaps) + eps)
     scale = invstd if weight is None else invstd * weight.view_as(invstd)
     unit = gaps * invstd
     dx = (dy - mean(dy) - unit * mean(dy * unit)) * scale

@@ -11,7 +11,7 @@ from torch import DispatchKey, DispatchKeySet, Tensor
 from torch.autograd import forward_ad
 from torch.library import Library, fallthrough_kernel
 
-from axisfold.torch import _derivatives, _kernels, _portable
+from axisfold.torch import _derivatives, _kernels, _npu, _portable
 from axisfold.torch._requests import SIGNATURES, parse
 from axisfold.torch._tensors import is_distributed, untraced
 
@@ -22,7 +22,7 @@ _PLAIN_KEYS = DispatchKeySet(DispatchKey.CPU) | DispatchKeySet(DispatchKey.Autog
 
 
 def call(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    if x.is_cpu and not is_distributed(x):
+    if (x.is_cpu and not is_distributed(x)) or _npu.may_serve(name, x):
         return getattr(torch.ops.axisfold, name).default(x, *args, **kwargs)
     return _on_any_device(name, x, *args, **kwargs)
 
@@ -33,6 +33,12 @@ def _on_cpu(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
 
 def _on_any_device(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return _portable.compute(parse(name, x, *args, **kwargs), x)
+
+
+def _on_npu(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+    request = parse(name, x, *args, **kwargs)
+    found = _npu.reduce(name, x, *args, **kwargs)
+    return _portable.compute(request, x) if found is None else found
 
 
 def _on_fake(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
@@ -93,6 +99,7 @@ def _register() -> None:
         _library.define(name + signature.schema, tags=[torch.Tag.pt2_compliant_tag])
         _library.impl(name, kernel, "CPU")
         _library.impl(name, partial(_on_any_device, name), "CompositeExplicitAutograd")
+        _library.impl(name, untraced(partial(_on_npu, name)), "PrivateUse1")
         torch.library.register_fake(path, partial(_on_fake, name), lib=_library)
         torch.library.register_vmap(path, partial(_on_batch, name), lib=_library)
         if signature.differentiable:

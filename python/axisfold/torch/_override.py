@@ -2,6 +2,7 @@
 """Puts the engine behind ATen's own CPU kernels, for a while."""
 
 import contextlib
+import os
 import threading
 import warnings
 from collections.abc import Iterator
@@ -32,7 +33,11 @@ _OVERLOADS = {
     "linalg_vector_norm": "vector_norm",
 }
 
-_lock = threading.Lock()
+_lock = threading.RLock()
+# A child must not start with half of the kernels replaced, and the lock held by a thread it lacks.
+os.register_at_fork(
+    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+)
 # One entry for each open context, all the same object, which undoes the override when it closes.
 _holders: list[contextlib.ExitStack] = []
 

@@ -1,18 +1,26 @@
 """The reductions in PyTorch's own operators, for any device and for DTensor."""
 
+import math
 from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
+from axisfold.torch import _scaled
 from axisfold.torch._kernels import Results
 from axisfold.torch._requests import Request
-from axisfold.torch._tensors import is_distributed
+from axisfold.torch._tensors import is_distributed, without_partial_sums
 
 
 def compute(request: Request, x: Tensor) -> Results:
-    each = zip(request.operator.results, request.dtypes, strict=True)
-    results = [_FORMULAS[statistic](request, x).to(dtype) for statistic, dtype in each]
+    if _needs_centering(request, x):
+        found = _moments(request, x)
+    elif request.name in ("var_mean", "std_mean") and not is_distributed(x):
+        pair = getattr(torch, request.name)
+        found = pair(x, request.axes, correction=request.correction, keepdim=request.keepdim)
+    else:
+        found = [_FORMULAS[statistic](request, x) for statistic in request.operator.results]
+    results = [each.to(dtype) for each, dtype in zip(found, request.dtypes, strict=True)]
     return results[0] if len(results) == 1 else tuple(results)
 
 
@@ -30,45 +38,77 @@ def _some(request: Request, x: Tensor) -> Tensor:
     return torch.any(x, request.axes, request.keepdim) if request.axes else x != 0
 
 
-def _mean(request: Request, x: Tensor) -> Tensor:
-    if not request.operator.skips_nan:
-        return x.mean(request.axes, request.keepdim)
-    values, count = _without_nan(request, x, request.keepdim)
-    mean = values.sum(request.axes, request.keepdim) / count.clamp(min=1)
-    return torch.where(count > 0, mean, torch.nan)
+def _needs_centering(request: Request, x: Tensor) -> bool:
+    """PyTorch has no variance that skips NaN, and for a DTensor not every version has `std`."""
+    if request.operator.skips_nan:
+        return True
+    if not (request.operator.takes_correction and is_distributed(x)) or x.is_complex():
+        return False
+    return bool(request.terms(x) > max(request.correction, 0))
 
 
-def _variance(request: Request, x: Tensor) -> Tensor:
-    if not request.operator.skips_nan:
-        return torch.var(x, request.axes, correction=request.correction, keepdim=request.keepdim)
-    values, count = _without_nan(request, x, keepdim=True)
-    mean = values.sum(request.axes, True) / count.clamp(min=1)
-    squares = torch.where(x.isnan(), 0, values - mean).square().sum(request.axes, True)
-    freedom = count - request.correction
-    is_defined = (count > 0) & (freedom > 0)
-    variance = torch.where(is_defined, squares / torch.where(is_defined, freedom, 1), torch.nan)
-    return variance.reshape(request.shape(x, request.keepdim))
+def _moments(request: Request, x: Tensor) -> list[Tensor]:
+    operator = request.operator
+    # A variance is in range when its squares are, and its gradient would meet the unit's square.
+    rescales = "variance" not in operator.results
+    centered = _scaled.center(x, request.axes, skips_nan=operator.skips_nan, rescales=rescales)
+    results = []
+    for statistic in operator.results:
+        if statistic == "mean":
+            result, is_defined = centered.mean(), centered.terms > 0
+        else:
+            freedom = centered.terms - request.correction
+            is_defined = (centered.terms > 0) & (freedom > 0)
+            variance = centered.squares / torch.where(is_defined, freedom, 1)
+            result = variance if statistic == "variance" else _root(variance) * centered.unit
+        results.append(_shaped(request, x, torch.where(is_defined, result, torch.nan)))
+    return results
 
 
-def _deviation(request: Request, x: Tensor) -> Tensor:
-    if not request.operator.skips_nan and not is_distributed(x):
-        return torch.std(x, request.axes, correction=request.correction, keepdim=request.keepdim)
-    variance = _variance(request, x)
+def _root(variance: Tensor) -> Tensor:
     # The root has no slope at 0 or at NaN, and must not see them.
     is_positive = variance > 0
     return torch.where(is_positive, torch.where(is_positive, variance, 1).sqrt(), variance.detach())
 
 
-def _without_nan(request: Request, x: Tensor, keepdim: bool) -> tuple[Tensor, Tensor]:
-    """`x` in at least float32 with 0 for NaN, and the count of the others."""
-    is_nan, wide = x.isnan(), torch.promote_types(x.dtype, torch.float32)
-    return torch.where(is_nan, 0, x.to(wide)), (~is_nan).sum(request.axes, keepdim).to(wide)
+def _shaped(request: Request, x: Tensor, kept: Tensor) -> Tensor:
+    return kept.reshape(request.shape(x, request.keepdim))
+
+
+def _mean(request: Request, x: Tensor) -> Tensor:
+    return _widened(x).mean(request.axes, request.keepdim)
+
+
+def _variance(request: Request, x: Tensor) -> Tensor:
+    return torch.var(x, request.axes, correction=request.correction, keepdim=request.keepdim)
+
+
+def _deviation(request: Request, x: Tensor) -> Tensor:
+    if is_distributed(x):
+        return _root(_variance(request, _widened(x)))
+    return torch.std(x, request.axes, correction=request.correction, keepdim=request.keepdim)
 
 
 def _norm(request: Request, x: Tensor) -> Tensor:
+    if is_distributed(x):  # DTensor would add up the shards' powers in the dtype of x.
+        order, x = request.options["ord"], without_partial_sums(x)
+        norm = _shaped(request, x, torch.mul(*_scaled.norm_in_units(x, order, request.axes)))
+        return _with_nan(request, x, norm) if order == math.inf else norm
     dim = request.axes or None
-    norm: Tensor = torch.linalg.vector_norm(x, dim=dim, keepdim=request.keepdim, **request.options)
-    return norm
+    own: Tensor = torch.linalg.vector_norm(x, dim=dim, keepdim=request.keepdim, **request.options)
+    return own
+
+
+def _widened(x: Tensor) -> Tensor:
+    return x.to(torch.promote_types(x.dtype, _scaled.widest_float(x)))
+
+
+def _with_nan(request: Request, x: Tensor, extreme: Tensor) -> Tensor:
+    """The collective that takes the extreme of the shards' extremes may drop a NaN."""
+    if not is_distributed(x) or not (x.is_floating_point() or x.is_complex()):
+        return extreme
+    has_nan = x.isnan().sum(request.axes, request.keepdim) > 0
+    return torch.where(has_nan, torch.nan, without_partial_sums(extreme))
 
 
 _FORMULAS: dict[str, Callable[[Request, Tensor], Tensor]] = {
@@ -78,6 +118,6 @@ _FORMULAS: dict[str, Callable[[Request, Tensor], Tensor]] = {
     "variance": _variance,
     "deviation": _deviation,
     "norm": _norm,
-    "least": lambda request, x: x.amin(request.axes, request.keepdim),
-    "greatest": lambda request, x: x.amax(request.axes, request.keepdim),
+    "least": lambda request, x: _with_nan(request, x, x.amin(request.axes, request.keepdim)),
+    "greatest": lambda request, x: _with_nan(request, x, x.amax(request.axes, request.keepdim)),
 }

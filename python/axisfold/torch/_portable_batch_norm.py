@@ -1,41 +1,60 @@
 """Batch norm by the statistics of a whole group's batch, in PyTorch's own operators."""
 
+import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from axisfold.torch import _ranks
-from axisfold.torch._normalize import Channels
+from axisfold.torch import _ranks, _scaled
+from axisfold.torch._normalize import Channels, check_size
 from axisfold.torch._tensors import has_values, is_distributed
 
 
 def normalize(
     x: Tensor, channels: Channels, share: float, eps: float, group: _ranks.Group
-) -> Tensor:
+) -> tuple[Tensor, bool]:
+    """The output, and whether the batch had any values."""
+    if is_distributed(x):  # It is the whole batch already.
+        return normalize_centered(x, channels, share, eps, None)
+    if group is not None and has_values(x):
+        return normalize_centered(x, channels, share, eps, group)
+    if has_values(x):
+        check_size(x.numel() // x.shape[1], x)
+    # Not the function in `nn.functional`, which a converted layer intercepts.
+    options = True, share, eps, torch.backends.cudnn.enabled
+    return torch.batch_norm(x, *channels, *options), bool(x.numel())
+
+
+def normalize_centered(
+    x: Tensor, channels: Channels, share: float, eps: float, group: _ranks.Group
+) -> tuple[Tensor, bool]:
+    """The same, for any mean and any spread."""
     weight, bias, running_mean, running_var = channels
-    if is_distributed(x):
-        group = None  # A DTensor is the whole batch already.
-    elif group is None or not has_values(x):
-        # Not the function in `nn.functional`, which a converted layer intercepts.
-        options = True, share, eps, torch.backends.cudnn.enabled
-        return torch.batch_norm(x, weight, bias, running_mean, running_var, *options)
-    axes, wide = (0, *range(2, x.dim())), x.to(torch.promote_types(x.dtype, torch.float32))
-    sums = wide.sum(axes, keepdim=True)
-    count = torch.full_like(sums, x.numel() // x.shape[1])
-    if group is not None:
-        sums, count = _ranks.total(torch.stack([sums, count]), group)
-    mean = sums / count.clamp(min=1)
-    squares = _ranks.total((wide - mean).square().sum(axes, keepdim=True), group)
-    y = _affine(wide - mean, torch.rsqrt(squares / count.clamp(min=1) + eps), weight, bias)
-    with torch.no_grad():
-        for running, value in (running_mean, mean), (running_var, squares / (count - 1)):
-            if running is not None:
-                before = _beside(running, mean)
-                # Asking whether the batch is too small would wait for the device.
-                after = torch.where(count > 1, before + share * (value - before), before).flatten()
-                running.copy_(after if is_distributed(running) else _whole(after))
-    return y.to(x.dtype)
+    learns = any(each is not None and each.requires_grad for each in (weight, bias))
+    if group is not None and learns and torch.is_grad_enabled():
+        # Another rank's x may need a gradient, and then that rank waits for this one's share.
+        x = x if x.requires_grad else x.detach().requires_grad_()
+    batch = _scaled.center(x, (0, *range(2, x.dim())), group=group)
+    size = x.numel() // x.shape[1]
+    if group is not None and size < 2:  # Only such a rank needs to wait for its device.
+        size = int(batch.terms.flatten()[0])
+    check_size(size, x)
+    variance, unit = batch.squares / batch.terms.clamp(min=1), batch.unit
+    # In the larger of the two units, neither the variance nor eps overflows.
+    ratio = unit / unit.clamp(min=math.sqrt(eps))
+    floor = (math.sqrt(eps) / unit.clamp(min=math.sqrt(eps))).square()
+    invstd = ratio * torch.rsqrt(variance * ratio.square() + floor)
+    y = _affine(batch.gaps - batch.offset, invstd, weight, bias)
+    if size and share:
+        with torch.no_grad():
+            unbiased = batch.squares / (batch.terms - 1) * unit * unit
+            for running, value in (running_mean, batch.mean()), (running_var, unbiased):
+                if running is not None:
+                    before = _beside(running, value).to(value.dtype)
+                    after = ((1 - share) * before + share * value).flatten()
+                    running.copy_(after if is_distributed(running) else _whole(after))
+    return y.to(x.dtype), size > 0
 
 
 def normalize_by_running(x: Tensor, channels: Channels, eps: float) -> Tensor:
@@ -43,8 +62,9 @@ def normalize_by_running(x: Tensor, channels: Channels, eps: float) -> Tensor:
     weight, bias, mean, var = channels
     assert mean is not None
     assert var is not None
-    invstd = torch.rsqrt(_beside(var, x) + eps)
-    return _affine(x - _beside(mean, x), invstd, weight, bias).to(x.dtype)
+    wide = _scaled.widest_float(x)
+    invstd = torch.rsqrt(_beside(var, x).to(wide) + eps)
+    return _affine(x.to(wide) - _beside(mean, x), invstd, weight, bias).to(x.dtype)
 
 
 def _affine(gaps: Tensor, invstd: Tensor, weight: Tensor | None, bias: Tensor | None) -> Tensor:

@@ -54,7 +54,7 @@ def _merged_over(group: Group, x: Tensor) -> ChannelMoments:
     local.update(stored_values(x))
     # The stored form has the same length on every rank, also on one with an empty batch.
     stored = torch.frombuffer(bytearray(local.to_bytes()), dtype=torch.uint8)
-    merged, *others = (_core.Moments(row.numpy().tobytes()) for row in _gather(stored, group))
+    merged, *others = (_core.Moments(row.numpy().tobytes()) for row in gather(stored, group))
     for other in others:
         merged.merge(other)
     mean, var = map(torch.from_numpy, (merged.mean(), merged.spread(0, False)))
@@ -72,14 +72,15 @@ class _GroupTotal(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, group: Group) -> Tensor:
         ctx.group = group
-        return reduce(torch.add, _gather(values.contiguous(), group))
+        return reduce(torch.add, gather(values.contiguous(), group))
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
         return total(grads[0], ctx.group), None
 
 
-def _gather(values: Tensor, group: Group) -> list[Tensor]:
+def gather(values: Tensor, group: Group) -> list[Tensor]:
+    """Each rank's `values`, in rank order and without gradients."""
     rows = list(values.new_empty((dist.get_world_size(group), *values.shape)))
     dist.all_gather(rows, values, group)
     return rows

@@ -166,9 +166,9 @@ SIGNATURES = {
     "amax": Signature(_ENGINE["max"], _EXTREME + _ONE, _extreme, _REAL, True),
     "aminmax": Signature(_ENGINE["minmax"], _EXTREME + _TWO, _extreme, _REAL, True),
     "vector_norm": Signature(_ENGINE["norm"], _NORM, _norm, _INEXACT, True),
-    # The derivatives take their pivots from these two.
-    "_average": Signature(_ENGINE["mean"], _PLAIN, _mean, _INEXACT, False),
-    "_nanaverage": Signature(_ENGINE["nanmean"], _PLAIN, _mean, FLOATS, False),
+    # The derivatives take their units and their pivots from these two.
+    "_std_mean": Signature(_ENGINE["std_mean"], _SPREAD + _TWO, _spread, _INEXACT, False),
+    "_nanstd_mean": Signature(_ENGINE["nanstd_mean"], _SPREAD + _TWO, _spread, FLOATS, False),
 }
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, fx, nn
 
 from axisfold.torch import _ranks
 from axisfold.torch._batch_norm import SyncBatchNorm, as_one_node, normalize_by_batch
-from axisfold.torch._interception import Call, Interception, Ordinals, probe
+from axisfold.torch._interception import Call, Findings, Interception, Ordinals, probe, probe_call
 from axisfold.torch._tensors import untraced
 
 
@@ -19,6 +19,7 @@ class _Synchronized:
     """The first base of a converted layer. Its own class and `SyncBatchNorm` are the other two."""
 
     _axisfold_is_intercepted = True
+    _axisfold_was_tried = False
 
     def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
         if args and isinstance(args[0], fx.Proxy):
@@ -34,6 +35,8 @@ class _Synchronized:
 @untraced
 def _forward_in_training(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
     own, per_sample = layer._axisfold_class, layer._axisfold_per_sample
+    if per_sample is None and not layer._axisfold_was_tried:
+        _try_first_batch(layer, args, kwargs)
 
     def normalize(call: Call) -> Tensor | None:
         if len(call.x) == 1 and _is_instance_norm(layer, call):
@@ -48,6 +51,23 @@ def _forward_in_training(layer: Any, /, *args: Any, **kwargs: Any) -> Any:
             f"the forward of {own.__name__} does not call batch_norm, so it cannot be synchronized"
         )
     return output
+
+
+def _try_first_batch(layer: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """For a forward that conversion could not try. It takes two samples to see them mix."""
+    if args and isinstance(args[0], Tensor) and args[0].dim() and len(args[0]) > 1:
+        own = layer._axisfold_class
+        found = probe_call(layer, own.forward, args[0].shape, args[1:], kwargs)
+        _refuse_mixing(found, f"this layer is a {own.__name__}")
+        layer._axisfold_was_tried = True
+
+
+def _refuse_mixing(found: Findings | None, description: str) -> None:
+    if found is not None and found.mixes_samples:
+        raise NotImplementedError(
+            f"{description} whose forward takes statistics of the batch without batch_norm, so it "
+            "cannot be synchronized"
+        )
 
 
 def _is_instance_norm(layer: Any, call: Call) -> bool:
@@ -69,11 +89,7 @@ def own_class(layer: nn.Module) -> type:
 
 def synchronized_class(layer: nn.Module, description: str) -> type:
     found = probe(layer)
-    if found is not None and found.mixes_samples:
-        raise NotImplementedError(
-            f"{description} whose forward takes statistics of the batch without batch_norm, so it "
-            "cannot be synchronized"
-        )
+    _refuse_mixing(found, description)
     return _class_for(own_class(layer), None if found is None else found.per_sample)
 
 

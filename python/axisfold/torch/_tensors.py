@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
+from torch.masked import MaskedTensor
 
 from axisfold import _core
 from axisfold._arrays import Array
@@ -19,6 +20,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
 COMPLEX = frozenset({torch.complex64, torch.complex128})
+DOUBLES = frozenset({torch.float64, torch.complex128})
 NUMPY_DTYPES: dict[torch.dtype, np.dtype[Any]] = {
     getattr(torch, dtype.name): dtype
     for dtype in map(np.dtype, [*"?bBhHiIqQefdFD", ml_dtypes.bfloat16])
@@ -58,6 +60,11 @@ def check_tensor(tensor: object, name: str) -> None:
     if tensor.is_nested or tensor.layout != torch.strided:
         kind = "nested" if tensor.is_nested else tensor.layout
         raise NotImplementedError(f"{name} is a {kind} tensor, but axisfold takes dense tensors")
+    if type(tensor) is not Tensor and isinstance(tensor, MaskedTensor):
+        raise NotImplementedError(
+            f"{name} is a MaskedTensor, whose mask axisfold does not read: give "
+            ".to_tensor(torch.nan) to a function that skips NaN, such as nanvar"
+        )
 
 
 def is_distributed(tensor: Tensor) -> bool:
@@ -65,9 +72,23 @@ def is_distributed(tensor: Tensor) -> bool:
     return hasattr(tensor, "placements")
 
 
+def without_partial_sums(tensor: Any) -> Tensor:
+    """A DTensor may have put off a reduction over its ranks. This does it, once for all uses."""
+    if is_distributed(tensor) and any(each.is_partial() for each in tensor.placements):
+        from torch.distributed.tensor import Replicate
+
+        placements = [Replicate() if each.is_partial() else each for each in tensor.placements]
+        tensor = tensor.redistribute(placements=placements)
+    return cast(Tensor, tensor)
+
+
+def is_plain(tensor: Tensor) -> bool:
+    """Whether PyTorch's own kernels serve it, and not its class's."""
+    return type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__
+
+
 def is_plain_cpu(tensor: Tensor) -> bool:
-    """Whether PyTorch's own CPU kernels serve it, and not another device's or its class's."""
-    return type(tensor).__torch_dispatch__ is Tensor.__torch_dispatch__ and tensor.is_cpu
+    return tensor.is_cpu and (type(tensor) is Tensor or is_plain(tensor))
 
 
 def can_read(tensor: Tensor) -> bool:
@@ -85,7 +106,7 @@ def has_values(tensor: Tensor) -> bool:
 
 
 class _Memory(ctypes.Array[ctypes.c_char]):
-    """The bytes from a tensor's address on. It keeps the tensor alive while an array shows it."""
+    """The bytes from a tensor's address on. It keeps them alive while an array shows them."""
 
     __slots__ = ("tensor",)
     _type_ = ctypes.c_char
@@ -101,6 +122,8 @@ def stored_values(tensor: Tensor) -> Array:
     dtype = NUMPY_DTYPES[tensor.dtype]
     if not tensor.numel():
         return np.empty(tensor.shape, dtype)
+    # The caller's tensor may be given another storage meanwhile. This one keeps the present one.
+    tensor = tensor.detach()
     memory = _Memory.from_address(tensor.data_ptr())
     memory.tensor = tensor
     strides = [stride * tensor.itemsize for stride in tensor.stride()]

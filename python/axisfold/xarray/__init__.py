@@ -6,6 +6,8 @@
 array([ 0.25, 25.  ])
 """
 
+from typing import Any
+
 import xarray as xr
 
 from axisfold.xarray._accessor import Accessor
@@ -14,7 +16,18 @@ from axisfold.xarray._groups import GroupBy
 from axisfold.xarray._rolling import Rolling
 from axisfold.xarray._weighted import Weighted
 
-xr.register_dataarray_accessor("af")(Accessor)  # type: ignore[no-untyped-call]
-xr.register_dataset_accessor("af")(Accessor)  # type: ignore[no-untyped-call]
+
+class _Uncached:
+    """Makes an accessor for each use.
+
+    xarray's own registration stores it in the object, at which it points. That cycle would keep
+    every temporary array in memory until the garbage collector happens to run.
+    """
+
+    def __get__(self, obj: Any, owner: type) -> Any:
+        return Accessor if obj is None else Accessor(obj)
+
+
+xr.DataArray.af = xr.Dataset.af = _Uncached()  # type: ignore[attr-defined]
 
 __all__ = ["Accessor", "Coarsen", "GroupBy", "Rolling", "Weighted"]

@@ -4,17 +4,36 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 from xarray.groupers import BinGrouper, Resampler, TimeResampler
 
 import axisfold as af
 from axisfold.xarray._coarsen import Coarsen
+from axisfold.xarray._files import is_not_missing
 from axisfold.xarray._groups import GroupBy
-from axisfold.xarray._labels import Dims, Labelled, either, listed, with_variables
+from axisfold.xarray._labels import (
+    QUANTITY_ATTRS,
+    RANGE_ATTRS,
+    Dims,
+    Labelled,
+    either,
+    listed,
+    with_variables,
+    without_attrs,
+)
 from axisfold.xarray._methods import OverDims
-from axisfold.xarray._numbers import check_plain, is_number
-from axisfold.xarray._partition import rules_of
+from axisfold.xarray._numbers import (
+    Takes,
+    as_numbers,
+    check_plain,
+    holds_numbers,
+    holds_numbers_of_any_dtype,
+    holds_numbers_or_gaps,
+    is_number,
+)
+from axisfold.xarray._partition import Rule, rules_of
 from axisfold.xarray._reduce import (
     label_of_extreme,
     positions,
@@ -81,28 +100,38 @@ class Accessor(OverDims[Labelled]):
             return self._obj.map(label_of_extreme, args=(statistic, *arguments))
         return label_of_extreme(self._obj, statistic, *arguments)
 
-    # The statistics that xarray lacks. They leave out a Dataset's variables that are not numbers.
+    # The statistics that xarray lacks. They leave out a Dataset's variables that are not numbers,
+    # except that the checks look at every variable that can hold a gap.
 
     def allnan(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
-        """Whether every value is NaN."""
-        return self._one(af.allnan, dim, keep_attrs)
+        """Whether every value is missing: NaN, NaT or None."""
+        return self._check(_with_gaps_as_nan(af.allnan), dim, keep_attrs)
 
     def anynan(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
-        """Whether some value is NaN."""
-        return self._one(af.anynan, dim, keep_attrs)
+        """Whether some value is missing."""
+        return self._check(_with_gaps_as_nan(af.anynan), dim, keep_attrs)
 
     def all_finite(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
-        """Whether no value is NaN or infinite."""
-        return self._one(af.all_finite, dim, keep_attrs)
+        """Whether no value is missing or infinite."""
+        return self._check(_with_gaps_as_nan(af.all_finite), dim, keep_attrs)
 
     def all_between(
-        self, low: float, high: float, dim: Dims = None, *, keep_attrs: bool | None = None
+        self, low: Any, high: Any, dim: Dims = None, *, keep_attrs: bool | None = None
     ) -> Labelled:
-        """Whether every value is from the number `low` to the number `high`. NaN fails."""
+        """Whether every value is from `low` to `high`, two numbers or times. A gap fails."""
         for name, bound in (("low", low), ("high", high)):
             if (rank := xr.DataArray(bound).ndim) > 0:
                 raise TypeError(f"{name} has {rank} dimensions, but must be a number")
-        return self._one(lambda data, axis: af.all_between(data, low, high, axis), dim, keep_attrs)
+        kind = xr.DataArray(low).dtype.kind
+
+        def takes(array: xr.DataArray) -> bool:
+            return array.dtype.kind == kind if kind in "mM" else holds_numbers_of_any_dtype(array)
+
+        def lies_between(data: Any, axis: Axis) -> Any:
+            values = as_numbers(data, "all_between") if data.dtype == object else data
+            return af.all_between(values, low, high, axis)
+
+        return self._check(lies_between, dim, keep_attrs, takes)
 
     def norm(
         self,
@@ -116,9 +145,9 @@ class Accessor(OverDims[Labelled]):
 
         def norm(data: Any, axis: Axis) -> Any:
             skips_nan = Statistic("norm", skipna).skips_nan(data.dtype)
-            return af.norm(data, axis, ord=ord, where=data == data if skips_nan else True)
+            return af.norm(data, axis, ord=ord, where=is_not_missing(data) if skips_nan else True)
 
-        return self._one(norm, dim, keep_attrs)
+        return without_attrs(self._one(norm, dim, keep_attrs), RANGE_ATTRS)
 
     def minmax(
         self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
@@ -154,7 +183,10 @@ class Accessor(OverDims[Labelled]):
         """`count`, `mean`, `std`, `min` and `max` as a named tuple, from one pass."""
         function = partial(af.describe, ddof=ddof)
         count = len(af.Description._fields)
-        return af.Description(*reduce_to_several(self._obj, function, count, dim, keep_attrs))
+        summary = af.Description(*reduce_to_several(self._obj, function, count, dim, keep_attrs))
+        for outside_the_range in (summary.count, summary.std):
+            without_attrs(outside_the_range, RANGE_ATTRS)
+        return summary
 
     def standardize(
         self, dim: Dims = None, *, ddof: float = 0, eps: float = 0, keep_attrs: bool | None = None
@@ -172,15 +204,28 @@ class Accessor(OverDims[Labelled]):
                 variable.dims, af.standardize(variable.data, axes, ddof=ddof, eps=eps)
             )
 
-        return with_variables(self._obj, standardized, keep_attrs)
+        return with_variables(self._obj, standardized, keep_attrs, QUANTITY_ATTRS)
 
     def _one(
-        self, function: Callable[[Any, Axis], Any], dim: Dims, keep_attrs: bool | None
+        self,
+        function: Callable[[Any, Axis], Any],
+        dim: Dims,
+        keep_attrs: bool | None,
+        takes: Takes = holds_numbers,
     ) -> Labelled:
         (result,) = reduce_to_several(
-            self._obj, lambda data, axis: [function(data, axis)], 1, dim, keep_attrs
+            self._obj, lambda data, axis: [function(data, axis)], 1, dim, keep_attrs, takes
         )
         return result
+
+    def _check(
+        self,
+        function: Callable[[Any, Axis], Any],
+        dim: Dims,
+        keep_attrs: bool | None,
+        takes: Takes = holds_numbers_or_gaps,
+    ) -> Labelled:
+        return without_attrs(self._one(function, dim, keep_attrs, takes), QUANTITY_ATTRS)
 
     def _two(
         self, name: str, dim: Dims, skipna: bool | None, keep_attrs: bool | None, **options: float
@@ -190,7 +235,7 @@ class Accessor(OverDims[Labelled]):
             return getattr(af, f"nan{name}" if skips_nan else name)(data, axis, **options)
 
         first, second = reduce_to_several(self._obj, both, 2, dim, keep_attrs)
-        return first, second
+        return first if name == "minmax" else without_attrs(first, RANGE_ATTRS), second
 
     # The objects that choose weights, windows or groups for a statistic.
 
@@ -219,10 +264,12 @@ class Accessor(OverDims[Labelled]):
         """Blocks for the statistic that follows."""
         return Coarsen(self._obj.coarsen(dim, boundary, side, coord_func, **windows))
 
-    def groupby(self, group: Any = None, **groupers: Any) -> GroupBy[Labelled]:
+    def groupby(
+        self, group: Any = None, *, restore_coord_dims: bool = False, **groupers: Any
+    ) -> GroupBy[Labelled]:
         """Groups of equal labels, or those of xarray's groupers, for the statistic that follows."""
         by_xarray = partial(self._obj.groupby, group, **groupers)
-        return GroupBy(self._obj, rules_of(group, groupers), by_xarray)
+        return GroupBy(self._obj, rules_of(group, groupers), by_xarray, restore_coord_dims)
 
     def groupby_bins(
         self,
@@ -233,28 +280,47 @@ class Accessor(OverDims[Labelled]):
         precision: int = 3,
         include_lowest: bool = False,
         *,
+        restore_coord_dims: bool = False,
         duplicates: Any = "raise",
     ) -> GroupBy[Labelled]:
         """Groups of labels in one interval, for the statistic that follows."""
         arguments = (bins, right, labels, precision, include_lowest)
         by_xarray = partial(self._obj.groupby_bins, group, *arguments, duplicates=duplicates)
-        return GroupBy(self._obj, [(group, BinGrouper(*arguments, duplicates))], by_xarray)
+        rules: list[Rule] = [(group, BinGrouper(*arguments, duplicates))]
+        return GroupBy(self._obj, rules, by_xarray, restore_coord_dims)
 
     def resample(
         self,
         indexer: Mapping[Any, Any] | None = None,
         *,
+        skipna: bool | None = None,
         closed: Any = None,
         label: Any = None,
         offset: Any = None,
         origin: Any = "start_day",
+        restore_coord_dims: bool | None = None,
         **frequencies: Any,
     ) -> GroupBy[Labelled]:
-        """Periods of time for the statistic that follows."""
+        """Periods of time for the statistic that follows. As in xarray, `skipna` has no effect."""
         indexer = either(indexer, frequencies, "resample")
         if len(indexer) != 1:
             raise ValueError(f"resample takes one dimension, not {list(indexer)}")
         ((dim, rule),) = indexer.items()
         edges = {"closed": closed, "label": label, "offset": offset, "origin": origin}
         resampler = rule if isinstance(rule, Resampler) else TimeResampler(rule, **edges)
-        return GroupBy(self._obj, [(dim, resampler)], partial(self._obj.resample, indexer, **edges))
+        by_xarray = partial(self._obj.resample, indexer, skipna=skipna, **edges)
+        return GroupBy(self._obj, [(dim, resampler)], by_xarray, bool(restore_coord_dims))
+
+
+def _with_gaps_as_nan(check: Callable[[Any, Axis], Any]) -> Callable[[Any, Axis], Any]:
+    """Objects may be text or cftime's dates. Only their gaps and infinities matter to a check."""
+
+    def of_any_dtype(data: Any, axis: Axis) -> Any:
+        if data.dtype == object:
+            is_infinite = (data == np.inf) | (data == -np.inf)
+            data = np.where(
+                xr.DataArray(data).isnull().data, np.nan, np.where(is_infinite, np.inf, 0)
+            )
+        return check(data, axis)
+
+    return of_any_dtype

@@ -1,16 +1,18 @@
 """Statistics of groups: by label, by bin or by period."""
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 import axisfold as af
+from axisfold.xarray._files import unloaded_data
 from axisfold.xarray._labels import Dims, Labelled, broadcast, listed
 from axisfold.xarray._methods import OverDims
-from axisfold.xarray._numbers import check_plain, holds_nan, is_number
+from axisfold.xarray._numbers import check_plain, is_number
 from axisfold.xarray._partition import Partition, Rule, partition
 from axisfold.xarray._reduce import reduce
 from axisfold.xarray._statistics import Statistic
@@ -24,12 +26,19 @@ class GroupBy(OverDims[Labelled]):
     """
 
     def __init__(
-        self, obj: Labelled, rules: list[Rule], groups_by_xarray: Callable[[], Any]
+        self,
+        obj: Labelled,
+        rules: list[Rule],
+        groups_by_xarray: Callable[..., Any],
+        restore_coord_dims: bool,
     ) -> None:
         self._obj: Labelled = obj
         self._rules = rules
         self._partition = partition(obj, *rules[0]) if len(rules) == 1 else None
-        self._groups_by_xarray = cache(groups_by_xarray)
+        self._groups_by_xarray = cache(
+            partial(groups_by_xarray, restore_coord_dims=restore_coord_dims)
+        )
+        self._restore_coord_dims = restore_coord_dims
         if self._partition is None:
             self._groups_by_xarray()  # It raises xarray's errors.
 
@@ -39,7 +48,10 @@ class GroupBy(OverDims[Labelled]):
             dims = list(partition.dims) if dim is None else listed(dim, obj.dims)
             clashes_with_kept_dim = partition.name in obj.dims and partition.name not in dims
             if set(partition.dims) <= set(dims) and not clashes_with_kept_dim:
-                return _of_partition(obj, partition, statistic, dims, keep_attrs)
+                found = _of_partition(obj, partition, statistic, dims, keep_attrs)
+                if self._restore_coord_dims and isinstance(found, xr.DataArray):
+                    return found.transpose(*found.dims, transpose_coords=True)
+                return found
         result: Labelled = self._group_by_group(statistic, dim, keep_attrs)
         return result
 
@@ -111,8 +123,8 @@ def _of_variable(
     statistic: Statistic,
     dims: list[Hashable],
 ) -> xr.Variable:
-    """The result has the groups last."""
-    check_plain(variable.data)
+    data = unloaded_data(variable)
+    check_plain(data)
     kept = [dim for dim in variable.dims if dim not in dims]
     if not sizes.keys() & set(variable.dims):
         # Every group holds the whole variable.
@@ -120,43 +132,18 @@ def _of_variable(
         repeats = {**whole[""].sizes, partition.name: partition.sizes.size}
         return broadcast(whole[""].variable, repeats).copy()
     others = [dim for dim in variable.dims if dim in dims and dim not in sizes]
-    data = broadcast(variable, {**variable.sizes, **sizes}).transpose(*kept, *others, *sizes).data
-    axes = tuple(range(len(kept), data.ndim))
-    if not others and _has_one_pass(statistic, data.dtype):
-        result = _in_one_pass(statistic, data, partition, axes)
-    else:
-        flat = data.reshape(*data.shape[: -len(sizes)], partition.codes.size)
-        axes = axes[: len(others) + 1]
-        each = [statistic(flat[..., members], axes) for members in partition.members()]
-        result = np.moveaxis(np.stack(each), 0, -1)
+    if not sizes.keys() <= set(variable.dims):
+        variable = broadcast(variable, {**variable.sizes, **sizes})
+        data = variable.data
+    is_real = is_number(variable.dtype) and variable.dtype.kind != "c"
+    if is_real and not others and statistic.name not in ("median", "quantile"):
+        axes = variable.get_axis_num(list(sizes))
+        groups = af.Groups.from_codes(partition.codes, partition.sizes.size)
+        kept.insert(min(axes), partition.name)
+        return xr.Variable(kept, replace(statistic, over=groups)(data, axes))
+    data = xr.Variable(variable.dims, variable.data).transpose(*kept, *others, *sizes).data
+    flat = data.reshape(*data.shape[: -len(sizes)], partition.codes.size)
+    axes = tuple(range(len(kept), flat.ndim))
+    each = [statistic(flat[..., members], axes) for members in partition.members()]
+    result = np.moveaxis(np.stack(each), 0, -1)
     return xr.Variable([*statistic.new_dims, *kept, partition.name], result)
-
-
-def _has_one_pass(statistic: Statistic, dtype: np.dtype[Any]) -> bool:
-    if not is_number(dtype) or dtype.kind == "c" or statistic.dtype is not None:
-        return False
-    if statistic.name in ("min", "max"):
-        # A group's integer extremes come as float64, which would round those of 64 bits.
-        return holds_nan(dtype) or dtype.itemsize < 8
-    if statistic.name in ("var", "std"):
-        # With at most `ddof` values, a group gives NaN, where a plain `var` may give infinity.
-        return statistic.skips_nan(dtype) or statistic.ddof <= 1
-    return statistic.name in ("count", "sum", "mean")
-
-
-def _in_one_pass(
-    statistic: Statistic, data: Any, partition: Partition, axes: tuple[int, ...]
-) -> Any:
-    def by_group(name: str, values: Any, **options: Any) -> Any:
-        function = getattr(af, f"group_nan{name}")
-        return function(values, partition.codes, axes, num_labels=partition.sizes.size, **options)
-
-    name, dtype = statistic.name, data.dtype
-    result = by_group(name, data, **({"ddof": statistic.ddof} if name in ("var", "std") else {}))
-    if name in ("min", "max"):
-        result = result.astype(np.result_type(dtype), copy=False)
-    if statistic.needs_count(dtype):
-        return np.where(by_group("count", data) >= statistic.min_count, result, np.nan)
-    if name != "count" and holds_nan(dtype) and not statistic.skips_nan(dtype):
-        return np.where(by_group("count", data) == partition.sizes, result, np.nan)
-    return result

@@ -9,6 +9,14 @@ import xarray as xr
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 Dims: TypeAlias = str | Collection[Hashable] | EllipsisType | None
 
+# The attributes by which readers of netCDF mask, unpack or interpret a variable's values.
+RANGE_ATTRS = frozenset(
+    {"valid_range", "valid_min", "valid_max", "actual_range", "missing_value", "_FillValue"}
+    | {"scale_factor", "add_offset", "_Unsigned", "flag_values", "flag_masks", "flag_meanings"}
+)
+# With those that say what quantity it is.
+QUANTITY_ATTRS = RANGE_ATTRS | {"units", "unit", "units_metadata", "standard_name", "calendar"}
+
 
 class NoFallback:
     """Says so when a method of xarray's has no counterpart here."""
@@ -43,6 +51,13 @@ def keeps_attrs(keep_attrs: bool | None) -> bool:
     return option("keep_attrs") is not False if keep_attrs is None else keep_attrs
 
 
+def without_attrs(obj: Labelled, names: Collection[str]) -> Labelled:
+    """Takes these attributes off the data variables of a new object. Coordinates keep theirs."""
+    for array in [obj] if isinstance(obj, xr.DataArray) else obj.data_vars.values():
+        array.variable.attrs = {key: each for key, each in array.attrs.items() if key not in names}
+    return obj
+
+
 def option(name: str) -> Any:
     return xr.get_options()[name]  # type: ignore[no-untyped-call]
 
@@ -54,14 +69,22 @@ def broadcast(variable: xr.Variable, dims: Iterable[Hashable] | Mapping[Any, int
 
 
 def with_variables(
-    obj: Labelled, transform: Callable[[xr.Variable], xr.Variable], keep_attrs: bool | None
+    obj: Labelled,
+    transform: Callable[[xr.Variable], xr.Variable],
+    keep_attrs: bool | None,
+    outdated: Collection[str] = (),
 ) -> Labelled:
-    """The same names and coordinates, around each data variable's `transform`."""
+    """The same names and coordinates, around each data variable's `transform`.
+
+    A variable that is changed loses the `outdated` attributes.
+    """
     keep = keeps_attrs(keep_attrs)
 
     def transformed(array: xr.DataArray) -> xr.Variable:
         variable = transform(array.variable)
-        return xr.Variable(variable.dims, variable.data, array.attrs if keep else None)
+        lost = () if variable is array.variable else outdated
+        attrs = {key: each for key, each in array.attrs.items() if keep and key not in lost}
+        return xr.Variable(variable.dims, variable.data, attrs)
 
     if isinstance(obj, xr.DataArray):
         result = xr.DataArray(transformed(obj), obj.coords)

@@ -2,10 +2,17 @@
 
 import numbers
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
+import xarray as xr
 from numpy.typing import NDArray
+
+from axisfold._inputs.xarray import Unloaded
+
+# Whether a statistic applies to one of a Dataset's variables.
+Takes: TypeAlias = Callable[[xr.DataArray], bool]
 
 
 def is_lazy(data: object) -> bool:
@@ -15,7 +22,7 @@ def is_lazy(data: object) -> bool:
 
 def check_plain(data: object) -> None:
     """Another kind of array may carry units or a mask, which the result would lose."""
-    if type(data) not in (np.ndarray, np.memmap) and not is_lazy(data):
+    if type(data) not in (np.ndarray, np.memmap, Unloaded) and not is_lazy(data):
         kind = f"{type(data).__module__}.{type(data).__name__}"
         raise TypeError(
             f".af takes variables that hold NumPy or Dask arrays, not a {kind}: "
@@ -25,6 +32,25 @@ def check_plain(data: object) -> None:
 
 def is_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biufc" or dtype.name == "bfloat16"
+
+
+def holds_numbers(array: xr.DataArray) -> bool:
+    return is_number(array.dtype)
+
+
+def holds_numbers_or_gaps(array: xr.DataArray) -> bool:
+    return is_number(array.dtype) or array.dtype.kind in "mMO"
+
+
+def holds_numbers_of_any_dtype(array: xr.DataArray) -> bool:
+    """Objects on Dask are taken to, and raise later if they do not."""
+    if array.dtype != object or is_lazy(array.data):
+        return is_number(array.dtype) or array.dtype == object
+    return all(map(_is_real_or_none, array.values.flat))
+
+
+def _is_real_or_none(item: object) -> bool:
+    return item is None or isinstance(item, numbers.Real | np.bool_)
 
 
 def holds_nan(dtype: np.dtype[Any]) -> bool:
@@ -48,7 +74,7 @@ def as_numbers(data: Any, purpose: str) -> Any:
 
     def as_floats(objects: NDArray[Any]) -> NDArray[np.float64]:
         for item in objects.flat:
-            if item is not None and not isinstance(item, numbers.Real | np.bool_):
+            if not _is_real_or_none(item):
                 raise TypeError(f"{purpose} needs numbers, not {item!r}: drop the variable")
         return objects.astype(np.float64)
 

@@ -7,8 +7,9 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
+from axisfold.xarray._files import left_in_files, unloaded_data
 from axisfold.xarray._labels import Dims, Labelled, as_dataset, keeps_attrs, listed
-from axisfold.xarray._numbers import check_plain, is_number
+from axisfold.xarray._numbers import Takes, check_plain, holds_numbers, is_number
 from axisfold.xarray._statistics import Axis, Statistic
 
 
@@ -16,16 +17,10 @@ def reduce(obj: Labelled, statistic: Statistic, dim: Dims, keep_attrs: bool | No
     if statistic.name == "quantile":
         dims = listed(dim, obj.dims)
         return as_dataset(obj, lambda each: _quantile(each, statistic, dims, keep_attrs))
+    obj = left_in_files(obj, dim)
     if isinstance(obj, xr.DataArray):
         return obj.reduce(statistic, dim, keep_attrs=keep_attrs)
     return obj.reduce(statistic, dim, keep_attrs=keep_attrs, numeric_only=statistic.is_arithmetic)
-
-
-def numbers_of(obj: Labelled) -> Labelled:
-    """Without a Dataset's other variables."""
-    if isinstance(obj, xr.DataArray):
-        return obj
-    return obj.drop_vars([name for name, each in obj.items() if not is_number(each.dtype)])
 
 
 def reduce_to_several(
@@ -34,8 +29,9 @@ def reduce_to_several(
     count: int,
     dim: Dims,
     keep_attrs: bool | None,
+    takes: Takes = holds_numbers,
 ) -> list[Labelled]:
-    """`function` runs once for each variable of numbers. xarray labels its first result."""
+    """`function` runs once for each variable that it `takes`. A Dataset loses the others."""
     found: list[Sequence[Any]] = []
 
     def first(data: Any, axis: Axis = None) -> Any:
@@ -43,9 +39,15 @@ def reduce_to_several(
         found.append(function(data, axis))
         return found[-1][0]
 
-    outline = numbers_of(obj).reduce(first, dim, keep_attrs=keep_attrs)
-    if isinstance(outline, xr.DataArray):
-        return [outline.copy(deep=False, data=data) for data in found[0]]
+    obj = left_in_files(obj, dim)
+    if isinstance(obj, xr.DataArray):
+        array = obj.reduce(first, dim, keep_attrs=keep_attrs)
+        return [array.copy(deep=False, data=data) for data in found[0]]
+    taken = obj.drop_vars([name for name, each in obj.items() if not takes(each)])
+    for each in taken.values():
+        check_plain(each.data)  # xarray would leave out one of pandas' dtypes.
+    # xarray labels the first result, which serves as the outline of all.
+    outline = taken.reduce(first, dim, keep_attrs=keep_attrs)
     results = dict(zip(outline.data_vars, found, strict=True))
     return [
         outline.copy(data={name: each[index] for name, each in results.items()})
@@ -72,7 +74,9 @@ def _quantile(
             # With skipna, it would spend seconds on compiling numbagg's quantile.
             probe = xr.Variable((), 0.0, array.attrs)
             attrs = probe.quantile(0, keep_attrs=keep_attrs, skipna=False).attrs
-            variables[name] = xr.Variable(kept, statistic(array.data, axes), attrs)
+            variables[name] = xr.Variable(
+                kept, statistic(unloaded_data(array.variable), axes), attrs
+            )
     lost = [name for name, coordinate in obj.coords.items() if not is_untouched(coordinate)]
     coords = obj.drop_vars(lost).coords
     result = xr.Dataset(variables, coords, obj.attrs if keeps_attrs(keep_attrs) else None)
@@ -105,21 +109,24 @@ def label_of_extreme(
     if dim not in array.dims or dim not in array.coords:
         raise KeyError(f"{dim!r} is not a dimension with a coordinate: {list(array.xindexes)} are")
     skips_nan = is_number(array.dtype) and (statistic.skips_nan(array.dtype) or statistic.skipna)
+    skips_objects = array.dtype == object and statistic.skipna in (None, True)
 
     def index_and_gap(data: Any, axis: Axis) -> tuple[Any, Any]:
-        # A slice of NaN alone keeps them all, so that it has an index, which is masked below.
-        is_gap = af.allnan(data, axis, keepdims=True)
-        index = getattr(af, statistic.name)(data, axis, where=~np.isnan(data) | is_gap)
-        return index, np.squeeze(is_gap, axis)
+        # A slice of NaN alone points at the last label, which is masked below.
+        index = getattr(af, f"nan{statistic.name}")(data, axis, fill=-1)
+        return index, index < 0
 
     if skips_nan:
         index, is_gap = reduce_to_several(array, index_and_gap, 2, [dim], keep_attrs)
+    elif skips_objects:
+        is_gap = array.isnull().all([dim])
+        index = reduce(array.copy(data=array.where(~is_gap, 0).data), statistic, [dim], keep_attrs)
     else:
         index = reduce(array, statistic, [dim], keep_attrs)
     coordinate = np.asarray(array[dim].data)  # `values` would drop a time zone.
     labels = xr.apply_ufunc(
         coordinate.take, index.variable, dask="parallelized", output_dtypes=[coordinate.dtype]
     )
-    if skips_nan:
+    if skips_nan or skips_objects:
         labels = labels.where(~is_gap.variable, *([] if fill_value is None else [fill_value]))
     return index.copy(deep=False, data=labels.data).rename(dim)

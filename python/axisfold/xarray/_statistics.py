@@ -1,6 +1,6 @@
 """xarray's statistics of one unlabelled array, by its rules for missing values and dtypes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 import axisfold as af
+from axisfold._quantiles import find_quantiles
 from axisfold.xarray import _times
 from axisfold.xarray._numbers import as_numbers, check_plain, holds_nan, is_number
 
@@ -33,6 +34,7 @@ class Statistic:
     q: float | list[float] = 0.5
     method: Method = "linear"
     numeric_only: bool = False  # For a quantile. The other arithmetic always drops text.
+    over: af.Groups | None = None  # For real numbers. No group is empty.
 
     def __post_init__(self) -> None:
         if self.method not in get_args(Method):
@@ -67,36 +69,45 @@ class Statistic:
             # Nothing is reduced, as for a Dataset's scalar string. A sum of durations goes on,
             # because it may turn NaT into 0.
             return data
-        if _times.holds_times(data):
-            # Each quantile of times is refined around a first guess of its own.
-            if isinstance(self.q, list) and self.q:
-                return np.stack([replace(self, q=q)(data, axes) for q in self.q])
-            return _times.reduce(
-                self.name, self._of_selected, data, axes, self.skipna, self.min_count or 0
-            )
+        # No object has a sum or a spread as a time, so none is computed to see whether it is one.
+        is_central = self.name in ("mean", "median", "quantile")
+        if data.dtype.kind in "mM" or (is_central and _times.holds_times(data)):
+            _times.refuse(self.name, data.dtype)
+            return _times.central(lambda times: self._of_times(times, axes), data)
         return self._of_numbers(as_numbers(data, self.name), axes)
 
     def _of_numbers(self, data: Any, axes: tuple[int, ...]) -> Any:
         if self.name == "count":
-            return af.nancount(data, axes)
+            return af.nancount(data, axes, over=self.over)
         if self.name in ("all", "any"):
-            return getattr(af, self.name)(data, axes)
+            return getattr(af, self.name)(data, axes, over=self.over)
         if self.needs_count(data.dtype):
             dtype = self.dtype if holds_nan(data.dtype) or self.dtype else np.float64
-            return af.nansum(data, axes, dtype, min_count=max(self.min_count or 0, 0))
-        result = self._of_selected(data, axes, True)
-        if self.name == "quantile" and self.method in ("linear", "midpoint"):
-            return result.astype(np.float64)
-        return result
+            return af.nansum(
+                data, axes, dtype, min_count=max(self.min_count or 0, 0), over=self.over
+            )
+        return self._by_name(data, axes, self.skips_nan(data.dtype))
 
-    def _of_selected(self, data: Any, axes: tuple[int, ...], where: Any) -> Any:
-        function = getattr(af, f"nan{self.name}" if self.skips_nan(data.dtype) else self.name)
+    def _of_times(self, data: Any, axes: tuple[int, ...]) -> Any:
+        # Unless told, xarray skips NaT in a mean alone.
+        skips_nat = self.name == "mean" if self.skipna is None else bool(self.skipna)
+        if self.name == "sum" and skips_nat:
+            return af.nansum(data, axes, min_count=max(self.min_count or 0, 0))
+        return self._by_name(data, axes, skips_nat)
+
+    def _by_name(self, data: Any, axes: tuple[int, ...], skips_nan: bool) -> Any:
+        if self.name == "quantile":
+            is_float64 = self.method in ("linear", "midpoint") and is_number(data.dtype)
+            dtype = np.float64 if is_float64 else None
+            return find_quantiles(data, self.q, axes, self.method, skips_nan, dtype=dtype)
         options: dict[str, Any] = {} if self.dtype is None else {"dtype": self.dtype}
         if self.name in ("var", "std"):
             options["ddof"] = self.ddof
-        if self.name == "quantile":
-            options |= {"q": self.q, "method": self.method}
-        return function(data, axis=axes, where=where, **options)
+        if self.over is not None:
+            options["over"] = self.over
+            if self.name in ("min", "max") and not holds_nan(data.dtype):
+                options["fill"] = 0  # No output needs it, but it spares the masked array.
+        return getattr(af, f"nan{self.name}" if skips_nan else self.name)(data, axes, **options)
 
     def _of_comparables(self, data: Any, axes: tuple[int, ...]) -> Any:
         """Text, times and objects are ordered and counted by xarray. Nothing is rounded."""

@@ -8,6 +8,9 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
+from axisfold._inputs.xarray import Unloaded, is_unloaded
+from axisfold.xarray import _times
+from axisfold.xarray._files import is_not_missing, left_in_files
 from axisfold.xarray._labels import (
     Dims,
     Labelled,
@@ -40,7 +43,7 @@ class Weighted(NoFallback, Generic[Labelled]):
 
     def sum_of_weights(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
         """The sum of the weights of the values that are not missing, or NaN if that is 0."""
-        return self._reduce(_sum_of_weights, dim, True, keep_attrs)
+        return self._reduce(_sum_of_weights, dim, True, keep_attrs, _sum_of_weights)
 
     def sum(
         self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
@@ -52,7 +55,10 @@ class Weighted(NoFallback, Generic[Labelled]):
         self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
     ) -> Labelled:
         """`sum` over `sum_of_weights`."""
-        return self._reduce(_as_floats_if_skipping(_mean, skipna), dim, skipna, keep_attrs)
+        of_times = partial(_mean_of_times, skipna in (None, True))
+        return self._reduce(
+            _as_floats_if_skipping(_mean, skipna), dim, skipna, keep_attrs, of_times
+        )
 
     def sum_of_squares(
         self, dim: Dims = None, *, skipna: bool | None = None, keep_attrs: bool | None = None
@@ -74,27 +80,48 @@ class Weighted(NoFallback, Generic[Labelled]):
         return self._reduce(_std, dim, skipna, keep_attrs)
 
     def _reduce(
-        self, reduction: _Reduction, dim: Dims, skipna: bool | None, keep_attrs: bool | None
+        self,
+        reduction: _Reduction,
+        dim: Dims,
+        skipna: bool | None,
+        keep_attrs: bool | None,
+        of_times: _Reduction | None = None,
     ) -> Labelled:
         obj: Labelled = self._obj
         dims = listed(dim, dict.fromkeys([*obj.dims, *self._weights.dims]))
         if skipna is not None and not skipna:
             reduction = _spreading_nan(reduction)
-        return as_dataset(obj, lambda each: each.map(self._of_array, keep_attrs, (reduction, dims)))
+        arguments = (reduction, of_times, dims)
+        return as_dataset(obj, lambda each: each.map(self._of_array, keep_attrs, arguments))
 
     def _of_array(
-        self, array: xr.DataArray, reduction: _Reduction, dims: list[Hashable]
+        self,
+        array: xr.DataArray,
+        reduction: _Reduction,
+        of_times: _Reduction | None,
+        dims: list[Hashable],
     ) -> xr.DataArray:
         weights: xr.DataArray = self._weights
-        array = array.copy(deep=False, data=as_numbers(array.data, "a weighted statistic"))
+        join: Any = "exact" if option("arithmetic_join") == "exact" else "inner"
+        # A variable that stays in its file cannot be aligned later, nor broadcast. Integers are
+        # loaded, since NumPy multiplies them by their weights.
+        is_plain = holds_nan(array.dtype) and set(weights.dims) <= set(array.dims)
+        if is_plain and not is_lazy(weights.data) and is_unloaded(array.variable):
+            array, weights = xr.align(array, weights, join=join, copy=False)
+            array = left_in_files(array, ...)
+        if of_times is not None and _times.holds_times(array.data):
+            reduction = of_times
+        else:
+            array = array.copy(deep=False, data=as_numbers(array.data, "a weighted statistic"))
         if is_lazy(weights.data) and not is_lazy(array.data):
             array = array.copy(deep=False, data=array.variable.chunk().data)
         whole = list(dict.fromkeys([*array.dims, *weights.dims]))
 
         def reduce(values: Any, factors: Any) -> Any:
-            values = broadcast(xr.Variable(array.dims, values), whole).data
             factors = broadcast(xr.Variable(weights.dims, factors), whole).data
-            values = np.broadcast_to(values, np.broadcast_shapes(values.shape, factors.shape))
+            if not isinstance(values, Unloaded):
+                values = broadcast(xr.Variable(array.dims, values), whole).data
+                values = np.broadcast_to(values, np.broadcast_shapes(values.shape, factors.shape))
             return reduction(values, factors, tuple(a for a, d in enumerate(whole) if d in dims))
 
         # This aligns the two and merges their coordinates, as xarray's `dot` does.
@@ -104,7 +131,7 @@ class Weighted(NoFallback, Generic[Labelled]):
             weights,
             input_core_dims=[array.dims, weights.dims],
             output_core_dims=[[dim for dim in whole if dim not in dims]],
-            join="exact" if option("arithmetic_join") == "exact" else "inner",
+            join=join,
             dask="allowed",
         )
         return result.transpose(*whole, missing_dims="ignore")
@@ -146,8 +173,7 @@ def _spread_dtype(values: Any, weights: Any) -> np.dtype[Any]:
 
 
 def _total_weight(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
-    is_known = ~np.isnan(values) if holds_nan(values.dtype) else np.ones_like(values, bool)
-    return af.sum(is_known, axes, weights=weights)
+    return af.sum(is_not_missing(values), axes, weights=weights)
 
 
 def _sum_of_weights(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
@@ -160,11 +186,35 @@ def _sum(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
     if holds_nan(dtype):
         return af.nansum(values, axes, dtype, weights=weights)
     # A weighted sum is a float, which would round large integers. Narrow ones must not wrap.
-    return af.sum(values * weights.astype(np.uint64 if dtype.kind == "u" else np.int64), axes)
+    wide = np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+    dims = [f"axis_{axis}" for axis in range(values.ndim)]
+    factors = [xr.Variable(dims, np.broadcast_to(each, values.shape)) for each in (values, weights)]
+    multiply = partial(_exact_products, wide)
+    products = xr.apply_ufunc(multiply, *factors, dask="parallelized", output_dtypes=[wide])
+    return af.sum(products.data, axes)
+
+
+def _exact_products(dtype: np.dtype[Any], values: Any, weights: Any) -> Any:
+    products = np.multiply(values, weights, dtype=dtype)
+    if values.size == 0:
+        return products
+    largest = [max(abs(int(end)) for end in af.minmax(each)) for each in (values, weights)]
+    if largest[0] * largest[1] > np.iinfo(dtype).max:
+        rough = np.multiply(values, weights, dtype=np.float64)
+        if (np.abs(rough - products) > 2.0**62).any():
+            raise OverflowError(
+                f"a value times its weight does not fit {dtype}: convert the weights to float64"
+            )
+    return products
 
 
 def _mean(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
     return af.nanmean(values, axes, _quotient_dtype(values, weights), weights=weights)
+
+
+def _mean_of_times(skips_nat: bool, values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    mean = af.nanmean if skips_nat else af.mean
+    return _times.central(lambda times: mean(times, axes, weights=weights), values)
 
 
 def _var(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:

@@ -17,8 +17,9 @@ namespace axisfold::python {
 namespace {
 
 /// As row-major [outer, C, inner].
-MutableView by_channel(nb::handle tensor) {
-  const MutableView view = tensor_view(tensor);
+BorrowedTensor by_channel(nb::handle tensor) {
+  BorrowedTensor borrowed = borrow_tensor(tensor);
+  MutableView& view = borrowed.view;
   if (view.rank() < 2 || view.shape()[1] == 0) {
     core::fail("a batch has shape " + core::to_text(view.shape()) + ", but needs channels");
   }
@@ -26,12 +27,22 @@ MutableView by_channel(nb::handle tensor) {
   const std::int64_t values = view.size() / channels;
   std::int64_t inner = view.byte_strides()[1] / size_of(view.dtype());
   if (channels == 1 || values == 0) inner = std::max<std::int64_t>(values, 1);
-  return {view.data(), view.dtype(), {values / inner, channels, inner}};
+  view = {view.data(), view.dtype(), {values / inner, channels, inner}};
+  return borrowed;
 }
 
-std::optional<View> optional_view(nb::handle tensor) {
-  return tensor.is_none() ? std::nullopt : std::optional<View>(tensor_view(tensor));
-}
+/// A tensor that may be None.
+class OptionalTensor {
+ public:
+  explicit OptionalTensor(nb::handle tensor) {
+    if (!tensor.is_none()) view_ = borrowed_.emplace(borrow_tensor(tensor)).view;
+  }
+  [[nodiscard]] const View* view() const { return view_ ? &*view_ : nullptr; }
+
+ private:
+  std::optional<BorrowedTensor> borrowed_;
+  std::optional<View> view_;
+};
 
 /// Whether the engine can take a step as it stands. Python finds the error in any other, or runs it
 /// on PyTorch's operators.
@@ -54,64 +65,71 @@ bool is_usual_batch(nb::handle tensor, const nb::tuple& per_channel, std::int64_
 }
 
 nb::tuple channel_moments(nb::handle tensor) {
-  const View x = by_channel(tensor);
-  const NewTensor mean = new_tensor({x.shape()[1]}, DType::float64);
-  const NewTensor variance = new_tensor({x.shape()[1]}, DType::float64);
+  const BorrowedTensor x = by_channel(tensor);
+  const NewTensor mean = new_tensor({x.view.shape()[1]}, DType::float64);
+  const NewTensor variance = new_tensor({x.view.shape()[1]}, DType::float64);
   {
     const OnTorchThreads threads;
-    const ReleaseIfLarge release(x.size());
-    var_mean(x, variance.view, mean.view, {.axes = {0, 2}});
+    const ReleaseIfLarge release(x.view.size());
+    var_mean(x.view, variance.view, mean.view, {.axes = {0, 2}});
   }
   return nb::make_tuple(mean.object, variance.object);
 }
 
 void make_normalization(api::Normalization* place, nb::handle mean, nb::handle variance, double eps,
                         nb::handle weight) {
-  const std::optional<View> weights = optional_view(weight);
   const OnTorchThreads threads;
-  new (place) api::Normalization(tensor_view(mean), tensor_view(variance), eps,
-                                 weights ? &*weights : nullptr);
+  new (place) api::Normalization(borrow_tensor(mean).view, borrow_tensor(variance).view, eps,
+                                 OptionalTensor(weight).view());
 }
 
 void normalize_forward(const api::Normalization& normalization, nb::handle x, nb::handle bias,
                        nb::handle y) {
-  const View input = by_channel(x);
-  const MutableView output = by_channel(y);
-  const std::optional<View> biases = optional_view(bias);
+  const BorrowedTensor input = by_channel(x);
+  const BorrowedTensor output = by_channel(y);
+  const OptionalTensor biases(bias);
   const OnTorchThreads threads;
-  const ReleaseIfLarge release(input.size());
-  normalization.forward(input, biases ? &*biases : nullptr, output);
+  const ReleaseIfLarge release(input.view.size());
+  normalization.forward(input.view, biases.view(), output.view);
 }
 
 nb::tuple parameter_gradients(const api::Normalization& normalization, nb::handle x,
                               nb::handle dy) {
-  const View input = by_channel(x);
-  const View gradient = by_channel(dy);
-  const NewTensor dweight = new_tensor({input.shape()[1]}, DType::float64);
-  const NewTensor dbias = new_tensor({input.shape()[1]}, DType::float64);
+  const BorrowedTensor input = by_channel(x);
+  const BorrowedTensor gradient = by_channel(dy);
+  const NewTensor dweight = new_tensor({input.view.shape()[1]}, DType::float64);
+  const NewTensor dbias = new_tensor({input.view.shape()[1]}, DType::float64);
   {
     const OnTorchThreads threads;
-    const ReleaseIfLarge release(input.size());
-    normalization.parameter_gradients(input, gradient, dweight.view, dbias.view);
+    const ReleaseIfLarge release(input.view.size());
+    normalization.parameter_gradients(input.view, gradient.view, dweight.view, dbias.view);
   }
   return nb::make_tuple(dweight.object, dbias.object);
 }
 
 void input_gradient(const api::Normalization& normalization, nb::handle x, nb::handle dy,
                     nb::handle dweight, nb::handle dbias, std::int64_t count, nb::handle dx) {
-  const View input = by_channel(x);
-  const View gradient = by_channel(dy);
-  const View dweights = tensor_view(dweight);
-  const View dbiases = tensor_view(dbias);
-  const MutableView output = by_channel(dx);
+  const BorrowedTensor input = by_channel(x);
+  const BorrowedTensor gradient = by_channel(dy);
+  const BorrowedTensor dweights = borrow_tensor(dweight);
+  const BorrowedTensor dbiases = borrow_tensor(dbias);
+  const BorrowedTensor output = by_channel(dx);
   const OnTorchThreads threads;
-  const ReleaseIfLarge release(input.size());
-  normalization.input_gradient(input, gradient, dweights, dbiases, count, output);
+  const ReleaseIfLarge release(input.view.size());
+  normalization.input_gradient(input.view, gradient.view, dweights.view, dbiases.view, count,
+                               output.view);
 }
 
-void update_running_tensor(nb::handle running, nb::handle value, double factor, double share) {
+/// `variance` is the biased one, of `count` values.
+void update_running_tensors(nb::handle running_mean, nb::handle running_variance, nb::handle mean,
+                            nb::handle variance, double count, double share) {
   const OnTorchThreads threads;
-  api::update_running(tensor_view(running), tensor_view(value), factor, share);
+  const auto update = [&](nb::handle running, nb::handle value, double factor) {
+    if (running.is_none()) return;
+    api::update_running(borrow_tensor(running).view, borrow_tensor(value).view, factor, share);
+  };
+  update(running_mean, mean, 1);
+  update(running_variance, variance, count / (count - 1));
 }
 
 }  // namespace
@@ -120,7 +138,8 @@ void bind_torch_batch_norm(nb::module_& module) {
   using namespace nb::literals;
   module.def("is_usual_batch", is_usual_batch, "x"_a.none(), "per_channel"_a, "channels"_a);
   module.def("channel_moments", channel_moments);
-  module.def("update_running", update_running_tensor);
+  module.def("update_running", update_running_tensors, "running_mean"_a.none(),
+             "running_variance"_a.none(), "mean"_a, "variance"_a, "count"_a, "share"_a);
   nb::class_<api::Normalization>(module, "Normalization")
       .def("__init__", make_normalization, "mean"_a, "variance"_a, "eps"_a, "weight"_a.none())
       .def("forward", normalize_forward, "x"_a, "bias"_a.none(), "y"_a)

@@ -97,22 +97,21 @@ bool read_number(nb::handle given, double otherwise, double& number) {
   return given.is_none() || nb::try_cast(given, number);
 }
 
-bool depends_on_signs(core::Statistic statistic) {
-  const core::ResultType type = core::type_of(statistic);
-  return type != core::ResultType::truth && type != core::ResultType::real;
-}
-
 /// Runs a call that needs no error, warning or preparation. Returns null for any other.
 nb::object reduce_if_usual(core::Op op, unsigned dtypes, const nb::args& args,
                            const nb::kwargs& kwargs) {
   const core::Operator& row = core::row_of(op);
+  // This comes first, because PyTorch lets other threads run while it answers.
+  if ((row.traits & core::kIgnoresSigns) == 0 && is_lazily_signed(args[0])) return {};
   const std::optional<MutableView> stored = try_tensor_view(args[0]);
   if (!stored || stored->size() == 0 || stored->rank() == kMaxRank ||
-      (dtypes >> static_cast<int>(stored->dtype()) & 1) == 0 ||
-      (std::ranges::any_of(row.results, depends_on_signs) && is_lazily_signed(args[0]))) {
+      (dtypes >> static_cast<int>(stored->dtype()) & 1) == 0) {
     return {};
   }
   const View x = *stored;
+  // A small call keeps the GIL, and runs no signal handler.
+  const nb::object storage =
+      x.size() >= ReleaseIfLarge::kMinElements ? storage_of(args[0]) : nb::object();
   const TensorArguments given(row, args, kwargs);
   const std::optional<core::AxisMask> reduced = reduced_dims(row, given.dim, x.rank());
   if (!reduced) return {};
@@ -158,7 +157,8 @@ nb::object make_kernel(std::string_view name, const nb::iterable& tensor_dtypes,
 nb::object reduce_checked(std::string_view name, nb::handle tensor,
                           const std::vector<std::int64_t>& axes, bool keepdim, double correction,
                           double ord, nb::handle wide) {
-  const View x = tensor_view(tensor);
+  const BorrowedTensor borrowed = borrow_tensor(tensor);
+  const View x = borrowed.view;
   return reduce_tensor({core::op_named(name),
                         {{&x}},
                         core::resolve_axes(Axes(Dims(axes)), x.rank()),
@@ -171,7 +171,8 @@ std::vector<double> norms_of(const nb::list& tensors, double ord) {
   std::vector<double> norms;
   const OnTorchThreads threads;
   for (const nb::handle tensor : tensors) {
-    const View x = tensor_view(tensor);
+    const BorrowedTensor borrowed = borrow_tensor(tensor);
+    const View x = borrowed.view;
     const MutableView norm(norms.emplace_back());
     const ReleaseIfLarge release(x.size());
     api::reduce_into_new({core::Op::norm,

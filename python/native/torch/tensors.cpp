@@ -40,6 +40,7 @@ struct TensorFacts {
   PyObject* tensor_class;
   PyObject* parameter_class;
   PyObject* storage_offset;
+  PyObject* untyped_storage;
   PyObject* is_neg;
   PyObject* is_conj;
 } tensor_facts;
@@ -87,6 +88,7 @@ void import_tensors() {
   tensor_facts.tensor_class = keep(tensor);
   tensor_facts.parameter_class = keep(torch.attr("nn").attr("Parameter"));
   tensor_facts.storage_offset = keep(tensor.attr("storage_offset"));
+  tensor_facts.untyped_storage = keep(tensor.attr("untyped_storage"));
   tensor_facts.is_neg = keep(tensor.attr("is_neg"));
   tensor_facts.is_conj = keep(tensor.attr("is_conj"));
 }
@@ -115,8 +117,14 @@ std::optional<MutableView> try_tensor_view(nb::handle tensor) {
   return view;
 }
 
-MutableView tensor_view(nb::handle tensor) {
-  if (const std::optional<MutableView> view = try_tensor_view(tensor)) return *view;
+nb::object storage_of(nb::handle tensor) {
+  return nb::handle(tensor_facts.untyped_storage)(tensor);
+}
+
+BorrowedTensor borrow_tensor(nb::handle tensor) {
+  if (const std::optional<MutableView> view = try_tensor_view(tensor)) {
+    return {storage_of(tensor), *view};
+  }
   const std::string type = nb::inst_name(tensor).c_str();
   PyErr_SetString(PyExc_NotImplementedError,
                   ("this " + type + " has no memory of its own to read").c_str());

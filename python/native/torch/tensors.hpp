@@ -18,8 +18,19 @@ void import_tensors();
 /// The stored values, without any lazy negation or conjugation. It is empty for what the engine
 /// cannot read: another device, layout or dtype, too many axes, or no memory of the tensor's own.
 std::optional<MutableView> try_tensor_view(nb::handle tensor);
-/// The same, but throws for what the engine cannot read.
-MutableView tensor_view(nb::handle tensor);
+
+/// The owner of a tensor's memory. To hold the tensor is not enough while Python code can run:
+/// another thread or a signal handler may give it other memory, as `x.data = y` does.
+nb::object storage_of(nb::handle tensor);
+
+/// A view that keeps its memory alive. It must be destroyed with the GIL held.
+struct BorrowedTensor {
+  nb::object storage;
+  MutableView view;
+};
+
+/// Throws for what the engine cannot read.
+BorrowedTensor borrow_tensor(nb::handle tensor);
 
 /// Whether it is a `Tensor` or a `Parameter`, and not of a subclass.
 bool has_plain_class(nb::handle object);

@@ -26,6 +26,7 @@ Program gather_stats(const Platform& platform, const GatherStatsProblem& problem
   check_gather_stats(problem);
   Program program;
   if (problem.sum.size() == 0) return program;
+  if (platform.arch == Arch::arch20) program.pin();
   GatherStatsProblem staged = problem;
   const std::array tensors{&staged.sum,        &staged.square_sum, &staged.count,
                            &staged.outputs[0], &staged.outputs[1], &staged.outputs[2],
@@ -48,12 +49,12 @@ Program gather_stats(const Platform& platform, const GatherStatsProblem& problem
       regions[i] = dense.region;
     }
   }
-  program.add(
-      [regions, tiling = tile_gather_stats(staged, platform)](const Program::Context& context) {
-        const auto at = [&](int i) { return context.at(regions[i]); };
-        context.launch.gather_stats(tiling, {at(0), at(1), at(2), {at(3), at(4), at(5), at(6)}},
-                                    context.stream);
-      });
+  const GatherStatsTiling tiling = tile_gather_stats(staged, platform);
+  program.add(tiling.launch, [regions, tiling](const Program::Context& context) {
+    const auto at = [&](int i) { return context.at(regions[i]); };
+    context.launch.gather_stats(tiling, {at(0), at(1), at(2), {at(3), at(4), at(5), at(6)}},
+                                context.stream);
+  });
   for (int i = 0; i < kOperands; ++i) {
     if (kRoles[i] == Role::input || regions[i] == given[i].region) continue;
     copy(program, platform, {*tensors[i], regions[i]}, given[i]);

@@ -33,7 +33,8 @@ Program reduce_any(const Platform& platform, const Reduction& reduction);
 
 /// x is rounded to `dtype`, and so is its average. All three types are floats.
 Program reduce_mean(const Platform& platform, const Reduction& reduction, DType dtype);
-/// The mean kernel, and then ReduceStdV2Update on its compact result. `mean` has the shape of y.
+/// One launch where a reduction fits UB. Otherwise the mean kernel, and then ReduceStdV2Update on
+/// its compact result. `mean` has the shape of y.
 Program reduce_variance(const Platform& platform, const Reduction& reduction, const Spread& spread,
                         const std::optional<Tensor>& mean = std::nullopt);
 /// ReduceStdV2Update on its own: `mean` is an input with the dtype and shape of x.

@@ -1,6 +1,8 @@
 #include "ascend/host/program.hpp"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "ascend/tiling/arithmetic.hpp"
 #include "axisfold/error.hpp"
@@ -32,6 +34,19 @@ Operand Program::allocate(const char* name, DType dtype, const Dims& shape) {
   return use(name, tensor, Role::workspace);
 }
 
+void Program::add(const Launch& launch, std::function<void(const Context&)> queue) {
+  steps_.push_back(std::make_shared<const Step>(Step{launch, std::move(queue)}));
+}
+
+Program Program::moved_to(std::span<std::byte* const> addresses) const {
+  Program moved = *this;
+  auto address = addresses.begin();
+  for (Region& region : moved.regions_) {
+    if (region.role != Role::workspace) region.begin = reinterpret_cast<std::uint8_t*>(*address++);
+  }
+  return moved;
+}
+
 std::vector<Region> Program::regions(void* workspace) const {
   std::vector<Region> placed = regions_;
   auto* next = static_cast<std::uint8_t*>(workspace);
@@ -43,9 +58,13 @@ std::vector<Region> Program::regions(void* workspace) const {
   return placed;
 }
 
-void Program::run(const Launchers& launchers, void* workspace, void* stream) const {
+void Program::run(const Launchers& launchers, void* workspace, void* stream,
+                  LaunchCheck check) const {
   const Context context{launchers, stream, regions(workspace)};
-  for (const Step& step : steps_) step(context);
+  for (const auto& step : steps_) {
+    step->queue(context);
+    check();
+  }
 }
 
 }  // namespace axisfold::ascend

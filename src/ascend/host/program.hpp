@@ -2,9 +2,11 @@
 
 // One call as a list of launches and the memory that they use. Building it touches no device.
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <string>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "ascend/kernels/launchers.hpp"
@@ -15,7 +17,7 @@ namespace axisfold::ascend {
 enum class Role : std::uint8_t { input, output, updated, workspace };
 
 struct Region {
-  std::string name;
+  const char* name;
   std::uint8_t* begin;
   std::int64_t bytes;
   Role role;
@@ -42,22 +44,39 @@ class Program {
       return region == kNoRegion ? nullptr : regions[region].begin;
     }
   };
-  using Step = std::function<void(const Context&)>;
+  /// One launch.
+  struct Step {
+    Launch launch;
+    std::function<void(const Context&)> queue;
+  };
+  using Steps = std::vector<std::shared_ptr<const Step>>;
+  /// Called after each launch. It throws to keep the later ones from being queued.
+  using LaunchCheck = void (*)();
 
+  /// A program's tensors are used in the order of its call's arguments.
   Operand use(const char* name, const Tensor& tensor, Role role);
   /// A row-major tensor in the workspace.
   Operand allocate(const char* name, DType dtype, const Dims& shape);
-  void add(Step step) { steps_.push_back(std::move(step)); }
+  void add(const Launch& launch, std::function<void(const Context&)> queue);
+  /// Records that the tensors' addresses were checked or shaped the tiling.
+  void pin() { pinned_ = true; }
+
+  [[nodiscard]] bool is_pinned() const { return pinned_; }
+  /// The same launches on tensors at other addresses. Not for a pinned program.
+  [[nodiscard]] Program moved_to(std::span<std::byte* const> addresses) const;
 
   [[nodiscard]] std::int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] std::vector<Region> regions(void* workspace) const;
+  [[nodiscard]] const Steps& steps() const { return steps_; }
   /// Queues the launches. `workspace` is device memory of any alignment and contents.
-  void run(const Launchers& launchers, void* workspace, void* stream) const;
+  void run(
+      const Launchers& launchers, void* workspace, void* stream, LaunchCheck check = [] {}) const;
 
  private:
   std::vector<Region> regions_;
-  std::vector<Step> steps_;
+  Steps steps_;
   std::int64_t workspace_bytes_ = 0;
+  bool pinned_ = false;
 };
 
 }  // namespace axisfold::ascend

@@ -53,8 +53,8 @@ class ReductionPlan {
   }
 
   /// Where a kernel is to write `dtype`, for `deliver` to finish.
-  Operand target(const Operand& output, DType dtype) {
-    const Tensor view = kept_view(output, kResult).tensor;
+  Operand target(const Operand& output, DType dtype, int operand = kResult) {
+    const Tensor view = kept_view(output, operand).tensor;
     const bool in_place =
         dtype == view.dtype && view.strides == row_major(nullptr, dtype, view.shape).strides;
     return in_place ? output : allocate("the dense result", dtype);
@@ -65,33 +65,66 @@ class ReductionPlan {
     copy(program_, platform_, written, kept_view(output, operand));
   }
 
-  /// The moments kernels write their input's type or float32, so no result is rounded twice.
   void add_moments(const Operand& x, int center_region, const Operand& y, Center center,
                    const Spread& spread = {}) {
-    const DType input = x.tensor.dtype;
     const bool fills = spread.fixed || fused_.terms == 0;
-    const DType output = fills || y.tensor.dtype == input ? y.tensor.dtype : DType::float32;
+    const DType output = fills ? y.tensor.dtype : written_type(x, y);
     const Operand written = target(y, output);
-    launch_moments(x, center_region, written,
-                   {input, output, center, spread.correction, spread.root}, spread.fixed);
+    const MomentsProblem problem{x.tensor.dtype, output, center, spread.correction, spread.root};
+    launch(spread.fixed ? tile_fill(fused_.outputs, problem, *spread.fixed, platform_)
+                        : tile_moments(fused_, problem, platform_),
+           x, center_region, written);
     deliver(written, y);
   }
 
-  void launch_moments(const Operand& x, int center_region, const Operand& dense,
-                      const MomentsProblem& problem, std::optional<float> fixed = std::nullopt) {
-    const MomentsTiling tiling = fixed ? tile_fill(fused_.outputs, problem, *fixed, platform_)
-                                       : tile_moments(fused_, problem, platform_);
+  /// The compact mean of `part`, which is this plan or a sample of it.
+  Operand add_center(const Operand& x, const core::Fused& part) {
+    const Operand center = allocate("the compact mean", DType::float32);
+    launch(tile_moments(part, {x.tensor.dtype, DType::float32, Center::none}, platform_), x,
+           kNoRegion, center);
+    return center;
+  }
+
+  /// Adds a variance that reads x once, unless `tile_whole_variance` has none.
+  bool add_whole_variance(const Operand& x, const Operand& y, const Operand* mean,
+                          const Spread& spread, const core::Fused& center_from) {
+    const DType output = written_type(x, y);
+    std::optional<MomentsTiling> tiling = tile_whole_variance(
+        fused_, center_from, {x.tensor.dtype, output, Center::own, spread.correction, spread.root},
+        platform_);
+    if (!tiling) return false;
+    const Operand written = target(y, output);
+    Operand written_mean{{}, kNoRegion};
+    if (mean != nullptr) {
+      written_mean = target(*mean, written_type(x, *mean), kSecondResult);
+      tiling->writes_mean = true;
+      tiling->mean = element_of(written_mean.tensor.dtype);
+    }
+    launch(*tiling, x, written_mean.region, written);
+    deliver(written, y);
+    if (mean != nullptr) deliver(written_mean, *mean, kSecondResult);
+    return true;
+  }
+
+ private:
+  /// The moments kernels write their input's type or float32, so no result is rounded twice.
+  static DType written_type(const Operand& x, const Operand& output) {
+    return output.tensor.dtype == x.tensor.dtype ? x.tensor.dtype : DType::float32;
+  }
+
+  void launch(const MomentsTiling& tiling, const Operand& x, int center_region,
+              const Operand& dense) {
     const std::int64_t floats = partials_of(tiling);
     const int partials =
         floats > 0 ? program_.allocate("the groups' partial sums", DType::float32, {floats}).region
                    : kNoRegion;
-    program_.add([=, x = x.region, y = dense.region](const Program::Context& context) {
-      context.launch.moments(tiling, context.at(x), context.at(center_region), context.at(y),
-                             context.at(partials), context.stream);
-    });
+    program_.add(tiling.launch,
+                 [=, x = x.region, y = dense.region](const Program::Context& context) {
+                   context.launch.moments(tiling, context.at(x), context.at(center_region),
+                                          context.at(y), context.at(partials), context.stream);
+                 });
   }
 
- private:
   [[nodiscard]] Operand kept_view(Operand output, int operand) const {
     output.tensor.shape = output.tensor.strides = {};
     for (const core::Axis& axis : fused_.axes()) {
@@ -120,9 +153,10 @@ Program logic(const Platform& platform, const Reduction& reduction, bool any) {
   ReductionPlan plan(program, platform, reduction);
   const ReduceAllTiling tiling = tile_reduce_all(plan.fused(), x.tensor.dtype, any, platform);
   const Operand written = plan.target(y, y.tensor.dtype);
-  program.add([tiling, x = x.region, y = written.region](const Program::Context& context) {
-    context.launch.reduce_all(tiling, context.at(x), context.at(y), context.stream);
-  });
+  program.add(tiling.launch,
+              [tiling, x = x.region, y = written.region](const Program::Context& context) {
+                context.launch.reduce_all(tiling, context.at(x), context.at(y), context.stream);
+              });
   plan.deliver(written, y);
   return program;
 }
@@ -170,11 +204,14 @@ Program reduce_variance(const Platform& platform, const Reduction& reduction, co
   const Operand y = program.use("y", reduction.y, Role::output);
   const Operand mean_out = mean ? program.use("mean", *mean, Role::output) : Operand{};
   ReductionPlan plan(program, platform, reduction, nullptr, mean ? &*mean : nullptr);
-  Operand center{{}, kNoRegion};
-  if (mean || !spread.fixed) {
-    center = plan.allocate("the compact mean", DType::float32);
-    plan.launch_moments(x, kNoRegion, center, {x.tensor.dtype, DType::float32, Center::none});
+  const core::Fused center_from =
+      mean ? plan.fused() : sample_for_center(plan.fused(), x.tensor.dtype);
+  if (!spread.fixed &&
+      plan.add_whole_variance(x, y, mean ? &mean_out : nullptr, spread, center_from)) {
+    return program;
   }
+  const Operand center =
+      mean || !spread.fixed ? plan.add_center(x, center_from) : Operand{{}, kNoRegion};
   plan.add_moments(x, center.region, y, Center::compact, spread);
   if (mean) plan.deliver(center, mean_out, kSecondResult);
   return program;

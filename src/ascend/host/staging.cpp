@@ -14,9 +14,10 @@ void copy(Program& program, const Platform& platform, const Operand& from, const
   const RestrideTiling tiling =
       tile_restride(core::fuse(from.tensor.shape, 0, std::array{&source, &target}),
                     from.tensor.dtype, to.tensor.dtype, platform);
-  program.add([tiling, from = from.region, to = to.region](const Program::Context& context) {
-    context.launch.restride(tiling, context.at(from), context.at(to), context.stream);
-  });
+  program.add(tiling.launch,
+              [tiling, from = from.region, to = to.region](const Program::Context& context) {
+                context.launch.restride(tiling, context.at(from), context.at(to), context.stream);
+              });
 }
 
 }  // namespace axisfold::ascend

@@ -14,7 +14,9 @@ using Scratch = TBuf<TPosition::VECCALC>;
 
 constexpr int32_t kFloatBytes = 4;
 constexpr int32_t kFloatsPerBlock = kBlockBytes / kFloatBytes;
-constexpr int32_t kFloatsPerRepeat = 64;
+constexpr int32_t kFloatsPerRepeat = kRepeatBytes / kFloatBytes;
+template <class T>
+constexpr int32_t kPerBlock = kBlockBytes / sizeof(T);
 
 /// For the three float types.
 template <class T>

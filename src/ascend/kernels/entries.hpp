@@ -66,8 +66,9 @@ __global__ __vector__ void moments_empty(GM_ADDR y, MomentsTiling tiling) {
 template <Element kInput>
 void launch_moments_of(const MomentsTiling& tiling, uint8_t* x, uint8_t* mean, uint8_t* y,
                        uint8_t* partials, void* stream) {
-  [[maybe_unused]] const char* name =
-      tiling.center == Center::none ? "reduce_mean" : "reduce_std_v2_update";
+  [[maybe_unused]] const char* name = "reduce_std_v2_update";
+  if (tiling.center == Center::none) name = "reduce_mean";
+  if (tiling.center == Center::own) name = "reduce_var";
   const Launch& setup = tiling.launch;
   if (setup.key == kKeyEmpty) {
     AXISFOLD_LAUNCH(name, moments_empty<kInput>, setup, stream, y, tiling);

@@ -12,10 +12,9 @@ namespace axisfold::ascend::AXISFOLD_ARCH {
 template <class T>
 __aicore__ inline void repeat_along_rows(const LocalTensor<T>& values, int32_t rows, int32_t filled,
                                          int32_t width, int32_t pitch) {
-  constexpr int32_t kPerBlock = kBlockBytes / sizeof(T);
   for (; filled < width; filled *= 2) {
-    const int64_t blocks = lesser(filled, width - filled) / kPerBlock;
-    const int64_t gap = pitch / kPerBlock - blocks;
+    const int64_t blocks = lesser(filled, width - filled) / kPerBlock<T>;
+    const int64_t gap = pitch / kPerBlock<T> - blocks;
     DataCopy(values[filled], values, DataCopyParams(rows, blocks, gap, gap));
     vector_fence();
   }
@@ -34,16 +33,19 @@ __aicore__ inline void deal_blocks(const LocalTensor<T>& place, const LocalTenso
   vector_fence();
 }
 
-/// 16-bit rows are padded to 16 elements, which as floats can leave a whole block unused. Returns
-/// the floats in the blocks that are used.
-__aicore__ inline int32_t clear_unused_blocks(const Floats& tile, int32_t rows, int32_t width,
-                                              int32_t pitch) {
-  const auto used = static_cast<int32_t>(round_up(width, kFloatsPerBlock));
-  if (used < pitch) {
-    Duplicate(tile, 0.0F, rows * pitch);
-    vector_fence();
+/// Sets the padding of each row to 0.
+__aicore__ inline void clear_row_ends(const Floats& tile, int32_t rows, int32_t width,
+                                      int32_t pitch) {
+  if (width == pitch) return;
+  const int32_t first = width / kFloatsPerBlock * kFloatsPerBlock;
+  uint64_t padding[2] = {(uint64_t{1} << (pitch - first)) - (uint64_t{1} << (width - first)), 0};
+  // A repeat serves each row, if the distance between them fits 8 bits.
+  const int32_t apart = pitch / kFloatsPerBlock <= kMaxRepeats ? pitch / kFloatsPerBlock : 0;
+  const int32_t at_once = apart > 0 ? kMaxRepeats : 1;
+  for (int32_t row = 0; row < rows; row += at_once) {
+    Duplicate(tile[row * pitch + first], 0.0F, padding, lesser(at_once, rows - row), 1, apart);
   }
-  return used;
+  vector_fence();
 }
 
 /// Fills row i of `tile` with `width` copies of `values[i]`, and its padding with zeros. `room`
@@ -56,38 +58,74 @@ __aicore__ inline void expand_to_rows(const Floats& tile, const Floats& values, 
          lesser(kMaxRepeats, repeats - done), BrcbRepeatParams());
   }
   vector_fence();
-  const int32_t used = clear_unused_blocks(tile, rows, width, pitch);
-  const int32_t whole = width / kFloatsPerBlock * kFloatsPerBlock;
-  if (whole > 0) {
-    deal_blocks(tile, room, rows, pitch);
-    repeat_along_rows(tile, rows, kFloatsPerBlock, whole, pitch);
-  }
-  if (whole == used) return;
-  // One byte of the mask for each block of a repeat: the lanes past the row's end.
-  uint64_t padding[2] = {(0xFFU << (width - whole) & 0xFFU) * 0x0101010101010101U, 0};
-  for (int32_t done = 0; done < repeats; done += kMaxRepeats) {
-    Duplicate(room[done * kFloatsPerRepeat], 0.0F, padding, lesser(kMaxRepeats, repeats - done), 1,
-              kFloatsPerBlock);
-  }
-  vector_fence();
-  deal_blocks(tile[whole], room, rows, pitch);
+  deal_blocks(tile, room, rows, pitch);
+  repeat_along_rows(tile, rows, kFloatsPerBlock, pitch, pitch);
+  clear_row_ends(tile, rows, width, pitch);
 }
 
-/// Fills a tile of [slabs][rows][pitch] with the value of the output that each element belongs to,
-/// and its padding with zeros. `outputs` is [rows] if the last axis is reduced, and [rows][pitch]
-/// if it is kept.
-template <bool kLastReduced>
-__aicore__ inline void expand_outputs(const Floats& tile, const Floats& outputs, const Floats& room,
-                                      const Tile& shape) {
-  if constexpr (kLastReduced) {
-    expand_to_rows(tile, outputs, room, shape.rows, shape.width, shape.pitch);
-  } else {
-    const int32_t used = clear_unused_blocks(tile, shape.rows, shape.width, shape.pitch);
-    const int32_t gap = (shape.pitch - used) / kFloatsPerBlock;
-    DataCopy(tile, outputs, DataCopyParams(shape.rows, used / kFloatsPerBlock, gap, gap));
-    vector_fence();
+/// result = x - scale * outputs[row], with zeros for padding. On long rows this is quicker than
+/// expanding `outputs`, and needs no room.
+__aicore__ inline void subtract_from_rows(const Floats& result, const Floats& x,
+                                          const Floats& outputs, float scale, const Tile& shape) {
+  hand_over<HardEvent::V_S>();
+  for (int32_t row = 0; row < shape.rows; ++row) {
+    const float term = -scale * outputs.GetValue(row);
+    for (int32_t at = row * shape.pitch; at < shape.elements(); at += shape.rows * shape.pitch) {
+      Adds(result[at], x[at], term, shape.pitch);
+    }
   }
-  repeat(tile, shape.rows * shape.pitch, shape.elements());
+  hand_over<HardEvent::S_V>();
+  vector_fence();
+  clear_row_ends(result, shape.slabs * shape.rows, shape.width, shape.pitch);
 }
+
+/// Fills a tile with the value of the output that each element belongs to, and its padding with
+/// zeros: the inverse of `TileFolder::fold`, with the same shapes.
+class Expander {
+ public:
+  __aicore__ void init(TPipe& pipe, const Tiles& tiles) {
+    tiles_ = &tiles;
+    if (tiles.interleaved) pipe.InitBuffer(offsets_, tiles.spacing * kBlockBytes);
+  }
+
+  __aicore__ void expand(const Floats& tile, const Floats& outputs, const Tile& shape,
+                         const Floats& room) {
+    if (tiles_->interleaved) {
+      expand_to_lines(tile, outputs, shape);
+    } else if (tiles_->last_reduced) {
+      expand_to_rows(tile, outputs, room, shape.rows, shape.width, shape.pitch);
+    } else {
+      DataCopy(tile, outputs, shape.rows * shape.pitch);
+      vector_fence();
+      clear_row_ends(tile, shape.rows, shape.width, shape.pitch);
+    }
+    repeat(tile, shape.rows * shape.pitch, shape.elements());
+  }
+
+ private:
+  __aicore__ void expand_to_lines(const Floats& tile, const Floats& outputs, const Tile& shape) {
+    const int32_t period = tiles_->spacing * kFloatsPerBlock;
+    const LocalTensor<uint32_t> offsets = offsets_.Get<uint32_t>();
+    if (!has_offsets_) {
+      // Only now, so that the first copy is under way. A gap takes its row's last output.
+      for (int32_t i = 0; i < period; ++i) {
+        offsets.SetValue(i, lesser(i % tiles_->spacing, tiles_->packed - 1) * kFloatBytes);
+      }
+      hand_over<HardEvent::S_V>();
+      has_offsets_ = true;
+    }
+    for (int32_t line = 0; line < shape.rows; ++line) {
+      Gather(tile[line * shape.pitch], outputs, offsets, line * tiles_->packed * kFloatBytes,
+             lesser(period, shape.pitch));
+    }
+    vector_fence();
+    repeat_along_rows(tile, shape.rows, period, shape.pitch, shape.pitch);
+    clear_row_ends(tile, shape.rows, shape.width, shape.pitch);
+  }
+
+  const Tiles* tiles_ = nullptr;
+  Scratch offsets_;  // In bytes, of the output for each element of a line's first period.
+  bool has_offsets_ = false;
+};
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

@@ -8,13 +8,20 @@ namespace axisfold::ascend::AXISFOLD_ARCH {
 
 enum class Fold { sum, min, max };
 
+/// result = a (op) b, with no fence after it.
+template <Fold kFold, class T>
+__aicore__ inline void pair_up(const LocalTensor<T>& result, const LocalTensor<T>& a,
+                               const LocalTensor<T>& b, int32_t count) {
+  if constexpr (kFold == Fold::sum) Add(result, a, b, count);
+  if constexpr (kFold == Fold::min) Min(result, a, b, count);
+  if constexpr (kFold == Fold::max) Max(result, a, b, count);
+}
+
 /// total = total (op) values
 template <Fold kFold, class T>
 __aicore__ inline void combine(const LocalTensor<T>& total, const LocalTensor<T>& values,
                                int32_t count) {
-  if constexpr (kFold == Fold::sum) Add(total, total, values, count);
-  if constexpr (kFold == Fold::min) Min(total, total, values, count);
-  if constexpr (kFold == Fold::max) Max(total, total, values, count);
+  pair_up<kFold>(total, total, values, count);
   vector_fence();
 }
 
@@ -26,6 +33,14 @@ __aicore__ inline void fold_slabs(const LocalTensor<T>& values, int32_t slabs, i
     slabs -= upper;
     combine<kFold>(values, values[slabs * slab], upper * slab);
   }
+}
+
+/// Folds rows of `width`, `pitch` apart, into a running `total`.
+template <Fold kFold, class T>
+__aicore__ inline void fold_rows_into(const LocalTensor<T>& total, const LocalTensor<T>& values,
+                                      int32_t rows, int32_t width, int32_t pitch) {
+  fold_slabs<kFold>(values, rows, pitch);
+  combine<kFold>(total, values, width);
 }
 
 /// The reductions that need room of their own.
@@ -66,19 +81,6 @@ class Folder {
     combine<kFold>(total, room(), results);
   }
 
-  /// Folds [slabs][rows][width] into `total`, which is [rows] if the last axis is reduced, and
-  /// [rows][pitch] if it is kept. The padding of a reduced row must hold the fold's identity.
-  __aicore__ void fold_tile(const LocalTensor<T>& total, const LocalTensor<T>& values,
-                            int32_t slabs, int32_t rows, int32_t width, int32_t pitch,
-                            bool last_reduced) {
-    fold_slabs<kFold>(values, slabs, rows * pitch);
-    if (last_reduced) {
-      fold_matrix<Pattern::Reduce::AR>(total, values, rows, pitch, rows);
-    } else {
-      combine<kFold>(total, values, (rows - 1) * pitch + width);
-    }
-  }
-
  private:
   Scratch results_;
   Scratch unused_;  // The pattern forms take scratch, but need none when they may reuse the source.
@@ -89,7 +91,7 @@ class Folder {
 template <Fold kFold, class T>
 __aicore__ inline float extreme(const LocalTensor<T>& values, int32_t count,
                                 const LocalTensor<T>& room) {
-  const LocalTensor<T> scratch = room[kBlockBytes / sizeof(T)];
+  const LocalTensor<T> scratch = room[kPerBlock<T>];
   if constexpr (kFold == Fold::min) ReduceMin(room, values, scratch, count);
   if constexpr (kFold == Fold::max) ReduceMax(room, values, scratch, count);
   return static_cast<float>(fetch_scalar(room));

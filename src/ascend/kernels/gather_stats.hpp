@@ -134,7 +134,7 @@ class GatherStats {
       const Bytes raw = feed_.take();
       const Floats values = widen(tiling_.values, raw, wide_.Get<float>(), rows * pitch);
       if (tiling_.row_adds) {
-        folder_.fold_tile(average, values, rows, 1, width, pitch, false);
+        fold_rows_into<Fold::sum>(average, values, rows, width, pitch);
       } else {
         folder_.fold_matrix<Pattern::Reduce::RA>(average, values, rows, pitch, width);
       }

@@ -27,12 +27,11 @@ class RangedSums {
  public:
   /// `room` holds a tile, and is free for other uses between this class's calls.
   __aicore__ void init(TPipe& pipe, const MomentsTiling& tiling, const Floats& room) {
-    ranges_ = tiling.ranges;
-    gauge_ = tiling.center == Center::none ? Power::first : Power::second;
+    most_ranges_ = tiling.ranges;
     least_plain_ = tiling.least_plain;
     room_ = room;
-    pipe.InitBuffer(sums_,
-                    2 * ranges_ * round_up(tiling.tiles.lanes, kFloatsPerRepeat) * kFloatBytes);
+    pipe.InitBuffer(
+        sums_, 2 * most_ranges_ * round_up(tiling.tiles.lanes, kFloatsPerRepeat) * kFloatBytes);
   }
 
   /// The outputs' lanes in whole repeats, which `Compares` needs. All of them are defined.
@@ -42,7 +41,10 @@ class RangedSums {
         .Get<float>()[(2 * static_cast<int32_t>(range) + static_cast<int32_t>(power)) * count_];
   }
 
-  __aicore__ void reset(const Patch& outputs) {
+  /// `gauge` is the highest power that will be summed. Only squares can need to be grown.
+  __aicore__ void reset(const Patch& outputs, Power gauge) {
+    gauge_ = gauge;
+    ranges_ = gauge == Power::first && most_ranges_ > 2 ? 2 : most_ranges_;
     lanes_ = outputs.lanes();
     count_ = static_cast<int32_t>(round_up(lanes_, kFloatsPerRepeat));
     uses_shrunk_ = false;
@@ -79,9 +81,6 @@ class RangedSums {
                   !(extreme<Fold::min>(of(Range::plain, gauge_), lanes_, room_) >= least_plain_);
     return uses_grown_;
   }
-
-  /// For sums that were merged from several cores' in every range.
-  __aicore__ void use_every_range() { uses_shrunk_ = ranges_ > 1; }
 
   /// Leaves each output's chosen sums in the plain range, and in `unscale` the inverse of their
   /// scale. Returns false, and leaves `unscale` alone, if all of them were plain already.
@@ -126,6 +125,7 @@ class RangedSums {
 
   Scratch sums_;  // [ranges][2][count]
   Floats room_;
+  int32_t most_ranges_ = 1;
   int32_t ranges_ = 1;
   Power gauge_ = Power::first;  // The sum whose size decides the range.
   float least_plain_ = 0.0F;

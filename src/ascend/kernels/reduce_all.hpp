@@ -3,9 +3,8 @@
 // ReduceAll, and Any as its mirror image: the least, or the greatest, magnitude of each output's
 // elements. The vector unit of arch22 has no arithmetic on bytes, so all of it is done in half.
 
-#include "ascend/kernels/fold.hpp"
+#include "ascend/kernels/tile_fold.hpp"
 #include "ascend/kernels/transfer.hpp"
-#include "ascend/kernels/unpack.hpp"
 
 namespace axisfold::ascend::AXISFOLD_ARCH {
 
@@ -22,12 +21,11 @@ class Logic {
     const Tiles& tiles = tiling.tiles;
     inlet_.init(pipe, tiles.elements * size_);
     outlet_.init(pipe, tiles.lanes);
-    folder_.init(pipe, tiles.lanes);
+    folder_.init(pipe, tiles, tiles.lanes, identity());
     pipe.InitBuffer(magnitudes_, tiles.elements * sizeof(half));
     pipe.InitBuffer(total_, tiles.lanes * sizeof(half));
-    pipe.InitBuffer(verdict_, 2 * kBlockBytes + tiles.elements / kBlockBytes);
-    if (size_ == kFloatBytes) pipe.InitBuffer(floats_, tiles.elements * kFloatBytes);
-    if (tiles.packed > 1) pipe.InitBuffer(unpacked_, tiles.elements * sizeof(half));
+    pipe.InitBuffer(room_, tiles.elements * (size_ == kFloatBytes ? kFloatBytes : sizeof(half)));
+    pipe.InitBuffer(verdict_, kBlockBytes);
     unpacker_.init(pipe, tiles);
   }
 
@@ -44,7 +42,6 @@ class Logic {
     meet_all_cores();
     if constexpr (kFold == Fold::min) SetAtomicMin<int8_t>();
     if constexpr (kFold == Fold::max) SetAtomicMax<int8_t>();
-    merging_ = true;
     TileWalk walk(tiles_);
     if (mode_ == LogicMode::full) {
       reduce_until_settled(walk);
@@ -61,27 +58,41 @@ class Logic {
   __aicore__ void compute(const Tile& tile) {
     if (tile.first) reset(tile.outputs);
     const Tile copied = as_copied(tile, tiles_, 0, size_);
-    LocalTensor<half> magnitudes = take_magnitudes(copied);
-    const bool is_true =
-        extreme<kFold>(magnitudes, copied.elements(), verdict_.Get<half>()) != 0.0F;
-    if (is_true == (kIdentity != 0)) return;  // No element of this tile can change an output.
-    changed_ = true;
-    if (tile.packed > 1) {
-      unpacker_.unpack(unpacked_.Get<half>(), tile, magnitudes, copied, identity());
-      magnitudes = unpacked_.Get<half>();
+    const LocalTensor<half> magnitudes = take_magnitudes(copied);
+    if (tiles_.spacing == 1 || tiles_.interleaved) {
+      folder_.fold(total_.Get<half>(), magnitudes, copied, room_.Get<half>());
+    } else {
+      unpack_and_fold(tile, magnitudes, copied);
     }
-    folder_.fold_tile(total_.Get<half>(), magnitudes, tile.slabs, tile.rows, tile.width, tile.pitch,
-                      tiles_.last_reduced);
   }
 
-  __aicore__ void copy_out(const Tile& tile) {
-    if (changed_ || !merging_) write(tile.outputs);
-  }
+  __aicore__ void copy_out(const Tile& tile) { write(tile.outputs); }
 
  private:
   static constexpr int8_t kIdentity = kFold == Fold::min ? 1 : 0;
 
   __aicore__ static half identity() { return static_cast<half>(static_cast<float>(kIdentity)); }
+
+  /// Unpacking costs ten times as much as a look at the whole tile, so only here is a tile skipped
+  /// when none of its elements can change an output.
+  __aicore__ void unpack_and_fold(Tile tile, const LocalTensor<half>& lines, Tile copied) {
+    fold_slabs<kFold>(lines, copied.slabs, copied.rows * copied.pitch);
+    tile.slabs /= copied.slabs;
+    copied.slabs = 1;
+    if (is_all_identity(lines, copied.elements())) return;
+    unpacker_.unpack(room_.Get<half>(), tile, lines, copied, identity());
+    folder_.fold(total_.Get<half>(), room_.Get<half>(), tile, lines);
+  }
+
+  __aicore__ bool is_all_identity(const LocalTensor<half>& magnitudes, int32_t count) {
+    Tile row{};
+    row.slabs = row.rows = 1;
+    row.pitch = count;
+    const LocalTensor<half> verdict = verdict_.Get<half>();
+    Duplicate(verdict, identity(), 1);
+    folder_.fold_rows(verdict, magnitudes, row, room_.Get<half>());
+    return static_cast<float>(fetch_scalar(verdict)) == static_cast<float>(kIdentity);
+  }
 
   /// Halves that are 0 just where the elements are false, and otherwise at least 1.
   __aicore__ LocalTensor<half> take_magnitudes(const Tile& copied) {
@@ -90,17 +101,18 @@ class Logic {
     const Bytes raw = inlet_.take(copied, 0, size_);
     fill_row_ends(raw.ReinterpretCast<half>(), copied);
     if (size_ == 1) {
-      Cast(magnitudes, raw, RoundMode::CAST_NONE, count);
+      Cast(magnitudes, raw.ReinterpretCast<uint8_t>(), RoundMode::CAST_NONE, count);
     } else if (size_ == 2) {
       if (input_ != Element::int16) drop_signs(raw.ReinterpretCast<uint16_t>(), count);
       Cast(magnitudes, raw.ReinterpretCast<int16_t>(), RoundMode::CAST_RINT, count);
     } else {
       if (input_ != Element::int32) drop_signs(raw.ReinterpretCast<uint32_t>(), count);
-      Cast(magnitudes, widen(Element::int32, raw, floats_.Get<float>(), count),
-           RoundMode::CAST_RINT, count);
+      Cast(magnitudes, widen(Element::int32, raw, room_.Get<float>(), count), RoundMode::CAST_RINT,
+           count);
     }
     inlet_.release(raw);
     vector_fence();
+    if (size_ == 1) return magnitudes;
     Abs(magnitudes, magnitudes, count);
     vector_fence();
     return magnitudes;
@@ -116,15 +128,14 @@ class Logic {
 
   /// Rows are padded to 32 elements, but a copy fills no more than a row's last block.
   __aicore__ void fill_row_ends(const LocalTensor<half>& raw, const Tile& copied) {
-    constexpr int32_t kHalvesPerBlock = kBlockBytes / sizeof(half);
     const int32_t rows = copied.slabs * copied.rows;
     const int32_t pitch = copied.pitch * size_ / 2;
     auto filled = static_cast<int32_t>(round_up(copied.width * size_, kBlockBytes) / 2);
     if (filled == pitch) return;
     const LocalTensor<half> blocks = magnitudes_.Get<half>();
-    Duplicate(blocks, identity(), rows * kHalvesPerBlock);
+    Duplicate(blocks, identity(), rows * kPerBlock<half>);
     vector_fence();
-    for (; filled < pitch; filled += kHalvesPerBlock) deal_blocks(raw[filled], blocks, rows, pitch);
+    for (; filled < pitch; filled += kPerBlock<half>) deal_blocks(raw[filled], blocks, rows, pitch);
   }
 
   /// The result of reducing nothing, which is also where a merge starts.
@@ -159,7 +170,6 @@ class Logic {
   __aicore__ void reset(const Patch& patch) {
     Duplicate(total_.Get<half>(), identity(), patch.lanes());
     vector_fence();
-    changed_ = false;
   }
 
   __aicore__ void write(const Patch& patch) {
@@ -182,15 +192,12 @@ class Logic {
   Memory y_;
   Inlet inlet_;
   Outlet outlet_;
-  Folder<kFold, half> folder_;
+  TileFolder<kFold, half> folder_;
   Unpacker<half> unpacker_;
-  Scratch floats_;
   Scratch magnitudes_;
-  Scratch unpacked_;
+  Scratch room_;
   Scratch total_;
   Scratch verdict_;
-  bool changed_ = false;
-  bool merging_ = false;
 };
 
 }  // namespace axisfold::ascend::AXISFOLD_ARCH

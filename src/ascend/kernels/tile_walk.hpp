@@ -33,7 +33,8 @@ struct Tile {
 
   int64_t offset[2];  ///< Of its corner in each tensor, in bytes.
   int64_t step[2];    ///< Along the last axis, in bytes.
-  int32_t packed;     ///< As in `Tiles`.
+  int32_t spacing;    ///< As in `Tiles`.
+  int32_t packed;     ///< The same.
   int32_t rank;       ///< Of the outer axes that are longer than 1 in this tile.
   int32_t extent[kMaxFusedAxes];
   const int64_t* stride[kMaxFusedAxes];
@@ -52,23 +53,23 @@ struct Tile {
 enum class Lie : int32_t {
   contiguous,
   constant,  ///< With stride 0: a mean that was expanded without being copied.
-  packed,    ///< A short row for each step.
+  spaced,    ///< A short row, or a gap, for each step.
 };
 
 __aicore__ inline Lie lie_of(const Tile& tile, int32_t tensor, int32_t size) {
   if (tile.step[tensor] == size) return Lie::contiguous;
-  return tile.step[tensor] == 0 ? Lie::constant : Lie::packed;
+  return tile.step[tensor] == 0 ? Lie::constant : Lie::spaced;
 }
 
-/// The tile as a copy of that tensor leaves it in UB. Packed short rows make one long row, and a
-/// constant row is one element.
+/// The tile as a copy of that tensor leaves it in UB. Spaced rows are lines, and a constant row is
+/// one element.
 __aicore__ inline Tile as_copied(const Tile& tile, const Tiles& tiles, int32_t tensor,
                                  int32_t size) {
   Tile copied = tile;
   const Lie lie = lie_of(tile, tensor, size);
   if (lie == Lie::constant) copied.width = 1;
-  if (lie == Lie::packed) {
-    copied.width *= tile.packed;
+  if (lie == Lie::spaced) copied.width = (tile.width - 1) * tile.spacing + tile.packed;
+  if (lie == Lie::spaced && tile.packed > 1) {
     copied.extent[tile.short_axis] = 1;
     (tiles.last_reduced ? copied.rows : copied.slabs) /= tile.packed;
   }
@@ -91,6 +92,7 @@ class TileWalk {
     Tile tile{};
     tile.group = static_cast<int32_t>(items_.begin % tiles_.groups);
     tile.first = step_ == steps_.begin;
+    tile.spacing = tiles_.spacing;
     tile.packed = tiles_.packed;
     place(tile, tiles_.reduced, step_, tiles_.last_reduced, tile.slabs);
     const int32_t reduced_rank = tile.rank;

@@ -8,7 +8,8 @@
 namespace axisfold::ascend {
 
 // The hardware.
-constexpr int32_t kBlockBytes = 32;  ///< Every operand in UB starts on a block.
+constexpr int32_t kBlockBytes = 32;    ///< Every operand in UB starts on a block.
+constexpr int32_t kRepeatBytes = 256;  ///< What the vector unit takes in one step.
 constexpr int32_t kCacheLineBytes = 64;
 constexpr int32_t kMaxCopyRows = 4095;
 constexpr int32_t kMaxRepeats = 255;
@@ -46,12 +47,17 @@ struct Tiles {
   TiledAxes kept;
   TiledAxes reduced;
   bool last_reduced;  ///< Which list ends in the last axis, which runs along a row in UB.
-  /// 1 where the last axis is the contiguous one. Otherwise it is the next one out, and this is the
-  /// size of the contiguous axis, which is short, ends the other list, and is whole in every tile.
+  /// Elements from one step of the last axis to the next. Above 1, a copy brings in all that lies
+  /// between them, as one *line*.
+  int32_t spacing;
+  /// 1 unless the last axis is the one outside a short contiguous axis. It is then the size of that
+  /// axis, which ends the other list, and is whole in every tile.
   int32_t packed;
+  /// The short axis is kept, and lines are folded as they are. Otherwise they are first unpacked.
+  bool interleaved;
   int32_t groups;    ///< How many parts each reduction is split into, for different cores.
   int32_t align;     ///< In UB, rows are padded to a multiple of this many elements.
-  int32_t elements;  ///< Room for one tile, padding included.
+  int32_t elements;  ///< Room for one tile, as copied or unpacked, padding included.
   int32_t lanes;     ///< Room for one tile's outputs.
   int64_t outputs;
 };
@@ -79,16 +85,21 @@ constexpr int32_t kKeyLastReduced = 4;
 enum class Center : int32_t {
   none,      ///< Nothing: the kernel computes the mean itself.
   expanded,  ///< A tensor with the dtype and shape of x, used as given.
-  compact,   ///< The mean in float32, with the output's shape. Its rounding is cancelled.
+  compact,   ///< About the mean, in float32, with the output's shape. Its error is cancelled.
+  own,       ///< As `compact`, but the kernel finds it: each tile holds whole reductions.
 };
 
 struct MomentsTiling {
   Launch launch;
   Tiles tiles;
+  int64_t start;  ///< Where the tiles begin in x, in bytes.
   Element input;
   Element output;  ///< The input's, or float32.
   Center center;
   bool root;
+  bool by_rows;      ///< Rows are long, so the mean is subtracted from each as a scalar.
+  bool writes_mean;  ///< With `Center::own`.
+  Element mean;      ///< The type that it is written in.
   float terms;
   float factor;       ///< 1 / (terms - correction).
   int32_t ranges;     ///< How many of the sums' ranges are kept: plain, shrunk and grown.
@@ -120,6 +131,7 @@ constexpr int32_t kKeyRowsResident = 10001;
 constexpr int32_t kKeyRowsStreamed = 20001;
 /// The sample counts pass through the tile buffers, which have this much to spare for them.
 constexpr int32_t kCountBytes = 1024;
+static_assert(kCountBytes >= kRepeatBytes, "on arch35, summing a few rows writes a whole register");
 
 // Places in each list of the four outputs.
 constexpr int32_t kRunningMean = 0;

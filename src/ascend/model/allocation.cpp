@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <new>
-#include <utility>
 
 #include "ascend/model/core.hpp"
 #include "ascend/model/violation.hpp"
@@ -14,7 +13,7 @@ constexpr std::uint16_t kSeveralCores = 0xFFFF;
 
 }  // namespace
 
-Allocation::Allocation(Region declared) : region(std::move(declared)) {
+Allocation::Allocation(const Region& declared) : region(declared) {
   if (read_only()) return;
   history_.reset(static_cast<History*>(std::calloc(region.bytes + 1, sizeof(History))));
   poison_.reset(static_cast<std::uint8_t*>(std::calloc(region.bytes + 1, 1)));

@@ -16,7 +16,7 @@ enum class Use : std::uint8_t { read = 1, write = 2, atomic_min = 4, atomic_max 
 /// A region of global memory, and who has touched each of its bytes since cores last met.
 class Allocation {
  public:
-  explicit Allocation(Region declared);
+  explicit Allocation(const Region& declared);
 
   [[nodiscard]] bool contains(const void* address) const;
   [[nodiscard]] bool read_only() const { return region.role == Role::input; }

@@ -42,7 +42,7 @@ class Buffer {
   std::string name;
   State state = State::free;
   std::uint32_t lease = 0;
-  Clock handed_over{};  ///< The signal of its last EnQue or FreeTensor.
+  Signal handed_over;  ///< By its last EnQue or FreeTensor.
 
  private:
   struct Block {

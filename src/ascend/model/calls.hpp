@@ -97,10 +97,12 @@ void with_scalar(Op op, const Local& target, const Local& a, float b, std::int64
 void unary(Op op, const Local& target, const Local& source, std::int64_t count);
 void duplicate(const Local& target, float value, std::int64_t count);
 void cast(const Local& target, const Local& source, Rounding rounding, std::int64_t count);
-void duplicate_masked(const Local& target, float value, std::uint64_t mask, std::int64_t repeats);
+void duplicate_masked(const Local& target, float value, std::uint64_t mask, std::int64_t repeats,
+                      std::int64_t blocks_apart);
 
 // integers.cpp
 void count_from(const Local& target, std::int32_t first, std::int64_t count);
+void add_integers(const Local& target, const Local& source, std::int32_t term, std::int64_t count);
 void multiply_integers(const Local& target, const Local& source, std::int32_t factor,
                        std::int64_t count);
 void shift_left(const Local& target, const Local& source, std::int64_t bits, std::int64_t count);
@@ -118,6 +120,7 @@ void select(const Local& target, const Local& bits, const Local& a, const Local*
 // reductions.cpp
 void reduce(Op op, const Local& target, const Local& source, const Local& scratch,
             std::int64_t count);
+void sum_blocks(const Local& target, const Local& source, std::int64_t repeats);
 void reduce_matrix(Op op, const Matrix& matrix, const Local& target, const Local& source,
                    const Local& scratch);
 

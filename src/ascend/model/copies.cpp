@@ -5,8 +5,10 @@
 #include <utility>
 
 #include "ascend/model/core.hpp"
+#include "ascend/model/expansions.hpp"
 #include "ascend/model/numbers.hpp"
 #include "ascend/model/violation.hpp"
+#include "ascend/tiling/cycles.hpp"
 
 namespace axisfold::ascend::model {
 namespace {
@@ -116,6 +118,7 @@ void copy_in(const Local& target, const Global& source, const Burst& burst,
   check_range(target, "leftPadding", padding.left, 0, kBlockBytes / element);
   check_range(target, "rightPadding", padding.right, 0, kBlockBytes / element);
   self.pipes.issue(Pipe::MTE2);
+  self.pipes.timeline.copy(Pipe::MTE2, burst.count, burst.length);
   ++self.grid.report.copies;
   if (burst.length == 0) return;
   self.count_read(burst.count * burst.length);
@@ -142,6 +145,7 @@ void copy_out(const Global& target, const Local& source, const Burst& burst) {
   Core& self = core();
   check_padded_burst(source, burst, burst.source_gap, burst.target_gap, 0);
   self.pipes.issue(Pipe::MTE3);
+  self.pipes.timeline.copy(Pipe::MTE3, burst.count, burst.length);
   ++self.grid.report.copies;
   self.grid.report.gm_written += burst.count * burst.length;
   const std::int64_t pitch = round_up(burst.length, kBlockBytes) + burst.source_gap * kBlockBytes;
@@ -161,6 +165,7 @@ void copy_local(const Local& target, const Local& source, const Burst& burst) {
   core().grid.report.vector_elements +=
       burst.count * burst.length * kBlockBytes / size_of(target.type);
   const std::int64_t length = burst.length * kBlockBytes;
+  charge(cycles::kOneSource, burst.count * round_up(length, kRepeatBytes));
   const std::int64_t source_step = length + burst.source_gap * kBlockBytes;
   const std::int64_t target_step = length + burst.target_gap * kBlockBytes;
   if (target.buffer == source.buffer &&

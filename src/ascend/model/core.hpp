@@ -54,7 +54,9 @@ struct Grid {
 
 struct Core {
   Core(Grid& launched, int block)
-      : grid(launched), index(block), pipes(launched.platform.arch == Arch::arch35) {}
+      : grid(launched),
+        index(block),
+        pipes(launched.platform.arch == Arch::arch35, launched.platform.cores) {}
 
   Grid& grid;
   int index;

@@ -1,7 +1,7 @@
 #include "ascend/model/device.hpp"
 
 #include <algorithm>
-#include <cstdio>
+#include <cmath>
 #include <cstdlib>
 #include <memory>
 #include <numeric>
@@ -9,6 +9,7 @@
 
 #include "ascend/model/core.hpp"
 #include "ascend/model/violation.hpp"
+#include "ascend/tiling/cycles.hpp"
 #include "axisfold/error.hpp"
 
 namespace axisfold::ascend::model {
@@ -42,16 +43,30 @@ std::string describe(const Report& report) {
   const auto field = [](const char* name, std::int64_t value) {
     return std::string(" ") + name + "=" + std::to_string(value);
   };
-  return "kernel=" + report.kernel + field("key", report.key) + field("blocks", report.blocks) +
-         field("ub_peak", report.ub_peak) + field("gm_read", report.gm_read) +
-         field("gm_written", report.gm_written) + field("scalar_gm", report.scalar_gm) +
-         field("vector_calls", report.vector_calls) + field("copies", report.copies);
+  std::string line = "kernel=" + report.kernel + field("key", report.key) +
+                     field("blocks", report.blocks) + field("ub_peak", report.ub_peak) +
+                     field("gm_read", report.gm_read) + field("gm_written", report.gm_written) +
+                     field("scalar_gm", report.scalar_gm) +
+                     field("vector_calls", report.vector_calls) + field("copies", report.copies);
+  if (!report.estimate) return line;
+  const auto& [total, busy, instructions] = *report.estimate;
+  line += field("instructions", instructions) + field("cycles", std::llround(total));
+  for (const Pipe pipe : {Pipe::S, Pipe::V, Pipe::MTE2, Pipe::MTE3}) {
+    line += field(name_of(pipe), std::llround(busy[slot(pipe)]));
+  }
+  return line;
+}
+
+Program::Context Device::load(const Program& program, void* workspace) {
+  Program::Context context{launchers_of(platform_.arch), this, program.regions(workspace)};
+  allocations_.clear();
+  for (const Region& region : context.regions) declare(region);
+  return context;
 }
 
 void Device::run(const Program& program, void* workspace) {
-  allocations_.clear();
-  for (const Region& region : program.regions(workspace)) declare(region);
-  program.run(launchers_of(platform_.arch), workspace, this);
+  const Program::Context context = load(program, workspace);
+  for (const auto& step : program.steps()) step->queue(context);
 }
 
 std::vector<int> Device::turns(int blocks) const {
@@ -77,11 +92,17 @@ void Device::launch(const char* name, const Launch& setup, Body kernel) {
   });
   Grid grid{platform_, allocations_, setup.ub_bytes, fibers, report};
   std::vector<std::unique_ptr<Core>> cores(setup.blocks);
+  Cycles slowest;
   for (bool at_barrier = true; at_barrier;) {
     ++epoch_;
+    const double released = slowest.total + cycles::kSyncAll;
     const std::vector<int> order = turns(setup.blocks);
     for (const int block : order) {
-      if (cores[block] == nullptr) cores[block] = std::make_unique<Core>(grid, block);
+      if (cores[block] == nullptr) {
+        cores[block] = std::make_unique<Core>(grid, block);
+      } else {
+        cores[block]->pipes.timeline.wait(Pipe::S, released);
+      }
       running_core = cores[block].get();
       running_core->epoch = epoch_;
       const bool waits = fibers.resume(block);
@@ -90,10 +111,13 @@ void Device::launch(const char* name, const Launch& setup, Body kernel) {
         violate(14, "SyncAll",
                 "only one of this core and core " + std::to_string(order.front()) + " reaches it");
       }
+      const Cycles so_far = running_core->pipes.timeline.cycles();
+      if (so_far.total > slowest.total) slowest = so_far;
       if (!waits) cores[block].reset();
     }
   }
   running_core = nullptr;
+  if (platform_.arch == Arch::arch22) report.estimate = slowest;
   reports_.push_back(report);
 }
 
@@ -105,16 +129,6 @@ std::optional<Platform> chosen_chip() {
                                       "\", but must be ascend310p, ascend910b, ascend910_93, "
                                       "ascend950, one of their chips such "
                                       "as Ascend910B3, or unset");
-}
-
-void run_and_trace(const Platform& platform, const Program& program, void* workspace) {
-  Device device(platform);
-  device.run(program, workspace);
-  const char* trace = std::getenv("AXISFOLD_TRACE");
-  if (trace == nullptr || std::string_view(trace) != "1") return;
-  for (const Report& report : device.reports()) {
-    std::fprintf(stderr, "%s\n", describe(report).c_str());
-  }
 }
 
 void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body) {

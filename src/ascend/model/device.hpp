@@ -12,6 +12,7 @@
 #include "ascend/host/program.hpp"
 #include "ascend/model/allocation.hpp"
 #include "ascend/model/calls.hpp"
+#include "ascend/model/timeline.hpp"
 #include "ascend/tiling/platform.hpp"
 
 namespace axisfold::ascend::model {
@@ -35,6 +36,8 @@ struct Report {
   std::int64_t copies_ahead = 0;
   std::int64_t barriers = 0;  ///< Calls of SyncAll, over all cores.
   std::vector<std::int64_t> read_by_block = {};
+  /// Of the core that would finish last. Only on arch22, whose costs are published.
+  std::optional<Cycles> estimate = std::nullopt;
 };
 
 /// One line of `name=value` pairs.
@@ -48,7 +51,9 @@ class Device {
 
   /// Lets kernels use these bytes, in the way that their role allows.
   void declare(const Region& region) { allocations_.emplace_back(region); }
-  /// Declares a program's regions and runs its launches.
+  /// Declares a program's regions, and returns what its steps need to run here.
+  Program::Context load(const Program& program, void* workspace);
+  /// Loads a program and runs its launches.
   void run(const Program& program, void* workspace);
   void launch(const char* name, const Launch& setup, Body kernel);
 
@@ -66,7 +71,5 @@ class Device {
 
 /// The chip that AXISFOLD_SOC names, if it is set. Throws `Error` for an unknown name.
 std::optional<Platform> chosen_chip();
-/// Runs a program on a fresh device. With AXISFOLD_TRACE=1, prints each launch's report.
-void run_and_trace(const Platform& platform, const Program& program, void* workspace);
 
 }  // namespace axisfold::ascend::model

@@ -13,6 +13,7 @@ template <class Change>
 void change_each(const Local& target, const Local& source, std::int64_t count,
                  const Change& change) {
   begin(target, count);
+  charge(cycles::kOneSource, count * size_of(target.type));
   check_same_or_apart(target, source, count);
   const std::int64_t size = size_of(target.type);
   const Bytes given = read_local(source, count * size);
@@ -37,11 +38,17 @@ void count_from(const Local& target, std::int32_t first, std::int64_t count) {
     pipes.await(Pipe::V, pipes.signal(Pipe::S));
   }
   begin(target, count);
+  charge_index(count);
   const Bytes result = write_local(target, count * std::int64_t{sizeof first});
   for (std::int64_t at = 0; at < result.size; at += sizeof first, ++first) {
     std::memcpy(result.data + at, &first, sizeof first);
   }
   result.set_poison(false);
+}
+
+void add_integers(const Local& target, const Local& source, std::int32_t term, std::int64_t count) {
+  change_each(target, source, count,
+              [&](std::uint32_t bits) { return bits + static_cast<std::uint32_t>(term); });
 }
 
 void multiply_integers(const Local& target, const Local& source, std::int32_t factor,

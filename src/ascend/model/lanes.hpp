@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "ascend/model/core.hpp"
+#include "ascend/model/expansions.hpp"
 #include "ascend/model/numbers.hpp"
 #include "ascend/model/violation.hpp"
+#include "ascend/tiling/cycles.hpp"
 
 namespace axisfold::ascend::model {
-
-inline constexpr std::int64_t kRepeatBytes = 256;
 
 /// An operand as floats, with a poison flag for each if any is poisoned.
 struct Lanes {

@@ -18,7 +18,7 @@ std::string flag_name(Pipe from, Pipe to, int id) {
 const char* name_of(Pipe pipe) { return std::array{"S", "V", "MTE2", "MTE3"}[slot(pipe)]; }
 
 void Pipes::issue(Pipe pipe) {
-  if (pipe == Pipe::S || (pipe == Pipe::V && vector_in_order_)) barrier(pipe);
+  if (pipe == Pipe::S || (pipe == Pipe::V && vector_in_order_)) drain(pipe);
   current_ = pipe;
   ++issued_[slot(pipe)];
 }
@@ -33,15 +33,26 @@ void Pipes::report_race(Pipe earlier, const std::string& subject) const {
               name_of(earlier));
 }
 
-Clock Pipes::signal(Pipe from) const {
+Signal Pipes::signal(Pipe from) const {
   Clock clock = known_[slot(from)];
   clock[slot(from)] = issued_[slot(from)];
-  return clock;
+  return {clock, timeline.done(from)};
 }
 
-void Pipes::await(Pipe to, const Clock& signal) {
+void Pipes::await(Pipe to, const Signal& signal) {
   Clock& known = known_[slot(to)];
-  for (std::size_t i = 0; i < known.size(); ++i) known[i] = std::max(known[i], signal[i]);
+  for (std::size_t i = 0; i < known.size(); ++i) known[i] = std::max(known[i], signal.clock[i]);
+  timeline.wait(to, signal.time);
+}
+
+void Pipes::barrier(Pipe pipe) {
+  drain(pipe);
+  timeline.barrier(pipe);
+}
+
+void Pipes::barrier_all() {
+  known_.fill(issued_);
+  timeline.barrier_all();
 }
 
 bool Pipes::drained(Pipe pipe) const {

@@ -8,11 +8,18 @@
 #include <tuple>
 
 #include "ascend/model/calls.hpp"
+#include "ascend/model/timeline.hpp"
 
 namespace axisfold::ascend::model {
 
 /// For each pipe, a number of instructions.
 using Clock = std::array<std::uint32_t, 4>;
+
+/// What a flag or a queue carries from one pipe to another.
+struct Signal {
+  Clock clock{};
+  double time = 0;  ///< On the core's timeline.
+};
 
 constexpr std::size_t slot(Pipe pipe) { return static_cast<std::size_t>(pipe); }
 const char* name_of(Pipe pipe);
@@ -21,7 +28,7 @@ const char* name_of(Pipe pipe);
 /// but only flags, queues and barriers add to this knowledge (M8 to M11).
 class Pipes {
  public:
-  explicit Pipes(bool vector_in_order) : vector_in_order_(vector_in_order) {}
+  Pipes(bool vector_in_order, int cores) : timeline(cores), vector_in_order_(vector_in_order) {}
 
   /// Starts an instruction. The calls below that take no pipe are about this one.
   void issue(Pipe pipe);
@@ -35,10 +42,10 @@ class Pipes {
   [[noreturn]] void report_race(Pipe earlier, const std::string& subject) const;
 
   /// The two halves of any hand-over.
-  [[nodiscard]] Clock signal(Pipe from) const;
-  void await(Pipe to, const Clock& signal);
-  void barrier(Pipe pipe) { await(pipe, signal(pipe)); }
-  void barrier_all() { known_.fill(issued_); }
+  [[nodiscard]] Signal signal(Pipe from) const;
+  void await(Pipe to, const Signal& signal);
+  void barrier(Pipe pipe);
+  void barrier_all();
   /// Whether the scalar pipe has waited for all that `pipe` was given.
   [[nodiscard]] bool drained(Pipe pipe) const;
 
@@ -46,14 +53,18 @@ class Pipes {
   void wait_flag(Pipe from, Pipe to, int id);
   void check_exit() const;
 
+  Timeline timeline;
+
  private:
   using Flag = std::tuple<Pipe, Pipe, int>;
+
+  void drain(Pipe pipe) { known_[slot(pipe)][slot(pipe)] = issued_[slot(pipe)]; }
 
   bool vector_in_order_;
   Pipe current_ = Pipe::S;
   Clock issued_{};
   std::array<Clock, 4> known_{};
-  std::map<Flag, Clock> flags_;
+  std::map<Flag, Signal> flags_;
 };
 
 }  // namespace axisfold::ascend::model

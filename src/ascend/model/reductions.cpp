@@ -1,4 +1,4 @@
-// ReduceSum, ReduceMin and ReduceMax, in their count and pattern forms.
+// ReduceSum, ReduceMin and ReduceMax, in their count and pattern forms, and ReduceDataBlock.
 
 #include <algorithm>
 #include <bit>
@@ -75,6 +75,14 @@ void check_arch22_matrix(Op op, const Matrix& matrix, const Local& target) {
   }
 }
 
+/// How far from the source's start a pattern reduction writes. On arch35, pattern RA folds rows of
+/// up to half a register with unmasked stores, and those can pass the end of a small matrix.
+std::int64_t destroyed_bytes(const Matrix& matrix, std::int64_t row_bytes) {
+  const bool stores_whole_registers =
+      on_arch35() && !matrix.along_rows && matrix.rows >= 4 && row_bytes <= kRepeatBytes / 2;
+  return std::max(matrix.rows * row_bytes, std::int64_t{stores_whole_registers ? kRepeatBytes : 0});
+}
+
 }  // namespace
 
 void reduce(Op op, const Local& target, const Local& source, const Local& scratch,
@@ -82,6 +90,7 @@ void reduce(Op op, const Local& target, const Local& source, const Local& scratc
   begin_reduction(op, target, count);
   if (op != Op::add) check_range(target, "count", count, 1, INT32_MAX);
   if (count == 0) return;
+  charge_reduction(op, target.type, count);
   const std::int64_t size = size_of(target.type);
   // arch22 writes an extreme with its index, asked for or not, and sums without scratch. arch35
   // needs scratch only for a sum.
@@ -100,6 +109,22 @@ void reduce(Op op, const Local& target, const Local& source, const Local& scratc
   store(target, result, per_result * size);
 }
 
+void sum_blocks(const Local& target, const Local& source, std::int64_t repeats) {
+  constexpr std::int64_t kPerBlock = kBlockBytes / sizeof(float);
+  const std::int64_t blocks = repeats * (kRepeatBytes / kBlockBytes);
+  check_range(target, "repeatTime", repeats, 1, kMaxRepeats);
+  begin_reduction(Op::add, target, blocks * kPerBlock);
+  charge(cycles::kBlockFold, repeats * kRepeatBytes);
+  check_apart(target, blocks, source, blocks * kPerBlock);
+  const Lanes given = load(0, source, blocks * kPerBlock);
+  Lanes result = lanes(1, blocks);
+  for (std::int64_t i = 0; i < blocks; ++i) {
+    result.values[i] = sum_neighbours(given.values.subspan(i * kPerBlock, kPerBlock));
+    if (given.any_poison(i * kPerBlock, kPerBlock, 1)) result.spoil(i);
+  }
+  store(target, result);
+}
+
 void reduce_matrix(Op op, const Matrix& matrix, const Local& target, const Local& source,
                    const Local& scratch) {
   const auto [along_rows, rows, columns, padded] = matrix;
@@ -110,6 +135,7 @@ void reduce_matrix(Op op, const Matrix& matrix, const Local& target, const Local
   begin_reduction(op, target, rows * pitch);
   check_range(target, "the number of elements", rows * columns, 1, INT32_MAX);
   if (!on_arch35()) check_arch22_matrix(op, matrix, target);
+  charge_matrix(op, target.type, matrix);
   check_apart(target, results, source, rows * pitch);
   check_apart(scratch, 1, source, rows * pitch);
   check_apart(scratch, 1, target, results);
@@ -124,7 +150,7 @@ void reduce_matrix(Op op, const Matrix& matrix, const Local& target, const Local
       result.spoil(i);
     }
   }
-  write_local(source, rows * pitch * size).set_poison(true);
+  write_local(source, destroyed_bytes(matrix, pitch * size)).set_poison(true);
   write_local(target, round_up(results * size, kBlockBytes)).set_poison(true);
   store(target, result);
 }

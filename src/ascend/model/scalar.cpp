@@ -22,6 +22,7 @@ std::int64_t place_in_line(const std::uint8_t* byte) {
 Bytes touch_global(const Global& at, Use use) {
   Core& self = core();
   self.pipes.issue(Pipe::S);
+  self.pipes.timeline.scalar_access();
   ++self.grid.report.scalar_gm;
   Allocation& allocation = allocation_of(at);
   const Bytes bytes = allocation.touch(at.offset, size_of(at.type), use);
@@ -57,6 +58,7 @@ bool may_clobber(const LineWriter& writer) {
 
 void read_scalar(const Local& source, void* value) {
   core().pipes.issue(Pipe::S);
+  core().pipes.timeline.scalar_access();
   const Bytes bytes = read_local(source, size_of(source.type), size_of(source.type));
   if (bytes.poisoned()) violate(6, source.buffer->name, "GetValue of bytes that nothing defined");
   std::memcpy(value, bytes.data, bytes.size);
@@ -64,6 +66,7 @@ void read_scalar(const Local& source, void* value) {
 
 void write_scalar(const Local& target, const void* value) {
   core().pipes.issue(Pipe::S);
+  core().pipes.timeline.scalar_access();
   const Bytes bytes = write_local(target, size_of(target.type), size_of(target.type));
   std::memcpy(bytes.data, value, bytes.size);
   bytes.set_poison(false);
@@ -74,7 +77,7 @@ void read_scalar(const Global& source, void* value) {
   core().count_read(bytes.size);
   std::memcpy(value, bytes.data, bytes.size);
   if (source.allocation->read_only()) return;
-  const std::string& name = source.allocation->region.name;
+  const char* name = source.allocation->region.name;
   if (bytes.poisoned()) violate(6, name, "GetValue of bytes that nothing defined");
   if (std::memcmp(cached(bytes.data), bytes.data, bytes.size) != 0) {
     violate(12, name, "GetValue returns a stale value from this core's cache");

@@ -13,6 +13,7 @@ void broadcast_to_blocks(const Local& target, const Local& source, std::int64_t 
   const std::int64_t count = repeats * (kRepeatBytes / kBlockBytes);
   const std::int64_t per_block = kBlockBytes / size_of(target.type);
   begin_arithmetic(target, count);
+  charge(cycles::kOneSource, count * kBlockBytes);
   check_apart(target, count * per_block, source, count);
   const Lanes given = load(1, source, count);
   Lanes result = lanes(0, count * per_block);
@@ -27,6 +28,7 @@ void gather(const Local& target, const Local& source, const Local& offsets, std:
             std::int64_t count) {
   const std::int64_t size = size_of(target.type);
   begin_arithmetic(target, count);
+  charge_gather(target.type, count);
   if (!on_arch35()) {
     // The vendor's header keeps the number of whole repeats in 8 bits.
     check_range(target, "count", count, 0, (kMaxRepeats + 1) * kRepeatBytes / size - 1);
@@ -52,6 +54,7 @@ void gather(const Local& target, const Local& source, const Local& offsets, std:
 void compare(const Local& bits, const Local& source, float bound, Comparison comparison,
              std::int64_t count) {
   begin_arithmetic(source, count);
+  charge(cycles::kOneSource, count * size_of(source.type));
   if (count * size_of(source.type) % kRepeatBytes != 0) {
     violate(5, buffer_of(source).name, "a comparison would be rounded down to whole repeats");
   }
@@ -73,6 +76,7 @@ void compare(const Local& bits, const Local& source, float bound, Comparison com
 void select(const Local& target, const Local& bits, const Local& a, const Local* b, float scalar,
             std::int64_t count) {
   begin_arithmetic(target, count);
+  charge_select(count * size_of(target.type));
   check_apart(target, count, bits, ceil_div(count, 8));
   check_same_or_apart(target, a, count);
   if (b != nullptr) check_same_or_apart(target, *b, count);

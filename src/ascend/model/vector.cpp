@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 
@@ -56,6 +57,7 @@ void apply(Op op, float* a, const float* b, std::int64_t count) {
 
 void binary(Op op, const Local& target, const Local& a, const Local& b, std::int64_t count) {
   begin_arithmetic(target, count);
+  charge_arithmetic(op, 2, count * size_of(target.type));
   check_same_or_apart(target, a, count);
   check_same_or_apart(target, b, count);
   Lanes result = load(0, a, count);
@@ -69,6 +71,7 @@ void binary(Op op, const Local& target, const Local& a, const Local& b, std::int
 
 void with_scalar(Op op, const Local& target, const Local& a, float b, std::int64_t count) {
   begin_arithmetic(target, count);
+  charge_arithmetic(op, 1, count * size_of(target.type));
   check_same_or_apart(target, a, count);
   const Lanes result = load(0, a, count);
   const Lanes other = lanes(1, count);
@@ -83,6 +86,7 @@ void unary(Op op, const Local& target, const Local& source, std::int64_t count) 
 
 void duplicate(const Local& target, float value, std::int64_t count) {
   begin_arithmetic(target, count);
+  charge(cycles::kOneSource, count * size_of(target.type));
   const Lanes result = lanes(0, count);
   std::ranges::fill(result.values, value);
   store(target, result);
@@ -95,20 +99,29 @@ void cast(const Local& target, const Local& source, Rounding rounding, std::int6
                 (rounding == Rounding::CAST_NONE ? " with CAST_NONE" : " with CAST_RINT"));
   }
   begin(target, count);
+  charge(cycles::kOneSource, count * std::max(size_of(target.type), size_of(source.type)));
   check_apart(target, count, source, count);
   store(target, load(0, source, count));
 }
 
-void duplicate_masked(const Local& target, float value, std::uint64_t mask, std::int64_t repeats) {
+void duplicate_masked(const Local& target, float value, std::uint64_t mask, std::int64_t repeats,
+                      std::int64_t blocks_apart) {
+  constexpr std::int64_t kSize = sizeof value;
   check_range(target, "repeatTime", repeats, 1, kMaxRepeats);
-  const std::int64_t count = repeats * kRepeatBytes / std::int64_t{sizeof value};
-  begin_arithmetic(target, count);
-  const Bytes bytes = write_local(target, repeats * kRepeatBytes);
-  for (std::int64_t i = 0; i < count; ++i) {
-    if ((mask >> i % 64 & 1U) == 0) continue;
-    const Bytes element = bytes.part(i * std::int64_t{sizeof value}, sizeof value);
-    encode(target.type, {&value, 1}, element.data);
-    element.set_poison(false);
+  check_range(target, "dstRepeatStride", blocks_apart, 0, UINT8_MAX);
+  const auto reached = static_cast<std::int64_t>(std::bit_width(mask));
+  check_range(target, "the mask's width", reached, 1, kRepeatBytes / kSize);
+  begin_arithmetic(target, repeats * reached);
+  charge(cycles::kOneSource, repeats * kRepeatBytes);
+  for (std::int64_t repeat = 0; repeat < repeats; ++repeat) {
+    const Bytes bytes =
+        write_local(advance(target, repeat * blocks_apart * kBlockBytes), reached * kSize);
+    for (std::int64_t i = 0; i < reached; ++i) {
+      if ((mask >> i & 1U) == 0) continue;
+      const Bytes element = bytes.part(i * kSize, kSize);
+      encode(target.type, {&value, 1}, element.data);
+      element.set_poison(false);
+    }
   }
 }
 

@@ -4,10 +4,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(axisfold_operators LANGUAGES C CXX)
 
-set(AXISFOLD_OPS reduce_all reduce_std_v2_update sync_batch_norm_gather_stats CACHE STRING
+# ReduceAll only on request: it would replace CANN's own, which takes its axes as a tensor.
+set(AXISFOLD_OPS reduce_std_v2_update sync_batch_norm_gather_stats CACHE STRING
   "The operators to package")
 set(ASCEND_COMPUTE_UNIT ascend910b CACHE STRING "The chips' families")
-find_package(ASC REQUIRED)
+include(../find_toolkit.cmake)
 
 cmake_path(SET root NORMALIZE ${PROJECT_SOURCE_DIR}/../../..)
 set(generated ${PROJECT_BINARY_DIR}/autogen)

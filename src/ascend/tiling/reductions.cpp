@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 #include <string>
 
 #include "ascend/tiling/arithmetic.hpp"
+#include "ascend/tiling/cycles.hpp"
 #include "ascend/tiling/tensor.hpp"
 #include "ascend/tiling/tiles.hpp"
 
@@ -12,6 +14,10 @@ namespace axisfold::ascend {
 namespace {
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
+/// A guess at the gap between two launches on a stream, in cycles.
+constexpr double kSecondLaunch = 2000;
+/// One launch also spares the host, the bus and the workspace, so it may rank this much slower.
+constexpr double kWorthOfOneLaunch = 1.25;
 
 bool is_empty(const core::Fused& fused) { return fused.outputs == 0 || fused.terms == 0; }
 
@@ -33,28 +39,72 @@ int ranges_of(const MomentsProblem& problem) {
   return problem.center == Center::none ? 2 : 3;
 }
 
+/// Shorter rows do not repay an instruction of their own.
+bool subtracts_by_rows(const core::Fused& fused, const MomentsProblem& problem) {
+  constexpr std::int64_t kLeastRow = 256;
+  if (fused.rank == 0 || problem.center == Center::none || problem.center == Center::expanded) {
+    return false;
+  }
+  const core::Axis& inner = fused.axes().back();
+  return inner.reduced && inner.size >= kLeastRow && inner.stride[0] == size_of(problem.input);
+}
+
 // Each footprint mirrors its kernel's InitBuffer calls; the model checks that it covers them.
+// Efforts count the cycles of a kernel's calls for one repeat, over that repeat's elements.
 
 Footprint logic_footprint(DType input) {
-  // Two input buffers, floats for 32-bit input, the magnitudes, and ReduceMin's scratch rounded up
-  // to a byte for each element; two output buffers, the total and the rows' results.
+  // Two input buffers, the magnitudes, and room for their folds or for the floats of 32-bit input;
+  // two output buffers, the total and the rows' results.
   const std::int64_t size = size_of(input);
   return {.element_bytes = {size, 0},
-          .per_element = 2 * size + (size == 4 ? 4 : 0) + 3,
+          .per_element = 2 * size + 2 + (size == 4 ? 4 : 2),
           .per_lane = 6,
           .fixed = std::int64_t{4} * kBlockBytes,
-          .per_packed_element = 4,
+          .effort = {.per_element = (1 + 2.0 * size) / 128,
+                     .per_lane = 2.0 / 128,
+                     .calls = 2,
+                     .folds = 1,
+                     .per_output = 2.0 / 128,
+                     .last_calls = 2},
+          .takes_lines = true,
           .least_align = kBlockBytes};  // A row of outputs is bytes, and starts on a block.
 }
 
-Footprint footprint_of(const MomentsProblem& problem) {
+Effort effort_of(const MomentsProblem& problem, bool by_rows) {
+  // Cycles for each repeat of 64 floats. Long rows are summed by blocks, and their mean is a
+  // scalar.
+  const double cast = problem.input == DType::float32 ? 0 : cycles::kOneSource;
+  const double sum = by_rows ? 1.25 * cycles::kBlockFold : cycles::kTwoSources;
+  const double square = (by_rows ? cycles::kOneSource : cycles::kTwoSources) + cycles::kTwoSources;
+  const double expansions = by_rows ? 0 : 1;
+  switch (problem.center) {
+    case Center::none:
+      return {(cast + sum) / 64, 8.0 / 64, 7, 1, 10.0 / 64, 4};
+    case Center::expanded:
+      return {(2 * cast + square + sum) / 64, 8.0 / 64, 9, 1, 15.0 / 64, 7};
+    case Center::compact:
+      return {(cast + square + 2 * sum) / 64, 10.0 / 64, 11, 2, 27.0 / 64, 17 + 8 * expansions};
+    case Center::own:
+      break;
+  }
+  return {
+      (cast + square + 3 * sum + expansions) / 64, 12.0 / 64, 15, 3 + expansions, 36.0 / 64, 20};
+}
+
+Footprint footprint_of(const core::Fused& fused, const MomentsProblem& problem) {
   const std::int64_t size = size_of(problem.input);
-  // Two input buffers, values and squares; two output buffers, then the sums and the rows' results,
-  // which take whole repeats.
-  const std::int64_t lane_bytes = 4 * (2 * ranges_of(problem) + 1);
-  Footprint footprint{{size, 0}, 2 * size + 8, 8 + lane_bytes, kBlockBytes + 32 * lane_bytes};
-  footprint.per_packed_element = 2;
-  if (problem.center != Center::none) footprint.per_element += 4;
+  const bool by_rows = subtracts_by_rows(fused, problem);
+  // Two input buffers, the values and room for their folds; two output buffers, then the sums, the
+  // rows' results and the kernel's own means, which take whole repeats.
+  const std::int64_t lane_bytes =
+      4 * (2 * ranges_of(problem) + (problem.center == Center::own ? 2 : 1));
+  Footprint footprint{{size, 0},
+                      2 * size + 8,
+                      8 + lane_bytes,
+                      kBlockBytes + 32 * lane_bytes,
+                      effort_of(problem, by_rows),
+                      true};
+  if (problem.center != Center::none && !by_rows) footprint.per_element += 4;
   if (problem.center == Center::compact) footprint.per_lane += 8;
   if (problem.center == Center::expanded) {
     footprint.element_bytes[1] = size;
@@ -72,6 +122,26 @@ MomentsTiling moments_tiling(const TiledWork& work, int key, const MomentsProble
   tiling.center = problem.center;
   tiling.root = problem.root;
   tiling.ranges = ranges_of(problem);
+  return tiling;
+}
+
+MomentsTiling summing_tiling(const TiledWork& work, const core::Fused& fused,
+                             const MomentsProblem& problem) {
+  const int key =
+      (work.tiles.groups > 1 ? kKeyGroup : 0) | (work.tiles.last_reduced ? kKeyLastReduced : 0);
+  MomentsTiling tiling = moments_tiling(work, key, problem);
+  tiling.start = fused.offset[0];
+  tiling.by_rows = subtracts_by_rows(fused, problem);
+  const double divisor = static_cast<double>(fused.terms) - static_cast<double>(problem.correction);
+  tiling.terms = static_cast<float>(fused.terms);
+  tiling.factor = divisor > 0 ? static_cast<float>(1 / divisor) : kNaN;
+  // A square loses less than 2^-126 to underflow, so a sum of this size has lost under 2^-26 of
+  // itself. Divided by `divisor`, it is also still a normal float.
+  tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
+  // The variances' error bound, from docs/ascend.md.
+  const std::int64_t additions =
+      ceil_div(work.tiles.reduced.tiles, work.tiles.groups) + work.tiles.groups;
+  tiling.noise = 0x1p-24F * static_cast<float>(3 * (additions + 30));
   return tiling;
 }
 
@@ -94,21 +164,40 @@ MomentsTiling tile_moments(const core::Fused& fused, const MomentsProblem& probl
     return tile_fill(fused.outputs, problem, problem.center == Center::expanded ? 0 : kNaN,
                      platform);
   }
-  const TiledWork work = cut_into_tiles(fused, footprint_of(problem), platform);
-  const int key =
-      (work.tiles.groups > 1 ? kKeyGroup : 0) | (work.tiles.last_reduced ? kKeyLastReduced : 0);
-  MomentsTiling tiling = moments_tiling(work, key, problem);
-  const double divisor = static_cast<double>(fused.terms) - static_cast<double>(problem.correction);
-  tiling.terms = static_cast<float>(fused.terms);
-  tiling.factor = divisor > 0 ? static_cast<float>(1 / divisor) : kNaN;
-  // A square loses less than 2^-126 to underflow, so a sum of this size has lost under 2^-26 of
-  // itself. Divided by `divisor`, it is also still a normal float.
-  tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
-  // The variances' error bound, from docs/ascend.md.
-  const std::int64_t additions =
-      ceil_div(work.tiles.reduced.tiles, work.tiles.groups) + work.tiles.groups;
-  tiling.noise = 0x1p-24F * static_cast<float>(3 * (additions + 30));
-  return tiling;
+  return summing_tiling(cut_into_tiles(fused, footprint_of(fused, problem), platform), fused,
+                        problem);
+}
+
+core::Fused sample_for_center(core::Fused fused, DType input) {
+  constexpr std::int64_t kLeastBytes = 4 << 20;  // A quarter of less would not fill the cores.
+  if (fused.outputs * fused.terms < kLeastBytes / size_of(input)) return fused;
+  for (core::Axis& axis : std::span(fused.storage).first(fused.rank)) {
+    if (!axis.reduced || axis.size < 8) continue;
+    const std::int64_t quarter = ceil_div(axis.size, 4);
+    fused.offset[0] += (axis.size - quarter) / 2 * axis.stride[0];
+    fused.terms = fused.terms / axis.size * quarter;
+    axis.size = quarter;
+    break;
+  }
+  return fused;
+}
+
+std::optional<MomentsTiling> tile_whole_variance(const core::Fused& fused,
+                                                 const core::Fused& center_from,
+                                                 MomentsProblem problem, const Platform& platform) {
+  if (is_empty(fused)) return std::nullopt;
+  problem.center = Center::own;
+  const auto work = cut_into_whole_reductions(fused, footprint_of(fused, problem), platform);
+  if (!work) return std::nullopt;
+  const auto score_of = [&](const core::Fused& plan, Center center) {
+    const MomentsProblem pass{problem.input, problem.output, center};
+    return cut_into_tiles(plan, footprint_of(plan, pass), platform).score;
+  };
+  const Score mean = score_of(center_from, Center::none);
+  const Score variance = score_of(fused, Center::compact);
+  const double two_launches = mean.cycles + kSecondLaunch + variance.cycles;
+  if (work->score > Score{variance.uneven, kWorthOfOneLaunch * two_launches}) return std::nullopt;
+  return summing_tiling(*work, fused, problem);
 }
 
 MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, float value,
@@ -127,10 +216,12 @@ std::int64_t partials_of(const MomentsTiling& tiling) {
 
 RestrideTiling tile_restride(const core::Fused& fused, DType from, DType to,
                              const Platform& platform) {
-  const Footprint footprint{{size_of(from), size_of(to)},
-                            2 * size_of(from) + 2 * size_of(to) + (from == to ? 0 : 4),
-                            0,
-                            0};
+  const Footprint footprint{
+      .element_bytes = {size_of(from), size_of(to)},
+      .per_element = 2 * size_of(from) + 2 * size_of(to) + (from == to ? 0 : 4),
+      .per_lane = 0,
+      .fixed = 0,
+      .effort = {.per_element = 2.0 / 64, .calls = 2}};
   const TiledWork work = cut_into_tiles(fused, footprint, platform);
   return {work.launch, work.tiles, element_of(from), element_of(to)};
 }

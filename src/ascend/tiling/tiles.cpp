@@ -1,6 +1,7 @@
 #include "ascend/tiling/tiles.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -8,6 +9,7 @@
 #include <utility>
 
 #include "ascend/tiling/arithmetic.hpp"
+#include "ascend/tiling/cycles.hpp"
 
 namespace axisfold::ascend {
 namespace {
@@ -23,18 +25,13 @@ constexpr double kLargeInputBytes = 1 << 20;
 constexpr double kTolerableImbalance = 1.2;
 constexpr double kLeastShareOfCores = 0.9;
 
-/// Overheads, in the time of one element. They are estimates, not measurements, and only rank
-/// candidates: they favour long rows, few copies and large tiles.
-struct Overhead {
-  static constexpr double kRow = 16;
-  static constexpr double kCopy = 256;
-  static constexpr double kTile = 1024;
-  static constexpr double kOutputLane = 4;
-  static constexpr double kBlock = 64;
-  static constexpr double kMerge = 4096;
-  static constexpr double kGathered = 2;  ///< For each element, on top of its other work.
-  static constexpr double kGather = 64;
-};
+// For ranking alone, in cycles.
+constexpr double kCall = cycles::kIssue + cycles::kBarrier + cycles::kLeastInstruction;
+constexpr double kGatheredElement = cycles::kGatherFloats * sizeof(float) / kRepeatBytes;
+constexpr double kFoldedRow = 4;  // Once it is one repeat long.
+constexpr double kCallsToFoldRows = 3;
+constexpr double kMerge = 2000;
+constexpr double kBlock = 8;  // So that no core is started for nothing.
 
 std::span<TiledAxis> axes_of(TiledAxes& axes) {
   return {axes.axis, static_cast<std::size_t>(axes.rank)};
@@ -53,24 +50,47 @@ bool second_has_rows(const core::Axis& axis, const Footprint& footprint) {
   return size == 0 || axis.stride[1] == size || axis.stride[1] == 0;
 }
 
-/// Whether the innermost axis is shorter than a padded row, and its rows follow each other without
-/// a gap.
-bool can_pack(const core::Fused& fused, const Footprint& footprint) {
-  if (footprint.per_packed_element == 0 || fused.rank < 2) return false;
+/// As in `Tiles`.
+struct Lines {
+  std::int64_t spacing = 1;
+  std::int64_t packed = 1;
+};
+
+/// Lines along `last`, with `packed` elements for each step. Past one burst for each step, reading
+/// the gaps gains nothing.
+std::optional<Lines> lines_along(const core::Axis& last, std::int64_t packed,
+                                 const Footprint& footprint) {
+  const std::int64_t size = footprint.element_bytes[0];
+  const std::int64_t step = last.stride[0];
+  if (step <= size || step < packed * size || step >= cycles::kLeastBurstBytes) return std::nullopt;
+  return Lines{step / size, packed};
+}
+
+/// For an innermost axis with a small stride.
+std::optional<Lines> strided_lines(const core::Fused& fused, const Footprint& footprint) {
+  if (fused.rank < 1) return std::nullopt;
+  const core::Axis& inner = fused.axes().back();
+  if (!second_has_rows(inner, footprint) && inner.stride[1] != inner.stride[0]) return std::nullopt;
+  return lines_along(inner, 1, footprint);
+}
+
+/// For a short contiguous axis within one of the other kind.
+std::optional<Lines> packed_lines(const core::Fused& fused, const Footprint& footprint) {
+  if (fused.rank < 2) return std::nullopt;
   const core::Axis& inner = fused.axes().back();
   const core::Axis& outer = fused.axes()[fused.rank - 2];
-  const auto is_dense = [&](int tensor) {
-    const std::int64_t size = footprint.element_bytes[tensor];
-    return inner.stride[tensor] == size && outer.stride[tensor] == inner.size * size;
-  };
-  return inner.size < align_of(footprint) && inner.reduced != outer.reduced && is_dense(0) &&
-         (second_has_rows(outer, footprint) || is_dense(1));
+  const bool lie_alike = inner.stride[1] == inner.stride[0] && outer.stride[1] == outer.stride[0];
+  if (inner.stride[0] != footprint.element_bytes[0] || inner.reduced == outer.reduced ||
+      !(lie_alike || second_has_rows(outer, footprint))) {
+    return std::nullopt;
+  }
+  return lines_along(outer, inner.size, footprint);
 }
 
 /// Splits the axes into the kept and the reduced ones, and pads each list with a unit axis where it
-/// would be empty. Where no axis is contiguous, a unit axis is added as the last, so that each
-/// element is a row.
-Tiles canonical(const core::Fused& fused, const Footprint& footprint, bool packs) {
+/// would be empty. Where no axis makes rows or lines, a unit axis is added as the last, so that
+/// each element is a row.
+Tiles canonical(const core::Fused& fused, const Footprint& footprint, const Lines& lines) {
   Tiles tiles{};
   const auto append = [&](bool reduced, const TiledAxis& axis) {
     TiledAxes& list = reduced ? tiles.reduced : tiles.kept;
@@ -82,20 +102,33 @@ Tiles canonical(const core::Fused& fused, const Footprint& footprint, bool packs
   tiles.align = static_cast<int>(align_of(footprint));
   tiles.outputs = fused.outputs;
   const core::Axis* inner = fused.rank > 0 ? &fused.axes().back() : nullptr;
-  if (packs) {
-    tiles.packed = static_cast<int>(inner->size);
+  const auto [first, second] = footprint.element_bytes;
+  tiles.spacing = static_cast<int>(lines.spacing);
+  tiles.packed = static_cast<int>(lines.packed);
+  if (lines.packed > 1) {
     tiles.last_reduced = !inner->reduced;
+    tiles.interleaved = tiles.last_reduced && second == 0;
     return tiles;
   }
-  const auto [first, second] = footprint.element_bytes;
   const TiledAxis unit{1, {first, second}, 1};
-  const bool contiguous =
-      inner != nullptr && inner->stride[0] == first && second_has_rows(*inner, footprint);
-  tiles.packed = 1;
-  tiles.last_reduced = !contiguous || inner->reduced;
-  if (!contiguous || tiles.reduced.rank == 0) append(true, unit);
+  const bool has_rows = lines.spacing > 1 || (inner != nullptr && inner->stride[0] == first &&
+                                              second_has_rows(*inner, footprint));
+  tiles.last_reduced = !has_rows || inner->reduced;
+  if (!has_rows || tiles.reduced.rank == 0) append(true, unit);
   if (tiles.kept.rank == 0) append(false, unit);
   return tiles;
+}
+
+/// With the buffers of unpack.hpp and expand.hpp.
+Footprint with_tables(Footprint footprint, const Tiles& tiles) {
+  if (tiles.interleaved) {
+    footprint.per_lane += kBlockBytes;
+    footprint.fixed += 2 * kBlockBytes * tiles.spacing;
+  } else if (tiles.spacing > 1) {
+    footprint.per_element += 2;
+    footprint.fixed += kBlockBytes;
+  }
+  return footprint;
 }
 
 /// One list's part of a tile.
@@ -103,12 +136,13 @@ struct Box {
   std::int64_t elements = 1;
   std::int64_t padded = 1;
   std::int64_t rows = 1;     ///< The product of the extents, less the last axis.
-  std::int64_t longest = 1;  ///< Of those extents.
+  std::int64_t longest = 1;  ///< Of those extents, less a packed one.
 };
 
 /// Sets the extents for a box of about `wanted` padded elements, and at most `limit`. `align` is 0
 /// unless the list ends in the last axis.
-Box fit_box(TiledAxes& axes, std::int64_t wanted, std::int64_t limit, std::int64_t align) {
+Box fit_box(TiledAxes& axes, std::int64_t wanted, std::int64_t limit, std::int64_t align,
+            bool ends_packed) {
   Box box;
   axes.tiles = 1;
   for (int i = axes.rank - 1; i >= 0; --i) {
@@ -124,7 +158,7 @@ Box fit_box(TiledAxes& axes, std::int64_t wanted, std::int64_t limit, std::int64
     box.padded *= round_up(axis.extent, unit);
     if (contiguous) continue;
     box.rows *= axis.extent;
-    box.longest = std::max(box.longest, axis.extent);
+    if (!ends_packed || i < axes.rank - 1) box.longest = std::max(box.longest, axis.extent);
   }
   return box;
 }
@@ -147,47 +181,56 @@ std::int64_t usable_bytes(const Footprint& footprint, const Platform& platform) 
          kLaneStep * footprint.per_lane;
 }
 
-struct Candidate {
-  std::pair<bool, double> score;  ///< Whether the load is uneven, and then the cost.
-  TiledWork work;
-};
+enum class Reductions { split, whole };
 
 /// Tries kept tiles from the narrowest up. For each, the reduced axes take the rest of UB, so a
 /// kept tile can widen freely once a whole reduction fits. The cheapest for the busiest core wins.
 class Search {
  public:
-  Search(const core::Fused& fused, const Footprint& footprint, const Platform& platform, bool packs)
-      : footprint_(footprint),
+  Search(const core::Fused& fused, const Footprint& footprint, const Platform& platform,
+         const Lines& lines)
+      : tiles_(canonical(fused, footprint, lines)),
+        footprint_(with_tables(footprint, tiles_)),
         cores_(platform.cores),
-        room_(usable_bytes(footprint, platform)),
+        room_(usable_bytes(footprint_, platform)),
         terms_(fused.terms),
         elements_(static_cast<double>(fused.terms) * static_cast<double>(fused.outputs)),
-        tiles_(canonical(fused, footprint, packs)),
         kept_align_(tiles_.last_reduced ? 0 : tiles_.align),
         reduced_align_(tiles_.last_reduced ? tiles_.align : 0),
         least_reduced_(tiles_.last_reduced ? tiles_.align : tiles_.packed) {}
 
   /// Replaces `best` with any better candidate.
-  void run(std::optional<Candidate>& best) {
+  void run(Reductions reductions, std::optional<TiledWork>& best) {
     const std::int64_t step = tiles_.last_reduced ? tiles_.packed : tiles_.align;
-    for (std::int64_t wanted = step;; wanted = round_up(wanted + wanted / 8 + 1, step)) {
-      kept_ = fit_box(tiles_.kept, wanted, wanted, kept_align_);
-      const std::int64_t room = room_ - kept_.padded * footprint_.per_lane;
+    const std::int64_t total = padded_size(tiles_.reduced, reduced_align_);
+    for (std::int64_t wanted = step;; wanted = round_up(wanted + wanted / 16 + 1, step)) {
+      kept_ = fit_box(tiles_.kept, wanted, wanted, kept_align_, kept_align_ == 0 && is_packed());
+      const std::int64_t room = (room_ - kept_.padded * footprint_.per_lane) /
+                                footprint_.per_element * tiles_.packed / tiles_.spacing;
       const std::int64_t limit =
-          std::min(room / footprint_.per_element, std::int64_t{kMaxCopyRows} * tiles_.align) /
-          kept_.padded;
-      if (limit < least_reduced_) break;
-      try_groups(limit, best);
+          std::min(room, std::int64_t{kMaxCopyRows} * tiles_.align) / kept_.padded;
+      if (limit < (reductions == Reductions::whole ? total : least_reduced_)) break;
+      if (reductions == Reductions::whole) {
+        consider(fit_reduced(total, limit), 1, best);
+      } else {
+        try_groups(total, limit, best);
+      }
       if (tiles_.kept.tiles == 1) break;
     }
   }
 
  private:
+  [[nodiscard]] bool is_packed() const { return tiles_.packed > 1; }
+
+  Box fit_reduced(std::int64_t wanted, std::int64_t limit) {
+    return fit_box(tiles_.reduced, wanted, limit, reduced_align_,
+                   reduced_align_ == 0 && is_packed());
+  }
+
   /// The group counts worth trying are those whose items fill the cores a whole number of times,
   /// or for a small input a fraction of them.
-  void try_groups(std::int64_t limit, std::optional<Candidate>& best) {
+  void try_groups(std::int64_t total, std::int64_t limit, std::optional<TiledWork>& best) {
     const std::int64_t most = std::clamp<std::int64_t>(terms_ / kLeastTermsPerGroup, 1, cores_);
-    const std::int64_t total = padded_size(tiles_.reduced, reduced_align_);
     std::int64_t tried = 0;
     for (const double waves : {0.0, 0.125, 0.25, 0.5, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0}) {
       const auto items = static_cast<std::int64_t>(waves * cores_);
@@ -197,76 +240,126 @@ class Search {
       for (const std::int64_t extra : {0, 1, 3, 7}) {
         const std::int64_t pieces = groups * (ceil_div(ceil_div(total, limit), groups) + extra);
         const std::int64_t wanted = std::max(ceil_div(total, pieces), least_reduced_);
-        consider(fit_box(tiles_.reduced, wanted, limit, reduced_align_), groups, best);
+        consider(fit_reduced(wanted, limit), groups, best);
       }
     }
   }
 
-  [[nodiscard]] double cost_of_tile(const Box& reduced) const {
-    const double elements = kept_.padded * reduced.padded;
-    const double rows = kept_.rows * reduced.rows;
-    const double copied_rows = rows / tiles_.packed;
-    const double copies = std::max(1.0, copied_rows / std::max(kept_.longest, reduced.longest));
-    const double unpacking =
-        tiles_.packed > 1 ? elements * Overhead::kGathered + rows * Overhead::kGather : 0;
-    return elements + Overhead::kTile + copied_rows * Overhead::kRow + copies * Overhead::kCopy +
-           unpacking;
+  /// With the gaps that lines bring in.
+  [[nodiscard]] std::int64_t room_for(const Box& reduced) const {
+    return kept_.padded * reduced.padded / tiles_.packed * tiles_.spacing;
   }
 
-  void consider(const Box& reduced, std::int64_t groups, std::optional<Candidate>& best) {
+  [[nodiscard]] double copy_cycles(const Box& reduced) const {
+    const Box& last = tiles_.last_reduced ? reduced : kept_;
+    const std::int64_t width = last.elements / last.rows;
+    const std::int64_t lines = kept_.rows * reduced.rows / tiles_.packed;
+    const std::int64_t copies = lines / std::max(kept_.longest, reduced.longest);
+    double cycles = 0;
+    for (const std::int64_t size : footprint_.element_bytes) {
+      if (size == 0) continue;
+      const double bytes = lines * cycles::burst_bytes(width * tiles_.spacing * size);
+      cycles += std::max(cycles::on_copy_pipe(copies, bytes), cycles::on_bus(bytes, cores_));
+    }
+    return cycles;
+  }
+
+  [[nodiscard]] double vector_cycles(const Box& reduced) const {
+    const Effort& effort = footprint_.effort;
+    double elements = kept_.padded * reduced.padded;
+    double fold = std::log2(reduced.rows) * kCall;
+    double unpacking = 0;
+    if (tiles_.last_reduced) fold += kCallsToFoldRows * kCall + kept_.rows * kFoldedRow;
+    if (tiles_.interleaved) {
+      const std::int64_t lines = kept_.rows / tiles_.packed;
+      const std::int64_t periods = reduced.padded / reduced.rows / tiles_.align;
+      elements = room_for(reduced);
+      fold += std::log2(periods) * (cycles::kBarrier + lines * cycles::kIssue) + lines * kCall +
+              kept_.rows * tiles_.align * kGatheredElement;
+    } else if (tiles_.spacing > 1) {
+      unpacking = elements * kGatheredElement + kept_.rows * reduced.rows * kCall;
+    }
+    return elements * effort.per_element + kept_.padded * effort.per_lane + effort.calls * kCall +
+           effort.folds * fold + unpacking;
+  }
+
+  /// Copies and arithmetic overlap, but for one tile's worth of the shorter.
+  [[nodiscard]] double cycles_of(const Box& reduced, double items, double steps) const {
+    const Effort& effort = footprint_.effort;
+    const std::int64_t output_rows = tiles_.last_reduced ? 1 : kept_.rows;
+    const std::int64_t output_row = kept_.elements / output_rows * footprint_.element_bytes[0];
+    const double copy =
+        steps * copy_cycles(reduced) +
+        items * cycles::on_bus(output_rows * cycles::burst_bytes(output_row), cores_);
+    const double vector = steps * vector_cycles(reduced) +
+                          items * (kept_.padded * effort.per_output + effort.last_calls * kCall);
+    return std::max(copy, vector) + std::min(copy, vector) / steps;
+  }
+
+  void consider(const Box& reduced, std::int64_t groups, std::optional<TiledWork>& best) {
     if (groups > tiles_.reduced.tiles) return;
     const std::int64_t blocks = std::min(cores_, tiles_.kept.tiles * groups);
     const double items = ceil_div(tiles_.kept.tiles * groups, cores_);
     const double steps = items * ceil_div(tiles_.reduced.tiles, groups);
-    const double cost = steps * cost_of_tile(reduced) +
-                        items * kept_.padded * Overhead::kOutputLane + blocks * Overhead::kBlock +
-                        (groups > 1 ? Overhead::kMerge : 0);
+    const double cost =
+        cycles_of(reduced, items, steps) + blocks * kBlock + (groups > 1 ? kMerge : 0);
     const double busiest = steps * kept_.elements * reduced.elements;
     const bool uneven = elements_ * footprint_.element_bytes[0] >= kLargeInputBytes &&
                         (busiest * cores_ > kTolerableImbalance * elements_ ||
                          blocks < kLeastShareOfCores * cores_);
-    if (best && best->score <= std::pair(uneven, cost)) return;
+    if (best && best->score <= Score{uneven, cost}) return;
     tiles_.groups = static_cast<int>(groups);
-    tiles_.elements = static_cast<int>(round_up(kept_.padded * reduced.padded, kElementStep));
+    tiles_.elements = static_cast<int>(round_up(room_for(reduced), kElementStep));
     tiles_.lanes = static_cast<int>(round_up(kept_.padded, kLaneStep));
-    best = {{uneven, cost}, {launch_of(tiles_, blocks, footprint_), tiles_}};
+    best = {launch_of(tiles_, blocks, footprint_), tiles_, {uneven, cost}};
   }
 
+  Tiles tiles_;
   Footprint footprint_;
   std::int64_t cores_;
   std::int64_t room_;
   std::int64_t terms_;
   double elements_;
-  Tiles tiles_;
   std::int64_t kept_align_;
   std::int64_t reduced_align_;
   std::int64_t least_reduced_;
   Box kept_;
 };
 
-}  // namespace
-
-TiledWork cut_into_tiles(const core::Fused& fused, const Footprint& footprint,
-                         const Platform& platform) {
+std::optional<TiledWork> search(const core::Fused& fused, const Footprint& footprint,
+                                const Platform& platform, Reductions reductions) {
   if (fused.rank > kMaxFusedAxes) {
     throw NoKernel(platform, "a layout in which " + std::to_string(fused.rank) +
                                  " axes remain after fusion, past the limit of 8");
   }
-  std::optional<Candidate> best;
-  Search(fused, footprint, platform, false).run(best);
-  if (can_pack(fused, footprint)) {
-    Footprint packing = footprint;
-    packing.per_element += footprint.per_packed_element;
-    Search(fused, packing, platform, true).run(best);
+  std::optional<TiledWork> best;
+  Search(fused, footprint, platform, {}).run(reductions, best);
+  if (!footprint.takes_lines) return best;
+  for (const auto& lines : {strided_lines(fused, footprint), packed_lines(fused, footprint)}) {
+    if (lines) Search(fused, footprint, platform, *lines).run(reductions, best);
   }
+  return best;
+}
+
+}  // namespace
+
+TiledWork cut_into_tiles(const core::Fused& fused, const Footprint& footprint,
+                         const Platform& platform) {
+  const std::optional<TiledWork> best = search(fused, footprint, platform, Reductions::split);
   if (!best) throw std::logic_error("no tile fits UB");
-  return best->work;
+  return *best;
+}
+
+std::optional<TiledWork> cut_into_whole_reductions(const core::Fused& fused,
+                                                   const Footprint& footprint,
+                                                   const Platform& platform) {
+  return search(fused, footprint, platform, Reductions::whole);
 }
 
 TiledWork cut_outputs(std::int64_t outputs, const Footprint& footprint, const Platform& platform) {
   const std::int64_t most = usable_bytes(footprint, platform) / footprint.per_lane;
   Tiles tiles{};
-  tiles.packed = tiles.groups = 1;
+  tiles.spacing = tiles.packed = tiles.groups = 1;
   tiles.outputs = outputs;
   tiles.elements = kElementStep;
   tiles.lanes = static_cast<int>(round_up(std::clamp<std::int64_t>(outputs, 1, most), kLaneStep));

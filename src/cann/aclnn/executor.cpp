@@ -18,12 +18,13 @@ struct Executor : Object {
   Executor(const char* name, Request&& checked)
       : name(name),
         request(std::move(checked)),
-        backend(select_backend()),
-        workspace_size(std::max(backend->workspace_size(request.call), request.least_workspace)) {}
+        plan(prepare_call(request.call, arena)),
+        workspace_size(std::max<std::uint64_t>(plan.workspace_bytes(), request.least_workspace)) {}
 
   const char* name;
   Request request;
-  std::unique_ptr<Backend> backend;
+  core::Arena arena{core::Arena::Lifetime::any};
+  const core::Prepared& plan;
   std::uint64_t workspace_size;
   bool repeatable = false;
   std::mutex mutex;
@@ -61,7 +62,7 @@ void bind_addresses(Request& request) {
   }
 }
 
-// The engine would notice too, but a call may take several steps, or run on another back end.
+// A back end sees only addresses, and checks none of them.
 void refuse_overlap(Request& request, std::span<std::byte> workspace) {
   const MutableView scratch(workspace.data(), DType::uint8, {std::ssize(workspace)});
   for (std::size_t place = 0; place < request.operands.size(); ++place) {
@@ -109,10 +110,11 @@ aclnnStatus execute(const char* name, void* workspace, std::uint64_t workspace_s
       refuse({"workspaceSize = ", workspace_size, ", but the call needs ", needed, " bytes"});
     }
     check_allocation(workspace, needed, "workspace");
-    const std::span scratch(static_cast<std::byte*>(workspace), needed);
+    const std::span lent(static_cast<std::byte*>(workspace), needed);
     bind_addresses(executor->request);
-    refuse_overlap(executor->request, scratch);
-    executor->backend->run(executor->request.call, scratch, stream);
+    refuse_overlap(executor->request, lent);
+    core::Arena scratch(core::Arena::Lifetime::call);
+    executor->plan.run(executor->request.call.addresses(), {scratch, lent, stream});
     if (!executor->repeatable) close_handle(handle);
   });
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "cann/aclnn/arguments.hpp"
-#include "cann/backend/call.hpp"
+#include "cann/call.hpp"
 
 namespace axisfold::cann {
 

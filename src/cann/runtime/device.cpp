@@ -1,22 +1,19 @@
-// The life cycle of the runtime, its one device, and streams. Work runs as it is submitted, so a
-// stream has no state and there is never anything to wait for.
+// The life cycle of the runtime, its one device, and each thread's last error.
 
 #include <atomic>
+#include <cstdlib>
+#include <utility>
 
-#include "cann/handles.hpp"
 #include "cann/runtime/runtime.hpp"
 
 namespace axisfold::cann {
 namespace {
 
-struct Stream : Object {
-  static constexpr const char* kTypeName = "aclrtStream";
-};
-
 enum class Phase { fresh, initialised, finalised };
 
 std::atomic<Phase> phase = Phase::fresh;
 thread_local bool device_is_set = false;
+thread_local aclError last_error = ACL_SUCCESS;
 
 void check_device(std::int32_t id) {
   if (id != 0) {
@@ -26,8 +23,14 @@ void check_device(std::int32_t id) {
 
 }  // namespace
 
-void check_stream(aclrtStream stream, int status) {
-  if (stream != nullptr) resolve<Stream>(stream, "stream", status);
+aclError remember(aclError status) {
+  if (status != ACL_SUCCESS) last_error = status;
+  return status;
+}
+
+std::string_view setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 }  // namespace axisfold::cann
@@ -37,7 +40,7 @@ using namespace axisfold::cann;
 const char* aclGetRecentErrMsg() { return take_recent_message(); }
 
 aclError aclInit(const char* /*configPath*/) {
-  return guard(__func__, kRuntimeCodes, [] {
+  return runtime_call(__func__, [] {
     if (phase.exchange(Phase::initialised) == Phase::initialised) {
       fail(ACL_ERROR_REPEAT_INITIALIZE, {"the runtime is already initialised"});
     }
@@ -45,7 +48,7 @@ aclError aclInit(const char* /*configPath*/) {
 }
 
 aclError aclFinalize() {
-  return guard(__func__, kRuntimeCodes, [] {
+  return runtime_call(__func__, [] {
     if (phase.exchange(Phase::finalised) == Phase::finalised) {
       fail(ACL_ERROR_REPEAT_FINALIZE, {"the runtime is already finalised"});
     }
@@ -53,21 +56,22 @@ aclError aclFinalize() {
 }
 
 aclError aclrtSetDevice(int32_t deviceId) {
-  return guard(__func__, kRuntimeCodes, [&] {
+  return runtime_call(__func__, [&] {
     check_device(deviceId);
     device_is_set = true;
   });
 }
 
 aclError aclrtResetDevice(int32_t deviceId) {
-  return guard(__func__, kRuntimeCodes, [&] {
+  return runtime_call(__func__, [&] {
     check_device(deviceId);
+    finish_all_streams();
     device_is_set = false;
   });
 }
 
 aclError aclrtGetDevice(int32_t* deviceId) {
-  return guard(__func__, kRuntimeCodes, [&] {
+  return runtime_call(__func__, [&] {
     require(deviceId, "deviceId");
     if (!device_is_set) fail(ACL_ERROR_RT_CONTEXT_NULL, {"this thread has not set a device"});
     *deviceId = 0;
@@ -75,28 +79,12 @@ aclError aclrtGetDevice(int32_t* deviceId) {
 }
 
 aclError aclrtGetDeviceCount(uint32_t* count) {
-  return guard(__func__, kRuntimeCodes, [&] {
+  return runtime_call(__func__, [&] {
     require(count, "count");
     *count = 1;
   });
 }
 
-aclError aclrtSynchronizeDevice() { return ACL_SUCCESS; }
-
-aclError aclrtCreateStream(aclrtStream* stream) {
-  return guard(__func__, kRuntimeCodes, [&] {
-    require(static_cast<void*>(stream), "stream");
-    *stream = open_handle(std::make_shared<Stream>());
-  });
-}
-
-aclError aclrtDestroyStream(aclrtStream stream) {
-  return guard(__func__, kRuntimeCodes, [&] {
-    resolve<Stream>(stream, "stream", ACL_ERROR_RT_STREAM_CONTEXT);
-    close_handle(stream);
-  });
-}
-
-aclError aclrtSynchronizeStream(aclrtStream stream) {
-  return guard(__func__, kRuntimeCodes, [&] { check_stream(stream, ACL_ERROR_RT_STREAM_CONTEXT); });
+aclError aclrtGetLastError(aclrtLastErrLevel /*level*/) {
+  return std::exchange(last_error, ACL_SUCCESS);
 }

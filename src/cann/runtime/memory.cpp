@@ -44,6 +44,7 @@ void allocate(void** result, const char* name, std::size_t size, Side side) {
 
 void release(void* address, const char* name, Side side) {
   require(address, name);
+  finish_all_streams();  // Late work may use the block, and would crash the host.
   const std::lock_guard lock(blocks_mutex);
   const auto found = blocks.find(number_of(address));
   if (found == blocks.end() || found->second.side != side) {
@@ -54,7 +55,7 @@ void release(void* address, const char* name, Side side) {
   std::free(address);
 }
 
-void copy(void* dst, std::size_t capacity, const void* src, std::size_t count, int kind) {
+void check_copy(void* dst, std::size_t capacity, const void* src, std::size_t count, int kind) {
   require(dst, "dst");
   require(src, "src");
   if (kind < ACL_MEMCPY_HOST_TO_HOST || kind > ACL_MEMCPY_INTER_DEVICE_TO_DEVICE) {
@@ -63,14 +64,12 @@ void copy(void* dst, std::size_t capacity, const void* src, std::size_t count, i
   if (count > capacity) refuse({"count = ", count, " exceeds destMax = ", capacity});
   check_allocation(dst, count, "dst");
   check_allocation(src, count, "src");
-  std::memmove(dst, src, count);
 }
 
-void fill(void* address, std::size_t capacity, int value, std::size_t count) {
+void check_fill(void* address, std::size_t capacity, std::size_t count) {
   require(address, "devPtr");
   if (count > capacity) refuse({"count = ", count, " exceeds maxCount = ", capacity});
   check_allocation(address, count, "devPtr");
-  std::memset(address, value, count);
 }
 
 }  // namespace
@@ -93,44 +92,52 @@ void check_allocation(const void* address, std::uint64_t bytes, const char* name
 using namespace axisfold::cann;
 
 aclError aclrtMalloc(void** devPtr, size_t size, aclrtMemMallocPolicy /*policy*/) {
-  return guard(__func__, kRuntimeCodes, [&] { allocate(devPtr, "devPtr", size, Side::device); });
+  return runtime_call(__func__, [&] { allocate(devPtr, "devPtr", size, Side::device); });
 }
 
 aclError aclrtFree(void* devPtr) {
-  return guard(__func__, kRuntimeCodes, [&] { release(devPtr, "devPtr", Side::device); });
+  return runtime_call(__func__, [&] { release(devPtr, "devPtr", Side::device); });
 }
 
 aclError aclrtMallocHost(void** hostPtr, size_t size) {
-  return guard(__func__, kRuntimeCodes, [&] { allocate(hostPtr, "hostPtr", size, Side::host); });
+  return runtime_call(__func__, [&] { allocate(hostPtr, "hostPtr", size, Side::host); });
 }
 
 aclError aclrtFreeHost(void* hostPtr) {
-  return guard(__func__, kRuntimeCodes, [&] { release(hostPtr, "hostPtr", Side::host); });
+  return runtime_call(__func__, [&] { release(hostPtr, "hostPtr", Side::host); });
 }
 
 aclError aclrtMemcpy(void* dst, size_t destMax, const void* src, size_t count,
                      aclrtMemcpyKind kind) {
   if (count == 0) return ACL_SUCCESS;
-  return guard(__func__, kRuntimeCodes, [&] { copy(dst, destMax, src, count, kind); });
+  return runtime_call(__func__, [&] {
+    check_copy(dst, destMax, src, count, kind);
+    std::memmove(dst, src, count);
+  });
 }
 
 aclError aclrtMemcpyAsync(void* dst, size_t destMax, const void* src, size_t count,
                           aclrtMemcpyKind kind, aclrtStream stream) {
   if (count == 0) return ACL_SUCCESS;
-  return guard(__func__, kRuntimeCodes, [&] {
+  return runtime_call(__func__, [&] {
     check_stream(stream, ACL_ERROR_RT_STREAM_CONTEXT);
-    copy(dst, destMax, src, count, kind);
+    check_copy(dst, destMax, src, count, kind);
+    submit(stream, [=] { std::memmove(dst, src, count); });
   });
 }
 
 aclError aclrtMemset(void* devPtr, size_t maxCount, int32_t value, size_t count) {
-  return guard(__func__, kRuntimeCodes, [&] { fill(devPtr, maxCount, value, count); });
+  return runtime_call(__func__, [&] {
+    check_fill(devPtr, maxCount, count);
+    std::memset(devPtr, value, count);
+  });
 }
 
 aclError aclrtMemsetAsync(void* devPtr, size_t maxCount, int32_t value, size_t count,
                           aclrtStream stream) {
-  return guard(__func__, kRuntimeCodes, [&] {
+  return runtime_call(__func__, [&] {
     check_stream(stream, ACL_ERROR_RT_STREAM_CONTEXT);
-    fill(devPtr, maxCount, value, count);
+    check_fill(devPtr, maxCount, count);
+    submit(stream, [=] { std::memset(devPtr, value, count); });
   });
 }

@@ -2,18 +2,18 @@
 
 // Statistics by groups on the CPU. docs/groups.md describes the way of a call.
 
-#include <string>
+#include <memory>
 
-#include "cpu/groups/job.hpp"
-#include "cpu/groups/survey.hpp"
+#include "core/backend.hpp"
 
 namespace axisfold::cpu::groups {
 
-/// The destination has a group for every label. The context is polled.
-void run(const core::Grouping& grouping, const Survey& survey, const Destination& destination);
+/// Reads the problem's codes, on all threads. Throws for one that no result can have a group for.
+/// Returns null if the request's own survey fits.
+std::shared_ptr<const core::Survey> survey(const core::Problem& problem);
 
-/// How that would run, for people.
-std::string describe(const core::Grouping& grouping, const Survey& survey,
-                     const Destination& destination);
+/// For a problem with one result, and with that survey, which must outlive the plan. A run polls
+/// the context. If the output's address is null, it only finds out whether the results would fit.
+const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena);
 
 }  // namespace axisfold::cpu::groups

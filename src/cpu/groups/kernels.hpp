@@ -2,11 +2,10 @@
 
 // What the vector code of groups shows to its driver. docs/groups.md defines the words used here.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include "cpu/kernel.hpp"
+#include "cpu/extents/accumulation.hpp"
 
 namespace axisfold::cpu {
 namespace groups {
@@ -25,12 +24,19 @@ struct LabelRange {
   int64_t count;
 };
 
-/// Some rows of a slab, where the loops can read them. A series has rows of one element.
+/// Some rows of a panel, where the loops can read them. A series has rows of one element.
 struct Block {
   const std::byte* x;
   int64_t rows;
   int64_t columns;
-  int64_t pitch;  ///< From row to row, in bytes.
+  int64_t pitch;        ///< From row to row, in bytes.
+  int64_t plane_pitch;  ///< From one plane of the terms to the next.
+  Intake intake;
+  DType source;  ///< Of x. 64-bit integers have one plane, from which the loops make the others.
+  /// A mask whose columns are neighbours, or null. Rows that are shorter than a vector have none.
+  const std::byte* where;
+  int64_t where_pitch;
+  bool inverts_where;
 };
 
 /// The rows of a block that belong to a table. Groups count from the table's first label.
@@ -55,39 +61,24 @@ struct Cells {
   LabelRange labels;
   int64_t copies;  ///< A power of two. Each has `labels.count` groups.
   bool outgrows_cache;
-  /// Empties a cell that has taken `GroupTuning::spill_terms` terms.
+  /// Empties a cell that has taken `GroupLoopShape::spill_terms` terms.
   void (*spill)(void* table, std::byte* cell);
   void* table;
 };
 
-/// The magnitudes that a tally can take unscaled, beside 0 and infinity.
-struct OrdinaryRange {
-  double least;
-  double greatest;
-};
-
-/// Where a call meets other magnitudes, each group has a tally for each of three *bands*: the
-/// ordinary, the large and the small. These are their units (kernels/scaling.hpp).
-inline constexpr std::array kBandUnits{1.0, 0x1p600, 0x1p-600};
-
-/// One statistic's code for one type of element (vector/tallies.hpp). Each loop returns whether
-/// every element that it took was ordinary.
-struct TallyKernel {
-  DType source;  ///< What the loops read. Another dtype is converted in staging.
-  int sums;      ///< The doubles of one tally.
+/// One accumulator in each loop. A loop returns whether every term that it took was ordinary, as
+/// far as staging has not checked that.
+struct Loops {
   bool spills;
-  OrdinaryRange ordinary;
-  const Algebra* algebra;  ///< Null if it is that of a reduction.
   // For a series, a cell is one tally.
   bool (*scattered_elements)(const Block& block, const std::byte* labels, const Cells& cells);
   bool (*runs_of_elements)(const Block& block, const Picks& runs, const Cells& cells);
   // For rows, a cell is a vector of tallies. Scattered ones may have a half or a quarter of that.
   bool (*scattered_rows)(const Block& block, const Picks& rows, const Cells& cells);
   bool (*runs_of_rows)(const Block& block, const Picks& runs, const Cells& cells);
-  /// Turns `count` cells of `lanes` tallies each into states, whose terms are multiples of `unit`.
+  /// Turns `count` cells of `lanes` tallies each into states.
   /// It reads up to a vector of tallies past them.
-  void (*close)(const std::byte* cells, int64_t count, int64_t lanes, double unit,
-                const States& states);
+  void (*close)(const std::byte* cells, int64_t count, int64_t lanes, const States& states);
 };
 
 }  // namespace groups
@@ -100,12 +91,6 @@ struct GroupKernels {
                     groups::Picks& picks);
   /// Lists where each run of equal labels ends, and returns how many there are.
   int64_t (*find_run_ends)(const std::byte* labels, int64_t count, int64_t* ends);
-  /// Divides by `unit` those of `count` doubles that are held in that unit. The rest become NaN.
-  void (*keep_band)(std::byte* to, const std::byte* from, int64_t count,
-                    groups::OrdinaryRange ordinary, double unit);
-  const groups::TallyKernel& (*tally)(Statistic statistic, DType x, DType result);
-  /// For a sum of up to `GroupTuning::max_uncounted_rows` doubles. Its states have a count of 0.
-  const groups::TallyKernel* uncounted_sum;
 };
 
 }  // namespace axisfold::cpu

@@ -4,18 +4,48 @@
 #include <cstring>
 
 namespace axisfold::cpu::groups {
+namespace {
+
+/// Some rows of a panel.
+class BlockElements final : public Elements {
+ public:
+  BlockElements(const Rows& rows, int64_t first, int64_t count, const Columns& columns)
+      : rows_(rows), first_(first), count_(count), columns_(columns) {}
+
+  const std::byte* read(Operand operand, DType dtype, std::byte* buffer,
+                        std::byte* spare) const override {
+    return rows_.read(operand, first_, count_, columns_, dtype, {buffer, spare});
+  }
+  void write_positions(int64_t* to) const override {
+    rows_.write_positions(first_, count_, columns_, to);
+  }
+
+ private:
+  const Rows& rows_;
+  const int64_t first_;
+  const int64_t count_;
+  const Columns& columns_;
+};
+
+/// Moves the bytes to `buffer`, where a whole vector can be read.
+const std::byte* padded(const std::byte* from, int64_t bytes, std::byte* buffer) {
+  return static_cast<std::byte*>(std::memmove(buffer, from, bytes));
+}
+
+}  // namespace
 
 Reader::Reader(const Job& job, core::Arena& arena)
-    : job_(job), kernels_(*job.target.groups), rows_(job.survey.rows()) {
+    : job_(job), kernels_(*job.target.groups), rows_(job.rows) {
   const int64_t rows = std::min(job.block_rows, rows_.count());
   const int64_t list_bytes = Planes::pitch_for(rows * size_of(DType::int64));
   for (int64_t** list : {&picks_.group, &picks_.row, &picks_.end_row}) {
     *list = reinterpret_cast<int64_t*>(arena.take_bytes(list_bytes));
   }
   labels_ = {arena.take_bytes(list_bytes), arena.take_bytes(list_bytes)};
-  if (!job.stages && !job.overruns) return;
-  const int64_t bytes = Planes::pitch_for(rows * job.max_columns * size_of(job.kernel.source));
-  x_ = {arena.take_bytes(bytes), arena.take_bytes(bytes)};
+  if (job.terms.leaves_mask()) mask_ = arena.take_bytes(Planes::pitch_for(rows * job.max_columns));
+  const bool may_stage_all = job.stages || job.overruns;
+  staging_ =
+      job.terms.make_buffers(may_stage_all ? rows * job.max_columns : job.algebra->lanes, arena);
 }
 
 void Reader::start(const Task& task) {
@@ -44,10 +74,11 @@ int64_t Reader::read_block(Table& table) {
   if (!job_.stages) rows = std::min(rows, rows_.rest_of_line(first));
 
   const bool is_series = job_.is_series();
-  const bool has_runs = job_.has_runs(zone_) && (!is_series || rows >= job_.algebra->lanes);
+  const bool has_runs = job_.has_runs(zone_) && !is_short(rows);
   const bool has_one_label =
       has_runs && zone.most_negative >= 0 && static_cast<int64_t>(zone.least) == zone.greatest;
-  const std::byte* const labels = has_one_label ? nullptr : rows_.labels(first, rows, labels_);
+  const std::byte* labels = has_one_label ? nullptr : rows_.labels(first, rows, labels_);
+  if (is_short(rows)) labels = padded(labels, rows * size_of(DType::int64), labels_.buffer);
   picks_.count = 0;
   if (has_one_label) {
     pick_run(zone.greatest, 0, rows);
@@ -59,19 +90,12 @@ int64_t Reader::read_block(Table& table) {
 
   const bool picks_as_it_goes = is_series && !has_runs;
   if (picks_as_it_goes || picks_.count > 0) {
-    const TallyKernel& kernel = job_.kernel;
-    const auto take = [&](const Block& block, const Cells& cells) {
-      if (picks_as_it_goes) return kernel.scattered_elements(block, labels, cells);
-      if (is_series) return kernel.runs_of_elements(block, picks_, cells);
-      return (has_runs ? kernel.runs_of_rows : kernel.scattered_rows)(block, picks_, cells);
-    };
+    const Loops& loops = job_.loops;
     const Block block = block_of(first, rows);
-    if (job_.bands == 1) all_ordinary_ &= take(block, table.cells(0));
-    for (int band = 0; job_.bands > 1 && band < job_.bands; ++band) {
-      kernels_.keep_band(x_.spare, block.x, rows * block.columns, kernel.ordinary,
-                         kBandUnits[band]);
-      take({x_.spare, rows, block.columns, block.pitch}, table.cells(band));
-    }
+    const auto picked =
+        is_series ? loops.runs_of_elements : (has_runs ? loops.runs_of_rows : loops.scattered_rows);
+    all_ordinary_ &= picks_as_it_goes ? loops.scattered_elements(block, labels, table.cells())
+                                      : picked(block, picks_, table.cells());
   }
 
   row_ += rows;
@@ -79,7 +103,7 @@ int64_t Reader::read_block(Table& table) {
     ++zone_;
     skip_to_zone_in_range();
   }
-  return rows * task_.slab.columns.count;
+  return rows * task_.panel.columns.count;
 }
 
 void Reader::pick_runs(const std::byte* labels, int64_t rows) {
@@ -104,14 +128,35 @@ void Reader::pick_run(int64_t label, int64_t first_row, int64_t end_row) {
   picks_.end_row[i] = end_row;
 }
 
-Block Reader::block_of(int64_t first, int64_t rows) const {
-  const Columns& columns = task_.slab.columns;
+Block Reader::block_of(int64_t first, int64_t rows) {
+  const Columns& columns = task_.panel.columns;
+  const Terms& terms = job_.terms;
+  Block block{.x = rows_.address(kX, first) + columns.offset[kX],
+              .rows = rows,
+              .columns = columns.count,
+              .pitch = rows_.pitch(),
+              .plane_pitch = staging_.terms.pitch,
+              .intake = terms.intake(),
+              .source = terms.source(),
+              .where = nullptr,
+              .where_pitch = columns.count,
+              .inverts_where = job_.call.operands.signature.scalars.inverts_where};
   const bool is_at_end = job_.overruns && rows_.rest_of_line(first) < rows + job_.lanes;
-  if (!job_.stages && !is_at_end) {
-    return {rows_.x_at(first) + columns.offset, rows, columns.count, rows_.pitch()};
+  if (job_.stages || is_at_end || is_short(rows)) {
+    all_ordinary_ &=
+        terms.stage(BlockElements(rows_, first, rows, columns), rows * columns.count, staging_);
+    block.x = staging_.terms.base;
+    block.pitch = columns.count * size_of(block.source);
   }
-  rows_.stage(first, rows, columns, job_.kernel.source, x_);
-  return {x_.buffer, rows, columns.count, columns.count * size_of(job_.kernel.source)};
+  if (!terms.leaves_mask()) return block;
+  if (!job_.is_series() && columns.stride[kWhere] == 1 && rows <= rows_.rest_of_line(first)) {
+    block.where = rows_.address(kWhere, first) + columns.offset[kWhere];
+    block.where_pitch = rows_.pitch(kWhere);
+  } else {
+    block.where = rows_.read(kWhere, first, rows, columns, DType::boolean, {mask_, nullptr});
+    if (is_short(rows)) block.where = padded(block.where, rows, mask_);
+  }
+  return block;
 }
 
 }  // namespace axisfold::cpu::groups

@@ -24,7 +24,11 @@ class Reader {
   void skip_to_zone_in_range();
   void pick_runs(const std::byte* labels, int64_t rows);
   void pick_run(int64_t label, int64_t first_row, int64_t end_row);
-  [[nodiscard]] Block block_of(int64_t first, int64_t rows) const;
+  /// Whether a block of so many rows fills no vector of a series.
+  [[nodiscard]] bool is_short(int64_t rows) const {
+    return job_.is_series() && rows < job_.algebra->lanes;
+  }
+  Block block_of(int64_t first, int64_t rows);
 
   const Job& job_;
   const GroupKernels& kernels_;
@@ -36,7 +40,8 @@ class Reader {
 
   Picks picks_{};
   Staging labels_{};
-  Staging x_{};
+  TermBuffers staging_{};
+  std::byte* mask_ = nullptr;
 };
 
 }  // namespace axisfold::cpu::groups

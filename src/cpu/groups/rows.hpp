@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "core/grouping.hpp"
+#include "cpu/extents/operands.hpp"
 #include "cpu/target.hpp"
 
 namespace axisfold::cpu::groups {
@@ -14,49 +14,46 @@ struct Staging {
   std::byte* spare;
 };
 
-/// Neighbouring outputs along one kept axis. In bytes, from the start of x.
+/// Neighbouring outputs along one kept axis, and where they lie in each operand.
 struct Columns {
-  int64_t offset;
-  int64_t count;
-  int64_t stride;
+  int64_t count = 1;
+  core::PerOperand offset = {};
+  core::PerOperand stride = {};
 };
 
 /// The reduced axes as one list of *rows*, in the order of x's memory. Each row has one label. A
 /// *line* is the rows along the innermost of those axes.
 class Rows {
  public:
-  explicit Rows(const core::Grouping& grouping);
+  Rows(const Operands& operands, const core::Addresses& addresses)
+      : operands_(operands), addresses_(addresses) {}
 
-  [[nodiscard]] int64_t count() const { return fused_.terms; }
+  [[nodiscard]] int64_t count() const { return operands_.reduced.terms; }
   [[nodiscard]] int64_t line_length() const { return axis(0).size; }
-  /// From row to row of a line, in bytes of x.
-  [[nodiscard]] int64_t pitch() const { return axis(0).stride[kX]; }
+  /// From row to row of a line, in bytes.
+  [[nodiscard]] int64_t pitch(Operand operand = kX) const { return axis(0).stride[operand]; }
   [[nodiscard]] int64_t rest_of_line(int64_t row) const {
-    return line_length() - (fused_.rank > 1 ? row % line_length() : row);
+    return line_length() - (operands_.reduced.rank > 1 ? row % line_length() : row);
   }
-  [[nodiscard]] const std::byte* x_at(int64_t row) const { return address(kX, row); }
+  [[nodiscard]] const std::byte* address(Operand operand, int64_t row) const {
+    return operands_.address(operand, addresses_) + offset(operand, row);
+  }
 
-  /// As dense int64: where they lie if they are that already, and otherwise staged.
+  /// Some columns of an operand as `dtype`, row after row, with no gaps: where they lie if they are
+  /// that already, and otherwise staged.
+  const std::byte* read(Operand operand, int64_t first, int64_t count, const Columns& columns,
+                        DType dtype, Staging staging) const;
   const std::byte* labels(int64_t first, int64_t count, Staging staging) const;
-  /// Stages some columns of x, row after row, with no gaps.
-  void stage(int64_t first, int64_t count, Columns columns, DType dtype, Staging staging) const;
+  /// The index into x of each of those elements.
+  void write_positions(int64_t first, int64_t count, const Columns& columns, int64_t* to) const;
 
  private:
-  enum Operand : int { kX, kLabels };
-
   /// Counted from the innermost. Those that do not exist have size 1.
   [[nodiscard]] const core::Axis& axis(int depth) const;
-  [[nodiscard]] const View& view(Operand operand) const;
-  [[nodiscard]] const std::byte* address(Operand operand, int64_t row) const;
-  void gather(Operand operand, int64_t first, int64_t count, Columns columns, DType dtype,
-              Staging staging) const;
+  [[nodiscard]] int64_t offset(Operand operand, int64_t row) const;
 
-  const core::Grouping& grouping_;
-  const Target& target_;
-  const core::Fused fused_;
+  const Operands& operands_;
+  const core::Addresses& addresses_;
 };
-
-/// Whether the loops can read the view's elements as `dtype`, with no conversion.
-bool is_stored_as(const View& view, DType dtype);
 
 }  // namespace axisfold::cpu::groups

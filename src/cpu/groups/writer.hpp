@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/arena.hpp"
+#include "cpu/extents/results.hpp"
 #include "cpu/groups/job.hpp"
 
 namespace axisfold::cpu::groups {
@@ -13,17 +14,17 @@ class Writer {
   Writer(const Job& job, int64_t max_states, core::Arena& arena);
 
   /// `states` is [group, cell, lane].
-  void write(const Slab& slab, LabelRange labels, const States& states) const;
+  void write(const Panel& panel, LabelRange labels, const States& states);
+  [[nodiscard]] bool all_fit() const { return results_.all_fit(); }
 
  private:
-  /// `unit` is the bytes that one step of the destination's strides takes.
-  void scatter(const Slab& slab, LabelRange labels, std::byte* destination, int64_t unit,
-               const std::byte* plane, int64_t element_bytes) const;
+  /// `unit` is the bytes that one step of the operand's strides takes.
+  void scatter(const Panel& panel, LabelRange labels, Operand operand, std::byte* destination,
+               int64_t unit, const std::byte* plane, int64_t element_bytes) const;
 
   const Job& job_;
-  const Finisher<States> finisher_;
+  Results results_;
   Convert convert_ = nullptr;
-  std::byte* const finished_;
   std::byte* const converted_;
 };
 

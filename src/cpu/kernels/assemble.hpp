@@ -10,6 +10,7 @@
 //   identity(), merge(a, b), finish<statistic>(state, arguments)
 //   kLoneStatistics                       optional: those of them that kernels finish themselves
 //   using Element;                        optional: the type of an extreme, held in a lane's bits
+//   using Total;                          optional: the same for a sum
 //   kCounts                               optional: field 0 is the number of terms
 //   settled(state)                        optional: the lanes that no further term can change
 //
@@ -40,6 +41,7 @@ struct KernelDefaults {
   static constexpr bool kReadsMeanPerOutput = false;
   static constexpr bool kRereads = false;
   static constexpr bool kIsLight = false;
+  static constexpr int kFoldSums = kUsualFoldSums;
   /// A rare kernel saves build time by leaving lone tiles to its algebra.
   static constexpr bool kFinishesLoneTiles = true;
   // The error bounds of docs/accuracy.md rest on these two.
@@ -84,10 +86,12 @@ constexpr auto result_type() {
   constexpr core::ResultType kType = core::type_of(kStatistic);
   if constexpr (kType == core::ResultType::truth) {
     return std::uint8_t{};
-  } else if constexpr (kType == core::ResultType::count) {
+  } else if constexpr (kType == core::ResultType::count || kType == core::ResultType::index) {
     return std::int64_t{};
   } else if constexpr (kType == core::ResultType::element) {
     return typename A::Element{};
+  } else if constexpr (kType == core::ResultType::total && requires { typename A::Total; }) {
+    return typename A::Total{};
   } else {
     return typename A::Lane{};
   }
@@ -246,6 +250,7 @@ struct KernelLoops {
                   .reads_mean_per_output = K::kReadsMeanPerOutput,
                   .lane_bytes = sizeof(typename K::Lane),
                   .work_planes = K::kWorkPlanes,
+                  .fold_sums = K::kFoldSums,
                   .max_terms = K::kMaxTerms,
                   .max_chain = K::kMaxChain,
                   .rereads = K::kRereads,

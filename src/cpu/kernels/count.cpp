@@ -9,9 +9,23 @@
 AXISFOLD_TARGET_BEGIN
 namespace {
 
+struct Count {
+  using Lane = std::int64_t;
+  using Fields = std::tuple<Lane>;
+  using State = Pack<hn::Vec<Full<Lane>>, 1>;
+  static constexpr std::array kStatistics{Statistic::count};
+
+  static HWY_INLINE State identity() { return {hn::Zero(Full<Lane>())}; }
+  static HWY_INLINE State merge(State a, State b) { return {a[0] + b[0]}; }
+  template <Statistic>
+  static HWY_INLINE auto finish(State state, const Arguments& /*arguments*/) {
+    return state[0];
+  }
+};
+
 template <class Word, class Selection>
 struct CountNumbers : KernelDefaults, Additive {
-  using Algebra = Wrapping<Statistic::count>;
+  using Algebra = Count;
   using In = Reads<Word, Selection>;
   using Lane = std::conditional_t<sizeof(Word) == 1, std::uint16_t, Word>;
   using Signed = std::make_signed_t<Lane>;

@@ -156,7 +156,8 @@ const Kernel* extremes_of(DType x) {
   return &kKernel<Extremes<std::int64_t, Selection>>;
 }
 
-/// An integer is known to fit the dtype.
+}  // namespace
+
 std::uint64_t element_bits(const Bound& value, DType dtype) {
   const DefaultFloatEnvironment environment;
   if (!core::is_float(dtype)) {
@@ -168,8 +169,6 @@ std::uint64_t element_bits(const Bound& value, DType dtype) {
                                    reinterpret_cast<const std::byte*>(&real), 1);
   return bits;
 }
-
-}  // namespace
 
 Choice extremes(const Signature& signature) {
   const DType x = signature.x();

@@ -9,6 +9,7 @@
 
 #include "cpu/bit_range.hpp"
 #include "cpu/kernels/assemble.hpp"
+#include "cpu/kernels/positions.hpp"
 #include "cpu/simd/twofold.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -43,7 +44,7 @@ struct FirstLeast {
   using State = Pack<hn::Vec<D>, 2>;
   static constexpr std::array kLoneStatistics{Statistic::index};
   static constexpr std::array kStatistics{Statistic::index, Statistic::some};
-  static constexpr Lane kNone = std::numeric_limits<Lane>::max();
+  static constexpr Lane kNone = kNoIndex;
 
   static HWY_INLINE State identity() { return {hn::Set(D(), kNone), hn::Set(D(), kNone)}; }
   static HWY_INLINE State merge(const State& a, const State& b) { return earlier(a, b); }
@@ -56,30 +57,6 @@ struct FirstLeast {
     return hn::IfThenZeroElse(hn::Or(is_nan, state[1] == hn::Set(D(), kNone)), hn::Set(D(), 1));
   }
 };
-
-/// Turns positions within a tile into indices. The largest `Position` stands for none.
-template <class Position>
-void write_indices(const TilePositions& tile, const Position* HWY_RESTRICT positions,
-                   int64_t* HWY_RESTRICT indices, int64_t count) {
-  constexpr Position kNone = std::numeric_limits<Position>::max();
-  if (tile.axes.size() <= 1) {
-    const int64_t first = tile.first;
-    const int64_t stride = tile.axes.empty() ? 0 : tile.axes[0].stride;
-    for (int64_t i = 0; i < count; ++i) {
-      indices[i] = positions[i] == kNone ? FirstLeast::kNone : first + positions[i] * stride;
-    }
-    return;
-  }
-  for (int64_t i = 0; i < count; ++i) {
-    auto rest = static_cast<std::uint32_t>(positions[i]);
-    int64_t index = tile.first;
-    for (const IndexAxis& axis : tile.axes) {
-      index += rest % static_cast<std::uint32_t>(axis.extent) * axis.stride;
-      rest /= static_cast<std::uint32_t>(axis.extent);
-    }
-    indices[i] = positions[i] == kNone ? FirstLeast::kNone : index;
-  }
-}
 
 /// For floats whose positions ascend, in a third of the operations: an element counts only if it is
 /// below the least so far. That passes over NaN, and finds nothing among infinities alone.

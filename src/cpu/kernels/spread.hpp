@@ -171,9 +171,9 @@ inline bool are_numbers(Planes plane, int64_t count) {
 }
 
 /// Writes a selected element that is not NaN for each output, or NaN where there is none.
-template <class In>
+template <class In, class Search = AnyNumber<In>>
 void find_pivots(Tile& tile, Planes pivots) {
-  const Fold& search = kFold<AnyNumber<In>>;
+  const Fold& search = kFold<Search>;
   if (tile.fold_head(search, pivots, pivots) && are_numbers(pivots, tile.outputs())) return;
   tile.fold(search, pivots, pivots);
 }

@@ -169,7 +169,7 @@ struct CompensatedDistance : KernelDefaults {
     constexpr bool kScaled = kNeedsScale || kCenter != Center::zero || In::kSkips;
     // A safe sum is above 2^-700, so no subnormal square matters to it.
     std::optional<FlushTinyResults> flush;
-    if (kCenter == Center::zero && tile.terms() >= Tuning::min_terms_to_flush) {
+    if (kCenter == Center::zero && tile.terms() >= LoopShape::min_terms_to_flush) {
       flush.emplace();
     }
     tile.fold(kFold<CompensatedSquares<In, kCenter, kScaled>>, work, work.from(kHigh));

@@ -1,8 +1,10 @@
 // sum and mean, with and without NaN.
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
+#include "core/bounds.hpp"
 #include "cpu/kernels/terms.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -94,7 +96,7 @@ struct CompensatedTotal : KernelDefaults {
   }
 };
 
-/// Sums of integers in lanes that a tile cannot overflow, or where they wrap as the result does.
+/// Sums of integers of up to 32 bits, in lanes that a tile cannot overflow.
 template <class Input>
 struct IntegerSum : Additive {
   using In = Input;
@@ -140,12 +142,83 @@ struct IntegerTotal : IntegerScan<In> {
   }
 };
 
+/// The sum of integers in 128 bits, which no number of terms overflows.
+struct WideSum {
+  using Lane = std::int64_t;
+  using D = Full<Lane>;
+  using V = hn::Vec<D>;
+  enum Field : int { kLow, kHigh };
+  using Fields = std::tuple<Lane, Lane>;
+  using State = Pack<V, 2>;
+  static constexpr std::array kLoneStatistics{Statistic::sum};
+  static constexpr std::array kStatistics{Statistic::sum, Statistic::every};
+
+  /// Of the result's dtype. The greatest uint64 is -1 here.
+  struct Range {
+    Lane least;
+    Lane greatest;
+  };
+
+  static HWY_INLINE State identity() { return {hn::Zero(D()), hn::Zero(D())}; }
+  static HWY_INLINE State merge(const State& a, const State& b) {
+    const V low = a[kLow] + b[kLow];
+    return {low, a[kHigh] + b[kHigh] + carry(low, a[kLow])};
+  }
+  /// 1 where an unsigned addition to `term` has wrapped around to `sum`.
+  static HWY_INLINE V carry(V sum, V term) {
+    const V sign = hn::Set(D(), std::numeric_limits<Lane>::min());
+    return hn::IfThenElseZero(hn::Xor(sum, sign) < hn::Xor(term, sign), hn::Set(D(), 1));
+  }
+
+  /// `sum` is the low half, and `every` whether the result's dtype holds the whole.
+  template <Statistic kStatistic>
+  static HWY_INLINE V finish(const State& s, const Arguments& arguments) {
+    if constexpr (kStatistic == Statistic::sum) return s[kLow];
+    const auto [least, greatest] = arguments.own_as<Range>();
+    const auto is_outside = hn::Or(s[kLow]<hn::Set(D(), least), s[kLow]> hn::Set(D(), greatest));
+    const auto fits = greatest < 0
+                          ? s[kHigh] == hn::Zero(D())
+                          : hn::AndNot(is_outside, s[kHigh] == hn::BroadcastSignBit(s[kLow]));
+    return hn::IfThenElseZero(fits, hn::Set(D(), 1));
+  }
+};
+
 template <class In>
-struct WrappingSum : IntegerScan<In> {
-  using Algebra = Wrapping<Statistic::sum>;
+struct ShortIntegerSum : IntegerScan<In> {
+  using Algebra = WideSum;
 
   static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
-    return {IntegerScan<In>::load_sums(work, lane)};
+    const auto sum = IntegerScan<In>::load_sums(work, lane);
+    return {sum, hn::BroadcastSignBit(sum)};
+  }
+};
+
+/// 64-bit integers. Sums: the elements, which wrap, and their upper halves, which a tile's cannot.
+template <class Selection, bool kIsSigned>
+struct LongIntegerSum : KernelDefaults, Additive {
+  using Algebra = WideSum;
+  using In = Reads<std::int64_t, Selection>;
+  using Lane = std::int64_t;
+  static constexpr int kContexts = 0, kSums = 2, kWorkPlanes = 2;
+  static constexpr int64_t kMaxTerms = 1 << 15;
+
+  template <class V, class Pick>
+  static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
+                              V x) {
+    const hn::DFromV<V> d;
+    const V term = pick.or_zero(x);
+    const auto bits = hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), term);
+    const V upper = kIsSigned ? hn::ShiftRight<32>(term) : hn::BitCast(d, hn::ShiftRight<32>(bits));
+    sums = {sums[0] + term, sums[1] + upper};
+  }
+
+  static void scan(Tile& tile, Planes work) { tile.fold(kFold<LongIntegerSum>, work, work); }
+
+  /// What the lower halves add to the upper ones is below 2^64, and so carries at most once.
+  static HWY_INLINE Algebra::State close(Planes work, int64_t lane, int64_t /*terms*/) {
+    const auto sums = load_pack<2>(Algebra::D(), work, lane);
+    const auto carry = Algebra::carry(sums[0], hn::ShiftLeft<32>(sums[1]));
+    return {sums[0], hn::ShiftRight<32>(sums[1]) + carry};
   }
 };
 
@@ -172,13 +245,20 @@ const Kernel* for_integers_to_32_bits(DType x) {
   }
 }
 
-const Kernel* wrapping_sum(const Signature& signature) {
+template <class Selection>
+const Kernel* long_integer_sum(DType x) {
+  return x == DType::uint64 ? &kKernel<LongIntegerSum<Selection, false>>
+                            : &kKernel<LongIntegerSum<Selection, true>>;
+}
+
+const Kernel* integer_sum(const Signature& signature) {
+  const DType x = signature.x();
   if (signature.has(Role::where)) {
-    return signature.x() == DType::uint8 ? &kKernel<WrappingSum<Reads<std::uint8_t, SelectMasked>>>
-                                         : &kKernel<WrappingSum<Reads<std::int64_t, SelectMasked>>>;
+    return x == DType::uint8 ? &kKernel<ShortIntegerSum<Reads<std::uint8_t, SelectMasked>>>
+                             : long_integer_sum<SelectMasked>(x);
   }
-  const Kernel* shorter = for_integers_to_32_bits<WrappingSum>(signature.x());
-  return shorter != nullptr ? shorter : &kKernel<WrappingSum<Reads<std::int64_t>>>;
+  const Kernel* shorter = for_integers_to_32_bits<ShortIntegerSum>(x);
+  return shorter != nullptr ? shorter : long_integer_sum<SelectAll>(x);
 }
 
 const Kernel* real_total(const Signature& signature) {
@@ -198,8 +278,10 @@ const Kernel* real_total(const Signature& signature) {
 }  // namespace
 
 Choice total(const Signature& signature) {
-  return {core::is_float(signature.result) ? real_total(signature) : wrapping_sum(signature),
-          Arguments::of(signature)};
+  if (core::is_float(signature.result)) return {real_total(signature), Arguments::of(signature)};
+  const auto [least, greatest] = core::range_of(signature.result);
+  const WideSum::Range range{static_cast<std::int64_t>(least), static_cast<std::int64_t>(greatest)};
+  return {integer_sum(signature), Arguments::of(signature, range)};
 }
 
 AXISFOLD_TARGET_END

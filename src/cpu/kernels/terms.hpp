@@ -64,22 +64,6 @@ struct Totals {
   }
 };
 
-/// A sum of integers, which wraps.
-template <Statistic kSum>
-struct Wrapping {
-  using Lane = std::int64_t;
-  using Fields = std::tuple<Lane>;
-  using State = Pack<hn::Vec<Full<Lane>>, 1>;
-  static constexpr std::array kStatistics{kSum};
-
-  static HWY_INLINE State identity() { return {hn::Zero(Full<Lane>())}; }
-  static HWY_INLINE State merge(State a, State b) { return {a[0] + b[0]}; }
-  template <Statistic>
-  static HWY_INLINE auto finish(State state, const Arguments& /*arguments*/) {
-    return state[0];
-  }
-};
-
 /// A fold with a selection keeps one more sum, its last, for the count.
 template <class In>
 inline constexpr int kCountSums = In::kSkips ? 1 : 0;
@@ -199,6 +183,9 @@ const Kernel* by_size(DType x) {
   if (x == DType::uint64) return &kKernel<In64Bits<Reads<std::uint64_t, Selection>>>;
   return &kKernel<In64Bits<Reads<double, Selection>>>;
 }
+
+/// The bits of `value` as an element. An integer is known to fit the dtype.
+std::uint64_t element_bits(const Bound& value, DType dtype);
 
 // Kernels that others hand over to.
 

@@ -22,20 +22,6 @@ void fill_plane(Planes work, int plane, int64_t count, double value) {
   for (int64_t i = 0; i < count; i += kLanes<Doubles>) set_plane(work, plane, i, real(value));
 }
 
-/// A sum of weights in this range needs no scale. It cannot underflow to 0.
-HWY_INLINE hn::Mask<Doubles> is_safe_weight(Real sum) {
-  return hn::Or(sum == real(0), hn::And(sum > real(0x1p-64), sum < real(0x1p64)));
-}
-
-/// Brings the heaviest weight of a tile near 1, if their sum would not be safe.
-HWY_INLINE Real scale_for_weight(Real heaviest) {
-  const Real binade =
-      hn::Min(hn::Max(hn::And(hn::Inf(Doubles()), heaviest), real(kLeastWeightUnit)),
-              real(kGreatestWeightUnit));
-  const auto is_safe = hn::And(is_safe_weight(heaviest), heaviest < real(0x1p49));
-  return hn::IfThenElse(is_safe, real(1), unit_of(binade));
-}
-
 /// The weight, or 1 where nothing was selected, so that sums of 0 stay 0.
 HWY_INLINE Real as_divisor(Real weight) {
   return hn::IfThenElse(weight == real(0), real(1), weight);

@@ -30,9 +30,13 @@ struct WeightedFold {
   /// Sums and products of float32 weights stay within a double's range, and need no scale.
   static constexpr bool kScalesWeights = std::is_same_v<typename In::Selection::Input, double>;
 
+  /// Scaling takes no weight down to 0, which would turn an infinite term into NaN.
   template <class V, class Pick>
   static HWY_INLINE V weight_of(const Pack<V, kContexts>& context, const Pick& pick) {
-    return kScalesWeights ? pick.weight * context[kWeightScale] : pick.weight;
+    if constexpr (!kScalesWeights) return pick.weight;
+    const V scaled = pick.weight * context[kWeightScale];
+    if constexpr (std::is_integral_v<Source>) return scaled;
+    return hn::Max(scaled, pick.or_zero(constant_like(scaled, 0x1p-1074)));
   }
 };
 

@@ -11,6 +11,20 @@ AXISFOLD_TARGET_BEGIN
 inline constexpr double kLeastWeightUnit = 0x1p-1022;
 inline constexpr double kGreatestWeightUnit = 0x1p1022;
 
+/// A sum of weights in this range needs no scale. It cannot underflow to 0.
+HWY_INLINE hn::Mask<Doubles> is_safe_weight(Real sum) {
+  return hn::Or(sum == real(0), hn::And(sum > real(0x1p-64), sum < real(0x1p64)));
+}
+
+/// Brings the heaviest weight of a tile near 1, if their sum would not be safe.
+HWY_INLINE Real scale_for_weight(Real heaviest) {
+  const Real binade =
+      hn::Min(hn::Max(hn::And(hn::Inf(Doubles()), heaviest), real(kLeastWeightUnit)),
+              real(kGreatestWeightUnit));
+  const auto is_safe = hn::And(is_safe_weight(heaviest), heaviest < real(0x1p49));
+  return hn::IfThenElse(is_safe, real(1), unit_of(binade));
+}
+
 /// The first state's count is of the terms that carry weight. Kernels leave it 0 unless it is read.
 template <class Plain>
 struct WithWeights {
@@ -50,8 +64,12 @@ struct WithWeights {
   static HWY_INLINE Real variance(const State& s, Twofold<Real> squares, Real unit,
                                   const Arguments& arguments, Statistic statistic) {
     const Real correction = real(-arguments.correction) * unit_of(s[kWeightUnit]);
-    return finish_variance(squares, s[kWeightHigh], add(weight(s), {correction, real(0)}), unit,
-                           arguments, statistic);
+    const Twofold<Real> rest = add(weight(s), {correction, real(0)});
+    // So small a rest is mostly the rounding of the weights, as of ten times 0.1, and counts as 0.
+    const auto is_noise = rest.high < s[kWeightHigh] * real(0x1p-16);
+    const Twofold<Real> divisor{hn::IfThenZeroElse(is_noise, rest.high),
+                                hn::IfThenZeroElse(is_noise, rest.low)};
+    return finish_variance(squares, s[kWeightHigh], divisor, unit, arguments, statistic);
   }
 };
 

@@ -16,12 +16,13 @@ class Columns {
   static constexpr int64_t kVector = kLanes<D>;
   /// AVX-512 has twice the registers.
   static constexpr int kMaxWideSums = HWY_MAX_BYTES == 64 ? 3 : 2;
-  static_assert(Tuning::strip_vectors == 4);
+  static_assert(LoopShape::strip_vectors == 4);
   /// The vectors of a strip: as many as have their sums in registers. A ragged last vector needs
   /// two, to share a strip with the one that it overlaps.
   static constexpr int kStrip =
-      kVector == 1 ? 1
-                   : Tuning::strip_vectors / (F::kSums <= kMaxWideSums && is_common<F>() ? 1 : 2);
+      kVector == 1
+          ? 1
+          : LoopShape::strip_vectors / (F::kSums <= kMaxWideSums && is_common<F>() ? 1 : 2);
   static_assert(kVector == 1 || kStrip >= 2);
 
   /// GCC optimises a body again for each function that it is forced into, so the outer loops stay
@@ -31,8 +32,8 @@ class Columns {
     // What the outer loops need is read from `lines` each time, which leaves the registers to the
     // innermost.
     Visit visit{.context = lines.context, .sums = lines.sums};
-    for (int64_t group = 0; group < lines.groups; ++group) {
-      visit.start = self.finder_.group(group);
+    for (int64_t sheet = 0; sheet < lines.sheets; ++sheet) {
+      visit.start = self.finder_.sheet(sheet);
       visit.fresh = lines.fresh;
       for (visit.first_row = 0; visit.first_row < lines.rows; visit.first_row = visit.end_row) {
         visit.end_row = HWY_MIN(lines.rows, visit.first_row + lines.rows_per_visit);
@@ -58,16 +59,16 @@ class Columns {
         if (settled) break;
         visit.fresh = false;
       }
-      const int64_t group_bytes = lines.lanes_per_group * sizeof(typename F::Lane);
-      if constexpr (F::kContexts > 0) visit.context.base += group_bytes;
-      visit.sums.base += group_bytes;
+      const int64_t sheet_bytes = lines.lanes_per_sheet * sizeof(typename F::Lane);
+      if constexpr (F::kContexts > 0) visit.context.base += sheet_bytes;
+      visit.sums.base += sheet_bytes;
     }
   }
 
  private:
   HWY_INLINE explicit Columns(const Lines& lines) : finder_(lines), stepper_(*lines.arguments) {}
 
-  /// Some rows of one group.
+  /// Some rows of one sheet.
   struct Visit {
     Planes context;
     Planes sums;

@@ -44,7 +44,7 @@ class Rows {
   using Lane = typename F::Lane;
   using D = Full<Lane>;
   using One = Single<Lane>;
-  static constexpr int kStreams = Tuning::streams;
+  static constexpr int kStreams = LoopShape::streams;
   static constexpr int64_t kVector = kLanes<D>;
   static constexpr int64_t kPerCacheLine = kCacheLineBytes / In::kBytes[0];
 
@@ -80,7 +80,7 @@ class Rows {
     const Rows self(lines);
     for (int64_t row = 0; row < lines.rows; row += lines.rows_per_visit) {
       const Visit visit = visit_at(lines, row);
-      for (int64_t k = first; k < lines.groups; ++k) {
+      for (int64_t k = first; k < lines.sheets; ++k) {
         if (!visit.fresh && self.is_settled(k)) continue;
         const auto sums = self.length_ < kVector
                               ? self.fold_elements(k, visit)
@@ -134,7 +134,7 @@ class Rows {
       PerStream<Cursor<In>> line;
 #pragma GCC unroll 4
       for (int s = 0; s < kStreams; ++s) {
-        line[s] = finder_.below(finder_.group(first + s * apart), row);
+        line[s] = finder_.below(finder_.sheet(first + s * apart), row);
       }
       // Short lines that follow each other are one run of memory, which is asked for at once.
       for (int64_t at = 0; are_neighbours && at < length_; at += kPerCacheLine) {
@@ -180,11 +180,11 @@ class Rows {
       context[s] = broadcast_pack<F::kContexts>(D(), context_, output);
     }
     for (int64_t row = visit.first_row; row < visit.end_row; ++row) {
-      const Cursor<In> line = finder_.below(finder_.group(output), row);
+      const Cursor<In> line = finder_.below(finder_.sheet(output), row);
       const PerStream<Cursor<In>> start{line, line + quarter, line + 2 * quarter,
                                         line + 3 * quarter};
       const int64_t stage =
-          Settles<F> ? Tuning::settle_check_vectors / kStreams * kVector : quarter;
+          Settles<F> ? LoopShape::settle_check_vectors / kStreams * kVector : quarter;
       for (int64_t done = 0; done < quarter; done += stage) {
         read(sums, context, start, done, HWY_MIN(done + stage, quarter), finder_.prefetches());
         if constexpr (Settles<F>) {
@@ -207,7 +207,7 @@ class Rows {
     const auto context = broadcast_pack<F::kContexts>(One(), context_, output);
     auto sums = identity_of<F>(One());
     for (int64_t row = visit.first_row; row < visit.end_row; ++row) {
-      const Cursor<In> line = finder_.below(finder_.group(output), row);
+      const Cursor<In> line = finder_.below(finder_.sheet(output), row);
 #pragma GCC unroll 1
       for (int64_t i = 0; i < length_; ++i) stepper_.step(One(), sums, context, line + i);
     }
@@ -228,7 +228,7 @@ class Rows {
         }
       }
     }
-    constexpr int64_t kPrefetched = Tuning::row_prefetch_lines * kPerCacheLine;
+    constexpr int64_t kPrefetched = LoopShape::row_prefetch_lines * kPerCacheLine;
     const int64_t between_prefetches = prefetches ? kPrefetched : end;
 #pragma GCC unroll 1
     while (at < end) {
@@ -290,11 +290,13 @@ void fold_rows(const Lines& lines) {
   if constexpr (is_common<F>()) {
     const int64_t vectors = lines.length / Rows<F>::kVector;
     const int64_t chain = (vectors + 1) * HWY_MIN(lines.rows, lines.rows_per_visit);
-    const int64_t max_chain = Settles<F> ? Tuning::settle_check_vectors : lines.max_chain;
-    if (vectors > 0 && chain <= max_chain) bundled = lines.groups - lines.groups % Tuning::streams;
+    const int64_t max_chain = Settles<F> ? LoopShape::settle_check_vectors : lines.max_chain;
+    if (vectors > 0 && chain <= max_chain) {
+      bundled = lines.sheets - lines.sheets % LoopShape::streams;
+    }
     if (bundled > 0) Rows<F>::run_bundles(lines, bundled);
   }
-  if (bundled < lines.groups) Rows<F>::run_singly(lines, bundled);
+  if (bundled < lines.sheets) Rows<F>::run_singly(lines, bundled);
 }
 
 AXISFOLD_TARGET_END

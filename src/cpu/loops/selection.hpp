@@ -87,14 +87,15 @@ struct SelectNumbers : SelectionTraits<true> {
 /// screen on them (kernels/screens.cpp).
 template <class Input>
 struct SelectBy : SelectionTraits<true, Input> {
-  HWY_INLINE explicit SelectBy(const Arguments& arguments) : skips_nan(arguments.skips_nan) {}
+  HWY_INLINE explicit SelectBy(const Arguments& arguments)
+      : skips_nan(arguments.skips_nan), inverts(arguments.inverts_where) {}
 
   template <class Source, class D>
   HWY_INLINE PickSome<D> pick(D d, hn::Vec<D> x, const std::byte* const* inputs) const {
     auto weight = hn::Zero(d);
     hn::Mask<D> selected;
     if constexpr (std::is_same_v<Input, Flag>) {
-      selected = load_mask(d, inputs[0]);
+      selected = load_mask(d, inputs[0], inverts);
     } else {
       weight = load_as<Input>(d, inputs[0]);
       selected = weight > hn::Zero(d);
@@ -109,6 +110,7 @@ struct SelectBy : SelectionTraits<true, Input> {
   }
 
   bool skips_nan;
+  bool inverts;
 };
 
 using SelectMasked = SelectBy<Flag>;

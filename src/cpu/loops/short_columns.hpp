@@ -71,7 +71,7 @@ HWY_NOINLINE bool reduce_columns_of(const Lines& lines, Statistic statistic, std
   const Arguments arguments = *lines.arguments;
   std::array<int64_t, kTerms> rows{};
   std::copy_n(input.reduced, kTerms, rows.begin());
-  for (const int64_t offset : std::span(input.kept, lines.groups)) {
+  for (const int64_t offset : std::span(input.kept, lines.sheets)) {
     for (int64_t next = 0; next < length; next += kVector) {
       const int64_t at = std::min(next, length - kVector) * kSize;
       const std::byte* const top = input.data + offset + at;
@@ -80,7 +80,7 @@ HWY_NOINLINE bool reduce_columns_of(const Lines& lines, Statistic statistic, std
 #pragma GCC unroll 16
           for (const int64_t row : rows) prefetch<kCacheLineBytes>(top + row, input.prefetch);
         }
-        prefetch<kCacheLineBytes>(to + at, Tuning::output_prefetch_bytes);
+        prefetch<kCacheLineBytes>(to + at, LoopShape::output_prefetch_bytes);
       }
       ShortColumn<Source, kTerms> column(top, rows, arguments, statistic);
       store_as<Source>(K::reduce_column(column), Doubles(), to + at);
@@ -93,7 +93,7 @@ HWY_NOINLINE bool reduce_columns_of(const Lines& lines, Statistic statistic, std
 
 /// Stores `K::reduce_column` in the input's own dtype. Returns false if the lines do not suit, or
 /// the kernel declines them.
-template <class K, int kTerms = Tuning::max_short_column>
+template <class K, int kTerms = LoopShape::max_short_column>
 bool reduce_short_columns(const Lines& lines, Statistic statistic, std::byte* to) {
   if constexpr (kTerms < 2) {
     return false;

@@ -18,7 +18,7 @@
 #include <type_traits>
 
 #include "cpu/loops/selection.hpp"
-#include "cpu/schedule/tuning.hpp"
+#include "cpu/schedule/loop_shape.hpp"
 #include "cpu/simd/pack.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -97,7 +97,7 @@ class LineFinder {
     }
   }
 
-  [[nodiscard]] HWY_INLINE Cursor<In> group(int64_t index) const {
+  [[nodiscard]] HWY_INLINE Cursor<In> sheet(int64_t index) const {
     Cursor<In> start;
 #pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) {
@@ -106,7 +106,7 @@ class LineFinder {
     }
     return start;
   }
-  /// `top` is a place in a group's first line.
+  /// `top` is a place in a sheet's first line.
   [[nodiscard]] HWY_INLINE Cursor<In> below(Cursor<In> top, int64_t row) const {
 #pragma GCC unroll 4
     for (int i = 0; i < In::kInputs; ++i) top.at[i] += input_[i].reduced[row];

@@ -25,13 +25,14 @@ Answers::Answers(const Job& job, int64_t max_slices, core::Arena& arena)
 
 void Answers::write(const Placed& slices) const {
   const int64_t count = job_.levels * slices.box.size;
-  const DType dtype = job_.out.dtype();
+  const DType dtype = job_.out.dtype;
   auto* const spare = reinterpret_cast<std::byte*>(highs_);
   if (core::is_float(dtype) || size_of(dtype) < 8) {
     job_.kernel.interpolate(lows_, highs_, fractions_, count);
     return job_.write(slices, reinterpret_cast<std::byte*>(fractions_), DType::float64, spare);
   }
-  // The result is one of the terms, which a double might round. An int64 is its own key.
+  // A 64-bit integer result is one of the terms, and a double might round it, so it is taken from
+  // its key. An int64 equals its key, and a uint64 differs in the top bit.
   if (dtype == DType::uint64) {
     for (int64_t i = 0; i < count; ++i) lows_[i] ^= std::numeric_limits<int64_t>::min();
   }

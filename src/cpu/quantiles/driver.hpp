@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/quantiles.hpp"
+#include "core/backend.hpp"
 #include "cpu/quantiles/tuning.hpp"
 
 namespace axisfold::cpu::quantiles {
 
-/// The output has been checked, and is not empty.
-void run(const core::QuantileProblem& problem, const MutableView& output,
-         const Tuning& tuning = {});
+/// For a problem that has levels. `tuning` outlives the plan.
+const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena,
+                              const Tuning& tuning = kQuantileTuning);
 
 }  // namespace axisfold::cpu::quantiles

@@ -36,15 +36,12 @@ class alignas(kCacheLineBytes) Selector {
   void answer(int64_t slice, int64_t slices) {
     std::byte* const keys = staged_.elements + slice * pitch_ * job_.key_bytes;
     const std::byte* const mask = staged_.mask == nullptr ? nullptr : staged_.mask + slice * pitch_;
-    const Tally tally = job_.kernel.encode(keys, mask, job_.term_count);
-    if (!job_.has_answer(tally)) {
+    const TermCounts counts = job_.kernel.encode(keys, mask, job_.term_count);
+    if (!job_.has_answer(counts)) {
       for (const int64_t level : order_) answers_.set_nan(level * slices + slice);
       return;
     }
-    const auto position_of = [&](int64_t level) {
-      return core::quantile_position(job_.problem.levels.q[level], tally.numbers,
-                                     job_.problem.method);
-    };
+    const auto position_of = [&](int64_t level) { return job_.position_of(level, counts.numbers); };
     std::size_t wanted = 0;
     const auto want = [&](int64_t rank) {
       if (wanted == 0 || rank > ranks_[wanted - 1]) ranks_[wanted++] = rank;
@@ -78,11 +75,11 @@ class alignas(kCacheLineBytes) Selector {
 
 /// Answers the boxes `index_of(i)`, for each i below `count`.
 template <class IndexOf>
-void select_boxes(const Job& job, const Boxes& boxes, int64_t count, const IndexOf& index_of) {
-  core::Arena arena(core::Arena::Lifetime::call);
+void select_boxes(const Job& job, const Boxes& boxes, int64_t count, const IndexOf& index_of,
+                  core::Arena& arena) {
   const std::span order(arena.take<int64_t>(job.levels), job.levels);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t level) { return job.problem.levels.q[level]; });
+  std::ranges::sort(order, {}, [&](int64_t level) { return job.q[level]; });
 
   const int64_t work = boxes.largest() * (job.term_count + job.levels) * job.tuning.select_work;
   const int threads = useful_threads(count, work);
@@ -97,22 +94,26 @@ void select_boxes(const Job& job, const Boxes& boxes, int64_t count, const Index
 
 }  // namespace
 
-void select_gathered(const Job& job) {
+void select_gathered(const Job& job, core::Arena& arena) {
   const Tuning& tuning = job.tuning;
   const int64_t slice_bytes = (job.padded(job.term_count) + 6 * job.levels) * job.key_bytes;
   const int64_t line = kCacheLineBytes / job.key_bytes;
   // Interleaved slices share their cache lines, so they are read as many at a time as there is room
-  // for. Every thread still gets some.
-  const int64_t share = std::max(job.slice_count / (kTuning.min_tasks * thread_count()), line);
-  const int64_t interleaved =
-      std::min({job.interleaved_slices(), share,
-                std::max(tuning.gathered_bytes / slice_bytes, tuning.few_slices)});
+  // for.
+  int64_t interleaved = std::min(job.interleaved_slices(),
+                                 std::max(tuning.gathered_bytes / slice_bytes, tuning.few_slices));
+  // Every thread must still get some. Asking for the threads would slow a small call.
+  if (interleaved > line) {
+    interleaved =
+        std::clamp(job.slice_count / (kTuning.min_tasks * thread_count()), line, interleaved);
+  }
   const Boxes boxes(job.kept, std::max(interleaved, tuning.tile_bytes / slice_bytes), line);
-  select_boxes(job, boxes, boxes.count(), [](int64_t i) { return i; });
+  select_boxes(job, boxes, boxes.count(), [](int64_t i) { return i; }, arena);
 }
 
-void select_gathered(const Job& job, std::span<const int64_t> slices) {
-  select_boxes(job, Boxes(job.kept, 1), std::ssize(slices), [&](int64_t i) { return slices[i]; });
+void select_gathered(const Job& job, std::span<const int64_t> slices, core::Arena& arena) {
+  select_boxes(
+      job, Boxes(job.kept, 1), std::ssize(slices), [&](int64_t i) { return slices[i]; }, arena);
 }
 
 }  // namespace axisfold::cpu::quantiles

@@ -19,7 +19,7 @@ namespace quantiles {
 inline constexpr int64_t kSlackBytes = 2 * kMaxVectorBytes;
 
 /// Of the terms that the mask selects.
-struct Tally {
+struct TermCounts {
   int64_t numbers = 0;
   int64_t nans = 0;
 };
@@ -46,9 +46,9 @@ struct Sifted {
 struct Kernel {
   /// Turns elements into keys, in place, and fills the last vector with the greatest. `mask` has a
   /// byte for each, or is null.
-  Tally (*encode)(std::byte* elements, const std::byte* mask, int64_t count);
+  TermCounts (*encode)(std::byte* elements, const std::byte* mask, int64_t count);
   /// Encodes and sorts a slice in each lane of some dense rows. `lanes` is a multiple of two
-  /// vectors. `numbers` and `nans` receive each lane's tally, as integers as long as a key.
+  /// vectors. `numbers` and `nans` receive each lane's counts, as integers as long as a key.
   void (*sort_lanes)(std::byte* rows, const std::byte* mask, int64_t terms, int64_t lanes,
                      std::span<const Comparator> network, std::byte* numbers, std::byte* nans);
   /// Finds the keys of some ranks, which ascend strictly. It overwrites the keys, and as many of

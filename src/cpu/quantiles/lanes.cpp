@@ -54,10 +54,8 @@ class LaneSorter {
  private:
   template <class Key>
   void answer(int64_t level, int64_t slices) const {
-    const auto position_among = [&](int64_t count) {
-      return core::quantile_position(job_.problem.levels.q[level], count, job_.problem.method);
-    };
-    // Copies, which no store can alias.
+    const auto position_among = [&](int64_t count) { return job_.position_of(level, count); };
+    // Local copies stay in registers, whereas members would be reloaded after every store.
     const Answers answers = answers_;
     const int64_t lanes = lanes_;
     const int64_t terms = job_.term_count;
@@ -90,7 +88,7 @@ class LaneSorter {
 
 }  // namespace
 
-void sort_in_lanes(const Job& job) {
+void sort_in_lanes(const Job& job, core::Arena& arena) {
   const int64_t strip = 2 * job.target.vector_bytes / job.key_bytes;
   const int64_t lane_bytes =
       std::max(job.term_count * job.key_bytes, job.levels * 3 * size_of(DType::float64));
@@ -100,7 +98,6 @@ void sort_in_lanes(const Job& job) {
   const int64_t work = lanes * (job.term_count + job.levels) * job.tuning.select_work;
   const int threads = useful_threads(boxes.count(), work);
 
-  core::Arena arena(core::Arena::Lifetime::call);
   auto* const sorters = arena.take<LaneSorter>(threads);
   for (int i = 0; i < threads; ++i) new (sorters + i) LaneSorter(job, lanes, network, arena);
   parallel_in_rounds(boxes.count(), work, threads, [&](int64_t begin, int64_t end, int thread) {

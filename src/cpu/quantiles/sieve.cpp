@@ -21,9 +21,9 @@ namespace {
 
 /// How many terms of a slice are sampled, and how many *candidates* a bracket may hold.
 struct SampleSizes {
-  explicit SampleSizes(const Job& job) {
-    const Tuning& tuning = job.tuning;
-    const auto terms = static_cast<double>(job.term_count);
+  explicit SampleSizes(const Setup& setup) {
+    const Tuning& tuning = setup.tuning;
+    const auto terms = static_cast<double>(setup.term_count);
     samples = static_cast<int64_t>(std::ceil(tuning.sample_factor * std::cbrt(terms * terms)));
     // The samples within the widest bracket, which is a median's.
     const double spanned = tuning.margin * (std::sqrt(samples) + 2) + 2;
@@ -58,25 +58,26 @@ class Sieve {
         sample_(job.make_staged(boxes.largest() * sample_pitch_, arena)),
         cells_(arena.take<Cell>(boxes.largest() * job.levels)),
         candidates_(arena.take_bytes(boxes.largest() * job.levels * cell_bytes_)),
-        shares_(arena.take<Share>(std::max(threads, 1)), std::max(threads, 1)),
+        per_thread_(arena.take<PerThread>(std::max(threads, 1)), std::max(threads, 1)),
         answers_(job, boxes.largest(), arena) {
     const int64_t cells = boxes.largest() * job.levels;
-    for (Share& share : shares_) {
-      share = {job.make_staged(boxes.largest() * piece_pitch_, arena),
-               reinterpret_cast<Tally*>(arena.take_bytes(boxes.largest() * sizeof(Tally))),
-               reinterpret_cast<Progress*>(arena.take_bytes(cells * sizeof(Progress))),
-               arena.take_bytes(cells * held_bytes_),
-               arena.take_bytes(std::max(cell_bytes_, sample_pitch_ * job.key_bytes)),
-               job.seed};
+    for (PerThread& local : per_thread_) {
+      local = {
+          job.make_staged(boxes.largest() * piece_pitch_, arena),
+          reinterpret_cast<TermCounts*>(arena.take_bytes(boxes.largest() * sizeof(TermCounts))),
+          reinterpret_cast<Progress*>(arena.take_bytes(cells * sizeof(Progress))),
+          arena.take_bytes(cells * held_bytes_),
+          arena.take_bytes(std::max(cell_bytes_, sample_pitch_ * job.key_bytes)),
+          job.seed};
     }
   }
 
   void run(int64_t index) {
     box_ = boxes_[index];
     const int64_t cells = box_.size * job_.levels;
-    for (const Share& share : shares_) {
-      std::fill_n(share.tallies, box_.size, Tally());
-      std::fill_n(share.progress, cells, Progress());
+    for (const PerThread& local : per_thread_) {
+      std::fill_n(local.counts, box_.size, TermCounts());
+      std::fill_n(local.progress, cells, Progress());
     }
     const Tuning& tuning = job_.tuning;
     draw_sample();
@@ -101,23 +102,23 @@ class Sieve {
     int64_t held = 0;  ///< Candidates that it has yet to hand in.
   };
   /// What belongs to one thread.
-  struct alignas(kCacheLineBytes) Share {
+  struct alignas(kCacheLineBytes) PerThread {
     Staged piece;
-    Tally* tallies;
+    TermCounts* counts;
     Progress* progress;
     std::byte* held;
     std::byte* spare;
     std::uint64_t random;
   };
 
-  void for_each(int64_t items, int64_t work, void (Sieve::*step)(int64_t, Share&) const) const {
+  void for_each(int64_t items, int64_t work, void (Sieve::*step)(int64_t, PerThread&) const) const {
     const auto body = [&](int64_t begin, int64_t end, int thread) {
-      for (int64_t i = begin; i < end; ++i) (this->*step)(i, shares_[thread]);
+      for (int64_t i = begin; i < end; ++i) (this->*step)(i, per_thread_[thread]);
     };
     threads_ == 0 ? body(0, items, 0) : parallel_in_rounds(items, work, threads_, body);
   }
 
-  [[nodiscard]] Tally encode(const Staged& staged, int64_t first, int64_t count) const {
+  [[nodiscard]] TermCounts encode(const Staged& staged, int64_t first, int64_t count) const {
     return job_.kernel.encode(staged.elements + first * job_.key_bytes,
                               staged.mask == nullptr ? nullptr : staged.mask + first, count);
   }
@@ -129,17 +130,17 @@ class Sieve {
     const int64_t longer = job_.term_count % samples_;
     for (int64_t i = 0; i < samples_; ++i) {
       positions_[i] = i * stretch + std::min(i, longer) +
-                      random_below(stretch + (i < longer ? 1 : 0), shares_[0].random);
+                      random_below(stretch + (i < longer ? 1 : 0), per_thread_[0].random);
     }
     job_.read_at({boxes_, box_, sample_pitch_}, std::span(positions_, samples_), sample_);
   }
 
-  void set_brackets(int64_t slice, Share& share) const {
+  void set_brackets(int64_t slice, PerThread& local) const {
     const int64_t numbers = encode(sample_, slice * sample_pitch_, samples_).numbers;
     // The ends of each bracket, as ranks in the sample. -1 and `numbers` stand for open ends.
     std::array<int64_t, 2 * Tuning::max_brackets> ends{};
     for (int64_t level = 0; level < job_.levels; ++level) {
-      const double q = job_.problem.levels.q[level];
+      const double q = job_.q[level];
       const double middle = q * static_cast<double>(numbers);
       const double margin = job_.tuning.margin * (std::sqrt(middle * (1 - q)) + 1);
       ends[2 * level] = std::max<int64_t>(std::floor(middle - margin) - 1, -1);
@@ -152,8 +153,8 @@ class Sieve {
     last = std::unique(ranks.data(), last);
     decltype(ranks) keys{};
     if (last != ranks.data()) {
-      job_.kernel.select(sample_.elements + slice * sample_pitch_ * job_.key_bytes, share.spare,
-                         samples_, {ranks.data(), last}, keys.data(), share.random);
+      job_.kernel.select(sample_.elements + slice * sample_pitch_ * job_.key_bytes, local.spare,
+                         samples_, {ranks.data(), last}, keys.data(), local.random);
     }
     const int64_t greatest = std::numeric_limits<int64_t>::max() >> (64 - 8 * job_.key_bytes);
     const auto key_of = [&](int64_t rank) {
@@ -166,48 +167,47 @@ class Sieve {
     }
   }
 
-  void sift(int64_t piece, Share& share) const {
+  void sift(int64_t piece, PerThread& local) const {
     const Placed terms{pieces_, pieces_[piece], 1};
-    job_.read({boxes_, box_, piece_pitch_}, terms, share.piece);
+    job_.read({boxes_, box_, piece_pitch_}, terms, local.piece);
     for (int64_t slice = 0; slice < box_.size; ++slice) {
-      const Tally tally = encode(share.piece, slice * piece_pitch_, terms.box.size);
-      share.tallies[slice].numbers += tally.numbers;
-      share.tallies[slice].nans += tally.nans;
+      const TermCounts counts = encode(local.piece, slice * piece_pitch_, terms.box.size);
+      local.counts[slice].numbers += counts.numbers;
+      local.counts[slice].nans += counts.nans;
       // Once a NaN has decided the result, the slice needs no more sifting.
-      if (!job_.has_answer({1, share.tallies[slice].nans})) continue;
-      const std::byte* const keys = share.piece.elements + slice * piece_pitch_ * job_.key_bytes;
+      if (!job_.has_answer({1, local.counts[slice].nans})) continue;
+      const std::byte* const keys = local.piece.elements + slice * piece_pitch_ * job_.key_bytes;
       for (int64_t cell = slice; cell < box_.size * job_.levels; cell += box_.size) {
-        Progress& progress = share.progress[cell];
+        Progress& progress = local.progress[cell];
         progress.held +=
             job_.kernel.sift(keys, terms.box.size, cells_[cell].bracket, progress.sifted,
-                             share.held + cell * held_bytes_ + progress.held * job_.key_bytes);
-        if (progress.held > job_.tuning.held_candidates) hand_in(cell, share);
+                             local.held + cell * held_bytes_ + progress.held * job_.key_bytes);
+        if (progress.held > job_.tuning.held_candidates) hand_in(cell, local);
       }
     }
   }
 
-  void hand_in(int64_t cell, const Share& share) const {
-    const int64_t count = std::exchange(share.progress[cell].held, 0);
+  void hand_in(int64_t cell, const PerThread& local) const {
+    const int64_t count = std::exchange(local.progress[cell].held, 0);
     const int64_t first = cells_[cell].candidates.fetch_add(count, std::memory_order_relaxed);
     if (first + count > capacity_) return;
     std::memcpy(candidates_ + cell * cell_bytes_ + first * job_.key_bytes,
-                share.held + cell * held_bytes_, count * job_.key_bytes);
+                local.held + cell * held_bytes_, count * job_.key_bytes);
   }
 
-  void answer(int64_t cell, Share& own) const {
-    Tally tally;
+  void answer(int64_t cell, PerThread& own) const {
+    TermCounts counts;
     Sifted sifted;
-    for (const Share& share : shares_) {
-      hand_in(cell, share);
-      tally.numbers += share.tallies[cell % box_.size].numbers;
-      tally.nans += share.tallies[cell % box_.size].nans;
-      sifted.below += share.progress[cell].sifted.below;
-      sifted.through_low += share.progress[cell].sifted.through_low;
-      sifted.through_high += share.progress[cell].sifted.through_high;
+    for (const PerThread& local : per_thread_) {
+      hand_in(cell, local);
+      counts.numbers += local.counts[cell % box_.size].numbers;
+      counts.nans += local.counts[cell % box_.size].nans;
+      sifted.below += local.progress[cell].sifted.below;
+      sifted.through_low += local.progress[cell].sifted.through_low;
+      sifted.through_high += local.progress[cell].sifted.through_high;
     }
-    if (!job_.has_answer(tally)) return answers_.set_nan(cell);
-    const auto [rank, fraction] = core::quantile_position(job_.problem.levels.q[cell / box_.size],
-                                                          tally.numbers, job_.problem.method);
+    if (!job_.has_answer(counts)) return answers_.set_nan(cell);
+    const auto [rank, fraction] = job_.position_of(cell / box_.size, counts.numbers);
     const int64_t next = fraction > 0 ? rank + 1 : rank;
     const int64_t candidates = cells_[cell].candidates;
     if (rank < sifted.below || next >= sifted.through_high || candidates > capacity_) {
@@ -246,19 +246,19 @@ class Sieve {
   const Staged sample_;
   Cell* const cells_;
   std::byte* const candidates_;
-  const std::span<Share> shares_;
+  const std::span<PerThread> per_thread_;
   const Answers answers_;
   Boxes::Box box_{};
 };
 
 }  // namespace
 
-bool suits_sieve(const Job& job) {
-  if (job.term_count < job.tuning.min_sieved_terms || job.levels > Tuning::max_brackets) {
+bool suits_sieve(const Setup& setup) {
+  if (setup.term_count < setup.tuning.min_sieved_terms || setup.levels > Tuning::max_brackets) {
     return false;
   }
   const DefaultFloatEnvironment environment;
-  return job.levels * SampleSizes(job).capacity <= job.term_count;
+  return setup.levels * SampleSizes(setup).capacity <= setup.term_count;
 }
 
 std::vector<int64_t> sieve(const Job& job) {
@@ -271,7 +271,8 @@ std::vector<int64_t> sieve(const Job& job) {
   const int64_t work = boxes.largest() * job.term_count * job.levels * tuning.sift_work;
   const int threads = thread_count();
 
-  core::Arena arena(core::Arena::Lifetime::call);
+  // An arena of its own, so that this memory is freed before any failed slice is gathered.
+  core::Arena arena(core::Arena::Lifetime::any);
   bool* const failed = arena.take<bool>(job.slice_count);
   std::fill_n(failed, job.slice_count, false);
   // With many boxes that each take less than a round, every thread has a sieve of its own.

@@ -1,7 +1,8 @@
 #pragma once
 
-// The thresholds of the quantiles. A figure is nanoseconds for a term of a float32 nanmedian on two
-// Zen 5 cores (AVX-512), with this value and with the one named.
+// The thresholds of the quantiles. A figure is the nanoseconds for each term of a float32
+// nanmedian, on two Zen 5 cores (AVX-512). "0.3 against 0.5 at 64 KiB" compares the value here with
+// 64 KiB.
 
 #include <cstdint>
 
@@ -13,9 +14,10 @@ namespace axisfold::cpu::quantiles {
 struct Tuning {
   using int64_t = std::int64_t;
 
-  /// Slices are sorted in lanes up to this many terms for each lane of a vector. Sorted against
-  /// gathered: 0.41 and 1.58 for 30 terms, 0.53 and 0.63 for 200, 0.68 and 0.47 for 365; in float64
-  /// 0.79 and 1.40 for 64, 1.45 and 1.30 for 128.
+  /// A slice is sorted by a network if it has at most this many terms for each lane of a vector,
+  /// and is gathered otherwise. Slices of 30 take 0.41 sorted and 1.58 gathered, slices of 200 take
+  /// 0.53 and 0.63, and slices of 365 take 0.68 and 0.47. In float64, slices of 64 take 0.79 and
+  /// 1.40, and slices of 128 take 1.45 and 1.30.
   int64_t network_terms_per_lane = 14;
   /// Short slices are staged this much at a time. Slices of 64: 0.37 against 0.52 at 64 KiB.
   int64_t tile_bytes = 8 * kKiB;
@@ -23,21 +25,26 @@ struct Tuning {
   /// Interleaved slices are gathered this much at a time: half of L2. [1826, 4000] along axis 0:
   /// 0.32 against 0.37 at both 128 KiB and 2 MB.
   int64_t gathered_bytes = 512 * kKiB;
-  /// A thread may gather this many interleaved slices, however long they are. A sieve's candidates
-  /// may take the room of twice as many.
+  /// A thread may gather this many interleaved slices, however long they are. The candidates of a
+  /// sieve may take as much memory as twice this many slices.
   int64_t few_slices = 4;
 
-  /// Sieved against gathered: 0.25 and 0.20 for rows of 40,000, 0.41 and 0.65 for 30 columns of
-  /// 140,000, 0.17 and 0.63 for a series of 4,000,000.
+  /// Slices of at least this many terms are sieved, and shorter ones gathered. Rows of 40,000 take
+  /// 0.25 sieved and 0.20 gathered, 30 columns of 140,000 take 0.41 and 0.65, and one series of
+  /// 4,000,000 takes 0.17 and 0.63.
   int64_t min_sieved_terms = 65536;
-  /// The pass takes a step for each quantile. On that series, 9 take 1.06 against 1.28 gathered.
+  /// The most quantiles that are sieved at once. Each adds to the time of the pass, so gathering
+  /// wins for many. 9 quantiles of a series of 4,000,000 take 1.06 sieved and 1.28 gathered.
   static constexpr int64_t max_brackets = 16;
-  /// Those 30 columns: 0.41 against 0.54 at 32 KiB.
+  /// A sieve stages this much of its slices at a time. 30 columns of 140,000: 0.41 against 0.54 at
+  /// 32 KiB.
   int64_t piece_bytes = 128 * kKiB;
-  /// The same: 0.41 against 0.52 with 16, which reads the table twice.
+  /// The most interleaved slices that one pass sieves together. More slices take more passes over
+  /// the same memory. 30 columns of 140,000: 0.41 in one pass, against 0.52 in two with a limit of
+  /// 16.
   int64_t max_sieved_slices = 32;
-  /// A sample has this many times n^(2/3) of the n terms, which balances its cost against that of
-  /// the candidates. The same: 0.31 against 0.43 with half as many.
+  /// A slice of n terms gets a sample of this many times n^(2/3). A larger sample costs more to
+  /// draw, but leaves fewer candidates. 30 columns of 140,000: 0.31 against 0.43 with half as many.
   double sample_factor = 0.25;
   /// How far a bracket reaches to each side, in standard deviations of a rank in the sample. It
   /// then misses fewer than 1 in 10,000 quantiles.
@@ -56,5 +63,7 @@ struct Tuning {
   int64_t select_work = 32;
   int64_t sift_work = 12;
 };
+
+inline constexpr Tuning kQuantileTuning;
 
 }  // namespace axisfold::cpu::quantiles

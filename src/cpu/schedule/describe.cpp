@@ -35,7 +35,7 @@ std::string describe(const Schedule& schedule) {
   for (int i = 0; i < schedule.fused.rank; ++i) {
     text += (i > 0 ? " x " : "") + std::to_string(schedule.tile[i]);
   }
-  if (schedule.band_axis >= 0) text += ", in bands of " + std::to_string(schedule.band);
+  if (schedule.band_axis >= 0) text += ", in bands of " + std::to_string(schedule.band_extent);
   text += "\ntasks: " + std::to_string(schedule.tasks);
   if (schedule.parts > 1) text += ", each output in " + std::to_string(schedule.parts) + " parts";
   return text + "\n";

@@ -90,9 +90,10 @@ class Scheduler {
   }
 
  private:
-  /// An outer axis on which a tile must be about `extent` long, to reuse what it reads. Either
-  /// another input lies along it in memory, and would otherwise give one element for each cache
-  /// line, or it repeats a staged row of x (`find_repeats`).
+  /// An outer axis along which a tile must be about `extent` long, or it would waste what it reads.
+  /// There are two cases. Another input may be contiguous along this axis, and a thinner tile would
+  /// use one element of each of its cache lines. Or a broadcast may repeat a staged row of x along
+  /// it (`find_repeats`).
   struct Crossing {
     int axis = -1;
     int64_t extent = 1;
@@ -103,14 +104,14 @@ class Scheduler {
   void grow_tile(bool is_staged) {
     if (elements_ <= demands_.max_chain &&
         elements_ <= tuning_.short_plane_bytes / demands_.lane_bytes) {
-      // No limit can bind, and small calls have no time to spare.
+      // The whole input fits one tile under every limit, so a small call skips the search.
       for (int i = 0; i <= inner_; ++i) schedule_.tile[i] = axes_[i].size;
       schedule_.tile_outputs = schedule_.fused.outputs;
       schedule_.tile_terms = schedule_.fused.terms;
       return;
     }
     const Crossing crossing = find_crossing();
-    const int64_t budget = tile_budget(crossing, is_staged);
+    const int64_t budget = tile_budget(is_staged);
     const bool is_transposed = schedule_.loop == Loop::transposed;
     int64_t max_terms = std::min(schedule_.fused.terms, term_limit());
     // A transposed tile is one run of memory, and shares no pages with its neighbours.
@@ -129,7 +130,7 @@ class Scheduler {
       const Axis& axis = axes_[i];
       int64_t terms = schedule_.tile_terms;
       int64_t outputs = schedule_.tile_outputs;
-      // The axes inside the crossing one leave room for it.
+      // Count the crossing axis in already, so that the axes inside it leave room for it.
       if (crossing.axis >= 0 && i > crossing.axis) {
         (axes_[crossing.axis].reduced ? terms : outputs) *= crossing.extent;
       }
@@ -152,8 +153,8 @@ class Scheduler {
     }
   }
 
-  /// Kept axes do not shrink below a run that is read at full speed. From cache that is shorter,
-  /// and shorter still where the tile then holds all the terms, and needs no merging.
+  /// The shortest run of memory that a tile's kept axes may be cut to, so that it is still read at
+  /// full speed. An input in cache allows shorter runs.
   [[nodiscard]] int64_t min_run_bytes() const {
     if (elements_ >= tuning_.min_uncached_bytes / x_.stored_bytes) return tuning_.min_run_bytes;
     return schedule_.fused.terms <= tuning_.max_unmerged_terms ? tuning_.min_unmerged_run_bytes
@@ -185,8 +186,9 @@ class Scheduler {
     return find_repeats();
   }
 
-  /// A staged row of x that a reduced broadcast repeats. Left whole, it would use up the terms of
-  /// a tile, and be staged again for every repeat.
+  /// Finds a reduced axis that only repeats a staged row of x. A whole row would use up the terms
+  /// that a tile may have, and so be staged again for every repeat. A piece of it is staged once
+  /// for many.
   [[nodiscard]] Crossing find_repeats() const {
     if (schedule_.loop != Loop::rows || schedule_.staging[0] != Staging::distinct) return {};
     const int outer = inner_ - 1;
@@ -197,7 +199,7 @@ class Scheduler {
 
   [[nodiscard]] int64_t min_row() const { return tuning_.min_row_vectors * demands_.lanes; }
 
-  [[nodiscard]] int64_t strip() const { return Tuning::strip_vectors * demands_.lanes; }
+  [[nodiscard]] int64_t strip() const { return LoopShape::strip_vectors * demands_.lanes; }
 
   [[nodiscard]] int64_t max_line() const { return tuning_.max_joined_strips * strip(); }
 
@@ -247,7 +249,6 @@ class Scheduler {
       if (next.reduced) line_terms_ *= next.size;
     }
     schedule_.line_rank = inner_ - first + 1;
-    has_long_line_ = length > tuning_.long_joined_strips * strip();
     if (first > 0 && axes_[first - 1].reduced && length <= max_line() / 2) {
       // A long inner axis is not worth staging for the sake of a longer line.
       if (!inner_is_long || are_rows_free_to_join(first - 1)) {
@@ -326,7 +327,7 @@ class Scheduler {
   /// Cuts the tile's outermost reduced axis. Returns whether that makes a band small enough.
   bool choose_band(int64_t tile_bytes) {
     const auto inputs = std::span(demands_.inputs).first(demands_.input_count);
-    // Positions count from the start of a tile.
+    // The index kernels number the terms from the start of the tile, which a band does not know.
     if (schedule_.loop == Loop::rows || std::ranges::any_of(inputs, &InputDemands::is_position)) {
       return false;
     }
@@ -343,13 +344,14 @@ class Scheduler {
     schedule_.tile[axis] = extent;
     if (fits && band < extent) {
       schedule_.band_axis = axis;
-      schedule_.band = band;
+      schedule_.band_extent = band;
     }
     return fits;
   }
 
-  /// In the tile as it stands.
+  /// The bytes that all inputs stage for a tile of the current extents.
   [[nodiscard]] int64_t staged_tile_bytes() const {
+    constexpr int64_t kUsualLayouts = 4;  // With one kept and one reduced axis cut.
     int64_t total = 0;
     for (int i = 0; i < demands_.input_count; ++i) {
       const Staging staging = schedule_.staging[i];
@@ -364,6 +366,8 @@ class Scheduler {
               axis > inner_ - schedule_.line_rank ? schedule_.tile[axis] : schedule_.line_rows;
         }
       }
+      // The plan keeps a table of positions for the full tile, and one for each shorter last one.
+      if (input.is_position) elements *= kUsualLayouts;
       total += elements * std::max(input.stored_bytes, input.read_bytes);
     }
     return total;
@@ -388,27 +392,17 @@ class Scheduler {
     return axis == inner_ - schedule_.line_rank ? schedule_.line_rows : 1;
   }
 
-  /// In elements.
-  [[nodiscard]] int64_t tile_budget(const Crossing& crossing, bool is_staged) const {
-    const Loop loop = schedule_.loop;
-    if (loop == Loop::transposed) {
+  /// The most elements that a tile may hold.
+  [[nodiscard]] int64_t tile_budget(bool is_staged) const {
+    if (schedule_.loop == Loop::transposed) {
       const int64_t most = tuning_.staged_tile_bytes / staged_bytes_;
       return std::clamp(std::min(schedule_.fused.terms, most) * strip(),
                         tuning_.transposed_tile_bytes / staged_bytes_, most);
     }
     const int64_t for_tasks = std::clamp(elements_ / tuning_.min_tiles, min_task_elements_,
                                          tuning_.max_tile_work / demands_.work_bytes);
-    int64_t bytes = 0;
-    if (is_staged) {
-      bytes = loop == Loop::rows && schedule_.staging[0] != Staging::none && crossing.axis < 0
-                  ? tuning_.staged_rows_tile_bytes
-                  : tuning_.staged_tile_bytes;
-    } else if (demands_.rereads) {
-      bytes = loop == Loop::columns || has_long_line_ ? tuning_.reread_columns_tile_bytes
-                                                      : tuning_.reread_tile_bytes;
-    } else {
-      return for_tasks;
-    }
+    if (!is_staged && !demands_.rereads) return for_tasks;
+    const int64_t bytes = is_staged ? tuning_.staged_tile_bytes : tuning_.reread_tile_bytes;
     return std::min(for_tasks, bytes / staged_bytes_);
   }
 
@@ -426,7 +420,8 @@ class Scheduler {
             : tuning_.short_plane_bytes * std::max(1, tuning_.short_planes / demands_.work_planes);
     const int64_t limit = bytes / demands_.lane_bytes / line_terms_;
     if (elements_ < 2 * min_task_elements_) return limit;
-    // Where few parts are affordable, the tasks must come from narrower tiles.
+    // If memory allows the states of only a few parts, the tiles must be narrower to give enough
+    // tasks.
     const int64_t parts =
         std::clamp(state_budget() / demands_.state_bytes / schedule_.fused.outputs, int64_t{1},
                    tuning_.min_tasks);
@@ -450,8 +445,8 @@ class Scheduler {
   const int64_t elements_;
   const int64_t min_task_elements_;
   int64_t staged_bytes_ = 1;  ///< Of the largest form that an element of any input takes.
-  bool has_long_line_ = false;
-  int64_t line_terms_ = 1;  ///< Elements of one line that belong to one output, except in rows.
+  /// The elements of one line that belong to one output. The rows loop leaves it at 1.
+  int64_t line_terms_ = 1;
 };
 
 void take_out_repeats(Schedule& schedule, int inputs) {
@@ -487,7 +482,8 @@ Schedule::Schedule(const core::Problem& problem, const Demands& demands, const T
     tile_outputs = tile_terms = output_tiles = term_tiles = tasks = 0;
     return;
   }
-  // The broadcast axes of x come first, and a reduced axis will remain. States are not copied.
+  // Fusion puts the broadcast axes of x first, so the first axis shows whether there are any. With
+  // several terms, a reduced axis is sure to remain. Only results can be copied, not states.
   if (fused.storage[0].stride[0] == 0 && fused.terms > 1 &&
       problem.signature().destination != core::Destination::state) {
     take_out_repeats(*this, problem.first_output_slot());

@@ -59,8 +59,9 @@ struct Schedule {
   Schedule(const core::Problem& problem, const Demands& demands, const Tuning& tuning);
 
   core::Fused fused;  ///< Has at least one axis.
-  /// Kept axes along which no input moves. They are taken out of `fused`, and each result is
-  /// copied along them. Any past the limit stay there, and are reduced again.
+  /// Kept axes along which every input is broadcast, so that all their outputs are equal. They are
+  /// taken out of `fused`, and each result is copied along them. If there are more than two, the
+  /// others stay in `fused`, and their outputs are computed one by one.
   std::array<core::Axis, 2> repeats;
   int repeat_rank = 0;
   Loop loop = Loop::columns;
@@ -79,10 +80,10 @@ struct Schedule {
   int64_t output_tiles = 1;  ///< Tiles across the kept axes.
   int64_t term_tiles = 1;    ///< Tiles along the reduced axes.
 
-  /// A tall tile is staged a *band* at a time: `band` steps along the reduced axis `band_axis`.
-  /// That is -1 if tiles are staged whole.
+  /// A tall tile is staged a *band* at a time: `band_extent` steps along the reduced axis
+  /// `band_axis`, which is -1 if tiles are staged whole.
   int band_axis = -1;
-  int64_t band = 0;
+  int64_t band_extent = 0;
 
   /// Each output's terms are split into this many parts, whose states are merged in order.
   int64_t parts = 1;
@@ -95,7 +96,8 @@ struct Schedule {
   /// tile from its first terms to its results.
   int64_t open_tiles = 0;
   int64_t round_tiles = 0;
-  /// Runs of this many output tiles have their terms between each other's in memory.
+  /// This many consecutive output tiles have their terms interleaved in memory, so they are best
+  /// read together.
   int64_t interwoven_tiles = 1;
   /// How many steps make a round's work for one thread.
   int64_t steps_per_round = 1;

@@ -5,7 +5,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "cpu/schedule/tuning.hpp"
+#include "cpu/schedule/loop_shape.hpp"
 #include "cpu/simd/transpose.hpp"
 
 AXISFOLD_TARGET_BEGIN
@@ -28,8 +28,8 @@ void copy_stepped(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from
     int64_t i = 0;
     if constexpr (kFromStep > 1) {
       for (; i + kRun < count; i += kRun) {
-        prefetch<kRun * kFromStep * kSize>(source,
-                                           i * kFromStep * kSize + Tuning::staging_prefetch_bytes);
+        prefetch<kRun * kFromStep * kSize>(
+            source, i * kFromStep * kSize + LoopShape::staging_prefetch_bytes);
         for (int64_t j = 0; j < kRun; ++j) copy_one(i + j);
       }
     }
@@ -65,8 +65,8 @@ int64_t repeat(std::byte* HWY_RESTRICT to, const std::byte* HWY_RESTRICT from, i
   constexpr int64_t kVector = kLanes<decltype(d)>;
   constexpr int64_t kParts = sizeof(T) >= 4 ? sizeof(T) / 4 : sizeof(T);
   constexpr int64_t kElements = kVector / kParts;
-  if (times > Tuning::max_shuffled_repeats || count < 4 * kElements) return 0;
-  Lane order[Tuning::max_shuffled_repeats * kVector];
+  if (times > LoopShape::max_shuffled_repeats || count < 4 * kElements) return 0;
+  Lane order[LoopShape::max_shuffled_repeats * kVector];
   Lane* next = order;
   for (int64_t element = 0; element < kElements; ++element) {
     for (int64_t i = 0; i < times * kParts; ++i) {
@@ -105,7 +105,7 @@ void copy_elements(std::byte* to, const std::byte* from, CopyAxis outer, CopyAxi
              transpose<T>(to, outer.to, from, inner.from, inner.size, outer.size, ahead)) {
     return;
   }
-  if (inner.size < Tuning::min_copy_run && outer.size > inner.size) std::swap(inner, outer);
+  if (inner.size < LoopShape::min_copy_run && outer.size > inner.size) std::swap(inner, outer);
   if (inner.to == -kSize && inner.from == kSize) {
     return copy_stepped<T, -1, 1>(to, from, outer, inner.size);
   }

@@ -125,6 +125,14 @@ HWY_INLINE hn::Mask<D> load_mask(D d, const std::byte* from) {
   }
 }
 
+/// With `inverts`, true in the other lanes.
+template <class D>
+HWY_INLINE hn::Mask<D> load_mask(D d, const std::byte* from, bool inverts) {
+  const hn::RebindToSigned<D> ints;
+  const auto all_or_none = hn::Set(ints, inverts ? 1 : 0) > hn::Zero(ints);
+  return hn::Xor(load_mask(d, from), hn::RebindMask(d, all_or_none));
+}
+
 /// Loads `Source` elements into the lanes of `d`. A source as long as the lane keeps its bits.
 template <class Source, class D>
 HWY_INLINE hn::Vec<D> load_as(D d, const std::byte* from) {

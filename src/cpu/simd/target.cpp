@@ -2,7 +2,8 @@
 
 #define AXISFOLD_QUOTE(text) #text
 #define AXISFOLD_NAME_OF(macro) AXISFOLD_QUOTE(macro)
-#define AXISFOLD_ADDRESS(op, chooser, ...) &(chooser),
+#define AXISFOLD_KERNEL(op, family, ...) &(family),
+#define AXISFOLD_ACCUMULATOR(op, family, ...) &accumulators::family,
 
 namespace axisfold::cpu::AXISFOLD_ISA {
 
@@ -17,8 +18,9 @@ extern constinit const Target kTarget{AXISFOLD_NAME_OF(AXISFOLD_ISA),
                                       &rescale,
                                       &finish_gathered,
                                       &add_screens,
-                                      {AXISFOLD_OPERATORS(AXISFOLD_ADDRESS)},
-                                      &kWindowKernels,
+                                      {AXISFOLD_OPERATORS(AXISFOLD_KERNEL)},
+                                      {AXISFOLD_OPERATORS(AXISFOLD_ACCUMULATOR)},
+                                      &kTermKernels,
                                       &kGroupKernels,
                                       &kQuantileKernels};
 

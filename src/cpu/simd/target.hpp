@@ -42,12 +42,16 @@ void rescale(const Rescaling& run);
 void finish_gathered(const GatheredSums& gathered);
 void add_screens(const Signature& signature, Choice& choice);
 
-extern const WindowKernels kWindowKernels;
+extern const TermKernels kTermKernels;
 extern const GroupKernels kGroupKernels;
 extern const QuantileKernels kQuantileKernels;
 
-// The operator table names the function in kernels/ that chooses each row's kernel.
-#define AXISFOLD_DECLARE(op, chooser, ...) Choice chooser(const Signature& signature);
+// A row's family names two functions: one in kernels/, and one in accumulators/.
+#define AXISFOLD_DECLARE(op, family, ...)          \
+  Choice family(const Signature& signature);       \
+  namespace accumulators {                         \
+  Accumulation family(const Signature& signature); \
+  }
 AXISFOLD_OPERATORS(AXISFOLD_DECLARE)
 #undef AXISFOLD_DECLARE
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "cpu/schedule/tuning.hpp"
+#include "cpu/schedule/loop_shape.hpp"
 #include "cpu/simd/load.hpp"
 #include "cpu/simd/pack.hpp"
 
@@ -107,7 +107,7 @@ HWY_NOINLINE void transpose_by_blocks(D d, std::byte* to, int64_t to_pitch, cons
 }
 
 template <class T>
-inline constexpr int kFewColumns = Tuning::max_unrolled_columns(sizeof(T));
+inline constexpr int kFewColumns = LoopShape::max_unrolled_columns(sizeof(T));
 
 /// `from` is dense, with at least two vectors of rows.
 template <class T, int kColumns>

@@ -70,8 +70,8 @@ int default_thread_count() {
   return at_load.environment_count > 0 ? wanted : std::min(wanted, available_cpus());
 }
 
-// threadpoolctl ends a limit by setting the count that it read before. That must not pin the count
-// to the affinity of that moment.
+// threadpoolctl ends a limit by setting the count that it read before. If that was just the number
+// of available CPUs, storing it would stop the count from following later changes of affinity.
 void set_default_thread_count(int count) {
   default_override = count == count_without_override() ? 0 : std::clamp(count, 1, kMaxThreads);
 }

@@ -12,6 +12,7 @@
 namespace axisfold::cpu {
 
 inline std::int64_t tasks_for(std::int64_t items, std::int64_t work) {
+  if (items <= 1) return 1;
   const std::int64_t items_per_task = (kTuning.min_task_work + work - 1) / work;
   return std::clamp<std::int64_t>(items / items_per_task, 1, kTuning.max_tasks);
 }
@@ -27,6 +28,10 @@ inline int useful_threads(std::int64_t items, std::int64_t work) {
 template <class Body>
 void parallel_in_rounds(std::int64_t items, std::int64_t work, int threads, const Body& body) {
   using std::int64_t;
+  // A small call would notice the divisions below.
+  if (items == 1) {
+    return parallel_for(1, 1, [&](int64_t /*task*/, int /*thread*/) { body(0, 1, 0); });
+  }
   const int64_t per_round =
       std::max(kTuning.round_bytes / work, Tuning::min_steps_per_round) * threads;
   for (int64_t first = 0; first < items; first += per_round) {

@@ -56,7 +56,8 @@ class Bed {
   template <class IsReady>
   void sleep_until(const IsReady& is_ready) {
     std::unique_lock lock(mutex_);
-    // Either the sleeper then sees the change, or whoever made it sees the sleeper.
+    // Count this thread before it tests the condition. Then either the test sees a change, or the
+    // thread that made the change sees a sleeper to wake.
     ++sleepers_;
     changed_.wait(lock, is_ready);
     --sleepers_;
@@ -67,7 +68,8 @@ class Bed {
   /// Call after the change.
   void wake() {
     if (!is_occupied()) return;
-    // Taking the lock waits out a sleeper that is between its test and its sleep.
+    // A sleeper holds the lock from its test until it sleeps. Taking the lock here ensures that it
+    // cannot miss the notification.
     mutex_.lock();
     mutex_.unlock();
     changed_.notify_all();
@@ -79,7 +81,8 @@ class Bed {
   std::condition_variable changed_;
 };
 
-/// It lives on its caller's stack, so a worker touches it last when it counts itself as finished.
+/// A job lives on its caller's stack, and may end as soon as every worker has counted itself as
+/// finished. A worker must not touch it after that.
 struct Job {
   const SharedWork& work;
   std::atomic<int> joined{0};
@@ -91,7 +94,7 @@ class Pool;
 struct alignas(128) PoolWorker {
   explicit PoolWorker(Pool& owner) : pool(owner) {}
 
-  /// Stands in `offer` while the worker runs a job.
+  /// A pointer that is no job, which `offer` holds while the worker is running one.
   [[nodiscard]] Job* busy() { return reinterpret_cast<Job*>(this); }
 
   Pool& pool;
@@ -106,7 +109,8 @@ class Pool {
   void share(const SharedWork& work) {
     const int callers = ++callers_;
     const Clock::time_point now = Clock::now();
-    // In a loop of short calls, a worker that is woken once stays awake for all that follow.
+    // Waking a worker takes too long for one short call. It pays in a loop of them, because the
+    // worker then stays awake for the calls that follow.
     const bool wakes =
         work.is_worth_waking_for || now - last_end_.load(std::memory_order_relaxed) < kSpinTime;
     const int allowed = work.budget - callers;
@@ -174,7 +178,7 @@ class Pool {
 
   void grow_to(int count, Clock::time_point now) {
     if (size_ >= count) return;
-    // Whoever finds another caller starting workers gets on with its own work.
+    // If another caller is already starting workers, this one does not wait for it.
     const std::unique_lock lock(growth_, std::try_to_lock);
     while (lock && size_ < count && now >= next_try_) {
       if (!start_worker()) next_try_ = now + kRetryDelay;

@@ -14,7 +14,8 @@ namespace {
 
 using std::int64_t;
 
-/// Tasks that threads claim, in runs if there are more of them than bits to mark them with.
+/// The tasks of one call, which threads claim by setting a bit. If there are more tasks than bits,
+/// each bit stands for a run of tasks.
 class TaskBoard {
  public:
   TaskBoard(int64_t tasks, int threads, detail::Task task, const void* body)
@@ -77,9 +78,13 @@ int thread_count() {
                     context->threads > 0 ? context->threads : kMaxThreads);
 }
 
-void poll_context() {
+bool has_poll() {
   const Context* context = current_context();
-  if (context != nullptr && context->poll) context->poll();
+  return context != nullptr && context->poll;
+}
+
+void poll_context() {
+  if (has_poll()) current_context()->poll();
 }
 
 void detail::run_tasks(int64_t tasks, int threads, Task task, const void* body) {

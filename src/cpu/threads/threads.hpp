@@ -14,6 +14,8 @@ const Context*& current_context();
 /// How many threads a call from this thread may use.
 int thread_count();
 
+bool has_poll();
+
 /// Lets the context stop a long call, by throwing.
 void poll_context();
 

@@ -14,7 +14,8 @@ struct Binding {
   std::endian byte_order;
   DType lanes;  ///< What the kernel reads or writes. Equal to `dtype` where the bits can pass.
 
-  /// A kernel that names an integer dtype takes the raw bits of any dtype of that size.
+  /// The dtype in which a kernel sees elements of `dtype`. A kernel that asks for integers takes
+  /// the raw bits of any dtype of the same size, with no conversion.
   static DType lanes_for(DType dtype, DType kernels) {
     return core::is_integer(kernels) && size_of(dtype) == size_of(kernels) ? dtype : kernels;
   }

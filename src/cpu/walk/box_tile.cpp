@@ -9,12 +9,12 @@
 namespace axisfold::cpu {
 namespace {
 
-/// Gives each lane of each group's joined line the value of the output that it belongs to.
+/// Gives each lane of each sheet's joined line the value of the output that it belongs to.
 template <class Lane>
 void spread_over_lines(std::byte* lanes, const std::byte* values, const TileLayout& layout) {
   const std::span output_of_lane(layout.joined.output_of_lane, layout.length);
-  const int64_t group_bytes = layout.joined.outputs_per_group * sizeof(Lane);
-  for (int64_t left = layout.groups; left > 0; --left, values += group_bytes) {
+  const int64_t sheet_bytes = layout.joined.outputs_per_sheet * sizeof(Lane);
+  for (int64_t left = layout.sheets; left > 0; --left, values += sheet_bytes) {
     for (const std::int32_t output : output_of_lane) {
       std::memcpy(lanes, values + output * sizeof(Lane), sizeof(Lane));
       lanes += sizeof(Lane);
@@ -72,8 +72,8 @@ const std::byte* BoxTile::source(int slot) const {
   const std::byte* start = addresses_[slot] + cursor_.offset[slot];
   if (band_index_ == 0) return start;
   const Schedule& schedule = walk_.schedule;
-  return start +
-         band_index_ * schedule.band * schedule.fused.storage[schedule.band_axis].stride[slot];
+  return start + band_index_ * schedule.band_extent *
+                     schedule.fused.storage[schedule.band_axis].stride[slot];
 }
 
 void BoxTile::first(DType dtype, std::byte* to) {
@@ -97,10 +97,10 @@ Lines BoxTile::lines(Planes context, Planes sums) const {
     lines.input[i] = {data_[i], input.kept, input.reduced, distance,
                       walk_.schedule.staging[i] == Staging::vectors ? 0 : -1};
   }
-  lines.groups = layout_.groups;
+  lines.sheets = layout_.sheets;
   lines.rows = band_->rows;
   lines.length = band_->length;
-  lines.lanes_per_group = layout_.length;
+  lines.lanes_per_sheet = layout_.length;
   lines.context = context;
   lines.sums = sums;
   lines.fresh = band_index_ == 0;

@@ -11,8 +11,10 @@ Boxes::Boxes(std::span<const core::Axis> axes, int64_t max_size, int64_t grain)
   if (axes.empty()) return;
   while (cut_ > 0 && whole_ * axes[cut_].size <= max_size) whole_ *= axes[cut_--].size;
   const int64_t size = axes[cut_].size;
+  piece_ = size;
+  if (whole_ * size <= max_size) return;  // One box holds everything.
   int64_t room = max_size / whole_;
-  if (room < grain || room >= size) grain = 1;
+  if (room < grain) grain = 1;
   room -= room % grain;
   piece_ = ceil_div(ceil_div(size, ceil_div(size, room)), grain) * grain;
   pieces_ = ceil_div(size, piece_);
@@ -28,7 +30,10 @@ int64_t Boxes::count_from(int axis) const {
 
 Boxes::Box Boxes::operator[](int64_t index) const {
   Box box{0, 1, {}};
-  if (cut_ < 0) return box;
+  if (count_ == 1) {
+    box.size = piece_ * whole_;
+    return box;
+  }
   const auto advance = [&box](const core::Axis& axis, int64_t steps) {
     for (std::size_t i = 0; i < box.offset.size(); ++i) box.offset[i] += steps * axis.stride[i];
   };

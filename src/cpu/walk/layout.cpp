@@ -55,7 +55,7 @@ void count_up(std::byte* to, int64_t count) {
   std::iota(positions, positions + count, Position{0});
 }
 
-/// A vector of an absent mask.
+/// What the loops read in place of a mask, when the call has none.
 constexpr auto kAllTrue = [] {
   std::array<std::byte, kMaxVectorBytes> flags{};
   flags.fill(std::byte{1});
@@ -78,10 +78,11 @@ class LayoutMaker {
     layout_.pace = choose_pace(schedule_, layout_.rows, layout_.length * read_bytes(0),
                                streamed_inputs(), tuning);
     if (walk.bindings.position_input >= 0) layout_.pace.interleaves_rows = false;
-    if (schedule_.band_axis >= 0 && extents[schedule_.band_axis] > schedule_.band) {
+    if (schedule_.band_axis >= 0 && extents[schedule_.band_axis] > schedule_.band_extent) {
       lay_out_bands(extents);
     } else {
-      // x comes last, so that the axes keep its strides.
+      // Laying out an input overwrites the strides in `axes_`. x goes last, because the steps below
+      // need its strides.
       for (int i = walk.bindings.input_count - 1; i >= 0; --i) lay_out_input(i);
     }
     if (schedule_.loop == Loop::joined_rows) lay_out_joined_rows();
@@ -106,21 +107,21 @@ class LayoutMaker {
   void lay_out_bands(const std::array<int64_t, kMaxRank>& whole) {
     auto& extents = arena_.make<std::array<int64_t, kMaxRank>>(whole);
     int64_t& extent = extents[schedule_.band_axis];
-    layout_.bands = ceil_div(extent, schedule_.band);
-    extent -= (layout_.bands - 1) * schedule_.band;
+    layout_.bands = ceil_div(extent, schedule_.band_extent);
+    extent -= (layout_.bands - 1) * schedule_.band_extent;
     layout_.first_band = layout_.last_band = &lay_out_tile(walk_, extents, tuning_, arena_);
-    if (extent == schedule_.band) return;
-    extent = schedule_.band;
+    if (extent == schedule_.band_extent) return;
+    extent = schedule_.band_extent;
     layout_.first_band = &lay_out_tile(walk_, extents, tuning_, arena_);
   }
 
   void measure_lines() {
     outer_rank_ = rank_ - schedule_.line_rank;
-    layout_.length = layout_.groups = layout_.rows = 1;
+    layout_.length = layout_.sheets = layout_.rows = 1;
     for (int i = outer_rank_; i < rank_; ++i) layout_.length *= axes_[i].extent;
     if (schedule_.line_rows > 1) --outer_rank_;
     for (int i = 0; i < outer_rank_; ++i) {
-      (axes_[i].fused->reduced ? layout_.rows : layout_.groups) *= axes_[i].extent;
+      (axes_[i].fused->reduced ? layout_.rows : layout_.sheets) *= axes_[i].extent;
     }
     if (schedule_.line_rows == 1) return;
     const int64_t extent = axes_[outer_rank_].extent;
@@ -135,7 +136,8 @@ class LayoutMaker {
     return size_of(walk_.bindings.inputs[input].lanes);
   }
 
-  /// Those that take a share of the traffic from memory. It is a divisor, so at least 1.
+  /// How many inputs are read in full, and so compete for memory bandwidth. At least 1, since
+  /// callers divide by it.
   [[nodiscard]] int streamed_inputs() const {
     const auto inputs = std::span(schedule_.staging).first(walk_.kernel.input_count);
     return std::max(static_cast<int>(std::ranges::count_if(inputs, is_streamed)), 1);
@@ -198,7 +200,8 @@ class LayoutMaker {
         index_axes[count++] = {axis->extent, stride};
       }
     }
-    // Leftover lines are read last, which is their place only if there is just one.
+    // The loops read the leftover lines after all others. That keeps the positions ascending only
+    // if there is at most one such line.
     bool ascend = layout_.joined.leftover_rows <= 1;
     int64_t inner_stride = 0;
     for (int i = rank_ - 1; i >= 0; --i) {
@@ -211,12 +214,12 @@ class LayoutMaker {
 
   /// From a line to the next one that the loop reads, or 0 if there is none.
   [[nodiscard]] int64_t row_pitch() const {
-    const bool by_groups = schedule_.loop == Loop::rows;
+    const bool by_sheets = schedule_.loop == Loop::rows;
     if (schedule_.line_rows > 1 && axes_[outer_rank_].extent >= 2 * line_rows_) {
       return line_rows_ * axes_[outer_rank_].stride;
     }
     for (int i = outer_rank_ - 1; i >= 0; --i) {
-      if (axes_[i].fused->reduced != by_groups && axes_[i].extent > 1) {
+      if (axes_[i].fused->reduced != by_sheets && axes_[i].extent > 1) {
         return axes_[i].stride;
       }
     }
@@ -226,7 +229,7 @@ class LayoutMaker {
   void lay_out_input(int input) {
     place_input(input);
     InputLayout& layout = layout_.inputs[input];
-    OffsetList<int64_t> kept(arena_.take<int64_t>(layout_.groups), 0);
+    OffsetList<int64_t> kept(arena_.take<int64_t>(layout_.sheets), 0);
     OffsetList<int64_t> reduced(arena_.take<int64_t>(layout_.rows), 0);
     if (schedule_.line_rows > 1) {
       const int64_t whole_lines = axes_[outer_rank_].extent / line_rows_;
@@ -250,15 +253,15 @@ class LayoutMaker {
 
   /// The same offsets, taken in turn from each quarter of the list.
   const int64_t* interleaved(const int64_t* offsets) {
-    const int64_t length = layout_.rows / Tuning::streams;
+    const int64_t length = layout_.rows / LoopShape::streams;
     auto* const mixed = arena_.take<int64_t>(layout_.rows);
     int64_t* next = mixed;
     for (int64_t i = 0; i < length; ++i) {
-      for (int stream = 0; stream < Tuning::streams; ++stream) {
+      for (int stream = 0; stream < LoopShape::streams; ++stream) {
         *next++ = offsets[stream * length + i];
       }
     }
-    std::copy(offsets + Tuning::streams * length, offsets + layout_.rows, next);
+    std::copy(offsets + LoopShape::streams * length, offsets + layout_.rows, next);
     return mixed;
   }
 
@@ -276,8 +279,7 @@ class LayoutMaker {
     Footprint footprint{
         .is_staged = schedule_.staging[input] != Staging::none,
         .outgrows_cache = elements >= tuning_.min_uncached_bytes / read_bytes(input),
-        .has_wide_vectors = walk_.target.vector_bytes >= kCacheLineBytes,
-        .groups = layout_.groups,
+        .sheets = layout_.sheets,
         .rows = layout_.rows,
         .element_bytes = read_bytes(input),
         .line_bytes = layout_.length * read_bytes(input),
@@ -292,7 +294,8 @@ class LayoutMaker {
       }
     }
     if (const int axis = schedule_.band_axis; axis >= 0) {
-      footprint.next_tile = schedule_.band * schedule_.fused.storage[axis].stride[binding.slot];
+      footprint.next_tile =
+          schedule_.band_extent * schedule_.fused.storage[axis].stride[binding.slot];
     }
     return footprint;
   }
@@ -300,8 +303,9 @@ class LayoutMaker {
   void lay_out_joined_rows() {
     JoinedRows& joined = layout_.joined;
     const int first = rank_ - schedule_.line_rank;
-    joined.outputs_per_group = layout_.outputs / layout_.groups;
-    // Only folds of float lanes have a context to spread.
+    joined.outputs_per_sheet = layout_.outputs / layout_.sheets;
+    // Only folds of float lanes take a value for each output, which must be copied to each of its
+    // lanes.
     if (walk_.kernel.lane_bytes >= int64_t{sizeof(float)}) {
       OffsetList<std::int32_t> lanes(arena_.take<std::int32_t>(layout_.length), 0);
       for (int i = rank_ - 1; i >= first; --i) {
@@ -311,10 +315,11 @@ class LayoutMaker {
       joined.output_of_lane = lanes.offsets();
     }
 
-    // The line's reduced axes are collapsed from the outermost in, where vectors are fullest.
+    // The line's reduced axes are collapsed from the outermost inwards, because the outer ones
+    // combine long runs of lanes, which fill whole vectors.
     auto* steps = arena_.take<Collapse>(schedule_.line_rank + 1);
     std::size_t count = 0;
-    int64_t outer = layout_.groups;
+    int64_t outer = layout_.sheets;
     int64_t inner = layout_.length / line_rows_;
     if (line_rows_ > 1) steps[count++] = {outer, line_rows_, inner};
     for (int i = first; i < rank_; ++i) {

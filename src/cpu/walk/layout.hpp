@@ -33,8 +33,8 @@ struct JoinedRows {
   /// The rows that are too few for a last whole line form shorter lines of their own.
   int64_t leftover_rows = 0;
   int64_t leftover_length = 0;
-  int64_t outputs_per_group;
-  const std::int32_t* output_of_lane;   ///< Within a group, for each lane of a line.
+  int64_t outputs_per_sheet;
+  const std::int32_t* output_of_lane;   ///< Within a sheet, for each lane of a line.
   std::span<const Collapse> collapses;  ///< From a sum for each lane to a sum for each output.
 };
 
@@ -42,13 +42,14 @@ struct JoinedRows {
 struct TileLayout {
   int64_t outputs;
   int64_t terms;
-  int64_t groups;
+  int64_t sheets;
   int64_t rows;
   int64_t length;  ///< Of a line.
   Pace pace;
   std::array<InputLayout, kMaxInputs> inputs;
   JoinedRows joined;
-  /// A band is laid out as a tile of its own. A tile that has several leaves `inputs` to them.
+  /// Each band is laid out like a tile. With several bands, their `inputs` are used, and this
+  /// tile's are not set.
   int64_t bands = 1;
   const TileLayout* first_band = this;
   const TileLayout* last_band = this;

@@ -18,9 +18,8 @@ struct Pace {
 /// How one input's tile lies in memory, in bytes.
 struct Footprint {
   bool is_staged;
-  bool outgrows_cache;    ///< The whole input does.
-  bool has_wide_vectors;  ///< A vector fills a cache line.
-  int64_t groups;
+  bool outgrows_cache;  ///< Of the whole input, not of the tile.
+  int64_t sheets;
   int64_t rows;
   int64_t element_bytes;
   int64_t line_bytes;

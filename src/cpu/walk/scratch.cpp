@@ -15,7 +15,8 @@ void ScratchLayout::lay_out(const Walk& walk) {
   const Kernel& kernel = walk.kernel;
   const TileLayout& full = *walk.layouts[0];
   const int64_t field_bytes = kernel.algebra->max_field_bytes;
-  // A kernel may fall back on folds whose lanes are as long as its state's fields.
+  // For hard data, a kernel may switch to folds with wider lanes, up to the width of its state's
+  // fields. The planes must have room for those.
   const int64_t lane_bytes = std::max(kernel.lane_bytes, field_bytes);
   work = take(kernel.work_planes, full.outputs * lane_bytes);
   result = take(1, full.outputs * lane_bytes);
@@ -37,12 +38,13 @@ void ScratchLayout::lay_out(const Walk& walk) {
   spare = take(1, spare_bytes);
 
   if (walk.schedule.loop != Loop::joined_rows) return;
-  // Only kernels with float lanes fall back on longer ones, and lanes under 4 bytes are integers.
+  // Only kernels with float lanes switch to wider ones, so those of under 4 bytes, which are
+  // integers, need no extra room.
   const int64_t joined_bytes =
-      full.groups * full.length * (kernel.lane_bytes < 4 ? kernel.lane_bytes : lane_bytes);
+      full.sheets * full.length * (kernel.lane_bytes < 4 ? kernel.lane_bytes : lane_bytes);
   joined_context = take(std::min(kMaxFoldContexts, kernel.work_planes), joined_bytes);
   for (Region& sums : joined_sums) {
-    sums = take(std::min(kMaxFoldSums, kernel.work_planes), joined_bytes);
+    sums = take(std::min(kernel.fold_sums, kernel.work_planes), joined_bytes);
   }
 }
 

@@ -73,7 +73,8 @@ void Transfer::copy(std::byte* to, const std::byte* from, int axis, int64_t ahea
   }
 }
 
-// The buffer's strides were worked out for elements of the tensor's size.
+// The strides in `axes_` assume a buffer of the tensor's dtype, so they are rescaled to the
+// buffer's own.
 void Transfer::convert_runs(std::byte* buffer, const std::byte* tensor, int axis,
                             int64_t ahead) const {
   const CopyAxis& step = axis == rank_ ? outer_ : axes_[axis];

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "cpu/schedule/schedule.hpp"
+#include "cpu/windows/pass.hpp"
 
 namespace axisfold::cpu::windows {
 namespace {
@@ -11,19 +12,20 @@ constexpr int64_t kFieldBytes = sizeof(double);
 
 }  // namespace
 
-Cores::Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, int64_t after,
+Cores::Cores(const Target& target, const Loops& loops, int fields, const Tiling& tiling,
              core::Arena& arena)
     : target_(target),
-      kernel_(kernel),
+      loops_(loops),
+      fields_(fields),
       tiling_(tiling),
-      lead_(ceil_div(after, tiling.segment)),
-      first_position_(after - (lead_ + 1) * tiling.segment),
+      lead_(ceil_div(tiling.reach.after, tiling.segment)),
+      first_position_(tiling.reach.after - (lead_ + 1) * tiling.segment),
       chunks_(lead_ + ceil_div(tiling.length, tiling.segment)) {
   const int64_t bytes = chunks_ * tiling.lines.outputs * kFieldBytes;
   for (Planes* planes : {&runs_, &cores_}) {
     planes->pitch = Planes::pitch_for(bytes);
-    planes->base = arena.take_bytes(planes->pitch * kernel.summary_fields);
-    for (int field = 0; field < kernel.summary_fields; ++field) {
+    planes->base = arena.take_bytes(planes->pitch * fields_);
+    for (int field = 0; field < fields_; ++field) {
       std::memset(planes->at(field) + bytes, 0, planes->pitch - bytes);
     }
   }
@@ -32,7 +34,7 @@ Cores::Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, i
 void Cores::put_chunks(const Patch& patch, Planes summaries, int64_t step) const {
   const int64_t lines = tiling_.lines.outputs;
   const Planes to = from_entry(runs_, patch.start / tiling_.segment * lines + patch.lines.first);
-  for (int field = 0; field < kernel_.summary_fields; ++field) {
+  for (int field = 0; field < fields_; ++field) {
     target_.copy(kFieldBytes, to.at(field), summaries.at(field),
                  {patch.lines.size, kFieldBytes, patch.stretches * step * kFieldBytes},
                  {patch.stretches, lines * kFieldBytes, step * kFieldBytes}, 0);
@@ -43,7 +45,7 @@ void Cores::merge_chunks() const {
   const int64_t lines = tiling_.lines.outputs;
   const auto extend = [&](Planes runs, int64_t run_chunks) {
     if (run_chunks >= chunks_) return;
-    kernel_.merge(from_entry(runs, run_chunks * lines), runs_, (chunks_ - run_chunks) * lines);
+    loops_.merge(from_entry(runs, run_chunks * lines), runs_, (chunks_ - run_chunks) * lines);
   };
   // Runs double in length, and a core takes one for each set bit of `core_chunks`. So a summary
   // goes through at most two merges for each bit of that number.
@@ -52,7 +54,7 @@ void Cores::merge_chunks() const {
     if (run > 1) extend(runs_, run / 2);
     if ((tiling_.core_chunks & run) == 0) continue;
     if (taken == 0) {
-      std::memcpy(cores_.base, runs_.base, runs_.pitch * kernel_.summary_fields);
+      std::memcpy(cores_.base, runs_.base, runs_.pitch * fields_);
     } else {
       extend(cores_, taken);
     }
@@ -64,7 +66,7 @@ void Cores::get_cores(const Patch& patch, Planes summaries) const {
   const int64_t lines = tiling_.lines.outputs;
   const int64_t chunk = lead_ + patch.start / tiling_.segment;
   const Planes from = from_entry(cores_, chunk * lines + patch.lines.first);
-  for (int field = 0; field < kernel_.summary_fields; ++field) {
+  for (int field = 0; field < fields_; ++field) {
     std::memset(summaries.at(field), 0, patch.lanes * kFieldBytes);
     target_.copy(kFieldBytes, summaries.at(field), from.at(field),
                  {patch.lines.size, patch.stretches * kFieldBytes, kFieldBytes},

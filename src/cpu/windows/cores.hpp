@@ -7,16 +7,12 @@
 
 namespace axisfold::cpu::windows {
 
-inline Planes from_entry(Planes summaries, int64_t entry) {
-  return {summaries.base + entry * sizeof(double), summaries.pitch};
-}
-
 /// The cores of a long window's segments. The lines are cut into *chunks* as long as a segment,
 /// each of which is summarised once, and a core is merged from the chunks that it spans.
 class Cores {
  public:
-  /// `after` is how far a window reaches past its output.
-  Cores(const Target& target, const Kernel& kernel, const Tiling& tiling, int64_t after,
+  /// A summary has so many `fields`.
+  Cores(const Target& target, const Loops& loops, int fields, const Tiling& tiling,
         core::Arena& arena);
 
   /// The chunks cover this many positions of each line, from `first_position()` on.
@@ -32,7 +28,8 @@ class Cores {
 
  private:
   const Target& target_;
-  const Kernel& kernel_;
+  const Loops& loops_;
+  const int fields_;
   const Tiling& tiling_;
   int64_t lead_;  ///< The chunk with which the first segment's core ends.
   int64_t first_position_;

@@ -1,10 +1,13 @@
 #pragma once
 
-#include "core/windows.hpp"
+// Windows and prefixes on the CPU. docs/windows.md describes the way of a call.
+
+#include "core/backend.hpp"
 
 namespace axisfold::cpu::windows {
 
-/// The output has been checked, and is not empty.
-void run(const core::WindowProblem& problem, const MutableView& output);
+/// For a problem with one result. A run polls the context. If the output's address is null, it only
+/// finds out whether the results would fit.
+const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena);
 
 }  // namespace axisfold::cpu::windows

@@ -1,46 +1,67 @@
 #pragma once
 
-#include <bit>
-
+#include "cpu/extents/terms.hpp"
 #include "cpu/target.hpp"
 #include "cpu/windows/kernels.hpp"
 #include "cpu/windows/tiling.hpp"
 
 namespace axisfold::cpu::windows {
 
-/// Moves patches between one operand and dense rows. Within a row, the stretches of a line are
-/// neighbours: a few columns of a table then move by one transposition, as a single series does.
-class Stager {
+/// Moves one patch between the call's tensors and dense rows. Within a row, the stretches of a line
+/// are neighbours: a few columns of a table then move by one transposition, as a single series
+/// does.
+class Stager final : public Elements {
  public:
-  /// The rows hold `dtype`. A `paired` operand is read as doubles from 64-bit integers.
-  Stager(const Target& target, const Tiling& tiling, const View& tensor, int operand, int axis,
-         DType dtype, bool paired = false);
+  /// What all patches of a call have in common.
+  struct Call {
+    const Target& target;
+    const Operands& operands;
+    const core::Addresses& addresses;
+    bool clears_edges;  ///< Positions outside the axis are read as 0, and not as stale bits.
+  };
 
-  /// Positions outside the axis become NaN. `spare` is as large as the rows.
-  void read(const Patch& patch, const Rows& rows, std::byte* spare) const;
+  Stager(const Call& call, const Boxes& boxes, const Patch& patch)
+      : call_(call), boxes_(boxes), patch_(patch) {}
+
+  [[nodiscard]] const Patch& patch() const { return patch_; }
+
+  const std::byte* read(Operand operand, DType dtype, std::byte* buffer,
+                        std::byte* spare) const override;
+  void write_positions(int64_t* to) const override;
+  /// For a decay: the time since the element before, or without a coordinate, `factor`. It is -1
+  /// where a group starts.
+  void write_steps(double* to, double factor) const;
+  /// Makes gaps of the positions outside the axis.
+  void mark_edges(DType dtype, std::byte* rows) const;
   /// Leaves out the positions outside the axis. It may overwrite `rows`.
-  void write(const Patch& patch, std::byte* rows, std::byte* spare) const;
+  void write(Operand operand, DType dtype, std::byte* rows, std::byte* spare) const;
 
+  /// Of the patch's first element, which may lie outside the tensor.
+  [[nodiscard]] std::uintptr_t start(Operand operand) const;
   /// The elements of a patch with one lane, if they can be read where they are. Otherwise null.
-  [[nodiscard]] std::byte* in_place(const Patch& run) const;
+  [[nodiscard]] std::byte* in_place(Operand operand, DType dtype) const;
   /// The patch's memory, or only its start if that does not consist of equally spaced runs.
-  [[nodiscard]] Lookahead lookahead(const Patch& patch) const;
+  [[nodiscard]] Lookahead lookahead(Operand operand) const;
 
  private:
-  [[nodiscard]] int64_t offset(const Patch& patch) const {
-    return patch.lines.offset[operand_] + patch.start * stride_;
+  [[nodiscard]] int64_t stride(Operand operand) const {
+    return call_.operands.along.stride[operand];
   }
-  void copy(Transfer::Direction direction, const Patch& patch, std::byte* rows) const;
+  [[nodiscard]] int64_t offset(Operand operand) const {
+    return call_.operands.kept.offset[operand] + patch_.lines.offset[operand] +
+           patch_.start * stride(operand);
+  }
+  [[nodiscard]] bool is_inside() const;
+  /// The element at each position along the axis, or null if that is the position itself.
+  [[nodiscard]] const int64_t* order() const {
+    return call_.operands.sequence != nullptr ? call_.operands.sequence->order() : nullptr;
+  }
+  void copy_in_order(Transfer::Direction direction, Operand operand, std::byte* rows) const;
+  void copy(Transfer::Direction direction, Operand operand, std::byte* rows) const;
 
-  const Target& target_;
-  const Tiling& tiling_;
-  std::byte* data_;
-  int operand_;
-  int64_t stride_;
-  DType tensor_dtype_;
-  DType dtype_;
-  bool swaps_;
-  bool paired_;
+  const Call& call_;
+  const Boxes& boxes_;
+  const Patch patch_;
 };
 
 }  // namespace axisfold::cpu::windows

@@ -1,7 +1,7 @@
 #include "cpu/windows/tiling.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
 #include <cstdlib>
 
 #include "cpu/schedule/schedule.hpp"
@@ -10,27 +10,30 @@
 namespace axisfold::cpu::windows {
 namespace {
 
-core::Fused fuse_lines(const core::WindowProblem& problem, const MutableView& output) {
-  Dims shape = problem.x.shape();
-  shape[problem.axis] = 1;
-  return core::fuse(shape, 0, std::array{&problem.x.byte_strides(), &output.byte_strides()});
-}
+/// An odd multiple of the widest vector consists of whole vectors, and spreads the stretches of a
+/// patch over the cache's sets.
+constexpr int64_t kGrain = kMaxVectorBytes / size_of(DType::float64);
 
 }  // namespace
 
-Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, int64_t staged_bytes,
+Tiling::Tiling(const Operands& operands, int64_t staged_bytes, int64_t max_segment,
                int64_t vector_lanes)
-    : length(problem.x.shape()[problem.axis]),
-      lines(fuse_lines(problem, output)),
+    : length(operands.along.size),
+      reach(operands.signature.extent.reach(length)),
+      has_tail(operands.signature.extent.kind == core::Extent::Kind::window),
+      lines(operands.kept),
       vector_lanes_(vector_lanes) {
-  cut_window(problem.before + 1 + problem.after);
+  if (has_tail) {
+    cut_window(reach.before + 1 + reach.after, max_segment);
+  } else {
+    cut_prefix(max_segment);
+  }
 
   // Columns are the lines that lie side by side within one step along the axis.
-  const int64_t step_bytes = std::abs(problem.x.byte_strides()[problem.axis]);
+  const int64_t step_bytes = std::abs(operands.along.stride[kX]);
   int outer_axes = lines.rank;
   int64_t columns = 1;
-  for (; outer_axes > 0 && lines.storage[outer_axes - 1].stride[kInput] < step_bytes;
-       --outer_axes) {
+  for (; outer_axes > 0 && lines.storage[outer_axes - 1].stride[kX] < step_bytes; --outer_axes) {
     columns *= lines.storage[outer_axes - 1].size;
   }
 
@@ -64,20 +67,34 @@ Tiling::Tiling(const core::WindowProblem& problem, const MutableView& output, in
   stretch = rows_within(ceil_div(length, patches * stretches_) + segment - 1);
 }
 
-void Tiling::cut_window(int64_t window) {
+void Tiling::cut_prefix(int64_t max_segment) {
+  const bool is_long = length > max_segment;
+  segment = is_long ? max_segment - kGrain : length;
+  // Any number of chunks that reaches back to the start will do, and a power of two merges best.
+  const auto chunks = static_cast<std::uint64_t>(ceil_div(length, segment));
+  core_chunks = is_long ? static_cast<int64_t>(std::bit_ceil(chunks)) : 0;
+  tail_rows = 0;
+}
+
+void Tiling::cut_window(int64_t window, int64_t max_segment) {
   segment = window;
-  if (window > kMaxSegment) {
-    // An odd multiple of the widest vector consists of whole vectors, and spreads the stretches of
-    // a patch over the cache's sets. What the segments leave of the window lengthens every tail.
-    constexpr int64_t kGrain = kMaxVectorBytes / size_of(DType::float64);
-    segment = kMaxSegment / 2 - kGrain;
+  if (window > max_segment) {
+    // What the segments leave of the window lengthens every tail.
+    segment = max_segment / 2 - kGrain;
     const auto waste = [window](int64_t rows) { return window % rows + kSegmentOverhead; };
-    for (int64_t other = segment; other <= std::min(kMaxSegment, window / 2); other += 2 * kGrain) {
+    for (int64_t other = segment; other <= std::min(max_segment, window / 2); other += 2 * kGrain) {
       if (waste(other) * segment < waste(segment) * other) segment = other;
     }
   }
   core_chunks = window / segment - 1;
   tail_rows = segment - 1 + window % segment;
+}
+
+std::string Tiling::describe() const {
+  return "lines: " + std::to_string(lines.outputs) + " of " + std::to_string(length) +
+         "\nloop: " + (has_tail ? "two scans" : "one scan") +
+         (core_chunks > 0 ? ", with cores" : "") + "\nsegment: " + std::to_string(segment) +
+         "\npatches: " + std::to_string(count(length)) + "\n";
 }
 
 int64_t Tiling::padded(int64_t lanes) const {

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
-#include "core/fuse.hpp"
-#include "core/windows.hpp"
+#include "cpu/extents/operands.hpp"
 #include "cpu/walk/boxes.hpp"
 
 namespace axisfold::cpu::windows {
-
-/// The operands of the fused axes.
-inline constexpr int kInput = 0;
-inline constexpr int kOutput = 1;
 
 /// A *line* is the elements along the window's axis at one index of the others. A patch takes some
 /// equally spaced *stretches* from each of a box of lines, and gives every stretch a lane.
@@ -32,27 +28,28 @@ struct Patch {
 /// plays no part.
 class Tiling {
  public:
-  Tiling(const core::WindowProblem& problem, const MutableView& output, int64_t staged_bytes,
-         int64_t vector_lanes);
-  Tiling(const Tiling&) = delete;
-  Tiling& operator=(const Tiling&) = delete;
+  Tiling(const Operands& operands, int64_t staged_bytes, int64_t max_segment, int64_t vector_lanes);
 
   /// How many patches cover `positions` of every line.
   [[nodiscard]] int64_t count(int64_t positions) const;
   /// They come in the order of the input's memory.
   [[nodiscard]] Patch patch(int64_t index, int64_t positions) const;
   [[nodiscard]] int64_t max_lanes() const { return padded(boxes.largest() * stretches_); }
+  [[nodiscard]] std::string describe() const;
 
   int64_t length;  ///< Of the axis.
+  core::Reach reach;
+  bool has_tail;  ///< A prefix has none.
   int64_t segment;
   int64_t tail_rows;
   int64_t core_chunks;  ///< The core is this many segments long.
   int64_t stretch;      ///< The outputs of one lane of a patch: whole segments, or a whole line.
-  core::Fused lines;
+  const core::Fused& lines;
   Boxes boxes;
 
  private:
-  void cut_window(int64_t window);
+  void cut_window(int64_t window, int64_t max_segment);
+  void cut_prefix(int64_t max_segment);
   [[nodiscard]] int64_t padded(int64_t lanes) const;
 
   int64_t vector_lanes_;

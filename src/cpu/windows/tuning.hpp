@@ -12,6 +12,9 @@ namespace axisfold::cpu::windows {
 /// Longer windows get a core. The error bounds in docs/windows.md rest on this, and so does the
 /// scratch of under 1 MiB. Window 100,000: 0.80 against 0.86 at 400 and 0.93 at 200.
 inline constexpr std::int64_t kMaxSegment = 1024;
+/// With more sums or more planes of staging than these, segments are half as long, to keep to that.
+inline constexpr int kMaxLightSums = 6;
+inline constexpr int kMaxLightPlanes = 3;
 /// Merging a segment's core costs about as much as scanning this many more rows of its tail.
 inline constexpr std::int64_t kSegmentOverhead = 64;
 /// How far ahead the chunks of a single line are prefetched.
@@ -29,6 +32,16 @@ inline constexpr std::int64_t kSegmentsPerStretch = 4;
 /// Fewer columns would leave lanes idle, and are transposed as a series is. [200000, 10]: 1.16
 /// against 1.82 with 16.
 inline constexpr std::int64_t kMinColumns = 8;
+
+// Windows whose length varies.
+
+/// Longer ones get a core, of whole chunks.
+inline constexpr std::int64_t kMaxCoreless = 512;
+inline constexpr std::int64_t kRaggedChunk = 128;
+/// The outputs of a task, whose edges take 64 KiB.
+inline constexpr std::int64_t kRaggedLeg = 4 * kKiB;
+/// One row of a patch, in all planes of its staging.
+inline constexpr std::int64_t kRaggedRowBytes = 512;
 
 /// The work of one output, as the bytes that could be read in the same time. A float64 move_std of
 /// 30,000 elements: 1.43 against 1.88 at 8.

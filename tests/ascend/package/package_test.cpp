@@ -229,7 +229,7 @@ TEST(Package, RunsReduceStdV2UpdateUnderAllFifteenKeysAndDtypes) {
       int trial = 0;
       for (const Shape& shape :
            {Shape{{5, 43}, {0}}, Shape{{1001, 19}, {0}}, Shape{{13, 21}, {1}, false},
-            Shape{{2, 6007}, {1}}, Shape{{70, 0}, {1}}}) {
+            Shape{{1, 40'009}, {1}}, Shape{{70, 0}, {1}}}) {
         const DType dtype = kFloats[variant];
         const bool root = trial % 2 == 1;
         const bool unbiased = trial++ % 3 != 0;

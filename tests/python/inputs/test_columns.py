@@ -3,7 +3,6 @@
 import datetime
 import tracemalloc
 
-import nanoarrow
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from missing_reference import (
+    assert_with_gaps,
     check_everything,
     check_groups,
     check_moments,
@@ -23,7 +23,7 @@ from missing_reference import (
     sample,
     with_garbage,
 )
-from reference import SEVERAL_RESULTS, SINGLE_RESULT, assert_contract
+from reference import EXTREMES, SEVERAL_RESULTS, SINGLE_RESULT, assert_contract
 
 import axisfold as af
 from axisfold._inputs import read
@@ -68,17 +68,10 @@ TABLES = {
 }
 
 
-@pytest.fixture(params=["in place", "copied"])
-def _either_route(request):
-    if request.param == "copied":
-        request.getfixturevalue("without_nanoarrow")
-
-
 def test_a_null_is_not_true():
     assert af.any(pd.Series([0, None], dtype="Int64")) is np.False_
 
 
-@pytest.mark.usefixtures("_either_route")
 @pytest.mark.parametrize("make", [lambda x: pd.Series(x, dtype="Int64"), pa.array, pl.Series])
 def test_a_null_does_not_round_the_integers_beside_it(make):
     x = make([2**60, 2**60 + 1, 2**60 + 2, None])
@@ -94,13 +87,12 @@ def test_frames_that_numpy_makes_objects_of():
     assert af.nanmean(with_bool, axis=0).tolist() == [2, 0.5]
 
 
-@pytest.mark.usefixtures("_either_route")
 def test_an_arrow_array_with_a_null():
     assert af.nanmean(pa.array([1.0, None, 3.0])) == 2
 
 
-def test_nan_is_a_value_and_not_a_null():
-    assert np.isnan(af.mean(pd.Series([1, np.nan, 3])))
+def test_nan_is_a_value_in_a_column_that_has_nulls_of_its_own():
+    assert np.isnan(af.mean(nullable(np.array([1, np.nan, 3]), np.ones(3, bool))))
     assert np.isnan(af.mean(pa.array([1, np.nan, None])))
     assert af.nancount(pl.Series([1, np.nan, None], dtype=pl.Float32)) == 1
 
@@ -112,29 +104,6 @@ def test_every_function_of_a_column(rng, holder, dtype):
     x, present = sample(rng, (40,), dtype)
     present[:2] = True
     check_everything(COLUMNS[holder](x, present), x, present, 0, rng)
-
-
-@pytest.mark.usefixtures("without_nanoarrow")
-@pytest.mark.parametrize("dtype", ["f4", "u8", "?"])
-@pytest.mark.parametrize("holder", ["pandas on Arrow", "pyarrow", "polars"])
-def test_columns_without_nanoarrow(rng, holder, dtype):
-    x, present = sample(rng, (40,), dtype)
-    check_reductions(COLUMNS[holder](x, present), x, present, 0)
-
-
-def test_other_exporters_need_nanoarrow(monkeypatch, request):
-    x = OnlyCapsule(pa.chunked_array([[1, None, 3]]))
-    request.getfixturevalue("without_nanoarrow")
-    with pytest.raises(TypeError, match=r"OnlyCapsule.*pip install nanoarrow"):
-        af.mean(x)
-    vectors = pl.Series([[1, None], [3, 2]], dtype=pl.Array(pl.Int64, 2))
-    for nested in (vectors, vectors.to_arrow()):
-        with pytest.raises(TypeError, match="pip install nanoarrow"):
-            af.mean(nested)
-    with pytest.raises(TypeError, match="column 'name' of x has dtype"):
-        af.mean(pa.table({"name": ["a", None]}))
-    monkeypatch.undo()
-    assert af.mean(x) == af.mean(vectors) == af.mean(vectors.to_arrow()) == 2
 
 
 @settings(max_examples=60)
@@ -160,28 +129,33 @@ def test_a_table_is_the_array_of_its_promoted_columns(rng, holder, dtypes, axis)
     pairs = [sample(rng, (19,), dtype) for dtype in dtypes]
     pairs = [(x % 100 if x.dtype == "i8" else x, present) for x, present in pairs]
     x, present = (np.stack(each, 1) for each in zip(*pairs, strict=True))
+    x = x.astype("f8") if x.dtype.kind == "f" else x  # Integers beside floats count as float64.
     check_everything(TABLES[holder](pairs), x, present, axis, rng)
 
 
-@pytest.mark.usefixtures("small_boxes", "_either_route")
+@pytest.mark.usefixtures("small_boxes")
 @pytest.mark.parametrize("holder", [*TABLES, "NumPy's dtypes"])
 def test_a_column_of_integers_stays_exact_beside_floats(rng, holder):
     (x, present), other = sample(rng, (30,), "i8"), sample(rng, (30,), "f8")
+    x |= 1
     if holder in TABLES:
         table = TABLES[holder]([(x, present), other])
     else:
         table, present = pd.DataFrame({"a": x, "b": other[0]}), np.ones(30, bool)
     for name in [*SINGLE_RESULT, *SEVERAL_RESULTS]:
-        found = getattr(af, name)(table, 0)
         ops = SEVERAL_RESULTS.get(name, [name])
+        if not set(ops).isdisjoint(EXTREMES):
+            with pytest.raises(
+                ValueError, match=r"holds the integer \d+, which float64 would round"
+            ):
+                getattr(af, name)(table, 0)
+            continue
+        found = getattr(af, name)(table, 0)
         for op, each in zip(ops, found if len(ops) > 1 else [found], strict=True):
-            if op.endswith(("min", "max")) and "arg" not in op:
-                assert each[0] == float(getattr(np, op)(x[present]))
-            else:
-                assert_contract(op, each[:1], x, 0, mask=present, dtype=each.dtype)
-    least = x[present].min()
-    assert af.all_between(table, least, 2**63, 0)[0]
-    assert not af.all_between(table, least + 1, 2**63, 0)[0]
+            assert_with_gaps(op, each[:1], x[:, None], present[:, None], 0, dtype=each.dtype)
+    least, where = x[present].min(), present[:, None]
+    assert af.all_between(table, least, 2**63, 0, where=where)[0]
+    assert not af.all_between(table, least + 1, 2**63, 0, where=where)[0]
     alone, labels = np.ma.array(x, mask=~present), np.arange(30) % 2
     for call in (
         lambda held: af.Moments(0).update(held).var(),
@@ -217,7 +191,6 @@ def test_a_short_frame_keeps_its_large_integers():
     assert af.std(frame, 0).tolist() == [1, 2]
 
 
-@pytest.mark.usefixtures("_either_route")
 def test_a_column_of_nulls_and_empty_tables():
     table = pa.table({"a": pa.array([None, None], pa.int64()), "b": [1.0, 3], "c": pa.nulls(2)})
     summary = af.describe(table, 0)
@@ -266,7 +239,7 @@ def test_columns_as_operands():
     assert af.mean(x, weights=pl.Series([1, None, 3])) == 2.5
     assert af.all_between(x, pa.array([0, None, 3]), pd.array([1, 1, 3]))
     assert af.group_nansum(x, pd.Series([1, None, 0], dtype="UInt8")).tolist() == [3, 1]
-    stamps = pa.array([2**62 + 1, None, 2**62 + 3])
+    stamps = pa.array([2**62 + 1, 2**62 + 3])
     assert af.all_between(stamps, pc.min(stamps), pc.max(stamps))
     assert not af.all_between(stamps, pc.max(stamps), pc.max(stamps))
 
@@ -292,7 +265,8 @@ def test_columns_with_nulls_are_read_in_place(rng, holder):
     assert peak < x.nbytes / 2
     assert pa.total_allocated_bytes() == arrow_bytes
     np.testing.assert_allclose(found, np.nanstd(x[present]), 1e-13)
-    first, again = (read(table).read((slice(0, 2), slice(1, 2))).values for _ in range(2))
+    past_the_small_chunks = (slice(10, 12), slice(1, 2))
+    first, again = (read(table).read(past_the_small_chunks).values for _ in range(2))
     assert np.shares_memory(first, again)
 
 
@@ -305,19 +279,13 @@ def test_a_long_column_is_cut_at_any_bit(rng, holder):
     assert af.argmax(held) == len(x) - 2
 
 
-def test_buffers_outlive_their_exporter():
-    source = read(nanoarrow.Array(pa.array(np.arange(10**5), mask=np.arange(10**5) > 9)))
-    _litter = [pa.array(np.full(10**5, -1), mask=np.zeros(10**5, bool)) for _ in range(4)]
-    assert af.sum(source) == 45
-
-
 @pytest.mark.parametrize(
     ("x", "message"),
     [
         (pa.array(["a"]), "x has the Arrow type string"),
         (pl.Series([1], dtype=pl.Int128), "x has the Arrow type '_pli128'"),
         (pa.array([[1], [2, 3]]), "Arrow type list"),
-        (pl.DataFrame({"a": [1], "day": [datetime.date.min]}), "column 'day' of x .* date32"),
+        (pl.DataFrame({"a": [1], "day": [datetime.date.min]}), "column 'day' of x holds dates"),
         (pd.DataFrame({"a": [1], "name": ["b"]}), "column 'name' of x"),
         (pd.DataFrame({"a": [1], "b": np.array([1], "m8[s]")}), "column 'b' of x holds durations"),
         (pa.table({"a": pa.array([[1]], pa.list_(pa.int8(), 1))}), r"'a' of x has shape \(1, 1\)"),
@@ -333,17 +301,6 @@ def test_tensors_are_not_flattened_silently():
     with pytest.raises(TypeError, match=r"extension type.*pass its storage"):
         af.sum(x, 0)
     assert af.sum(x.storage, 0).tolist() == [2] * 6
-
-
-def test_the_advice_for_objects_works():
-    x = pd.Series([2**60, pd.NA, 2**60 + 2])
-    with pytest.raises(TypeError, match=r"dtype object.*pass pd\.array\(list\(x\)\)"):
-        af.std(x)
-    assert af.std(pd.array(list(x))) == 1
-    x = [1, None, 3]
-    with pytest.raises(TypeError, match=r"dtype object.*pass np\.array\(x, float\)"):
-        af.nanmean(x)
-    assert af.nanmean(np.array(x, float)) == 2
 
 
 def test_no_library_is_imported_unasked(run_python):

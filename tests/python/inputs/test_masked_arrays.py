@@ -119,14 +119,13 @@ def test_large_integers_in_windows_and_groups(rng):
     assert af.move_sum(masked, 2)[:, 1::2][:, [0, 1, 3]].tolist() == [[1] * 3] * 2
     assert af.move_mean(masked, 2)[0, 1] == 0.5
     check_groups(masked, x, present, 1, rng)
-    with pytest.raises(ValueError, match=r"integers from -\d+ to \d+.*convert x to float64"):
-        af.move_std(masked, 3)
+    check_windows(masked, x, present, 1)
     check_windows(masked.astype(np.float64), x.astype(np.float64), present, 1)
 
 
 def test_nothing_left_is_named_and_writes_nothing():
     x, out = np.ma.array([[1, 2], [3, 4]], mask=[[0, 1], [0, 1]]), np.full(2, 7)
-    with pytest.raises(ValueError, match=r"missing values .* output at \(1,\).*pass initial"):
+    with pytest.raises(ValueError, match=r"output at \(1,\) has no value.*pass fill"):
         af.max(x, 0, out=out)
     assert out.tolist() == [7, 7]
     assert af.max(x, 0, initial=0, out=out) is out

@@ -58,7 +58,7 @@ def test_every_function_of_a_netcdf_variable(rng, netcdf, dtype, chunks, axis):
 def test_every_function_of_an_hdf5_dataset(rng, hdf5, dtype, chunks, axis):
     x, _ = sample(rng, (21, 8), dtype)
     stored = hdf5.create_dataset("x", data=x, chunks=chunks)
-    check_everything(stored, x, np.ones(x.shape, bool), axis, rng)
+    check_everything(stored, x, np.ones(x.shape, bool), axis, rng, can_miss=False)
 
 
 @pytest.mark.usefixtures("small_boxes")

@@ -62,7 +62,12 @@ def test_counts_have_any_integer_or_float_dtype(rng, count_dtype):
 
 
 def test_counts_keep_their_fraction_and_their_total_may_pass_float16():
-    for counts, mean in [(np.float16([60000, 60000]), 0.001), ([0.25, 0.5], 160)]:
+    for counts, mean in [
+        (np.float16([60000, 60000]), 0.001),
+        ([0.25, 0.5], 160),
+        ([-0.0, 2], 60),
+        (np.uint8([200, 40]), 0.5),
+    ]:
         sums = np.float16([[60], [60]])
         found, _ = af.sync_batch_norm_gather_stats(sums, sums, counts, *np.ones((2, 1), "f2"))
         assert found == np.float16(mean)
@@ -71,7 +76,6 @@ def test_counts_keep_their_fraction_and_their_total_may_pass_float16():
 @pytest.mark.parametrize(
     ("sums", "squares", "counts", "wanted"),
     [
-        ([0, 0], [0, 0], [0, 0], (0, 2, 2, 4)),  # No samples: the running values still decay.
         ([3, 0], [9, 0], [1, 0], (3, 2, 3.5, 4)),
         ([1, 3], [1, 9], [1, 1], (2, 1.25**-0.5, 3, 5)),
         ([3, 3], [8.9, 9], [1, 1], (3, 2, 3.5, 4)),  # A negative variance becomes 0.
@@ -106,6 +110,10 @@ def test_no_channels(rng):
         ({"total_square_sum": np.ones((2, 3))}, TypeError, "total_square_sum has dtype float64"),
         ({"sample_count": [1, 2, 3]}, ValueError, r"sample_count has shape \(3,\)"),
         ({"sample_count": [-2, 1]}, ValueError, "sample_count adds up to -1"),
+        ({"sample_count": [-2, 6]}, ValueError, "sample_count is negative for device 0"),
+        ({"sample_count": [0.5, -0.5]}, ValueError, "sample_count is negative for device 1"),
+        ({"sample_count": np.array([600, -256], ">i2")}, ValueError, "negative for device 1"),
+        ({"sample_count": [0, 0]}, ValueError, "adds up to 0.*skip the call"),
         ({"sample_count": [math.nan, 1]}, ValueError, "sample_count adds up to -?nan"),
         ({"sample_count": [True, True]}, TypeError, "sample_count has dtype bool"),
         ({"running_var": np.ones(4, "f4")}, ValueError, r"running_var has shape \(4,\)"),

@@ -174,8 +174,8 @@ CUTS = {
     "ranges that spill": ((300_000,), 30_000, "skewed", "f8", ["ranges"]),
     "parts of rows": ((40_000, 11), 3, "scattered", "f4", ["parts"]),
     "ranges of rows": ((20_000, 27), 3000, "skewed", "f8", ["ranges"]),
-    "slabs": ((50, 3, 1101), 40, "sorted", "f4", ["slabs"]),
-    "staged slabs": ((50, 3, 1101), 40, "scattered", "f2", ["slabs"]),
+    "panels": ((50, 3, 1101), 40, "sorted", "f4", ["panels"]),
+    "staged panels": ((50, 3, 1101), 40, "scattered", "f2", ["panels"]),
     "ranges of narrow rows": ((100_000, 3), 20_000, "skewed", "f8", ["ranges"]),
     "parts of narrow rows": ((150_000, 2), 3, "scattered", "f4", ["parts"]),
 }

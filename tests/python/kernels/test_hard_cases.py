@@ -263,6 +263,25 @@ def test_no_terms_over_the_least_divisor_have_no_variance(dtype):
         assert af.var(x, 1, correction=correction, weights=weights).tolist() == [0, 0]
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16", ">c16"])
+@pytest.mark.parametrize("odd", [complex(inf, nan), complex(nan, -inf)])
+@pytest.mark.parametrize("size", [2, 1000])
+def test_an_infinite_part_makes_a_modulus_infinite_even_beside_nan(dtype, odd, size):
+    x = np.ones((3, size), dtype)
+    x[:2, 0], x[1, -1] = odd, complex(1, nan)
+    for order in 1, inf:
+        wanted = [inf, nan, size if order == 1 else 1]
+        np.testing.assert_array_equal(np.linalg.norm(x, order, 1), wanted)
+        np.testing.assert_array_equal(af.norm(x, 1, ord=order), wanted)
+        np.testing.assert_array_equal(af.norm(x.T.copy(), 0, ord=order), wanted)
+        assert af.norm(x[0], ord=order, where=np.arange(size) < 2) == inf
+    # To NumPy and to BLAS, the Euclidean norm is one of the parts. And the number is still a NaN.
+    assert np.isnan(af.norm(x[0]))
+    assert af.nancount(x, 1).tolist() == (~np.isnan(x)).sum(1).tolist()
+    assert af.allnan(x[0, :1])
+    assert af.all(x[0])
+
+
 def test_tiles_of_different_scales_merge():
     for scales in (
         [1e-300, 0, 1e-300],
@@ -275,12 +294,12 @@ def test_tiles_of_different_scales_merge():
             assert_contract(op, getattr(af, op)(column), column)
 
 
-def test_integer_sums_wrap_but_their_statistics_do_not():
+def test_integers_whose_sum_overflows_have_their_other_statistics():
     x = np.full(3, 2**63 - 1)
-    assert af.sum(x) == x.sum()
+    with pytest.raises(OverflowError):
+        af.sum(x)
     assert af.sum(x, dtype=f64) == 3.0 * 2**63
     assert af.mean(x) == 2.0**63
-    assert af.sum(np.full(3, 100, "i1"), dtype="i1") == 44
     assert af.var(np.array([0, 2**64 - 1], "u8")) == 2.0**126
 
 

@@ -24,6 +24,7 @@ from reference import (
     assert_standardized,
     is_float,
     lacks_a_value,
+    overflows,
     slices,
 )
 
@@ -72,6 +73,7 @@ def random_bounds(rng, x):
         near = [math.nextafter(edge, math.inf), math.nextafter(edge, -math.inf), edge + 1, edge - 1]
         choices = [edge, edge, edge, *near, 0, far]
         bound = choices[rng.integers(len(choices))]
+        bound = np.float64(bound) if type(bound) is float else bound  # Which is not rounded.
         if rng.random() < 0.5:
             shape = samples.broadcast_shape(rng, x.shape)
             padded = (1,) * (x.ndim - len(shape)) + shape
@@ -155,6 +157,11 @@ def check_case(rng, op, x, axis, kind):
         with pytest.raises(ValueError, match="has no value"):
             getattr(af, op)(*arguments, **given, **options)
         return
+    is_integer = "weights" not in given and not {"dtype", "min_count"} & options.keys()
+    if is_integer and overflows(op, x, axis, known.get("mask")):
+        with pytest.raises(OverflowError):
+            getattr(af, op)(*arguments, **given, **options)
+        return
     results = getattr(af, op)(*arguments, **given, **options)
     for part, found in zip(parts, results if len(parts) > 1 else [results], strict=True):
         own = {k: v for k, v in options.items() if k != "correction" or part in SPREADS}
@@ -190,5 +197,8 @@ def test_contract_holds(op):
 )
 def test_contract_holds_on_values_that_hypothesis_picks(x, axis):
     for op in SINGLE_RESULT:
-        if op not in EXTREMES + INDICES or (x.size > 0 and not lacks_a_value(op, x, axis)):
+        if overflows(op, x, axis):
+            with pytest.raises(OverflowError):
+                getattr(af, op)(x, axis)
+        elif op not in EXTREMES + INDICES or (x.size > 0 and not lacks_a_value(op, x, axis)):
             assert_contract(op, getattr(af, op)(x, axis), x, axis)

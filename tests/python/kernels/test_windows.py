@@ -6,7 +6,7 @@ import os
 import numpy as np
 import pytest
 import samples
-from reference import FLOATS, REALS, is_float
+from reference import FLOATS, REALS, is_float, unless_rounding
 from window_reference import MOVING, assert_moving
 
 import axisfold as af
@@ -21,7 +21,11 @@ def move(op, x, window, min_count=None, axis=-1, **options):
 
 
 def check(op, x, window, min_count=None, axis=-1, at=None, **options):
-    found = move(op, x, window, min_count, axis, **options)
+    found = unless_rounding(lambda: move(op, x, window, min_count, axis, **options), x)
+    if found is None:
+        assert op in ("min", "max")
+        x = (x >> 11).astype(x.dtype)
+        found = move(op, x, window, min_count, axis, **options)
     assert_moving(op, found, x, window, min_count, axis, at=at, **options)
 
 

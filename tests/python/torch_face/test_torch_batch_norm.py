@@ -81,6 +81,33 @@ def test_awkward_input(change):
     assert_same_step(*make_pair(4), change(torch.randn(4, 3, 5, 6)))
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32])
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize(("x_size", "dy_size"), [(3e38, 1e10), (3e38, 3e38), (100, 3e38)])
+def test_values_and_gradients_near_the_largest_float(dtype, layout, x_size, dy_size):
+    # Mostly of one sign, so that the others lie further from the mean than a float can.
+    signs = torch.where(torch.rand(2, 9, 3, 50, 60) < 0.8, 1, -1)
+    x, dy = (
+        (signs[i] * size).to(dtype, memory_format=layout)
+        for i, size in enumerate([x_size, dy_size])
+    )
+    ours, reference = make_pair(4)
+    found, wanted = step(ours, x, dy), step(reference, x.double(), dy.double())
+    assert_near(found[0], wanted[0], dtype)
+    assert_near(found[1], wanted[1], dtype)
+
+
+@pytest.mark.parametrize(("offset", "unit"), [(0, 2.0**700), (0, 2.0**1022), (2.0**52, 1)])
+def test_float64_beyond_a_variance_or_a_mean_in_float64(offset, unit):
+    x, dy = torch.randint(-3, 4, (2, 9, 3), dtype=torch.float64)
+    ours, reference = make_pair(2, torch.float64, eps=1e-30)
+    y, dx, *others = step(ours, offset + unit * x, dy * unit**0.5)
+    wanted = step(reference, x, dy)
+    assert_close([y, dx * unit**0.5, *(each / unit**0.5 for each in others[:2])], wanted[:4])
+    assert_close(ours.running_mean, offset * 0.1 + unit * reference.running_mean)
+    assert ours.num_batches_tracked == 1
+
+
 @pytest.mark.parametrize("shape", [(5, 3, 1, 1), (1, 3, 4, 1), (3, 3, 1, 7), (2, 3, 2, 2)])
 def test_every_order_of_the_axes_in_memory(shape):
     for order in itertools.permutations(range(4)):

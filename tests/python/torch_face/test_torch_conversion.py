@@ -51,6 +51,11 @@ class ConditionalByHand(ByHand):
         return super().forward(x) * gain
 
 
+class Masked(nn.BatchNorm2d):
+    def forward(self, x, mask):
+        return super().forward(x) - (x * mask).mean((0, 2, 3), keepdim=True)
+
+
 class Ghost(nn.BatchNorm2d):
     def forward(self, x):
         halves = x.view(-1, 2 * self.num_features, *x.shape[2:])
@@ -225,7 +230,11 @@ def test_what_cannot_be_kept_is_refused_by_name_and_nothing_changes(kind, messag
 def test_a_forward_that_cannot_be_tried_is_refused_when_it_trains():
     layer = aft.convert_sync_batchnorm(ConditionalByHand(3))
     with pytest.raises(NotImplementedError, match="ConditionalByHand does not call batch_norm"):
-        layer(torch.randn(4, 3, 2, 2), 2)
+        layer(torch.randn(1, 3, 2, 2), 2)
+    layer = aft.convert_sync_batchnorm(Masked(3))
+    with pytest.raises(NotImplementedError, match="a Masked whose forward takes statistics"):
+        layer(torch.randn(4, 3, 2, 2), mask=torch.ones(4, 1, 2, 2))
+    assert layer.num_batches_tracked == 0
 
 
 @pytest.mark.parametrize("kind", [nn.BatchNorm2d, Activated])

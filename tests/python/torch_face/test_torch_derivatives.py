@@ -116,6 +116,34 @@ def test_gradient_of_a_root_ignores_the_scale(scale):
     assert_close(gradient(aft.std, torch.tensor([-1, 0, 1]) * scale), torch.tensor([-0.5, 0, 0.5]))
 
 
+@pytest.mark.parametrize("name", ["var", "std", "nanvar", "nanstd", "vector_norm"])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "shares", [[1, -1, -1, -1, -1], [1, 1, 0.5, 1, 0.75], [1, -1] * 3], ids=["gap", "sum", "result"]
+)
+def test_gradients_near_the_largest_number(name, dtype, shares):
+    top = 2.0 ** (math.frexp(torch.finfo(dtype).max)[1] - 1)
+    small = torch.tensor(shares, dtype=torch.float64) * 1.9375
+    unit = top if "var" in name else 1
+    wanted = (gradient(theirs(name), small) * unit).to(dtype)
+    x, function = (small * top).to(dtype), getattr(aft, name)
+    assert_close(gradient(function, x), wanted)
+    assert_close(func.jacfwd(function)(x), wanted)
+
+
+@pytest.mark.parametrize("order", [1, 2, math.inf])
+def test_the_gradient_of_a_norm_whose_moduli_overflow(order):
+    small = torch.tensor([1.5 + 1.5j, 1.75 - 1.5j, 0.5j])
+    wanted = gradient(partial(theirs("vector_norm"), ord=order), small)
+    assert_close(gradient(partial(aft.vector_norm, ord=order), small * 2.0**127), wanted)
+
+
+def test_the_gradient_of_a_root_that_is_rounded_to_one_bit():
+    x = torch.tensor([1.0, -1]) * 2.0**-149
+    for function in aft.vector_norm, aft.std:
+        assert_close(gradient(function, x), torch.tensor([1.0, -1]) * 0.5**0.5)
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("name", ["var", "std", "nanstd", "vector_norm"])
 def test_16_bit_gradients(name, dtype):

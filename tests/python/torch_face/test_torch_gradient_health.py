@@ -8,6 +8,7 @@ from torch import nn
 from torch.testing import assert_close
 
 import axisfold.torch as aft
+from axisfold.torch import _gradients
 
 
 def parameters_with(*gradients):
@@ -147,15 +148,116 @@ def test_each_gradients_own_norm_is_beside_the_tuple(model):
     assert pickle.loads(pickle.dumps(health)).norms == health.norms
 
 
-@pytest.mark.parametrize("alias", [lambda g: g, torch.Tensor.detach, lambda g: g.view(2, 1).T])
-def test_a_tied_gradient_counts_once_and_is_clipped_once(alias):
-    (first,) = parameters_with(torch.tensor([30.0, 40.0]))
-    second = nn.Parameter(alias(first.grad).clone())
-    second.grad = alias(first.grad)
-    health = aft.grad_health([first, second, first])
-    assert (health.total_norm, health.norms) == (50, {"0": 50, "1": 50, "2": 50})
-    assert aft.clip_grad_norm_([first, second, first], 5) == 50
-    assert_close(first.grad, torch.tensor([3.0, 4.0]))
+def test_two_parameters_that_autograd_gives_one_buffer():
+    a, b = torch.zeros(2, requires_grad=True), torch.zeros(2, requires_grad=True)
+    ((a[None] + b[None]) * torch.tensor([3.0, 4])).sum().backward()
+    assert a.grad.data_ptr() == b.grad.data_ptr()
+    assert aft.grad_health([a, b]).total_norm == pytest.approx(50**0.5)
+    assert aft.clip_grad_norm_([a, b], 1).item() == pytest.approx(50**0.5)
+    assert_close([a.grad, b.grad], [torch.tensor([3.0, 4]) / 50**0.5] * 2)
+
+
+def test_one_tensor_as_the_gradient_of_two_parameters_counts_twice():
+    a, b = torch.zeros(2, requires_grad=True), torch.zeros(2, requires_grad=True)
+    gradients = torch.autograd.grad(((a + b) * torch.tensor([3.0, 4])).sum(), [a, b])
+    assert aft.grad_health(gradients).total_norm == pytest.approx(50**0.5)
+
+
+def test_a_parameter_that_is_listed_twice_counts_once():
+    (parameter,) = parameters_with(torch.tensor([30.0, 40.0]))
+    health = aft.grad_health([parameter, parameter])
+    assert (health.total_norm, health.norms) == (50, {"0": 50, "1": 50})
+    assert aft.clip_grad_norm_([parameter, parameter], 5) == 50
+    assert_close(parameter.grad, torch.tensor([3.0, 4.0]))
+
+
+SHARING = {
+    "the same tensor": lambda g: [g, g],
+    "transposed": lambda g: [g, g.view(3, 4).T, g.detach()],
+    "overlapping": lambda g: [g[:8], g[4:]],
+    "nested": lambda g: [g[2:4], g, g[7:9]],
+    "a chain": lambda g: [g[:3], g[2:6], g[5:9], g[9:]],
+    "interleaved": lambda g: [g[::2], g[1::2], g[::3]],
+    "a row and a column": lambda g: [g.view(3, 4)[0], g.view(3, 4)[:, 0]],
+    "equal spans": lambda g: [g[0:7:2], g[0:7:3]],
+    "expanded": lambda g: [g[:2].expand(3, 2), g[2:]],
+    "unfolded": lambda g: [g.unfold(0, 3, 1)],
+    "complex": lambda g: [g, torch.view_as_complex(g.view(6, 2)).conj()],
+    "sparse": lambda g: [
+        g[:4],
+        *[torch.sparse_coo_tensor([[0, 2, 2]], g[1:4], (3,), check_invariants=True)] * 2,
+    ],
+}
+
+
+@pytest.mark.parametrize("sharing", SHARING)
+@pytest.mark.parametrize("on_engine", [True, False])
+def test_shared_memory_counts_for_each_parameter_and_is_scaled_once(
+    sharing, on_engine, monkeypatch
+):
+    monkeypatch.setattr(_gradients, "is_plain_cpu", lambda _: on_engine)
+    gradients = SHARING[sharing](torch.arange(1.0, 13))
+    before = [each.to_dense().clone() for each in gradients]
+    parameters = [nn.Parameter(torch.zeros_like(each)) for each in before]
+    for parameter, gradient in zip(parameters, gradients, strict=True):
+        parameter.grad = gradient
+    norm = math.hypot(*(abs(v) for each in before for v in each.flatten().tolist()))
+    assert aft.grad_health(parameters).total_norm == pytest.approx(norm)
+    assert aft.clip_grad_norm_(parameters, 1).item() == pytest.approx(norm)
+    assert_close([each.to_dense() for each in gradients], [each / norm for each in before])
+
+
+def test_parts_of_one_buffer_that_do_not_overlap_are_scaled_without_a_copy():
+    parameters, flat = parameters_with(*torch.zeros(2, 100, 100)), torch.ones(2, 100, 100)
+    parameters[0].grad, parameters[1].grad = flat[0], flat[1].T
+    with torch.profiler.profile(profile_memory=True) as profile:
+        aft.clip_grad_norm_(parameters, 1)
+    assert max(event.cpu_memory_usage for event in profile.events()) < 100
+    assert_close(flat, torch.full_like(flat, 20_000**-0.5))
+
+
+def test_a_tensor_that_retains_its_grad_stands_for_that():
+    hidden = torch.zeros(2, requires_grad=True) * 1
+    hidden.retain_grad()
+    assert aft.grad_health([hidden]).norms == {}
+    hidden.sqrt().sum().backward()
+    assert aft.grad_health([hidden]) == (math.inf, False, ["0"])
+    assert aft.grad_health({"hidden": hidden}).nonfinite == ["hidden"]
+
+
+def test_a_gradient_with_a_graph_stands_for_itself():
+    x = torch.tensor([1.5, 2], requires_grad=True)
+    assert aft.grad_health(torch.autograd.grad(x @ x, x, create_graph=True)).total_norm == 5
+
+
+def test_ctrl_c_clips_all_gradients_or_none(run_python):
+    program = """
+        import signal, torch, axisfold.torch as aft
+        parameters = [torch.zeros(1, requires_grad=True) for _ in range(20_000)]
+        flat = torch.ones(len(parameters), 1)
+        for parameter, gradient in zip(parameters, flat):
+            parameter.grad = gradient
+        def interrupt(*_):
+            if flat.min() < 1:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+        try:
+            aft.clip_grad_norm_(parameters, 1)
+            signal.pause()
+        except KeyboardInterrupt:
+            print(len(flat.unique()))
+    """
+    assert run_python(program) == "1"
+
+
+@pytest.mark.parametrize("order", [-2, 3])
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+def test_other_orders_keep_to_the_range(order, size):
+    parameters = parameters_with(*torch.full((2, 4), size, dtype=torch.float64))
+    norm = aft.clip_grad_norm_(parameters, math.inf, order).item()
+    assert norm == pytest.approx(size * 8 ** (1 / order), rel=1e-14, abs=0)
 
 
 def test_different_gradients_at_one_address_are_not_tied():

@@ -43,3 +43,21 @@ def test_a_refusal_changes_nothing():
     with pytest.raises(TypeError, match="weights must be a Tensor"):
         moments.update(torch.ones(2), weights=[1, 2])
     assert moments.count == 2
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="PyTorch has dropped named tensors")
+@pytest.mark.filterwarnings("ignore:Named tensors")
+def test_named_dimensions_are_never_paired_by_position():
+    x = torch.tensor([[10.0, 10], [30, 30]], names=("lat", "lon"))
+    weights = torch.tensor([3.0, 1], names=("lat",))
+    for operand in {"weights": weights}, {"where": weights > 2}:
+        with pytest.raises(ValueError, match=r"has the dimensions \('lat',\).*align_as"):
+            aft.Moments().update(x, **operand)
+    assert aft.Moments().update(x, weights=weights.align_as(x)).mean() == 15
+
+    moments = pickle.loads(pickle.dumps(aft.Moments(0).update(x)))
+    with pytest.raises(ValueError, match=r"batch has the dimensions.*align_to"):
+        moments.update(x.t())
+    with pytest.raises(ValueError, match="other has the dimensions"):
+        moments.merge(aft.Moments(0).update(x.t()))
+    assert moments.update(x.t().align_to("lat", "lon")).mean().tolist() == [20, 20]

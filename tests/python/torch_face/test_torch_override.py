@@ -189,3 +189,21 @@ def test_an_exception_restores_every_kernel():
 def test_it_reaches_other_threads():
     with ThreadPoolExecutor(1) as pool, aft.override():
         assert pool.submit(is_overridden).result()
+
+
+def test_a_child_forked_while_another_thread_opens_it_can_open_it(run_python):
+    program = """
+        import os, signal, threading, time, torch, axisfold.torch as aft
+        from axisfold.torch import _override
+        install, is_opening = _override._install, threading.Event()
+        _override._install = lambda: is_opening.set() or time.sleep(0.2) or install()
+        threading.Thread(target=aft.override().__enter__).start()
+        is_opening.wait()
+        if os.fork() == 0:
+            signal.alarm(20)
+            with aft.override():
+                norm = torch.tensor([3e200, 4e200], dtype=torch.float64).norm()
+            os._exit(0 if norm.isfinite() else 1)
+        print(os.wait()[1])
+    """
+    assert run_python(program) == "0"

@@ -125,8 +125,10 @@ def test_known_statistics(worlds, rows, mean, variance, unbiased):
 @pytest.mark.parametrize("rows", [[[0, 1], [1]], [[], [0, 1], [1]], [[1], [0], [1]]], ids=str)
 def test_ranks_whose_means_differ_below_the_last_bit(worlds, rows):
     rows = [[2.0**52 + x for x in row] for row in rows]
-    for _, (_, unbiased, _) in worlds[len(rows)].run(one_channel, rows, torch.float64):
+    answers = worlds[len(rows)].run(one_channel, rows, torch.float64)
+    for row, (y, (_, unbiased, _)) in zip(rows, answers, strict=True):
         assert unbiased == pytest.approx(1 / 3, rel=1e-15)
+        assert y == pytest.approx([(x - 2**52 - 2 / 3) / (2 / 9) ** 0.5 for x in row])
 
 
 def test_all_ranks_empty_leave_the_running_statistics(worlds):

@@ -227,6 +227,10 @@ inline void Muls(const LocalTensor<int32_t>& dst, const LocalTensor<int32_t>& sr
                  const int32_t& scalarValue, int64_t count) {
   model::multiply_integers(dst.place, src.place, scalarValue, count);
 }
+inline void Adds(const LocalTensor<int32_t>& dst, const LocalTensor<int32_t>& src,
+                 const int32_t& scalarValue, int64_t count) {
+  model::add_integers(dst.place, src.place, scalarValue, count);
+}
 inline void CreateVecIndex(const LocalTensor<int32_t>& dst, const int32_t& firstValue,
                            int64_t count) {
   model::count_from(dst.place, firstValue, count);
@@ -256,8 +260,7 @@ inline void Duplicate(const LocalTensor<float>& dst, const float& scalarValue,
                       int64_t dstRepeatStride) {
   model::check_range(dst.place, "the mask's second word", static_cast<int64_t>(mask[1]), 0, 0);
   model::check_range(dst.place, "dstBlockStride", dstBlockStride, 1, 1);
-  model::check_range(dst.place, "dstRepeatStride", dstRepeatStride, 8, 8);
-  model::duplicate_masked(dst.place, scalarValue, mask[0], repeatTime);
+  model::duplicate_masked(dst.place, scalarValue, mask[0], repeatTime, dstRepeatStride);
 }
 
 using RoundMode = model::Rounding;
@@ -303,6 +306,20 @@ template <class T>
 void Brcb(const LocalTensor<T>& dst, const LocalTensor<T>& src, int64_t repeatTime,
           const BrcbRepeatParams& /*repeatParams*/) {
   model::broadcast_to_blocks(dst.place, src.place, repeatTime);
+}
+
+enum class ReduceType { SUM };
+
+/// Sums each block of floats. Only whole repeats that follow each other, with dense results.
+template <ReduceType reduceType>
+void ReduceDataBlock(const LocalTensor<float>& dst, const LocalTensor<float>& src, int64_t mask,
+                     int64_t repeatTime, int64_t dstRepStride, int64_t srcBlkStride,
+                     int64_t srcRepStride) {
+  model::check_range(dst.place, "mask", mask, 64, 64);
+  model::check_range(dst.place, "dstRepStride", dstRepStride, 1, 1);
+  model::check_range(dst.place, "srcBlkStride", srcBlkStride, 1, 1);
+  model::check_range(dst.place, "srcRepStride", srcRepStride, 8, 8);
+  model::sum_blocks(dst.place, src.place, repeatTime);
 }
 
 namespace Pattern::Reduce {

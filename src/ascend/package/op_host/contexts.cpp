@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "ascend/card/vendor_platform.hpp"
 #include "ascend/tiling/infer.hpp"
+#include "ascend/tiling/vendor_platform.hpp"
 
 namespace axisfold::ascend::package {
 namespace {

@@ -7,48 +7,51 @@
 #include <type_traits>
 
 #include "cpu/groups/vector/labels.hpp"
-#include "cpu/groups/vector/tallies.hpp"
+#include "cpu/kernels/scaling.hpp"
+#include "cpu/loops/accumulator.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace groups {
 
 using One = Single<double>;
 
-template <class D>
-HWY_INLINE hn::Mask<D> is_above(D d, hn::Vec<D> magnitude, double greatest) {
-  return hn::And(magnitude > hn::Set(d, greatest), magnitude < hn::Inf(d));
-}
-
-template <class D>
-HWY_INLINE hn::Mask<D> is_below(D d, hn::Vec<D> magnitude, double least) {
-  return hn::And(magnitude > hn::Zero(d), magnitude < hn::Set(d, least));
-}
-
 /// Loads terms, and remembers whether all that counted were ordinary.
 template <class T>
 class TermLoader {
  public:
-  using Source = typename T::Source;
+  static constexpr int64_t kSize = sizeof(ElementOf<T>);
 
   struct Terms {
-    Real value;
+    Term<T, Real> value;
     PickSome<Doubles> pick;
   };
 
-  HWY_INLINE TermLoader() : unusual_(hn::FirstN(Doubles(), 0)) {}
+  HWY_INLINE explicit TermLoader(const Block& block)
+      : unusual_(hn::FirstN(Doubles(), 0)),
+        block_(block),
+        mask_prefetch_(std::max(GroupLoopShape::prefetch_bytes / kSize,
+                                GroupLoopShape::min_rows_per_visit * block.where_pitch)) {}
 
-  /// Picks the numbers among the `offered` lanes.
-  HWY_INLINE Terms load(const std::byte* from, hn::Mask<Doubles> offered) {
-    return take(load_once<Source>(Doubles(), from), offered);
+  /// The vector that starts `offset` bytes into a row. It picks among the `offered` lanes.
+  HWY_INLINE Terms load(int64_t row, int64_t offset, hn::Mask<Doubles> offered) {
+    if (block_.where != nullptr) {
+      const std::byte* const flags =
+          block_.where + row * block_.where_pitch + static_cast<std::uint64_t>(offset) / kSize;
+      prefetch<kCacheLineBytes>(flags, mask_prefetch_);
+      offered = hn::And(offered, load_mask(Doubles(), flags, block_.inverts_where));
+    }
+    return take(block_.x + row * block_.pitch + offset, offered, [](const std::byte* at) HWY_ATTR {
+      return load_once<ElementOf<T>>(Doubles(), at);
+    });
   }
-  HWY_INLINE Terms take(Real x, hn::Mask<Doubles> offered) {
-    Terms terms{T::term(x), {}};
-    terms.pick.selected = std::is_integral_v<Source> ? offered : hn::And(offered, is_number(x));
-    if constexpr (T::kOrdinary.greatest < kInfinity) {
-      auto unusual = is_above(Doubles(), hn::Abs(x), T::kOrdinary.greatest);
-      if constexpr (T::kOrdinary.least > 0) {
-        unusual = hn::Or(unusual, is_below(Doubles(), hn::Abs(x), T::kOrdinary.least));
-      }
+  /// The same with no mask, where `load(at)` gives one plane.
+  template <class Load>
+  HWY_INLINE Terms take(const std::byte* from, hn::Mask<Doubles> offered, const Load& load) {
+    const Term<T, Real> planes = planes_at(from, load);
+    Terms terms{term_of<T>(planes, block_.intake), {}};
+    terms.pick.selected = hn::And(is_term(planes[0], block_.intake), offered);
+    if constexpr (T::kForm == Form::wide && T::kDegree > 0) {
+      const auto unusual = is_unusual(planes[0], ordinary_range(T::kDegree));
       unusual_ = hn::Or(unusual_, hn::And(unusual, offered));
     }
     return terms;
@@ -57,26 +60,45 @@ class TermLoader {
   [[nodiscard]] HWY_INLINE bool all_ordinary() const { return hn::AllFalse(Doubles(), unusual_); }
 
  private:
+  template <class Load>
+  [[nodiscard]] HWY_INLINE Term<T, Real> planes_at(const std::byte* from, const Load& load) const {
+    if constexpr (T::kForm == Form::paired) {
+      if (block_.source != DType::float64) {
+        const Twofold<Real> value = block_.source == DType::int64
+                                        ? integer_value<std::int64_t>(load(from))
+                                        : integer_value<std::uint64_t>(load(from));
+        return {value.high, value.low};
+      }
+    } else if constexpr (T::kForm == Form::graded) {
+      if (block_.source != DType::float64) {
+        const Doubles d;
+        return {real(0), hn::Xor(load(from), with_bits(d, block_.intake.flip)), with_bits(d, 1)};
+      }
+    }
+    return load_planes<T>(from, block_.plane_pitch, load);
+  }
+
   hn::Mask<Doubles> unusual_;
+  const Block block_;  ///< A copy, which no store can alias.
+  const int64_t mask_prefetch_;
 };
 
-/// An empty tally takes the term as its pivot. If the term is not picked, the tally stays empty,
-/// and the next term replaces that pivot.
+/// An empty tally takes the element as its pivot. If that is not picked, the tally stays empty, and
+/// the next element replaces the pivot.
 template <class T, class V>
-HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, T::kSums>& sums, [[maybe_unused]] V term) {
+HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, T::kSums>& sums, [[maybe_unused]] V x) {
   if constexpr (T::kHasPivot) {
-    const auto is_empty = sums[0] == constant_like(term, 0);
-    sums[T::kPivot] = hn::IfThenElse(is_empty, T::pivot_of(term), sums[T::kPivot]);
+    sums[T::kPivot] = hn::IfThenElse(sums[0] == constant_like(x, 0), x, sums[T::kPivot]);
   }
 }
 
 template <class T, class V, class Pick>
-HWY_INLINE void take_in(Pack<V, T::kSums>& sums, const Pick& pick, V term) {
-  offer_pivot<T>(sums, term);
+HWY_INLINE void take_in(Pack<V, T::kSums>& sums, const Pick& pick, const Term<T, V>& term) {
+  offer_pivot<T>(sums, term[0]);
   T::add(sums, pick, term);
 }
 
-inline constexpr double kFull = GroupTuning::spill_terms;
+inline constexpr double kFull = GroupLoopShape::spill_terms;
 
 template <int64_t kWidth>
 HWY_NOINLINE void spill_if_full(const Cells& cells, std::byte* cell) {
@@ -187,13 +209,12 @@ HWY_INLINE Pack<Real, T::kSums> load_cells(const std::byte* cells, int64_t lanes
 }
 
 template <class T>
-void close_cells(const std::byte* cells, int64_t count, int64_t lanes, double unit,
-                 const States& states) {
-  using Loops = AlgebraLoops<typename T::Algebra>;
-  const auto to = Loops::pointers(states);
+void close_cells(const std::byte* cells, int64_t count, int64_t lanes, const States& states) {
+  using Fields = AlgebraLoops<typename T::Algebra>;
+  const auto to = Fields::pointers(states);
   const int64_t step = kVector / lanes * cell_bytes(T::kSums, lanes);
   for (int64_t first = 0; first < count * lanes; first += kVector, cells += step) {
-    Loops::store(T::close(load_cells<T>(cells, lanes), real(unit)), to, first);
+    Fields::store(T::close(load_cells<T>(cells, lanes)), to, first);
   }
 }
 

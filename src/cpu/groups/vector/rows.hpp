@@ -1,6 +1,6 @@
 #pragma once
 
-// The loops that take a block of a slab into a table, for any tally.
+// The loops that take a block of a panel into a table, for any tally.
 
 #include <algorithm>
 #include <cstdint>
@@ -14,7 +14,7 @@ namespace groups {
 /// overlap the one before it. A row that is shorter than a vector has readable bytes after it.
 template <class T>
 struct RowShape {
-  static constexpr int64_t kSize = sizeof(typename T::Source);
+  static constexpr int64_t kSize = sizeof(ElementOf<T>);
 
   HWY_INLINE RowShape(const Block& block, const Cells& cells)
       : inside(hn::FirstN(Doubles(), std::min(block.columns, kVector))),
@@ -48,11 +48,12 @@ bool whole_rows(const Block& given, const Picks& given_rows, const Cells& cells)
   std::byte* const base = cells.base;
   const bool outgrows_cache = cells.outgrows_cache;
   const RowShape<T> shape(block, cells);
-  const int64_t rows_ahead = std::max<int64_t>(GroupTuning::prefetch_bytes / shape.bytes, 1);
-  const int64_t groups_ahead = std::max<int64_t>(GroupTuning::prefetch_cells / cells.per_group, 1);
-  TermLoader<T> loader;
-  const auto add = [&](std::byte* place, const std::byte* x) HWY_ATTR {
-    const auto [term, pick] = loader.load(x, shape.inside);
+  const int64_t rows_ahead = std::max<int64_t>(GroupLoopShape::prefetch_bytes / shape.bytes, 1);
+  const int64_t groups_ahead =
+      std::max<int64_t>(GroupLoopShape::prefetch_cells / cells.per_group, 1);
+  TermLoader<T> loader(block);
+  const auto add = [&](std::byte* place, int64_t row, int64_t offset) HWY_ATTR {
+    const auto [term, pick] = loader.load(row, offset, shape.inside);
     Cell cell(place);
     take_in<T>(cell.sums, pick, term);
     cell.store(cells);
@@ -61,7 +62,7 @@ bool whole_rows(const Block& given, const Picks& given_rows, const Cells& cells)
     for (int64_t i = 0; i < rows.count; ++i) {
       const std::byte* const row = block.x + rows.row[i] * block.pitch;
       prefetch<kCacheLineBytes>(row, rows_ahead * block.pitch);
-      add(base + rows.group[i] * Cell::kBytes, row);
+      add(base + rows.group[i] * Cell::kBytes, rows.row[i], 0);
     }
     return loader.all_ordinary();
   }
@@ -83,7 +84,7 @@ bool whole_rows(const Block& given, const Picks& given_rows, const Cells& cells)
                         [&](std::byte* place, int64_t offset) HWY_ATTR {
                           prefetch<kCacheLineBytes>(row + offset, to_next_row);
                           if (outgrows_cache) prefetch<Cell::kBytes>(place, to_next_group);
-                          add(place, row + offset);
+                          add(place, rows.row[i], offset);
                         });
   }
   return loader.all_ordinary();
@@ -114,7 +115,7 @@ bool narrow_rows(const Block& block, const Picks& rows, const Cells& cells) {
   const int64_t count = rows.count;
   const auto column = hn::And(hn::Iota(Labels(), 0), hn::Set(Labels(), kWidth - 1));
   const auto inside = hn::RebindMask(d, column < hn::Set(Labels(), block.columns));
-  int64_t all_places[GroupTuning::block_rows + kRows];
+  int64_t all_places[GroupLoopShape::block_rows + kRows];
   const int64_t copy_bytes = cells.labels.count * kCellBytes;
   for (int64_t i = 0; i < count; ++i) {
     all_places[i] = rows.group[i] * kCellBytes + (rows.row[i] & (cells.copies - 1)) * copy_bytes;
@@ -123,11 +124,11 @@ bool narrow_rows(const Block& block, const Picks& rows, const Cells& cells) {
   std::fill_n(all_places + count, kRows, all_places[count - 1]);
   const int64_t* const picked = rows.row;
   const int64_t pitch = block.pitch;
-  TermLoader<T> loader;
+  TermLoader<T> loader(block);
   int64_t asked = cells.outgrows_cache ? 0 : count;
   for (int64_t i = 0, step = 0; i < count; i += step) {
     if (HWY_UNLIKELY(asked < count)) {
-      for (; asked < std::min(count, i + GroupTuning::prefetch_cells / kWidth); ++asked) {
+      for (; asked < std::min(count, i + GroupLoopShape::prefetch_cells / kWidth); ++asked) {
         prefetch<kCellBytes + kCacheLineBytes / 2>(base, all_places[asked]);
       }
     }
@@ -150,9 +151,10 @@ bool narrow_rows(const Block& block, const Picks& rows, const Cells& cells) {
         starts[j] = starts[0];
       }
     }
-    prefetch<kCacheLineBytes>(x + starts[0], GroupTuning::prefetch_bytes);
-    const auto [term, pick] =
-        loader.take(load_pieces<kWidth, 1, typename T::Source>(d, x, starts), inside);
+    prefetch<kCacheLineBytes>(x + starts[0], GroupLoopShape::prefetch_bytes);
+    const auto [term, pick] = loader.take(x, inside, [&](const std::byte* plane) HWY_ATTR {
+      return load_pieces<kWidth, 1, ElementOf<T>>(d, plane, starts);
+    });
     auto sums = gather_cells<T, kWidth>(base, places);
     take_in<T>(sums, pick, term);
     scatter_cells<T, kWidth>(sums, base, places);
@@ -179,8 +181,8 @@ bool runs_of_rows(const Block& given, const Picks& runs, const Cells& cells) {
   const Block block = given;
   const RowShape<T> shape(block, cells);
   const int64_t visit =
-      std::max(GroupTuning::visit_bytes / shape.bytes, GroupTuning::min_rows_per_visit);
-  TermLoader<T> loader;
+      std::max(GroupLoopShape::visit_bytes / shape.bytes, GroupLoopShape::min_rows_per_visit);
+  TermLoader<T> loader(block);
   for (int64_t i = 0; i < runs.count; ++i) {
     std::byte* const group = cells.base + runs.group[i] * shape.group_bytes;
     for (int64_t first = runs.row[i]; first < runs.end_row[i]; first += visit) {
@@ -191,7 +193,7 @@ bool runs_of_rows(const Block& given, const Picks& runs, const Cells& cells) {
         for (int64_t row = 0; row < rows; ++row) {
           const std::byte* const x = top + row * block.pitch + offset;
           prefetch<kCacheLineBytes>(x, visit * block.pitch);
-          const auto [term, pick] = loader.load(x, shape.inside);
+          const auto [term, pick] = loader.load(first + row, offset, shape.inside);
           take_in<T>(cell.sums, pick, term);
         }
         cell.store(cells);

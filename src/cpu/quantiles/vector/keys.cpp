@@ -13,7 +13,7 @@ AXISFOLD_TARGET_BEGIN
 namespace ranking {
 namespace {
 
-using quantiles::Tally;
+using quantiles::TermCounts;
 
 template <class Element>
 using KeyOf = std::conditional_t<sizeof(Element) == 4, std::int32_t, std::int64_t>;
@@ -47,20 +47,20 @@ HWY_INLINE void encode_vector(D d, std::byte* elements, const std::byte* mask, i
 }
 
 template <class Element>
-Tally encode(std::byte* elements, const std::byte* mask, int64_t count) {
+TermCounts encode(std::byte* elements, const std::byte* mask, int64_t count) {
   using D = Full<KeyOf<Element>>;
   const D d;
-  Tally tally;
+  TermCounts counts;
   const auto add = [&](hn::Mask<D> numbers, hn::Mask<D> nans) HWY_ATTR {
-    tally.numbers += hn::CountTrue(d, numbers);
-    tally.nans += hn::CountTrue(d, nans);
+    counts.numbers += hn::CountTrue(d, numbers);
+    counts.nans += hn::CountTrue(d, nans);
   };
   int64_t i = 0;
   for (; i + kLanes<D> < count; i += kLanes<D>) {
     encode_vector<Element>(d, elements, mask, i, hn::FirstN(d, kLanes<D>), add);
   }
   encode_vector<Element>(d, elements, mask, i, hn::FirstN(d, count - i), add);
-  return tally;
+  return counts;
 }
 
 template <class Key>
@@ -89,16 +89,16 @@ void sort_lanes(std::byte* rows, const std::byte* mask, int64_t terms, int64_t l
   using D = Full<KeyOf<Element>>;
   const D d;
   for (int64_t lane = 0; lane < lanes; lane += kLanes<D>) {
-    auto tallies = zero_pack<2>(d);
+    auto counts = zero_pack<2>(d);
     for (int64_t term = 0; term < terms; ++term) {
       encode_vector<Element>(d, rows, mask, term * lanes + lane, hn::FirstN(d, kLanes<D>),
                              [&](hn::Mask<D> is_a_number, hn::Mask<D> is_nan) HWY_ATTR {
-                               tallies[0] -= hn::VecFromMask(d, is_a_number);
-                               tallies[1] -= hn::VecFromMask(d, is_nan);
+                               counts[0] -= hn::VecFromMask(d, is_a_number);
+                               counts[1] -= hn::VecFromMask(d, is_nan);
                              });
     }
-    store_bytes(tallies[0], d, numbers + lane * sizeof(Element));
-    store_bytes(tallies[1], d, nans + lane * sizeof(Element));
+    store_bytes(counts[0], d, numbers + lane * sizeof(Element));
+    store_bytes(counts[1], d, nans + lane * sizeof(Element));
   }
   run_network(reinterpret_cast<KeyOf<Element>*>(rows), lanes, network);
 }
@@ -193,5 +193,10 @@ quantiles::Kernel choose(DType staged) {
 }  // namespace ranking
 
 constinit const QuantileKernels kQuantileKernels{&ranking::choose};
+
+// Every family names these two, but a quantile has no state to fold or to accumulate. Its problems
+// go to the kernels above, and `Problem` refuses them a state and an extent.
+Choice ranks(const Signature& /*signature*/) { fail_for_missing_result(); }
+Accumulation accumulators::ranks(const Signature& /*signature*/) { fail_for_missing_result(); }
 
 AXISFOLD_TARGET_END

@@ -89,7 +89,7 @@ HWY_INLINE Sides partition(Key* keys, int64_t count, Key pivot, Key* greater) {
   return {less_end - keys, greater_end - greater};
 }
 
-/// `base` is the rank of the least key. Whatever lies past `count` in either array is free.
+/// `base` is the rank of the least key. Both arrays may be overwritten past `count`.
 template <class Key>
 void select_from(Key* keys, Key* spare, int64_t count, int64_t base, const int64_t* ranks,
                  int64_t wanted, int64_t* found, std::uint64_t& random) {

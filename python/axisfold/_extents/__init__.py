@@ -1,0 +1,1 @@
+"""What `over=` takes: the elements that each output of a statistic covers."""

@@ -1,0 +1,153 @@
+"""The extent of groups."""
+
+import copy
+from functools import cached_property
+from typing import Any, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from axisfold import _core
+from axisfold._arrays import Array, as_count
+from axisfold._extents.base import Extent
+from axisfold._extents.keys import encode
+from axisfold._inputs import read
+from axisfold._inputs.labels import check_same_labels
+from axisfold._inputs.source import Axes, AxisLabels, Block
+
+Labels: TypeAlias = tuple[AxisLabels, ...] | None
+# The codes, the number of groups, the codes' labels, and the keys unless the codes were given.
+_State: TypeAlias = tuple[Array, int, Any, tuple[Array, ...] | None]
+
+
+class Groups(Extent):
+    """An output for each group of the elements along `axis` that share their keys.
+
+    A key has the sizes of the reduced axes, in the order in which `axis` lists them. It holds
+    numbers, times, text or categories. The groups are the combinations that occur, sorted, and
+    their axis stands where the first reduced axis stood. An element with a missing key is in none.
+    Any labels that a key has are matched with those of `x`.
+
+    >>> towns = af.Groups(["Oslo", "Lima", "Oslo"])
+    >>> towns.keys[0].tolist(), af.sum([1, 3, 5], over=towns).tolist()
+    (['Lima', 'Oslo'], [3, 6])
+    """
+
+    __module__ = "axisfold"  # Pickles name the class by its public path.
+    _codes: Block
+    _count: int
+    _keys: tuple[Array, ...] | None
+
+    def __init__(self, *keys: Any) -> None:
+        if not keys:
+            raise TypeError("Groups needs at least one key")
+        names = ["the key"] if len(keys) == 1 else [f"key {i}" for i in range(len(keys))]
+        encoded = [encode(key, name) for key, name in zip(keys, names, strict=True)]
+        codes, values = encoded[0].codes, [encoded[0].values]
+        labelled = [(n, each.labels) for n, each in zip(names, encoded, strict=True) if each.labels]
+        for name, other in zip(names[1:], encoded[1:], strict=True):
+            if other.codes.shape != codes.shape:
+                raise ValueError(f"{name} has shape {other.codes.shape}, but key 0 {codes.shape}")
+            earlier, codes = codes, codes.copy()
+            elements = _core.refine(codes, other.codes, len(other.values))
+            values = [each[earlier.flat[elements]] for each in values]
+            values.append(other.values[other.codes.flat[elements]])
+        for name, labels in labelled[1:]:
+            check_same_labels(name, labels, *labelled[0])
+        labels_of_all = kept_labels(labelled[0][1]) if labelled else None
+        self.__setstate__((codes, len(values[0]), labels_of_all, tuple(values)))
+
+    @classmethod
+    def from_codes(cls, codes: ArrayLike, count: SupportsIndex | None = None) -> "Groups":
+        """`codes` gives each element's group, or is negative or missing for one that is in none.
+
+        It has the sizes of the reduced axes, in the order in which `axis` lists them, and is
+        copied. Any labels that it has are matched with those of `x`. There are `count` groups,
+        which by default is the largest code plus one. Those without an element are kept.
+        """
+        source = read(codes, "codes")
+        values = known_codes(source.whole(), "codes")
+        count = _group_count(values, None if count is None else as_count(count, "count"))
+        own = values.astype(np.int64)
+        own[own < 0] = -1
+        groups = cls.__new__(cls)
+        groups.__setstate__((own, count, kept_labels(source.labels), None))
+        return groups
+
+    @property
+    def codes(self) -> Array:
+        """Each element's group, or -1, as a read-only array of int64."""
+        return self._codes.values.view()
+
+    @property
+    def keys(self) -> tuple[Array, ...]:
+        """An array for each key, with its value in each group. For codes, that is the code."""
+        if self._keys is None:
+            return (np.arange(self._count),)
+        return tuple(each.view() for each in self._keys)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __repr__(self) -> str:
+        return f"<Groups: {self._count}, of codes with shape {self._codes.shape}>"
+
+    def __getstate__(self) -> _State:
+        labels = self._codes.labels and [tuple(each) for each in self._codes.labels]
+        return self._codes.values, self._count, labels, self._keys
+
+    def __setstate__(self, state: _State) -> None:
+        codes, count, labels, keys = state
+        for array in (codes, *(keys or ())):
+            array.flags.writeable = False
+        block = Block(codes)
+        block.labels = labels and tuple(AxisLabels(*each) for each in labels)
+        vars(self).update(_codes=block, _count=count, _keys=keys)
+
+    def __dask_tokenize__(self) -> Any:
+        from dask.base import normalize_token
+
+        return "axisfold.Groups", normalize_token(self.__getstate__())
+
+    def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
+        return {"codes": self._codes, "groups": self._count}
+
+    @cached_property
+    def _survey(self) -> _core.KeptSurvey:
+        return _core.KeptSurvey(self._codes.values)
+
+    def _survey_for(self, codes: Array) -> dict[str, Any]:
+        """What spares the engine a reading of these codes, if they are all of its own."""
+        own = self._codes.values
+        is_own = codes.size == own.size and np.may_share_memory(codes, own)
+        return {"survey": self._survey} if is_own else {}
+
+
+def kept_labels(labels: Labels) -> Labels:
+    """A copy, since pandas lets the name of an index be changed."""
+    return labels and tuple(AxisLabels(name, copy.copy(index)) for name, index in labels)
+
+
+def _group_count(codes: Array, given: int | None) -> int:
+    last = int(codes.max()) if codes.size else -1
+    if given is not None and last >= given:
+        raise ValueError(f"codes holds {last}, but must stay below count = {given}")
+    try:
+        return _core.count_groups(codes, None, codes.size) if given is None else given
+    except ValueError:  # The engine's advice is for `group_nan*`.
+        raise ValueError(
+            f"codes holds {last} among only {codes.size} codes, so nearly all groups would be "
+            "empty. Number the groups from 0, as np.unique(codes, return_inverse=True) does, or to "
+            "keep them all, pass count"
+        ) from None
+
+
+def known_codes(codes: Block, name: str) -> Array:
+    """A missing code becomes -1, which belongs to no group."""
+    if codes.dtype.kind not in "iu":
+        raise TypeError(f"{name} has dtype {codes.dtype}, but must be an integer")
+    if codes.present is not None and codes.dtype.kind == "u":
+        if (last := codes.extent()[1]) >= 2**63:
+            raise ValueError(f"{name} holds {last}, but must stay below 2^63")
+        codes = codes.astype(np.dtype(np.int64))
+    return codes.filled(-1)

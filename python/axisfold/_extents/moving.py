@@ -1,0 +1,215 @@
+"""The extents that move along one axis, and give an output for each element."""
+
+import datetime
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+
+from axisfold import _core
+from axisfold._arrays import Array, as_count, as_float, stand_in
+from axisfold._extents.base import Extent
+from axisfold._extents.groups import Groups
+from axisfold._extents.sequence import Sequence, given_as
+from axisfold._inputs.source import Axes
+
+Span = float | np.timedelta64 | datetime.timedelta
+
+_CLOSED = ("right", "left", "both", "neither")  # In the order of the engine's enumeration.
+
+
+class Moving(Extent):
+    """Its public attributes are the arguments that it was made with."""
+
+    _numbers: dict[str, tuple[Any, ...]]  # The engine's name for its kind, and its arguments.
+    _sequence: Sequence | None
+
+    def _prepare(self, on: Any, by: Any) -> Sequence | None:
+        sequence = None if on is None and by is None else Sequence(on, by)
+        vars(self)["_sequence"] = sequence
+        return sequence
+
+    @property
+    def on(self) -> Array | None:
+        """A copy of its coordinate."""
+        return None if self._sequence is None else self._sequence.on
+
+    @property
+    def by(self) -> Groups | None:
+        return None if self._sequence is None else self._sequence.by
+
+    def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
+        if self._sequence is None:
+            return self._numbers
+        return self._numbers | {"sequence": self._sequence.matched_with(x, name, axes)}
+
+    def _check_numbers(self) -> None:
+        """By the engine, so that a call need not be made to learn of a mistake."""
+        x = stand_in((1 if self._sequence is None else len(self._sequence),), np.float64)
+        extras = self._numbers | ({} if self._sequence is None else {"sequence": self._sequence})
+        _core.outline("mean", x, 0, True, None, 0.0, extras)
+
+    def __repr__(self) -> str:
+        shown = [f"{key}={value!r}" for key, value in self._arguments().items()]
+        if self._sequence is not None:
+            shown.append(f"<{len(self._sequence)} elements>")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _arguments(self) -> dict[str, Any]:
+        """All but `on` and `by`."""
+        return {key: value for key, value in vars(self).items() if key[0] != "_"}
+
+    def __getstate__(self) -> tuple[dict[str, Any], Any]:
+        """Only what users give, so that a stored extent outlasts a change of the engine."""
+        return self._arguments(), None if self._sequence is None else self._sequence.state()
+
+    def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
+        arguments, sequence = state
+        type(self).__init__(self, **arguments, **(given_as(*sequence) if sequence else {}))
+
+    def __dask_tokenize__(self) -> tuple[str, str]:
+        return repr(self), repr(self._sequence)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Moving) and self.__dask_tokenize__() == other.__dask_tokenize__()
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+class Window(Moving):
+    """An output for each element along `axis`, of the `size` elements that end at it.
+
+    With `on`, a coordinate that never decreases, `size` is a span in its units: a number, or for
+    dates a duration. With `by`, a key or a `Groups`, an element sees only those of its own group,
+    within which `on` must rise. `center` and `closed` are as in pandas.
+
+    An output is NaN, or masked if it is an integer, with fewer than `min_count` elements that are
+    selected, are not NaN and weigh more than 0. By default that is `size`, or 1 for a span. Counts
+    and logical reductions ignore it.
+
+    >>> af.nanmean([1, 2, np.nan, 6], over=af.Window(3, min_count=2))
+    array([nan, 1.5, 1.5, 4. ])
+    >>> af.sum([1.0, 2, 4, 8], over=af.Window(2.5, on=[0, 1, 2, 7], by=["a", "b", "a", "a"]))
+    array([1., 2., 5., 8.])
+    """
+
+    __module__ = "axisfold"  # Pickles name the class by its public path.
+
+    size: Any
+    min_count: int | None
+    center: bool
+    closed: str
+
+    def __init__(
+        self,
+        size: SupportsIndex | Span,
+        *,
+        min_count: SupportsIndex | None = None,
+        center: bool = False,
+        closed: Literal["right", "left", "both", "neither"] = "right",
+        on: Any = None,
+        by: Any = None,
+    ) -> None:
+        if closed not in _CLOSED:
+            raise ValueError(f"closed is {closed!r}, but must be one of {_CLOSED}")
+        fewest = None if min_count is None else as_count(min_count, "min_count")
+        sequence = self._prepare(on, by)
+        if sequence is not None and on is not None:
+            length = sequence.span(size, "size")
+        elif isinstance(size, datetime.timedelta | np.timedelta64):
+            raise TypeError(f"size is {size!r}, so the window needs each element's time: pass on")
+        else:
+            length = size = as_count(size, "size", least=1)
+            if fewest is not None and fewest > size:
+                raise ValueError(f"min_count is {fewest}, but must be from 0 to the size of {size}")
+        numbers = {"window": (length, fewest, bool(center), _CLOSED.index(closed), False)}
+        vars(self).update(size=size, min_count=fewest, center=bool(center), closed=closed)
+        vars(self).update(_numbers=numbers)
+        if on is not None:
+            self._check_numbers()
+
+
+class Prefix(Moving):
+    """An output for each element along `axis`, of all up to it, or with `reverse`, from it on.
+
+    `min_count` and `by` are as for a `Window`.
+
+    >>> af.max([2.0, 1.0, 5.0, 3.0], over=af.Prefix())
+    array([2., 2., 5., 5.])
+    """
+
+    __module__ = "axisfold"
+
+    min_count: int
+    reverse: bool
+
+    def __init__(
+        self, *, min_count: SupportsIndex = 1, reverse: bool = False, by: Any = None
+    ) -> None:
+        vars(self).update(min_count=as_count(min_count, "min_count"), reverse=bool(reverse))
+        vars(self).update(_numbers={"prefix": (self.min_count, self.reverse)})
+        self._prepare(None, by)
+
+
+class Decay(Moving):
+    """An output for each element along `axis`, of all up to it, weighted by their age.
+
+    It serves sums, means and variances. Give one of `alpha`, `span` and `halflife`, which are those
+    of pandas' `ewm` with `ignore_na=False`, as is `adjust`. With `on`, give `halflife`, in its
+    units. `min_count`, `on` and `by` are as for a `Window`. A variance with `correction=1` is
+    pandas' default.
+
+    >>> af.mean([4.0, 1.0, 9.0], over=af.Decay(alpha=0.5))
+    array([4., 2., 6.])
+    """
+
+    __module__ = "axisfold"
+
+    alpha: float | None
+    span: float | None
+    halflife: Any
+    adjust: bool
+    min_count: int
+
+    def __init__(
+        self,
+        *,
+        alpha: float | None = None,
+        span: float | None = None,
+        halflife: Span | None = None,
+        adjust: bool = True,
+        min_count: SupportsIndex = 1,
+        on: Any = None,
+        by: Any = None,
+    ) -> None:
+        sequence, length = self._prepare(on, by), None
+        if sequence is not None and on is not None and halflife is not None:
+            length = float(sequence.span(halflife, "halflife"))
+        elif isinstance(halflife, datetime.timedelta | np.timedelta64):
+            raise TypeError(
+                f"halflife is {halflife!r}, so the decay needs each element's time: pass on"
+            )
+        elif halflife is not None:
+            length = halflife = as_float(halflife, "halflife")
+        vars(self).update(
+            alpha=None if alpha is None else as_float(alpha, "alpha"),
+            span=None if span is None else as_float(span, "span"),
+            halflife=halflife,
+            adjust=bool(adjust),
+            min_count=as_count(min_count, "min_count"),
+        )
+        numbers = (self.alpha, self.span, length, self.adjust, self.min_count)
+        vars(self).update(_numbers={"decay": numbers})
+        self._check_numbers()
+
+
+class Reach(Moving):
+    """For the fills: an element and `limit` more, or all, before it or with `reverse`, after it."""
+
+    def __init__(self, limit: SupportsIndex | None, reverse: bool, by: Any) -> None:
+        numbers: dict[str, tuple[Any, ...]] = {"prefix": (1, reverse)}
+        if limit is not None:
+            size = min(as_count(limit, "limit", least=1) + 1, 2**63 - 1)
+            numbers = {"window": (size, 1, False, 0, reverse)}
+        vars(self).update(_numbers=numbers)
+        self._prepare(None, by)

@@ -1,0 +1,127 @@
+"""Threads, and a view of the plan."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from axisfold import _core
+from axisfold._arrays import Axis, holds_times, is_dask
+from axisfold._extents.base import Extent
+from axisfold._extents.groups import Groups
+from axisfold._extents.moving import Reach, Window
+from axisfold._functions.extras import as_extras
+from axisfold._inputs.source import Block
+from axisfold._run import blocks
+from axisfold._run.call import Call
+from axisfold._run.elementwise import mapped
+from axisfold._run.quantiles import Quantiles
+from axisfold._run.recipe import Recipe
+from axisfold._run.scores import Scores
+from axisfold._run.statistic import OPERATORS, Statistic
+from axisfold._run.ticks import as_ticks
+
+# Whether each skips NaN.
+_QUANTILES = {"median": False, "quantile": False, "nanmedian": True, "nanquantile": True}
+# The operator and the extent for which each stands.
+_SHORTHAND = {
+    name: (f"nan{statistic}", extent)
+    for statistic in ("count", "sum", "mean", "var", "std", "min", "max")
+    for name, extent in ((f"move_{statistic}", Window), (f"group_nan{statistic}", Groups))
+}
+
+
+def explain(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    op: str = "var",
+    over: Extent | None = None,
+    where: ArrayLike = True,
+    weights: ArrayLike | None = None,
+) -> str:
+    """How the function named `op` would run: the fused shape, loop, tile, tasks and target.
+
+    For `move_*` and `group_nan*`, `over` gives the window or the groups. Of an array that is read
+    in blocks, it shows the first, and no block of a Dask array is computed. The text is for people,
+    and may change between releases.
+
+    >>> af.explain(np.ones((6, 10, 1, 4, 3)), (1, 3)).splitlines()[0]
+    'shape: keep 6, reduce 40, keep 3'
+    """
+    if not isinstance(op, str):
+        raise TypeError(f'op must be a function\'s name, such as "var", not {op!r}')
+    if op in _SHORTHAND:
+        if not isinstance(over, extent := _SHORTHAND[op][1]):
+            raise TypeError(f"op is {op!r}, so over must be a {extent.__name__}, not {over!r}")
+        op = _SHORTHAND[op][0]
+    if op in ("ffill", "bfill"):
+        op, over = "last" if op == "ffill" else "first", over or Reach(None, op == "bfill", None)
+    call = Call(x, axis, as_extras(x, where, over, weights=weights))
+    if holds_times(call.x):
+        call = call.of(mapped(call.x, as_ticks, np.int64))
+    recipe = _recipe_of(op, call)
+    x, operands = call.x, call.aligned_operands()
+    count, block, parts = (_lazy_sample if is_dask(x) else _sample)(recipe, x, operands)
+    plan = recipe.explain(block, parts)
+    return plan if isinstance(x, Block) else f"{plan}\nblocks: {count}, of which this is the first"
+
+
+def _recipe_of(op: str, call: Call) -> Recipe:
+    if op in OPERATORS:
+        if "bounds" in OPERATORS[op].takes:
+            call.scalars |= {"low": 0, "high": 0}
+        return Statistic(op, call, None, 0.0)
+    if op != "standardize" and op not in _QUANTILES:
+        raise ValueError(f'op is {op!r}, but must name one of the functions, such as "var"')
+    if call.extent or "weights" in call.operands:
+        raise TypeError(f"{op} takes no {'over' if call.extent else 'weights'}: leave it out")
+    if op in _QUANTILES:
+        return Quantiles(call, 0.5, "linear", _QUANTILES[op], None)
+    return Scores(call, None, 0.0)
+
+
+def _sample(
+    recipe: Recipe, x: Any, operands: dict[str, Any]
+) -> tuple[int, Block, dict[str, Block]]:
+    """The number of blocks, and the first with its operands."""
+    boxes = blocks.boxes_for(recipe, x)
+    return len(boxes), recipe.read(x, boxes[0])[0], blocks.parts_for(operands, boxes[0])
+
+
+def _lazy_sample(
+    recipe: Recipe, x: Any, operands: dict[str, Any]
+) -> tuple[int, Block, dict[str, Block]]:
+    """Zeros stand for what is lazy. Memory that is never written costs nothing."""
+    from axisfold._run import dask
+
+    dask.need_sizes(x)
+    x = dask.rechunked(recipe.coefficients if isinstance(recipe, Scores) else recipe, x)
+    box = tuple(slice(0, sizes[0]) for sizes in x.chunks)
+
+    def first(array: Any) -> Block:
+        if not is_dask(array):
+            return array.part_for(box)  # type: ignore[no-any-return]
+        shape = [min(size, part.stop) for size, part in zip(array.shape, box, strict=True)]
+        return Block(np.zeros(shape, array.dtype))
+
+    return math.prod(x.numblocks), first(x), {role: first(each) for role, each in operands.items()}
+
+
+def set_num_threads(n: int) -> None:
+    """Sets how many threads a call may use, from 1 to 1024. No result depends on it."""
+    count = operator.index(n)
+    if count.bit_length() > 31:
+        raise ValueError(f"the thread count is {count}, but must be from 1 to 1024")
+    _core.set_num_threads(count)
+
+
+def get_num_threads() -> int:
+    """How many threads a call may use.
+
+    Until `set_num_threads` is called, this follows OMP_NUM_THREADS, the CPU affinity, the
+    container's CPU quota, threadpoolctl and `torch.set_num_threads`.
+    """
+    return _core.get_num_threads()

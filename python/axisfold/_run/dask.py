@@ -1,0 +1,259 @@
+"""Makes a graph of a recipe, for a lazy result of a Dask array."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from functools import partial
+from operator import itemgetter
+from typing import Any, TypeAlias
+
+import dask
+import numpy as np
+from dask.base import tokenize
+from dask.core import flatten
+from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
+
+from axisfold import _core
+from axisfold._arrays import Array, dask_library, is_dask
+from axisfold._extents.groups import known_codes
+from axisfold._inputs.source import Block, Box
+from axisfold._run.cuts import along, cohorts, long_runs, replaced, with_halo
+from axisfold._run.elementwise import chunked_like, sealed
+from axisfold._run.layers import Start, joined, read_block
+from axisfold._run.recipe import Recipe
+from axisfold._run.shares import Share
+from axisfold._run.statistic import Statistic
+
+# Shares for each merge, unless the user has configured it. Small ones go in eights, for fewer
+# tasks. Large ones go in pairs, so that at most one waits at each level of the tree: the sum of
+# 100 maps of 4 MB then peaks at 59 MB, against 101 in eights and 65 for Dask's own.
+_SMALL_FAN_IN, _LARGE_FAN_IN = 8, 2
+# With a third as many outputs, the extra tasks of pairs make a call take 1.5 times as long.
+_LARGE_OUTPUTS = 1 << 19
+
+Index: TypeAlias = tuple[int, ...]  # Of a block.
+Chunks: TypeAlias = list[tuple[int, ...]]
+Task: TypeAlias = tuple[Any, ...]  # A function, and the keys of its arguments.
+
+
+def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> list[Any]:
+    """The results. Each operand has the rank of x, and is a Dask array or a `Block`."""
+    x = rechunked(recipe, x)
+    graph = _Graph(recipe, x, operands, recipe.dropped_axes(x.ndim, keepdims))
+    chunks = [
+        (1,) if axis in recipe.axes and not recipe.keeps_shape else sizes
+        for axis, sizes in enumerate(x.chunks)
+    ]
+    if not (isinstance(recipe, Statistic) and recipe.cut == "states"):
+        return graph.results(chunks, {at: graph.with_halo(at) for at in _indices(chunks)})
+    members = list(_indices([x.chunks[a] if a in recipe.axes else (1,) for a in range(x.ndim)]))
+    plan: list[tuple[Any, list[int]]] = [(recipe.groups, list(range(len(members))))]
+    kept_outputs = math.prod(map(max, chunks))
+    if recipe.groups is not None:
+        if not is_dask(codes := operands["codes"]):
+            own = [codes.part_for(graph.box(index)).values for index in members]
+            plan = cohorts(own, recipe.groups, kept_outputs * recipe.state_bytes)
+        chunks[recipe.axes[0]] = tuple(len(cohort) for cohort, _ in plan)
+        largest = tuple(map(max, chunks))
+        recipe.allocated(largest, "C", f"a block of the result, of {len(recipe.groups)} groups,")
+    tasks = {}
+    for at in _indices(chunks):
+        cohort, needed = plan[0 if recipe.groups is None else at[recipe.axes[0]]]
+        kept = [0 if axis in recipe.axes else i for axis, i in enumerate(at)]
+        blocks = [tuple(map(sum, zip(kept, members[i], strict=True))) for i in needed]
+        fan_in = _fan_in(kept_outputs * (1 if cohort is None else len(cohort)))
+        tasks[at] = graph.tree(at, cohort, blocks, fan_in)
+    return graph.results(chunks, tasks)
+
+
+def rechunked(recipe: Recipe, x: Any) -> Any:
+    """In chunks that the recipe can take."""
+    if recipe.cut == "states" or all(x.numblocks[axis] == 1 for axis in recipe.axes):
+        return x
+    need_sizes(x)
+    if recipe.cut == "halo":
+        (axis,) = recipe.axes
+        return x.rechunk({axis: long_runs(x.chunks[axis], max(recipe.halo))})
+    whole = dict.fromkeys(recipe.axes, -1)
+    if x.size == 0:
+        return x.rechunk(whole)
+    # The kept axes are cut finer only if a block would otherwise outgrow Dask's chunk size.
+    choices = x.rechunk(whole), x.rechunk(dict.fromkeys(range(x.ndim), "auto") | whole)
+    return max(choices, key=lambda array: math.prod(array.numblocks))
+
+
+def need_sizes(array: Any, name: str = "x") -> None:
+    if np.isnan(array.size):
+        raise ValueError(
+            f"this call needs the sizes of {name}'s chunks: call {name}.compute_chunk_sizes() first"
+        )
+
+
+def _indices(chunks: Chunks) -> Iterator[Index]:
+    return itertools.product(*(range(len(sizes)) for sizes in chunks))
+
+
+def _fan_in(outputs: float) -> int:
+    usual = _LARGE_FAN_IN if outputs >= _LARGE_OUTPUTS else _SMALL_FAN_IN
+    wanted = dask.config.get("split_every", None) or usual
+    return max(int(math.prod(wanted.values()) if isinstance(wanted, dict) else wanted), 2)
+
+
+class _Graph:
+    """The tasks of one call. Those that end it give a list, with a block of each result."""
+
+    def __init__(
+        self, recipe: Recipe, x: Any, operands: dict[str, Any], dropped_axes: tuple[int, ...]
+    ) -> None:
+        if getattr(recipe, "x_shape", None) is not None:
+            need_sizes(x)
+        self._recipe, self._dropped_axes = recipe, dropped_axes
+        arrays = {"x": x} | {role: _lazy(role, each, x) for role, each in operands.items()}
+        self._arrays = [sealed(array) for array in arrays.values()]
+        self._names = [next(flatten(array.__dask_keys__()))[0] for array in self._arrays]
+        self._numblocks = [array.numblocks for array in self._arrays]
+        self._steps = _Steps(recipe, [*arrays], dropped_axes)
+        self._edges = [[0, *itertools.accumulate(sizes)] for sizes in x.chunks]
+        self._is_placed = not np.isnan(x.size) and math.prod(x.numblocks) > 1
+        self._token = tokenize(
+            recipe, dropped_axes, [*arrays], self._names, dask.config.get("split_every", None)
+        )
+        self._tasks: dict[Any, Task] = {}
+
+    def box(self, index: Index) -> Box:
+        return tuple(slice(*edges[i : i + 2]) for edges, i in zip(self._edges, index, strict=True))
+
+    def tree(self, at: Index, cohort: range | None, blocks: list[Index], fan_in: int) -> Task:
+        """Merges the shares of these blocks into one block of the results."""
+        steps, level = self._steps, 0
+        tasks = [(partial(steps.share, cohort, self._start(i)), *self._keys(i)) for i in blocks]
+        while len(tasks) > 1:
+            step, merge = "merge" if level else "share", partial(steps.merged, cohort)
+            keys = [
+                self._add(step, (*at, level, i), (Share.settled, t)) for i, t in enumerate(tasks)
+            ]
+            tasks = [(merge, keys[i : i + fan_in]) for i in range(0, len(keys), fan_in)]
+            level += 1
+        return (partial(steps.of_shares, cohort), tasks)
+
+    def with_halo(self, index: Index) -> Task:
+        """Of a block that holds its slices whole, or that borrows the edges of its neighbours."""
+        recipe, start, pieces = self._recipe, self._start(index), self._keys(index)
+        own: Any = ...
+        if any(recipe.halo) and self._numblocks[0][axis := recipe.axes[0]] > 1:
+            covered, rows, parts = with_halo(self._edges[axis], index[axis], recipe.halo)
+            start, own = start and replaced(start, axis, covered.start), along(axis, rows)
+            for array, keys in enumerate(pieces):
+                if self._numblocks[array][axis] > 1:
+                    keys[:] = [self._piece(array, index, axis, *part) for part in parts]
+        return (partial(self._steps.of_block, start, own), *pieces)
+
+    def results(self, chunks: Chunks, tasks: dict[Index, Task]) -> list[Any]:
+        recipe, rank = self._recipe, len(chunks)
+        kept = [axis for axis in range(rank) if axis - rank not in self._dropped_axes]
+        chunks = [*((size,) for size in recipe.leading), *(chunks[axis] for axis in kept)]
+        ends = {
+            (*[0] * len(recipe.leading), *(at[axis] for axis in kept)): self._add("end", at, task)
+            for at, task in tasks.items()
+        }
+        shared = f"axisfold-{recipe.name}-blocks-{self._token}"
+        graph = HighLevelGraph.from_collections(shared, self._tasks, self._arrays)
+        results = []
+        for i, (dtype, short) in enumerate(zip(recipe.dtypes, recipe.shorts, strict=True)):
+            meta = np.empty((0,) * len(chunks), dtype)
+            meta = np.ma.array(meta) if short is not None and short.fill is None else meta
+            results.append(self._array(graph, shared, ends, i, tuple(chunks), meta))
+        return results
+
+    def _array(
+        self, graph: Any, shared: str, ends: dict[Index, Any], result: int, chunks: Any, meta: Array
+    ) -> Any:
+        """The kinds of Dask array share no constructor, but each rebuilds itself from a graph."""
+        da = dask_library(self._arrays[0])
+        blank = da.zeros(tuple(map(len, chunks)), chunks=1)
+        step = partial(_axisfold_result, self._token, result)
+        template = da.map_blocks(step, blank, chunks=chunks, meta=meta)
+        keys = list(flatten(template.__dask_keys__()))
+        layer = MaterializedLayer({key: (itemgetter(result), ends[key[1:]]) for key in keys})
+        name = keys[0][0]
+        rebuild, arguments = template.__dask_postpersist__()
+        layers, dependencies = {**graph.layers, name: layer}, {**graph.dependencies, name: {shared}}
+        return rebuild(HighLevelGraph(layers, dependencies), *arguments)
+
+    def _add(self, step: str, index: tuple[Any, ...], task: Task) -> Any:
+        key = (f"axisfold-{self._recipe.name}-{step}-{self._token}", *index)
+        self._tasks[key] = task
+        return key
+
+    def _start(self, index: Index) -> Start:
+        return tuple(part.start for part in self.box(index)) if self._is_placed else None
+
+    def _keys(self, index: Index) -> list[list[Any]]:
+        """For each array, a list of its pieces. An axis that is broadcast has one block."""
+        return [
+            [(name, *(i if count > 1 else 0 for i, count in zip(index, counts, strict=True)))]
+            for name, counts in zip(self._names, self._numblocks, strict=True)
+        ]
+
+    def _piece(self, array: int, index: Index, axis: int, lender: int, part: slice) -> Any:
+        """An edge is cut by a task of its own, so that the rest of its block need not travel."""
+        (key,) = self._keys(replaced(index, axis, lender))[array]
+        if lender == index[axis]:
+            return key
+        place = (array, *key[1:], part.start, part.stop)
+        return self._add("edge", place, (partial(_edge, along(axis, part)), key))
+
+
+def _lazy(role: str, operand: Any, x: Any) -> Any:
+    da = dask_library(x)
+    if not is_dask(operand):
+        sizes = zip(operand.shape, x.chunks, strict=True)
+        chunks = tuple(own if size == sum(own) else -1 for size, own in sizes)
+        return da.from_array(operand.as_numpy(), chunks, asarray=False)
+    if dask_library(operand) is not da:
+        raise TypeError(
+            f"x is an array of {da.__name__}, and {role} one of {dask_library(operand).__name__}, "
+            f"whose graphs do not mix: pass {role}.compute()"
+        )
+    return chunked_like(x, operand)
+
+
+class _Steps:
+    """What the tasks do. Each is given a list of pieces for x, and one for each operand."""
+
+    def __init__(self, recipe: Any, roles: list[str], dropped_axes: tuple[int, ...]) -> None:
+        self._recipe, self._roles, self._dropped_axes = recipe, roles, dropped_axes
+
+    def share(self, cohort: range | None, start: Start, *pieces: list[Any]) -> Share:
+        block, operands = self._read(pieces)
+        return Share(self._recipe, cohort).add([block], operands, start)
+
+    def merged(self, cohort: range | None, shares: list[Share]) -> Share:
+        return functools.reduce(Share.absorb, shares, Share(self._recipe, cohort))
+
+    def of_shares(self, cohort: range | None, shares: list[Share]) -> Any:
+        return self._recipe.results(self.merged(cohort, shares).findings(), self._dropped_axes)
+
+    def of_block(self, start: Start, own: Any, *pieces: list[Any]) -> Any:
+        """`own` is the index of the outputs that are not those of the halo."""
+        findings = self._recipe.find(*self._read(pieces), start)
+        return self._recipe.results([each[own] for each in findings], self._dropped_axes)
+
+    def _read(self, pieces: tuple[list[Any], ...]) -> tuple[Block, dict[str, Block]]:
+        blocks = {
+            role: joined([read_block(piece, role) for piece in own], self._recipe.axes)
+            for role, own in zip(self._roles, pieces, strict=True)
+        }
+        if "codes" in blocks:  # If they are lazy, nobody has seen them yet.
+            blocks["codes"] = Block(known_codes(blocks["codes"], "labels"))
+            _core.count_groups(blocks["codes"].values, len(self._recipe.groups))
+        return blocks.pop("x"), blocks
+
+
+def _edge(index: Box, block: Any) -> Any:
+    return block[index].copy()
+
+
+def _axisfold_result(*_: Any) -> None:
+    """It never runs. It and its arguments only give an array its name."""

@@ -1,0 +1,86 @@
+"""What a call computes of each block. A recipe holds no data, so it travels with Dask's tasks."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Literal
+
+import numpy as np
+
+from axisfold._arrays import Array
+from axisfold._inputs.source import Axes, Block, Box, Source
+from axisfold._run.layers import Start
+from axisfold._run.short import Short
+
+Order = Literal["C", "F"]
+
+
+class Recipe(ABC):
+    """A block's *findings* are an array for each result, with the reduced axes kept.
+
+    If a result may be short, one more follows, which says which outputs have a value. Making a
+    recipe raises what the call would for its shapes and dtypes.
+    """
+
+    name: str
+    axes: Axes  # In rising order.
+    kinds: tuple[str, ...]  # One for each result, as are the next two. See `_core.statistics`.
+    dtypes: tuple[np.dtype[Any], ...]
+    shorts: tuple[Short | None, ...]  # None for a result that cannot be short.
+    # Blocks are cut anywhere and their states merged, or overlap by the halo, or span the axes.
+    cut: Literal["states", "halo", "slices"] = "slices"
+    halo: tuple[int, int] = (0, 0)  # The elements before and after an output that it covers.
+    keeps_shape: bool = False  # Whether there is an output for each element.
+    groups: range | None = None  # They lie along the first of the axes.
+    leading: tuple[int, ...] = ()  # The sizes of the results' axes that come before those of x.
+
+    def __dask_tokenize__(self) -> str:
+        return repr(vars(self))
+
+    @abstractmethod
+    def find(
+        self, block: Block, operands: dict[str, Block], start: Start, out: Array | None = None
+    ) -> list[Array]:
+        """The findings of a block that holds all terms of its outputs. It may make use of `out`."""
+
+    @abstractmethod
+    def explain(self, block: Block, operands: dict[str, Block]) -> str:
+        """The engine's plan for that."""
+
+    def read(self, x: Source, box: Box) -> list[Block]:
+        """Blocks that hold each value of the box once. Only states can merge more than one."""
+        return [x.read(box)]
+
+    def shape_for(self, shape: tuple[int, ...], groups: range | None) -> tuple[int, ...]:
+        """That of a block's findings, if they are of these groups."""
+        sizes = [n if self.keeps_shape or a not in self.axes else 1 for a, n in enumerate(shape)]
+        if groups is not None:
+            sizes[self.axes[0]] = len(groups)
+        return (*self.leading, *sizes)
+
+    def dropped_axes(self, rank: int, keepdims: bool) -> tuple[int, ...]:
+        """Those of the findings that the results lack."""
+        gone = () if keepdims or self.keeps_shape else self.axes[self.groups is not None :]
+        return tuple(axis - rank for axis in gone)
+
+    def new_findings(self, shape: tuple[int, ...], order: Order = "C") -> list[Array]:
+        results = self.allocated(shape, order, "the result")
+        return [*results, np.ones(shape, bool, order)] if any(self.shorts) else results
+
+    def allocated(self, shape: tuple[int, ...], order: Order, name: str) -> list[Array]:
+        """Memory that is never written costs nothing, so this also tells early what cannot fit."""
+        try:
+            return [np.empty(shape, dtype, order) for dtype in self.dtypes]
+        except (MemoryError, ValueError):
+            size = math.prod(shape) * sum(dtype.itemsize for dtype in self.dtypes)
+            raise MemoryError(
+                f"{name} has shape {shape} and takes {size / 2**30:,.1f} GiB, which cannot be "
+                "allocated. With x as a Dask array, a result need only fit block by block"
+            ) from None
+
+    def results(self, findings: list[Array], dropped_axes: tuple[int, ...]) -> list[Array]:
+        if dropped_axes:
+            findings = [each.squeeze(dropped_axes) for each in findings]
+        return [
+            each if short is None else short.complete(each, findings[-1])
+            for each, short in zip(findings, self.shorts, strict=False)
+        ]

@@ -1,0 +1,167 @@
+"""The recipe of a row of the engine's operator table, over any extent."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from axisfold import _core
+from axisfold._arrays import Array, stand_in
+from axisfold._inputs.source import Block, Box, Source
+from axisfold._run.layers import Layer, Start, layers_of, located
+from axisfold._run.recipe import Recipe
+from axisfold._run.short import Short
+
+if TYPE_CHECKING:
+    from axisfold._run.call import Call
+
+OPERATORS = _core.operators()
+STATISTICS = _core.statistics()
+
+# How the answers for two sets of elements make the answer for both.
+_JOINS = {"every": np.logical_and, "some": np.logical_or}
+
+
+class Statistic(Recipe):
+    def __init__(
+        self, name: str, call: Call, dtype: DTypeLike | None, correction: float, like: str = ""
+    ) -> None:
+        """An operator that is not public has the traits of the one that it is `like`."""
+        x, self.scalars, self.correction = call.x, call.scalars | call.extent, correction
+        self.name = name = name if like else without_mask(name, call, correction)
+        extras = self.scalars | {k: stand_in(v.shape, v.dtype) for k, v in call.operands.items()}
+        if call.may_miss:
+            extras.setdefault("where", stand_in((), bool))
+        numbers = stand_in(x.shape, x.dtype)
+        outline = _core.outline(name, numbers, call.axes, True, dtype, correction, extras)
+        self._row_name = like or name
+        self.axes, self.dtypes = tuple(sorted(call.axes)), outline.dtypes
+        self.kinds = tuple(STATISTICS[each].kind for each in self.row.results)
+        self.shorts = tuple(map(call.short_for, self.dtypes, outline.may_be_short))
+        self.cut, self.halo, self.keeps_shape = outline.cut, outline.halo, outline.cut != "states"
+        self.groups = range(call.extent["groups"]) if "groups" in call.extent else None
+        self.passes, self.state_bytes = outline.passes, outline.state_bytes
+        self.x_shape = x.shape if self.row.reads_positions else None
+        # In memory, the engine may be given all of the codes, whose survey is kept with them.
+        self._surveyed = call.groups if isinstance(x, Block) else None
+        # A column of integers in a table of floats is then summed as floats, and cannot wrap.
+        self.dtype = self.dtypes[0] if len({*self.dtypes}) == 1 else dtype
+
+    @property
+    def row(self) -> _core.Operator:
+        return OPERATORS[self._row_name]
+
+    def read(self, x: Source, box: Box) -> list[Block]:
+        """In dtypes whose states merge with the other boxes', and that round no integer."""
+        kinds = {*self.kinds}
+        if kinds == {"element"}:
+            return [x.read_rounded(box)]
+        if kinds.isdisjoint({"element", "index"}):
+            return x.exact_layers(box) if self.cut == "states" else [x.read(box)]
+        return [x.read(box) if self.axes == (0,) else x.read_comparable(box)]
+
+    def for_block(self, block: Block) -> Statistic:
+        """A summary reads a column of integers among floats as it is, and so finds integers."""
+        if self.dtype is not None or "element" not in self.kinds or block.dtype.kind not in "biu":
+            return self
+        other, own = copy.copy(self), block.dtype.newbyteorder("=")
+        changed = [
+            (own, Short()) if kind == "element" and dtype.kind == "f" else (dtype, short)
+            for kind, dtype, short in zip(self.kinds, self.dtypes, self.shorts, strict=True)
+        ]
+        other.dtypes, other.shorts = zip(*changed, strict=True)
+        return other
+
+    def find(
+        self, block: Block, operands: dict[str, Block], start: Start, out: Array | None = None
+    ) -> list[Array]:
+        layers = layers_of(self.row, block, operands, start)
+        return self.for_block(block).at_once(layers, self.groups, out)
+
+    def explain(self, block: Block, operands: dict[str, Block]) -> str:
+        layer = layers_of(self.row, block, operands, None)[0]
+        extras = self._extras(layer, self.groups)
+        return _core.explain(
+            self.name, layer.values, self.axes, True, self.dtype, self.correction, extras
+        )
+
+    def takes_at_once(self, layers: list[Layer]) -> bool:
+        return len(layers) == 1 or self.kinds == ("truth",)
+
+    def at_once(
+        self, layers: list[Layer], groups: range | None, out: Array | None = None
+    ) -> list[Array]:
+        """The findings of layers that hold all terms of their outputs, with no state between."""
+        if len(layers) > 1:
+            answers = [self.at_once([layer], groups)[0] for layer in layers]
+            return [np.asarray(functools.reduce(_JOINS[self.row.results[0]], answers))]
+        (layer,) = layers
+        values, extras, flags = layer.values, self._extras(layer, groups), []
+        given = (self.dtype, self.correction, extras)
+        if any(self.shorts):
+            flags = [np.ones(self.shape_for(values.shape, groups), bool)]
+        # A block may have no mask where others have one, and then nothing in it may be short.
+        if "fill" in extras and any(
+            _core.outline(self.name, values, self.axes, True, *given).may_be_short
+        ):
+            extras["has_value"] = flags[0]
+        try:
+            found = _core.run(self.name, values, self.axes, True, out, *given)
+        except ValueError as error:
+            raise located(error, layer.start, values.shape) from None
+        arrays = found if isinstance(found, tuple) else (found,)
+        return [*map(np.asarray, arrays), *flags]
+
+    def states(self, layer: Layer, groups: range | None) -> list[_core.State]:
+        """One for each pass."""
+        extras, states = self._extras(layer, groups), []
+        for name, dtype in zip(self.passes, self.dtypes, strict=False):
+            is_taken = name == self.name or OPERATORS[name].takes_correction
+            given = (dtype, self.correction if is_taken else 0.0, extras)
+            try:
+                states.append(_core.State.of(name, layer.values, self.axes, *given))
+            except ValueError as error:
+                raise located(error, layer.start, layer.values.shape) from None
+        return states
+
+    def finish_into(self, states: list[_core.State], findings: list[Array]) -> None:
+        """From a state for each pass."""
+        if self.groups is not None:  # Their states have the groups first, and no reduced axis.
+            squeezed = [each.squeeze(self.axes[1:]) for each in findings]
+            findings = [np.moveaxis(each, self.axes[0], 0) for each in squeezed]
+        for i in range(len(self.dtypes)):
+            state, result = (states[0], i) if len(states) == 1 else (states[i], 0)
+            state.finish_into(result, findings[i], findings[-1] if any(self.shorts) else None)
+
+    def _extras(self, layer: Layer, groups: range | None) -> dict[str, Any]:
+        extras = self.scalars | layer.operands | dict.fromkeys(layer.flags, True)
+        if groups is not None:
+            codes = layer.operands["codes"]
+            codes = codes.squeeze(tuple(a for a in range(codes.ndim) if a not in self.axes))
+            codes = codes.astype(np.int64) - groups.start if groups.start else codes
+            extras |= {"codes": codes, "groups": len(groups)}
+            if self._surveyed is not None:
+                extras |= self._surveyed._survey_for(codes)
+        if any(self.shorts) and (groups is not None or self.keeps_shape):
+            extras["fill"] = 0  # `results` puts the right value there.
+        if self.x_shape is not None and layer.start is not None:
+            # The length of a stream is not known yet, and has no part in a row-major index.
+            ends = np.add(layer.start, layer.values.shape)
+            extras["placement"] = (np.maximum(self.x_shape, ends).tolist(), layer.start)
+        return extras
+
+
+def without_mask(name: str, call: Call, correction: float) -> str:
+    """Where NaN marks what is missing, the form that skips NaN gives the same, and needs no mask.
+
+    But a variance of at most `correction` terms that differ is infinite, and with a negative one,
+    that of no terms is 0. Its `nan` form gives NaN for both.
+    """
+    has_operands = bool(call.operands.keys() - {"codes"})
+    may_differ = not 0 <= correction <= (0 if has_operands else 1)
+    is_same = getattr(call.x, "nan_is_missing", False) and not may_differ
+    return (is_same and OPERATORS[name].nan_form) or name

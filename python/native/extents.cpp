@@ -1,0 +1,183 @@
+#include "extents.hpp"
+
+#include <nanobind/stl/optional.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <limits>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/extents.hpp"
+#include "api/groups.hpp"
+#include "core/checks.hpp"
+#include "release.hpp"
+
+namespace axisfold::python {
+namespace {
+
+Dims grouped_strides(const core::Request& request, const Dims& shape, std::int64_t element_bytes) {
+  constexpr std::int64_t kOutermost = std::numeric_limits<std::int64_t>::max();
+  Dims depths = request.x().byte_strides();
+  std::int64_t group_depth = kOutermost;
+  for (int axis = 0; axis < depths.size(); ++axis) {
+    depths[axis] = depths[axis] == 0 ? kOutermost : std::abs(depths[axis]);
+    if (core::is_reduced(request.reduced, axis)) group_depth = std::min(group_depth, depths[axis]);
+  }
+  // The depths go where the sizes of the same axes do.
+  depths =
+      core::Extent::of_groups(group_depth).output_shape(depths, request.reduced, request.keepdims);
+  Dims strides;
+  for (int axis = 0; axis < depths.size(); ++axis) {
+    strides.push_back(element_bytes);
+    for (int other = 0; other < depths.size(); ++other) {
+      if (depths[other] < depths[axis] || (depths[other] == depths[axis] && other > axis)) {
+        strides[axis] *= std::max<std::int64_t>(shape[other], 1);
+      }
+    }
+  }
+  return strides;
+}
+
+/// The largest code plus one. Raises if that is more than `count`, or without one, too many for an
+/// x of `elements`.
+std::int64_t count_groups(nb::handle array, std::optional<std::int64_t> count,
+                          std::int64_t elements) {
+  const View codes = input_view("labels", array);
+  const ReleaseIfLarge release(codes.size());
+  const std::int64_t fewest = api::survey_of(codes)->largest_code + 1;
+  count ? api::check_groups(fewest, *count) : refuse_sparse_labels(fewest, codes.size(), elements);
+  return fewest;
+}
+
+/// Of a row-major array of int64 that this package has made.
+std::span<std::int64_t> dense_codes(nb::handle array) {
+  const RawArray raw = raw_array(array);
+  const View codes = input_view("codes", array);
+  if (codes.dtype() != DType::int64 || raw.is_byte_swapped ||
+      !nb::cast<bool>(array.attr("flags").attr("c_contiguous"))) {
+    core::fail("the codes must be dense int64");
+  }
+  return {reinterpret_cast<std::int64_t*>(raw.data), static_cast<std::size_t>(codes.size())};
+}
+
+nb::object as_array(const std::vector<std::int64_t>& values) {
+  nb::object array = new_array({std::ssize(values)}, element_type(DType::int64, nb::none()));
+  std::ranges::copy(values, dense_codes(array).begin());
+  return array;
+}
+
+/// The codes, and an element of each group. `present` is None, or dense in the key's shape.
+nb::tuple encode_key(nb::handle array, nb::handle present) {
+  const View key = input_view("a key", array);
+  const nb::object codes = new_array(key.shape(), element_type(DType::int64, nb::none()));
+  const std::span<std::int64_t> to = dense_codes(codes);
+  const auto* flags =
+      present.is_none() ? nullptr : reinterpret_cast<const std::uint8_t*>(raw_array(present).data);
+  std::vector<std::int64_t> elements;
+  {
+    const ReleaseIfLarge release(key.size());
+    elements = core::encode(to, api::widen_key(key, to.data()), flags);
+  }
+  return nb::make_tuple(codes, as_array(elements));
+}
+
+nb::object refine_codes(nb::handle codes, nb::handle more, std::int64_t count) {
+  const std::span<std::int64_t> own = dense_codes(codes);
+  const std::span<std::int64_t> other = dense_codes(more);
+  if (own.size() != other.size()) core::fail("the codes differ in size");
+  std::vector<std::int64_t> elements;
+  {
+    const ReleaseIfLarge release(std::ssize(own));
+    elements = core::refine(own, other.data(), count);
+  }
+  return as_array(elements);
+}
+
+void make_survey(KeptSurvey* self, nb::handle array) {
+  const View codes = input_view("codes", array);
+  const ReleaseIfLarge release(codes.size());
+  new (self) KeptSurvey{api::survey_of(codes)};
+}
+
+void make_sequence(KeptSequence* self, nb::handle on, nb::handle codes, std::int64_t groups) {
+  if (on.is_none() && codes.is_none()) core::fail("a sequence needs on or codes");
+  if (!codes.is_none()) dense_codes(codes);
+  const View coordinate = input_view("on", on.is_none() ? codes : on);
+  const View keys = codes.is_none() ? coordinate : input_view("codes", codes);
+  const View* const optional_on = on.is_none() ? nullptr : &coordinate;
+  const View* const optional_codes = codes.is_none() ? nullptr : &keys;
+  const ReleaseIfLarge release(coordinate.size());
+  new (self) KeptSequence{api::sequence_of(optional_on, optional_codes, groups)};
+}
+
+/// The coordinate in the order in which it was given, from which the sequence can be made again.
+nb::object coordinate_of(const KeptSequence& kept) {
+  const core::Sequence& sequence = *kept.sequence;
+  if (!sequence.is_timed()) return nb::none();
+  const DType dtype = sequence.ticks() != nullptr ? DType::int64 : DType::float64;
+  const void* const sorted =
+      dtype == DType::int64 ? static_cast<const void*>(sequence.ticks()) : sequence.reals();
+  nb::object on = new_array({sequence.size()}, element_type(dtype, nb::none()));
+  std::byte* const to = raw_array(on).data;
+  for (std::int64_t place = 0; place < sequence.size(); ++place) {
+    const std::int64_t element = sequence.order() != nullptr ? sequence.order()[place] : place;
+    std::memcpy(to + element * size_of(dtype),
+                static_cast<const std::byte*>(sorted) + place * size_of(dtype), size_of(dtype));
+  }
+  return on;
+}
+
+}  // namespace
+
+void refuse_sparse_labels(std::int64_t groups, std::int64_t labels, std::int64_t elements) {
+  constexpr std::int64_t kGroupsPerLabel = 16;
+  constexpr std::int64_t kHarmlessResults = std::int64_t{1} << 25;
+  if (groups / kGroupsPerLabel <= labels) return;
+  const std::int64_t per_group = elements / std::max<std::int64_t>(labels, 1);
+  if (per_group == 0 || groups <= kHarmlessResults / per_group) return;
+  core::fail("labels holds " + std::to_string(groups - 1) + " among only " +
+             std::to_string(labels) +
+             " labels, so nearly all groups would be empty. Number the groups from 0, as "
+             "np.unique(labels, return_inverse=True) does, or to keep them all, pass num_labels");
+}
+
+nb::object new_result_of_groups(const core::Request& request, ElementType type,
+                                bool is_count_given) {
+  const core::Extent& groups = request.extent;
+  const Dims shape = groups.output_shape(request.x().shape(), request.reduced, request.keepdims);
+  std::int64_t bytes = size_of(type.dtype);
+  const bool overflows = std::ranges::any_of(shape, [&](std::int64_t size) {
+    return size > 0 && __builtin_mul_overflow(bytes, size, &bytes);
+  });
+  try {
+    if (!overflows) {
+      return new_array(shape, grouped_strides(request, shape, size_of(type.dtype)), type);
+    }
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_MemoryError)) throw;
+  }
+  const std::string cause = is_count_given ? "num_labels is " + std::to_string(groups.size)
+                                           : "labels holds " + std::to_string(groups.size - 1);
+  const std::string message = cause + ", so the result has shape " + core::to_text(shape) +
+                              ", which cannot be allocated. Number the groups from 0, as "
+                              "np.unique(labels, return_inverse=True) does";
+  PyErr_SetString(PyExc_MemoryError, message.c_str());
+  throw nb::python_error();
+}
+
+void bind_extents(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("count_groups", count_groups, "codes"_a, "count"_a.none(), "elements"_a = 0);
+  module.def("encode", encode_key, "key"_a, "present"_a.none());
+  module.def("refine", refine_codes);
+  nb::class_<KeptSurvey>(module, "KeptSurvey").def("__init__", make_survey);
+  nb::class_<KeptSequence>(module, "KeptSequence")
+      .def("__init__", make_sequence, "on"_a.none(), "codes"_a.none(), "groups"_a)
+      .def("__len__", [](const KeptSequence& kept) { return kept.sequence->size(); })
+      .def("coordinate", coordinate_of);
+}
+
+}  // namespace axisfold::python

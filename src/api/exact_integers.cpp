@@ -1,0 +1,42 @@
+#include "api/exact_integers.hpp"
+
+#include "api/slabs.hpp"
+#include "api/state.hpp"
+#include "cpu/schedule/tuning.hpp"
+
+namespace axisfold::api {
+namespace {
+
+/// Of a sum's state, and of what finishing it takes.
+constexpr std::int64_t kSumScratchBytes = 32;
+
+State state_of_sum(const core::Request& request) {
+  core::Request unfinished = request;
+  unfinished.destination = core::Destination::state;
+  unfinished.result = request.tensors.outputs[0]->dtype();
+  unfinished.tensors.outputs = {};
+  return State(core::Problem(unfinished));
+}
+
+}  // namespace
+
+void sum_or_refuse(const core::Request& request, bool is_new) {
+  const MutableView& output = *request.tensors.outputs[0];
+  if (output.size() * kSumScratchBytes <= cpu::Tuning::slab_scratch_bytes) {
+    return state_of_sum(request).finish(core::Statistic::sum, 0, output);
+  }
+  const AlignedRequest whole(request);
+  const auto for_each_state = [&](const auto& use) {
+    for_each_slab(request.x(), request.reduced, {kSumScratchBytes}, [&](const Slab& slab) {
+      const AlignedRequest part(whole, slab);
+      use(state_of_sum(part.request), *part.request.tensors.outputs[0]);
+    });
+  };
+  if (!is_new) {
+    for_each_state([](const State& state, const MutableView& to) { state.check_fit(to.dtype()); });
+  }
+  for_each_state(
+      [](const State& state, const MutableView& to) { state.finish(core::Statistic::sum, 0, to); });
+}
+
+}  // namespace axisfold::api

@@ -1,0 +1,73 @@
+#include "core/alignment.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "core/checks.hpp"
+
+namespace axisfold::core {
+namespace {
+
+bool fits(const Alignment& alignment, const Dims& shape, const Dims& x_shape, bool may_repeat) {
+  if (std::popcount(alignment.along) != shape.size()) return false;
+  for (int axis = 0; axis < x_shape.size(); ++axis) {
+    const int own = alignment.own_axis(axis, x_shape.size());
+    if (own >= 0 && shape[own] != x_shape[axis] && (!may_repeat || shape[own] != 1)) return false;
+  }
+  return true;
+}
+
+/// The operand's axis along each axis of x, or -1 where it does not vary.
+Dims varying_axes(const Alignment& alignment, const Dims& shape, int rank) {
+  Dims axes;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int own = alignment.own_axis(axis, rank);
+    axes.push_back(own >= 0 && shape[own] != 1 ? own : -1);
+  }
+  return axes;
+}
+
+/// In Python, the operand with the rank of x: "weights[:, :, None]".
+std::string spelled_out(std::string_view name, const Alignment& alignment, int rank) {
+  Dims order;
+  std::string index;
+  bool ascends = true;
+  for (int axis = 0; axis < rank; ++axis) {
+    const int own = alignment.own_axis(axis, rank);
+    (index += axis == 0 ? "" : ", ") += own < 0 ? "None" : ":";
+    if (own < 0) continue;
+    ascends = ascends && own == order.size();
+    order.push_back(own);
+  }
+  return std::string(name) + (ascends ? "" : ".transpose" + to_text(order)) + "[" + index + "]";
+}
+
+}  // namespace
+
+Alignment align(std::string_view name, const Dims& shape, const Dims& x_shape, AxisMask offered,
+                const Axes* listed) {
+  const int rank = x_shape.size();
+  Alignment at_end{0, nullptr};
+  for (int axis = std::max(rank - shape.size(), 0); axis < rank; ++axis) {
+    at_end.along |= AxisMask{1} << axis;
+  }
+  const bool broadcasts = fits(at_end, shape, x_shape, true);
+  if (broadcasts && (offered == 0 || shape.size() == rank)) return at_end;
+  const Alignment on_offered{offered, listed == nullptr || listed->is_all() ? nullptr : listed};
+  if (offered == 0 || !fits(on_offered, shape, x_shape, false)) {
+    if (broadcasts) return at_end;
+    fail(std::string(name) + " has shape " + to_text(shape) + ", which does not broadcast to x's " +
+         to_text(x_shape) +
+         (offered == 0 ? "" : ", nor lie along a single reduced axis, or along all of them"));
+  }
+  if (broadcasts && shape.size() > 1 &&
+      varying_axes(at_end, shape, rank) != varying_axes(on_offered, shape, rank)) {
+    fail(std::string(name) + " has shape " + to_text(shape) + ", which fits x's " +
+         to_text(x_shape) + " in two ways. Give it x's rank: pass " +
+         spelled_out(name, on_offered, rank) + " for the reduced axes, or " +
+         spelled_out(name, at_end, rank) + " for the last axes");
+  }
+  return on_offered;
+}
+
+}  // namespace axisfold::core

@@ -1,0 +1,137 @@
+#include "core/extent.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <string>
+#include <tuple>
+
+#include "core/bounds.hpp"
+#include "core/checks.hpp"
+#include "core/sequence.hpp"
+
+namespace axisfold::core {
+namespace {
+
+Extent along(Extent::Kind kind, std::int64_t min_count, const Sequence* sequence) {
+  return {.kind = kind,
+          .is_timed = sequence != nullptr && sequence->is_timed(),
+          .is_keyed = sequence != nullptr && sequence->is_keyed(),
+          .has_groupless = sequence != nullptr && sequence->has_groupless(),
+          .min_count = min_count};
+}
+
+/// Throws unless `holds`.
+void check_number(std::string_view name, double value, bool holds, std::string_view range) {
+  if (holds && std::isfinite(value)) return;
+  fail(std::string(name) + " is " + to_text(value) + ", but must be " + std::string(range));
+}
+
+}  // namespace
+
+int group_axis(AxisMask reduced) { return reduced == 0 ? 0 : std::countr_zero(reduced); }
+
+Extent Extent::of(const Window& window, const Sequence* sequence) {
+  Extent extent = along(Kind::window, 0, sequence);
+  extent.is_centered = window.center;
+  extent.closed = window.closed;
+  if (extent.is_timed) {
+    const double span = nearest_double(window.size);
+    check_number("the window's span", span, span > 0, "finite and above 0");
+    extent.span = window.size;
+    extent.size = std::numeric_limits<std::int64_t>::max();
+  } else if (std::holds_alternative<double>(window.size.value())) {
+    fail("window is " + to_text(nearest_double(window.size)) +
+             ", but without on, it must be an integer",
+         Error::Kind::type);
+  } else {
+    extent.size = static_cast<std::int64_t>(
+        std::min<Int128>(integer_toward(Toward::below, window.size), INT64_MAX));
+  }
+  extent.min_count = window.min_count.value_or(extent.is_timed ? 1 : extent.size);
+  return extent;
+}
+
+Extent Extent::of(const Prefix& prefix, const Sequence* sequence) {
+  Extent extent = along(Kind::prefix, prefix.min_count, sequence);
+  extent.is_reversed = prefix.reverse;
+  return extent;
+}
+
+Extent Extent::of(const Decay& decay, const Sequence* sequence) {
+  Extent extent = along(Kind::decay, decay.min_count, sequence);
+  extent.adjusts = decay.adjust;
+  const auto& [alpha, span, halflife] = std::tie(decay.alpha, decay.span, decay.halflife);
+  if (int{alpha.has_value()} + int{span.has_value()} + int{halflife.has_value()} != 1) {
+    fail("a decay needs exactly one of alpha, span and halflife");
+  }
+  if (halflife) {
+    check_number("halflife", *halflife, *halflife > 0, "finite and above 0");
+    extent.span = extent.is_timed ? *halflife : -std::expm1(-std::numbers::ln2 / *halflife);
+  } else if (extent.is_timed) {
+    fail("beside on, a decay needs halflife, in the units of on");
+  } else if (span) {
+    check_number("span", *span, *span >= 1, "finite and at least 1");
+    extent.span = 2 / (*span + 1);
+  } else if (alpha) {
+    check_number("alpha", *alpha, *alpha > 0 && *alpha <= 1, "above 0 and at most 1");
+    extent.span = *alpha;
+  }
+  return extent;
+}
+
+std::string_view Extent::name() const {
+  constexpr std::array kNames{"whole axes", "groups", "a window", "a prefix", "a decay"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+void Extent::check(AxisMask reduced) const {
+  if (kind == Kind::groups && size < 0) {
+    fail("num_labels is " + std::to_string(size) + ", but must not be negative");
+  }
+  if (!moves()) return;
+  if (const int axes = std::popcount(reduced); axes != 1) {
+    fail(std::string(name()) + " moves along one axis, but this call has " + std::to_string(axes) +
+         ": pass one integer as the axis");
+  }
+  if (kind == Kind::window && size < 1) {
+    fail("window is " + std::to_string(size) + ", but must be at least 1");
+  }
+  if (min_count < 0) {
+    fail("min_count is " + std::to_string(min_count) + ", but must not be negative");
+  }
+  if (kind == Kind::window && min_count > size) {
+    fail("min_count is " + std::to_string(min_count) + ", but must not exceed the window of " +
+         std::to_string(size));
+  }
+}
+
+Dims Extent::output_shape(const Dims& shape, AxisMask reduced, bool keepdims) const {
+  if (moves()) return shape;
+  if (is_plain()) return core::output_shape(shape, reduced, keepdims);
+  Dims result;
+  if (reduced == 0) result.push_back(size);
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (!is_reduced(reduced, axis)) {
+      result.push_back(shape[axis]);
+    } else if (axis == group_axis(reduced)) {
+      result.push_back(size);
+    } else if (keepdims) {
+      result.push_back(1);
+    }
+  }
+  return result;
+}
+
+Reach Extent::reach(std::int64_t length) const {
+  const std::int64_t most = std::max<std::int64_t>(length - 1, 0);
+  if (kind != Kind::window) return {most, 0};
+  const std::int64_t ahead = is_centered ? (size - 1) / 2 : 0;
+  return {std::min(size - ahead - (has_left_end() ? 0 : 1), most),
+          std::min(ahead - (has_right_end() ? 0 : 1), most)};
+}
+
+}  // namespace axisfold::core

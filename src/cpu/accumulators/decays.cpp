@@ -1,0 +1,304 @@
+// Sums, means and variances over a decay. The terms arrive in their order, and each step of the
+// axis multiplies the weights so far by a factor. docs/accuracy.md derives the bound.
+
+#include <cmath>
+#include <tuple>
+
+#include "core/bounds.hpp"
+#include "cpu/accumulators/assemble.hpp"
+
+AXISFOLD_TARGET_BEGIN
+namespace accumulators {
+namespace {
+
+enum class Kept : std::uint8_t { sum, mean, variance };
+
+/// Some terms whose weights add up to 1. Their mean is `anchor + offset`, so that no offset of the
+/// data costs accuracy, and a constant stays exact.
+struct Mixture {
+  Real anchor;
+  Real offset;
+  Real spread;   ///< The variance. In the scaling pass it is the deviation, which stays in range.
+  Real freedom;  ///< 1 less the sum of the squared weights.
+};
+
+HWY_INLINE Real hypotenuse(Real a, Real b) {
+  const Real scale = scale_for(hn::Max(a, b));
+  return hn::Sqrt(hn::MulAdd(a * scale, a * scale, b * scale * (b * scale))) * unit_of(scale);
+}
+
+/// With `kIsOneTerm`, `later` has no spread and no freedom. With `kAdjusts` no term outweighs
+/// the latest, which is then a good anchor. Without, it may weigh nothing, and so may both sides.
+template <bool kAdjusts, bool kScales, bool kIsOneTerm>
+HWY_INLINE Mixture mixed(const Mixture& earlier, Real earlier_weight, const Mixture& later,
+                         Real later_weight) {
+  const Real total = earlier_weight + later_weight;
+  const Real inverse = real(1) / (kAdjusts ? total : hn::Max(total, real(0x1p-1000)));
+  const Real keep = earlier_weight * inverse;
+  const Real share = later_weight * inverse;
+  const Real gap = (later.anchor - earlier.anchor) + (later.offset - earlier.offset);
+  Mixture both{later.anchor, hn::NegMulAdd(keep, gap, later.offset),
+               keep * hn::MulAdd(share * gap, gap, earlier.spread),
+               keep * hn::MulAdd(keep, earlier.freedom, share + share)};
+  if constexpr (!kAdjusts) {
+    const auto stays = keep > share;
+    const Twofold<Real> mean =
+        exact_sum(hn::IfThenElse(stays, earlier.anchor, both.anchor),
+                  hn::IfThenElse(stays, hn::MulAdd(share, gap, earlier.offset), both.offset));
+    both.anchor = mean.high;
+    both.offset = mean.low;
+  }
+  if constexpr (kScales) {
+    both.spread = hn::Sqrt(keep) * hypotenuse(earlier.spread, hn::Sqrt(share) * hn::Abs(gap));
+  }
+  if constexpr (!kIsOneTerm) {
+    both.spread = kScales ? hypotenuse(both.spread, hn::Sqrt(share) * later.spread)
+                          : hn::MulAdd(share, later.spread, both.spread);
+    both.freedom = hn::MulAdd(share * share, later.freedom, both.freedom);
+  }
+  return both;
+}
+
+/// The state of a stretch of the axis. Fading after its last term waits in `kTrail` until the next
+/// one comes, so that no gap, however long, wipes out the mean.
+///
+/// With `adjust=False`, a term's weight depends on how long before it the last one came. For a
+/// stretch's first term only an earlier stretch can tell, so that term is kept out of the mixture.
+template <Kept kKept, bool kAdjusts, bool kScales>
+struct Faded {
+  enum Field : int {
+    kCount,
+    kSealed,  ///< Not 0 if a new series started in the stretch, which then needs no earlier one.
+    /// The product of the factors up to the last term or, with `adjust=False`, up to the first.
+    kLead,
+    kTrail,    ///< That of the factors after the last term.
+    kSpecial,  ///< Not finite if a term is not, and then their sum.
+    kWeight,   ///< Of the mixture, at the last term. A sum keeps itself here.
+    kMixture,
+    kFirstWeight = kMixture + 4,
+    kFirstAnchor,
+    kFirstOffset,
+    kLeadLoss,  ///< 1 - `kLead`, with all its digits. So is the next for `kTrail`.
+    kTrailLoss,
+    kAlpha,  ///< The weight of a new term, or 0 if it takes all that the others have lost.
+  };
+  static constexpr int kSums = kAdjusts ? kFirstWeight : kAlpha + 1;
+
+  using Lane = double;
+  using Fields = decltype(std::tuple_cat(std::array<double, kSums>()));
+  using State = Pack<Real, kSums>;
+  static constexpr bool kCounts = true;
+  static constexpr std::array kStatistics{Statistic::count};
+
+  static HWY_INLINE State identity() {
+    State empty = zero_pack<kSums>(Doubles());
+    empty[kLead] = empty[kTrail] = real(1);
+    return empty;
+  }
+  template <Statistic>
+  static HWY_INLINE Real finish(const State& s, const Arguments& /*arguments*/) {
+    return as_integer(s[kCount]);
+  }
+
+  static HWY_INLINE State merge(const State& later, const State& earlier) {
+    State both = chosen(earlier[kCount] > real(0), followed<false>(earlier, later), later);
+    const Real lead = earlier[kLead] * earlier[kTrail] * later[kLead];
+    both[kLead] = kAdjusts ? lead : hn::IfThenElse(earlier[kCount] > real(0), earlier[kLead], lead);
+    State waiting = earlier;
+    if constexpr (!kAdjusts) {
+      both[kLeadLoss] = hn::IfThenElse(earlier[kCount] > real(0), earlier[kLeadLoss],
+                                       loss_after(earlier, later[kLeadLoss]));
+      waiting[kTrailLoss] = loss_after(earlier, later[kTrailLoss]);
+    }
+    waiting[kTrail] = earlier[kTrail] * later[kTrail];
+    both = chosen(later[kCount] > real(0), both, waiting);
+    both[kSealed] = earlier[kSealed];
+    return chosen(later[kSealed] == real(0), both, later);
+  }
+
+  static HWY_INLINE State chosen(hn::Mask<Doubles> takes_a, const State& a, const State& b) {
+    State either;
+#pragma GCC unroll 16
+    for (int f = 0; f < kSums; ++f) either[f] = hn::IfThenElse(takes_a, a[f], b[f]);
+    return either;
+  }
+  static HWY_INLINE Mixture mixture(const State& s) {
+    return {s[kMixture], s[kMixture + 1], s[kMixture + 2], s[kMixture + 3]};
+  }
+  static HWY_INLINE Mixture first_term(const State& s) {
+    return {s[kFirstAnchor], s[kFirstOffset], real(0), real(0)};
+  }
+  /// What a weight loses from the last term of `s` until the end of a further step.
+  static HWY_INLINE Real loss_after(const State& s, Real loss_of_step) {
+    return hn::MulAdd(s[kTrail], loss_of_step, s[kTrailLoss]);
+  }
+
+  /// The terms of two stretches that both have some.
+  template <bool kIsOneTerm>
+  static HWY_INLINE State followed(const State& earlier, const State& later) {
+    State both = later;
+    both[kCount] = earlier[kCount] + later[kCount];
+    both[kSpecial] = hn::MulAdd(earlier[kSpecial], real(0.5), later[kSpecial] * real(0.5));
+    const Real fade = earlier[kTrail] * later[kLead];
+    Mixture all{};
+    if constexpr (kAdjusts) {
+      both[kWeight] = hn::MulAdd(earlier[kWeight], fade, later[kWeight]);
+      if constexpr (kKept == Kept::sum) return both;
+      all = mixed<kAdjusts, kScales, kIsOneTerm>(mixture(earlier), earlier[kWeight] * fade,
+                                                 mixture(later), later[kWeight]);
+    } else {
+      const Real alpha = hn::IfThenElse(later[kAlpha] == real(0),
+                                        loss_after(earlier, later[kLeadLoss]), later[kAlpha]);
+      const Real inverse = later[kFirstWeight] / (fade + alpha);
+      const Real kept = earlier[kWeight] * fade * inverse;
+      const Real added = alpha * inverse;
+      all = mixed<kAdjusts, kScales, true>(mixture(earlier), kept, first_term(later), added);
+      both[kWeight] = kept + added;
+      if constexpr (!kIsOneTerm) {
+        all = mixed<kAdjusts, kScales, false>(all, both[kWeight], mixture(later), later[kWeight]);
+        both[kWeight] += later[kWeight];
+      }
+      both[kFirstWeight] = earlier[kFirstWeight] * fade * inverse;
+      both[kFirstAnchor] = earlier[kFirstAnchor];
+      both[kFirstOffset] = earlier[kFirstOffset];
+    }
+    both[kMixture] = all.anchor;
+    both[kMixture + 1] = all.offset;
+    if constexpr (kKept == Kept::variance) {
+      both[kMixture + 2] = all.spread;
+      both[kMixture + 3] = all.freedom;
+    }
+    return both;
+  }
+};
+
+template <Form kTermForm, Kept kKept, bool kAdjusts, bool kScales>
+struct Decayed : AccumulatorDefaults {
+  using Algebra = Faded<kKept, kAdjusts, kScales>;
+  using State = typename Algebra::State;
+  using S = Algebra;
+  static constexpr Form kForm = kTermForm;
+  static constexpr int kSums = Algebra::kSums;
+  static constexpr int kDegree = kScales ? 0 : (kKept == Kept::variance ? 2 : 1);
+  static constexpr bool kIsOrdered = true, kDecays = true;
+  /// The scaling pass multiplies the terms by this, so that no sum or difference overflows.
+  static constexpr double kShrink = kKept == Kept::sum ? 0x1p-64 : 0x1p-3;
+
+  static HWY_INLINE State empty() { return Algebra::identity(); }
+  static HWY_INLINE State close(const State& sums) { return sums; }
+  static HWY_INLINE State open(const State& state) { return state; }
+
+  /// The term is x, what it has beyond that, the factor of its step, and `Faded::kAlpha`. A
+  /// factor of -1 starts a new series. For any other below 0, see `TermKernels::fade`.
+  static HWY_INLINE void add(State& sums, const PickSome<Doubles>& pick,
+                             const Pack<Real, 4>& term) {
+    Real factor = term[2];
+    if constexpr (kForm == Form::timed) {
+      if (const auto starts = factor == real(-1); HWY_UNLIKELY(!hn::AllFalse(Doubles(), starts))) {
+        State fresh = empty();
+        fresh[S::kSealed] = real(1);
+        sums = S::chosen(starts, fresh, sums);
+        factor = hn::IfThenElse(starts, real(1), factor);
+      }
+    }
+    [[maybe_unused]] const Real loss =
+        hn::IfThenElse(factor < real(0), hn::Neg(factor), real(1) - factor);
+    if constexpr (!kAdjusts) factor = hn::IfThenElse(factor < real(0), real(1) + factor, factor);
+    const Real x = kScales ? term[0] * real(kShrink) : term[0];
+    const Real rest = kScales ? term[1] * real(kShrink) : term[1];
+    State one = empty();
+    one[S::kCount] = real(1);
+    one[S::kLead] = factor;
+    one[S::kSpecial] = x;
+    State next;
+    if constexpr (kAdjusts) {
+      one[S::kWeight] = kKept == Kept::sum ? x + rest : real(1);
+      one[S::kMixture] = x;
+      one[S::kMixture + 1] = rest;
+      next = S::template followed<true>(sums, one);
+      // A product that has faded away becomes 0, since subnormal numbers are slow on some CPUs.
+      const Real lead = sums[S::kLead] * sums[S::kTrail] * factor;
+      next[S::kLead] = hn::IfThenElseZero(lead > real(0x1p-1000), lead);
+    } else {
+      one[S::kFirstWeight] = real(1);
+      one[S::kFirstAnchor] = one[S::kMixture] = x;
+      one[S::kFirstOffset] = one[S::kMixture + 1] = rest;
+      one[S::kLeadLoss] = loss;
+      one[S::kAlpha] = term[3];
+      const auto has_terms = sums[S::kCount] > real(0);
+      next = S::chosen(has_terms, S::template followed<true>(sums, one), one);
+      next[S::kLead] = hn::IfThenElse(has_terms, sums[S::kLead], sums[S::kTrail] * factor);
+      sums[S::kTrailLoss] = S::loss_after(sums, loss);
+      next[S::kLeadLoss] = hn::IfThenElse(has_terms, sums[S::kLeadLoss], sums[S::kTrailLoss]);
+    }
+    next[S::kSealed] = sums[S::kSealed];
+    sums[S::kTrail] *= factor;
+    sums = S::chosen(pick.selected, next, sums);
+  }
+
+  static HWY_INLINE Real finish(const State& s, Statistic statistic, const Arguments& arguments) {
+    const Real unit = real(kScales ? 1 / kShrink : 1);
+    const Real special = s[S::kSpecial];
+    if constexpr (kKept == Kept::sum) {
+      return hn::IfThenElse(hn::IsFinite(special), s[S::kWeight] * s[S::kTrail] * unit, special);
+    }
+    Mixture all = S::mixture(s);
+    if constexpr (!kAdjusts) {
+      all =
+          mixed<kAdjusts, kScales, false>(S::first_term(s), s[S::kFirstWeight], all, s[S::kWeight]);
+    }
+    Real result = hn::IfThenElse(hn::IsFinite(special), (all.anchor + all.offset) * unit, special);
+    auto has_value = s[S::kCount] > real(0);
+    if constexpr (kKept == Kept::variance) {
+      const Real divisor = hn::Max(
+          hn::MulAdd(real(arguments.correction), all.freedom, real(1 - arguments.correction)),
+          real(0));
+      if constexpr (kScales) {
+        result = all.spread / hn::Sqrt(divisor) * unit;
+        if (statistic == Statistic::variance) result *= result;
+      } else {
+        result = all.spread / divisor;
+        if (statistic == Statistic::deviation) result = hn::Sqrt(result);
+      }
+      has_value = hn::And(has_value, hn::IsFinite(special));
+      if (arguments.skips_nan) has_value = hn::And(has_value, divisor > real(0));
+    }
+    return hn::IfThenElse(has_value, result, hn::NaN(Doubles()));
+  }
+};
+
+template <Kept kKept, bool kAdjusts>
+Accumulation decayed(const Signature& signature) {
+  const core::Extent& decay = signature.extent;
+  const Accumulator* usual = &kForWindows<Decayed<Form::timed, kKept, kAdjusts, false>>;
+  if constexpr (kAdjusts) {
+    if (!decay.has_sequence() && !core::is_long_integer(signature.x())) {
+      usual = core::is_narrow_float(signature.x())
+                  ? &kForWindows<Decayed<Form::narrow, kKept, true, false>>
+                  : &kForWindows<Decayed<Form::wide, kKept, true, false>>;
+    }
+  }
+  Accumulation found = accumulation<Faded<kKept, kAdjusts, false>>(
+      signature, *usual, &kForWindows<Decayed<Form::timed, kKept, kAdjusts, true>>);
+  if (!decay.is_timed) {
+    found.rule.alpha = core::nearest_double(decay.span);
+    found.rule.factor = 1 - found.rule.alpha;
+  }
+  return found;
+}
+
+}  // namespace
+
+Accumulation decayed_total(const Signature& signature) {
+  if (signature.row().results[0] == Statistic::sum) return decayed<Kept::sum, true>(signature);
+  return signature.extent.adjusts ? decayed<Kept::mean, true>(signature)
+                                  : decayed<Kept::mean, false>(signature);
+}
+
+Accumulation decayed_moments(const Signature& signature) {
+  return signature.extent.adjusts ? decayed<Kept::variance, true>(signature)
+                                  : decayed<Kept::variance, false>(signature);
+}
+
+}  // namespace accumulators
+AXISFOLD_TARGET_END

@@ -1,0 +1,97 @@
+#include "cpu/extents/operands.hpp"
+
+#include <utility>
+
+namespace axisfold::cpu {
+namespace {
+
+using core::Role;
+
+constexpr std::array<Role, kOutput> kInputRoles{Role::x,     Role::low,     Role::high,
+                                                Role::where, Role::weights, Role::codes};
+
+/// An output's strides on the axes of x, and last, on that of the groups.
+Dims spread_output(const core::Problem& problem, const Dims& strides) {
+  const core::Request& request = problem.request();
+  if (request.extent.moves()) return strides;
+  const bool is_state = request.destination == core::Destination::state;
+  const int groups = is_state ? 0 : core::group_axis(request.reduced);
+  const bool keeps_dims = request.keepdims && !is_state;
+  Dims spread;
+  for (int axis = 0, own = 0; axis < problem.x().rank(); ++axis) {
+    const bool is_reduced = core::is_reduced(request.reduced, axis);
+    if (own == groups && !(keeps_dims && is_reduced)) ++own;
+    spread.push_back(is_reduced ? 0 : strides[own]);
+    if (keeps_dims || !is_reduced) ++own;
+  }
+  spread.push_back(strides[groups]);
+  return spread;
+}
+
+}  // namespace
+
+Operands::Operands(const core::Problem& problem)
+    : signature(problem.signature()),
+      may_not_fit(problem.may_not_fit()),
+      sequence(problem.request().sequence) {
+  const core::Request& request = problem.request();
+  const Dims& shape = problem.x().shape();
+  for (int operand = 0; operand < kOutput; ++operand) {
+    if (const View* input = request.tensors.inputs[kInputRoles[operand]]) {
+      tensors[operand] = {problem.slot(kInputRoles[operand]), input->dtype(), input->byte_order()};
+    }
+  }
+  std::array<Dims, kOperands - kOutput> others;  // Empty where there is no such operand.
+  const std::array outputs{request.tensors.outputs[0], request.tensors.has_value};
+  for (int i = 0; i < std::ssize(outputs) && outputs[i] != nullptr; ++i) {
+    tensors[kOutput + i] = {problem.first_output_slot() + i, outputs[i]->dtype(),
+                            outputs[i]->byte_order()};
+    others[i] = spread_output(problem, outputs[i]->byte_strides());
+  }
+  if (request.destination == core::Destination::state) {
+    others[0] =
+        spread_output(problem, View(nullptr, DType::uint8, problem.output_shape()).byte_strides());
+  }
+  Dims& positions = others[kPosition - kOutput];
+  if ((signature.row().traits & core::kReadsPositions) != 0) {
+    positions = problem.position_strides();
+  }
+  for (int axis = 0; request.placement != nullptr && axis < positions.size(); ++axis) {
+    kept.offset[kPosition] += request.placement->start[axis] * positions[axis];
+  }
+
+  const auto set_strides = [&](int axis, core::PerOperand& stride) {
+    for (int operand = 0; operand < kOutput && axis < shape.size(); ++operand) {
+      if (tensors[operand].slot >= 0) {
+        stride[operand] = problem.byte_stride(kInputRoles[operand], axis);
+      }
+    }
+    for (int i = 0; i < std::ssize(others); ++i) {
+      if (axis < others[i].size()) stride[kOutput + i] = others[i][axis];
+    }
+  };
+  kept.operands = reduced.operands = kOperands;
+  int along_axis = shape.size();
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const bool is_reduced = core::is_reduced(request.reduced, axis);
+    if (is_reduced && request.extent.moves()) {
+      along_axis = axis;
+      continue;
+    }
+    (is_reduced ? reduced : kept).add(shape[axis], is_reduced, [&](core::PerOperand& stride) {
+      set_strides(axis, stride);
+    });
+  }
+  kept.join();
+  reduced.join();
+  along.size = request.extent.moves() ? shape[along_axis] : request.extent.size;
+  set_strides(along_axis, along.stride);
+  // Edges can look ahead by themselves.
+  const bool is_flipped = request.extent.is_reversed && !request.extent.is_ragged();
+  for (int operand = 0; is_flipped && operand < kOperands; ++operand) {
+    kept.offset[operand] += (along.size - 1) * along.stride[operand];
+    along.stride[operand] = -along.stride[operand];
+  }
+}
+
+}  // namespace axisfold::cpu

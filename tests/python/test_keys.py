@@ -1,0 +1,146 @@
+"""`Groups(*keys)`: the same groups from every kind of key."""
+
+import datetime
+import pickle
+from decimal import Decimal
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xarray as xr
+
+import axisfold as af
+
+TEXT = ["pear", None, "fig", "pear", "äpple", "fig"]
+CODES = [1, -1, 0, 1, 2, 0]
+DAYS = np.array(
+    ["2026-03-01", "NaT", "1900-01-01", "2026-03-01", "2262-01-01", "1900-01-01"], "M8[D]"
+)
+
+
+def like_text(low, middle, high, missing=None):
+    return [middle, missing, low, middle, high, low]
+
+
+def masked(values):
+    return np.ma.array(values, mask=np.equal(CODES, -1))
+
+
+KEYS = {
+    "list of text": TEXT,
+    "objects": np.array(like_text("a", "b", "c", np.nan), object),
+    "fixed text": masked(like_text("a", "b", "c", "")),
+    "bytes": masked(like_text(b"a", b"b", b"c", b"")),
+    "StringDType": np.array(TEXT, np.dtypes.StringDType(na_object=None)),
+    "huge integers": like_text(-1, 2**64, 2**64 + 1),
+    "uint64": masked(np.uint64(like_text(0, 2**64 - 2, 2**64 - 1, 5))),
+    "int64": masked(np.array(like_text(-(2**63), 2**63 - 2, 2**63 - 1, 5), ">i8")),
+    "floats": np.array([0.0, np.nan, -np.inf, -0.0, 5e-324, -np.inf]),
+    "float16": np.float16(like_text(-2, 1, 3, np.nan)),
+    "dates": DAYS,
+    "Python's dates": DAYS.tolist(),
+    "decimals": like_text(*(Decimal(f"1.{'0' * 25}{i}") for i in range(3))),
+    "Dask": da.from_array(np.array(like_text(1.0, 2.0, 3.0, np.nan)), 2),
+    "pandas text": pd.Series(TEXT),
+    "pandas objects": pd.Series(TEXT, dtype=object),
+    "pandas Int64": pd.Series(like_text(1, 2**62, 2**62 + 1), dtype="Int64"),
+    "pandas floats": pd.Index(like_text(1.0, 2.0, 3.0, np.nan)),
+    "pandas categories": pd.Categorical(like_text("z", "y", "a"), ["z", "unused", "y", "a"]),
+    "pandas zoned dates": pd.Series(DAYS.astype("M8[s]")).dt.tz_localize("UTC"),
+    "pandas periods": pd.DatetimeIndex(DAYS).to_period("M"),
+    "polars text": pl.Series(TEXT),
+    "polars categories": pl.Series(TEXT, dtype=pl.Categorical),
+    "polars enum": pl.Series(like_text("z", "y", "a"), dtype=pl.Enum(["z", "unused", "y", "a"])),
+    "polars dates": pl.Series(DAYS),
+    "polars integers": pl.Series(like_text(1, 2**62, 2**62 + 1)),
+    "Arrow text": pa.chunked_array([TEXT[:2], TEXT[2:]]),
+    "Arrow dictionary": pa.DictionaryArray.from_arrays(
+        like_text(0, 2, 3), ["z", "unused", "y", "a"]
+    ),
+    "Arrow integers": pa.array(like_text(1, 2**62, 2**62 + 1)),
+    "Arrow times": pa.array(like_text(*(datetime.time(hour) for hour in range(3)))),
+    "xarray text": xr.DataArray(np.array(TEXT, object), dims="day"),
+    "xarray dates": xr.DataArray(DAYS.astype("M8[s]"), dims="day"),
+}
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_every_kind_of_key_gives_the_same_groups(kind):
+    groups = pickle.loads(pickle.dumps(af.Groups(KEYS[kind])))
+    assert (groups.codes.tolist(), len(groups)) == (CODES, 3)
+    assert af.sum([1, 2, 4, 8, 16, 32], over=groups).tolist() == [36, 9, 16]
+    assert [key.shape for key in groups.keys] == [(3,)]
+
+
+def test_the_keys_keep_their_values():
+    for kind in ("list of text", "pandas text", "polars text", "Arrow text", "xarray text"):
+        assert af.Groups(KEYS[kind]).keys[0].tolist() == ["fig", "pear", "äpple"]
+    for kind in ("pandas categories", "polars enum", "Arrow dictionary"):
+        assert af.Groups(KEYS[kind]).keys[0].tolist() == ["z", "y", "a"]
+    assert af.Groups(KEYS["huge integers"]).keys[0].tolist() == [-1, 2**64, 2**64 + 1]
+    assert af.Groups(KEYS["uint64"]).keys[0].tolist() == [0, 2**64 - 2, 2**64 - 1]
+    np.testing.assert_array_equal(af.Groups(DAYS).keys[0], DAYS[[2, 0, 4]], strict=True)
+
+
+@pytest.mark.parametrize("distinct", [3, 3000, 10**6])
+@pytest.mark.parametrize("spread", [1, 2**40 + 1])
+def test_several_keys_give_the_groups_of_pandas(rng, distinct, spread):
+    size = 200_000
+    frame = pd.DataFrame(
+        {
+            "id": rng.integers(-distinct, distinct, size) * spread,
+            "shop": rng.choice(np.array(["a", "bb", "c", None]), size),
+            "price": np.round(rng.normal(size=size), 1),
+            "x": rng.integers(100, size=size),
+        }
+    )
+    wanted = frame.groupby(["id", "shop", "price"])["x"].sum()
+    groups = af.Groups(frame["id"], frame["shop"], frame["price"])
+    np.testing.assert_array_equal(af.sum(frame["x"], over=groups), wanted)
+    for level, key in enumerate(groups.keys):
+        np.testing.assert_array_equal(key, wanted.index.get_level_values(level))
+
+
+def test_one_groups_serves_any_layout_of_x(rng):
+    """Its survey of the codes holds only for the order in which that read them."""
+    key = np.repeat(np.arange(90), 700).reshape(90, 700)
+    groups, x = af.Groups(key), rng.integers(100, size=key.shape)
+    for each in (x, np.asfortranarray(x), x[::-1].copy()[::-1], x):
+        np.testing.assert_array_equal(af.sum(each, over=groups), x.sum(1))
+    np.testing.assert_array_equal(af.sum(x.T.copy(), (1, 0), over=groups), x.sum(1))
+
+
+def test_a_key_is_matched_by_its_labels():
+    sales, shop = pd.Series([1, 2, 40], list("abc")), pd.Series(["x", "y", "y"], list("cba"))
+    assert af.sum(sales, over=af.Groups(shop)).tolist() == [40, 3]
+    land = xr.DataArray([["n", "n"], ["s", "s"]], dims=["lon", "lat"])
+    heat = xr.DataArray([[1, 2], [10, 20]], dims=["lat", "lon"])
+    assert af.sum(heat, over=af.Groups(land)).tolist() == [11, 22]
+    with pytest.raises(ValueError, match="key 1 has the label 'a' where key 0 has 'c'"):
+        af.Groups(shop, sales)
+
+
+@pytest.mark.parametrize(
+    "key", [[], np.zeros(0), pd.Series([], dtype=str), pl.Series([], dtype=pl.String)]
+)
+def test_an_empty_key_has_no_groups(key):
+    assert af.sum(np.zeros((0, 2)), 0, over=af.Groups(key)).shape == (0, 2)
+
+
+@pytest.mark.parametrize(
+    ("keys", "error", "message"),
+    [
+        ((), TypeError, "at least one key"),
+        ((pd.DataFrame({"a": ["x"]}),), TypeError, "each of its columns as a key"),
+        (([1, "a"],), TypeError, "the key holds objects of the types int, str"),
+        (([[1], [2, 3]],), TypeError, "in rows of one length"),
+        ((np.array([1j]),), TypeError, "complex128, which has no order"),
+        (([1, 2], [1, 2, 3]), ValueError, r"key 1 has shape \(3,\), but key 0 \(2,\)"),
+    ],
+)
+def test_a_bad_key_is_named(keys, error, message):
+    with pytest.raises(error, match=message):
+        af.Groups(*keys)
