@@ -69,8 +69,9 @@ STATISTICS = ["sum", "mean", "std", "max"]
 def _axisfold(statistic: str, x: Array, labels: Array, case: Case) -> Call:
     import axisfold as af
 
-    call = partial(getattr(af, f"group_nan{statistic}"), x, labels, case.axis)
-    _check(statistic, call(), x, labels, case)
+    groups = af.Groups.from_codes(labels, case.groups)
+    call = partial(getattr(af, f"nan{statistic}"), x, case.axis, over=groups)
+    _check(statistic, np.moveaxis(call(), case.axis, -1), x, labels, case)
     return call
 
 

@@ -75,7 +75,8 @@ def polars_frame(x: Array, axis: int) -> Any:
 
 
 def describe(work: Workload) -> list[str]:
-    return [f"`{work.op}`", work.dtype, f"{list(work.shape)}, axis {work.axes[0]}"]
+    axes = f"axis {work.axes[0]}" if len(work.axes) == 1 else f"axes {work.axes}"
+    return [f"`{work.op}`", work.dtype, f"{list(work.shape)}, {axes}"]
 
 
 def row_table(header: list[str], rows: list[PeerRow]) -> str:

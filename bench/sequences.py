@@ -1,10 +1,13 @@
-"""Windows by time and by key, decays, prefixes, fills and keys, beside the fastest peer."""
+"""Windows by time, by key and over two axes, decays, prefixes, fills and keys, beside peers."""
 
 import re
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,13 +35,15 @@ ROWS_PER_KEY = 500
 class Case(Workload):
     """Along the first axis. Its times are a minute apart on average, and its keys interleaved."""
 
-    extent: str = "window"  # Or "decay", "prefix" or "fill".
+    extent: str = "window"  # Or "decay", "prefix", "fill" or "two axes".
     is_timed: bool = False
     is_keyed: bool = False
     span: int = 60  # About so many elements of a group.
 
     @property
     def over(self) -> str:
+        if self.extent == "two axes":
+            return f"{self.span} by {self.span}"
         return self.extent + " by time" * self.is_timed + " by key" * self.is_keyed
 
     @property
@@ -76,14 +81,25 @@ SCANS = [
     *_cases("decay", ["nanmean"], is_timed=True),
     *_cases("prefix", ["nansum"]),
     *_cases("prefix", ["nanmax"], is_keyed=True),
-    *_cases("fill", ["ffill"]),
+    *_cases("fill", ["ffill", "interpolate"]),
 ]
+# An image, a stack of frames, and a cube with time last. The peers take no NaN.
+PLANES = [
+    Case(op, dtype, shape, axes, extent="two axes", span=side)
+    for shape, axes in [((1024, 1536), (0, 1)), ((11, 400, 500), (1, 2)), ((90, 180, 120), (0, 1))]
+    for op, side in [("mean", 5), ("mean", 25), ("std", 25), ("max", 9)]
+    for dtype in ("float32", "float64")
+]
+TABLES = {"Windows": WINDOWS, "Decays, prefixes and fills": SCANS, "Two axes": PLANES}
 
 
 def _axisfold(case: Case, x: Array) -> Call:
     """The extent is made anew in each call, since the peers too start from times and keys."""
     import axisfold as af
 
+    if case.extent == "two axes":
+        square = af.Window((case.span, case.span), min_count=1, center=True)
+        return partial(getattr(af, case.op), x, case.axes, over=square)
     on = case.times() if case.is_timed else None
     by = case.keys() if case.is_keyed else None
     span = np.timedelta64(case.seconds, "s") if case.is_timed else case.span
@@ -101,6 +117,11 @@ def _axisfold(case: Case, x: Array) -> Call:
 
 def _checked(case: Case, x: Array) -> Call:
     """Against pandas, on the first rows of one column."""
+    if case.extent == "two axes":
+        inside = (..., slice(case.span, -case.span), slice(case.span, -case.span))
+        ours, theirs = (np.moveaxis(f(case, x)(), case.axes, (-2, -1)) for f in (_axisfold, _scipy))
+        np.testing.assert_allclose(ours[inside], theirs[inside], 1e-4, 1e-4)
+        return _axisfold(case, x)
     head = np.ascontiguousarray(x.reshape(len(x), -1)[: 20 * ROWS_PER_KEY, 0], "f8")
     small = replace(case, shape=head.shape)
     found, wanted = _axisfold(small, head)(), np.ravel(_pandas(small, head)())
@@ -142,10 +163,10 @@ def _polars(case: Case, x: Array) -> Call:
         found = columns.ewm_mean_by("time", half_life=span)
     elif case.extent == "decay":
         found = getattr(columns, f"ewm_{name}")(half_life=case.span)
+    elif case.extent == "fill":
+        found = columns.forward_fill() if name == "ffill" else columns.interpolate()
     else:
-        found = (
-            columns.forward_fill() if case.extent == "fill" else getattr(columns, f"cum_{name}")()
-        )
+        found = getattr(columns, f"cum_{name}")()
     return partial(frame.select, found.over("key") if case.is_keyed else found)
 
 
@@ -155,7 +176,7 @@ def _numbagg(case: Case, x: Array) -> Call | None:
     if case.is_timed or case.is_keyed or case.extent not in ("decay", "fill"):
         return None
     if case.extent == "fill":
-        return partial(numbagg.ffill, x, axis=0)
+        return partial(numbagg.ffill, x, axis=0) if case.op == "ffill" else None
     alpha = x.dtype.type(1 - 0.5 ** (1 / case.span))
     return partial(getattr(numbagg, f"move_exp_{case.op}"), x, alpha=alpha, axis=0)
 
@@ -163,7 +184,29 @@ def _numbagg(case: Case, x: Array) -> Call | None:
 def _bottleneck(case: Case, x: Array) -> Call | None:
     import bottleneck
 
-    return partial(bottleneck.push, x, axis=0) if case.extent == "fill" else None
+    if case.extent != "two axes":
+        return partial(bottleneck.push, x, axis=0) if case.op == "ffill" else None
+
+    def both(move: Callable[..., Array], values: Array) -> Array:
+        first, second = case.axes
+        return move(move(values, case.span, 1, first), case.span, 1, second)
+
+    if case.op == "std":
+        return partial(_deviation, partial(both, bottleneck.move_mean), x)
+    return partial(both, getattr(bottleneck, f"move_{case.op}"), x)
+
+
+def _scipy(case: Case, x: Array) -> Call:
+    from scipy import ndimage
+
+    function = ndimage.maximum_filter if case.op == "max" else ndimage.uniform_filter
+    square = partial(function, size=case.span, axes=case.axes)
+    return partial(_deviation, square, x) if case.op == "std" else partial(square, x)
+
+
+def _deviation(mean: Callable[[Array], Array], x: Array) -> Array:
+    """The usual recipe, which an offset would ruin."""
+    return np.asarray(np.sqrt(mean(x * x) - mean(x) ** 2))
 
 
 def _numpy(case: Case, x: Array) -> Call | None:
@@ -177,12 +220,15 @@ LIBRARIES: dict[str, Callable[[Case, Array], Call | None]] = {
     "numbagg": _numbagg,
     "Bottleneck": _bottleneck,
     "NumPy": _numpy,
+    "SciPy": _scipy,
 }
 
 
 def _prepare(library: str, case: Any, x: Array) -> Call | None:
     warnings.simplefilter("ignore")
-    return LIBRARIES[library](case, x)
+    is_for_planes = library in ("axisfold", "Bottleneck", "SciPy")
+    fits = is_for_planes if case.extent == "two axes" else library != "SciPy"
+    return LIBRARIES[library](case, x) if fits else None
 
 
 def _encoding(library: str, case: Any, x: Array) -> Call:
@@ -216,19 +262,38 @@ def _summary(title: str, rows: list[Any]) -> dict[str, float]:
     return {f"{title}: {k.lower()}": v for k, v in speedup_summary(rows).items()} if rows else {}
 
 
+def _peak_memory(case: Case) -> int:
+    """What a call adds to the resident memory, with its extent and its result."""
+
+    def kibibytes(field: str) -> int:
+        return int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
+
+    call = _axisfold(case, case.make())
+    Path("/proc/self/clear_refs").write_text("5")  # The peak starts anew.
+    before = kibibytes("VmRSS:")
+    call()
+    return kibibytes("VmHWM:") - before
+
+
 def _growth(match: str) -> dict[str, float]:
     cases = [each for each in WINDOWS + SCANS if re.search(match, each.name)]
     cases = [each for each in cases if each.shape == SHAPES[0] and each.dtype == "float64"]
-    rows, spans = [], []
+    # Both sizes outgrow the caches, so that the ratio shows the method and not the machine.
+    cases = [replace(each, shape=(5_000_000,)) for each in cases]
+    rows, spans, memory = [], [], []
     with Arena(dict.fromkeys(["first", "second"], Contender(_axisfold))) as arena:  # type: ignore[arg-type]
         for case in cases:
             longer = replace(case, shape=(10 * case.shape[0],))
             rows += time_ratios(arena, {"first": case, "second": longer})
             spans += time_ratios(arena, {"first": case, "second": replace(case, span=60_000)})
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                small, large = process.map(_peak_memory, (case, longer))
+            memory.append(large / small)
     if not cases:
         return {}
     return {
         "Time for 10 times the rows, worst": max(rows),
+        "Memory for 10 times the rows, worst": max(memory),
         "Time for 1,000 times the span, worst": max(spans),
     }
 
@@ -237,7 +302,7 @@ def run(match: str = "") -> str:
     ratios: dict[str, float] = {}
     tables = []
     with Race({name: Contender(partial(_prepare, name)) for name in LIBRARIES}) as race:
-        for title, cases in {"Windows": WINDOWS, "Decays, prefixes and fills": SCANS}.items():
+        for title, cases in TABLES.items():
             wanted = [case for case in cases if re.search(match, case.name)]
             rows = [race.row([*describe(c), c.over], c) for c in tqdm(wanted, title, leave=False)]
             ratios |= _summary(title, rows)

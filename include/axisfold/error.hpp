@@ -14,7 +14,7 @@ class AXISFOLD_API Error : public std::invalid_argument {
     axis,      ///< An axis is out of range.
     type,      ///< The operation does not take or produce this dtype.
     value,     ///< Any other bad argument, or a size past a limit.
-    overflow,  ///< A sum of integers does not fit the result's dtype.
+    overflow,  ///< A sum or a product of integers does not fit the result's dtype.
   };
 
   Error(Kind kind, const std::string& message) : std::invalid_argument(message), kind_(kind) {}

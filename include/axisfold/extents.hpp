@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <variant>
+#include <vector>
 
 #include "axisfold/bound.hpp"
 #include "axisfold/export.hpp"
@@ -71,6 +72,9 @@ struct Window {
   Closed closed = Closed::right;
   std::optional<View> on = std::nullopt;
   std::optional<Groups> by = std::nullopt;
+  /// In place of `size`, for a window over up to four axes: its size along each, in the order in
+  /// which they are listed. It then takes no `on` and no `by`.
+  std::vector<std::int64_t> sizes = {};
 };
 
 /// Everything up to each output, or from it on.

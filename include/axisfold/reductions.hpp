@@ -29,7 +29,7 @@ struct Options {
   /// For the sums and means: finite and not negative. A weight of 0 leaves its element out. Where
   /// only one axis is reduced, a vector of that axis's size is taken to lie along it.
   std::optional<View> weights = std::nullopt;
-  std::int64_t min_count = 0;  ///< For `nansum`, which is NaN where fewer elements are left.
+  std::int64_t min_count = 0;  ///< `nansum` and `nanprod` are NaN with fewer elements.
   double ord = 2;              ///< For `norm`: 1, 2 or infinity.
   /// Groups, a window, a prefix or a decay along `axes`, for real input.
   Over over = {};
@@ -77,6 +77,7 @@ struct StandardizeOptions {
   double eps = 0;  ///< Added to the variance.
   /// The elements that the statistics are taken of. All are standardized.
   std::optional<View> where = std::nullopt;
+  Over over = {};  ///< Each element is then set against its own group, window, prefix or decay.
 };
 
 struct FillOptions {
@@ -85,6 +86,14 @@ struct FillOptions {
   std::optional<Groups> by = std::nullopt;
   std::optional<View> where = std::nullopt;
   std::optional<Bound> fill = std::nullopt;  ///< For an integer gap that nothing reaches.
+};
+
+struct InterpolateOptions {
+  Axes axes = {};                                    ///< Exactly one.
+  std::optional<std::int64_t> limit = std::nullopt;  ///< How many elements of a gap are filled.
+  std::optional<View> on = std::nullopt;             ///< As for a window. By default, the index.
+  std::optional<Groups> by = std::nullopt;
+  std::optional<View> where = std::nullopt;
 };
 
 /// The outputs of `describe`.
@@ -137,6 +146,9 @@ void all_between(const View& input, const View& low, const View& high, const Mut
 /// The sum. Integer input may also have an integer output, which must hold the sum.
 AXISFOLD_API void sum(const View& input, const MutableView& output, const Options& options = {});
 AXISFOLD_API void mean(const View& input, const MutableView& output, const Options& options = {});
+/// The product of real input, in which no intermediate value overflows or underflows. An integer
+/// output must hold it.
+AXISFOLD_API void prod(const View& input, const MutableView& output, const Options& options = {});
 /// The norm of the elements as one vector. By default it is the Euclidean.
 AXISFOLD_API void norm(const View& input, const MutableView& output, const Options& options = {});
 
@@ -174,6 +186,8 @@ AXISFOLD_API void argmax(const View& input, const MutableView& output, const Opt
 AXISFOLD_API void nancount(const View& input, const MutableView& output,
                            const Options& options = {});
 AXISFOLD_API void nansum(const View& input, const MutableView& output, const Options& options = {});
+AXISFOLD_API void nanprod(const View& input, const MutableView& output,
+                          const Options& options = {});
 AXISFOLD_API void nanmean(const View& input, const MutableView& output,
                           const Options& options = {});
 AXISFOLD_API void nanvar(const View& input, const MutableView& output,
@@ -204,6 +218,10 @@ AXISFOLD_API void ffill(const View& input, const MutableView& output,
 /// The same, by the next number after it.
 AXISFOLD_API void bfill(const View& input, const MutableView& output,
                         const FillOptions& options = {});
+/// The same, by the straight line between the numbers on either side. A gap at an end stays NaN.
+/// The output has any float dtype.
+AXISFOLD_API void interpolate(const View& input, const MutableView& output,
+                              const InterpolateOptions& options = {});
 /// The third standardized moment of real input. A constant gives NaN.
 AXISFOLD_API void skew(const View& input, const MutableView& output,
                        const ShapeOptions& options = {});
@@ -214,9 +232,11 @@ AXISFOLD_API void kurtosis(const View& input, const MutableView& output,
 AXISFOLD_API void describe(const View& input, const Description& outputs,
                            const VarianceOptions& options = {});
 /// (x - mean) / sqrt(var + eps), in any float dtype and the input's shape. NaN stays NaN, and a
-/// constant slice gives 0. The output may be the input itself.
+/// constant slice gives 0. The output may be the input itself, unless the extent moves.
 AXISFOLD_API void standardize(const View& input, const MutableView& output,
                               const StandardizeOptions& options = {});
+/// x - mean, in the same way. The mean is not rounded first.
+AXISFOLD_API void demean(const View& input, const MutableView& output, const Options& options = {});
 
 /// How the function named `op` would run, for people. The text may change between releases.
 AXISFOLD_API std::string explain(const View& input, const Options& options = {},

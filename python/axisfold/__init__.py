@@ -11,7 +11,7 @@ from axisfold._core import __version__
 from axisfold._extents.groups import Groups
 from axisfold._extents.moving import Decay, Prefix, Window
 from axisfold._functions.batch_norm import sync_batch_norm_gather_stats
-from axisfold._functions.ends import bfill, ffill, first, last
+from axisfold._functions.ends import bfill, ffill, first, interpolate, last
 from axisfold._functions.engine import explain, get_num_threads, set_num_threads
 from axisfold._functions.extremes import (
     argmax,
@@ -40,8 +40,8 @@ from axisfold._functions.logic import any as any
 from axisfold._functions.moments import Moments
 from axisfold._functions.quantiles import median, nanmedian, nanquantile, quantile
 from axisfold._functions.shape import kurtosis, skew
-from axisfold._functions.summaries import Description, describe, nancount, standardize
-from axisfold._functions.sums import mean, nanmean, nansum, norm
+from axisfold._functions.summaries import Description, demean, describe, nancount, standardize
+from axisfold._functions.sums import mean, nanmean, nanprod, nansum, norm, prod
 from axisfold._functions.sums import sum as sum
 from axisfold._functions.variance import (
     nanstd,
@@ -81,6 +81,7 @@ __all__ = [
     "argmax",
     "argmin",
     "bfill",
+    "demean",
     "describe",
     "explain",
     "ffill",
@@ -93,6 +94,7 @@ __all__ = [
     "group_nanstd",
     "group_nansum",
     "group_nanvar",
+    "interpolate",
     "kurtosis",
     "last",
     "mean",
@@ -113,6 +115,7 @@ __all__ = [
     "nanmedian",
     "nanmin",
     "nanminmax",
+    "nanprod",
     "nanquantile",
     "nanstd",
     "nanstd_mean",
@@ -120,6 +123,7 @@ __all__ = [
     "nanvar",
     "nanvar_mean",
     "norm",
+    "prod",
     "quantile",
     "set_num_threads",
     "skew",

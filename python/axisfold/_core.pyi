@@ -45,15 +45,10 @@ def explain(
     correction: float,
     extras: dict[str, Any] | None,
 ) -> str: ...
-def standardize(
-    x: Array,
-    axis: Axis,
-    out: Array | None,
-    dtype: DTypeLike | None,
-    correction: float,
-    extras: dict[str, Any] | None,
-) -> Any: ...
-def rescale(x: Array, coefficients: list[Array], dtype: DTypeLike | None) -> Array: ...
+def halo(x: Array, axis: Axis, extras: dict[str, Any]) -> tuple[tuple[int, int], ...]: ...
+def rescale(
+    x: Array, coefficients: list[Array], dtype: DTypeLike, codes: Array | None, axis: int
+) -> Array: ...
 def quantile(
     x: Array,
     q: float | list[float],
@@ -104,7 +99,7 @@ class KeptSurvey:
     def __init__(self, codes: Array, /) -> None: ...
 
 class KeptSequence:
-    def __init__(self, on: Array | None, codes: Array | None, groups: int) -> None: ...
+    def __init__(self, on: Array | None, codes: Array | None, groups: int, sorts: bool) -> None: ...
     def __len__(self) -> int: ...
     def coordinate(self) -> Array: ...
 
@@ -120,7 +115,7 @@ def joined_stream(capsule: object, small_rows: int, joined_bytes: int, /) -> obj
 def operand_axes(
     role: str, shape: Sequence[int], x_shape: Sequence[int], axes: Sequence[int], /
 ) -> list[int]: ...
-def operators() -> dict[str, Operator]: ...
+def operators(with_private: bool = False) -> dict[str, Operator]: ...
 def statistics() -> dict[str, Statistic]: ...
 def runnable_targets() -> list[str]: ...
 def set_num_threads(count: int, /) -> None: ...
@@ -188,6 +183,8 @@ class Operator:
     missing_is_nan: bool  # Whether NaN and a missing element are the same to it.
     reads_positions: bool  # Whether it must know where in x a block lies.
     needs_origin: bool  # Whether it means nothing for dates.
+    needs_pure_numbers: bool  # Whether its unit would depend on the number of terms.
+    is_per_element: bool  # Whether it has an output for each element, whatever the extent.
     nan_form: str | None  # The operator that differs only in skipping NaN.
 
 class Statistic:
@@ -202,8 +199,7 @@ class Outline:
     shape: tuple[int, ...]
     dtypes: tuple[Any, ...]
     may_be_short: tuple[bool, ...]  # Whether each result is an integer that can lack a value.
-    cut: Literal["states", "halo", "slices"]
-    halo: tuple[int, int]
+    cut: Literal["states", "halo", "carry", "slices"]
     passes: tuple[str, ...]  # The operators whose states must be kept.
     state_bytes: int  # For one output, of all passes.
 

@@ -50,6 +50,27 @@ Call::Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims,
     request.listed_axes = listed_axes_.get();
   }
   if (counts_groups_) count_groups();
+  request.extent.is_swept |= request.carries != nullptr;
+}
+
+void Call::take_carries(const nb::list& given) {
+  carry_list_ = given;
+  carries_.resize(row().results.size());
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    const auto bytes = nb::cast<nb::bytes>(given[i]);
+    core::Carry& carry = carries_.at(i) = core::Carry(bytes.size() / sizeof(double));
+    std::copy_n(bytes.c_str(), carry.size() * sizeof(double),
+                reinterpret_cast<char*>(carry.data()));
+  }
+  request.carries = carries_.data();
+}
+
+void Call::hand_back_carries() const {
+  if (carries_.empty()) return;
+  auto list = nb::borrow<nb::list>(carry_list_);
+  list.clear();
+  for (const core::Carry& carry : carries_)
+    list.append(nb::bytes(carry.data(), carry.size() * sizeof(double)));
 }
 
 void Call::count_groups() {
@@ -70,13 +91,22 @@ void Call::take_extent(std::string_view key, nb::handle value) {
   if (key == "window") {
     const auto [size, min_count, center, closed, reverse] =
         nb::cast<std::tuple<nb::handle, Count, bool, int, bool>>(value);
-    request.extent =
-        core::Extent::of(Window{parse_bound(size), min_count, center, static_cast<Closed>(closed)},
-                         request.sequence);
+    Window window{0, min_count, center, static_cast<Closed>(closed)};
+    if (PyTuple_Check(size.ptr())) {
+      window.sizes = nb::cast<std::vector<std::int64_t>>(size);
+    } else {
+      window.size = parse_bound(size);
+    }
+    request.extent = core::Extent::of(window, request.sequence);
     request.extent.is_reversed = reverse;
   } else if (key == "prefix") {
     const auto [min_count, reverse] = nb::cast<std::pair<std::int64_t, bool>>(value);
     request.extent = core::Extent::of(Prefix{min_count, reverse}, request.sequence);
+  } else if (key == "gaps") {
+    request.extent = core::Extent::of(Prefix(), request.sequence);
+    request.extent.size = nb::cast<std::int64_t>(value);
+  } else if (key == "carries") {
+    take_carries(nb::cast<nb::list>(value));
   } else if (key == "decay") {
     const auto [alpha, span, halflife, adjust, min_count] =
         nb::cast<std::tuple<Number, Number, Number, bool, std::int64_t>>(value);
@@ -135,7 +165,8 @@ void Call::take_extra(std::string_view key, nb::handle value) {
 }
 
 nb::object Call::new_result(ElementType type) const {
-  if (request.extent.moves()) return python::new_result(x_, 0, false, type);
+  if (request.extent.moves() || row().has(core::kPerElement))
+    return python::new_result(x_, 0, false, type);
   if (!request.extent.is_plain()) {
     request.extent.check(request.reduced);
     return new_result_of_groups(request, type, !counts_groups_);

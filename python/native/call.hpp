@@ -28,12 +28,15 @@ class Call {
   /// The dtype of a result: `dtype`, or if that is None, the engine's default.
   [[nodiscard]] ElementType result_type(int result, nb::handle dtype) const;
   [[nodiscard]] nb::object new_result(ElementType type) const;
+  /// After a run: puts the new carries into the list that gave the old ones.
+  void hand_back_carries() const;
   /// Elements of x, or outputs if those are more.
   [[nodiscard]] std::int64_t work() const { return std::max(x_.size(), request.extent.size); }
 
  private:
   void take_extra(std::string_view key, nb::handle value);
   void take_extent(std::string_view key, nb::handle value);
+  void take_carries(const nb::list& given);
   void count_groups();
 
   nb::handle array_;
@@ -44,6 +47,8 @@ class Call {
   std::unique_ptr<MutableView> has_value_;
   std::shared_ptr<const core::Survey> survey_;  ///< Only if it had to tell the number of groups.
   bool counts_groups_ = false;
+  nb::handle carry_list_;
+  std::vector<core::Carry> carries_;
 
  public:
   core::Request request;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "api/encoding.hpp"
 #include "api/extents.hpp"
 #include "api/groups.hpp"
 #include "core/checks.hpp"
@@ -79,7 +80,7 @@ nb::tuple encode_key(nb::handle array, nb::handle present) {
   std::vector<std::int64_t> elements;
   {
     const ReleaseIfLarge release(key.size());
-    elements = core::encode(to, api::widen_key(key, to.data()), flags);
+    elements = api::encode(key, flags, to);
   }
   return nb::make_tuple(codes, as_array(elements));
 }
@@ -91,7 +92,7 @@ nb::object refine_codes(nb::handle codes, nb::handle more, std::int64_t count) {
   std::vector<std::int64_t> elements;
   {
     const ReleaseIfLarge release(std::ssize(own));
-    elements = core::refine(own, other.data(), count);
+    elements = api::refine(own, other.data(), count);
   }
   return as_array(elements);
 }
@@ -102,15 +103,25 @@ void make_survey(KeptSurvey* self, nb::handle array) {
   new (self) KeptSurvey{api::survey_of(codes)};
 }
 
-void make_sequence(KeptSequence* self, nb::handle on, nb::handle codes, std::int64_t groups) {
+void make_sequence(KeptSequence* self, nb::handle on, nb::handle codes, std::int64_t groups,
+                   bool sorts) {
   if (on.is_none() && codes.is_none()) core::fail("a sequence needs on or codes");
   if (!codes.is_none()) dense_codes(codes);
   const View coordinate = input_view("on", on.is_none() ? codes : on);
   const View keys = codes.is_none() ? coordinate : input_view("codes", codes);
   const View* const optional_on = on.is_none() ? nullptr : &coordinate;
   const View* const optional_codes = codes.is_none() ? nullptr : &keys;
-  const ReleaseIfLarge release(coordinate.size());
-  new (self) KeptSequence{api::sequence_of(optional_on, optional_codes, groups)};
+  std::shared_ptr<const core::Sequence> sequence;
+  try {
+    const ReleaseIfLarge release(coordinate.size());
+    sequence = api::sequence_of(optional_on, optional_codes, groups, sorts);
+  } catch (const core::FallingCoordinate& fall) {
+    const nb::object error = nb::handle(PyExc_ValueError)(fall.what());
+    error.attr("positions") = nb::make_tuple(fall.earlier, fall.later);
+    PyErr_SetObject(PyExc_ValueError, error.ptr());
+    throw nb::python_error();
+  }
+  new (self) KeptSequence{sequence, nb::borrow(codes)};
 }
 
 /// The coordinate in the order in which it was given, from which the sequence can be made again.
@@ -123,8 +134,7 @@ nb::object coordinate_of(const KeptSequence& kept) {
   nb::object on = new_array({sequence.size()}, element_type(dtype, nb::none()));
   std::byte* const to = raw_array(on).data;
   for (std::int64_t place = 0; place < sequence.size(); ++place) {
-    const std::int64_t element = sequence.order() != nullptr ? sequence.order()[place] : place;
-    std::memcpy(to + element * size_of(dtype),
+    std::memcpy(to + sequence.element_at(place) * size_of(dtype),
                 static_cast<const std::byte*>(sorted) + place * size_of(dtype), size_of(dtype));
   }
   return on;
@@ -175,7 +185,7 @@ void bind_extents(nb::module_& module) {
   module.def("refine", refine_codes);
   nb::class_<KeptSurvey>(module, "KeptSurvey").def("__init__", make_survey);
   nb::class_<KeptSequence>(module, "KeptSequence")
-      .def("__init__", make_sequence, "on"_a.none(), "codes"_a.none(), "groups"_a)
+      .def("__init__", make_sequence, "on"_a.none(), "codes"_a.none(), "groups"_a, "sorts"_a)
       .def("__len__", [](const KeptSequence& kept) { return kept.sequence->size(); })
       .def("coordinate", coordinate_of);
 }

@@ -17,6 +17,7 @@ struct KeptSurvey {
 };
 struct KeptSequence {
   std::shared_ptr<const core::Sequence> sequence;
+  nb::object codes;  ///< The sequence reads them.
 };
 
 /// Without a given number of groups, one stray label, or dates as labels, would ask for gigabytes

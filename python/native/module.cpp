@@ -80,11 +80,13 @@ bool are_plain(nb::handle extras) {
 }
 
 nb::object run_call(Call& call, nb::handle out, nb::handle dtype) {
-  if (call.row().results.size() == 1) return reduce_to_one(call, out, dtype);
-  if (!out.is_none()) {
+  const bool has_one = call.row().results.size() == 1;
+  if (!has_one && !out.is_none()) {
     core::fail(std::string(call.row().name) + " has several results, and so takes no out");
   }
-  return reduce_to_several(call, dtype);
+  nb::object found = has_one ? reduce_to_one(call, out, dtype) : reduce_to_several(call, dtype);
+  call.hand_back_carries();
+  return found;
 }
 
 nb::object run(std::string_view name, nb::handle x, nb::handle axis, bool keepdims, nb::handle out,
@@ -112,38 +114,19 @@ nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::hand
   return run_call(call, out, dtype);
 }
 
-/// `out`, or a new array in the shape and the memory order of x.
-nb::object standardized(nb::handle x, const View& input, nb::handle out, nb::handle dtype) {
-  const ElementType type =
-      dtype.is_none()
-          ? element_type(core::default_dtype(core::Statistic::deviation, input.dtype()), x)
-          : parse_dtype(dtype);
-  if (out.is_none()) return new_result(input, 0, true, type);
-  check_out_dtype(output_view("out", out), type);
-  return nb::borrow(out);
-}
-
-nb::object standardize(nb::handle x, nb::handle axis, nb::handle out, nb::handle dtype,
-                       double correction, nb::handle extras) {
-  const Call call("standardize", x, parse_axes(axis), true, correction, extras);
-  nb::object result = standardized(x, call.x(), out, dtype);
-  const MutableView output = output_view("out", result);
-  {
-    const ReleaseIfLarge release(call.x().size());
-    (out.is_none() ? api::standardize_into_new : api::standardize)(call.request, output);
-  }
-  return out.is_none() ? unwrap_scalar(std::move(result)) : result;
-}
-
-nb::object rescale(nb::handle x, const nb::list& coefficients, nb::handle dtype) {
+nb::object rescale(nb::handle x, const nb::list& coefficients, nb::handle dtype, nb::handle codes,
+                   int axis) {
   const View input = input_view("x", x);
+  const View groups = codes.is_none() ? input : input_view("codes", codes);
   std::vector<View> views;
   for (const nb::handle each : coefficients) views.push_back(input_view("a coefficient", each));
-  nb::object result = standardized(x, input, nb::none(), dtype);
+  nb::object result = new_result(input, 0, true, parse_dtype(dtype));
   const MutableView output = output_view("out", result);
+  const View* const optional_groups = codes.is_none() ? nullptr : &groups;
   {
     const ReleaseIfLarge release(input.size());
-    api::rescale(input, {&views.at(0), &views.at(1), &views.at(2), &views.at(3)}, output);
+    api::rescale(input, {&views.at(0), &views.at(1), &views.at(2), &views.at(3)}, output,
+                 optional_groups, axis);
   }
   return result;
 }
@@ -152,7 +135,8 @@ std::string explain_call(std::string_view name, nb::handle x, nb::handle axis, b
                          nb::handle dtype, double correction, nb::handle extras) {
   Call call(name, x, parse_axes(axis), keepdims, correction, extras);
   const ElementType type = call.result_type(0, dtype);
-  if (call.request.extent.is_plain() || call.row().results.size() > 1) {
+  if (call.request.extent.is_plain() || call.row().results.size() > 1 ||
+      call.row().has(core::kPerElement)) {
     call.request.destination = core::Destination::nowhere;
     call.request.result = type.dtype;
     return api::explain(call.request);
@@ -219,9 +203,7 @@ void bind(nb::module_& module) {
              "out"_a.none(), "dtype"_a.none(), "correction"_a, "extras"_a.none());
   module.def("run", run, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a, "out"_a.none(),
              "dtype"_a.none(), "correction"_a, "extras"_a.none());
-  module.def("standardize", standardize, "x"_a, "axis"_a.none(), "out"_a.none(), "dtype"_a.none(),
-             "correction"_a, "extras"_a.none());
-  module.def("rescale", rescale, "x"_a, "coefficients"_a, "dtype"_a.none());
+  module.def("rescale", rescale, "x"_a, "coefficients"_a, "dtype"_a, "codes"_a.none(), "axis"_a);
   module.def("gather_stats", gather_stats, "total_sum"_a, "total_square_sum"_a, "sample_count"_a,
              "running_mean"_a.none(), "running_var"_a.none(), "momentum"_a, "eps"_a);
   module.def("batch_norm_affine", batch_norm_affine, "x"_a, "gradient"_a.none(), "coefficients"_a,

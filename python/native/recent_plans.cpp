@@ -95,7 +95,9 @@ nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes
   const RawArray raw = raw_array(x);
   std::int64_t elements = 1;
   for (const std::int64_t size : raw.shape) elements *= size;
-  if (elements == 0 || elements > kMaxElements || core::row_of(op).results.size() != 1) {
+  const core::Operator& row = core::row_of(op);
+  if (elements == 0 || elements > kMaxElements || row.results.size() != 1 ||
+      row.has(core::kPerElement)) {
     return {};
   }
   const PlanKey key{op,

@@ -15,6 +15,7 @@
 #include "api/complex.hpp"
 #include "api/state.hpp"
 #include "call.hpp"
+#include "core/edges.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -28,7 +29,8 @@ struct StatisticRow {
 
 nb::set arguments_of(const Operator& row) {
   using namespace core;
-  constexpr std::array<std::pair<Argument, const char*>, 8> kNames{{{kWeights, "weights"},
+  constexpr std::array<std::pair<Argument, const char*>, 9> kNames{{{kWeights, "weights"},
+                                                                    {kEps, "eps"},
                                                                     {kCorrection, "correction"},
                                                                     {kMean, "mean"},
                                                                     {kBounds, "bounds"},
@@ -60,7 +62,7 @@ bool has_trait(const Operator& row) {
 }
 
 struct Outline {
-  nb::object shape, dtypes, may_be_short, cut, halo, passes;
+  nb::object shape, dtypes, may_be_short, cut, passes;
   std::int64_t state_bytes = 0;
 };
 
@@ -81,6 +83,8 @@ Outline outline(std::string_view name, nb::handle x, nb::handle axis, bool keepd
   const core::Problem problem(request);
   if (call.x().size() == 0) core::check_terms(problem.signature(), problem.terms());
   const core::Extent& extent = request.extent;
+  const bool has_one_state =
+      extent.is_plain() || (!extent.moves() && call.row().has(core::kHasOneState));
   Outline found;
   nb::list dtypes;
   nb::list may_be_short;
@@ -89,26 +93,37 @@ Outline outline(std::string_view name, nb::handle x, nb::handle axis, bool keepd
     const ElementType type = call.result_type(i, dtype);
     dtypes.append(new_array({0}, type).attr("dtype"));
     may_be_short.append(problem.signature().may_be_short(call.row().results[i], type.dtype));
-    if (extent.is_plain() && i > 0) continue;
-    core::Request pass = extent.is_plain() ? request : request.pass(i);
+    if (has_one_state && i > 0) continue;
+    core::Request pass = has_one_state ? request : request.pass(i);
     pass.result = type.dtype;
     passes.append(core::row_of(pass.op).name);
-    if (!extent.moves()) found.state_bytes += state_bytes(pass);
+    if (problem.cut() == core::Cut::states) found.state_bytes += state_bytes(pass);
   }
   const Dims shape = problem.output_shape();
-  const core::Reach reach = extent.cut() == core::Cut::halo
-                                ? extent.reach(shape[std::countr_zero(request.reduced)])
-                                : core::Reach{};
-  const std::int64_t after = std::max<std::int64_t>(reach.after, 0);
-  constexpr std::array kCuts{"states", "halo", "slices"};
+  constexpr std::array kCuts{"states", "halo", "carry", "slices"};
   found.shape = nb::tuple(nb::cast(std::vector(shape.begin(), shape.end())));
   found.dtypes = nb::tuple(dtypes);
   found.may_be_short = nb::tuple(may_be_short);
-  found.cut = nb::str(kCuts.at(static_cast<std::size_t>(extent.cut())));
-  found.halo = extent.is_reversed ? nb::make_tuple(after, reach.before)
-                                  : nb::make_tuple(reach.before, after);
+  found.cut = nb::str(kCuts.at(static_cast<std::size_t>(problem.cut())));
   found.passes = nb::tuple(passes);
   return found;
+}
+
+/// For each axis of a window, in rising order: how far an output reaches before and after itself.
+nb::tuple halo(nb::handle x, nb::handle axis, nb::handle extras) {
+  const Call call("nancount", x, parse_axes(axis), true, 0, extras);
+  const core::Request& request = call.request;
+  nb::list sides;
+  for (int i = 0; i < call.x().rank(); ++i) {
+    if (!core::is_reduced(request.reduced, i)) continue;
+    const std::int64_t length = call.x().shape()[i];
+    const auto [before, after] = request.extent.has_several_axes()
+                                     ? request.extent.reach(length, static_cast<int>(sides.size()))
+                                     : core::Edges(request.extent, request.sequence, length).halo();
+    sides.append(
+        nb::make_tuple(std::max<std::int64_t>(before, 0), std::max<std::int64_t>(after, 0)));
+  }
+  return nb::tuple(sides);
 }
 
 }  // namespace
@@ -123,6 +138,8 @@ void bind_table(nb::module_& module) {
                    [](const Operator& row) { return (row.takes & core::kCorrection) != 0; })
       .def_prop_ro("takes", arguments_of)
       .def_prop_ro("needs_origin", has_trait<core::kNeedsOrigin>)
+      .def_prop_ro("needs_pure_numbers", has_trait<core::kNeedsPureNumbers>)
+      .def_prop_ro("is_per_element", has_trait<core::kPerElement>)
       .def_prop_ro("reads_positions", has_trait<core::kReadsPositions>)
       .def_prop_ro("missing_fails", has_trait<core::kMissingFails>)
       .def_prop_ro("missing_is_nan",
@@ -132,13 +149,16 @@ void bind_table(nb::module_& module) {
                    })
       .def_prop_ro("nan_form", nan_form)
       .def_prop_ro("results", result_names);
-  module.def("operators", [] {
-    nb::dict table;
-    for (const Operator& row : core::kOperators) {
-      if (row.is_public) table[nb::cast(row.name)] = row;
-    }
-    return table;
-  });
+  module.def(
+      "operators",
+      [](bool with_private) {
+        nb::dict table;
+        for (const Operator& row : core::kOperators) {
+          if (row.is_public || with_private) table[nb::cast(row.name)] = row;
+        }
+        return table;
+      },
+      "with_private"_a = false);
 
   nb::class_<StatisticRow>(module, "Statistic")
       .def_ro("kind", &StatisticRow::kind)
@@ -156,9 +176,9 @@ void bind_table(nb::module_& module) {
       .def_ro("dtypes", &Outline::dtypes)
       .def_ro("may_be_short", &Outline::may_be_short)
       .def_ro("cut", &Outline::cut)
-      .def_ro("halo", &Outline::halo)
       .def_ro("passes", &Outline::passes)
       .def_ro("state_bytes", &Outline::state_bytes);
+  module.def("halo", halo, "x"_a, "axis"_a, "extras"_a);
   module.def("outline", outline, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a, "dtype"_a.none(),
              "correction"_a, "extras"_a.none());
 }

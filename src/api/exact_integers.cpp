@@ -7,10 +7,10 @@
 namespace axisfold::api {
 namespace {
 
-/// Of a sum's state, and of what finishing it takes.
-constexpr std::int64_t kSumScratchBytes = 32;
+/// Of the state of a sum or a product, and of what finishing it takes.
+constexpr std::int64_t kTotalScratchBytes = 32;
 
-State state_of_sum(const core::Request& request) {
+State state_of_total(const core::Request& request) {
   core::Request unfinished = request;
   unfinished.destination = core::Destination::state;
   unfinished.result = request.tensors.outputs[0]->dtype();
@@ -20,23 +20,24 @@ State state_of_sum(const core::Request& request) {
 
 }  // namespace
 
-void sum_or_refuse(const core::Request& request, bool is_new) {
+void total_or_refuse(const core::Request& request, bool is_new) {
   const MutableView& output = *request.tensors.outputs[0];
-  if (output.size() * kSumScratchBytes <= cpu::Tuning::slab_scratch_bytes) {
-    return state_of_sum(request).finish(core::Statistic::sum, 0, output);
+  const core::Statistic statistic = core::row_of(request.op).results[0];
+  if (output.size() * kTotalScratchBytes <= cpu::Tuning::slab_scratch_bytes) {
+    return state_of_total(request).finish(statistic, 0, output);
   }
   const AlignedRequest whole(request);
   const auto for_each_state = [&](const auto& use) {
-    for_each_slab(request.x(), request.reduced, {kSumScratchBytes}, [&](const Slab& slab) {
+    for_each_slab(request.x(), request.reduced, {kTotalScratchBytes}, [&](const Slab& slab) {
       const AlignedRequest part(whole, slab);
-      use(state_of_sum(part.request), *part.request.tensors.outputs[0]);
+      use(state_of_total(part.request), *part.request.tensors.outputs[0]);
     });
   };
   if (!is_new) {
     for_each_state([](const State& state, const MutableView& to) { state.check_fit(to.dtype()); });
   }
   for_each_state(
-      [](const State& state, const MutableView& to) { state.finish(core::Statistic::sum, 0, to); });
+      [=](const State& state, const MutableView& to) { state.finish(statistic, 0, to); });
 }
 
 }  // namespace axisfold::api

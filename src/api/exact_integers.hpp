@@ -4,8 +4,8 @@
 
 namespace axisfold::api {
 
-/// Runs a checked, plain sum of integers through its state of 128 bits, and throws if a result does
+/// Runs a checked, plain sum or product of integers through its state, and throws if a result does
 /// not fit the output. Unless that is new, nothing is then written.
-void sum_or_refuse(const core::Request& request, bool is_new);
+void total_or_refuse(const core::Request& request, bool is_new);
 
 }  // namespace axisfold::api

@@ -1,6 +1,8 @@
 #include "api/extents.hpp"
 
+#include "api/aligned.hpp"
 #include "api/reduce.hpp"
+#include "api/state.hpp"
 #include "api/values.hpp"
 #include "core/bounds.hpp"
 #include "core/checks.hpp"
@@ -20,9 +22,43 @@ bool surely_fits(const core::Problem& problem) {
   if (core::is_float(signature.result)) {
     return !signature.scalars.initial && fits_doubles(problem.x());
   }
+  if (signature.row().results[0] != core::Statistic::sum) return false;
   const auto [least, greatest] = core::range_of(signature.result);
   const std::int64_t terms = problem.terms();
   return lies_between(problem.x(), as_bound(least / terms), as_bound(greatest / terms));
+}
+
+bool has_one_state(const core::Request& request) {
+  return !request.extent.moves() && core::row_of(request.op).has(core::kHasOneState);
+}
+
+core::Request for_state(core::Request request) {
+  if (const MutableView* output = request.tensors.outputs[0]) request.result = output->dtype();
+  request.destination = core::Destination::state;
+  request.tensors.outputs = {};
+  return request;
+}
+
+/// A state has the groups first, and no reduced axis.
+MutableView in_order_of_state(const MutableView& output, const core::Request& request) {
+  const int groups = core::group_axis(request.reduced);
+  Dims shape{output.shape()[groups]};
+  Dims strides{output.byte_strides()[groups]};
+  for (int axis = 0; axis < output.rank(); ++axis) {
+    if (axis == groups || (request.keepdims && core::is_reduced(request.reduced, axis))) continue;
+    shape.push_back(output.shape()[axis]);
+    strides.push_back(output.byte_strides()[axis]);
+  }
+  return review(output, shape, strides);
+}
+
+void reduce_through_state(const core::Request& request) {
+  const State state((core::Problem(for_state(request))));
+  const core::Results& results = core::row_of(request.op).results;
+  for (int i = 0; i < results.size(); ++i) {
+    state.finish(results[i], request.scalars.correction,
+                 in_order_of_state(*request.tensors.outputs.at(i), request));
+  }
 }
 
 }  // namespace
@@ -61,6 +97,7 @@ SurveyedRequest::SurveyedRequest(const core::Request& given) : request(given) {
 }
 
 void reduce_over(const core::Problem& problem, bool is_new) {
+  if (has_one_state(problem.request())) return reduce_through_state(problem.request());
   const SurveyedRequest surveyed(problem.request());
   for (int i = 0; i < problem.signature().row().results.size(); ++i) {
     const core::Problem pass(surveyed.request.pass(i));
@@ -72,12 +109,16 @@ void reduce_over(const core::Problem& problem, bool is_new) {
       without_output[pass.first_output_slot()] = nullptr;
       prepared.run(without_output, {arena});
     }
-    prepared.run(addresses, {arena});
+    prepared.run(addresses, {.scratch = arena, .carry = pass.request().carries});
   }
 }
 
 std::string explain_over(const core::Request& request) {
   const SurveyedRequest surveyed(request);
+  if (has_one_state(request)) {
+    core::Arena arena(core::Arena::Lifetime::call);
+    return host_backend().prepare(core::Problem(for_state(surveyed.request)), arena).describe();
+  }
   std::string text;
   for (int i = 0; i < core::row_of(request.op).results.size(); ++i) {
     core::Request described = surveyed.request.pass(i);

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "api/encoding.hpp"
 #include "api/extents.hpp"
 #include "api/request.hpp"
 #include "api/values.hpp"
@@ -31,53 +32,44 @@ std::vector<std::byte> elements_of(const View& key, const std::vector<std::int64
 
 }  // namespace
 
-core::KeyKind api::widen_key(const View& key, std::int64_t* to) {
-  core::check_real("a key", key.dtype());
-  const auto copy_as = [&](DType dtype) {
-    // A sum of no axes converts, and reads any layout.
-    detail::sum_wrapping(key, {to, dtype, key.shape()}, {.axes = Axes::none()});
-  };
-  if (core::is_float(key.dtype())) {
-    copy_as(DType::float64);
-    return core::KeyKind::real;
-  }
-  copy_as(DType::int64);
-  return key.dtype() == DType::uint64 ? core::KeyKind::unsigned_integer
-                                      : core::KeyKind::signed_integer;
-}
-
 std::shared_ptr<const core::Sequence> api::sequence_of(const View* on, const View* codes,
-                                                       std::int64_t groups) {
+                                                       std::int64_t groups, bool sorts) {
   if (on == nullptr && codes == nullptr) return nullptr;
-  if (on == nullptr) return std::make_shared<const core::Sequence>(nullptr, codes, groups);
+  if (on == nullptr) return std::make_shared<const core::Sequence>(nullptr, codes, groups, sorts);
   core::check_real("on", on->dtype());
   core::check_input("on", *on);
   if (on->dtype() == DType::uint64 && !lies_between(*on, 0, INT64_MAX)) {
     core::fail("on holds an integer from 2^63 up: subtract an offset from it");
   }
-  const DType dtype = core::is_float(on->dtype()) ? DType::float64 : DType::int64;
-  const bool is_ready = on->dtype() == dtype && on->byte_order() == std::endian::native &&
-                        on->rank() == 1 && on->byte_strides()[0] == size_of(dtype) &&
-                        reinterpret_cast<std::uintptr_t>(on->data()) % size_of(dtype) == 0;
-  if (is_ready) return std::make_shared<const core::Sequence>(on, codes, groups);
-  std::vector<std::int64_t> copy = core::zeros<std::int64_t>(on->size());
-  widen_key(*on, copy.data());
-  const View dense(copy.data(), dtype, on->shape());
-  return std::make_shared<const core::Sequence>(&dense, codes, groups);
+  std::vector<std::int64_t> copy;
+  const View wide =
+      widened(*on, [&] { return (copy = core::zeros<std::int64_t>(on->size())).data(); });
+  const View dense(wide.data(), core::is_float(on->dtype()) ? DType::float64 : DType::int64,
+                   on->shape());
+  return std::make_shared<const core::Sequence>(&dense, codes, groups, sorts);
 }
 
-void api::set_extent(PublicRequest& request, const Over& over) {
+void api::set_sequence(PublicRequest& request, const std::optional<View>& on,
+                       const std::optional<Groups>& by, bool sorts) {
+  request.own_sequence =
+      sequence_of(on ? &*on : nullptr, by ? &by->codes() : nullptr, by ? by->size() : 0, sorts);
+  request.sequence = request.own_sequence.get();
+}
+
+void api::set_extent(PublicRequest& request, const Over& over, int rank) {
   const auto set = [&]<class Kind>(const Kind& extent) {
     if constexpr (std::is_same_v<Kind, Groups>) {
       request.extent = core::Extent::of_groups(extent.size());
       request.tensors.inputs[core::Role::codes] = &extent.codes();
       request.survey = extent.encoded().survey.get();
-    } else if constexpr (!std::is_same_v<Kind, std::monostate>) {
-      const View* on = nullptr;
-      if constexpr (requires { extent.on; }) on = extent.on ? &*extent.on : nullptr;
-      request.own_sequence = extent.by ? sequence_of(on, &extent.by->codes(), extent.by->size())
-                                       : sequence_of(on, nullptr, 0);
-      request.sequence = request.own_sequence.get();
+    } else if constexpr (std::is_same_v<Kind, Window>) {
+      set_sequence(request, extent.on, extent.by, true);
+      request.extent = core::Extent::of(extent, request.sequence, request.listed_axes, rank);
+    } else if constexpr (std::is_same_v<Kind, Prefix>) {
+      set_sequence(request, std::nullopt, extent.by, false);
+      request.extent = core::Extent::of(extent, request.sequence);
+    } else if constexpr (std::is_same_v<Kind, Decay>) {
+      set_sequence(request, extent.on, extent.by, false);
       request.extent = core::Extent::of(extent, request.sequence);
     }
   };
@@ -94,13 +86,12 @@ Groups Groups::from_keys(std::initializer_list<View> keys) {
   if (keys.size() == 0) core::fail("groups need at least one key");
   const View& first = *keys.begin();
   const auto groups = std::make_shared<detail::Encoded>(first.shape());
-  std::vector<std::int64_t> elements =
-      core::encode(groups->codes, api::widen_key(first, groups->codes.data()), nullptr);
+  std::vector<std::int64_t> elements = api::encode(first, nullptr, groups->codes);
   for (const View& key : std::span(keys).subspan(1)) {
     core::check_shape("a later key", key.shape(), first.shape());
     std::vector<std::int64_t> more = core::zeros<std::int64_t>(key.size());
-    const std::size_t count = core::encode(more, api::widen_key(key, more.data()), nullptr).size();
-    elements = core::refine(groups->codes, more.data(), static_cast<std::int64_t>(count));
+    const std::size_t count = api::encode(key, nullptr, more).size();
+    elements = api::refine(groups->codes, more.data(), static_cast<std::int64_t>(count));
   }
   groups->count = std::ssize(elements);
   for (const View& key : keys) {
@@ -116,7 +107,7 @@ Groups Groups::from_codes(const View& codes, std::optional<std::int64_t> count) 
   const std::int64_t fewest = api::survey_of(codes)->largest_code + 1;
   api::check_groups(fewest, count.value_or(fewest));
   const auto groups = std::make_shared<detail::Encoded>(codes.shape());
-  api::widen_key(codes, groups->codes.data());
+  detail::sum_wrapping(codes, {groups->codes, codes.shape()}, {.axes = Axes::none()});
   groups->count = count.value_or(fewest);
   groups->survey = api::survey_of(groups->view);
   return Groups(groups);

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "axisfold/extents.hpp"
-#include "core/encoding.hpp"
 #include "core/extent.hpp"
 #include "core/sequence.hpp"
 
@@ -30,11 +29,8 @@ struct Encoded {
 
 namespace axisfold::api {
 
-/// Copies any real key into 64 bits for each element, in row-major order.
-core::KeyKind widen_key(const View& key, std::int64_t* to);
-
-/// Null if there is neither a coordinate nor groups. `codes` is dense int64.
+/// Null if there is neither a coordinate nor groups. The rest is as for `core::Sequence`.
 std::shared_ptr<const core::Sequence> sequence_of(const View* on, const View* codes,
-                                                  std::int64_t groups);
+                                                  std::int64_t groups, bool sorts);
 
 }  // namespace axisfold::api

@@ -76,7 +76,7 @@ class __attribute__((visibility("hidden"))) Plan::Planned {
     core::check_outputs(row, request.tensors, outputs_[0].shape());
     api::check_values(request, problem_.signature());
     api::write_all_or_none(input, request.tensors.outputs, [&] {
-      if (problem_.may_not_fit()) return api::sum_or_refuse(request, false);
+      if (problem_.may_not_fit()) return api::total_or_refuse(request, false);
       if (prepared_ == nullptr) return api::reduce_complex(request);
       core::Arena scratch(core::Arena::Lifetime::call);
       prepared_->run(core::addresses_of(request.tensors), {scratch});

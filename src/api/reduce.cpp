@@ -4,6 +4,7 @@
 #include "api/complex.hpp"
 #include "api/exact_integers.hpp"
 #include "api/extents.hpp"
+#include "api/standardize.hpp"
 #include "api/values.hpp"
 #include "cpu/line_plan.hpp"
 #include "cpu/plan.hpp"
@@ -18,7 +19,7 @@ void run_problem(const core::Problem& problem) {
 
 void run_checked(const core::Problem& problem, bool is_new) {
   if (!problem.signature().extent.is_plain()) return reduce_over(problem, is_new);
-  if (problem.may_not_fit()) return sum_or_refuse(problem.request(), is_new);
+  if (problem.may_not_fit()) return total_or_refuse(problem.request(), is_new);
   if (needs_real_form(problem.request())) return reduce_complex(problem.request());
   run_problem(problem);
 }
@@ -30,6 +31,7 @@ const core::Backend& host_backend() { return cpu::backend(); }
 void reduce(const core::Request& request) {
   if (cpu::LinePlan::try_run(request)) return;
   const core::Problem problem(request);
+  if (is_rescaled(request)) return standardize(request, false);
   core::check_outputs(core::row_of(request.op), request.tensors, problem.output_shape());
   check_values(problem.request(), problem.signature());
   write_all_or_none(request.x(), request.tensors.outputs, [&] { run_checked(problem, false); });
@@ -37,6 +39,7 @@ void reduce(const core::Request& request) {
 
 void reduce_into_new(const core::Request& request) {
   const core::Problem problem(request);
+  if (is_rescaled(request)) return standardize(request, true);
   check_values(problem.request(), problem.signature());
   run_checked(problem, true);
 }
@@ -60,6 +63,7 @@ std::vector<std::string> runnable_targets() {
 
 std::string explain(const core::Request& request) {
   const core::Problem problem(request);
+  if (is_rescaled(request)) return explain(for_coefficients(request));
   if (!request.extent.is_plain()) return explain_over(request);
   if (needs_real_form(request)) return explain(as_real(request).request);
   core::Arena arena(core::Arena::Lifetime::call);

@@ -3,7 +3,6 @@
 #include "api/quantiles.hpp"
 #include "api/reduce.hpp"
 #include "api/request.hpp"
-#include "api/standardize.hpp"
 #include "axisfold/plan.hpp"
 
 namespace axisfold {
@@ -13,7 +12,7 @@ using api::request_for, core::Op;
 Dims reduced_shape(const Dims& shape, const Options& options) {
   api::PublicRequest request;
   request.reduced = core::resolve_axes(options.axes, shape.size());
-  api::set_extent(request, options.over);
+  api::set_extent(request, options.over, shape.size());
   request.extent.check(request.reduced);
   return request.extent.output_shape(shape, request.reduced, options.keepdims);
 }
@@ -136,6 +135,14 @@ void nansum(const View& input, const MutableView& output, const Options& options
   api::reduce(request_for(Op::nansum, input, {&output}, options));
 }
 
+void prod(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request_for(Op::prod, input, {&output}, options));
+}
+
+void nanprod(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request_for(Op::nanprod, input, {&output}, options));
+}
+
 void argmin(const View& input, const MutableView& output, const Options& options) {
   api::reduce(request_for(Op::argmin, input, {&output}, options));
 }
@@ -183,7 +190,11 @@ void describe(const View& input, const Description& outputs, const VarianceOptio
 }
 
 void standardize(const View& input, const MutableView& output, const StandardizeOptions& options) {
-  api::standardize(request_for(Op::standardize, input, {}, options), output);
+  api::reduce(request_for(Op::standardize, input, {&output}, options));
+}
+
+void demean(const View& input, const MutableView& output, const Options& options) {
+  api::reduce(request_for(Op::demean, input, {&output}, options));
 }
 
 void detail::reduce_by_name(std::string_view op, const View& input, const MutableView& output,

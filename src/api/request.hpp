@@ -33,7 +33,10 @@ struct PublicRequest : core::Request {
   std::shared_ptr<const core::Sequence> own_sequence;
 };
 
-void set_extent(PublicRequest& request, const Over& over);
+/// For an x of this rank.
+void set_extent(PublicRequest& request, const Over& over, int rank);
+void set_sequence(PublicRequest& request, const std::optional<View>& on,
+                  const std::optional<Groups>& by, bool sorts);
 
 template <class AnyOptions, class Outputs = std::initializer_list<const MutableView*>>
 PublicRequest request_for(core::Op op, const View& input, const Outputs& outputs,
@@ -59,7 +62,7 @@ PublicRequest request_for(core::Op op, const View& input, const Outputs& outputs
     scalars.high = options.high;
   }
   if constexpr (requires { options.over; }) {
-    if (options.over.index() != 0) set_extent(request, options.over);
+    if (options.over.index() != 0) set_extent(request, options.over, input.rank());
   }
   if constexpr (requires { options.fill; }) request.extent.fill = options.fill;
   return request;

@@ -1,5 +1,5 @@
 // `move_*` and `group_nan*`, which are the forms that skip NaN over a window or over groups, and
-// the fills, which are `first` and `last`.
+// the fills, of which two are `first` and `last`.
 
 #include <string>
 
@@ -73,11 +73,15 @@ void group(Op op, const View& input, const View& labels, const MutableView& outp
        .extent = core::Extent::of_groups(output.shape()[last])});
 }
 
-void fill_gaps(Op op, const View& input, const MutableView& output, const FillOptions& options) {
-  const std::optional<std::int64_t>& limit = options.limit;
+void check_limit(const std::optional<std::int64_t>& limit) {
   if (limit && *limit < 1) {
     core::fail("limit is " + std::to_string(*limit) + ", but must be at least 1");
   }
+}
+
+void fill_gaps(Op op, const View& input, const MutableView& output, const FillOptions& options) {
+  const std::optional<std::int64_t>& limit = options.limit;
+  check_limit(limit);
   Options over{.axes = options.axes, .where = options.where, .fill = options.fill};
   over.over = Prefix{.by = options.by};
   if (limit) {
@@ -97,6 +101,15 @@ void ffill(const View& input, const MutableView& output, const FillOptions& opti
 
 void bfill(const View& input, const MutableView& output, const FillOptions& options) {
   fill_gaps(Op::first, input, output, options);
+}
+
+void interpolate(const View& input, const MutableView& output, const InterpolateOptions& options) {
+  check_limit(options.limit);
+  api::PublicRequest request = api::request_for(Op::interpolate, input, {&output}, options);
+  api::set_sequence(request, options.on, options.by, true);
+  request.extent = core::Extent::of(Prefix(), request.sequence);
+  request.extent.size = options.limit.value_or(INT64_MAX);
+  api::reduce(request);
 }
 
 void move_sum(const View& input, std::int64_t window, const MutableView& output,

@@ -34,6 +34,8 @@ Finishing finishing_of(const core::Signature& signature) {
     return {choice.kernel->algebra, choice.arguments, std::nullopt};
   }
   const cpu::Accumulation accumulation = cpu::active_target().accumulate(signature);
+  if (signature.row().results.size() > 1)
+    return {accumulation.algebra, accumulation.arguments, std::nullopt};
   return {accumulation.algebra, accumulation.arguments, accumulation.statistic};
 }
 
@@ -187,7 +189,8 @@ void State::finish_real(core::Statistic statistic, double correction, const Muta
                         const MutableView* has_value) const {
   core::check_correction(correction);
   signature_.check_result("the result", output.dtype(), statistic, signature_.x());
-  if (!signature_.extent.is_plain() && output.dtype() != signature_.result) {
+  if (!signature_.extent.is_plain() && statistic == signature_.row().results[0] &&
+      output.dtype() != signature_.result) {
     core::fail_dtype("out", output.dtype(), name_of(signature_.result));
   }
   core::check_output("out", output, shape_);

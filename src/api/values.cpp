@@ -15,6 +15,8 @@ namespace {
 
 using core::Role;
 
+constexpr std::int64_t kExactLimit = std::int64_t{1} << 53;
+
 /// Without the repeats of a broadcast.
 View distinct_elements(const View& view) {
   Dims shape = view.shape();
@@ -64,6 +66,20 @@ void check_some_selected(const core::Request& request, const core::Signature& si
   });
 }
 
+/// Whether float64 holds every element that the mask selects.
+bool selected_fit_doubles(const core::Request& request) {
+  if (fits_doubles(request.x())) return true;
+  bool holds = false;
+  const MutableView output(holds);
+  reduce({.op = core::Op::all_between,
+          .tensors = {request.tensors.inputs, {&output}},
+          .reduced = core::resolve_axes(Axes::all(), request.x().rank()),
+          .scalars = {.low = -kExactLimit,
+                      .high = kExactLimit,
+                      .inverts_where = request.scalars.inverts_where}});
+  return holds;
+}
+
 }  // namespace
 
 bool lies_between(const View& values, Bound low, Bound high) {
@@ -73,7 +89,6 @@ bool lies_between(const View& values, Bound low, Bound high) {
 }
 
 bool fits_doubles(const View& values) {
-  constexpr std::int64_t kExactLimit = std::int64_t{1} << 53;
   return !core::is_long_integer(values.dtype()) || lies_between(values, -kExactLimit, kExactLimit);
 }
 
@@ -98,6 +113,11 @@ void check_values(const core::Request& request, const core::Signature& signature
     core::fail(
         "weights holds an integer beyond 2^53, which float64 would round: convert the weights to "
         "float64 to accept that");
+  }
+  if (request.op == core::Op::interpolate && !selected_fit_doubles(request)) {
+    core::fail(
+        "x holds an integer beyond 2^53, which float64 would round: convert x to float64 to accept "
+        "that");
   }
   // A state may take in more terms later, so it is checked when it is finished.
   if (signature.may_leave_terms_out() && signature.needs_selected_term() &&

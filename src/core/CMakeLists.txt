@@ -1,3 +1,3 @@
-add_library(axisfold_core STATIC alignment.cpp arena.cpp checks.cpp encoding.cpp extent.cpp fuse.cpp operators.cpp
-  problem.cpp quantiles.cpp sequence.cpp view.cpp)
+add_library(axisfold_core STATIC alignment.cpp arena.cpp checks.cpp edges.cpp extent.cpp fuse.cpp
+  operators.cpp problem.cpp problem_extents.cpp quantiles.cpp sequence.cpp view.cpp)
 axisfold_scalar(axisfold_core)

@@ -38,6 +38,8 @@ struct Resources {
   const StatePlanes* states = nullptr;
   /// The terms are merged into `states`, and do not replace them. Such a run never stops halfway.
   bool merges = false;
+  /// For an extent that is swept: where the run starts. It is replaced by where the run ends.
+  Carry* carry = nullptr;
 };
 
 /// A problem that a back end has planned. It is immutable, and refers to none of the problem's

@@ -21,7 +21,28 @@ Extent along(Extent::Kind kind, std::int64_t min_count, const Sequence* sequence
           .is_timed = sequence != nullptr && sequence->is_timed(),
           .is_keyed = sequence != nullptr && sequence->is_keyed(),
           .has_groupless = sequence != nullptr && sequence->has_groupless(),
+          .is_swept = sequence != nullptr && sequence->is_interleaved(),
           .min_count = min_count};
+}
+
+void set_sides(Extent& extent, const Window& window, const Axes* listed, int rank) {
+  const std::vector<std::int64_t>& sizes = window.sizes;
+  if (nearest_double(window.size) != 0) fail("a window takes size or sizes, but not both");
+  if (extent.has_sequence()) fail("a window with a size for each axis takes no on and no by");
+  if (sizes.size() > kMaxWindowAxes) {
+    fail("the window has " + std::to_string(sizes.size()) + " sizes, past the limit of " +
+         std::to_string(kMaxWindowAxes));
+  }
+  const bool is_listed = listed != nullptr && listed->list().size() == std::ssize(sizes);
+  const auto axis = [&](int i) { return is_listed ? (listed->list()[i] + rank) % rank : i; };
+  extent.size = 1;
+  for (int i = 0; i < std::ssize(sizes); ++i) {
+    if (sizes[i] < 1) fail("window is " + std::to_string(sizes[i]) + ", but must be at least 1");
+    int side = 0;
+    for (int other = 0; other < std::ssize(sizes); ++other) side += axis(other) < axis(i) ? 1 : 0;
+    extent.sides.at(side) = sizes[i];
+    if (__builtin_mul_overflow(extent.size, sizes[i], &extent.size)) extent.size = INT64_MAX;
+  }
 }
 
 /// Throws unless `holds`.
@@ -34,11 +55,13 @@ void check_number(std::string_view name, double value, bool holds, std::string_v
 
 int group_axis(AxisMask reduced) { return reduced == 0 ? 0 : std::countr_zero(reduced); }
 
-Extent Extent::of(const Window& window, const Sequence* sequence) {
+Extent Extent::of(const Window& window, const Sequence* sequence, const Axes* listed, int rank) {
   Extent extent = along(Kind::window, 0, sequence);
   extent.is_centered = window.center;
   extent.closed = window.closed;
-  if (extent.is_timed) {
+  if (!window.sizes.empty()) {
+    set_sides(extent, window, listed, rank);
+  } else if (extent.is_timed) {
     const double span = nearest_double(window.size);
     check_number("the window's span", span, span > 0, "finite and above 0");
     extent.span = window.size;
@@ -93,7 +116,12 @@ void Extent::check(AxisMask reduced) const {
     fail("num_labels is " + std::to_string(size) + ", but must not be negative");
   }
   if (!moves()) return;
-  if (const int axes = std::popcount(reduced); axes != 1) {
+  const int axes = std::popcount(reduced);
+  if (const auto sizes = std::ranges::find(sides, 0) - sides.begin(); sizes > 1 && axes != sizes) {
+    fail("the window has " + std::to_string(sizes) + " sizes, but this call has " +
+         std::to_string(axes) + " axes: give it one axis for each size");
+  }
+  if (axes != 1 && !has_several_axes()) {
     fail(std::string(name()) + " moves along one axis, but this call has " + std::to_string(axes) +
          ": pass one integer as the axis");
   }
@@ -126,11 +154,12 @@ Dims Extent::output_shape(const Dims& shape, AxisMask reduced, bool keepdims) co
   return result;
 }
 
-Reach Extent::reach(std::int64_t length) const {
+Reach Extent::reach(std::int64_t length, int side) const {
   const std::int64_t most = std::max<std::int64_t>(length - 1, 0);
   if (kind != Kind::window) return {most, 0};
-  const std::int64_t ahead = is_centered ? (size - 1) / 2 : 0;
-  return {std::min(size - ahead - (has_left_end() ? 0 : 1), most),
+  const std::int64_t own = has_several_axes() ? sides.at(side) : size;
+  const std::int64_t ahead = is_centered ? (own - 1) / 2 : 0;
+  return {std::min(own - ahead - (has_left_end() ? 0 : 1), most),
           std::min(ahead - (has_right_end() ? 0 : 1), most)};
 }
 

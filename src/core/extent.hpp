@@ -2,9 +2,11 @@
 
 // Which elements along the reduced axes each output covers.
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "axisfold/bound.hpp"
 #include "axisfold/extents.hpp"
@@ -16,6 +18,7 @@ namespace axisfold::core {
 enum class Cut : std::uint8_t {
   states,  ///< Anywhere. The states of the blocks are then merged.
   halo,    ///< Anywhere, if each block also sees its neighbours' edges.
+  carry,   ///< Anywhere, if each block goes on from where the one before it ended.
   slices,  ///< Only along the kept axes.
 };
 
@@ -25,6 +28,12 @@ struct Reach {
   std::int64_t after;
 };
 
+/// What a prefix or a decay knows at the end of one block of its axis, and needs for the next. It
+/// starts empty, and only the back end knows what it holds.
+using Carry = std::vector<double>;
+
+inline constexpr int kMaxWindowAxes = 4;
+
 class Sequence;
 
 struct Extent {
@@ -32,18 +41,22 @@ struct Extent {
 
   static Extent of_groups(std::int64_t count) { return {.kind = Kind::groups, .size = count}; }
   /// These three take the numbers alone. `sequence` stands for `on` and `by`, and may be null.
-  static Extent of(const Window& window, const Sequence* sequence = nullptr);
+  /// The sizes of a window follow the `listed` axes, out of `rank`, or without those, rising ones.
+  static Extent of(const Window& window, const Sequence* sequence = nullptr,
+                   const Axes* listed = nullptr, int rank = 0);
   static Extent of(const Prefix& prefix, const Sequence* sequence = nullptr);
   static Extent of(const Decay& decay, const Sequence* sequence = nullptr);
 
   [[nodiscard]] bool is_plain() const { return kind == Kind::axes; }
-  /// Whether it moves along one axis, and has an output for each element.
+  /// Whether it moves along the reduced axes, and has an output for each element.
   [[nodiscard]] bool moves() const { return kind >= Kind::window; }
   [[nodiscard]] bool decays() const { return kind == Kind::decay; }
   [[nodiscard]] bool has_sequence() const { return is_timed || is_keyed; }
+  [[nodiscard]] bool has_several_axes() const { return sides[1] != 0; }
   /// Whether the edges of each output must be found one by one.
   [[nodiscard]] bool is_ragged() const {
-    return !decays() && (has_sequence() || closed != Closed::right);
+    return !decays() && !is_swept && !has_several_axes() &&
+           (has_sequence() || closed != Closed::right);
   }
   [[nodiscard]] bool has_left_end() const {
     return closed == Closed::left || closed == Closed::both;
@@ -53,7 +66,7 @@ struct Extent {
   }
   [[nodiscard]] Cut cut() const {
     if (!moves()) return Cut::states;
-    return kind == Kind::window && !has_sequence() ? Cut::halo : Cut::slices;
+    return kind == Kind::window ? Cut::halo : Cut::carry;
   }
   /// As in a message: "a window".
   [[nodiscard]] std::string_view name() const;
@@ -62,8 +75,9 @@ struct Extent {
   void check(AxisMask reduced) const;
   [[nodiscard]] Dims output_shape(const Dims& shape, AxisMask reduced, bool keepdims) const;
   /// Of an extent that moves along an axis of `length`, in its own direction. Neither side exceeds
-  /// what the axis holds. A window that is open on the right may end at -1.
-  [[nodiscard]] Reach reach(std::int64_t length) const;
+  /// what the axis holds. A window that is open on the right may end at -1. `side` counts the
+  /// axes of a window that has several.
+  [[nodiscard]] Reach reach(std::int64_t length, int side = 0) const;
 
   Kind kind = Kind::axes;
   bool is_centered = false;
@@ -73,7 +87,13 @@ struct Extent {
   bool is_timed = false;       ///< It has `on`.
   bool is_keyed = false;       ///< It has `by`.
   bool has_groupless = false;  ///< Some element is in no group of `by`.
-  std::int64_t size = 0;       ///< The number of groups, or the most elements of a window.
+  /// A prefix or a decay is found in one sweep, from a running state for each group. That serves
+  /// interleaved groups, and a `Carry`.
+  bool is_swept = false;
+  /// The number of groups, or the most elements of a window, or the most that are filled in a gap.
+  std::int64_t size = 0;
+  /// Of a window over several axes: its size along each, in their rising order. Then come zeros.
+  std::array<std::int64_t, kMaxWindowAxes> sides = {};
   /// With `on`, the size of a window or the half-life of a decay. Otherwise a decay's alpha.
   Bound span = 0;
   /// An output is *short* with fewer terms that are not NaN. A float result is then NaN.

@@ -32,10 +32,11 @@ enum class ResultType : std::uint8_t {
 // clang-format off
 #define AXISFOLD_STATISTICS(X)                                                                     \
   X(every, truth, 0) X(some, truth, 0) X(count, count, 0) X(index, index, 0)                       \
-  X(sum, total, 1) X(mean, number, 1) X(norm, real, 1) X(dot, real, 2)                             \
+  X(sum, total, 1) X(product, total, 0) X(mean, number, 1) X(norm, real, 1) X(dot, real, 2)        \
   X(variance, real, 2) X(deviation, real, 1) X(skewness, real, 0) X(kurtosis, real, 0)             \
   X(least, element, 1) X(greatest, element, 1) X(first, element, 1) X(last, element, 1)            \
   X(quantile, element, 1) X(weight, precise, 0)                                                    \
+  X(anomaly, real, 1) X(score, real, 0) X(interpolated, number, 1)                                 \
   X(scale, precise, 0) X(origin, precise, 1) X(offset, precise, 1) X(factor, precise, -1)
 
 /// A row is: the operator's name, its family, and the fields of `Operator` that differ from their
@@ -62,6 +63,9 @@ enum class ResultType : std::uint8_t {
                            .traits = kNeedsOrigin)                                                 \
   X(nanmean,     total,    .results = {mean},  .complex = each_part, .takes = kWeighing,           \
                            .skips_nan = true)                                                      \
+  X(prod,        products, .results = {product}, .traits = kNeedsOrigin | kNeedsPureNumbers)       \
+  X(nanprod,     products, .results = {product}, .takes = kMinCount, .skips_nan = true,            \
+                           .traits = kNeedsOrigin | kNeedsPureNumbers)                             \
   X(norm,        norms,    .results = {norm},  .complex = more_terms, .takes = kOrd,               \
                            .traits = kIgnoresSigns | kNeedsOrigin)                                 \
   X(var,         moments,  .results = {variance},  .complex = each_part,                           \
@@ -113,9 +117,17 @@ enum class ResultType : std::uint8_t {
                                  .traits = kNeedsWholeSlices, .is_public = false)                  \
   X(nanquantile, ranks,          .results = {quantile}, .takes = kLevels, .skips_nan = true,       \
                                  .traits = kNeedsWholeSlices, .is_public = false)                  \
-  X(standardize, standard_form,  .results = {scale, origin, offset, factor},                       \
+  X(demean,      anomalies,      .results = {anomaly}, .takes = kDecay, .skips_nan = true,         \
+                                 .traits = kPerElement, .is_public = false)                        \
+  X(standardize, scores,         .results = {score}, .takes = kCorrection | kEps | kDecay,         \
+                                 .skips_nan = true, .traits = kPerElement, .is_public = false)     \
+  X(centering,   centering,      .results = {scale, origin, offset, factor}, .skips_nan = true,    \
+                                 .traits = kHasOneState, .is_public = false)                       \
+  X(standard_form, standard_form, .results = {scale, origin, offset, factor},                      \
                                  .takes = kCorrection | kEps, .skips_nan = true,                   \
-                                 .is_public = false)                                               \
+                                 .traits = kHasOneState, .is_public = false)                       \
+  X(interpolate, interpolation,  .results = {interpolated}, .skips_nan = true,                     \
+                                 .traits = kPerElement | kNeedsWholeSlices, .is_public = false)    \
   X(running,     moments,        .results = {variance, mean, count},                               \
                                  .takes = kCorrection | kWeights, .is_public = false)              \
   X(nanrunning,  moments,        .results = {variance, mean, count},                               \
@@ -156,6 +168,9 @@ enum Trait : unsigned {
   kMissingFails = 1U << 3,  ///< It is a check that NaN fails, and so does a missing element.
   kNeedsWholeSlices = 1U << 4,  ///< It has no state that could be merged with another.
   kReadsPositions = 1U << 5,    ///< It must know each term's index into x.
+  kNeedsPureNumbers = 1U << 6,  ///< The unit of its result would depend on the number of terms.
+  kPerElement = 1U << 7,        ///< It has an output for each element, whatever the extent.
+  kHasOneState = 1U << 8,       ///< Over groups too, all its results are made of one state.
 };
 
 /// How an operator reads complex x, which every back end sees as real.
@@ -200,6 +215,8 @@ struct Operator {
   bool needs_terms = false;
   unsigned traits = 0;    ///< A set of `Trait`s.
   bool is_public = true;  ///< Whether it may be called by name, as `Plan` and Python do.
+
+  [[nodiscard]] constexpr bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 /// In the order of `Op`.

@@ -10,7 +10,6 @@
 #include "core/bounds.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
-#include "core/sequence.hpp"
 
 namespace axisfold::core {
 namespace {
@@ -23,7 +22,9 @@ std::string_view output_name(const Operator& row, int index) {
   return index == 0 ? "out" : kNames.at(static_cast<std::size_t>(row.results[index]));
 }
 
-[[noreturn]] void fail_not_taken(const Operator& row, Argument argument, std::string_view name) {
+}  // namespace
+
+void fail_not_taken(const Operator& row, Argument argument, std::string_view name) {
   std::string takers;
   for (const Operator& other : kOperators) {
     if (other.is_public && (other.takes & argument) != 0) (takers += " ") += other.name;
@@ -31,7 +32,6 @@ std::string_view output_name(const Operator& row, int index) {
   fail(std::string(row.name) + " takes no " + std::string(name) + ". These do:" + takers);
 }
 
-/// An integer dtype must hold the number exactly. `whose` is what has that dtype.
 void check_held(std::string_view name, const Bound& number, std::string_view whose, DType dtype) {
   if (is_float(dtype)) return;
   const auto [least, greatest] = range_of(dtype);
@@ -48,8 +48,6 @@ void check_held(std::string_view name, const Bound& number, std::string_view who
        std::string(name_of(dtype)) + " cannot hold");
 }
 
-}  // namespace
-
 DType Request::term_dtype() const {
   const bool needs_real =
       tensors.inputs[Role::weights] != nullptr || scalars.min_count > 0 || extent.decays();
@@ -60,61 +58,14 @@ ComplexRule Request::complex_rule() const {
   return scalars.ord == 2 ? row_of(op).complex : ComplexRule::modulus;
 }
 
-Alignment Request::alignment_of_codes() const {
-  const bool is_listed = listed_axes != nullptr && !listed_axes->is_all();
-  const Alignment alignment{reduced, is_listed ? listed_axes : nullptr};
-  Dims axes;
-  for (int axis = 0; axis < x().rank(); ++axis) {
-    if (is_reduced(reduced, axis)) axes.push_back(0);
-  }
-  Dims sizes = axes;
-  for (int axis = 0; axis < x().rank(); ++axis) {
-    const int own = alignment.own_axis(axis, x().rank());
-    if (own < 0) continue;
-    axes[own] = axis;
-    sizes[own] = x().shape()[axis];
-  }
-  if (const Dims& shape = tensors.inputs[Role::codes]->shape(); shape != sizes) {
-    fail("the groups' array of labels has shape " + to_text(shape) + ", but must have " +
-         to_text(sizes) + ", the sizes of x on the reduced axes " + to_text(axes));
-  }
-  return alignment;
-}
-
-Request Request::pass(int index) const {
-  Request one = *this;
-  one.op = pass_for(row_of(op), row_of(op).results[index]);
-  one.tensors.outputs = {tensors.outputs.at(index)};
-  if ((row_of(one.op).takes & kCorrection) == 0) one.scalars.correction = 0;
-  if (row_of(op).results.size() > 1 && !row_of(one.op).needs_terms) {
-    one.tensors.has_value = nullptr;
-    one.extent.fill.reset();
-  }
-  return one;
-}
-
 bool Signature::needs_selected_term() const {
   const Results& results = row().results;
-  // A quantile may be a float even for integers, so its driver decides.
-  const bool has_element = std::ranges::any_of(results, [](Statistic statistic) {
-    return type_of(statistic) == ResultType::element && statistic != Statistic::quantile;
-  });
+  // The levels can make a float of integers, so their driver decides.
+  const bool has_element =
+      (row().takes & kLevels) == 0 && std::ranges::any_of(results, [](Statistic statistic) {
+        return type_of(statistic) == ResultType::element;
+      });
   return results.has(Statistic::index) || (has_element && !is_float(x()) && !scalars.initial);
-}
-
-bool Signature::may_be_short(Statistic statistic, DType dtype) const {
-  const ResultType type = type_of(statistic);
-  if (is_float(real_part(dtype)) || type == ResultType::truth || type == ResultType::count) {
-    return false;
-  }
-  const bool needs_term = type != ResultType::total && !scalars.initial;
-  if (!extent.moves()) return needs_term;
-  // Every output covers its own element, so one term is certain unless that can be left out.
-  const bool counts_nan = !row().skips_nan && extent.min_count == 0;
-  const bool may_have_none =
-      has(Role::where) || (is_float(x()) && !counts_nan) || !extent.has_right_end();
-  return extent.min_count > 1 || extent.has_groupless ||
-         (may_have_none && (needs_term || extent.min_count > 0));
 }
 
 bool Signature::may_not_fit(std::int64_t terms) const {
@@ -123,6 +74,7 @@ bool Signature::may_not_fit(std::int64_t terms) const {
     return !extent.is_plain() && is_float(result) && is_long_integer(x());
   }
   if (type != ResultType::total || is_float(real_part(result))) return false;
+  if (row().results[0] == Statistic::product) return true;
   const IntegerRange given = range_of(x());
   const IntegerRange room = range_of(result);
   return given.least * terms < room.least || given.greatest * terms > room.greatest;
@@ -210,69 +162,6 @@ void Problem::check_scalars() const {
   }
 }
 
-void Problem::check_extent() {
-  const Operator& row = signature_.row();
-  const std::string name(row.name);
-  Extent& extent = signature_.extent;
-  if (extent.is_plain()) fail("fill is for the short outputs of an extent, but over is not given");
-  if (!row.is_public) fail(name + " takes no extent");
-  extent.check(request_.reduced);
-  if (is_complex(x().dtype())) fail_dtype("x", x().dtype(), "real for an extent");
-  if (signature_.has(Role::codes) != (extent.kind == Extent::Kind::groups)) {
-    fail("groups need codes, and no other extent takes them");
-  }
-  if (signature_.has(Role::mean)) {
-    fail(name + " takes no mean beside over: each extent has its own");
-  }
-  if (extent.moves() && signature_.scalars.min_count != 0) {
-    fail(name + " takes no min_count beside " + std::string(extent.name()) +
-         ": give it to the extent");
-  }
-  if (extent.decays()) {
-    if ((row.takes & kDecay) == 0) fail_not_taken(row, kDecay, "decay");
-    if (signature_.has(Role::weights)) {
-      fail(name + " takes no weights beside a decay, which has its own");
-    }
-    if (!extent.adjusts && row.results.has(Statistic::sum)) {
-      fail(name + " has no meaning for a decay with adjust=False");
-    }
-  }
-  if (const Sequence* sequence = request_.sequence) {
-    const int axis = std::countr_zero(request_.reduced);
-    if (sequence->size() != x().shape()[axis]) {
-      fail(std::string(extent.is_timed ? "on" : "by") + " has " + std::to_string(sequence->size()) +
-           " elements, but x has " + std::to_string(x().shape()[axis]) + " along axis " +
-           std::to_string(axis));
-    }
-  }
-  if (request_.destination == Destination::state && (extent.moves() || row.results.size() > 1)) {
-    fail("only groups have a state, and only for one result at a time");
-  }
-  const ResultType type = type_of(row.results[0]);
-  if (row.results.size() == 1 && (type == ResultType::truth || type == ResultType::count)) {
-    extent.min_count = 0;
-  }
-  bool may_be_short = false;
-  for (int i = 0; i < row.results.size(); ++i) {
-    const DType dtype =
-        i == 0 ? signature_.result : default_dtype(row.results[i], request_.term_dtype());
-    if (extent.fill && type_of(row.results[i]) != ResultType::count) {
-      check_held("fill", *extent.fill, "the result", dtype);
-    }
-    if (!signature_.may_be_short(row.results[i], dtype)) continue;
-    may_be_short = true;
-    if (!extent.fill && request_.destination == Destination::outputs) {
-      fail("this extent can leave an output without enough terms, and " + name + " as " +
-           std::string(name_of(dtype)) + " cannot be NaN: pass fill");
-    }
-  }
-  if (const MutableView* flags = request_.tensors.has_value) {
-    if (!may_be_short) fail("has_value is given, but no integer result of this call can be short");
-    check_result_dtype("has_value", flags->dtype(), Statistic::some, DType::boolean);
-    check_output("has_value", *flags, output_shape());
-  }
-}
-
 void Problem::check_operand(Role role, const View& operand) {
   const std::string_view name = kRoleNames[static_cast<std::size_t>(role)];
   if (role == Role::where && operand.dtype() != DType::boolean) {
@@ -338,6 +227,7 @@ Dims Problem::output_shape() const {
   if (const Levels* levels = request_.levels) {
     return levels->output_shape(x().shape(), request_.reduced, request_.keepdims);
   }
+  if (signature_.row().has(kPerElement)) return x().shape();
   const Extent& extent = request_.extent;
   if (extent.is_plain()) {
     return core::output_shape(x().shape(), request_.reduced, request_.keepdims);
@@ -359,9 +249,9 @@ std::int64_t Problem::terms() const {
     count *= is_reduced(request_.reduced, i) ? x().shape()[i] : 1;
   }
   const Extent& extent = request_.extent;
-  return extent.kind == Extent::Kind::window && extent.size < count
-             ? extent.size + (extent.has_left_end() ? 1 : 0)
-             : count;
+  if (extent.kind != Extent::Kind::window || extent.size >= count) return count;
+  if (extent.closed != Closed::both) return extent.size;
+  return extent.has_several_axes() ? count : extent.size + 1;
 }
 
 int Problem::output_slots() const {
@@ -485,7 +375,8 @@ void fail_unfit(const Signature& signature) {
   const char* const advice = signature.extent.is_plain()
                                  ? "ask for a float, as dtype=np.float64 does"
                                  : "convert x to float64";
-  fail("a sum of x does not fit " + std::string(name_of(signature.result)) + ": " + advice,
+  fail("a " + std::string(statistic_name(signature.row().results[0])) + " of x does not fit " +
+           std::string(name_of(signature.result)) + ": " + advice,
        Error::Kind::overflow);
 }
 

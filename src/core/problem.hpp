@@ -116,6 +116,7 @@ struct Request {
   const Survey* survey = nullptr;
   const Levels* levels = nullptr;      ///< For the rows that take them.
   const Sequence* sequence = nullptr;  ///< Of the extent's `on` and `by`, if it has either.
+  Carry* carries = nullptr;            ///< One for each result, or null.
 
   [[nodiscard]] const View& x() const { return *tensors.inputs[Role::x]; }
   /// The dtype that the results follow: that of x, unless weights or a `min_count` make real
@@ -178,7 +179,9 @@ class Problem {
   [[nodiscard]] const View& x() const { return request_.x(); }
   [[nodiscard]] Dims output_shape() const;
   [[nodiscard]] Cut cut() const {
-    return (signature_.row().traits & kNeedsWholeSlices) != 0 ? Cut::slices : request_.extent.cut();
+    const Operator& row = signature_.row();
+    const bool needs_slices = row.has(kPerElement) && !request_.extent.moves();
+    return needs_slices || row.has(kNeedsWholeSlices) ? Cut::slices : request_.extent.cut();
   }
   /// The most elements of x behind an output, before any are left out.
   [[nodiscard]] std::int64_t terms() const;
@@ -205,6 +208,7 @@ class Problem {
   void check_arguments() const;
   void check_scalars() const;
   void check_extent();
+  void check_short_outputs();
   void check_operand(Role role, const View& operand);
   void check_results();
   void check_quantiles();
@@ -216,6 +220,12 @@ class Problem {
   std::array<Alignment, kRoles> alignments_;  ///< Set only for the inputs that are present.
   int inputs_ = 0;
 };
+
+/// Names the operators that do take the argument.
+[[noreturn]] void fail_not_taken(const Operator& row, Argument argument, std::string_view name);
+
+/// An integer dtype must hold the number exactly. `whose` is what has that dtype.
+void check_held(std::string_view name, const Bound& number, std::string_view whose, DType dtype);
 
 /// Each input that has elements has data.
 void check_inputs(const Tensors& tensors);

@@ -1,6 +1,7 @@
 #include "cpu/rescale.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/arena.hpp"
 #include "cpu/schedule/schedule.hpp"
@@ -14,8 +15,13 @@ namespace {
 class Rescaler {
  public:
   Rescaler(const View& x, const std::array<const View*, 4>& coefficients, const MutableView& out,
-           core::Arena& arena)
-      : x_(x), coefficients_(coefficients), out_(out), fused_(fuse(x, *coefficients[0], out)) {
+           const View* codes, int axis, core::Arena& arena)
+      : x_(x),
+        coefficients_(coefficients),
+        out_(out),
+        codes_(codes),
+        group_stride_(codes != nullptr ? coefficients[0]->byte_strides()[axis] : 0),
+        fused_(fuse(axis)) {
     if (fused_.rank == 0) fused_.storage[fused_.rank++] = {1, false, {}};
     choose_box();
     const int64_t size = fused_.storage[cut_].size;
@@ -44,7 +50,8 @@ class Rescaler {
   }
 
  private:
-  enum Operand : int { kX, kCoefficient, kOut };
+  enum Operand : int { kX, kCoefficient, kOut, kCodes, kOperands };
+  using Offsets = std::array<int64_t, kOperands>;
   /// The first four planes hold the coefficients.
   enum Plane : int { kStaged = 4, kResult, kSpare, kPlanes };
 
@@ -54,22 +61,29 @@ class Rescaler {
     const Transfer* x;
     const Transfer* coefficient;
     const Transfer* out;
+    // Only where the codes vary within a box: those, and where each element's coefficients lie.
+    const Transfer* codes = nullptr;
+    const int64_t* places = nullptr;
   };
 
-  static core::Fused fuse(const View& x, const View& coefficient, const MutableView& out) {
+  [[nodiscard]] core::Fused fuse(int group_axis) const {
+    const View& coefficient = *coefficients_[0];
     Dims strides = coefficient.byte_strides();
-    for (int i = 0; i < x.rank(); ++i) {
-      if (coefficient.shape()[i] == 1) strides[i] = 0;
+    for (int i = 0; i < x_.rank(); ++i) {
+      if (coefficient.shape()[i] == 1 || (codes_ != nullptr && i == group_axis)) strides[i] = 0;
     }
-    return core::fuse(x.shape(), 0,
-                      std::array<const Dims*, 3>{&x.byte_strides(), &strides, &out.byte_strides()});
+    return core::fuse(
+        x_.shape(), 0,
+        std::array<const Dims*, kOperands>{&x_.byte_strides(), &strides, &out_.byte_strides(),
+                                           codes_ != nullptr ? &codes_->byte_strides() : nullptr});
   }
 
   /// A box is `extent_` long on the axis `cut_`, and holds all of the axes inside that.
   void choose_box() {
     cut_ = fused_.rank - 1;
     const bool is_one_line = fused_.storage[cut_].size >= Tuning::min_rescaled_line;
-    are_constant_ = is_one_line && fused_.storage[cut_].stride[kCoefficient] == 0;
+    gathers_ = codes_ != nullptr && (!is_one_line || fused_.storage[cut_].stride[kCodes] != 0);
+    are_constant_ = is_one_line && !gathers_ && fused_.storage[cut_].stride[kCoefficient] == 0;
     int64_t room = Tuning::rescaled_elements;
     while (!is_one_line && cut_ > 0 && fused_.storage[cut_].size <= room) {
       room /= fused_.storage[cut_--].size;
@@ -104,9 +118,22 @@ class Rescaler {
       made.prepare(count);
       return &made;
     };
-    return {count, transfer(kX, x_.dtype(), x_.byte_order(), source()),
-            transfer(kCoefficient, DType::float64, std::endian::native, DType::float64),
-            transfer(kOut, out_.dtype(), out_.byte_order(), result())};
+    Moves moves{count, transfer(kX, x_.dtype(), x_.byte_order(), source()),
+                transfer(kCoefficient, DType::float64, std::endian::native, DType::float64),
+                transfer(kOut, out_.dtype(), out_.byte_order(), result())};
+    if (!gathers_) return moves;
+    moves.codes = transfer(kCodes, DType::int64, std::endian::native, DType::int64);
+    auto* const places = arena.take<int64_t>(count);
+    places[0] = 0;
+    for (int64_t i = fused_.rank - 1, known = 1; i >= cut_; --i) {
+      const int64_t end = known * (i == cut_ ? extent : fused_.storage[i].size);
+      for (int64_t at = known; at < end; ++at) {
+        places[at] = places[at - known] + fused_.storage[i].stride[kCoefficient];
+      }
+      known = end;
+    }
+    moves.places = places;
+    return moves;
   }
 
   void run_boxes(int64_t begin, int64_t end, Planes planes) const {
@@ -118,14 +145,19 @@ class Rescaler {
                   .coefficients = {},
                   .are_constant = are_constant_,
                   .out = nullptr};
-    int64_t coefficients_at = 0;
+    constexpr int64_t kNowhere = std::numeric_limits<int64_t>::min();
+    int64_t coefficients_at = kNowhere;
     for (int64_t box = begin; box < end; ++box) {
-      const std::array<int64_t, 3> offset = offsets_of(box);
+      const Offsets offset = offsets_of(box);
       const Moves& moves = moves_[box % pieces_ == pieces_ - 1 ? 1 : 0];
-      // Boxes along a reduced axis have the same coefficients.
-      if (moves.count != run.count || offset[kCoefficient] != coefficients_at) {
-        coefficients_at = offset[kCoefficient];
-        find_coefficients(run, *moves.coefficient, coefficients_at, planes);
+      const int64_t code = code_at(offset[kCodes]);
+      const int64_t at = offset[kCoefficient] + code * group_stride_;
+      if (gathers_ || code < 0) {
+        gather_coefficients(run, moves, offset, planes);
+        coefficients_at = kNowhere;
+      } else if (moves.count != run.count || at != coefficients_at) {
+        // Boxes along a reduced axis have the same coefficients.
+        find_coefficients(run, *moves.coefficient, coefficients_at = at, planes);
       }
       run.count = moves.count;
       run.x = static_cast<const std::byte*>(x_.data()) + offset[kX];
@@ -140,14 +172,44 @@ class Rescaler {
     }
   }
 
-  [[nodiscard]] std::array<int64_t, 3> offsets_of(int64_t box) const {
-    std::array offset{fused_.offset[kX], fused_.offset[kCoefficient], fused_.offset[kOut]};
+  [[nodiscard]] const std::byte* codes_from(int64_t offset) const {
+    return static_cast<const std::byte*>(codes_->data()) + offset;
+  }
+  [[nodiscard]] int64_t code_at(int64_t offset) const {
+    return codes_ == nullptr ? 0 : *reinterpret_cast<const int64_t*>(codes_from(offset));
+  }
+
+  /// Element by element. It also serves a box whose one code is negative.
+  void gather_coefficients(Rescaling& run, const Moves& moves, const Offsets& offset,
+                           Planes planes) const {
+    constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+    const auto* const codes = planes.at<int64_t>(kStaged);
+    if (gathers_) moves.codes->gather(planes.at(kStaged), codes_from(offset[kCodes]), nullptr);
+    const int64_t group_stride = group_stride_;
+    const int64_t* const places = moves.places;
+    for (int i = run.source == DType::float64 ? 0 : 1; i < 4; ++i) {
+      const auto* from = static_cast<const std::byte*>(coefficients_[i]->data());
+      const int64_t first = offset[kCoefficient];
+      auto* const to = planes.at<double>(i);
+      run.coefficients[i] = planes.at(i);
+      if (!gathers_) std::fill_n(to, moves.count, kNan);
+      for (int64_t at = 0; gathers_ && at < moves.count; ++at) {
+        to[at] = codes[at] < 0 ? kNan
+                               : *reinterpret_cast<const double*>(
+                                     from + (first + places[at] + codes[at] * group_stride));
+      }
+    }
+  }
+
+  [[nodiscard]] Offsets offsets_of(int64_t box) const {
+    Offsets offset;
+    std::copy_n(fused_.offset.begin(), kOperands, offset.begin());
     for (int i = cut_; box != 0; --i) {
       const core::Axis& axis = fused_.storage[i];
       const int64_t steps = i == cut_ ? pieces_ : axis.size;
       const int64_t index = box % steps * (i == cut_ ? extent_ : 1);
       box /= steps;
-      for (const int operand : {kX, kCoefficient, kOut}) {
+      for (int operand = 0; operand < kOperands; ++operand) {
         offset[operand] += index * axis.stride[operand];
       }
     }
@@ -168,21 +230,24 @@ class Rescaler {
   const View& x_;
   const std::array<const View*, 4>& coefficients_;
   const MutableView& out_;
+  const View* const codes_;
+  const int64_t group_stride_;
   core::Fused fused_;
   int cut_ = 0;
   int64_t extent_ = 0;
   int64_t pieces_ = 0;
+  bool gathers_ = false;             ///< The codes vary within a box.
   bool are_constant_ = false;        ///< Within a box.
   std::array<Moves, 2> moves_ = {};  ///< For a whole box, and for the last one along `cut_`.
 };
 
 }  // namespace
 
-void rescale(const View& x, const std::array<const View*, 4>& coefficients,
-             const MutableView& out) {
+void rescale(const View& x, const std::array<const View*, 4>& coefficients, const MutableView& out,
+             const View* codes, int axis) {
   if (x.size() == 0) return;
   core::Arena arena(core::Arena::Lifetime::call);
-  arena.make<Rescaler>(x, coefficients, out, arena).run(arena);
+  arena.make<Rescaler>(x, coefficients, out, codes, axis, arena).run(arena);
 }
 
 }  // namespace axisfold::cpu

@@ -164,6 +164,53 @@ TEST(Extents, ADecayWeighsByAge) {
   expect_refusal("alpha is 2", [&] { sum(x, found, {.over = Decay{.alpha = 2}}); });
 }
 
+TEST(Extents, TheSizesOfAWindowFollowTheListedAxes) {
+  const Doubles x{1, 2, 4, 8, 16, 32};
+  Doubles sums(6);
+  const Window window{.min_count = 1, .sizes = {2, 1}};
+  sum({x, {2, 3}}, {sums, {2, 3}}, {.axes = {-1, 0}, .over = window});
+  EXPECT_EQ(sums, (Doubles{1, 3, 6, 8, 24, 48}));
+  sum({x, {2, 3}}, {sums, {2, 3}}, {.over = window});
+  EXPECT_EQ(sums, (Doubles{1, 2, 4, 9, 18, 36}));
+  const auto refuses = [&](const std::string& cause, const Options& options) {
+    expect_refusal(cause, [&] { sum({x, {2, 3}}, {sums, {2, 3}}, options); });
+  };
+  refuses("has 2 sizes, but this call has 1 axes", {.axes = 0, .over = window});
+  refuses("size or sizes", {.over = Window{.size = 2, .sizes = {2, 2}}});
+  refuses("window is 0", {.over = Window{.sizes = {2, 0}}});
+  refuses("past the limit of 4", {.over = Window{.sizes = {1, 1, 1, 1, 1}}});
+}
+
+TEST(Extents, AnElementIsSetAgainstItsOwnExtent) {
+  Doubles x{1, 10, 3, 30};
+  Doubles found(4);
+  demean(x, found, {.over = Window{2, 1}});
+  EXPECT_EQ(found, (Doubles{0, 4.5, -3.5, 13.5}));
+  expect_refusal("overlaps", [&] { standardize(x, x, {.over = Prefix()}); });
+  standardize(x, x, {.over = Groups(Integers{7, 2, 7, 2})});
+  EXPECT_EQ(x, (Doubles{-1, -1, 1, 1}));
+}
+
+TEST(Extents, AProductIsExactOrRefused) {
+  Integers products(3);
+  prod(Integers{kLarge, -1, 0}, products, {.over = Prefix()});
+  EXPECT_EQ(products, (Integers{kLarge, -kLarge, 0}));
+  expect_refusal("a product of x does not fit",
+                 [&] { prod(Integers{1, kLarge, 2}, products, {.over = Prefix()}); });
+  EXPECT_EQ(products, (Integers{kLarge, -kLarge, 0}));
+}
+
+TEST(Extents, InterpolationFollowsTheCoordinateWithinEachGroup) {
+  const Doubles x{0, 5, kNan, kNan, 8, 7};
+  const Integers times{0, 0, 1, 1, 4, 2};
+  Doubles found(6);
+  interpolate(x, found, {.on = times, .by = Groups(Integers{0, 1, 0, 1, 0, 1})});
+  EXPECT_EQ(found, (Doubles{0, 5, 2, 6, 8, 7}));
+  interpolate(x, found, {.limit = 1});
+  EXPECT_EQ(found[2], 6);
+  EXPECT_TRUE(std::isnan(found[3]));
+}
+
 TEST(Extents, FillsCarryANumberAsFarAsTheLimit) {
   const Integers x{kLarge, 0, 0, 5};
   const Flags known{1, 0, 0, 1};

@@ -59,10 +59,12 @@ struct Sums {
   int64_t first_greatest = 0;
   double first = NAN;
   double last = NAN;
+  double product = 1;
 
   void add(int value, int weight, int mean) {
     if (++count == 1) first = value;
     last = value;
+    product *= value;
     if (value < least) first_least = position;
     if (value > greatest) first_greatest = position;
     sum += value * weight;
@@ -113,6 +115,8 @@ double expected(const core::Request& request, Statistic statistic, const Sums& s
                                      : s.first_greatest);
     case Statistic::sum:
       return static_cast<double>(s.sum);
+    case Statistic::product:
+      return s.product;
     case Statistic::mean:
       return static_cast<double>(s.sum) / weight;
     case Statistic::norm:
@@ -314,6 +318,7 @@ class Case {
     const std::size_t rarity = 2 * size() / sums_.size();
     auto& inputs = request_.tensors.inputs;
     x_ = std::make_unique<Operand>(random_, dtype, shape_, 0, [&] {
+      if (row_.results.has(Statistic::product)) return one_in(rarity) ? 3 : 1;
       return one_in(rarity) != (request_.op == Op::any) ? 0 : any_value();
     });
     inputs[Role::x] = x_->view();

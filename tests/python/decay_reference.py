@@ -74,6 +74,17 @@ def assert_decayed(name, found, x, is_term, fading, correction):
         ), f"{value} is not within [{float(low)}, {float(high)}]"
 
 
+def decayed_range(statistic, x, is_term, fading, correction):
+    """`_range_of` as Fractions, for finite terms."""
+    places = np.flatnonzero(is_term)
+    with decimal.localcontext(_DIGITS):
+        ends = _range_of(statistic, slices(x[places], None)[0], places, fading, Decimal(correction))
+    if ends[1] is None:
+        return ends
+    low, high = map(Fraction, ends)  # They were rounded to 60 digits.
+    return low - abs(low) / 10**58, high + abs(high) / 10**58
+
+
 def _range_of(statistic, terms, places, fading, correction):
     """The least and the greatest result that the bound allows. None stands for an unknown end."""
     weights, trail = fading.weights(places)

@@ -162,3 +162,48 @@ def test_the_mask_of_a_masked_array_is_not_copied(run_python):
     *results, used = run_python(program, **ALLOCATOR).split()
     assert results == ["1.0", str(2**24), "0", "True"]
     assert int(used) <= 8 * MIB  # The mask has 32.
+
+
+@pytest.mark.parametrize("is_keyed", [False, True])
+@pytest.mark.parametrize("kind", ["prefix", "suffix", "decay", "window"])
+def test_a_sequence_goes_block_by_block(rng, kind, is_keyed):
+    length = 2**21
+    by = rng.integers(50, size=length) if is_keyed else None
+    on = np.cumsum(rng.integers(3, size=length))
+    over = {
+        "prefix": lambda: af.Prefix(by=by),
+        "suffix": lambda: af.Prefix(by=by, reverse=True),
+        "decay": lambda: af.Decay(halflife=900, on=on, by=by),
+        "window": lambda: af.Window(5000, on=on, by=by),
+    }[kind]()
+    x = Counted((length, 4), (2**16, 4))
+    values = np.arange(length, dtype="f4")
+    wanted = af.std(values, over=over)
+    np.testing.assert_allclose(af.std(x, 0, over=over)[:, 3], wanted, 1e-6)
+    assert x.times_read() == 1
+    assert max(x.reads) * 4 <= 8 * MIB
+
+    lazy = af.std(da.from_array(values, 2**16), over=over)
+    assert lazy.chunks == ((2**16,) * 32,)
+    assert len(dict(lazy.__dask_graph__())) <= 10 * 32
+    np.testing.assert_allclose(lazy.compute(), wanted, 1e-6)
+
+
+def test_the_graph_of_anomalies_does_not_grow_with_the_groups(rng):
+    values = rng.normal(size=(20_000, 3))
+    sizes = set()
+    for count in (5, 5000):
+        groups = af.Groups(rng.integers(count, size=len(values)))
+        lazy = af.demean(da.from_array(values, (2000, 3)), 0, over=groups)
+        sizes.add(len(dict(lazy.__dask_graph__())))
+        np.testing.assert_allclose(lazy.compute(), af.demean(values, 0, over=groups), 0, 1e-14)
+    assert len(sizes) == 1
+
+
+def test_a_block_of_anomalies_takes_only_the_cohorts_of_its_groups(rng, monkeypatch):
+    monkeypatch.setattr("axisfold._run.cuts._COHORT_BYTES", 1000)
+    values, codes = rng.normal(size=(720, 3)), np.arange(720) % 100 - 1
+    groups = af.Groups.from_codes(codes)
+    lazy = af.standardize(da.from_array(values, (12, 3)), 0, over=groups)
+    assert af.mean(da.from_array(values, (12, 3)), 0, over=groups).numblocks[0] > 1
+    np.testing.assert_allclose(lazy.compute(), af.standardize(values, 0, over=groups), 1e-12)

@@ -142,7 +142,11 @@ def test_every_operator_with_a_selection(rng, dtype):
     where[0] = True
     for op, row in _core.operators().items():
         if op == "all_between" or (
-            x.dtype.kind == "c" and (row.needs_terms or op in ("describe", "skew", "kurtosis"))
+            x.dtype.kind == "c"
+            and (
+                row.needs_terms
+                or op.removeprefix("nan") in ("describe", "skew", "kurtosis", "prod")
+            )
         ):
             continue
         assert_same_on_dask(rng, op, x, (0, 2))

@@ -129,6 +129,88 @@ def test_a_fill_is_that_of_pandas(rng, name, limit):
     np.testing.assert_array_equal(function(frame["kw"], limit=limit, by=frame["meter"]), wanted)
 
 
+@pytest.mark.parametrize("limit", [None, 1, 3])
+@pytest.mark.parametrize("method", ["linear", "time"])
+def test_interpolation_is_that_of_pandas(rng, method, limit):
+    frame = meters(rng, 400).drop_duplicates("time")
+
+    def filled(part):
+        return part.set_index("time").kw.interpolate(method, limit=limit, limit_area="inside")
+
+    on = frame.time if method == "time" else None
+    found = af.interpolate(frame.kw, limit=limit, on=on, by=frame.meter)
+    assert_close(found, of_each_meter(frame, filled))
+
+
+def test_products_and_anomalies_are_those_of_pandas(rng):
+    frame = meters(rng, 400)
+    kw, grouped, groups = frame.kw, frame.groupby("meter").kw, af.Groups(frame.meter)
+    np.testing.assert_allclose(af.nanprod(kw, over=groups), grouped.prod(), 1e-12)
+    running = af.nanprod(kw, over=af.Prefix(by=groups))
+    np.testing.assert_allclose(running[kw.notna()], grouped.cumprod()[kw.notna()], 1e-12)
+    assert_close(af.demean(kw, over=groups), kw - grouped.transform("mean"))
+    rolling, decaying = kw.rolling(20, 5), kw.ewm(span=9, min_periods=2)
+    for over, peer in [(af.Window(20, min_count=5), rolling), (af.Decay(span=9), decaying)]:
+        assert_close(af.standardize(kw, ddof=1, over=over), (kw - peer.mean()) / peer.std())
+
+
+def test_a_window_over_two_axes_is_that_of_xarray(rng):
+    cube = xr.DataArray(rng.normal(size=(40, 3, 50)), dims=["y", "t", "x"]).where(lambda a: a < 1)
+    for center in (False, True):
+        rolling = cube.rolling(x=4, y=7, min_periods=3, center=center)
+        window = af.Window((4, 7), min_count=3, center=center)
+        for name in ("mean", "std", "max"):
+            found = getattr(af, f"nan{name}")(cube, (2, 0), over=window)
+            assert_close(found, getattr(rolling, name)())
+
+
+def test_anomalies_keep_their_unit_and_products_need_none():
+    dates = np.array([0, "NaT", 4], "M8[D]")
+    assert af.demean(dates).tolist() == [datetime.timedelta(-2), None, datetime.timedelta(2)]
+    assert af.demean([1.0, 3] * u.m).unit == af.interpolate([1.0, 3] * u.m).unit == u.m
+    with pytest.raises(ValueError, match="for prod, x is in 'm', but must be a pure number"):
+        af.prod([1.0, 3] * u.m)
+    for function in (af.prod, af.interpolate):
+        with pytest.raises(TypeError, match="must hold numbers here"):
+            function(dates)
+
+
+def test_interpolation_rounds_no_integer():
+    large = np.ma.array([1, 2**60 + 1, 3], mask=[0, 1, 0])
+    assert af.interpolate(large).tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match="float64 would round: convert x to float64"):
+        af.interpolate(large.data)
+    assert af.interpolate(large.data.astype("f8"))[1] == 2.0**60
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: af.Window((2, 0)), "size is 0"),
+        (lambda: af.Window((1,) * 5), "from 1 to 4 axes"),
+        (lambda: af.Window((2, 2), by=[0, 1]), "only one size"),
+        (lambda: af.Window((2, 2), min_count=5), "from 0 to the size of 4"),
+        (lambda: af.sum(np.ones((2, 2)), 0, over=af.Window((2, 2))), "one axis for each size"),
+        (lambda: af.interpolate([1.0, 2], limit=0), "limit is 0"),
+        (lambda: af.interpolate([1.0, 2], on=[1, 0]), "falls from 1 at position 0"),
+    ],
+)
+def test_bad_sizes_and_limits_are_named(make, message):
+    with pytest.raises(ValueError, match=message):
+        make()
+
+
+def test_a_wide_prefix_has_the_bits_of_any_thread_count(rng):
+    x = rng.normal(1e6, 1, (2200, 2600)).astype("f4")
+    assert "one sweep" in af.explain(x, 0, over=af.Prefix())
+    before, found = af.get_num_threads(), []
+    for threads in (1, 3, before):
+        af.set_num_threads(threads)
+        found.append(af.var(x, 0, over=af.Prefix()))
+    np.testing.assert_array_equal(found[0], found[1])
+    np.testing.assert_allclose(found[0][-1], x.var(0, dtype="f8"), 2e-7)
+
+
 def test_a_fill_keeps_integers_and_dates_exact():
     ids = pd.Series([None, 2**62 + 1, None], dtype="Int64")
     assert af.ffill(ids).tolist() == [None, 2**62 + 1, 2**62 + 1]

@@ -1,6 +1,7 @@
 """The extents that move along one axis, and give an output for each element."""
 
 import datetime
+import math
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -15,16 +16,18 @@ from axisfold._inputs.source import Axes
 Span = float | np.timedelta64 | datetime.timedelta
 
 _CLOSED = ("right", "left", "both", "neither")  # In the order of the engine's enumeration.
+_MOST_AXES = 4
 
 
 class Moving(Extent):
     """Its public attributes are the arguments that it was made with."""
 
-    _numbers: dict[str, tuple[Any, ...]]  # The engine's name for its kind, and its arguments.
+    _numbers: dict[str, Any]  # The engine's name for its kind, and its arguments.
     _sequence: Sequence | None
 
-    def _prepare(self, on: Any, by: Any) -> Sequence | None:
-        sequence = None if on is None and by is None else Sequence(on, by)
+    def _prepare(self, on: Any, by: Any, sorts: bool) -> Sequence | None:
+        """Only what looks at an element's neighbours in its group needs them sorted."""
+        sequence = None if on is None and by is None else Sequence(on, by, sorts)
         vars(self)["_sequence"] = sequence
         return sequence
 
@@ -81,7 +84,8 @@ class Window(Moving):
 
     With `on`, a coordinate that never decreases, `size` is a span in its units: a number, or for
     dates a duration. With `by`, a key or a `Groups`, an element sees only those of its own group,
-    within which `on` must rise. `center` and `closed` are as in pandas.
+    within which `on` must rise. `center` and `closed` are as in pandas. A tuple of sizes makes a
+    window over as many axes, in the order in which `axis` lists them.
 
     An output is NaN, or masked if it is an integer, with fewer than `min_count` elements that are
     selected, are not NaN and weigh more than 0. By default that is `size`, or 1 for a span. Counts
@@ -102,7 +106,7 @@ class Window(Moving):
 
     def __init__(
         self,
-        size: SupportsIndex | Span,
+        size: SupportsIndex | Span | tuple[SupportsIndex, ...],
         *,
         min_count: SupportsIndex | None = None,
         center: bool = False,
@@ -113,8 +117,11 @@ class Window(Moving):
         if closed not in _CLOSED:
             raise ValueError(f"closed is {closed!r}, but must be one of {_CLOSED}")
         fewest = None if min_count is None else as_count(min_count, "min_count")
-        sequence = self._prepare(on, by)
-        if sequence is not None and on is not None:
+        sequence = self._prepare(on, by, sorts=True)
+        length: float | tuple[int, ...]
+        if isinstance(size, tuple | list):
+            length = size = _checked_sizes(size, sequence, fewest)
+        elif sequence is not None and on is not None:
             length = sequence.span(size, "size")
         elif isinstance(size, datetime.timedelta | np.timedelta64):
             raise TypeError(f"size is {size!r}, so the window needs each element's time: pass on")
@@ -127,6 +134,23 @@ class Window(Moving):
         vars(self).update(_numbers=numbers)
         if on is not None:
             self._check_numbers()
+
+    def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
+        if not isinstance(self.size, tuple) or len(self.size) != len(axes):
+            return super()._extras(x, name, axes)
+        sizes = tuple(size for _, size in sorted(zip(axes, self.size, strict=True)))
+        return {"window": (sizes, *self._numbers["window"][1:])}
+
+
+def _checked_sizes(sizes: Any, sequence: Sequence | None, fewest: int | None) -> tuple[int, ...]:
+    counts = tuple(as_count(each, "size", least=1) for each in sizes)
+    if not 1 <= len(counts) <= _MOST_AXES:
+        raise ValueError(f"size is {counts}, but a window has from 1 to {_MOST_AXES} axes")
+    if sequence is not None:
+        raise ValueError(f"size is {counts}, but beside on or by, a window has only one size")
+    if fewest is not None and fewest > (size := math.prod(counts)):
+        raise ValueError(f"min_count is {fewest}, but must be from 0 to the size of {size}")
+    return counts
 
 
 class Prefix(Moving):
@@ -148,7 +172,7 @@ class Prefix(Moving):
     ) -> None:
         vars(self).update(min_count=as_count(min_count, "min_count"), reverse=bool(reverse))
         vars(self).update(_numbers={"prefix": (self.min_count, self.reverse)})
-        self._prepare(None, by)
+        self._prepare(None, by, sorts=False)
 
 
 class Decay(Moving):
@@ -182,7 +206,7 @@ class Decay(Moving):
         on: Any = None,
         by: Any = None,
     ) -> None:
-        sequence, length = self._prepare(on, by), None
+        sequence, length = self._prepare(on, by, sorts=False), None
         if sequence is not None and on is not None and halflife is not None:
             length = float(sequence.span(halflife, "halflife"))
         elif isinstance(halflife, datetime.timedelta | np.timedelta64):
@@ -212,4 +236,13 @@ class Reach(Moving):
             size = min(as_count(limit, "limit", least=1) + 1, 2**63 - 1)
             numbers = {"window": (size, 1, False, 0, reverse)}
         vars(self).update(_numbers=numbers)
-        self._prepare(None, by)
+        self._prepare(None, by, sorts=limit is not None)
+
+
+class Gaps(Moving):
+    """For `interpolate`: the first `limit` elements of each gap, or all."""
+
+    def __init__(self, limit: SupportsIndex | None, on: Any, by: Any) -> None:
+        most = 2**63 - 1 if limit is None else as_count(limit, "limit", least=1)
+        vars(self).update(_numbers={"gaps": most})
+        self._prepare(on, by, sorts=True)

@@ -25,9 +25,10 @@ _SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60} | {
 
 
 class Sequence(_core.KeptSequence):
-    """The engine sorts the elements by their group and checks the coordinate once, here."""
+    """The engine checks the coordinate once, here, and with `sorts`, sorts by group."""
 
-    def __init__(self, on: Any, by: Any) -> None:
+    def __init__(self, on: Any, by: Any, sorts: bool) -> None:
+        self.sorts = sorts
         self.by = by if by is None or isinstance(by, Groups) else Groups(by)
         source = None if on is None else read(on, "on")
         values = None if source is None else _complete(source)
@@ -39,11 +40,16 @@ class Sequence(_core.KeptSequence):
         numbers = raw_ticks(values) if values is not None and holds_times(values) else values
         codes, count = (None, 0) if self.by is None else (self.by.codes, len(self.by))
         try:
-            super().__init__(numbers, codes, count)
-        except ValueError:
-            if values is not None and holds_times(values):
-                _refuse_falling_times(values, codes)
-            raise
+            super().__init__(numbers, codes, count, sorts)
+        except ValueError as error:
+            if values is None or not holds_times(values) or not hasattr(error, "positions"):
+                raise
+            # The engine knows only their ticks, which would tell a user nothing.
+            earlier, later = (f"{values[at]} at position {at}" for at in error.positions)
+            raise ValueError(
+                f"on falls from {earlier} to {later}, but must never decrease within a series: "
+                "sort the data by it"
+            ) from None
 
     @property
     def on(self) -> Array | None:
@@ -80,7 +86,12 @@ class Sequence(_core.KeptSequence):
         for block in moved.values():
             block.labels = None
         by = None if self.by is None else Groups.from_codes(moved["by"], len(self.by))
-        return Sequence(moved.get("on"), by)
+        return Sequence(moved.get("on"), by, self.sorts)
+
+    def as_operands(self) -> dict[str, Block]:
+        """The engine's own numbers, from which any block can make a sequence of its own."""
+        on = {} if self._dtype is None else {"on": Block(self.coordinate())}
+        return on if self.by is None else on | {"by": Block(self.by.codes)}
 
     def _operands(self, has_values: bool) -> dict[str, Block]:
         found = {}
@@ -111,7 +122,7 @@ class Sequence(_core.KeptSequence):
 
     def __reduce__(self) -> tuple[Any, ...]:
         given = given_as(*self.state())
-        return Sequence, (given.get("on"), given["by"])
+        return Sequence, (given.get("on"), given["by"], self.sorts)
 
 
 def given_as(on: Array | None, unit: Any, labels: Any, by: Groups | None) -> dict[str, Any]:
@@ -135,20 +146,6 @@ def _complete(on: Source) -> Array:
     if present is not None and not present.all():
         raise ValueError(f"on is missing at position {present.argmin()}: leave that element out")
     return values
-
-
-def _refuse_falling_times(times: Array, codes: Array | None) -> None:
-    """The engine knows only their ticks, which would tell a user nothing."""
-    codes = np.zeros(len(times), np.int64) if codes is None else codes
-    if codes.shape != times.shape:
-        return
-    order = np.argsort(codes, kind="stable")
-    a, b = order[:-1], order[1:]
-    for at in np.flatnonzero((codes[a] == codes[b]) & (codes[a] >= 0) & (times[b] < times[a]))[:1]:
-        raise ValueError(
-            f"on falls from {times[a[at]]} at position {a[at]} to {times[b[at]]} at position "
-            f"{b[at]}, but must never decrease within a series: sort the data by it"
-        ) from None
 
 
 def _in_ticks(span: Any, name: str, dtype: np.dtype[Any]) -> Fraction:

@@ -1,13 +1,13 @@
-"""The first and the last number, and the fills, which are those over a prefix or a window."""
+"""The first and the last number, and the fills."""
 
 from typing import Any, SupportsIndex
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from axisfold._arrays import Array, Axis
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
-from axisfold._extents.moving import Reach
+from axisfold._extents.moving import Gaps, Reach
 from axisfold._functions.extras import as_extras
 
 
@@ -88,3 +88,26 @@ def bfill(
     """
     extras = as_extras(x, True, Reach(limit, True, by), fill)
     return reduce("first", x, axis, False, out, None, 0.0, extras)
+
+
+def interpolate(
+    x: ArrayLike,
+    axis: SupportsIndex | None = None,
+    *,
+    limit: SupportsIndex | None = None,
+    on: Any = None,
+    by: Any = None,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+) -> Any:
+    """`x`, with each gap filled by the straight line between the numbers on either side of it.
+
+    A gap at an end stays NaN, as does all but the first `limit` elements of any other. `on` gives
+    each element's coordinate, which is by default its index. `on` and `by` are as for a `Window`.
+    Integers give float64.
+
+    >>> af.interpolate([np.nan, 1.0, np.nan, 7.0, np.nan], on=[0, 1, 2, 4, 5])
+    array([nan,  1.,  3.,  7., nan])
+    """
+    extras = as_extras(x, True, Gaps(limit, on, by))
+    return reduce("interpolate", x, axis, False, out, dtype, 0.0, extras)

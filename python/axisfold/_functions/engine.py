@@ -11,7 +11,7 @@ from axisfold import _core
 from axisfold._arrays import Axis, holds_times, is_dask
 from axisfold._extents.base import Extent
 from axisfold._extents.groups import Groups
-from axisfold._extents.moving import Reach, Window
+from axisfold._extents.moving import Gaps, Reach, Window
 from axisfold._functions.extras import as_extras
 from axisfold._inputs.source import Block
 from axisfold._run import blocks
@@ -19,7 +19,7 @@ from axisfold._run.call import Call
 from axisfold._run.elementwise import mapped
 from axisfold._run.quantiles import Quantiles
 from axisfold._run.recipe import Recipe
-from axisfold._run.scores import Scores
+from axisfold._run.scores import recipe_for
 from axisfold._run.statistic import OPERATORS, Statistic
 from axisfold._run.ticks import as_ticks
 
@@ -59,6 +59,8 @@ def explain(
         op = _SHORTHAND[op][0]
     if op in ("ffill", "bfill"):
         op, over = "last" if op == "ffill" else "first", over or Reach(None, op == "bfill", None)
+    if op == "interpolate":
+        over = over or Gaps(None, None, None)
     call = Call(x, axis, as_extras(x, where, over, weights=weights))
     if holds_times(call.x):
         call = call.of(mapped(call.x, as_ticks, np.int64))
@@ -70,17 +72,17 @@ def explain(
 
 
 def _recipe_of(op: str, call: Call) -> Recipe:
-    if op in OPERATORS:
-        if "bounds" in OPERATORS[op].takes:
-            call.scalars |= {"low": 0, "high": 0}
-        return Statistic(op, call, None, 0.0)
-    if op != "standardize" and op not in _QUANTILES:
-        raise ValueError(f'op is {op!r}, but must name one of the functions, such as "var"')
-    if call.extent or "weights" in call.operands:
-        raise TypeError(f"{op} takes no {'over' if call.extent else 'weights'}: leave it out")
     if op in _QUANTILES:
+        if call.extent or "weights" in call.operands:
+            raise TypeError(f"{op} takes no {'over' if call.extent else 'weights'}: leave it out")
         return Quantiles(call, 0.5, "linear", _QUANTILES[op], None)
-    return Scores(call, None, 0.0)
+    if op in OPERATORS and OPERATORS[op].is_per_element:
+        return recipe_for(op, call, None, 0.0)
+    if op not in _core.operators():
+        raise ValueError(f'op is {op!r}, but must name one of the functions, such as "var"')
+    if "bounds" in OPERATORS[op].takes:
+        call.scalars |= {"low": 0, "high": 0}
+    return Statistic(op, call, None, 0.0)
 
 
 def _sample(
@@ -98,7 +100,7 @@ def _lazy_sample(
     from axisfold._run import dask
 
     dask.need_sizes(x)
-    x = dask.rechunked(recipe.coefficients if isinstance(recipe, Scores) else recipe, x)
+    x = dask.rechunked(recipe, x)
     box = tuple(slice(0, sizes[0]) for sizes in x.chunks)
 
     def first(array: Any) -> Block:

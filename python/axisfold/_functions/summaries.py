@@ -2,20 +2,14 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from axisfold import _core
-from axisfold._arrays import Array, Axis, as_correction, holds_times, is_plain
+from axisfold._arrays import Array, Axis, as_correction, is_plain
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
 from axisfold._functions.scalars import as_eps
 from axisfold._inputs import read_unless_lazy
-from axisfold._run.call import Call
-from axisfold._run.elementwise import mapped
-from axisfold._run.scores import Scores
-from axisfold._run.ticks import as_ticks
 
 
 class Description(NamedTuple):
@@ -85,25 +79,36 @@ def standardize(
     out: Array | None = None,
     dtype: DTypeLike | None = None,
     where: ArrayLike = True,
+    over: Extent | None = None,
 ) -> Any:
     """`(x - mean) / sqrt(var + eps)` along `axis`, in the shape of `x`. Integers give float64.
 
     The statistics leave out NaN, which stays NaN, and what `where` does not select, which is still
     standardized. A constant slice gives 0. The mean is not rounded first, so a large one costs no
-    accuracy. `out` may be `x`.
+    accuracy. With `over`, each element is set against its own group, window, prefix or decay.
+    `out` may be `x`, unless the extent moves.
 
     >>> af.standardize(np.float32([2**24 - 1, np.nan, 2**24 - 2]))
     array([ 1., nan, -1.], dtype=float32)
     """
     correction = as_correction(correction, ddof)
     x = x if is_plain(x, None, None) else read_unless_lazy(x)
-    extras = as_extras(x, where) | {"eps": as_eps(eps, x)}
-    if is_plain(x, extras.get("where"), out):
-        return _core.standardize(x, axis, out, dtype, correction, extras)  # type: ignore[arg-type]
-    call = Call(x, axis, extras)
-    call.check_columns_agree()
-    plain_out = call.checked_out(out, None)
-    if holds_times(call.x):
-        call = call.of(mapped(call.x, as_ticks, np.int64))
-    scores = Scores(call, dtype, correction).run(call, plain_out)
-    return call.delivered(scores, [None], out, plain_out)
+    extras = as_extras(x, where, over) | {"eps": as_eps(eps, x)}
+    return reduce("standardize", x, axis, False, out, dtype, correction, extras)
+
+
+def demean(
+    x: ArrayLike,
+    axis: Axis = None,
+    *,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    where: ArrayLike = True,
+    over: Extent | None = None,
+) -> Any:
+    """`x` less its mean along `axis`, which is not rounded first. The rest is as in `standardize`.
+
+    >>> af.demean([1.0, 10.0, 3.0, np.nan], over=af.Groups(["Jan", "Feb", "Jan", "Feb"]))
+    array([-1.,  0.,  1., nan])
+    """
+    return reduce("demean", x, axis, False, out, dtype, 0.0, as_extras(x, where, over) or None)

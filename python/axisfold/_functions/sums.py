@@ -1,4 +1,4 @@
-"""Sums, means and norms."""
+"""Sums, products, means and norms."""
 
 from typing import Any
 
@@ -32,8 +32,8 @@ def sum(
     too, or lie along a single reduced axis. They are finite and not negative, and make the sum of
     integers a float.
 
-    `over` is a `Groups`, a `Window` or a `Prefix` along `axis`, and gives an output for each. Where
-    one may have too few elements, a sum of integers is a masked array, or has `fill` there.
+    `over` is a `Groups`, a `Window`, a `Prefix` or a `Decay` along `axis`. Where an output may have
+    too few elements, a sum of integers is a masked array, or has `fill` there.
 
     >>> af.sum(np.float32([1e8, 1, -1e8]))
     np.float32(1.0)
@@ -115,6 +115,50 @@ def nanmean(
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)
     return reduce("nanmean", x, axis, keepdims, out, dtype, 0.0, extras)
+
+
+def prod(
+    x: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    over: Extent | None = None,
+    fill: int | None = None,
+) -> Any:
+    """The product along `axis`, in which no intermediate value overflows or underflows.
+
+    That of integers is exact, or an `OverflowError`. The arguments are those of `sum`.
+
+    >>> af.prod([2.0**1000, 2.0**1000, 2.0**-1070, 2.0**-930])
+    np.float64(1.0)
+    """
+    return reduce(
+        "prod", x, axis, keepdims, out, dtype, 0.0, as_extras(x, where, over, fill) or None
+    )
+
+
+def nanprod(
+    x: ArrayLike,
+    axis: Axis = None,
+    dtype: DTypeLike | None = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
+    over: Extent | None = None,
+    min_count: int = 0,
+    fill: int | None = None,
+) -> Any:
+    """As `prod`, leaving NaN out. `min_count` is as in `nansum`.
+
+    >>> af.nanprod([1.5, np.nan, 2.0], over=af.Prefix())
+    array([1.5, 1.5, 3. ])
+    """
+    extras = as_extras(x, where, over, fill) | {"min_count": as_count(min_count, "min_count")}
+    return reduce("nanprod", x, axis, keepdims, out, dtype, 0.0, extras)
 
 
 def norm(

@@ -13,7 +13,7 @@ from axisfold._inputs.source import EXACT_LIMIT, Block, Box, Source, whole_box
 from axisfold._inputs.tables import Table
 from axisfold._run.cuts import along, cohorts, long_runs, replaced, rows_of, with_halo
 from axisfold._run.layers import Start, joined, located
-from axisfold._run.recipe import Recipe
+from axisfold._run.recipe import Carries, Recipe
 from axisfold._run.shares import Share
 from axisfold._run.statistic import Statistic
 
@@ -43,12 +43,19 @@ def find(recipe: Recipe, x: Source, operands: Operands, out: Array | None = None
 
 
 def boxes_for(recipe: Recipe, x: Source) -> list[Box]:
-    uncut = recipe.axes if recipe.cut == "slices" else ()
+    # A window over several axes goes strip by strip.
+    uncut = {"slices": recipe.axes, "halo": recipe.axes[1:]}.get(recipe.cut, ())
     return [whole_box(x.shape)] if 0 in x.shape else x.boxes(recipe.axes, uncut)
 
 
 def parts_for(operands: Operands, box: Box) -> dict[str, Block]:
     return {role: operand.part_for(box) for role, operand in operands.items()}
+
+
+def _parts_of(recipe: Recipe, operands: Operands, box: Box) -> dict[str, Block]:
+    """Operands that are `by_group` keep all their groups."""
+    of_groups = replaced(box, recipe.axes[0], slice(None)) if recipe.by_group else box
+    return {k: v.part_for(of_groups if k in recipe.by_group else box) for k, v in operands.items()}
 
 
 def _by_outputs(recipe: Recipe, x: Source) -> Iterator[tuple[Any, list[Box]]]:
@@ -75,25 +82,33 @@ def _store(found: list[Array], findings: list[Array], index: Any = ...) -> None:
 def _find_along(
     recipe: Recipe, x: Source, operands: Operands, boxes: list[Box], findings: list[Array]
 ) -> None:
-    """One box with whole slices, or a line of boxes with halos. Each is read once."""
+    """One box with whole slices, or a line of boxes with halos or carries. Each is read once."""
     if len(boxes) == 1:
         (box,) = boxes
         (block,) = recipe.read(x, box)
-        return _store(recipe.find(block, parts_for(operands, box), _start(x, box)), findings)
-    (axis,) = recipe.axes
+        _store(recipe.find(block, _parts_of(recipe, operands, box), _start(x, box)), findings)
+        return
+    axis, carries = recipe.axes[0], Carries()
+    if recipe.cut == "carry":
+        for box in reversed(boxes) if recipe.is_reversed else boxes:
+            (block,), own_parts = recipe.read(x, box), _parts_of(recipe, operands, box)
+            found, carries = recipe.find_after(carries, block, own_parts, _start(x, box))
+            _store(found, findings, along(axis, box[axis]))
+        return
+    halo = recipe.halo[0]
     # The outputs of a halo are computed and thrown away, so a run is much longer than that.
-    runs = long_runs([box[axis].stop - box[axis].start for box in boxes], 2 * sum(recipe.halo))
+    runs = long_runs([box[axis].stop - box[axis].start for box in boxes], 2 * sum(halo))
     edges = [0, *itertools.accumulate(runs)]
     rows = [slice(*pair) for pair in itertools.pairwise(edges)]
     held: dict[int, Block] = {}
     for run in range(len(runs)):
-        covered, own, parts = with_halo(edges, run, recipe.halo)
+        covered, own, parts = with_halo(edges, run, halo)
         held = {i: held[i] for i, _ in parts if i in held}
         for i, _ in parts[len(held) :]:
             (held[i],) = recipe.read(x, replaced(boxes[0], axis, rows[i]))
         block = joined([held[i][along(axis, part)] for i, part in parts], recipe.axes)
         box = replaced(boxes[0], axis, covered)
-        found = recipe.find(block, parts_for(operands, box), _start(x, box))
+        found = recipe.find(block, _parts_of(recipe, operands, box), _start(x, box))
         _store([each[along(axis, own)] for each in found], findings, along(axis, rows[run]))
 
 

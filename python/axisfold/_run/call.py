@@ -37,12 +37,13 @@ from axisfold._run import blocks, times
 from axisfold._run.elementwise import mapped, may_miss
 from axisfold._run.layers import layers_of
 from axisfold._run.recipe import Recipe
+from axisfold._run.scores import per_element
 from axisfold._run.short import Short
 from axisfold._run.statistic import OPERATORS, STATISTICS, Statistic, without_mask
 from axisfold._run.ticks import in_ticks_of
 
 _IN_THE_UNIT_OF_X = ("mean", "low", "high")
-_EXTENTS = ("window", "prefix", "decay", "sequence", "groups")
+_EXTENTS = ("window", "prefix", "decay", "gaps", "sequence", "groups")
 # Without an extent, these have a value even where no term is left.
 _NEVER_SHORT = {
     name
@@ -63,6 +64,9 @@ def reduce(
 ) -> Any:
     """Where `_core.reduce` sends a call whose arguments are not all plain."""
     call, keepdims, statistics = Call(x, axis, extras), as_flag(keepdims), OPERATORS[name].results
+    if OPERATORS[name].needs_pure_numbers:
+        check_pure_number(f"for {name}, x", call.unit)
+        times.refuse(call.x, "x")
     units = [call.unit_of(statistic) for statistic in statistics]
     plain_out = call.checked_out(out, units[0])
     if correction:  # It is subtracted from their sum.
@@ -95,7 +99,8 @@ class Call:
         self.fill: Short | None = extras.pop("fill", None)
         self.groups = over if isinstance(over, Groups) else None
         moves = "window" in extras or (over is not None and self.groups is None)
-        if moves and axis is None and getattr(self.x, "column_dtypes", None) is not None:
+        has_one_axis = moves and not isinstance(getattr(over, "size", None), tuple)
+        if has_one_axis and axis is None and getattr(self.x, "column_dtypes", None) is not None:
             axis = 0
         self.axes = _checked_axes(self.x.ndim, axis)
         if over is not None:
@@ -168,7 +173,7 @@ class Call:
             self.fill.value_for(dtype)
         return self.short if may_be_short else None
 
-    def check_columns_agree(self) -> None:
+    def _check_columns_agree(self) -> None:
         """For a result that compares or adds elements."""
         if differ_by_column(self.unit) and 1 in self.axes:
             raise ValueError(f"the columns of x are in {self.unit.unit}: pass the columns apart")
@@ -178,7 +183,7 @@ class Call:
             return None
         kind = STATISTICS[statistic].kind
         if kind not in ("count", "truth"):
-            self.check_columns_agree()
+            self._check_columns_agree()
         if kind == "total" and holds_times(self.x):
             check_pure_number("beside times, weights", self.weights_unit)
         return result_unit(statistic, self.unit, self.weights_unit)
@@ -192,9 +197,11 @@ class Call:
     def aligned_operands(self) -> dict[str, Any]:
         """Each with the rank of x, by the engine's rule, so that it can be cut as x is."""
         found, rank = dict(self.operands), self.x.ndim
+        if "sequence" in self.extent and not isinstance(self.x, Block):
+            found |= self.extent["sequence"].as_operands()
         for role, operand in found.items():
             along = [*self.axes]
-            if role != "codes":
+            if role not in ("codes", "on", "by"):
                 along = _core.operand_axes(role, operand.shape, self.x.shape, self.axes)
             move = partial(_moved, along, rank)
             if is_dask(operand):
@@ -212,6 +219,8 @@ class Call:
         out: Array | None = None,
     ) -> list[Any]:
         """The results of an operator of numbers. Each is an array, even of rank 0."""
+        if OPERATORS[name].is_per_element:
+            return per_element(name, self, correction, dtype, out)
         if (
             isinstance(self.x, Block)
             and not (self.extent or self.operands)
@@ -251,7 +260,12 @@ class Call:
 
     def run(self, recipe: Recipe, keepdims: bool, out: Array | None = None) -> list[Any]:
         """The recipe's results, which may lie in `out`."""
-        operands = self.aligned_operands()
+        return self.follow(recipe, self.aligned_operands(), keepdims, out)
+
+    def follow(
+        self, recipe: Recipe, operands: dict[str, Any], keepdims: bool, out: Array | None = None
+    ) -> list[Any]:
+        """The same with other operands, which have the rank of x."""
         if is_dask(self.x):
             from axisfold._run import dask
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from axisfold._arrays import Array
 
+Halo = tuple[int, int]  # The elements before and after an output that it may cover.
+
 # The states of a cohort take this much, unless that would read the blocks too often.
 _COHORT_BYTES = 64 << 20
 # How many cohorts a block serves, at most, on average. So the work grows only with the blocks.
@@ -34,11 +36,11 @@ def cohorts(
     width = max(_COHORT_BYTES // max(group_bytes, 1), 1)
     if len(groups) <= width or len(codes) == 1:
         return [(groups, list(range(len(codes))))]
-    held = [_distinct(each) for each in codes]
-    occupied = _distinct(np.concatenate(held))
+    held = [distinct(each) for each in codes]
+    occupied = distinct(np.concatenate(held))
     while True:
         firsts = occupied[width::width]
-        served = [_distinct(np.searchsorted(firsts, each, "right")) for each in held]
+        served = [distinct(np.searchsorted(firsts, each, "right")) for each in held]
         if sum(map(len, served)) <= _COHORTS_PER_BLOCK * len(codes):
             break
         width *= 2
@@ -51,7 +53,7 @@ def cohorts(
     return [(range(*edges[i : i + 2]), each or [0]) for i, each in enumerate(members)]
 
 
-def _distinct(codes: Array) -> Array:
+def distinct(codes: Array) -> Array:
     """Those that are not negative, in rising order. Close ones need no sorting."""
     codes = codes[codes >= 0].astype(np.int64, copy=False)
     if codes.size == 0 or (least := codes.min()) + codes.size <= codes.max():
@@ -77,7 +79,7 @@ def long_runs(sizes: Sequence[int], least: int) -> tuple[int, ...]:
 
 
 def with_halo(
-    edges: Sequence[int], run: int, halo: tuple[int, int]
+    edges: Sequence[int], run: int, halo: Halo
 ) -> tuple[slice, slice, list[tuple[int, slice]]]:
     """For the outputs of a run: the elements that they cover, and their own place among those.
 

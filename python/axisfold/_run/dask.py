@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -17,11 +17,11 @@ from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 from axisfold import _core
 from axisfold._arrays import Array, dask_library, is_dask
 from axisfold._extents.groups import known_codes
-from axisfold._inputs.source import Block, Box
-from axisfold._run.cuts import along, cohorts, long_runs, replaced, with_halo
+from axisfold._inputs.source import Axes, Block, Box
+from axisfold._run.cuts import cohorts, distinct, long_runs, replaced, with_halo
 from axisfold._run.elementwise import chunked_like, sealed
 from axisfold._run.layers import Start, joined, read_block
-from axisfold._run.recipe import Recipe
+from axisfold._run.recipe import Carries, Recipe
 from axisfold._run.shares import Share
 from axisfold._run.statistic import Statistic
 
@@ -34,6 +34,7 @@ _LARGE_OUTPUTS = 1 << 19
 
 Index: TypeAlias = tuple[int, ...]  # Of a block.
 Chunks: TypeAlias = list[tuple[int, ...]]
+Lenders: TypeAlias = dict[int, list[tuple[int, slice]]]  # By axis: blocks, and their parts.
 Task: TypeAlias = tuple[Any, ...]  # A function, and the keys of its arguments.
 
 
@@ -45,6 +46,8 @@ def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> lis
         (1,) if axis in recipe.axes and not recipe.keeps_shape else sizes
         for axis, sizes in enumerate(x.chunks)
     ]
+    if recipe.cut == "carry" and x.numblocks[recipe.axes[0]] > 1:
+        return graph.results(chunks, {at: graph.in_chain(at) for at in _indices(chunks)})
     if not (isinstance(recipe, Statistic) and recipe.cut == "states"):
         return graph.results(chunks, {at: graph.with_halo(at) for at in _indices(chunks)})
     members = list(_indices([x.chunks[a] if a in recipe.axes else (1,) for a in range(x.ndim)]))
@@ -69,12 +72,16 @@ def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> lis
 
 def rechunked(recipe: Recipe, x: Any) -> Any:
     """In chunks that the recipe can take."""
-    if recipe.cut == "states" or all(x.numblocks[axis] == 1 for axis in recipe.axes):
+    is_whole = all(x.numblocks[axis] == 1 for axis in recipe.axes)
+    if recipe.cut == "states" or is_whole or (recipe.cut == "halo" and not np.any(recipe.halo)):
         return x
     need_sizes(x)
+    if recipe.cut == "carry":
+        (axis,) = recipe.axes  # An empty block would end the chain.
+        return x.rechunk({axis: tuple(filter(None, x.chunks[axis])) or (0,)})
     if recipe.cut == "halo":
-        (axis,) = recipe.axes
-        return x.rechunk({axis: long_runs(x.chunks[axis], max(recipe.halo))})
+        sides = zip(recipe.axes, recipe.halo, strict=True)
+        return x.rechunk({axis: long_runs(x.chunks[axis], max(halo)) for axis, halo in sides})
     whole = dict.fromkeys(recipe.axes, -1)
     if x.size == 0:
         return x.rechunk(whole)
@@ -109,7 +116,13 @@ class _Graph:
         if getattr(recipe, "x_shape", None) is not None:
             need_sizes(x)
         self._recipe, self._dropped_axes = recipe, dropped_axes
-        arrays = {"x": x} | {role: _lazy(role, each, x) for role, each in operands.items()}
+        arrays = {"x": x} | {
+            role: each if role in recipe.by_group else _lazy(role, each, x)
+            for role, each in operands.items()
+        }
+        self._roles, self._codes = [*arrays], operands.get("codes")
+        if recipe.by_group:
+            self._cohorts = np.cumsum([0, *arrays[recipe.by_group[0]].chunks[recipe.axes[0]]])
         self._arrays = [sealed(array) for array in arrays.values()]
         self._names = [next(flatten(array.__dask_keys__()))[0] for array in self._arrays]
         self._numblocks = [array.numblocks for array in self._arrays]
@@ -140,14 +153,37 @@ class _Graph:
     def with_halo(self, index: Index) -> Task:
         """Of a block that holds its slices whole, or that borrows the edges of its neighbours."""
         recipe, start, pieces = self._recipe, self._start(index), self._keys(index)
-        own: Any = ...
-        if any(recipe.halo) and self._numblocks[0][axis := recipe.axes[0]] > 1:
-            covered, rows, parts = with_halo(self._edges[axis], index[axis], recipe.halo)
-            start, own = start and replaced(start, axis, covered.start), along(axis, rows)
-            for array, keys in enumerate(pieces):
-                if self._numblocks[array][axis] > 1:
-                    keys[:] = [self._piece(array, index, axis, *part) for part in parts]
-        return (partial(self._steps.of_block, start, own), *pieces)
+        own, lenders = [slice(None)] * len(index), {}
+        for axis, halo in zip(recipe.axes, recipe.halo, strict=False):
+            if any(halo) and self._numblocks[0][axis] > 1:
+                covered, own[axis], lenders[axis] = with_halo(self._edges[axis], index[axis], halo)
+                start = start and replaced(start, axis, covered.start)
+        if lenders:
+            pieces = [self._pieces(i, index, lenders, recipe.axes, {}) for i in range(len(pieces))]
+        step = partial(self._steps.of_block, start, (*own, ...) if lenders else ...)
+        if recipe.by_group:
+            step = partial(step, groups=self._choose_cohorts(index, pieces))
+        return (step, *pieces)
+
+    def _choose_cohorts(self, index: Index, pieces: list[Any]) -> list[range]:
+        """Gives a block those chunks of the operands `by_group` that hold its groups."""
+        assert self._codes is not None
+        edges, axis = self._cohorts, self._recipe.axes[0]
+        codes = distinct(self._codes.part_for(self.box(index)).values)
+        needed = np.unique(np.searchsorted(edges, codes, "right") - 1).tolist() or [0]
+        for array in map(self._roles.index, self._recipe.by_group):
+            pieces[array] = [self._keys(replaced(index, axis, i))[array] for i in needed]
+        return [range(edges[i], edges[i + 1]) for i in needed]
+
+    def in_chain(self, index: Index) -> Task:
+        """Of a block that goes on from its neighbour. Only the carry travels between the two."""
+        (axis,), step = self._recipe.axes, partial(self._steps.after, self._start(index))
+        earlier = index[axis] + (1 if self._recipe.is_reversed else -1)
+        carry = None
+        if 0 <= earlier < self._numblocks[0][axis]:
+            link = self._key("link", replaced(index, axis, earlier))
+            carry = self._add("carry", index, (itemgetter(1), link))
+        return (itemgetter(0), self._add("link", index, (step, carry, *self._keys(index))))
 
     def results(self, chunks: Chunks, tasks: dict[Index, Task]) -> list[Any]:
         recipe, rank = self._recipe, len(chunks)
@@ -181,28 +217,48 @@ class _Graph:
         layers, dependencies = {**graph.layers, name: layer}, {**graph.dependencies, name: {shared}}
         return rebuild(HighLevelGraph(layers, dependencies), *arguments)
 
+    def _key(self, step: str, index: tuple[Any, ...]) -> Any:
+        return (f"axisfold-{self._recipe.name}-{step}-{self._token}", *index)
+
     def _add(self, step: str, index: tuple[Any, ...], task: Task) -> Any:
-        key = (f"axisfold-{self._recipe.name}-{step}-{self._token}", *index)
-        self._tasks[key] = task
+        self._tasks[key := self._key(step, index)] = task
         return key
 
     def _start(self, index: Index) -> Start:
         return tuple(part.start for part in self.box(index)) if self._is_placed else None
 
-    def _keys(self, index: Index) -> list[list[Any]]:
-        """For each array, a list of its pieces. An axis that is broadcast has one block."""
+    def _keys(self, index: Index) -> list[Any]:
+        """For each array, that of its block. An axis that is broadcast has one block."""
         return [
-            [(name, *(i if count > 1 else 0 for i, count in zip(index, counts, strict=True)))]
+            (name, *(i if count > 1 else 0 for i, count in zip(index, counts, strict=True)))
             for name, counts in zip(self._names, self._numblocks, strict=True)
         ]
 
-    def _piece(self, array: int, index: Index, axis: int, lender: int, part: slice) -> Any:
-        """An edge is cut by a task of its own, so that the rest of its block need not travel."""
-        (key,) = self._keys(replaced(index, axis, lender))[array]
-        if lender == index[axis]:
-            return key
-        place = (array, *key[1:], part.start, part.stop)
-        return self._add("edge", place, (partial(_edge, along(axis, part)), key))
+    def _pieces(
+        self, array: int, index: Index, lenders: Lenders, axes: Axes, parts: dict[int, slice]
+    ) -> Any:
+        """Nested lists, one level for each of the axes, as `joined` takes them.
+
+        An edge is cut by a task of its own, so that the rest of its block need not travel.
+        """
+        if not axes:
+            key = self._keys(index)[array]
+            box = tuple(parts.get(axis, slice(None)) for axis in range(len(index)))
+            place = (array, *key[1:], repr(box))
+            return self._add("edge", place, (partial(_edge, box), key)) if parts else key
+        axis, rest = axes[0], axes[1:]
+        if axis not in lenders or self._numblocks[array][axis] == 1:
+            return [self._pieces(array, index, lenders, rest, parts)]
+        return [
+            self._pieces(
+                array,
+                replaced(index, axis, lender),
+                lenders,
+                rest,
+                parts if lender == index[axis] else parts | {axis: part},
+            )
+            for lender, part in lenders[axis]
+        ]
 
 
 def _lazy(role: str, operand: Any, x: Any) -> Any:
@@ -220,12 +276,12 @@ def _lazy(role: str, operand: Any, x: Any) -> Any:
 
 
 class _Steps:
-    """What the tasks do. Each is given a list of pieces for x, and one for each operand."""
+    """What the tasks do. Each is given the pieces of x, and those of each operand."""
 
     def __init__(self, recipe: Any, roles: list[str], dropped_axes: tuple[int, ...]) -> None:
         self._recipe, self._roles, self._dropped_axes = recipe, roles, dropped_axes
 
-    def share(self, cohort: range | None, start: Start, *pieces: list[Any]) -> Share:
+    def share(self, cohort: range | None, start: Start, *pieces: Any) -> Share:
         block, operands = self._read(pieces)
         return Share(self._recipe, cohort).add([block], operands, start)
 
@@ -235,20 +291,40 @@ class _Steps:
     def of_shares(self, cohort: range | None, shares: list[Share]) -> Any:
         return self._recipe.results(self.merged(cohort, shares).findings(), self._dropped_axes)
 
-    def of_block(self, start: Start, own: Any, *pieces: list[Any]) -> Any:
-        """`own` is the index of the outputs that are not those of the halo."""
-        findings = self._recipe.find(*self._read(pieces), start)
+    def of_block(self, start: Start, own: Any, *pieces: Any, groups: Iterable[range] = ()) -> Any:
+        """`own` is the index of the outputs that are not those of the halo.
+
+        Operands that are `by_group` hold only these `groups`.
+        """
+        block, operands = self._read(pieces)
+        if groups:
+            codes, held = (
+                operands["codes"].values,
+                np.concatenate([np.array(g, int) for g in groups]),
+            )
+            operands["codes"] = Block(np.where(codes < 0, -1, held.searchsorted(codes)))
+        findings = self._recipe.find(block, operands, start)
         return self._recipe.results([each[own] for each in findings], self._dropped_axes)
 
-    def _read(self, pieces: tuple[list[Any], ...]) -> tuple[Block, dict[str, Block]]:
+    def after(self, start: Start, carries: Carries | None, *pieces: Any) -> tuple[Any, Carries]:
+        findings, carries = self._recipe.find_after(carries or (), *self._read(pieces), start)
+        return self._recipe.results(findings, self._dropped_axes), carries
+
+    def _read(self, pieces: tuple[Any, ...]) -> tuple[Block, dict[str, Block]]:
         blocks = {
-            role: joined([read_block(piece, role) for piece in own], self._recipe.axes)
+            role: joined(_as_blocks(own, role), self._recipe.axes)
             for role, own in zip(self._roles, pieces, strict=True)
         }
-        if "codes" in blocks:  # If they are lazy, nobody has seen them yet.
+        if self._recipe.groups is not None:  # If they are lazy, nobody has seen them yet.
             blocks["codes"] = Block(known_codes(blocks["codes"], "labels"))
             _core.count_groups(blocks["codes"].values, len(self._recipe.groups))
         return blocks.pop("x"), blocks
+
+
+def _as_blocks(pieces: Any, role: str) -> Any:
+    if isinstance(pieces, list):
+        return [_as_blocks(each, role) for each in pieces]
+    return read_block(pieces, role)
 
 
 def _edge(index: Box, block: Any) -> Any:

@@ -84,14 +84,23 @@ def layers_of(
     return [layer, Layer(nans, arrays | {"where": np.asarray(fails)}, (), start)]
 
 
-def joined(blocks: list[Block], axes: Axes) -> Block:
-    """Several are joined along the first of the axes."""
-    if len(blocks) == 1:
-        return blocks[0]
-    values = np.concatenate([block.values for block in blocks], axes[0])
-    if all(block.present is None for block in blocks):
+def without_elements(layer: Layer) -> Layer:
+    """One of its shape, in which nothing is selected."""
+    operands = layer.operands | {"where": np.zeros((1,) * layer.values.ndim, bool)}
+    return Layer(layer.values, operands, (), layer.start)
+
+
+def joined(blocks: Any, axes: Axes) -> Block:
+    """A block, or a list of them along the first of the axes, or lists of those along the next."""
+    if isinstance(blocks, Block):
+        return blocks
+    parts = [joined(each, axes[1:]) for each in blocks]
+    if len(parts) == 1:
+        return parts[0]
+    values = np.concatenate([part.values for part in parts], axes[0])
+    if all(part.present is None for part in parts):
         return Block(values)
-    return Block(values, np.concatenate([block.presence() for block in blocks], axes[0]))
+    return Block(values, np.concatenate([part.presence() for part in parts], axes[0]))
 
 
 def read_block(block: Any, name: str = "x") -> Block:

@@ -8,10 +8,12 @@ import numpy as np
 
 from axisfold._arrays import Array
 from axisfold._inputs.source import Axes, Block, Box, Source
+from axisfold._run.cuts import Halo
 from axisfold._run.layers import Start
 from axisfold._run.short import Short
 
 Order = Literal["C", "F"]
+Carries = tuple[bytes, ...]  # The engine's, one for each result. The first block has none.
 
 
 class Recipe(ABC):
@@ -26,11 +28,14 @@ class Recipe(ABC):
     kinds: tuple[str, ...]  # One for each result, as are the next two. See `_core.statistics`.
     dtypes: tuple[np.dtype[Any], ...]
     shorts: tuple[Short | None, ...]  # None for a result that cannot be short.
-    # Blocks are cut anywhere and their states merged, or overlap by the halo, or span the axes.
-    cut: Literal["states", "halo", "slices"] = "slices"
-    halo: tuple[int, int] = (0, 0)  # The elements before and after an output that it covers.
+    # Blocks merge their states, or overlap by the halo, or follow each other, or span the axes.
+    cut: Literal["states", "halo", "carry", "slices"] = "slices"
+    halo: tuple[Halo, ...] = ()  # For each of the axes.
+    is_reversed: bool = False  # Whether blocks follow each other from the end of the axis.
     keeps_shape: bool = False  # Whether there is an output for each element.
     groups: range | None = None  # They lie along the first of the axes.
+    # The operands that have groups there instead. A block takes those that its codes name.
+    by_group: tuple[str, ...] = ()
     leading: tuple[int, ...] = ()  # The sizes of the results' axes that come before those of x.
 
     def __dask_tokenize__(self) -> str:
@@ -42,9 +47,15 @@ class Recipe(ABC):
     ) -> list[Array]:
         """The findings of a block that holds all terms of its outputs. It may make use of `out`."""
 
-    @abstractmethod
+    def find_after(
+        self, carries: Carries, block: Block, operands: dict[str, Block], start: Start
+    ) -> tuple[list[Array], Carries]:
+        """For the cut "carry": the findings of a block, and what the next one needs of it."""
+        raise NotImplementedError
+
     def explain(self, block: Block, operands: dict[str, Block]) -> str:
-        """The engine's plan for that."""
+        """The engine's plan for a block, if this is the first step of a call."""
+        raise NotImplementedError
 
     def read(self, x: Source, box: Box) -> list[Block]:
         """Blocks that hold each value of the box once. Only states can merge more than one."""

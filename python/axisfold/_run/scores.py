@@ -1,58 +1,103 @@
-"""The recipe of `standardize`."""
+"""The recipes of the operators that have an output for each element."""
 
-from functools import partial
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from axisfold import _core
-from axisfold._arrays import Array, is_dask, stand_in
+from axisfold._arrays import Array, is_dask
 from axisfold._inputs.source import Block
-from axisfold._run.call import Call
-from axisfold._run.elementwise import combined
-from axisfold._run.layers import Start, read_block, selected
-from axisfold._run.recipe import Recipe
+from axisfold._run.layers import Start
+from axisfold._run.recipe import Carries, Recipe
 from axisfold._run.statistic import Statistic
 
+if TYPE_CHECKING:
+    from axisfold._run.call import Call
 
-class Scores(Recipe):
-    name, kinds, shorts, keeps_shape = "standardize", ("real",), (None,), True
+# The operators of the four numbers by which the elements of a slice or a group are rescaled.
+_COEFFICIENTS = {"demean": "centering", "standardize": "standard_form"}
 
-    def __init__(self, call: Call, dtype: DTypeLike | None, correction: float) -> None:
-        # The four numbers of each slice that standardize its elements.
-        self.coefficients = Statistic(self.name, call, None, correction, like="nanstd")
-        # A score has the dtype of a deviation.
-        spread = _core.outline("nanstd", stand_in((), call.x.dtype), None, True, dtype, 0.0, None)
-        self.axes, self.dtypes = self.coefficients.axes, spread.dtypes
 
-    def run(self, call: Call, out: Array | None) -> list[Any]:
-        """Dask merges states and reads x again, which spares it new chunks. A file is read once."""
-        if not is_dask(call.x):
-            return call.run(self, True, out)
-        (dtype,), coefficients = self.dtypes, call.run(self.coefficients, True)
-        return [combined(partial(_rescaled, dtype), dtype, call.x, *coefficients)]
+def per_element(
+    name: str, call: Call, correction: float, dtype: DTypeLike | None, out: Array | None
+) -> list[Any]:
+    """As `Call.reduce`."""
+    if call.groups is not None and call.groups.codes.ndim == 0:
+        raise ValueError("groups need an axis to lie along, but this call has none")
+    recipe = recipe_for(name, call, dtype, correction)
+    if recipe.keeps_shape:
+        return call.run(recipe, True, out)
+    (dtype,) = Scores(name, call, dtype, correction).dtypes
+    second = Rescaling(name, recipe, np.dtype(dtype))
+    found = call.run(recipe, True)
+    operands = dict(
+        zip(recipe.row.results, found if is_dask(call.x) else map(Block, found), strict=True)
+    )
+    if call.groups is not None:
+        operands["codes"] = call.aligned_operands()["codes"]
+    return call.follow(second, operands, True)
+
+
+def recipe_for(name: str, call: Call, dtype: DTypeLike | None, correction: float) -> Statistic:
+    """That of the results, or of their coefficients if x is better read twice than in whole slices.
+
+    That spares Dask new chunks. A file is read once, unless it has groups.
+    """
+    if name not in _COEFFICIENTS:
+        return Statistic(name, call, dtype, correction)
+    is_in_blocks = is_dask(call.x) or (call.groups is not None and not isinstance(call.x, Block))
+    if is_in_blocks and call.extent.keys() <= {"groups"}:
+        return Statistic(_COEFFICIENTS[name], call, None, correction)
+    return Scores(name, call, dtype, correction)
+
+
+class Scores(Statistic):
+    """The engine scores what `where` leaves out, and so also the elements that are missing."""
+
+    def shape_for(self, shape: tuple[int, ...], groups: range | None) -> tuple[int, ...]:
+        return shape
 
     def find(
         self, block: Block, operands: dict[str, Block], start: Start, out: Array | None = None
     ) -> list[Array]:
-        block, correction = block.for_skipping_nan(), self.coefficients.correction
-        extras = self.coefficients.scalars | selected(block, operands)
-        found = _core.standardize(block.values, self.axes, out, self.dtypes[0], correction, extras)
-        return [_blanked(np.asarray(found), block)]
+        return _blanked(super().find(block, operands, start, out), block)
 
-    def explain(self, block: Block, operands: dict[str, Block]) -> str:
-        return self.coefficients.explain(block, operands)
-
-
-def _rescaled(dtype: np.dtype[Any], block: Any, *coefficients: Array) -> Array:
-    x = read_block(block)
-    found = _core.rescale(x.values, [np.array(each, order="C") for each in coefficients], dtype)
-    return _blanked(found, x)
+    def find_after(
+        self, carries: Carries, block: Block, operands: dict[str, Block], start: Start
+    ) -> tuple[list[Array], Carries]:
+        found, carries = super().find_after(carries, block, operands, start)
+        return _blanked(found, block), carries
 
 
-def _blanked(scores: Array, x: Block) -> Array:
+class Rescaling(Recipe):
+    """The second step. Its operands are the coefficients, and any codes."""
+
+    kinds, shorts, keeps_shape, cut = ("real",), (None,), True, "halo"
+
+    def __init__(self, name: str, first: Statistic, dtype: np.dtype[Any]) -> None:
+        self.name, self.axes, self.dtypes = name, first.axes, (dtype,)
+        self.halo = ((0, 0),) * len(self.axes)
+        self._roles = first.row.results
+        self.by_group = self._roles if first.groups is not None else ()
+
+    def find(
+        self, block: Block, operands: dict[str, Block], start: Start, out: Array | None = None
+    ) -> list[Array]:
+        coefficients = [
+            np.array(operands[role].values, order="C", copy=None) for role in self._roles
+        ]
+        codes, axis = None, 0
+        if self.by_group:
+            codes, axis = np.broadcast_to(operands["codes"].values, block.shape), self.axes[0]
+        found = _core.rescale(block.values, coefficients, self.dtypes[0], codes, axis)
+        return _blanked([found], block)
+
+
+def _blanked(findings: list[Array], x: Block) -> list[Array]:
     """With NaN where `x` is missing."""
-    if x.present is not None:
-        np.copyto(scores, scores.dtype.type(np.nan), where=~x.present)
-    return scores
+    if (present := x.for_skipping_nan().present) is not None:
+        np.copyto(findings[0], findings[0].dtype.type(np.nan), where=~present)
+    return findings

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import itertools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,14 +13,14 @@ from numpy.typing import DTypeLike
 from axisfold import _core
 from axisfold._arrays import Array, stand_in
 from axisfold._inputs.source import Block, Box, Source
-from axisfold._run.layers import Layer, Start, layers_of, located
-from axisfold._run.recipe import Recipe
+from axisfold._run.layers import Layer, Start, layers_of, located, without_elements
+from axisfold._run.recipe import Carries, Recipe
 from axisfold._run.short import Short
 
 if TYPE_CHECKING:
     from axisfold._run.call import Call
 
-OPERATORS = _core.operators()
+OPERATORS = _core.operators(with_private=True)
 STATISTICS = _core.statistics()
 
 # How the answers for two sets of elements make the answer for both.
@@ -27,22 +28,26 @@ _JOINS = {"every": np.logical_and, "some": np.logical_or}
 
 
 class Statistic(Recipe):
-    def __init__(
-        self, name: str, call: Call, dtype: DTypeLike | None, correction: float, like: str = ""
-    ) -> None:
-        """An operator that is not public has the traits of the one that it is `like`."""
+    def __init__(self, name: str, call: Call, dtype: DTypeLike | None, correction: float) -> None:
         x, self.scalars, self.correction = call.x, call.scalars | call.extent, correction
-        self.name = name = name if like else without_mask(name, call, correction)
+        self.name = name = without_mask(name, call, correction)
         extras = self.scalars | {k: stand_in(v.shape, v.dtype) for k, v in call.operands.items()}
         if call.may_miss:
             extras.setdefault("where", stand_in((), bool))
         numbers = stand_in(x.shape, x.dtype)
         outline = _core.outline(name, numbers, call.axes, True, dtype, correction, extras)
-        self._row_name = like or name
         self.axes, self.dtypes = tuple(sorted(call.axes)), outline.dtypes
         self.kinds = tuple(STATISTICS[each].kind for each in self.row.results)
         self.shorts = tuple(map(call.short_for, self.dtypes, outline.may_be_short))
-        self.cut, self.halo, self.keeps_shape = outline.cut, outline.halo, outline.cut != "states"
+        self.cut, self.keeps_shape = outline.cut, outline.cut != "states"
+        self.is_reversed = call.extent.get("prefix", (0, False))[1]
+        # Each block makes a sequence of its own, from the number of groups and whether to sort.
+        self._sequence: tuple[int, bool] | None = None
+        if not isinstance(x, Block):
+            if self.cut == "halo":
+                self.halo = _core.halo(numbers, self.axes, call.extent)
+            if (sequence := self.scalars.pop("sequence", None)) is not None:
+                self._sequence = (len(sequence.by or ()), sequence.sorts)
         self.groups = range(call.extent["groups"]) if "groups" in call.extent else None
         self.passes, self.state_bytes = outline.passes, outline.state_bytes
         self.x_shape = x.shape if self.row.reads_positions else None
@@ -53,7 +58,7 @@ class Statistic(Recipe):
 
     @property
     def row(self) -> _core.Operator:
-        return OPERATORS[self._row_name]
+        return OPERATORS[self.name]
 
     def read(self, x: Source, box: Box) -> list[Block]:
         """In dtypes whose states merge with the other boxes', and that round no integer."""
@@ -82,6 +87,27 @@ class Statistic(Recipe):
         layers = layers_of(self.row, block, operands, start)
         return self.for_block(block).at_once(layers, self.groups, out)
 
+    def find_after(
+        self, carries: Carries, block: Block, operands: dict[str, Block], start: Start
+    ) -> tuple[list[Array], Carries]:
+        layers, recipe = layers_of(self.row, block, operands, start), self.for_block(block)
+        if self.row.missing_fails and len(layers) == 1:  # A later block may have a second layer.
+            layers.append(without_elements(layers[0]))
+        size = len(self.dtypes)
+        own = [list(carries[i * size : (i + 1) * size]) for i in range(len(layers))]
+        found = [
+            recipe.at_once([layer], None, carries=each)
+            for layer, each in zip(layers, own, strict=True)
+        ]
+        return self._joined(found), tuple(itertools.chain(*own))
+
+    def _joined(self, answers: list[list[Array]]) -> list[Array]:
+        """The findings of several layers are truths."""
+        if len(answers) == 1:
+            return answers[0]
+        join = _JOINS[self.row.results[0]]
+        return [np.asarray(functools.reduce(join, (each[0] for each in answers)))]
+
     def explain(self, block: Block, operands: dict[str, Block]) -> str:
         layer = layers_of(self.row, block, operands, None)[0]
         extras = self._extras(layer, self.groups)
@@ -93,12 +119,18 @@ class Statistic(Recipe):
         return len(layers) == 1 or self.kinds == ("truth",)
 
     def at_once(
-        self, layers: list[Layer], groups: range | None, out: Array | None = None
+        self,
+        layers: list[Layer],
+        groups: range | None,
+        out: Array | None = None,
+        carries: list[bytes] | None = None,
     ) -> list[Array]:
-        """The findings of layers that hold all terms of their outputs, with no state between."""
+        """The findings of layers that hold all terms of their outputs, with no state between.
+
+        The engine replaces what `carries` holds.
+        """
         if len(layers) > 1:
-            answers = [self.at_once([layer], groups)[0] for layer in layers]
-            return [np.asarray(functools.reduce(_JOINS[self.row.results[0]], answers))]
+            return self._joined([self.at_once([layer], groups) for layer in layers])
         (layer,) = layers
         values, extras, flags = layer.values, self._extras(layer, groups), []
         given = (self.dtype, self.correction, extras)
@@ -109,6 +141,8 @@ class Statistic(Recipe):
             _core.outline(self.name, values, self.axes, True, *given).may_be_short
         ):
             extras["has_value"] = flags[0]
+        if carries is not None:
+            extras["carries"] = carries
         try:
             found = _core.run(self.name, values, self.axes, True, out, *given)
         except ValueError as error:
@@ -139,6 +173,11 @@ class Statistic(Recipe):
 
     def _extras(self, layer: Layer, groups: range | None) -> dict[str, Any]:
         extras = self.scalars | layer.operands | dict.fromkeys(layer.flags, True)
+        if self._sequence is not None:
+            given = [layer.operands.get(role) for role in ("on", "by")]
+            on, by = (None if each is None else each.flatten() for each in given)
+            extras = {key: each for key, each in extras.items() if key not in ("on", "by")}
+            extras["sequence"] = _core.KeptSequence(on, by, *self._sequence)
         if groups is not None:
             codes = layer.operands["codes"]
             codes = codes.squeeze(tuple(a for a in range(codes.ndim) if a not in self.axes))

@@ -51,6 +51,8 @@ def results(
         raise TypeError(f"x has dtype {own}, and {name} means nothing for dates. {_advice(own)}")
     if "decay" in call.extent:
         raise TypeError(f"x has dtype {own}, but a decay takes only numbers. {_advice(own)}")
+    if name == "interpolate":
+        refuse(call.x, "x")
     times = _Times(name, call, keepdims, correction)
     return [times.find(i) for i in range(len(row.results))]
 

@@ -22,11 +22,6 @@ struct Mixture {
   Real freedom;  ///< 1 less the sum of the squared weights.
 };
 
-HWY_INLINE Real hypotenuse(Real a, Real b) {
-  const Real scale = scale_for(hn::Max(a, b));
-  return hn::Sqrt(hn::MulAdd(a * scale, a * scale, b * scale * (b * scale))) * unit_of(scale);
-}
-
 /// With `kIsOneTerm`, `later` has no spread and no freedom. With `kAdjusts` no term outweighs
 /// the latest, which is then a good anchor. Without, it may weigh nothing, and so may both sides.
 template <bool kAdjusts, bool kScales, bool kIsOneTerm>
@@ -36,11 +31,16 @@ HWY_INLINE Mixture mixed(const Mixture& earlier, Real earlier_weight, const Mixt
   const Real inverse = real(1) / (kAdjusts ? total : hn::Max(total, real(0x1p-1000)));
   const Real keep = earlier_weight * inverse;
   const Real share = later_weight * inverse;
-  const Real gap = (later.anchor - earlier.anchor) + (later.offset - earlier.offset);
-  Mixture both{later.anchor, hn::NegMulAdd(keep, gap, later.offset),
-               keep * hn::MulAdd(share * gap, gap, earlier.spread),
-               keep * hn::MulAdd(keep, earlier.freedom, share + share)};
+  const Real step = (later.anchor - earlier.anchor) + later.offset;
+  const Real gap = kAdjusts ? step - earlier.offset
+                            : (later.anchor - earlier.anchor) + (later.offset - earlier.offset);
+  // Each field of `earlier` goes through a single operation, since the next term must wait for it.
+  Mixture both{later.anchor,
+               hn::MulAdd(keep, earlier.offset, hn::NegMulAdd(keep, step, later.offset)),
+               hn::MulAdd(keep, earlier.spread, keep * share * gap * gap),
+               hn::MulAdd(keep * keep, earlier.freedom, keep * (share + share))};
   if constexpr (!kAdjusts) {
+    both.offset = hn::NegMulAdd(keep, gap, later.offset);
     const auto stays = keep > share;
     const Twofold<Real> mean =
         exact_sum(hn::IfThenElse(stays, earlier.anchor, both.anchor),
@@ -82,6 +82,9 @@ struct Faded {
     kTrailLoss,
     kAlpha,  ///< The weight of a new term, or 0 if it takes all that the others have lost.
   };
+  /// A mean alone can keep its offset times the weight, which takes the division out of a step.
+  /// Only ordinary terms leave room for that.
+  static constexpr bool kIsWeighed = kKept == Kept::mean && kAdjusts && !kScales;
   static constexpr int kSums = kAdjusts ? kFirstWeight : kAlpha + 1;
 
   using Lane = double;
@@ -144,6 +147,11 @@ struct Faded {
     if constexpr (kAdjusts) {
       both[kWeight] = hn::MulAdd(earlier[kWeight], fade, later[kWeight]);
       if constexpr (kKept == Kept::sum) return both;
+      if constexpr (kIsWeighed) {
+        const Real moved = earlier[kWeight] * fade * (later[kMixture] - earlier[kMixture]);
+        both[kMixture + 1] = hn::MulAdd(fade, earlier[kMixture + 1], later[kMixture + 1] - moved);
+        return both;
+      }
       all = mixed<kAdjusts, kScales, kIsOneTerm>(mixture(earlier), earlier[kWeight] * fade,
                                                  mixture(later), later[kWeight]);
     } else {
@@ -217,7 +225,7 @@ struct Decayed : AccumulatorDefaults {
       one[S::kMixture + 1] = rest;
       next = S::template followed<true>(sums, one);
       // A product that has faded away becomes 0, since subnormal numbers are slow on some CPUs.
-      const Real lead = sums[S::kLead] * sums[S::kTrail] * factor;
+      const Real lead = sums[S::kLead] * (sums[S::kTrail] * factor);
       next[S::kLead] = hn::IfThenElseZero(lead > real(0x1p-1000), lead);
     } else {
       one[S::kFirstWeight] = real(1);
@@ -236,17 +244,14 @@ struct Decayed : AccumulatorDefaults {
     sums = S::chosen(pick.selected, next, sums);
   }
 
-  static HWY_INLINE Real finish(const State& s, Statistic statistic, const Arguments& arguments) {
-    const Real unit = real(kScales ? 1 / kShrink : 1);
+  static HWY_INLINE Real finish(const State& s, Statistic statistic, const Arguments& arguments,
+                                Real unit = real(kScales ? 1 / kShrink : 1)) {
     const Real special = s[S::kSpecial];
     if constexpr (kKept == Kept::sum) {
       return hn::IfThenElse(hn::IsFinite(special), s[S::kWeight] * s[S::kTrail] * unit, special);
     }
-    Mixture all = S::mixture(s);
-    if constexpr (!kAdjusts) {
-      all =
-          mixed<kAdjusts, kScales, false>(S::first_term(s), s[S::kFirstWeight], all, s[S::kWeight]);
-    }
+    Mixture all = whole(s);
+    if constexpr (S::kIsWeighed) all.offset /= s[S::kWeight];
     Real result = hn::IfThenElse(hn::IsFinite(special), (all.anchor + all.offset) * unit, special);
     auto has_value = s[S::kCount] > real(0);
     if constexpr (kKept == Kept::variance) {
@@ -265,29 +270,73 @@ struct Decayed : AccumulatorDefaults {
     }
     return hn::IfThenElse(has_value, result, hn::NaN(Doubles()));
   }
+
+  /// Only with `kScales`.
+  static HWY_INLINE Real score(const State& s, Twofold<Real> own, const Arguments& arguments) {
+    const Mixture all = whole(s);
+    const Real special = s[S::kSpecial];
+    const Real gap = less_mean(scaled(own, real(kShrink)), all.anchor, all.offset);
+    if constexpr (kKept == Kept::variance) {
+      return in_deviations(gap, finish(s, Statistic::deviation, arguments, real(1)),
+                           real(arguments.own_as<double>() * kShrink));
+    }
+    const Real anomaly =
+        hn::IfThenElse(hn::IsFinite(special), gap * real(1 / kShrink), own.high - special);
+    return hn::IfThenElse(s[S::kCount] > real(0), anomaly, hn::NaN(Doubles()));
+  }
+
+ private:
+  static HWY_INLINE Mixture whole(const State& s) {
+    if constexpr (kAdjusts)
+      return S::mixture(s);
+    else
+      return mixed<kAdjusts, kScales, false>(S::first_term(s), s[S::kFirstWeight], S::mixture(s),
+                                             s[S::kWeight]);
+  }
 };
+
+template <class A>
+Accumulation decaying(const Signature& signature, const Accumulator& usual) {
+  Accumulation found = accumulation<typename A::Algebra>(signature, usual, &kForWindows<A>);
+  if (!signature.extent.is_timed) {
+    found.rule.alpha = core::nearest_double(signature.extent.span);
+    found.rule.factor = 1 - found.rule.alpha;
+  }
+  return found;
+}
 
 template <Kept kKept, bool kAdjusts>
 Accumulation decayed(const Signature& signature) {
   const core::Extent& decay = signature.extent;
   const Accumulator* usual = &kForWindows<Decayed<Form::timed, kKept, kAdjusts, false>>;
   if constexpr (kAdjusts) {
-    if (!decay.has_sequence() && !core::is_long_integer(signature.x())) {
+    const bool has_even_steps = !decay.is_timed && (!decay.is_keyed || decay.is_swept);
+    if (has_even_steps && !core::is_long_integer(signature.x())) {
       usual = core::is_narrow_float(signature.x())
                   ? &kForWindows<Decayed<Form::narrow, kKept, true, false>>
                   : &kForWindows<Decayed<Form::wide, kKept, true, false>>;
     }
   }
-  Accumulation found = accumulation<Faded<kKept, kAdjusts, false>>(
-      signature, *usual, &kForWindows<Decayed<Form::timed, kKept, kAdjusts, true>>);
-  if (!decay.is_timed) {
-    found.rule.alpha = core::nearest_double(decay.span);
-    found.rule.factor = 1 - found.rule.alpha;
-  }
-  return found;
+  return decaying<Decayed<Form::timed, kKept, kAdjusts, true>>(signature, *usual);
+}
+
+/// Scores are rare enough to make do with the accumulator that scales.
+template <Kept kKept, bool kAdjusts>
+Accumulation scored(const Signature& signature) {
+  using A = Scoring<Decayed<Form::timed, kKept, kAdjusts, true>, 0>;
+  return decaying<A>(signature, kForWindows<A>);
 }
 
 }  // namespace
+
+Accumulation decayed_scores(const Signature& signature) {
+  const bool adjusts = signature.extent.adjusts;
+  if (signature.row().results[0] == Statistic::anomaly) {
+    return adjusts ? scored<Kept::mean, true>(signature) : scored<Kept::mean, false>(signature);
+  }
+  return adjusts ? scored<Kept::variance, true>(signature)
+                 : scored<Kept::variance, false>(signature);
+}
 
 Accumulation decayed_total(const Signature& signature) {
   if (signature.row().results[0] == Statistic::sum) return decayed<Kept::sum, true>(signature);

@@ -120,9 +120,11 @@ Accumulation ends(const Signature& signature) {
   const bool is_float = core::is_float(signature.x());
   if (is_float && extent.kind == core::Extent::Kind::prefix && !extent.is_ragged() &&
       seeks_last(signature) != extent.is_reversed) {
-    return accumulation<LatestState>(signature, core::is_narrow_float(signature.x())
-                                                    ? kForWindows<Latest<Form::narrow>>
-                                                    : kForWindows<Latest<Form::wide>>);
+    Accumulation latest = accumulation<LatestState>(
+        signature, core::is_narrow_float(signature.x()) ? kForWindows<Latest<Form::narrow>>
+                                                        : kForWindows<Latest<Form::wide>>);
+    latest.forgets = extent.min_count <= 1;
+    return latest;
   }
   Accumulation end = is_float ? accumulation<End<double>>(signature, best_accumulator())
                               : accumulation<End<std::int64_t>>(signature, best_accumulator());
@@ -132,7 +134,14 @@ Accumulation ends(const Signature& signature) {
   return end;
 }
 
+/// Its driver takes only the staging from this.
+Accumulation interpolation(const Signature& signature) {
+  return accumulation<LatestState>(signature, kForWindows<Latest<Form::wide>>);
+}
+
 }  // namespace accumulators
+
+Choice interpolation(const Signature& /*signature*/) { fail_for_missing_result(); }
 
 Choice ends(const Signature& signature) {
   using accumulators::EndOfTile;

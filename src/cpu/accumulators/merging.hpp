@@ -54,6 +54,9 @@ struct Merging : AccumulatorDefaults {
   /// Sums of zeros have units of 0, which a merge allows in an empty state, but a finish does not.
   static HWY_INLINE State close(const State& sums) { return unless_empty(sums, sums[0]); }
   static HWY_INLINE State open(const State& state) { return state; }
+  static HWY_INLINE Real score(const State& sums, Twofold<Real> own, const Arguments& arguments) {
+    return S::score(close(sums), own, arguments);
+  }
 
  private:
   static HWY_INLINE State unless_empty(State state, Real weight) {

@@ -1,4 +1,6 @@
-// Variances and standard deviations.
+// Variances, standard deviations and standard scores.
+
+#include <cmath>
 
 #include "cpu/accumulators/assemble.hpp"
 #include "cpu/accumulators/merging.hpp"
@@ -42,6 +44,15 @@ struct Variance : PowerSums<kTermForm, 2> {
     return TileSums{count, gaps.high, scaled_squares}.finish<Reads<double, SelectNumbers>, double>(
         arguments, statistic);
   }
+
+  static HWY_INLINE Real score(const Sums& sums, Twofold<Real> own, const Arguments& arguments) {
+    // The pivot may lie far from the mean, so the distance from it must keep all its digits.
+    const Twofold<Real> offset = divide(Base::power(sums, 1), sums[0]);
+    const Twofold<Real> gap = accumulate(exact_sum(own.high, hn::Neg(sums[Base::kPivot])), own.low);
+    return in_deviations(
+        Base::kIsNarrow ? gap.high - offset.high : rounded(accumulate(gap, negated(offset))),
+        finish(sums, Statistic::deviation, arguments), real(arguments.own_as<double>()));
+  }
 };
 
 struct ScaledVariance {
@@ -49,6 +60,11 @@ struct ScaledVariance {
 
   static HWY_INLINE Spread::State state_of(const Pack<Real, 3>& planes) {
     return ScaledTerm(planes).spread();
+  }
+  static HWY_INLINE Real score(const Spread::State& state, Twofold<Real> own,
+                               const Arguments& arguments) {
+    const auto [scale, origin, offset, factor] = Spread::coefficients(state, arguments);
+    return less_mean(scaled(own, scale), origin, offset) * factor;
   }
 };
 
@@ -73,12 +89,30 @@ Accumulation moments(const Signature& signature) {
   // The quick finish cannot scale the divisor that a huge negative correction leaves.
   const bool has_huge_divisor = Arguments::of(signature).divisor_scale != 1;
   return accumulation<Spread>(
-      signature, has_huge_divisor ? scaling : for_dtype<Variance>(signature.x()), &scaling);
+      signature, has_huge_divisor ? scaling : for_dtype<Variance>(signature), &scaling);
 }
 
-// `Problem` lets no such row through: several results are run one by one, and the rest are private.
+Accumulation standard_form(const Signature& signature) {
+  Accumulation form = moments(signature);
+  form.arguments = Arguments::of(signature, std::sqrt(signature.scalars.eps));
+  return form;
+}
+
+Accumulation scores(const Signature& signature) {
+  const Accumulator& scaling = kForWindows<Scoring<Merging<ScaledVariance>, 0>>;
+  const Accumulator& usual = is_narrow(signature) ? kForWindows<Scoring<Variance<Form::narrow>, 2>>
+                                                  : kForWindows<Scoring<Variance<Form::paired>, 2>>;
+  const bool has_huge_divisor = Arguments::of(signature).divisor_scale != 1;
+  Accumulation found =
+      signature.extent.decays()
+          ? decayed_scores(signature)
+          : accumulation<Spread>(signature, has_huge_divisor ? scaling : usual, &scaling);
+  found.arguments = Arguments::of(signature, std::sqrt(signature.scalars.eps));
+  return found;
+}
+
+// A summary's results are run one by one, and no face gives the other an extent.
 Accumulation summary(const Signature& /*signature*/) { fail_for_missing_result(); }
-Accumulation standard_form(const Signature& /*signature*/) { fail_for_missing_result(); }
 Accumulation centered_dot(const Signature& /*signature*/) { fail_for_missing_result(); }
 
 }  // namespace accumulators

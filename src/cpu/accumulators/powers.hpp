@@ -67,6 +67,14 @@ struct PowerSums : AccumulatorDefaults {
     return both;
   }
 
+  static HWY_INLINE Sums shifted(const Sums& sums, const Sums& like) {
+    Powers powers;
+    powers[0] = {sums[0], real(0)};
+#pragma GCC unroll 4
+    for (int k = 1; k <= kHighest; ++k) powers[k] = power(sums, k);
+    return moved<!kIsNarrow>(powers, exact_sum(sums[kPivot], hn::Neg(like[kPivot])), like[kPivot]);
+  }
+
  protected:
   static HWY_INLINE Twofold<Real> power(const Sums& sums, int k) {
     if constexpr (kIsNarrow) {
@@ -88,26 +96,38 @@ struct PowerSums : AccumulatorDefaults {
   static HWY_INLINE Sums about_mean(const Spread::State& state, Higher... higher) {
     const Twofold<Real> mean = exact_sum(state[Spread::kOrigin], state[Spread::kOffsetHigh]);
     const Twofold<Real> offset = exact_sum(mean.low, state[Spread::kOffsetLow]);
-    Pack<Twofold<Real>, kHighest + 1> central{
-        {{state[Spread::kCount], real(0)}, {real(0), real(0)}, Spread::squares(state), higher...}};
+    return moved<true>(
+        {{{state[Spread::kCount], real(0)}, {real(0), real(0)}, Spread::squares(state), higher...}},
+        offset, mean.high);
+  }
+
+ private:
+  using Powers = Pack<Twofold<Real>, kHighest + 1>;
+
+  /// The sums once `offset` is added to every gap. Without `kInPairs`, only the high parts count.
+  template <bool kInPairs>
+  static HWY_INLINE Sums moved(Powers powers, Twofold<Real> offset, Real pivot) {
     // Each round of Horner's scheme adds one factor of (gap + offset) to the powers from `round`
     // up.
+#pragma GCC unroll 4
     for (int round = 1; round <= kHighest; ++round) {
+#pragma GCC unroll 4
       for (int k = kHighest; k >= round; --k) {
-        central[k] = accumulate(central[k], multiply(offset, central[k - 1]));
+        powers[k] = accumulate(powers[k], multiply(offset, powers[k - 1]));
       }
     }
     Sums sums;
-    sums[0] = central[0].high;
+    sums[0] = powers[0].high;
+#pragma GCC unroll 4
     for (int k = 1; k <= kHighest; ++k) {
       if constexpr (kIsNarrow) {
-        sums[k] = rounded(central[k]);
+        sums[k] = kInPairs ? rounded(powers[k]) : powers[k].high;
       } else {
-        sums[2 * k - 1] = central[k].high;
-        sums[2 * k] = central[k].low;
+        sums[2 * k - 1] = powers[k].high;
+        sums[2 * k] = powers[k].low;
       }
     }
-    sums[kPivot] = mean.high;
+    sums[kPivot] = pivot;
     return sums;
   }
 };

@@ -186,8 +186,8 @@ struct ScaledShape {
 Accumulation shape(const Signature& signature) {
   const Accumulator& scaling = kForAll<Merging<ScaledShape>>;
   const bool is_weighted = signature.has(Role::weights);
-  return accumulation<Shape>(
-      signature, is_weighted ? scaling : for_dtype<FourMoments>(signature.x()), &scaling);
+  return accumulation<Shape>(signature, is_weighted ? scaling : for_dtype<FourMoments>(signature),
+                             &scaling);
 }
 
 }  // namespace accumulators

@@ -1,8 +1,7 @@
-// Sums, means and norms.
+// Sums, means, norms, and the distance of an element from a mean.
 
 #include <cstdint>
 
-#include "core/bounds.hpp"
 #include "cpu/accumulators/assemble.hpp"
 #include "cpu/accumulators/merging.hpp"
 
@@ -17,26 +16,9 @@ struct IntegerSum : Sum {
   using Total = std::int64_t;
   static constexpr std::array kStatistics{Statistic::sum, Statistic::some, Statistic::every};
 
-  struct Limits {
-    double least;
-    double end;  ///< One past the greatest, and so a power of two.
-    std::uint64_t fill;
-  };
-
   template <Statistic kStatistic>
   static HWY_INLINE Real finish(const State& s, const Arguments& arguments) {
-    const auto limits = arguments.own_as<Limits>();
-    const auto is_short = s[kCount] < real(arguments.min_count);
-    if constexpr (kStatistic == Statistic::some) return as_truth(hn::Not(is_short));
-    if constexpr (kStatistic == Statistic::every) {
-      const auto fits = hn::And((s[kHigh] - real(limits.least)) + s[kLow] >= real(0),
-                                (s[kHigh] - real(limits.end)) + s[kLow] < real(0));
-      return as_truth(hn::Or(fits, is_short));
-    }
-    const Real upper = (s[kHigh] * real(0x1p-32) + real(0x1.8p52)) - real(0x1.8p52);
-    const Real lower = hn::NegMulAdd(upper, real(0x1p32), s[kHigh]) + s[kLow];
-    const auto sum = hn::ShiftLeft<32>(as_words(as_integer(upper))) + as_words(as_integer(lower));
-    return hn::IfThenElse(is_short, with_bits(Doubles(), limits.fill), as_doubles(sum));
+    return finish_integer<kStatistic>({s[kHigh], s[kLow]}, s[kCount], arguments);
   }
 };
 
@@ -86,6 +68,11 @@ struct RunningSum : AccumulatorDefaults {
   }
   static HWY_INLINE Pack<Real, kSums> open(const Sum::State& state) {
     return leading<kSums>(state);
+  }
+  static HWY_INLINE Real score(const Pack<Real, kSums>& sums, Twofold<Real> own,
+                               const Arguments& /*arguments*/) {
+    const Twofold<Real> mean = Sum::exact_mean(close(sums));
+    return less_mean(own, mean.high, mean.low);
   }
 };
 
@@ -176,6 +163,11 @@ struct ScaledSum {
     const Twofold<Real> power = kPower == 1 ? term.x : multiply(term.x, term.x);
     return {real(1), power.high, power.low, term.unit};
   }
+  static HWY_INLINE Real score(const Sum::State& state, Twofold<Real> own,
+                               const Arguments& /*arguments*/) {
+    const Twofold<Real> mean = Sum::exact_mean(state);
+    return less_mean(own, mean.high, mean.low);
+  }
 };
 
 struct ScaledWeightedSum {
@@ -195,10 +187,7 @@ Accumulation integer_total(const Signature& signature) {
   const bool is_wide = !signature.extent.moves() && !core::is_long_integer(signature.x());
   Accumulation sum = accumulation<IntegerSum>(
       signature, is_wide ? kForAll<SumOf<Form::wide>> : kForAll<SumOf<Form::paired>>);
-  const auto [least, greatest] = core::range_of(signature.result);
-  sum.arguments = Arguments::of(
-      signature, IntegerSum::Limits{static_cast<double>(least), static_cast<double>(greatest + 1),
-                                    fill_bits(signature)});
+  sum.arguments = Arguments::of(signature, IntegerLimits::of(signature));
   return sum;
 }
 
@@ -213,13 +202,25 @@ Accumulation total(const Signature& signature) {
     return accumulation<WeightedTotals<1>>(signature, is_long ? scaling : kForAll<WeightedSum>,
                                            &scaling);
   }
-  Accumulation sum = accumulation<Sum>(signature, for_dtype<SumOf>(signature.x()),
-                                       &kForAll<Merging<ScaledSum<1>>>);
+  Accumulation sum =
+      accumulation<Sum>(signature, for_dtype<SumOf>(signature), &kForAll<Merging<ScaledSum<1>>>);
   if (sum.usual->form == Form::wide && sum.statistic == Statistic::sum &&
       sum.arguments.min_count == 0) {
     sum.uncounted = &kForGroups<UncountedSum>;
   }
   return sum;
+}
+
+Accumulation centering(const Signature& signature) {
+  return accumulation<Sum>(signature, for_dtype<SumOf>(signature), &kForAll<Merging<ScaledSum<1>>>);
+}
+
+Accumulation anomalies(const Signature& signature) {
+  if (signature.extent.decays()) return decayed_scores(signature);
+  return accumulation<Sum>(signature,
+                           is_narrow(signature) ? kForWindows<Scoring<RunningSum<Form::narrow>, 1>>
+                                                : kForWindows<Scoring<RunningSum<Form::paired>, 1>>,
+                           &kForWindows<Scoring<Merging<ScaledSum<1>>, 0>>);
 }
 
 Accumulation norms(const Signature& signature) {

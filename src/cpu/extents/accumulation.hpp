@@ -125,6 +125,8 @@ struct Accumulation {
   Statistic statistic;  ///< The finisher that gives the operator's result.
   Arguments arguments;
   TermRule rule;
+  /// Its latest term decides a prefix, so one term of a stretch stands for all before it.
+  bool forgets = false;
 };
 
 /// A plane of exact numbers, or one number for all. A plane without `rest` has rests of 0.

@@ -1,5 +1,6 @@
 #include "cpu/extents/operands.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace axisfold::cpu {
@@ -72,14 +73,21 @@ Operands::Operands(const core::Problem& problem)
   };
   kept.operands = reduced.operands = kOperands;
   int along_axis = shape.size();
+  std::int64_t lines_inside = request.carries != nullptr
+                                  ? problem.x().size() / std::max<std::int64_t>(problem.terms(), 1)
+                                  : 0;
   for (int axis = 0; axis < shape.size(); ++axis) {
     const bool is_reduced = core::is_reduced(request.reduced, axis);
     if (is_reduced && request.extent.moves()) {
       along_axis = axis;
+      if (request.extent.has_several_axes()) {
+        set_strides(axis, sides.emplace_back(core::Axis{shape[axis], true, {}}).stride);
+      }
       continue;
     }
     (is_reduced ? reduced : kept).add(shape[axis], is_reduced, [&](core::PerOperand& stride) {
       set_strides(axis, stride);
+      if (lines_inside > 0) stride[kLine] = (lines_inside /= shape[axis]) * size_of(DType::float64);
     });
   }
   kept.join();

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstddef>
+#include <vector>
 
 #include "core/problem.hpp"
 #include "core/sequence.hpp"
@@ -21,6 +22,8 @@ enum Operand : int {
   kHasValue,
   kPosition,  ///< An element's index into x. No tensor holds it.
   kOperands,
+  /// An extent that moves has no codes. In their place it has a line's place in a `Carry`.
+  kLine = kCodes,
 };
 static_assert(kOperands == core::kMaxOperands);
 
@@ -52,6 +55,8 @@ struct Operands {
   core::Fused reduced;  ///< Only for groups.
   /// The axis of the groups, or the one along which the extent moves, in its own direction.
   core::Axis along{};
+  /// All axes of a window that has several, in their rising order.
+  std::vector<core::Axis> sides;
 };
 
 }  // namespace axisfold::cpu

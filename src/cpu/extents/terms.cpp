@@ -85,6 +85,12 @@ ExactPlane Terms::read_exactly(const Elements& elements, int64_t count, Operand 
   return {to.at(0), to.at(1)};
 }
 
+void Terms::read_own(const Elements& elements, int64_t count, Planes to, std::byte* spare) const {
+  const ExactPlane x = read_exactly(elements, count, kX, to, spare);
+  keep(to.base, x.nearest, count * size_of(DType::float64));
+  if (x.rest == nullptr) std::fill_n(to.at<double>(1), count, 0);
+}
+
 const std::byte* Terms::read_values(const Elements& elements, int64_t count,
                                     const TermBuffers& buffers) const {
   const auto& [terms, scratch] = buffers;

@@ -60,6 +60,8 @@ class Terms {
   [[nodiscard]] TermBuffers make_buffers(int64_t elements, core::Arena& arena) const;
   /// Fills `buffers.terms`, and returns whether every term is ordinary, as far as it checks.
   bool stage(const Elements& elements, int64_t count, const TermBuffers& buffers) const;
+  /// The elements of x, selected or not, as two planes of doubles that add up to them.
+  void read_own(const Elements& elements, int64_t count, Planes to, std::byte* spare) const;
 
  private:
   [[nodiscard]] bool compares() const {

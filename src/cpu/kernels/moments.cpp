@@ -427,6 +427,10 @@ Choice summary(const Signature& signature) {
   return {summary_kernel(signature), Arguments::of(signature, constants)};
 }
 
+// Without an extent that moves, these go by their coefficients (api/standardize.hpp).
+Choice anomalies(const Signature& /*signature*/) { fail_for_missing_result(); }
+Choice scores(const Signature& /*signature*/) { fail_for_missing_result(); }
+
 Choice standard_form(const Signature& signature) {
   return {.kernel = moments_kernel(signature),
           .arguments = Arguments::of(signature, std::sqrt(signature.scalars.eps)),

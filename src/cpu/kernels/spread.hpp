@@ -93,7 +93,6 @@ struct Spread {
     return hn::IfThenElse(weight > real(0), value, hn::NaN(Doubles()));
   }
 
- private:
   /// Those of standardize, which is ((x * scale - origin) - offset) * factor.
   struct Coefficients {
     Real scale, origin, offset, factor;
@@ -129,6 +128,7 @@ struct Spread {
             hn::IfThenZeroElse(root == real(0), real(1) / root)};
   }
 
+ private:
   static HWY_INLINE hn::Mask<Doubles> is_zero(const State& s) {
     return hn::And(s[kOrigin] == real(0), s[kSquaresHigh] == real(0));
   }

@@ -277,6 +277,11 @@ const Kernel* real_total(const Signature& signature) {
 
 }  // namespace
 
+Choice centering(const Signature& signature) {
+  return {
+      .kernel = real_total(signature), .arguments = Arguments::of(signature), .needs_states = true};
+}
+
 Choice total(const Signature& signature) {
   if (core::is_float(signature.result)) return {real_total(signature), Arguments::of(signature)};
   const auto [least, greatest] = core::range_of(signature.result);

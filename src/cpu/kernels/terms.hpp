@@ -21,12 +21,20 @@ struct Totals {
   using Fields = std::tuple<double, double, double, PowerOfTwo>;
   using State = Pack<Real, 4>;
   static constexpr bool kCounts = true;
-  static constexpr auto kStatistics = [] {
+  static constexpr auto kLoneStatistics = [] {
     using enum Statistic;
     if constexpr (kPower == 1) {
       return std::array{sum, mean};
     } else {
       return std::array{norm, variance, deviation};
+    }
+  }();
+  static constexpr auto kStatistics = [] {
+    using enum Statistic;
+    if constexpr (kPower == 1) {
+      return std::array{sum, mean, scale, origin, offset, factor};
+    } else {
+      return kLoneStatistics;
     }
   }();
 
@@ -58,9 +66,19 @@ struct Totals {
       return rounded(divide(sum, state[kCount])) * state[kUnit];
     } else if constexpr (kStatistic == Statistic::norm) {
       return hn::Sqrt(rounded(sum)) * state[kUnit];
+    } else if constexpr (kStatistic == Statistic::origin) {
+      return exact_mean(state).high;
+    } else if constexpr (kStatistic == Statistic::offset) {
+      return unless_nan(exact_mean(state).low, real(0));
+    } else if constexpr (core::type_of(kStatistic) == core::ResultType::precise) {
+      return real(1);  // `demean` has no scale and no factor.
     } else {
       return finish_variance(sum, state[kCount], state[kUnit], arguments, kStatistic);
     }
+  }
+
+  static HWY_INLINE Twofold<Real> exact_mean(const State& state) {
+    return scaled(divide_to_nearest({state[kHigh], state[kLow]}, state[kCount]), state[kUnit]);
   }
 };
 

@@ -10,6 +10,7 @@
 //   using Algebra; close(sums)    makes a state (kernels/assemble.hpp) of them
 //   open(state)                   the way back, for a long window. It also chooses the pivot
 //   finish(sums, statistic, arguments)   optional: a quick way to the result, as 64 bits
+//   shifted(sums, like)           with a pivot: the same terms about that of `like`
 //
 // `AccumulatorDefaults` has the rest. docs/accuracy.md derives the bounds.
 
@@ -37,6 +38,8 @@ struct AccumulatorDefaults {
   static constexpr bool kIsOrdered = false;
   /// Its term is that of the timed form, and then `Intake::alpha`. It starts as `empty()`.
   static constexpr bool kDecays = false;
+  /// Its quick finish is also given each output's own element, as a `Twofold`.
+  static constexpr bool kScores = false;
 };
 
 template <class A, class V>
@@ -106,6 +109,16 @@ HWY_INLINE Term<A, V> term_of(Term<A, V> planes, [[maybe_unused]] const Intake& 
 template <class V, class Pick>
 HWY_INLINE void count_in(V& count, const Pick& pick) {
   count = count + pick.or_zero(constant_like(count, 1));
+}
+
+/// An empty tally takes the term as its pivot. If that is not picked, the tally stays empty, and
+/// the next term replaces the pivot.
+template <class A, class V>
+HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, A::kSums>& sums, [[maybe_unused]] V count,
+                            [[maybe_unused]] const Term<A, V>& term) {
+  if constexpr (A::kHasPivot) {
+    sums[A::kPivot] = hn::IfThenElse(count == constant_like(count, 0), term[0], sums[A::kPivot]);
+  }
 }
 
 /// Adds to the `Twofold` whose high part is sum `high`. Half of the work goes to the multipliers.

@@ -1,6 +1,10 @@
 #include "cpu/windows/driver.hpp"
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "cpu/windows/pass.hpp"
+#include "cpu/windows/tuning.hpp"
 
 namespace axisfold::cpu::windows {
 namespace {
@@ -12,9 +16,9 @@ class Plan final : public core::Prepared {
 
   void run(const core::Addresses& addresses, const core::Resources& resources) const override {
     if (is_empty()) return;
-    for (const bool is_scaling : {false, true}) {
-      Pass pass(operands_, accumulation_, is_scaling, addresses, resources.scratch);
-      if (is_ragged() ? run_ragged(pass) : run_even(pass)) return;
+    for (const Pass::Kind kind : {first_kind(resources.carry), Pass::Kind::mending}) {
+      Pass pass(operands_, accumulation_, kind, addresses, resources.scratch);
+      if (is_swept() ? run_sweep(pass, resources.carry) : driver().run(pass)) return;
     }
   }
 
@@ -22,16 +26,47 @@ class Plan final : public core::Prepared {
     if (is_empty()) return "no outputs";
     core::Arena unused(core::Arena::Lifetime::any);
     const core::Addresses none{};
-    const Pass pass(operands_, accumulation_, false, none, unused);
-    return (is_ragged() ? describe_ragged(pass) : describe_even(pass)) +
+    const Pass pass(operands_, accumulation_, first_kind(nullptr), none, unused);
+    return (is_swept() ? describe_sweep(pass) : driver().describe(pass)) +
            describe_for(pass.accumulator);
   }
 
  private:
+  struct Driver {
+    bool (*run)(Pass& pass);
+    std::string (*describe)(const Pass& pass);
+  };
+
+  [[nodiscard]] const core::Extent& extent() const { return operands_.signature.extent; }
   [[nodiscard]] bool is_empty() const {
-    return operands_.along.size == 0 || operands_.kept.outputs == 0;
+    return operands_.along.size == 0 || operands_.kept.outputs == 0 ||
+           std::ranges::count(operands_.sides, 0, &core::Axis::size) > 0;
   }
-  [[nodiscard]] bool is_ragged() const { return operands_.signature.extent.is_ragged(); }
+  /// With many columns, a sweep reads a long prefix once, where its chunks would be read twice.
+  [[nodiscard]] bool is_swept() const {
+    const core::Fused& lines = operands_.kept;
+    const bool is_wide = lines.outputs >= kMinWideLines &&
+                         lines.axes().back().stride[kX] < std::abs(operands_.along.stride[kX]);
+    const bool is_plain_prefix =
+        extent().kind == core::Extent::Kind::prefix && !extent().has_sequence() && !interpolates();
+    return extent().is_swept || (is_plain_prefix && is_wide && operands_.along.size > kMaxSegment);
+  }
+  [[nodiscard]] bool interpolates() const {
+    return accumulation_.statistic == Statistic::interpolated;
+  }
+  [[nodiscard]] Driver driver() const {
+    if (interpolates()) return {run_interpolation, describe_interpolation};
+    if (extent().has_several_axes()) return {run_separable, describe_separable};
+    return extent().is_ragged() ? Driver{run_ragged, describe_ragged}
+                                : Driver{run_even, describe_even};
+  }
+  [[nodiscard]] Pass::Kind first_kind(const core::Carry* carry) const {
+    // A decay's two accumulators cannot open each other's states, so a carry keeps to one.
+    const bool may_need_scale = extent().decays() && operands_.signature.x() == DType::float64;
+    const bool scales =
+        carry != nullptr ? may_need_scale || is_scaled(*carry) : !suits_unscaled_sums(extent());
+    return scales && accumulation_.scaling != nullptr ? Pass::Kind::scaling : Pass::Kind::usual;
+  }
 
   const Operands operands_;
   const Accumulation accumulation_;

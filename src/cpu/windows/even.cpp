@@ -75,11 +75,22 @@ class EvenJob {
       summarize_along_line(chunks, buffers);
       return cores_->put_chunks(patch, buffers.summaries, vector_lanes_);
     }
-    pass_.loops.summarize(pass_.stage(stager(chunks), 0, buffers), patch.rows, buffers.summaries,
-                          lookahead(next, cores_->first_position()));
+    if (!pass_.accumulation.forgets || !summarize_ends(chunks, buffers)) {
+      pass_.loops.summarize(pass_.stage(stager(chunks), 0, buffers), patch.rows, buffers.summaries,
+                            lookahead(next, cores_->first_position()));
+    }
     cores_->put_chunks(patch, buffers.summaries, 1);
   }
   // NOLINTEND(bugprone-unchecked-optional-access)
+
+  /// Of the last few rows alone. Returns whether every lane has a term there.
+  bool summarize_ends(const Patch& chunks, const Buffers& buffers) {
+    const int64_t rows = std::min(chunks.rows, kLatestRows);
+    const Stager ends = stager(chunks.shifted(chunks.rows - rows, rows));
+    pass_.loops.summarize(pass_.stage(ends, 0, buffers), rows, buffers.summaries, {});
+    const std::span counts(buffers.summaries.at<double>(0), chunks.lines.size * chunks.stretches);
+    return std::ranges::find(counts, 0) == counts.end();
+  }
 
   /// Where a summary needs no order, the chunks of a single line need no transposition. Each takes
   /// a whole vector, whose lanes are then merged into the first.
@@ -110,12 +121,12 @@ class EvenJob {
     // Without a core between them, the tail runs straight into the heads.
     const bool is_one_piece = !cores_ || !tiling_.has_tail;
     const Patch first = patch.shifted(to_tail, tail_rows + (is_one_piece ? patch.rows : 0));
-    Slide slide = pass_.slide_into(pass_.stage(stager(first), 0, buffers), buffers);
+    const Stager outputs = stager(patch);
+    Slide slide = pass_.slide_into(pass_.stage(stager(first), 0, buffers), outputs, buffers);
     if (!is_one_piece) {
       pass_.stage(stager(patch.shifted(tiling_.reach.after, patch.rows)), tail_rows, buffers);
     }
     if (cores_) cores_->get_cores(patch, buffers.summaries);
-    const Stager outputs = stager(patch);
     slide.has_tail = tiling_.has_tail;
     slide.tail_rows = tail_rows;
     slide.segment = tiling_.segment;
@@ -125,6 +136,7 @@ class EvenJob {
     slide.next_tails = lookahead(next, to_tail);
     slide.next_heads = lookahead(next, tiling_.reach.after);
     pass_.loops.slide(slide);
+    pass_.shorten_groupless(patch, buffers);
     pass_.write(outputs, buffers);
   }
 

@@ -15,6 +15,8 @@
 // nothing is ever subtracted. A short window is as long as its segment, and has no core. A prefix
 // has no tail, and its core is all that comes before the segment.
 
+#include <numeric>
+
 #include "cpu/extents/accumulation.hpp"
 
 namespace axisfold::cpu::windows {
@@ -59,6 +61,7 @@ struct Slide {
   const Arguments* arguments;
   std::byte* results;        ///< For a quick finish: a dense row for each output, of 64 bits each.
   bool has_float32_results;  ///< Or of 32, from narrow terms.
+  Planes own;                ///< For scores: each output's element in two doubles, in such rows.
   Sink sink;
   Lookahead output;
   Lookahead next_tails;
@@ -75,17 +78,56 @@ struct Ragged {
   Planes sums;    ///< Scratch, for one vector of lanes of every output.
 };
 
+/// Rows that each go on from the sums in their *cell*. That has a plane for each sum, and if the
+/// accumulator spills, as many more for the terms that it has spilled, about the same pivot.
+struct Sweep {
+  Rows rows;  ///< `lanes` may be 1.
+  int64_t count;
+  double* const* cells;  ///< For each row. If this is null, every term starts from no sums.
+  Planes sums;           ///< They receive those of each output, in dense rows.
+  Lookahead next_terms = {};
+  Lookahead output = {};
+};
+
 /// One accumulator in each loop. A *summary* is a state with a plane of doubles for each field.
+/// Those with a `count` of sums or summaries touch whole vectors.
 struct Loops {
   bool finishes_quickly;
-  bool is_ordered;  ///< As in loops/accumulator.hpp. It then has no `slide_ragged`.
+  // These four are as in loops/accumulator.hpp.
+  bool is_ordered;  ///< It then has no `slide_ragged` and no `join`.
+  bool scores;
+  bool spills;
+  int pivots;
+
   void (*slide)(const Slide& job);
-  void (*slide_ragged)(const Ragged& job);
+  void (*slide_ragged)(const Ragged& job) = nullptr;
   void (*summarize)(const Rows& rows, int64_t count, Planes summaries, const Lookahead& next);
   /// Merges `count` summaries of `from` into those of `to`, a vector at a time and the last
   /// first, so `from` may be `to` some places back. It reads and writes whole vectors, but changes
   /// no summary past `count`.
   void (*merge)(Planes to, Planes from, int64_t count);
+  void (*sweep)(const Sweep& job);
+  void (*clear)(Planes sums, int64_t count);
+  void (*close)(Planes summaries, Planes sums, int64_t count);
+  void (*open)(Planes sums, Planes summaries, int64_t count);
+  /// Their pivots may differ, and that of `a` is kept. `to` may be either.
+  void (*join)(Planes to, Planes a, Planes b, int64_t count) = nullptr;
+  /// Makes results of `count` sums. The job has one lane, and nothing of tails or segments.
+  void (*finish)(const Slide& job, Planes sums, int64_t count);
 };
+
+// A window over several axes has no core, so its rounding errors grow with the *chain*, the sum of
+// its sides, and a variance's also with its size. docs/windows.md derives these two limits.
+
+inline double chain_of(const core::Extent& window) {
+  return std::accumulate(window.sides.begin(), window.sides.end(), 0.0);
+}
+inline bool suits_plain_doubles(const core::Extent& window) {
+  return !window.has_several_axes() ||
+         chain_of(window) * static_cast<double>(window.size) <= 0x1p25;
+}
+inline bool suits_unscaled_sums(const core::Extent& window) {
+  return chain_of(window) <= 0x1p12 && (!window.has_several_axes() || window.size <= 1 << 24);
+}
 
 }  // namespace axisfold::cpu::windows

@@ -37,16 +37,17 @@ void Finishing::flush(int64_t lane, int64_t first_row, int64_t count) {
   if (has_value_ != nullptr) place(has_value_, results_.has_value(), 1);
 }
 
-Pass::Pass(const Operands& operands, const Accumulation& accumulation, bool is_scaling,
+Pass::Pass(const Operands& operands, const Accumulation& accumulation, Kind kind,
            const core::Addresses& addresses, core::Arena& arena)
-    : arena(arena),
+    : kind(kind),
+      addresses(addresses),
+      arena(arena),
       operands(operands),
       accumulation(accumulation),
-      accumulator(is_scaling ? *accumulation.scaling : *accumulation.usual),
+      accumulator(kind == Kind::usual ? *accumulation.usual : *accumulation.scaling),
       loops(*accumulator.windows),
       dtype(element_dtype(accumulator.form)),
       terms(operands, accumulation, accumulator, Terms::Reader::windows),
-      is_scaling_(is_scaling),
       result_dtype_(result_dtype()),
       call_{active_target(), operands, addresses,
             terms.checks_magnitudes() || operands.has(kWeights)} {}
@@ -70,7 +71,8 @@ std::span<Buffers> Pass::make_buffers(int threads, const Sizes& sizes) const {
         .spare = arena.take_bytes(result != result_dtype_ ? sizes.outputs * size_of(result) : 0),
         .suffixes = reinterpret_cast<double*>(arena.take_bytes(suffix_bytes)),
         .summaries = {},
-        .finishing = nullptr};
+        .finishing = nullptr,
+        .own = loops.scores ? take_planes(arena, 3, sizes.outputs) : Planes()};
     if (!loops.finishes_quickly) {
       buffers.finishing = &arena.make<Finishing>(operands, accumulation, arena);
     }
@@ -84,20 +86,28 @@ std::span<Buffers> Pass::make_buffers(int threads, const Sizes& sizes) const {
 
 Rows Pass::stage(const Stager& stager, int64_t first_row, const Buffers& buffers) {
   const Patch& patch = stager.patch();
-  const int64_t count = patch.rows * patch.lanes;
   TermBuffers to = buffers.staging;
   to.terms.base += first_row * patch.lanes * size_of(dtype);
-  if (!terms.stage(stager, count, to)) all_ordinary_ = false;
-  stager.mark_edges(dtype, to.terms.base);
+  stager.mark_edges(dtype, stage_terms(stager, stager.count(), to).base);
   if (accumulator.form == Form::timed) {
-    const core::Extent& decay = operands.signature.extent;
-    stager.write_steps(to.terms.at<double>(2), accumulation.rule.factor);
-    if (decay.is_timed) {
-      call_.target.terms->fade(to.terms.at(2), count, core::nearest_double(decay.span),
-                               !decay.adjusts);
-    }
+    auto* const steps = to.terms.at<double>(2);
+    stager.write_steps(steps, accumulation.rule.factor);
+    fade(steps, patch.rows * patch.stretches);
+    stager.spread_steps(steps);
   }
   return {to.terms, patch.lanes, terms.intake()};
+}
+
+Planes Pass::stage_terms(const Elements& elements, int64_t count, const TermBuffers& to) {
+  if (!terms.stage(elements, count, to)) all_ordinary_ = false;
+  return to.terms;
+}
+
+void Pass::fade(double* steps, int64_t count) const {
+  const core::Extent& decay = operands.signature.extent;
+  if (!decay.is_timed) return;
+  call_.target.terms->fade(reinterpret_cast<std::byte*>(steps), count,
+                           core::nearest_double(decay.span), !decay.adjusts);
 }
 
 void Pass::merge_lanes(Planes summaries, int64_t count) const {
@@ -106,8 +116,10 @@ void Pass::merge_lanes(Planes summaries, int64_t count) const {
   }
 }
 
-Slide Pass::slide_into(const Rows& rows, const Buffers& buffers) const {
+Slide Pass::slide_into(const Rows& rows, const Outputs& outputs, const Buffers& buffers) const {
+  if (loops.scores) terms.read_own(outputs, outputs.count(), buffers.own, buffers.own.at(2));
   Slide slide{};
+  slide.own = buffers.own;
   slide.rows = rows;
   slide.suffixes = buffers.suffixes;
   slide.statistic = accumulation.statistic;
@@ -120,21 +132,23 @@ Slide Pass::slide_into(const Rows& rows, const Buffers& buffers) const {
   return slide;
 }
 
-void Pass::write(const Stager& outputs, const Buffers& buffers) const {
+void Pass::finish_sums(Planes sums, const Outputs& outputs, const Buffers& buffers) const {
+  loops.finish(slide_into({{}, 1, {}}, outputs, buffers), sums, outputs.count());
+}
+
+void Pass::write(const Outputs& outputs, const Buffers& buffers) const {
   if (operands.address(kOutput, call_.addresses) == nullptr) return;
-  const Patch& patch = outputs.patch();
-  if (is_scaling_) {
+  if (kind == Kind::mending) {
     // So an element that needs a scale changes no bit of the outputs that do not cover it.
     const std::byte* const earlier = outputs.read(
         kOutput, DType::float64, buffers.staging.terms.base, buffers.staging.scratch.base);
     auto* const results = reinterpret_cast<double*>(buffers.results);
-    for (int64_t i = 0; i < patch.rows * patch.lanes; ++i) {
+    for (int64_t i = 0, count = outputs.count(); i < count; ++i) {
       double value = 0;
       std::memcpy(&value, earlier + i * sizeof(double), sizeof(double));
       if (std::isfinite(value)) results[i] = value;
     }
   }
-  if (operands.signature.extent.has_groupless) shorten_groupless(patch, buffers);
   outputs.write(kOutput, result_dtype_, buffers.results, buffers.spare);
   if (buffers.has_value != nullptr) {
     outputs.write(kHasValue, DType::uint8, buffers.has_value, nullptr);
@@ -142,7 +156,7 @@ void Pass::write(const Stager& outputs, const Buffers& buffers) const {
 }
 
 /// A count or a truth is already that of no elements.
-void Pass::shorten_groupless(const Patch& patch, const Buffers& buffers) const {
+void Pass::shorten(int64_t first, int64_t count, const Buffers& buffers) const {
   const core::Signature& signature = operands.signature;
   const core::ResultType type = core::type_of(signature.row().results[0]);
   if (type == core::ResultType::count || type == core::ResultType::truth) return;
@@ -152,12 +166,19 @@ void Pass::shorten_groupless(const Patch& patch, const Buffers& buffers) const {
           ? -1
           : core::integer_toward(core::Toward::below, signature.extent.fill.value_or(0)));
   const int64_t bytes = size_of(result_dtype_);
+  for (int64_t i = first; i < first + count; ++i) {
+    std::memcpy(buffers.results + i * bytes, &bits, bytes);
+    if (buffers.has_value != nullptr) buffers.has_value[i] = std::byte{0};
+  }
+}
+
+void Pass::shorten_groupless(const Patch& patch, const Buffers& buffers) const {
+  if (!operands.signature.extent.has_groupless) return;
   for (int64_t lane = 0; lane < patch.lines.size * patch.stretches; ++lane) {
     const int64_t start = patch.start + lane % patch.stretches * patch.step;
     for (int64_t row = std::max<int64_t>(operands.sequence->runs().back() - start, 0);
          row < patch.rows; ++row) {
-      std::memcpy(buffers.results + (row * patch.lanes + lane) * bytes, &bits, bytes);
-      if (buffers.has_value != nullptr) buffers.has_value[row * patch.lanes + lane] = std::byte{0};
+      shorten(row * patch.lanes + lane, 1, buffers);
     }
   }
 }

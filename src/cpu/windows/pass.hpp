@@ -1,11 +1,12 @@
 #pragma once
 
-// What the two drivers of this folder share: from a patch to its terms, and from its sums to the
+// What the drivers of this folder share: from a patch to its terms, and from its sums to the
 // outputs.
 
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "cpu/extents/results.hpp"
@@ -13,6 +14,8 @@
 #include "cpu/windows/staging.hpp"
 
 namespace axisfold::cpu::windows {
+
+inline constexpr int64_t kWord = sizeof(double);
 
 inline int64_t vector_lanes() { return active_target().vector_bytes / size_of(DType::float64); }
 
@@ -45,13 +48,20 @@ struct Buffers {
   double* suffixes;
   Planes summaries;      ///< None without cores.
   Finishing* finishing;  ///< Null with a quick finish.
+  Planes own;            ///< Only for scores: two planes, and a spare one.
 };
 
 /// One run of one accumulator over the whole input.
 class Pass {
  public:
-  /// The scaling accumulator runs second, and replaces only the results that are not finite.
-  Pass(const Operands& operands, const Accumulation& accumulation, bool is_scaling,
+  enum class Kind : std::uint8_t {
+    usual,
+    mending,  ///< The scaling accumulator runs second, and replaces the results that are not
+              ///< finite.
+    scaling,  ///< It runs alone.
+  };
+
+  Pass(const Operands& operands, const Accumulation& accumulation, Kind kind,
        const core::Addresses& addresses, core::Arena& arena);
 
   struct Sizes {
@@ -67,14 +77,26 @@ class Pass {
   }
   /// Stages a patch into the buffer's rows from `first_row` on.
   Rows stage(const Stager& stager, int64_t first_row, const Buffers& buffers);
+  /// Of any elements. A decay's steps are left to the caller.
+  Planes stage_terms(const Elements& elements, int64_t count, const TermBuffers& to);
+  /// Turns the steps of a decay with a coordinate into factors.
+  void fade(double* steps, int64_t count) const;
   /// Merges the lanes of each of `count` vectors of summaries into its first.
   void merge_lanes(Planes summaries, int64_t count) const;
   /// With everything that does not depend on the driver.
-  [[nodiscard]] Slide slide_into(const Rows& rows, const Buffers& buffers) const;
-  void write(const Stager& outputs, const Buffers& buffers) const;
+  [[nodiscard]] Slide slide_into(const Rows& rows, const Outputs& outputs,
+                                 const Buffers& buffers) const;
+  /// Makes dense results of the outputs' dense sums.
+  void finish_sums(Planes sums, const Outputs& outputs, const Buffers& buffers) const;
+  void write(const Outputs& outputs, const Buffers& buffers) const;
+  /// Makes short outputs of some dense results, which are those of elements without a group.
+  void shorten(int64_t first, int64_t count, const Buffers& buffers) const;
+  void shorten_groupless(const Patch& patch, const Buffers& buffers) const;
   /// Throws if a result did not fit. Returns whether every term was ordinary.
   [[nodiscard]] bool finish(std::span<const Buffers> buffers) const;
 
+  const Kind kind;
+  const core::Addresses& addresses;
   core::Arena& arena;
   const Operands& operands;
   const Accumulation& accumulation;
@@ -85,9 +107,7 @@ class Pass {
 
  private:
   [[nodiscard]] DType result_dtype() const;
-  void shorten_groupless(const Patch& patch, const Buffers& buffers) const;
 
-  const bool is_scaling_;
   const DType result_dtype_;  ///< Of the dense rows.
   const Stager::Call call_;
   std::atomic<bool> all_ordinary_ = true;
@@ -97,11 +117,34 @@ inline Planes from_entry(Planes summaries, int64_t entry) {
   return {summaries.base + entry * sizeof(double), summaries.pitch};
 }
 
+inline Planes take_planes(core::Arena& arena, int planes, int64_t entries) {
+  const int64_t pitch = Planes::pitch_for(entries * size_of(DType::float64));
+  return {arena.take_large<std::byte>(planes * pitch), pitch};
+}
+
+/// Exactly `count` entries of each plane.
+inline void copy_entries(Planes to, Planes from, int planes, int64_t count) {
+  for (int i = 0; i < planes; ++i) std::memcpy(to.at(i), from.at(i), count * sizeof(double));
+}
+
+// Each driver returns whether every term was ordinary.
+
 /// The driver of windows that have one length, of prefixes and of decays.
 bool run_even(Pass& pass);
 std::string describe_even(const Pass& pass);
 /// The driver of windows and prefixes whose length varies.
 bool run_ragged(Pass& pass);
 std::string describe_ragged(const Pass& pass);
+/// The driver of windows over several axes.
+bool run_separable(Pass& pass);
+std::string describe_separable(const Pass& pass);
+/// The driver of prefixes and decays that are swept. `carry` may be null.
+bool run_sweep(Pass& pass, core::Carry* carry);
+std::string describe_sweep(const Pass& pass);
+/// Whether an earlier block needed the scaling accumulator, whose states the usual one cannot take.
+bool is_scaled(const core::Carry& carry);
+/// The driver of `interpolate`.
+bool run_interpolation(Pass& pass);
+std::string describe_interpolation(const Pass& pass);
 
 }  // namespace axisfold::cpu::windows

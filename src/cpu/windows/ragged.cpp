@@ -4,10 +4,10 @@
 #include <cstring>
 #include <string>
 
+#include "core/edges.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/schedule/schedule.hpp"
 #include "cpu/threads/in_rounds.hpp"
-#include "cpu/windows/edges.hpp"
 #include "cpu/windows/pass.hpp"
 #include "cpu/windows/tuning.hpp"
 
@@ -59,11 +59,7 @@ class ChunkTree {
   [[nodiscard]] Planes node(int64_t index, int64_t line) const {
     return from_entry(nodes_, index * lines_ + line);
   }
-  void copy(Planes to, Planes from, int64_t count) const {
-    for (int field = 0; field < fields_; ++field) {
-      std::copy_n(from.at<std::uint64_t>(field), count, to.at<std::uint64_t>(field));
-    }
-  }
+  void copy(Planes to, Planes from, int64_t count) const { copy_entries(to, from, fields_, count); }
 
   const Loops& loops_;
   const int fields_;
@@ -94,7 +90,7 @@ struct RaggedTiling {
   }
 
   const int64_t length;
-  const Edges edges;
+  const core::Edges edges;
   const bool is_series;
   const Boxes boxes;
   const int64_t max_rows;     ///< Of a patch's terms.
@@ -207,12 +203,14 @@ class RaggedJob {
       }
       const int64_t rows = ends[outputs - 1];
       const int64_t split = has_core ? core_begin - top : rows;
-      Ragged job{pass_.slide_into(pass_.stage(stager(lines, top, split), 0, buffers), buffers),
-                 begins,
-                 ends,
-                 outputs,
-                 split,
-                 {own, sums_pitch_}};
+      const Stager own_rows = stager(lines, first, outputs);
+      Ragged job{
+          pass_.slide_into(pass_.stage(stager(lines, top, split), 0, buffers), own_rows, buffers),
+          begins,
+          ends,
+          outputs,
+          split,
+          {own, sums_pitch_}};
       if (has_core) {
         pass_.stage(stager(lines, core_begin + core_rows, rows - split), split, buffers);
         tree_->get(core_begin / kRaggedChunk, (core_begin + core_rows) / kRaggedChunk, lines,
@@ -220,7 +218,8 @@ class RaggedJob {
         job.slide.cores = buffers.summaries;
       }
       pass_.loops.slide_ragged(job);
-      pass_.write(stager(lines, first, outputs), buffers);
+      pass_.shorten_groupless(own_rows.patch(), buffers);
+      pass_.write(own_rows, buffers);
       first += outputs;
       count -= outputs;
       begins += outputs;

@@ -68,6 +68,27 @@ void move_words(Transfer::Direction direction, std::byte* rows, int64_t pitch, s
 
 }  // namespace
 
+const std::byte* converted(const Operands::Tensor& tensor, DType dtype, std::byte* copied,
+                           std::byte* buffer, int64_t count) {
+  if (tensor.byte_order != std::endian::native) {
+    active_target().swap_bytes(size_of(tensor.dtype), copied, count);
+  }
+  if (dtype != tensor.dtype) active_target().converter(dtype, tensor.dtype)(buffer, copied, count);
+  return buffer;
+}
+
+std::byte* as_stored(const Operands::Tensor& tensor, DType dtype, std::byte* rows, std::byte* spare,
+                     int64_t count) {
+  if (size_of(dtype) != size_of(tensor.dtype)) {
+    active_target().converter(tensor.dtype, dtype)(spare, rows, count);
+    rows = spare;
+  }
+  if (tensor.byte_order != std::endian::native) {
+    active_target().swap_bytes(size_of(tensor.dtype), rows, count);
+  }
+  return rows;
+}
+
 void Stager::copy_in_order(Transfer::Direction direction, Operand operand, std::byte* rows) const {
   constexpr std::array kMovers{move_words<std::uint8_t>, move_words<std::uint16_t>,
                                move_words<std::uint32_t>, move_words<std::uint64_t>};
@@ -79,6 +100,9 @@ void Stager::copy_in_order(Transfer::Direction direction, Operand operand, std::
   Transfer row(call_.target, direction, dtype, std::endian::native, dtype, axes.data());
   boxes_.add_axes(row, patch_.lines, operand, patch_.stretches);
   row.prepare(patch_.lanes);
+  // Rows in the order of their groups lie anywhere, so the hardware cannot foresee them.
+  constexpr int64_t kRowsAhead = 8;
+  const int64_t row_bytes = patch_.lines.size * bytes + kCacheLineBytes - 1;
   for_each_run(patch_, call_.operands.along.size, [&](Range stretches, Range inside) {
     for (int64_t stretch = stretches.begin; stretch < stretches.end && inside.size() > 0;
          ++stretch) {
@@ -92,6 +116,9 @@ void Stager::copy_in_order(Transfer::Direction direction, Operand operand, std::
       }
       for (int64_t i = 0; i < inside.size(); ++i, buffer += patch_.lanes * bytes) {
         std::byte* const element = tensor + elements[i] * stride(operand);
+        const std::byte* const later =
+            tensor + elements[std::min(i + kRowsAhead, inside.size() - 1)] * stride(operand);
+        for (int64_t at = 0; at < row_bytes; at += kCacheLineBytes) __builtin_prefetch(later + at);
         direction == Transfer::Direction::gather ? row.gather(buffer, element, nullptr)
                                                  : row.scatter(element, buffer, nullptr);
       }
@@ -102,7 +129,7 @@ void Stager::copy_in_order(Transfer::Direction direction, Operand operand, std::
 void Stager::write_steps(double* to, double factor) const {
   const core::Sequence* const sequence = call_.operands.sequence;
   const bool is_timed = sequence != nullptr && sequence->is_timed();
-  std::fill_n(to, patch_.rows * patch_.lanes, is_timed ? 0 : factor);
+  std::fill_n(to, patch_.rows * patch_.stretches, is_timed ? 0 : factor);
   if (sequence == nullptr) return;
   const std::span<const int64_t> runs = sequence->runs();
   for (int64_t stretch = 0; stretch < patch_.stretches; ++stretch) {
@@ -110,7 +137,7 @@ void Stager::write_steps(double* to, double factor) const {
     const int64_t first = std::max<int64_t>(start, 1);
     const int64_t end = std::min(start + patch_.rows, runs.back());
     const auto step_at = [&](int64_t place) -> double& {
-      return to[(place - start) * patch_.lanes + stretch];
+      return to[(place - start) * patch_.stretches + stretch];
     };
     if (const int64_t* const ticks = sequence->ticks()) {
       for (int64_t place = first; place < end; ++place) {
@@ -125,15 +152,19 @@ void Stager::write_steps(double* to, double factor) const {
       step_at(*run) = -1;
     }
   }
-  for (int64_t row = 0; row < patch_.rows && patch_.lines.size > 1; ++row) {
-    double* const steps = to + row * patch_.lanes;
-    if (patch_.stretches == 1) {
-      std::fill_n(steps + 1, patch_.lines.size - 1, steps[0]);
+}
+
+void Stager::spread_steps(double* steps) const {
+  const int64_t stretches = patch_.stretches;
+  const int64_t lanes = patch_.lanes;
+  for (int64_t row = lanes > stretches ? patch_.rows - 1 : -1; row >= 0; --row) {
+    double* const to = steps + row * lanes;
+    if (stretches == 1) {
+      std::fill_n(to, lanes, double{steps[row]});
       continue;
     }
-    for (int64_t line = 1; line < patch_.lines.size; ++line) {
-      std::copy_n(steps, patch_.stretches, steps + line * patch_.stretches);
-    }
+    std::memmove(to, steps + row * stretches, stretches * sizeof(double));
+    for (int64_t lane = stretches; lane < lanes; ++lane) to[lane] = to[lane - stretches];
   }
 }
 
@@ -177,11 +208,7 @@ const std::byte* Stager::read(Operand operand, DType dtype, std::byte* buffer,
     std::memset(copied, 0, count * size_of(tensor.dtype));
   }
   copy(Transfer::Direction::gather, operand, copied);
-  if (tensor.byte_order != std::endian::native) {
-    call_.target.swap_bytes(size_of(tensor.dtype), copied, count);
-  }
-  if (dtype != tensor.dtype) call_.target.converter(dtype, tensor.dtype)(buffer, copied, count);
-  return buffer;
+  return converted(tensor, dtype, copied, buffer, count);
 }
 
 void Stager::write_positions(int64_t* to) const {
@@ -214,16 +241,8 @@ void Stager::mark_edges(DType dtype, std::byte* rows) const {
 }
 
 void Stager::write(Operand operand, DType dtype, std::byte* rows, std::byte* spare) const {
-  const Operands::Tensor& tensor = call_.operands.tensors[operand];
-  const int64_t count = patch_.rows * patch_.lanes;
-  if (size_of(dtype) != size_of(tensor.dtype)) {
-    call_.target.converter(tensor.dtype, dtype)(spare, rows, count);
-    rows = spare;
-  }
-  if (tensor.byte_order != std::endian::native) {
-    call_.target.swap_bytes(size_of(tensor.dtype), rows, count);
-  }
-  copy(Transfer::Direction::scatter, operand, rows);
+  copy(Transfer::Direction::scatter, operand,
+       as_stored(call_.operands.tensors[operand], dtype, rows, spare, count()));
 }
 
 std::uintptr_t Stager::start(Operand operand) const {
@@ -261,7 +280,7 @@ Lookahead Stager::lookahead(Operand operand) const {
   const int64_t vectors =
       patch_.rows * patch_.lanes * size_of(DType::float64) / call_.target.vector_bytes;
   return {first, first + run, run, outer.stride,
-          std::min(ceil_div(run * outer.size, vectors), kCacheLineBytes)};
+          std::min(ceil_div(run * outer.size, std::max<int64_t>(vectors, 1)), kCacheLineBytes)};
 }
 
 }  // namespace axisfold::cpu::windows

@@ -7,10 +7,30 @@
 
 namespace axisfold::cpu::windows {
 
+/// Elements that are also the outputs of a task.
+class Outputs : public Elements {
+ public:
+  /// With the lanes that only pad.
+  [[nodiscard]] virtual int64_t count() const = 0;
+  /// Leaves out the positions outside the axis. It may overwrite `rows`.
+  virtual void write(Operand operand, DType dtype, std::byte* rows, std::byte* spare) const = 0;
+
+ protected:
+  ~Outputs() = default;
+};
+
+/// Dense elements that were copied from a tensor, as `dtype`. They are then in `buffer`, which is
+/// `copied` unless the dtypes differ.
+const std::byte* converted(const Operands::Tensor& tensor, DType dtype, std::byte* copied,
+                           std::byte* buffer, int64_t count);
+/// Dense results as the tensor holds them, in `rows` or in `spare`.
+std::byte* as_stored(const Operands::Tensor& tensor, DType dtype, std::byte* rows, std::byte* spare,
+                     int64_t count);
+
 /// Moves one patch between the call's tensors and dense rows. Within a row, the stretches of a line
 /// are neighbours: a few columns of a table then move by one transposition, as a single series
 /// does.
-class Stager final : public Elements {
+class Stager final : public Outputs {
  public:
   /// What all patches of a call have in common.
   struct Call {
@@ -24,17 +44,19 @@ class Stager final : public Elements {
       : call_(call), boxes_(boxes), patch_(patch) {}
 
   [[nodiscard]] const Patch& patch() const { return patch_; }
+  [[nodiscard]] int64_t count() const override { return patch_.rows * patch_.lanes; }
 
   const std::byte* read(Operand operand, DType dtype, std::byte* buffer,
                         std::byte* spare) const override;
   void write_positions(int64_t* to) const override;
   /// For a decay: the time since the element before, or without a coordinate, `factor`. It is -1
-  /// where a group starts.
+  /// where a group starts. All lines have the same, so a row has only one for each stretch.
   void write_steps(double* to, double factor) const;
+  /// Repeats those for every line.
+  void spread_steps(double* steps) const;
   /// Makes gaps of the positions outside the axis.
   void mark_edges(DType dtype, std::byte* rows) const;
-  /// Leaves out the positions outside the axis. It may overwrite `rows`.
-  void write(Operand operand, DType dtype, std::byte* rows, std::byte* spare) const;
+  void write(Operand operand, DType dtype, std::byte* rows, std::byte* spare) const override;
 
   /// Of the patch's first element, which may lie outside the tensor.
   [[nodiscard]] std::uintptr_t start(Operand operand) const;

@@ -17,6 +17,8 @@ inline constexpr int kMaxLightSums = 6;
 inline constexpr int kMaxLightPlanes = 3;
 /// Merging a segment's core costs about as much as scanning this many more rows of its tail.
 inline constexpr std::int64_t kSegmentOverhead = 64;
+/// A fill looks at this many rows at the end of a chunk before it reads the rest.
+inline constexpr std::int64_t kLatestRows = 8;
 /// How far ahead the chunks of a single line are prefetched.
 inline constexpr std::int64_t kChunkPrefetchBytes = 4 * kKiB;
 
@@ -42,6 +44,35 @@ inline constexpr std::int64_t kRaggedChunk = 128;
 inline constexpr std::int64_t kRaggedLeg = 4 * kKiB;
 /// One row of a patch, in all planes of its staging.
 inline constexpr std::int64_t kRaggedRowBytes = 512;
+
+// Sweeps.
+
+/// A cell spills after the patch in which it has taken this many rows. No patch has more.
+inline constexpr std::int64_t kSweptChain = 1024;
+/// The sums of a patch's outputs, which stay in L1.
+inline constexpr std::int64_t kSweptSumsBytes = 16 * kKiB;
+/// The lines of a task. With fewer, threads would share the cache lines of a row.
+inline constexpr std::int64_t kMinSweptLines = 32;
+inline constexpr std::int64_t kMaxSweptLines = 256;
+/// From this many columns on, any long prefix is swept. A float64 sum on two Zen 3 cores, in ms:
+/// 41 against 72 for [1100, 20000], 28 against 39 for [5000, 3000], but 5.1 against 3.9 for [1826,
+/// 1200].
+inline constexpr std::int64_t kMinWideLines = 2560;
+/// The most that a task's table takes. If no vector of lines fits, each line is swept alone.
+inline constexpr std::int64_t kMaxSweptTableBytes = 8 * kKiB * kKiB;
+
+// Windows over several axes.
+
+/// The sums of a tile and its margins. Two such arrays stay in L2.
+inline constexpr std::int64_t kSeparableTileBytes = 192 * kKiB;
+/// A tile is at least this many times as long as its margin, whatever memory that takes.
+inline constexpr std::int64_t kMarginsPerTile = 4;
+
+// Interpolation.
+
+/// The elements of a patch, and the fewest rows. Each line keeps 32 bytes for every patch.
+inline constexpr std::int64_t kInterpolatedElements = 16 * kKiB;
+inline constexpr std::int64_t kMinInterpolatedRows = 512;
 
 /// The work of one output, as the bytes that could be read in the same time. A float64 move_std of
 /// 30,000 elements: 1.43 against 1.88 at 8.

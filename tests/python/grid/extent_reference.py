@@ -156,6 +156,57 @@ class Window(_AlongOneAxis):
 
 
 @dataclass
+class Box(Axes):
+    """A window over several axes."""
+
+    sizes: tuple[int, ...]
+    given_min_count: int | None
+    center: bool
+    closed: str
+
+    def arguments(self):
+        options = {"min_count": self.given_min_count, "center": self.center, "closed": self.closed}
+        return {"over": af.Window(self.sizes, **options)}
+
+    @property
+    def min_count(self):
+        return math.prod(self.sizes) if self.given_min_count is None else self.given_min_count
+
+    def members(self, output):
+        axes, sizes = zip(*sorted(zip(self.axes, self.sizes, strict=True)), strict=True)
+        lengths = [self.x_shape[a] for a in axes]
+        sides = [
+            Window((length,), (0,), False, size, 0, self.center, self.closed).members(at)
+            for length, size, at in zip(
+                lengths, sizes, np.unravel_index(output, lengths), strict=True
+            )
+        ]
+        return np.ravel_multi_index(np.ix_(*sides), lengths).ravel()
+
+    outputs, shape = _AlongOneAxis.outputs, _AlongOneAxis.shape
+    result_table = _AlongOneAxis.result_table
+
+
+@dataclass
+class PerElement(Axes):
+    """Axes or groups, where each element has an output of its own."""
+
+    extent: Axes
+
+    def arguments(self):
+        return self.extent.arguments()
+
+    def members(self, output):
+        if not isinstance(self.extent, Groups):
+            return self.extent.members(0)
+        code = self.extent.codes.transpose(np.argsort(self.axes)).flat[output]
+        return self.extent.members(code) if code >= 0 else np.arange(0)
+
+    outputs, shape = _AlongOneAxis.outputs, _AlongOneAxis.shape
+    result_table = _AlongOneAxis.result_table
+
+
+@dataclass
 class Prefix(_AlongOneAxis):
     reverse: bool
     min_count: int = 1

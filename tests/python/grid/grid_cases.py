@@ -14,7 +14,7 @@ from reference import FLOATS, INTEGERS, bfloat16, is_float, slices
 
 import axisfold as af
 
-EXTENTS = ["axes", "Groups", "Window", "Prefix", "Decay"]
+EXTENTS = ["axes", "Groups", "Window", "Prefix", "Decay", "Box"]  # A box has several axes.
 SELECTIONS = ["none", "NaN", "where", "weights", "both", "masked"]
 
 _SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33, 63, 64, 65, 130]
@@ -29,6 +29,7 @@ _KNOWN_ARGUMENTS = {
     "initial",
     "min_count",
     "ord",
+    "eps",
 }
 
 
@@ -75,10 +76,20 @@ def draw(rng, row, extent_name, selection, source):
     shape, axes = _shape_and_axes(rng, extent_name, 2 if source == "table" else 4, may_be_empty)
     if has_weights and len(axes) == len(shape):  # In another order, they would fit in two ways.
         axes = tuple(sorted(axes))
+    if row.is_per_element and extent_name == "Groups":
+        axes = axes or (0,)
     extent = _extent(rng, row, extent_name, shape, axes)
+    if row.is_per_element and extent_name in ("axes", "Groups"):
+        extent = extent_reference.PerElement(shape, axes, False, extent)
 
     dtypes = [*FLOATS, *2 * FLOATS[2:], *([] if selection == "NaN" else INTEGERS + INTEGERS[-2:])]
     x = _values(rng, shape, pick(rng, [d for d in dtypes if source != "table" or d != bfloat16]))
+    if "product" in row.results and rng.random() < 0.7:  # Most others are 0 or out of range.
+        is_tamed = rng.random(shape) > 4 / max(extent.terms, 1)
+        factors = rng.uniform(-2.7, 2.7, shape) if is_float(x.dtype) else rng.choice([1, -1], shape)
+        np.copyto(
+            x, (abs(factors) if x.dtype.kind == "u" else factors).astype(x.dtype), where=is_tamed
+        )
     if selection == "NaN":
         x[~_flags(rng, shape)] = np.nan
     present = _flags(rng, shape) if selection == "masked" else True
@@ -100,6 +111,16 @@ def draw(rng, row, extent_name, selection, source):
 
 
 def _shape_and_axes(rng, extent_name, most_axes, may_be_empty):
+    if extent_name == "Box":
+        shape = [pick(rng, _SIZES[:-1]) for _ in range(rng.integers(2, most_axes + 1))]
+        while math.prod(shape) > 2500:
+            shape[rng.integers(len(shape))] = int(rng.integers(1, 5))
+        if rng.random() < 0.15:  # It then has several tiles.
+            shape = rng.integers(100, 260, 2).tolist()
+        if may_be_empty and rng.random() < 0.02:
+            shape[rng.integers(len(shape))] = 0
+        axes = rng.permutation(len(shape))[: rng.integers(2, len(shape) + 1)]
+        return tuple(shape), tuple(axes.tolist())
     if rng.random() < _LONG_SHARE:
         other = pick(rng, [[], [], [2], [3], [9], [17]])
         axis = int(rng.integers(len(other) + 1))
@@ -129,14 +150,19 @@ def _extent(rng, row, name, shape, axes):
     terms = math.prod(sizes)
     if name == "axes":
         return extent_reference.Axes(*common)
+    if name == "Box":
+        sides = tuple(pick(rng, [1, 2, 3, 3, 4, 5, 9, 25, 25, 5000]) for _ in axes)
+        min_count = pick(rng, [None, 0, 1, 1, 1, min(int(rng.integers(9)), math.prod(sides))])
+        closed = pick(rng, ["left", "both", "neither", *["right"] * 9])
+        return extent_reference.Box(*common, sides, min_count, bool(rng.integers(2)), closed)
     if name != "Groups":
         return _moving_extent(rng, row, name, common, terms)
     if rng.random() < 0.3:
-        keys = tuple(_key(rng, terms).reshape(sizes) for _ in range(pick(rng, [1, 1, 2])))
-        rows = list(zip(*(key.ravel().tolist() for key in keys), strict=True))
+        keys = tuple(key(rng, terms).reshape(sizes) for _ in range(pick(rng, [1, 1, 2])))
+        rows = list(zip(*(each.ravel().tolist() for each in keys), strict=True))
         known = sorted({each for each in rows if all(value == value for value in each)})
         codes = np.array([known.index(each) if each in known else -1 for each in rows], int)
-        keys = tuple(samples.relaid(rng, key) for key in keys)
+        keys = tuple(samples.relaid(rng, each) for each in keys)
         return extent_reference.Groups(*common, codes.reshape(sizes), None, keys)
     groups = pick(rng, [1, 2, 2, 100] if terms >= 2000 else [1, 2, 3, 5, 12, 100])
     codes = make_labels(rng, terms, groups, pick(rng, ["scattered", "sorted", "in turn", "runs"]))
@@ -149,8 +175,8 @@ def _extent(rng, row, name, shape, axes):
 
 
 def _moving_extent(rng, row, name, common, terms):
-    by = _key(rng, terms) if rng.random() < 0.3 else None
-    on = _coordinate(rng, terms, by) if name != "Prefix" and rng.random() < 0.35 else None
+    by = key(rng, terms) if rng.random() < 0.3 else None
+    on = coordinate(rng, terms, by) if name != "Prefix" and rng.random() < 0.35 else None
     min_count = pick(rng, [1, 1, 0, 2, int(rng.integers(terms + 2))])
     if name == "Prefix":
         return extent_reference.Prefix(*common, bool(rng.integers(2)), min_count, by=by)
@@ -171,7 +197,7 @@ def _moving_extent(rng, row, name, common, terms):
     return extent_reference.Window(*common, size, min_count, center, closed, on=on, by=by)
 
 
-def _key(rng, terms):
+def key(rng, terms):
     """Sorted or interleaved, of small integers, of huge ones, or of floats with gaps."""
     order = pick(rng, ["scattered", "sorted", "in turn", "runs"])
     codes = make_labels(rng, terms, pick(rng, [1, 2, 3, 12]), order).astype(np.int64)
@@ -179,7 +205,7 @@ def _key(rng, terms):
     return pick(rng, [codes.astype(np.int8), (codes - 5) * (2**59 + 1), gappy, gappy.astype("f4")])
 
 
-def _coordinate(rng, terms, by):
+def coordinate(rng, terms, by):
     """With ties and long gaps. Its differences are exact. It may fall between two groups."""
     times = np.cumsum(rng.choice(pick(rng, [[1], [0, 1, 1, 2], [0, 0, 1, 3, 40]]), terms))
     if by is not None:
@@ -228,6 +254,8 @@ def _options(rng, row, extent_name, x, has_weights):
         options["initial"] = slices(pick(rng, _numbers_of(x)), None)[0][0]
     if "min_count" in row.takes and extent_name in ("axes", "Groups") and rng.random() < 0.4:
         options["min_count"] = pick(rng, [1, 3, 40])
+    if "eps" in row.takes and rng.random() < 0.3:
+        options["eps"] = pick(rng, [1e-5, 2.0, 1e-320, 1e300])
     if "ord" in row.takes:
         options["ord"] = pick(rng, [2, 2, 1, math.inf])
     if "dtype" in parameters and rng.random() < 0.15:

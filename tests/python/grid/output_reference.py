@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 from decay_reference import Fading, assert_decayed
 from higher_moment_reference import CORRECTED_ABOVE, assert_moment
+from product_reference import assert_product, exact_product
 from reference import (
     EXTREMES,
     INDICES,
@@ -17,11 +18,13 @@ from reference import (
     result_dtype,
     slices,
 )
+from score_reference import SCORES, assert_score
 
 # What reference.py calls each statistic, in its form that does not skip NaN.
 _BY_STATISTIC = {
     "count": "nancount",
     "sum": "sum",
+    "product": "prod",
     "mean": "mean",
     "variance": "var",
     "deviation": "std",
@@ -41,7 +44,7 @@ _BESIDE_A_GAP = {"anynan": True, "all_finite": False, "all_between": False}
 
 def reference_name(row, statistic):
     """Raises for a statistic that has no exact reference yet."""
-    if statistic in CORRECTED_ABOVE:
+    if statistic in (*CORRECTED_ABOVE, *SCORES):
         return statistic
     if row.name in _BY_OPERATOR.get(statistic, ()):
         return row.name
@@ -55,6 +58,7 @@ def wanted_dtype(name, x_dtype, options, has_weights):
         return options["dtype"]
     if name in ENDS:
         return x_dtype
+    name = name.replace("prod", "sum")
     is_promoted = name.endswith("sum") and (has_weights or options.get("min_count", 0) > 0)
     return result_dtype(name, np.dtype("f8") if is_promoted and not is_float(x_dtype) else x_dtype)
 
@@ -78,6 +82,7 @@ class Output:
     low: np.ndarray | None = None
     high: np.ndarray | None = None
     decay: Fading | None = None
+    own: float | None = None  # The element at which the output stands. NaN if that is missing.
 
     def __post_init__(self):
         self.selected = self.present & self.where
@@ -98,9 +103,10 @@ class Output:
         return needs_a_term and not (self.numbers if "nan" in name else self.selected).any()
 
     def overflows(self, name, dtype):
-        if not name.endswith("sum") or is_float(dtype) or self.is_short(name, {}):
+        if not name.endswith(("sum", "prod")) or is_float(dtype) or self.is_short(name, {}):
             return False
-        return not fits(sum(slices(self.x[self.selected], None)[0]), dtype)
+        total = sum if name.endswith("sum") else exact_product
+        return not fits(total(slices(self.x[self.selected], None)[0]), dtype)
 
     def check(self, name, found, is_masked, options):
         """`found` is an array of one element, and `options` are the call's numbers."""
@@ -118,6 +124,13 @@ class Output:
         if name in ENDS:
             wanted = self.x[self.numbers][[0 if name == "first" else -1]]
             assert repr(slices(found, None)) == repr(slices(wanted, None))
+            return
+        if name in SCORES:
+            assert_score(name, found, self.own, self.x, self.numbers, self.decay, options)
+            return
+        if name.endswith("prod"):
+            terms = self.x[self.numbers if "nan" in name else self.selected]
+            assert_product(found, terms, options.get("min_count", 0))
             return
         if self.decay is not None:
             terms = self.numbers if "nan" in name else self.selected

@@ -7,6 +7,7 @@ A failure names the call of `run_case` that repeats it.
 
 import inspect
 import itertools
+import math
 import os
 import zlib
 
@@ -19,12 +20,13 @@ from extent_reference import Decay
 from grid_cases import EXTENTS, draw, extents_of, pick, selections_of
 from grid_sources import SOURCES
 from output_reference import ENDS, Output, may_lack_a_value, reference_name, wanted_dtype
-from reference import EXTREMES, INDICES
+from reference import EXTREMES, INDICES, slices
 
 import axisfold as af
 from axisfold import _core
 
-OPERATORS = _core.operators()
+_ROWS = _core.operators(with_private=True)
+OPERATORS = _core.operators() | {name: _ROWS[name] for name in ("demean", "standardize")}
 PAIRS = [(name, extent) for name, row in OPERATORS.items() for extent in extents_of(row)]
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // len(PAIRS) + 1
 # The exact references are slow, so a case checks a few outputs, and fewer if they have many terms.
@@ -46,6 +48,9 @@ class Outputs:
     def at(self, row, column):
         members = self.extent.members(column)
         arrays = {role: table[row, members] for role, table in self._tables.items()}
+        if self.extent.outputs == self.extent.terms:
+            x, present = (self._tables[role][row, column : column + 1] for role in ("x", "present"))
+            arrays["own"] = slices(x, None)[0][0] if present[0] else math.nan
         if isinstance(extent := self.extent, Decay):
             ages = extent.ages(column, members)
             arrays["decay"] = Fading(extent.rate, extent.adjust, extent.on is not None, ages)
@@ -74,10 +79,8 @@ def call(row, case, out):
     given = dict(case.given)
     bounds = [given.pop(role) for role in ("low", "high") if role in given]
     arguments = case.options | given | case.extent.arguments() | out
-    function = getattr(af, row.name)
-    found = function(
-        case.held.container, *bounds, axis=case.axis, keepdims=case.extent.keepdims, **arguments
-    )
+    arguments |= {} if row.is_per_element else {"keepdims": case.extent.keepdims}
+    found = getattr(af, row.name)(case.held.container, *bounds, axis=case.axis, **arguments)
     assert not out or found is out["out"]
     results = list(found) if len(row.results) > 1 else [found]
     if not dask.is_dask_collection(case.held.container):

@@ -83,18 +83,9 @@ class TermLoader {
   const int64_t mask_prefetch_;
 };
 
-/// An empty tally takes the element as its pivot. If that is not picked, the tally stays empty, and
-/// the next element replaces the pivot.
-template <class T, class V>
-HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, T::kSums>& sums, [[maybe_unused]] V x) {
-  if constexpr (T::kHasPivot) {
-    sums[T::kPivot] = hn::IfThenElse(sums[0] == constant_like(x, 0), x, sums[T::kPivot]);
-  }
-}
-
 template <class T, class V, class Pick>
 HWY_INLINE void take_in(Pack<V, T::kSums>& sums, const Pick& pick, const Term<T, V>& term) {
-  offer_pivot<T>(sums, term[0]);
+  offer_pivot<T>(sums, sums[0], term);
   T::add(sums, pick, term);
 }
 

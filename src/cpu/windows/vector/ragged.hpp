@@ -115,29 +115,17 @@ class RaggedScan {
 
 template <class A>
 void slide_ragged(const Ragged& job) {
-  using Results = std::conditional_t<FinishesQuickly<A>, QuickResults<A>, SunkResults<A>>;
   const Slide& slide = job.slide;
-  const bool is_series = slide.rows.lanes == 1;
-  // The outputs of a series are finished as if they were rows of one vector each.
-  Slide as_rows = slide;
-  if (is_series) as_rows.rows.lanes = kWidth;
-  as_rows.outputs = is_series ? (job.count + kWidth - 1) / kWidth : job.count;
+  if (slide.rows.lanes == 1) {
+    store_pack(zero_pack<A::kSums>(Doubles()), Doubles(), job.sums, job.count);
+    RaggedScan<A, Single<double>>(job, 0).run(job, core_of<A>(slide, 0));
+    return finish<A>(slide, job.sums, job.count);
+  }
+  Slide outputs = slide;
+  outputs.outputs = job.count;
   for (int64_t lane = 0; lane < slide.rows.lanes; lane += kWidth) {
-    Sums<A> core = zero_pack<A::kSums>(Doubles());
-    if (slide.cores.base != nullptr) {
-      core = A::open(load_pack<kFieldsOf<typename A::Algebra>>(Doubles(), slide.cores, lane));
-    }
-    if (is_series) {
-      store_pack(zero_pack<A::kSums>(Doubles()), Doubles(), job.sums, job.count);
-      RaggedScan<A, Single<double>>(job, 0).run(job, core);
-    } else {
-      RaggedScan<A, Doubles>(job, lane).run(job, core);
-    }
-    const Results results(as_rows, lane);
-    const Planes sums = job.sums;
-    for (int64_t row = 0, rows = as_rows.outputs; row < rows; ++row) {
-      results.put(load_pack<A::kSums>(Doubles(), sums, row * kWidth), row);
-    }
+    RaggedScan<A, Doubles>(job, lane).run(job, core_of<A>(slide, lane));
+    finish_rows<A>(outputs, lane, job.sums);
   }
 }
 

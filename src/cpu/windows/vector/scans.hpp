@@ -49,10 +49,13 @@ struct Column {
   [[nodiscard]] HWY_INLINE V x(int64_t row) const {
     return load_as<ElementOf<A>>(D(), top + row * pitch);
   }
+  [[nodiscard]] HWY_INLINE Term<A, V> planes_at(int64_t row) const {
+    return load_planes<A>(top + row * pitch, plane_pitch, [](const std::byte* at) HWY_ATTR {
+      return load_as<ElementOf<A>>(D(), at);
+    });
+  }
   HWY_INLINE void add_to(Pack<V, A::kSums>& sums, int64_t row) const {
-    const auto planes =
-        load_planes<A>(top + row * pitch, plane_pitch,
-                       [](const std::byte* at) HWY_ATTR { return load_as<ElementOf<A>>(D(), at); });
+    const Term<A, V> planes = planes_at(row);
     const PickSome<D> pick{is_term(planes[0], intake), {}};
     if constexpr (!A::kDecays) {
       A::add(sums, pick, term_of<A>(planes, intake));
@@ -153,11 +156,20 @@ struct QuickResults {
         statistic(job.statistic),
         are_float32(A::kForm == Form::narrow && job.has_float32_results),
         top(job.results + lane * (are_float32 ? sizeof(float) : sizeof(double))),
-        pitch(job.rows.lanes * (are_float32 ? sizeof(float) : sizeof(double))) {}
+        pitch(job.rows.lanes * (are_float32 ? sizeof(float) : sizeof(double))),
+        own(job.own),
+        lane(lane),
+        lanes(job.rows.lanes) {}
 
-  [[nodiscard]] HWY_INLINE Real finish(const Sums<A>& sums) const {
-    return hn::IfThenElse(sums[0] < real(arguments.min_count), hn::NaN(Doubles()),
-                          A::finish(sums, statistic, arguments));
+  [[nodiscard]] HWY_INLINE Real finish(const Sums<A>& sums, [[maybe_unused]] int64_t row) const {
+    Real result;
+    if constexpr (A::kScores) {
+      const Pack<Real, 2> element = load_pack<2>(Doubles(), own, row * lanes + lane);
+      result = A::finish(sums, {element[0], element[1]}, arguments);
+    } else {
+      result = A::finish(sums, statistic, arguments);
+    }
+    return hn::IfThenElse(sums[0] < real(arguments.min_count), hn::NaN(Doubles()), result);
   }
   [[nodiscard]] HWY_INLINE Real load(int64_t row) const {
     const std::byte* const at = top + row * pitch;
@@ -167,13 +179,16 @@ struct QuickResults {
     std::byte* const at = top + row * pitch;
     are_float32 ? store_as<float>(result, Doubles(), at) : store_bytes(result, Doubles(), at);
   }
-  HWY_INLINE void put(const Sums<A>& sums, int64_t row) const { store(finish(sums), row); }
+  HWY_INLINE void put(const Sums<A>& sums, int64_t row) const { store(finish(sums, row), row); }
 
   const Arguments arguments;
   const Statistic statistic;
   const bool are_float32;
   std::byte* const top;
   const int64_t pitch;
+  const Planes own;
+  const int64_t lane;
+  const int64_t lanes;
 };
 
 /// The same for any other accumulator. The rows come in their order.
@@ -198,6 +213,51 @@ struct SunkResults {
   const int64_t lane;
 };
 
+template <class A>
+using ResultsOf = std::conditional_t<FinishesQuickly<A>, QuickResults<A>, SunkResults<A>>;
+
+/// Finishes `job.outputs` vectors of sums, as that many rows of the vector of lanes at `lane`.
+template <class A>
+HWY_NOINLINE void finish_rows(const Slide& job, int64_t lane, Planes sums) {
+  const ResultsOf<A> results(job, lane);
+  for (int64_t row = 0, rows = job.outputs; row < rows; ++row) {
+    results.put(load_pack<A::kSums>(Doubles(), sums, row * kWidth), row);
+  }
+}
+
+template <class A>
+void finish(const Slide& job, Planes sums, int64_t count) {
+  Slide as_rows = job;
+  as_rows.rows.lanes = kWidth;
+  as_rows.outputs = (count + kWidth - 1) / kWidth;
+  finish_rows<A>(as_rows, 0, sums);
+}
+
+template <class A>
+HWY_NOINLINE void open(Planes sums, Planes summaries, int64_t count) {
+  for (int64_t i = 0; i < count; i += kWidth) {
+    store_pack(A::open(load_pack<kFieldsOf<typename A::Algebra>>(Doubles(), summaries, i)),
+               Doubles(), sums, i);
+  }
+}
+
+template <class A>
+HWY_NOINLINE void close(Planes summaries, Planes sums, int64_t count) {
+  for (int64_t i = 0; i < count; i += kWidth) {
+    store_pack(A::close(load_pack<A::kSums>(Doubles(), sums, i)), Doubles(), summaries, i);
+  }
+}
+
+/// The sums of the core of one vector of lanes, or of no terms. It shares the code of `open`.
+template <class A>
+HWY_INLINE Sums<A> core_of(const Slide& job, int64_t lane) {
+  if (job.cores.base == nullptr) return empty_sums<A>();
+  double opened[A::kSums][kWidth];
+  const Planes sums{reinterpret_cast<std::byte*>(opened), sizeof(opened[0])};
+  open<A>(sums, {job.cores.base + lane * sizeof(double), job.cores.pitch}, kWidth);
+  return load_pack<A::kSums>(Doubles(), sums, 0);
+}
+
 /// The outputs whose window has terms only in the tail need a pivot from there: its last term,
 /// which is the last to leave. This computes `outputs` rows from `first` on again, and replaces
 /// those.
@@ -215,27 +275,23 @@ HWY_NOINLINE void rescan_tails(const Slide& job, const Column<A>& column, int64_
       Tails(job), column, outputs, empty, [] {},
       [&](int64_t i, const Sums<A>& sums, const Sums<A>& head) HWY_ATTR {
         const auto keeps = in_core + head[0] > real(0);
-        results.store(hn::IfThenElse(keeps, results.load(first + i), results.finish(sums)),
-                      first + i);
+        results.store(
+            hn::IfThenElse(keeps, results.load(first + i), results.finish(sums, first + i)),
+            first + i);
       });
 }
 
 template <class A>
 void slide(const Slide& job) {
-  using Results = std::conditional_t<FinishesQuickly<A>, QuickResults<A>, SunkResults<A>>;
   const Tails tails(job);
   const bool has_cores = job.cores.base != nullptr;
   Lookahead output = job.output;
   Lookahead next_tails = job.next_tails;
   Lookahead next_heads = job.next_heads;
-  const Doubles d;
   for (int64_t lane = 0; lane < job.rows.lanes; lane += kWidth) {
     Column<A> column(job.rows, lane);
-    const Results results(job, lane);
-    Sums<A> core = empty_sums<A>();
-    if (has_cores) {
-      core = A::open(load_pack<kFieldsOf<typename A::Algebra>>(d, job.cores, lane));
-    }
+    const ResultsOf<A> results(job, lane);
+    Sums<A> core = core_of<A>(job, lane);
     for (int64_t done = 0; done < job.outputs; done += job.segment) {
       const int64_t outputs = std::min(job.segment, job.outputs - done);
       [[maybe_unused]] int64_t before_pivot = 0;
@@ -244,7 +300,7 @@ void slide(const Slide& job) {
         // Failing that, the head's first term serves its own output and the later ones, and
         // `rescan_tails` redoes those before it.
         Real pivot = hn::IfThenElse(core[0] > real(0), core[A::kPivot], column.x(job.tail_rows));
-        if (!hn::AllTrue(d, is_term(pivot, column.intake))) {
+        if (!hn::AllTrue(Doubles(), is_term(pivot, column.intake))) {
           before_pivot = column.fill_gaps(pivot, job.tail_rows + 1, 1, outputs - 1);
           column.fill_gaps(pivot, job.tail_rows - 1, -1, job.tail_rows);
         }
@@ -282,7 +338,10 @@ void summarize(const Rows& rows, int64_t count, Planes summaries, const Lookahea
       advance(ahead);
       column.add_to(sums, row);
     }
-    store_pack(A::close(sums), Doubles(), summaries, lane);
+    double added[A::kSums][kWidth];
+    const Planes kept{reinterpret_cast<std::byte*>(added), sizeof(added[0])};
+    store_pack(sums, Doubles(), kept, 0);
+    close<A>({summaries.base + lane * sizeof(double), summaries.pitch}, kept, kWidth);
   }
 }
 

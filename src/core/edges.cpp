@@ -1,32 +1,33 @@
-#include "cpu/windows/edges.hpp"
+#include "core/edges.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
 #include "core/bounds.hpp"
 
-namespace axisfold::cpu::windows {
+namespace axisfold::core {
 namespace {
 
-using core::elapsed, std::int64_t;
+using std::int64_t;
 
 /// The greatest whole distance within the span, or within half of it. The span is positive.
 std::uint64_t tick_limit(const Bound& span, bool halves, bool is_closed) {
-  const core::Int128 whole = is_closed ? core::integer_toward(core::Toward::below, span)
-                                       : core::integer_toward(core::Toward::above, span) - 1;
-  return static_cast<std::uint64_t>(std::min<core::Int128>(
-      halves ? whole / 2 : whole, std::numeric_limits<std::uint64_t>::max()));
+  const Int128 whole =
+      is_closed ? integer_toward(Toward::below, span) : integer_toward(Toward::above, span) - 1;
+  return static_cast<std::uint64_t>(
+      std::min<Int128>(halves ? whole / 2 : whole, std::numeric_limits<std::uint64_t>::max()));
 }
 
 double real_limit(const Bound& span, bool halves, bool is_closed) {
-  const double limit = core::nearest_double(span) / (halves ? 2 : 1);
+  const double limit = nearest_double(span) / (halves ? 2 : 1);
   return is_closed ? limit : std::nextafter(limit, 0.0);
 }
 
 }  // namespace
 
-Edges::Edges(const core::Extent& extent, const core::Sequence* sequence, int64_t length)
+Edges::Edges(const Extent& extent, const Sequence* sequence, int64_t length)
     : extent_(extent), sequence_(sequence), one_run_{0, length} {
   if (!extent.is_timed) {
     reach_ = extent.reach(length);
@@ -63,7 +64,7 @@ void Edges::find_in_run(int64_t run_begin, int64_t run_end, int64_t first, int64
     return find_by_time(sequence_->reals(), real_limits_, run_begin, run_end, first, last, begins,
                         ends);
   }
-  const core::Reach reach = reach_;
+  const Reach reach = reach_;
   for (int64_t place = first; place < last; ++place) {
     *begins++ = std::max(place - reach.before, run_begin);
     *ends++ = std::min(place + 1 + reach.after, run_end);
@@ -136,6 +137,25 @@ bool Edges::exceeds_by_time(const T* times, Limits<Distance> limits, int64_t mos
   return false;
 }
 
+Reach Edges::halo() const {
+  if (sequence_ == nullptr) return reach_;
+  constexpr int64_t kAtOnce = 256;
+  std::array<int64_t, kAtOnce> begins{};
+  std::array<int64_t, kAtOnce> ends{};
+  Reach most{0, 0};
+  for (int64_t first = 0; first < sequence_->size(); first += kAtOnce) {
+    const int64_t count = std::min(kAtOnce, sequence_->size() - first);
+    find(first, count, begins.data(), ends.data());
+    for (int64_t i = 0; i < count; ++i) {
+      if (begins[i] >= ends[i]) continue;
+      const int64_t own = sequence_->element_at(first + i);
+      most.before = std::max(most.before, own - sequence_->element_at(begins[i]));
+      most.after = std::max(most.after, sequence_->element_at(ends[i] - 1) - own);
+    }
+  }
+  return most;
+}
+
 bool Edges::may_exceed(int64_t most) const {
   if (extent_.is_timed) {
     return sequence_->ticks() != nullptr ? exceeds_by_time(sequence_->ticks(), tick_limits_, most)
@@ -146,4 +166,4 @@ bool Edges::may_exceed(int64_t most) const {
          std::ranges::adjacent_find(runs(), is_long) != runs().end();
 }
 
-}  // namespace axisfold::cpu::windows
+}  // namespace axisfold::core
