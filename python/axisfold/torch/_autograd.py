@@ -18,21 +18,22 @@ from torch.autograd.forward_ad import _set_fwd_grad_enabled
 from torch.autograd.function import _SingleLevelFunction
 
 from axisfold.torch import _derivatives
-from axisfold.torch._requests import Request, parse
+from axisfold.torch._requests import SIGNATURES, Request, parse
+from axisfold.torch._tensors import is_differentiated
 
 
 class AxisfoldReduction(_SingleLevelFunction):
     apply: ClassVar[Callable[..., Any]]
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor, request: Request, run: Callable[[Tensor], Any]) -> Any:
+    def forward(ctx: Any, request: Request, run: Callable[..., Any], *inputs: Tensor) -> Any:
         # Autograd has turned both modes off, but outer levels of torch.func need them.
         with torch.enable_grad(), _set_fwd_grad_enabled(True):
-            results = run(x)
+            results = run(*inputs)
         each = [results] if isinstance(results, Tensor) else results
         pairs = zip(each, _derivatives.rules_for(request.operator), strict=True)
-        saved = x, *(result if rule.needs_result else None for result, rule in pairs)
-        ctx.request = request
+        saved = *inputs, *(result if rule.needs_result else None for result, rule in pairs)
+        ctx.request, ctx.inputs = request, len(inputs)
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*saved)
         ctx.save_for_forward(*saved)
@@ -40,27 +41,31 @@ class AxisfoldReduction(_SingleLevelFunction):
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor | None) -> Any:
-        x, *results = ctx.saved_tensors
-        return _derivatives.backward(ctx.request, x, results, grads), None, None
+        saved, count = ctx.saved_tensors, ctx.inputs
+        wanted = ctx.needs_input_grad[-count:]
+        found = _derivatives.backward(ctx.request, saved[:count], saved[count:], grads, wanted)
+        return None, None, *found
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        x, *results = ctx.saved_tensors
+        saved, count = ctx.saved_tensors, ctx.inputs
         with _set_fwd_grad_enabled(True):
-            x = forward_ad.unpack_dual(x, level=0).primal
-            changes = _derivatives.tangents(ctx.request, x, results, tangents[0])
+            inputs = [forward_ad.unpack_dual(x, level=0).primal for x in saved[:count]]
+            changes = _derivatives.tangents(ctx.request, inputs, saved[count:], tangents[-count:])
         return changes[0] if len(changes) == 1 else tuple(changes)
 
 
-def record(name: str, keys: torch.DispatchKeySet, x: Tensor, *args: Any, **kwargs: Any) -> Any:
+def record(name: str, keys: torch.DispatchKeySet, *args: Any, **kwargs: Any) -> Any:
     operator = getattr(torch.ops.axisfold, name).default
+    count = SIGNATURES[name].inputs
 
-    def run(x: Tensor) -> Any:
+    def run(*inputs: Tensor) -> Any:
         with _AutoDispatchBelowAutograd():
-            return operator.redispatch(keys & _after_autograd_keyset, x, *args, **kwargs)
+            return operator.redispatch(
+                keys & _after_autograd_keyset, *inputs, *args[count:], **kwargs
+            )
 
-    needs_grad = x.requires_grad and torch.is_grad_enabled()
-    if not needs_grad and forward_ad.unpack_dual(x, level=0).tangent is None:
-        return run(x)
+    if not any(map(is_differentiated, args[:count])):
+        return run(*args[:count])
     with enable_single_level_autograd_function():
-        return AxisfoldReduction.apply(x, parse(name, x, *args, **kwargs), run)
+        return AxisfoldReduction.apply(parse(name, *args, **kwargs), run, *args[:count])

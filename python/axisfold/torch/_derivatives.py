@@ -1,12 +1,14 @@
 """Derivatives of the statistics, in PyTorch operators, so that they have derivatives in turn."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from axisfold import _core
+from axisfold.torch._gaps import complete_pairs, from_mean
 from axisfold.torch._requests import Request
 from axisfold.torch._scaled import unit_near, widest_float
 
@@ -40,9 +42,12 @@ class _Average(NamedTuple):
 
 
 class _Rule(NamedTuple):
-    """`derivative` takes the request, x and the result, with the reduced axes kept."""
+    """`derivative` takes the request, the inputs and the result, with the reduced axes kept.
 
-    derivative: Callable[..., _Slope | _Average]
+    For two inputs it gives a list, with the slope for each.
+    """
+
+    derivative: Callable[..., _Slope | _Average | list[_Slope]]
     needs_result: bool
 
 
@@ -52,38 +57,55 @@ def rules_for(operator: _core.Operator) -> list[_Rule]:
 
 
 def backward(
-    request: Request, x: Tensor, results: Sequence[Tensor | None], grads: Sequence[Tensor | None]
-) -> Tensor | None:
-    """The gradient of `x`. `grads` has one entry for each result, None where it was not used."""
-    kept = request.shape(x, keepdim=True)
-    total = None
+    request: Request,
+    inputs: Sequence[Tensor],
+    results: Sequence[Tensor | None],
+    grads: Sequence[Tensor | None],
+    wanted: Sequence[bool],
+) -> list[Tensor | None]:
+    """The gradient of each wanted input. `grads` has None for a result that was not used."""
+    kept = _result_shape(request, inputs, keepdim=True)
+    totals: list[Tensor | None] = [None] * len(inputs)
     for rule, result, grad in zip(rules_for(request.operator), results, grads, strict=True):
-        if grad is not None:
-            share = _derivative(rule, request, x, result).pull_back(grad.reshape(kept))
-            total = share if total is None else total + share
-    return None if total is None else total.to(x.dtype)
-
-
-def tangents(
-    request: Request, x: Tensor, results: Sequence[Tensor | None], dx: Tensor
-) -> list[Tensor]:
-    """How each result changes when `x` changes by `dx`."""
-    shape = request.shape(x, request.keepdim)
-    each = zip(rules_for(request.operator), results, request.dtypes, strict=True)
+        if grad is None:
+            continue
+        for i, slope in enumerate(_slopes(rule, request, inputs, result)):
+            if wanted[i]:
+                share, total = slope.pull_back(grad.reshape(kept)), totals[i]
+                totals[i] = share if total is None else total + share
     return [
-        _derivative(rule, request, x, result)
-        .push_forward(dx, request.axes)
-        .reshape(shape)
-        .to(dtype)
-        for rule, result, dtype in each
+        None if total is None else total.sum_to_size(x.shape).to(x.dtype)
+        for total, x in zip(totals, inputs, strict=True)
     ]
 
 
-def _derivative(
-    rule: _Rule, request: Request, x: Tensor, result: Tensor | None
-) -> _Slope | _Average:
-    kept = None if result is None else result.reshape(request.shape(x, keepdim=True))
-    return rule.derivative(request, x, kept)
+def tangents(
+    request: Request,
+    inputs: Sequence[Tensor],
+    results: Sequence[Tensor | None],
+    changes: Sequence[Tensor | None],
+) -> list[Tensor]:
+    """How each result changes with the inputs. `changes` has None for an input that stays."""
+    shape, found = _result_shape(request, inputs, request.keepdim), []
+    for rule, result, dtype in zip(
+        rules_for(request.operator), results, request.dtypes, strict=True
+    ):
+        pairs = zip(_slopes(rule, request, inputs, result), changes, strict=True)
+        shares = [slope.push_forward(dx, request.axes) for slope, dx in pairs if dx is not None]
+        found.append(reduce(torch.add, shares).reshape(shape).to(dtype))
+    return found
+
+
+def _result_shape(request: Request, inputs: Sequence[Tensor], keepdim: bool) -> list[int]:
+    return request.shape(torch.broadcast_tensors(*inputs)[0], keepdim)
+
+
+def _slopes(
+    rule: _Rule, request: Request, inputs: Sequence[Tensor], result: Tensor | None
+) -> Sequence[_Slope | _Average]:
+    kept = None if result is None else result.reshape(_result_shape(request, inputs, keepdim=True))
+    found = rule.derivative(request, *inputs, kept)
+    return found if isinstance(found, list) else [found]
 
 
 def _of_mean(request: Request, x: Tensor, _result: None) -> _Slope | _Average:
@@ -125,10 +147,40 @@ def _of_norm(request: Request, x: Tensor, norm: Tensor) -> _Slope:
 
 
 def _of_extreme(request: Request, x: Tensor, extreme: Tensor) -> _Slope:
-    """Elements that tie share the gradient evenly, as in PyTorch. A NaN is always among them."""
-    ties = (x == extreme) | x.isnan()
+    """Elements that tie share the gradient evenly, as in PyTorch. So does a NaN, unless skipped."""
+    ties = x == extreme if request.operator.skips_nan else (x == extreme) | x.isnan()
     shares = ties.to(_widen(extreme).dtype)
-    return _Slope(shares, 1 / shares.sum(request.axes, keepdim=True), ~ties)
+    return _Slope(shares, 1 / shares.sum(request.axes, keepdim=True).clamp(min=1), ~ties)
+
+
+def _of_shape(order: int, request: Request, x: Tensor, _result: None) -> _Slope:
+    gaps = from_mean(x, request.axes)
+    scores, factor = gaps.scores()
+    powers = scores ** (order - 1)
+    direction = powers - gaps.mean(powers) - gaps.mean(powers * scores) * scores
+    gain = order * gaps.unbiasing(order)[0] if request.correction else order
+    # The unit stays apart: 1 / deviation may overflow where the slope does not.
+    direction = direction * (gain * factor / gaps.terms.clamp(min=1))
+    return _Slope(direction, 1 / gaps.unit, gaps.skipped | (factor == 0))
+
+
+def _of_covariance(request: Request, x: Tensor, y: Tensor, _result: None) -> list[_Slope]:
+    of_x, of_y = (from_mean(each, request.axes) for each in complete_pairs(x, y))
+    freedom, is_short = of_x.freedom(request.correction)
+    skipped = of_x.skipped | is_short
+    return [_Slope(other.scaled, other.unit / freedom, skipped) for other in (of_y, of_x)]
+
+
+def _of_correlation(request: Request, x: Tensor, y: Tensor, _result: None) -> list[_Slope]:
+    of_x, of_y = (from_mean(each, request.axes) for each in complete_pairs(x, y))
+    (x_scores, x_factor), (y_scores, y_factor) = of_x.scores(), of_y.scores()
+    # Found again, because the result may be rounded to a few bits.
+    correlation, terms = of_x.mean(x_scores * y_scores), of_x.terms.clamp(min=1)
+    skipped = of_x.skipped | (x_factor == 0) | (y_factor == 0)
+    return [
+        _Slope((y_scores - correlation * x_scores) * (x_factor / terms), 1 / of_x.unit, skipped),
+        _Slope((x_scores - correlation * y_scores) * (y_factor / terms), 1 / of_y.unit, skipped),
+    ]
 
 
 def _inverse_norm(request: Request, scaled: Tensor) -> Tensor:
@@ -179,4 +231,8 @@ _RULES = {
     "norm": _Rule(_of_norm, needs_result=True),
     "least": _Rule(_of_extreme, needs_result=True),
     "greatest": _Rule(_of_extreme, needs_result=True),
+    "skewness": _Rule(partial(_of_shape, 3), needs_result=False),
+    "kurtosis": _Rule(partial(_of_shape, 4), needs_result=False),
+    "covariance": _Rule(_of_covariance, needs_result=False),
+    "correlation": _Rule(_of_correlation, needs_result=False),
 }

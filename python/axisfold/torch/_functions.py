@@ -1,4 +1,4 @@
-"""The reductions, with the signatures of their namesakes in `torch`."""
+"""The reductions, with the signatures of their namesakes in `torch`, where it has them."""
 
 import functools
 import warnings
@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from axisfold.torch._operators import call
-from axisfold.torch._requests import Dims
-from axisfold.torch._tensors import check_tensor
+from axisfold.torch._requests import Dims, lined_up
+from axisfold.torch._tensors import check_tensor, is_distributed
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -260,6 +260,30 @@ def amax(
 
 
 @_with_numpy_keywords
+def nanmin(
+    input: Tensor, dim: Dims = (), keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """As `amin`, leaving NaN out. A slice of nothing but NaN gives NaN, with gradient 0.
+
+    >>> aft.nanmin(torch.tensor([4.0, torch.nan, 2.0]))
+    tensor(2.)
+    """
+    return _extreme("nanmin", input, dim, keepdim, out)
+
+
+@_with_numpy_keywords
+def nanmax(
+    input: Tensor, dim: Dims = (), keepdim: bool = False, *, out: Tensor | None = None
+) -> Tensor:
+    """As `amax`, leaving NaN out. See `nanmin`.
+
+    >>> aft.nanmax(torch.tensor([4.0, torch.nan, 2.0]))
+    tensor(4.)
+    """
+    return _extreme("nanmax", input, dim, keepdim, out)
+
+
+@_with_numpy_keywords
 def aminmax(
     input: Tensor,
     dim: Dims = None,
@@ -303,6 +327,94 @@ def max(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """
     _refuse_dim("max", dim)
     return amax(input, keepdim=keepdim)
+
+
+@_with_numpy_keywords
+def skew(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    bias: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The third standardized moment along `dim`, leaving NaN out.
+
+    A constant gives NaN, with gradient 0. `bias=False` corrects for the size of the sample, as in
+    SciPy, where there are more than 2 values.
+
+    >>> aft.skew(torch.tensor([0.0, 0.0, torch.nan, 0.0, 0.0, 5.0]))
+    tensor(1.5000)
+    """
+    check_tensor(input, "input")
+    return _deliver(call("skew", input, _listed(dim), keepdim, bias=bias), out, (input.dtype,))
+
+
+@_with_numpy_keywords
+def kurtosis(
+    input: Tensor,
+    dim: Dims = None,
+    keepdim: bool = False,
+    *,
+    bias: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The fourth standardized moment, less the 3 of a normal distribution. See `skew`.
+
+    The correction of `bias=False` takes more than 3 values.
+
+    >>> aft.kurtosis(torch.tensor([1e30, torch.nan, -1e30]))
+    tensor(-2.)
+    """
+    check_tensor(input, "input")
+    return _deliver(call("kurtosis", input, _listed(dim), keepdim, bias=bias), out, (input.dtype,))
+
+
+@_with_numpy_keywords
+def cov(
+    x: Tensor,
+    y: Tensor,
+    dim: Dims = None,
+    *,
+    correction: float | None = 1,
+    keepdim: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The covariance of `x` and `y` along `dim`, over the pairs in which neither is NaN.
+
+    They broadcast, or one has the shape of the reduced dimensions and lies along those. A slice
+    with at most `correction` pairs gives NaN. The gradient is 0 there, and at each skipped pair.
+
+    >>> aft.cov(torch.tensor([[1.0, 5.0], [3.0, 1.0]]), torch.tensor([0.0, 1.0]), dim=0)
+    tensor([ 1., -2.])
+    """
+    return _of_pair("cov", x, y, dim, out, correction=_number(correction), keepdim=keepdim)
+
+
+@_with_numpy_keywords
+def corr(
+    x: Tensor, y: Tensor, dim: Dims = None, *, keepdim: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """Pearson's correlation along `dim`. Where either is constant it is NaN, with gradient 0.
+
+    The pairs are those of `cov`.
+
+    >>> aft.corr(torch.tensor([1.0, 2.0, 3.0]), torch.tensor([9.0, torch.nan, 4.0]))
+    tensor(-1.)
+    """
+    return _of_pair("corr", x, y, dim, out, keepdim=keepdim)
+
+
+def _of_pair(
+    name: str, x: Tensor, y: Tensor, dim: Dims, out: Tensor | None, **options: Any
+) -> Tensor:
+    check_tensor(x, "x")
+    check_tensor(y, "y")
+    if is_distributed(x) != is_distributed(y):
+        raise TypeError(f"{name}() got one DTensor, but x and y must both be one, or neither")
+    dim = _listed(dim)
+    result = call(name, *lined_up(x, y, dim), dim, **options)
+    return _deliver(result, out, (result.dtype,))
 
 
 def _extreme(name: str, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:

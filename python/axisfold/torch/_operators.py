@@ -8,12 +8,11 @@ from typing import Any
 
 import torch
 from torch import DispatchKey, DispatchKeySet, Tensor
-from torch.autograd import forward_ad
 from torch.library import Library, fallthrough_kernel
 
 from axisfold.torch import _derivatives, _kernels, _npu, _portable
 from axisfold.torch._requests import SIGNATURES, parse
-from axisfold.torch._tensors import is_distributed, untraced
+from axisfold.torch._tensors import is_differentiated, is_distributed, untraced
 
 # The operators last as long as this object does.
 _library = Library("axisfold", "DEF")
@@ -27,35 +26,44 @@ def call(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
     return _on_any_device(name, x, *args, **kwargs)
 
 
-def _on_cpu(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    return _kernels.compute(parse(name, x, *args, **kwargs), x)
+def _parsed(name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+    """The request, and then its tensors."""
+    return parse(name, *args, **kwargs), *args[: SIGNATURES[name].inputs]
 
 
-def _on_any_device(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    return _portable.compute(parse(name, x, *args, **kwargs), x)
+def _on_cpu(name: str, *args: Any, **kwargs: Any) -> Any:
+    return _kernels.compute(*_parsed(name, *args, **kwargs))
 
 
-def _on_npu(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    request = parse(name, x, *args, **kwargs)
-    found = _npu.reduce(name, x, *args, **kwargs)
-    return _portable.compute(request, x) if found is None else found
+def _on_any_device(name: str, *args: Any, **kwargs: Any) -> Any:
+    return _portable.compute(*_parsed(name, *args, **kwargs))
 
 
-def _on_fake(name: str, x: Tensor, *args: Any, **kwargs: Any) -> Any:
-    return _kernels.allocate(parse(name, x, *args, **kwargs), x)
+def _on_npu(name: str, *args: Any, **kwargs: Any) -> Any:
+    parsed = _parsed(name, *args, **kwargs)
+    found = _npu.reduce(name, *args, **kwargs)
+    return _portable.compute(*parsed) if found is None else found
+
+
+def _on_fake(name: str, *args: Any, **kwargs: Any) -> Any:
+    return _kernels.allocate(*_parsed(name, *args, **kwargs))
 
 
 def _on_batch(
-    name: str, _info: Any, batch_dims: tuple[Any, ...], x: Tensor, *args: Any, **kwargs: Any
+    name: str, _info: Any, batch_dims: tuple[Any, ...], *args: Any, **kwargs: Any
 ) -> tuple[Any, Any]:
-    x = x.movedim(batch_dims[0], 0)
-    sample = torch.empty(x.shape[1:], dtype=x.dtype, device="meta")
-    request = parse(name, sample, *args, **kwargs)
+    count = SIGNATURES[name].inputs
+    inputs = [
+        x.unsqueeze(0) if batch_dim is None else x.movedim(batch_dim, 0)
+        for x, batch_dim in zip(args[:count], batch_dims, strict=False)
+    ]
+    samples = [torch.empty(x.shape[1:], dtype=x.dtype, device="meta") for x in inputs]
+    request = parse(name, *samples, *args[count:], **kwargs)
     dim, keepdim = [axis + 1 for axis in request.axes], request.keepdim
-    if x.dim() == 1:  # A batch of scalars: an empty `dim` would reduce the batch.
-        x, dim, keepdim = x.unsqueeze(1), [1], False
-    results = getattr(torch.ops.axisfold, name)(x, dim=dim, keepdim=keepdim, **request.options)
-    return results, 0
+    if inputs[0].dim() == 1:  # A batch of scalars: an empty `dim` would reduce the batch.
+        inputs, dim, keepdim = [x.unsqueeze(1) for x in inputs], [1], False
+    operator = getattr(torch.ops.axisfold, name)
+    return operator(*inputs, dim=dim, keepdim=keepdim, **request.options), 0
 
 
 def _find_recorder() -> Callable[..., Any]:
@@ -76,19 +84,14 @@ def _find_recorder() -> Callable[..., Any]:
 def _on_autograd(
     kernel: Callable[..., Any],
     record: Callable[..., Any],
+    inputs: int,
     keys: DispatchKeySet,
-    x: Tensor,
     *args: Any,
     **kwargs: Any,
 ) -> Any:
-    if (
-        keys == _PLAIN_KEYS
-        and not (x.requires_grad and torch.is_grad_enabled())
-        # The level is named, since compiled code enters forward mode without making it current.
-        and forward_ad.unpack_dual(x, level=0).tangent is None
-    ):
-        return kernel(x, *args, **kwargs)
-    return record(keys, x, *args, **kwargs)
+    if keys == _PLAIN_KEYS and not any(map(is_differentiated, args[:inputs])):
+        return kernel(*args, **kwargs)
+    return record(keys, *args, **kwargs)
 
 
 def _register() -> None:
@@ -104,7 +107,9 @@ def _register() -> None:
         torch.library.register_vmap(path, partial(_on_batch, name), lib=_library)
         if signature.differentiable:
             _derivatives.rules_for(signature.operator)  # A missing rule stops the import.
-            record = partial(untraced(_on_autograd), kernel, partial(recorder, name))
+            record = partial(
+                untraced(_on_autograd), kernel, partial(recorder, name), signature.inputs
+            )
             _library.impl(name, record, "Autograd", with_keyset=True)
         else:
             _library.impl(name, fallthrough_kernel, "Autograd")

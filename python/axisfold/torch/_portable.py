@@ -2,24 +2,26 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from axisfold.torch import _scaled
+from axisfold.torch._gaps import complete_pairs, from_mean
 from axisfold.torch._kernels import Results
 from axisfold.torch._requests import Request
 from axisfold.torch._tensors import is_distributed, without_partial_sums
 
 
-def compute(request: Request, x: Tensor) -> Results:
+def compute(request: Request, x: Tensor, *partner: Tensor) -> Results:
     if _needs_centering(request, x):
         found = _moments(request, x)
     elif request.name in ("var_mean", "std_mean") and not is_distributed(x):
         pair = getattr(torch, request.name)
         found = pair(x, request.axes, correction=request.correction, keepdim=request.keepdim)
     else:
-        found = [_FORMULAS[statistic](request, x) for statistic in request.operator.results]
+        found = [_FORMULAS[each](request, x, *partner) for each in request.operator.results]
     results = [each.to(dtype) for each, dtype in zip(found, request.dtypes, strict=True)]
     return results[0] if len(results) == 1 else tuple(results)
 
@@ -41,7 +43,7 @@ def _some(request: Request, x: Tensor) -> Tensor:
 def _needs_centering(request: Request, x: Tensor) -> bool:
     """PyTorch has no variance that skips NaN, and for a DTensor not every version has `std`."""
     if request.operator.skips_nan:
-        return True
+        return request.operator.results[0] in ("mean", "variance", "deviation")
     if not (request.operator.takes_correction and is_distributed(x)) or x.is_complex():
         return False
     return bool(request.terms(x) > max(request.correction, 0))
@@ -99,6 +101,54 @@ def _norm(request: Request, x: Tensor) -> Tensor:
     return own
 
 
+def _extreme(is_least: bool, request: Request, x: Tensor) -> Tensor:
+    axes, keepdim = request.axes, request.keepdim
+    if not (request.operator.skips_nan and x.is_floating_point()):
+        return _with_nan(request, x, (x.amin if is_least else x.amax)(axes, keepdim))
+    x = without_partial_sums(x)
+    least = without_partial_sums(torch.where(x.isnan(), math.inf, x).amin(axes, keepdim))
+    greatest = without_partial_sums(torch.where(x.isnan(), -math.inf, x).amax(axes, keepdim))
+    # Where every value is the infinity that stands in for NaN, a NaN would share in the gradient.
+    if is_least:
+        extreme = torch.where(least == math.inf, greatest, least)
+    else:
+        extreme = torch.where(greatest == -math.inf, least, greatest)
+    return torch.where(least > greatest, torch.nan, extreme)
+
+
+def _shape(order: int, request: Request, x: Tensor) -> Tensor:
+    gaps = from_mean(x, request.axes)
+    scores, factor = gaps.scores()
+    moment = gaps.mean(scores**order) - (3 if order == 4 else 0)
+    if request.correction:
+        gain, addend = gaps.unbiasing(order)
+        moment = moment * gain + addend
+    return _shaped(request, x, torch.where(factor == 0, torch.nan, moment))
+
+
+def _covariance(request: Request, x: Tensor, y: Tensor) -> Tensor:
+    x, y = complete_pairs(x, y)
+    of_x, of_y = from_mean(x.detach(), request.axes), from_mean(y, request.axes)
+    freedom, is_short = of_x.freedom(request.correction)
+    value = of_x.sum(of_x.scaled * of_y.scaled.detach()) / freedom
+    value = value * of_x.unit.minimum(of_y.unit) * of_x.unit.maximum(of_y.unit)
+    # A gradient through `value` would meet the product of the units, which may overflow. These
+    # terms are 0, and have all the derivatives of a covariance, since it is linear in each input.
+    for own, other in (x, of_y), (y, of_x):
+        change = torch.where(other.skipped, 0, own - own.detach())
+        value = value + other.sum(change * other.scaled) * (other.unit / freedom)
+    return _shaped(request, x, torch.where(is_short, torch.nan, value))
+
+
+def _correlation(request: Request, x: Tensor, y: Tensor) -> Tensor:
+    of_x, of_y = (from_mean(each, request.axes) for each in complete_pairs(x, y))
+    (x_scores, x_factor), (y_scores, y_factor) = of_x.scores(), of_y.scores()
+    value = of_x.mean(x_scores * y_scores)
+    value = value + (value.clamp(-1, 1) - value).detach()  # A plain clamp would cut derivatives.
+    is_constant = (x_factor == 0) | (y_factor == 0)
+    return _shaped(request, x_scores, torch.where(is_constant, torch.nan, value))
+
+
 def _widened(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, _scaled.widest_float(x)))
 
@@ -111,13 +161,17 @@ def _with_nan(request: Request, x: Tensor, extreme: Tensor) -> Tensor:
     return torch.where(has_nan, torch.nan, without_partial_sums(extreme))
 
 
-_FORMULAS: dict[str, Callable[[Request, Tensor], Tensor]] = {
+_FORMULAS: dict[str, Callable[..., Tensor]] = {
     "every": _every,
     "some": _some,
     "mean": _mean,
     "variance": _variance,
     "deviation": _deviation,
     "norm": _norm,
-    "least": lambda request, x: _with_nan(request, x, x.amin(request.axes, request.keepdim)),
-    "greatest": lambda request, x: _with_nan(request, x, x.amax(request.axes, request.keepdim)),
+    "least": partial(_extreme, True),
+    "greatest": partial(_extreme, False),
+    "skewness": partial(_shape, 3),
+    "kurtosis": partial(_shape, 4),
+    "covariance": _covariance,
+    "correlation": _correlation,
 }

@@ -31,7 +31,8 @@ class Request(NamedTuple):
 
     @property
     def correction(self) -> Any:
-        return self.options["correction"]
+        """The engine's. It takes any but 0 for SciPy's `bias=False`."""
+        return self.options.get("correction", int(not self.options.get("bias", True)))
 
     @property
     def operator(self) -> _core.Operator:
@@ -102,6 +103,58 @@ def _spread(
     return Request(name, _axes_or_all(x, dim), keepdim, dtypes, {"correction": correction})
 
 
+def _shape(
+    name: str, x: Tensor, dim: Dims = None, keepdim: bool = False, *, bias: bool = True
+) -> Request:
+    return Request(name, _axes_or_all(x, dim), keepdim, (x.dtype,), {"bias": bias})
+
+
+def _pair(
+    name: str, x: Tensor, y: Tensor, dim: Dims = None, *, keepdim: bool = False, **options: Any
+) -> Request:
+    _check_dtype(name, y.dtype, FLOATS)
+    if x.device != y.device:
+        raise RuntimeError(f"{name}() got x on device {x.device}, but y on {y.device}")
+    if x.dim() != y.dim() or not _can_broadcast(x.shape, y.shape):
+        raise RuntimeError(
+            f"{name}() got x of shape {list(x.shape)} and y of shape {list(y.shape)}, but the "
+            "operator takes tensors of one rank that broadcast"
+        )
+    if SIGNATURES[name].operator.takes_correction:
+        options = _spread(name, x, **options).options
+    dtypes = (torch.promote_types(x.dtype, y.dtype),)
+    return Request(name, _axes_or_all(x, dim), keepdim, dtypes, options)
+
+
+def lined_up(x: Tensor, y: Tensor, dim: Dims) -> tuple[Tensor, Tensor]:
+    """Views of one rank. The rule is that of `_core.pair_up`, which takes no symbolic sizes."""
+    small, large = (x, y) if x.dim() < y.dim() else (y, x)
+    axes, rank = _axes_or_all(large, dim), large.dim()
+    last = tuple(range(rank - small.dim(), rank))
+    lies_along = list(small.shape) == [large.shape[axis] for axis in axes]
+    if not (lies_along or _can_broadcast(x.shape, y.shape)):
+        raise RuntimeError(
+            f"x has shape {list(x.shape)} and y {list(y.shape)}: they do not broadcast, and "
+            f"neither has the shape of the other's reduced dims {list(axes)}"
+        )
+    fits_last = all(n == 1 or n == large.shape[last[i]] for i, n in enumerate(small.shape))
+    if fits_last and len(last) == rank:
+        return x, y
+    moves = lies_along and any(n != 1 and axes[i] != last[i] for i, n in enumerate(small.shape))
+    if moves and fits_last and len(axes) > 1:
+        raise RuntimeError(
+            f"x has shape {list(x.shape)} and y {list(y.shape)}: the smaller fits both the reduced "
+            f"dims {list(axes)} and the last ones, so give them the same rank"
+        )
+    small = small.view([1] * (rank - len(last)) + list(small.shape))
+    small = small.movedim(last, axes) if moves else small
+    return (small, large) if x.dim() < y.dim() else (large, small)
+
+
+def _can_broadcast(one: Sequence[int], other: Sequence[int]) -> bool:
+    return all(a == 1 or b == 1 or a == b for a, b in zip(one[::-1], other[::-1], strict=False))
+
+
 def _norm(
     name: str,
     x: Tensor,
@@ -136,11 +189,16 @@ class Signature(NamedTuple):
     parse: Callable[..., Request]
     dtypes: frozenset[torch.dtype]  # Of the input.
     differentiable: bool
+    inputs: int = 1  # The number of tensors, which come first.
+    is_native: bool = True  # Whether the native kernel can read the schema's arguments.
 
 
 _PLAIN = "(Tensor self, int[1]? dim=None, bool keepdim=False) -> Tensor"
 _EXTREME = "(Tensor self, int[1] dim=[], bool keepdim=False) -> "
 _SPREAD = "(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False) -> "
+_SHAPE = "(Tensor self, int[1]? dim=None, bool keepdim=False, *, bool bias=True) -> Tensor"
+_PAIR = "(Tensor self, Tensor other, int[1]? dim=None, *, {}bool keepdim=False) -> Tensor"
+_COV, _CORR = _PAIR.format("Scalar? correction=None, "), _PAIR.format("")
 _NORM = (
     "(Tensor self, Scalar ord=2, int[1]? dim=None, bool keepdim=False, *, ScalarType? dtype=None)"
     " -> Tensor"
@@ -148,9 +206,9 @@ _NORM = (
 
 _ONE, _TWO = "Tensor", "(Tensor, Tensor)"
 
-_ENGINE = _core.operators()
+_ENGINE = _core.operators(with_private=True)
 
-# The schemas are ATen's, so that override() hands its arguments on as they come.
+# Where ATen has the operator, the schema is its own, so that override() hands arguments on.
 SIGNATURES = {
     "all": Signature(_ENGINE["all"], _PLAIN, _logic, _EVERY, False),
     "any": Signature(_ENGINE["any"], _PLAIN, _logic, _EVERY, False),
@@ -165,6 +223,12 @@ SIGNATURES = {
     "amin": Signature(_ENGINE["min"], _EXTREME + _ONE, _extreme, _REAL, True),
     "amax": Signature(_ENGINE["max"], _EXTREME + _ONE, _extreme, _REAL, True),
     "aminmax": Signature(_ENGINE["minmax"], _EXTREME + _TWO, _extreme, _REAL, True),
+    "nanmin": Signature(_ENGINE["nanmin"], _EXTREME + _ONE, _extreme, _REAL, True),
+    "nanmax": Signature(_ENGINE["nanmax"], _EXTREME + _ONE, _extreme, _REAL, True),
+    "skew": Signature(_ENGINE["skew"], _SHAPE, _shape, FLOATS, True, is_native=False),
+    "kurtosis": Signature(_ENGINE["kurtosis"], _SHAPE, _shape, FLOATS, True, is_native=False),
+    "cov": Signature(_ENGINE["cov"], _COV, _pair, FLOATS, True, inputs=2, is_native=False),
+    "corr": Signature(_ENGINE["corr"], _CORR, _pair, FLOATS, True, inputs=2, is_native=False),
     "vector_norm": Signature(_ENGINE["norm"], _NORM, _norm, _INEXACT, True),
     # The derivatives take their units and their pivots from these two.
     "_std_mean": Signature(_ENGINE["std_mean"], _SPREAD + _TWO, _spread, _INEXACT, False),

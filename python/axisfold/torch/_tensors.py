@@ -10,6 +10,7 @@ import ml_dtypes
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import get_proxy_mode
 from torch.masked import MaskedTensor
 
@@ -47,6 +48,13 @@ def calls_engine(function: _Function) -> _Function:
 def is_traced() -> bool:
     """A tracer records only PyTorch's operators, so its graph would lack the engine's work."""
     return torch.jit.is_tracing() or get_proxy_mode() is not None  # type: ignore[attr-defined]
+
+
+def is_differentiated(tensor: Tensor) -> bool:
+    if tensor.requires_grad and torch.is_grad_enabled():
+        return True
+    # The level is named, since compiled code enters forward mode without making it current.
+    return forward_ad.unpack_dual(tensor, level=0).tangent is not None
 
 
 def refuse_tracing(name: str) -> None:

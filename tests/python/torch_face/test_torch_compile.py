@@ -9,7 +9,7 @@ from torch.testing import assert_close
 import axisfold.torch as aft
 
 NAMES = ["all", "any", "var", "std", "var_mean", "std_mean", "vector_norm", "nanvar", "nanstd"]
-NAMES += ["all_finite", "nanmean", "aminmax"]
+NAMES += ["all_finite", "nanmean", "aminmax", "nanmin", "skew", "cov", "corr"]
 BACKENDS = ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)]
 
 
@@ -30,7 +30,8 @@ def forget_compiled_code():
 )
 def test_opcheck(name, dtype, options):
     x = torch.randn(3, 4, 5, dtype=dtype).permute(2, 0, 1).requires_grad_()
-    report = torch.library.opcheck(getattr(torch.ops.axisfold, name).default, (x,), options)
+    inputs = (x, torch.randn(5, 3, 1, requires_grad=True)) if name in ("cov", "corr") else (x,)
+    report = torch.library.opcheck(getattr(torch.ops.axisfold, name).default, inputs, options)
     assert set(report.values()) == {"SUCCESS"}
 
 
@@ -50,6 +51,9 @@ def every_reduction(x):
         aft.nanmean(holes, (0, 1)) + aft.vector_norm(x, 1) * aft.vector_norm(x, math.inf),
         aft.nanvar(holes, (0, 1)),
         aft.nanstd(holes, (1, 2)),
+        aft.nanmin(holes, (0, 1)) * aft.nanmax(holes),
+        aft.skew(holes, (1, 2)) + aft.kurtosis(holes, bias=False),
+        aft.cov(x[:, 0, 0], x.cos(), 0, correction=0) + aft.corr(holes, x[0].cos(), (1, 2))[0],
     )
 
 

@@ -19,8 +19,16 @@ import axisfold.torch as aft
 from axisfold.torch import _batch_norm, _functions, _operators
 from axisfold.torch._requests import SIGNATURES
 
+
+def of_one_tensor(function, name):
+    """A statistic of pairs gets a partner that is broadcast, and has NaN in other places."""
+    if SIGNATURES[name].inputs == 1:
+        return function
+    return lambda x, **options: function(x, (x[:, 2:] if x.dim() else x).cos(), **options)
+
+
 NAMES = [name for name in SIGNATURES if not name.startswith("_")]
-FUNCTIONS = {name: getattr(aft, name) for name in NAMES} | {
+FUNCTIONS = {name: of_one_tensor(getattr(aft, name), name) for name in NAMES} | {
     f"norm {order}": partial(aft.vector_norm, ord=order) for order in (1, math.inf)
 }
 OPTIONS = [{}, {"dim": 0}, {"dim": (0, 2), "keepdim": True}, {"dim": -1}, {"dim": ()}]
@@ -36,7 +44,7 @@ def sample(name):
     x = torch.randn(5, 3, 4, dtype=torch.float64, generator=torch.Generator().manual_seed(0))
     if name in ("all", "any"):
         return x.relu()
-    if "nan" in name or name == "all_finite":
+    if "nan" in name or name in ("all_finite", "skew", "kurtosis", "cov", "corr"):
         x[x > 1], x[:, 0, 0], x[1:, 1, 1] = math.nan, math.nan, math.nan
     return x
 
@@ -49,9 +57,10 @@ def with_gradient(function, x, whole=lambda x: x):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_pytorchs_operators_give_the_engines_values_and_gradients(name):
+    portable = of_one_tensor(partial(_operators._on_any_device, name), name)
     for options, x in [*itertools.product(OPTIONS, [sample(name)]), ({}, torch.tensor(2.0))]:
-        found = with_gradient(partial(_operators._on_any_device, name, **options), x.clone())
-        wanted = with_gradient(partial(getattr(aft, name), **options), x.clone())
+        found = with_gradient(partial(portable, **options), x.clone())
+        wanted = with_gradient(partial(FUNCTIONS[name], **options), x.clone())
         assert_close(found, wanted, equal_nan=True)
 
 
@@ -109,6 +118,18 @@ def reduce_sharded(_rank, name):
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_reductions_of_a_dtensor(pair, name):
     assert pair.run(reduce_sharded, name) == [True, True]
+
+
+def correlate_with_a_series(_rank, x, y):
+    with pytest.raises(TypeError, match="must both be one, or neither"):
+        aft.corr(x, spread(y, Replicate()), 0)
+    return aft.corr(spread(x, Shard(1)), spread(y, Shard(0)), 0).full_tensor()
+
+
+def test_a_pair_of_dtensors_that_are_sharded_differently(pair):
+    x, y = torch.randn(5, 3), torch.randn(5)
+    for found in pair.run(correlate_with_a_series, x, y):
+        assert_close(found, torch.corrcoef(torch.vstack([y, x.T]))[0, 1:])
 
 
 def clip_under_fsdp(rank, model, x, order):

@@ -9,7 +9,7 @@ from torch.testing import assert_close
 
 import axisfold.torch as aft
 from axisfold import _core
-from axisfold.torch import _derivatives
+from axisfold.torch import _derivatives, _operators
 from axisfold.torch._requests import SIGNATURES
 
 NAMES = ["amin", "amax"]
@@ -64,6 +64,37 @@ def test_ties_share_the_gradient_and_a_nan_takes_it():
     x = torch.tensor([[1, 1, 5], [2, math.nan, 0]], requires_grad=True)
     aft.amin(x, 1).backward(torch.tensor([1, 3.0]))
     assert x.grad.tolist() == [[0.5, 0.5, 0], [0, 3, 0]]
+
+
+@pytest.mark.parametrize(("name", "sign"), [("nanmin", 1), ("nanmax", -1)])
+@pytest.mark.parametrize("route", [_operators.call, _operators._on_any_device])
+def test_a_skipped_nan_has_no_share_in_the_gradient(name, sign, route):
+    nan, inf = math.nan, math.inf
+    rows = [[1, nan, 1, 5], [nan] * 4, [inf, nan, inf, nan], [nan, -inf, 0, inf]]
+    x = (sign * torch.tensor(rows)).requires_grad_()
+    found = route(name, x, [1])
+    assert_close(found, sign * torch.tensor([1, nan, inf, -inf]), equal_nan=True)
+    found.backward(torch.tensor([1, nan, 4, 3]))
+    assert x.grad.tolist() == [[0.5, 0, 0.5, 0], [0] * 4, [2, 0, 2, 0], [0, 3, 0, 0]]
+    change = func.jvp(lambda x: route(name, x, [1]), (x,), (x.nan_to_num(nan, 2, 2),))[1]
+    assert change.tolist() == [sign, 0, 2, 2]
+
+
+@pytest.mark.parametrize("name", ["nanmin", "nanmax"])
+def test_extremes_that_skip_nan(name):
+    ours, theirs = getattr(aft, name), getattr(torch, f"a{name[3:]}")
+    x, holes = torch.randn(3, 4, dtype=torch.float64, requires_grad=True), torch.eye(3, 4) == 1
+
+    def function(x):
+        return ours(x.masked_fill(holes, math.nan), 1)
+
+    assert_close(function(x), theirs(x[~holes].view(3, 3), 1))
+    assert gradcheck(function, x, check_forward_ad=True, check_batched_grad=True)
+    assert gradgradcheck(function, x)
+    integers = torch.randint(2**62, (3, 4))
+    assert func.vmap(ours)(integers).tolist() == theirs(integers, 1).tolist()
+    with pytest.raises(IndexError, match="dim 0 to have non-zero size"):
+        ours(torch.ones(0, 2), 0)
 
 
 def test_what_has_no_answer_is_refused():
