@@ -1,4 +1,4 @@
-"""What axisfold and its peers give for hard windows, groups, weights and masks."""
+"""What axisfold and its peers give for hard windows, groups, weights, masks and pairs."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,6 +7,7 @@ from typing import Any
 import flox
 import numbagg
 import numpy as np
+import pair_reference
 import pandas as pd
 import polars as pl
 import reference
@@ -78,6 +79,29 @@ def _masked(statistic: str) -> Case:
     return f"`{statistic}`", "2^21 float32 copies of 0.1, every second one selected", exact, calls
 
 
+def _pairs(description: str, x: Array, y: Array, window: int | None) -> Case:
+    last = slice(-(window or len(x)), None)
+    sums = pair_reference.comoments(x[last].tolist(), y[last].tolist(), [1] * len(x[last]))
+    exact, _ = pair_reference.exact_pairs("correlation", sums, 0, 0, 0)
+    frame = pl.DataFrame({"x": x, "y": y})
+    calls: dict[str, Callable[[], Any] | None] = {
+        "axisfold": partial(af.corr, x, y, over=window and af.Window(window)),  # type: ignore[arg-type]
+        "NumPy": lambda: np.corrcoef(x, y)[0, 1],
+        "xarray": partial(xr.corr, xr.DataArray(x), xr.DataArray(y)),
+        "pandas": partial(pd.Series(x).corr, pd.Series(y)),
+        "polars": partial(frame.select, pl.corr("x", "y")),
+    }
+    if window:
+        calls |= {
+            "NumPy": None,
+            "xarray": None,
+            "numbagg": partial(numbagg.move_corr, x, y, window=window),
+            "pandas": partial(pd.Series(x).rolling(window).corr, pd.Series(y)),
+            "polars": partial(frame.select, pl.rolling_corr("x", "y", window_size=window)),
+        }
+    return "`corr`", description, exact, calls
+
+
 def _cases() -> Iterator[Case]:
     sensor = (110_000 + 5 * np.random.default_rng(0).standard_normal(99_060)).astype("f4")
     stuck = np.concatenate([sensor[:-60], np.full(60, sensor[-61])])
@@ -87,6 +111,13 @@ def _cases() -> Iterator[Case]:
     yield _groups()
     yield from map(_weighted, ("mean", "var"))
     yield from map(_masked, ("mean", "var"))
+    noise = np.random.default_rng(0).standard_normal((2, 20_000)).cumsum(0)
+    first, second = (1000 + 0.1 * noise).astype("f4")
+    yield _pairs("20,000 float32 prices of 1000 ± 0.1, window 60", first, second, 60)
+    halted = np.concatenate([first[:-60], np.full(60, first[-61])])
+    yield _pairs("The same, where one is then halted", halted, second, 60)
+    yield _pairs("20,000 float64 near 1e15, deviation 1", 1e15 + noise[0], 1e15 + noise[1], None)
+    yield _pairs("The same deviations, times 1e200", 1e200 * noise[0], 1e200 * noise[1], None)
 
 
 def run() -> str:

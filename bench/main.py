@@ -19,6 +19,7 @@ import extents
 import groups
 import jobs
 import operands
+import pairs
 import quantiles
 import released
 import report
@@ -46,6 +47,7 @@ PAGES = {
     "groups": groups.run,
     "extents": extents.run,
     "sequences": sequences.run,
+    "pairs": pairs.run,
     "quantiles": quantiles.run,
     "inputs": columns.run,
 }

@@ -37,7 +37,9 @@ from axisfold._functions.groups import (
 from axisfold._functions.logic import all as all
 from axisfold._functions.logic import all_between, all_finite, allnan, anynan
 from axisfold._functions.logic import any as any
+from axisfold._functions.matrices import corr_matrix, cov_matrix
 from axisfold._functions.moments import Moments
+from axisfold._functions.pairs import Regression, corr, cov, linregress
 from axisfold._functions.quantiles import median, nanmedian, nanquantile, quantile
 from axisfold._functions.shape import kurtosis, skew
 from axisfold._functions.summaries import Description, demean, describe, nancount, standardize
@@ -72,6 +74,7 @@ __all__ = [
     "Groups",
     "Moments",
     "Prefix",
+    "Regression",
     "Window",
     "__version__",
     "all_between",
@@ -81,6 +84,10 @@ __all__ = [
     "argmax",
     "argmin",
     "bfill",
+    "corr",
+    "corr_matrix",
+    "cov",
+    "cov_matrix",
     "demean",
     "describe",
     "explain",
@@ -97,6 +104,7 @@ __all__ = [
     "interpolate",
     "kurtosis",
     "last",
+    "linregress",
     "mean",
     "median",
     "minmax",

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "api/extents.hpp"
+#include "api/values.hpp"
 #include "core/checks.hpp"
 #include "extents.hpp"
 #include "release.hpp"
@@ -50,6 +51,10 @@ Call::Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims,
     request.listed_axes = listed_axes_.get();
   }
   if (counts_groups_) count_groups();
+  if (request.tensors.inputs[core::Role::partner] != nullptr) {
+    const ReleaseIfLarge release(x_.size());
+    api::note_range_of_pairs(request);
+  }
   request.extent.is_swept |= request.carries != nullptr;
 }
 
@@ -154,6 +159,8 @@ void Call::take_extra(std::string_view key, nb::handle value) {
     request.scalars.inverts_where = nb::cast<bool>(value);
   } else if (key == "has_missing") {
     request.scalars.has_missing = nb::cast<bool>(value);
+  } else if (key == "is_swapped") {
+    request.scalars.is_swapped = nb::cast<bool>(value);
   } else if (key == "fill") {
     request.extent.fill = parse_bound(value);
   } else if (key == "has_value") {
@@ -175,7 +182,9 @@ nb::object Call::new_result(ElementType type) const {
 }
 
 ElementType Call::result_type(int result, nb::handle dtype) const {
-  if (!dtype.is_none()) return parse_dtype(dtype);
+  const bool is_extra_count =
+      result > 0 && core::type_of(row().results[result]) == core::ResultType::count;
+  if (!dtype.is_none() && !is_extra_count) return parse_dtype(dtype);
   return element_type(core::default_dtype(row().results[result], request.term_dtype()), array_);
 }
 
@@ -184,7 +193,8 @@ std::vector<int> operand_axes(std::string_view role, const std::vector<std::int6
                               const std::vector<std::int64_t>& axes) {
   const Axes listed(axes);
   const auto rank = static_cast<int>(x_shape.size());
-  const core::AxisMask offered = role == "weights" ? core::resolve_axes(listed, rank) : 0;
+  const bool may_follow_axes = role == "weights" || role == "partner" || role == "x" || role == "y";
+  const core::AxisMask offered = may_follow_axes ? core::resolve_axes(listed, rank) : 0;
   const core::Alignment alignment = core::align(role, shape, x_shape, offered, &listed);
   std::vector<int> along(shape.size());
   for (int axis = 0; axis < rank; ++axis) {

@@ -131,6 +131,12 @@ nb::object rescale(nb::handle x, const nb::list& coefficients, nb::handle dtype,
   return result;
 }
 
+nb::tuple pair_up(const std::vector<std::int64_t>& x, const std::vector<std::int64_t>& y,
+                  nb::handle axis) {
+  const Dims shape = core::paired_shape(x, y, parse_axes(axis));
+  return nb::tuple(nb::cast(std::vector(shape.begin(), shape.end())));
+}
+
 std::string explain_call(std::string_view name, nb::handle x, nb::handle axis, bool keepdims,
                          nb::handle dtype, double correction, nb::handle extras) {
   Call call(name, x, parse_axes(axis), keepdims, correction, extras);
@@ -211,6 +217,7 @@ void bind(nb::module_& module) {
   module.def("explain", explain_call, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a,
              "dtype"_a.none(), "correction"_a, "extras"_a.none());
   module.def("operand_axes", operand_axes);
+  module.def("pair_up", pair_up, "x"_a, "y"_a, "axis"_a.none());
   module.def("runnable_targets", api::runnable_targets);
   module.def("set_num_threads", set_num_threads);
   module.def("get_num_threads", [] {

@@ -29,15 +29,16 @@ struct StatisticRow {
 
 nb::set arguments_of(const Operator& row) {
   using namespace core;
-  constexpr std::array<std::pair<Argument, const char*>, 9> kNames{{{kWeights, "weights"},
-                                                                    {kEps, "eps"},
-                                                                    {kCorrection, "correction"},
-                                                                    {kMean, "mean"},
-                                                                    {kBounds, "bounds"},
-                                                                    {kInitial, "initial"},
-                                                                    {kMinCount, "min_count"},
-                                                                    {kOrd, "ord"},
-                                                                    {kDecay, "decay"}}};
+  constexpr std::array<std::pair<Argument, const char*>, 10> kNames{{{kWeights, "weights"},
+                                                                     {kPartner, "partner"},
+                                                                     {kEps, "eps"},
+                                                                     {kCorrection, "correction"},
+                                                                     {kMean, "mean"},
+                                                                     {kBounds, "bounds"},
+                                                                     {kInitial, "initial"},
+                                                                     {kMinCount, "min_count"},
+                                                                     {kOrd, "ord"},
+                                                                     {kDecay, "decay"}}};
   nb::set names;
   for (const auto& [argument, name] : kNames) {
     if ((row.takes & argument) != 0) names.add(name);

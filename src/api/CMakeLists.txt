@@ -1,7 +1,7 @@
 add_library(axisfold_api OBJECT
   aligned.cpp all_or_none.cpp batch_norm.cpp complex.cpp encoding.cpp exact_integers.cpp extents.cpp
-  groups.cpp moments.cpp moments_format.cpp normalize.cpp plan.cpp quantiles.cpp reduce.cpp
-  reductions.cpp shorthand.cpp slabs.cpp standardize.cpp state.cpp threads.cpp values.cpp)
+  groups.cpp moments.cpp moments_format.cpp normalize.cpp pairs.cpp plan.cpp quantiles.cpp
+  reduce.cpp reductions.cpp shorthand.cpp slabs.cpp standardize.cpp state.cpp threads.cpp values.cpp)
 axisfold_scalar(axisfold_api)
 
 # For the libraries and the Python module that carry the engine inside them.

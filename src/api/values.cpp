@@ -92,6 +92,11 @@ bool fits_doubles(const View& values) {
   return !core::is_long_integer(values.dtype()) || lies_between(values, -kExactLimit, kExactLimit);
 }
 
+void note_range_of_pairs(core::Request& request) {
+  request.scalars.fit_doubles =
+      fits_doubles(request.x()) && fits_doubles(*request.tensors.inputs[Role::partner]);
+}
+
 bool checks_values_of_x(const core::Signature& signature) {
   return signature.row().skips_nan && core::is_float(signature.x()) &&
          signature.needs_selected_term();

@@ -45,7 +45,7 @@ std::string spelled_out(std::string_view name, const Alignment& alignment, int r
 }  // namespace
 
 Alignment align(std::string_view name, const Dims& shape, const Dims& x_shape, AxisMask offered,
-                const Axes* listed) {
+                const Axes* listed, std::string_view x_name) {
   const int rank = x_shape.size();
   Alignment at_end{0, nullptr};
   for (int axis = std::max(rank - shape.size(), 0); axis < rank; ++axis) {
@@ -62,12 +62,31 @@ Alignment align(std::string_view name, const Dims& shape, const Dims& x_shape, A
   }
   if (broadcasts && shape.size() > 1 &&
       varying_axes(at_end, shape, rank) != varying_axes(on_offered, shape, rank)) {
-    fail(std::string(name) + " has shape " + to_text(shape) + ", which fits x's " +
-         to_text(x_shape) + " in two ways. Give it x's rank: pass " +
-         spelled_out(name, on_offered, rank) + " for the reduced axes, or " +
-         spelled_out(name, at_end, rank) + " for the last axes");
+    fail(std::string(name) + " has shape " + to_text(shape) + ", which fits " +
+         std::string(x_name) + "'s " + to_text(x_shape) + " in two ways. Give it " +
+         std::string(x_name) + "'s rank: pass " + spelled_out(name, on_offered, rank) +
+         " for the reduced axes, or " + spelled_out(name, at_end, rank) + " for the last axes");
   }
   return on_offered;
+}
+
+Dims paired_shape(const Dims& x, const Dims& y, const Axes& axes) {
+  const bool is_y_deeper = y.size() > x.size();
+  const Dims& other = is_y_deeper ? x : y;
+  Dims shape = is_y_deeper ? y : x;
+  const AxisMask reduced = resolve_axes(axes, shape.size());
+  if (x.size() == y.size() ||
+      !fits({reduced, axes.is_all() ? nullptr : &axes}, other, shape, false)) {
+    for (int own = 0, axis = shape.size() - other.size(); own < other.size(); ++own, ++axis) {
+      if (shape[axis] == 1) shape[axis] = other[own];
+      if (other[own] == 1 || other[own] == shape[axis]) continue;
+      fail("x has shape " + to_text(x) + " and y has " + to_text(y) +
+           ", but they must broadcast against each other, or one must have the sizes of the "
+           "other's reduced axes");
+    }
+  }
+  align(is_y_deeper ? "x" : "y", other, shape, reduced, &axes, is_y_deeper ? "y" : "x");
+  return shape;
 }
 
 }  // namespace axisfold::core

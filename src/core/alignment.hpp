@@ -35,6 +35,10 @@ struct Alignment {
 /// `offered`, in the order `listed` if that is not null, as the weights of `numpy.average` do. If
 /// both readings fit and differ, a single offered axis wins, and several are refused.
 Alignment align(std::string_view name, const Dims& shape, const Dims& x_shape, AxisMask offered,
-                const Axes* listed);
+                const Axes* listed, std::string_view x_name = "x");
+
+/// The shape that two variables have together. They broadcast against each other, or one with fewer
+/// axes has the sizes of the other's reduced axes, as for `align`.
+Dims paired_shape(const Dims& x, const Dims& y, const Axes& axes);
 
 }  // namespace axisfold::core

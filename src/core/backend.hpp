@@ -14,7 +14,7 @@
 
 namespace axisfold::core {
 
-inline constexpr int kMaxStateFields = 16;
+inline constexpr int kMaxStateFields = 22;
 
 /// The unfinished states of all outputs: a plane for each field, in row-major order. Which fields a
 /// state has is the back end's choice.

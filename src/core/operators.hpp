@@ -37,6 +37,8 @@ enum class ResultType : std::uint8_t {
   X(least, element, 1) X(greatest, element, 1) X(first, element, 1) X(last, element, 1)            \
   X(quantile, element, 1) X(weight, precise, 0)                                                    \
   X(anomaly, real, 1) X(score, real, 0) X(interpolated, number, 1)                                 \
+  X(covariance, real, 2) X(correlation, real, 0) X(slope, real, 0) X(intercept, number, 1)         \
+  X(slope_error, real, 0) X(pairs, count, 0)                                                       \
   X(scale, precise, 0) X(origin, precise, 1) X(offset, precise, 1) X(factor, precise, -1)
 
 /// A row is: the operator's name, its family, and the fields of `Operator` that differ from their
@@ -128,6 +130,21 @@ enum class ResultType : std::uint8_t {
                                  .traits = kHasOneState, .is_public = false)                       \
   X(interpolate, interpolation,  .results = {interpolated}, .skips_nan = true,                     \
                                  .traits = kPerElement | kNeedsWholeSlices, .is_public = false)    \
+  X(cov,         comoments,      .results = {covariance}, .takes = kPairing | kCorrection,         \
+                                 .skips_nan = true, .is_public = false)                            \
+  X(corr,        comoments,      .results = {correlation}, .takes = kPairing,                      \
+                                 .skips_nan = true, .is_public = false)                            \
+  X(slope,       comoments,      .results = {slope}, .takes = kPairing,                            \
+                                 .skips_nan = true, .is_public = false)                            \
+  X(intercept,   comoments,      .results = {intercept}, .takes = kPairing,                        \
+                                 .skips_nan = true, .is_public = false)                            \
+  X(slope_error, comoments,      .results = {slope_error}, .takes = kPairing,                      \
+                                 .skips_nan = true, .is_public = false)                            \
+  X(pair_count,  comoments,      .results = {pairs}, .takes = kPairing,                            \
+                                 .skips_nan = true, .is_public = false)                            \
+  X(linregress,  comoments,      .results = {slope, intercept, correlation, slope_error, pairs},   \
+                                 .takes = kPairing, .skips_nan = true, .traits = kHasOneState,     \
+                                 .is_public = false)                                               \
   X(running,     moments,        .results = {variance, mean, count},                               \
                                  .takes = kCorrection | kWeights, .is_public = false)              \
   X(nanrunning,  moments,        .results = {variance, mean, count},                               \
@@ -144,7 +161,7 @@ enum class Op : std::uint8_t { AXISFOLD_OPERATORS(AXISFOLD_NAME) };
 
 /// What an operator may be given beside x and the mask `where`, which every operator takes.
 enum Argument : unsigned {
-  kPartner = 1U << 0,     ///< A second tensor with the shape of x.
+  kPartner = 1U << 0,     ///< A second variable, which fits x as weights do.
   kMean = 1U << 1,        ///< The center from which deviations are taken.
   kWeights = 1U << 2,     ///< A factor for each term. 0 leaves the term out.
   kCorrection = 1U << 3,  ///< Subtracted from the count to give the divisor.
@@ -159,6 +176,8 @@ enum Argument : unsigned {
 
 /// Those of the sums, the means and the variances.
 inline constexpr unsigned kWeighing = kWeights | kDecay;
+/// Those of the statistics of two variables.
+inline constexpr unsigned kPairing = kPartner | kWeighing;
 
 /// What the faces must know of an operator's meaning.
 enum Trait : unsigned {
@@ -214,7 +233,7 @@ struct Operator {
   /// state of no terms, which gives a sum of 0, a mean of NaN, and so on.
   bool needs_terms = false;
   unsigned traits = 0;    ///< A set of `Trait`s.
-  bool is_public = true;  ///< Whether it may be called by name, as `Plan` and Python do.
+  bool is_public = true;  ///< Whether it is a reduction of x alone that `Plan` may name.
 
   [[nodiscard]] constexpr bool has(Trait trait) const { return (traits & trait) != 0; }
 };

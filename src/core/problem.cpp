@@ -49,6 +49,10 @@ void check_held(std::string_view name, const Bound& number, std::string_view who
 }
 
 DType Request::term_dtype() const {
+  if (const View* partner = tensors.inputs[Role::partner]) {
+    if (!is_narrow_float(x().dtype()) || !is_narrow_float(partner->dtype())) return DType::float64;
+    return x().dtype() == partner->dtype() ? x().dtype() : DType::float32;
+  }
   const bool needs_real =
       tensors.inputs[Role::weights] != nullptr || scalars.min_count > 0 || extent.decays();
   return needs_real && !is_float(real_part(x().dtype())) ? DType::float64 : x().dtype();
@@ -130,6 +134,8 @@ void Problem::check_arguments() const {
     if (x().rank() == kMaxRank) fail("x has rank 64, but complex input is limited to rank 63");
   }
   check_taken(kPartner, "partner", has(Role::partner));
+  if ((row.takes & kPartner) != 0 && !has(Role::partner))
+    fail(std::string(row.name) + " needs a partner");
   check_taken(kMean, "mean", has(Role::mean));
   check_taken(kWeights, "weights", has(Role::weights));
   check_taken(kCorrection, "correction", scalars.correction != 0);

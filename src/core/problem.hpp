@@ -80,6 +80,8 @@ struct Scalars {
   double eps = 0;
   bool inverts_where = false;  ///< The mask is true for what it leaves out, as in numpy.ma.
   bool has_missing = false;    ///< It also leaves out missing values, which messages then say.
+  bool is_swapped = false;     ///< The partner is the caller's first variable, and x the second.
+  bool fit_doubles = false;    ///< It is known that float64 holds every element of both.
 };
 
 /// Where x lies in a larger tensor, into which indices are to point.
@@ -120,7 +122,7 @@ struct Request {
 
   [[nodiscard]] const View& x() const { return *tensors.inputs[Role::x]; }
   /// The dtype that the results follow: that of x, unless weights or a `min_count` make real
-  /// numbers of integers.
+  /// numbers of integers. Beside a partner, it is the least float that holds both.
   [[nodiscard]] DType term_dtype() const;
   /// The operator's rule, but the modulus for a norm other than the Euclidean.
   [[nodiscard]] ComplexRule complex_rule() const;
@@ -128,7 +130,8 @@ struct Request {
   [[nodiscard]] Alignment alignment_of(Role role) const {
     if (role == Role::codes) return alignment_of_codes();
     return align(kRoleNames[static_cast<std::size_t>(role)], tensors.inputs[role]->shape(),
-                 x().shape(), role == Role::weights ? reduced : 0, listed_axes);
+                 x().shape(), role == Role::weights || role == Role::partner ? reduced : 0,
+                 listed_axes);
   }
   [[nodiscard]] Alignment alignment_of_codes() const;
   /// For an extent: the request for one of the results alone (`pass_for`).
@@ -148,6 +151,7 @@ struct Signature {
 
   [[nodiscard]] const Operator& row() const { return row_of(op); }
   [[nodiscard]] DType x() const { return *inputs[Role::x]; }  // NOLINT(*-optional-access)
+  [[nodiscard]] DType partner() const { return inputs[Role::partner].value_or(x()); }
   [[nodiscard]] bool has(Role role) const { return inputs[role].has_value(); }
   /// Whether an output with nothing selected is an error: an index or an integer cannot be NaN.
   [[nodiscard]] bool needs_selected_term() const;
@@ -159,7 +163,8 @@ struct Signature {
   /// Throws unless `dtype` can be that of this result. The message calls the result `name`.
   void check_result(std::string_view name, DType dtype, Statistic statistic, DType terms) const;
   [[nodiscard]] bool may_leave_terms_out() const {
-    return (row().skips_nan && is_float(x())) || has(Role::where) || has(Role::weights);
+    return (row().skips_nan && (is_float(x()) || is_float(partner()))) || has(Role::where) ||
+           has(Role::weights);
   }
 };
 

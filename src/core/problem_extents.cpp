@@ -36,6 +36,10 @@ Request Request::pass(int index) const {
   one.tensors.outputs = {tensors.outputs.at(index)};
   if (carries != nullptr) one.carries = carries + index;
   if ((row_of(one.op).takes & kCorrection) == 0) one.scalars.correction = 0;
+  if (extent.decays() && type_of(row_of(one.op).results[0]) == ResultType::count) {
+    one.extent.kind = Extent::Kind::prefix;  // No count fades.
+    one.extent.is_timed = false;
+  }
   if (row_of(op).results.size() > 1 && !row_of(one.op).needs_terms) {
     one.tensors.has_value = nullptr;
     one.extent.fill.reset();

@@ -74,6 +74,25 @@ def assert_decayed(name, found, x, is_term, fading, correction):
         ), f"{value} is not within [{float(low)}, {float(high)}]"
 
 
+def decayed_weights(is_term, fading):
+    """Each to 100 bits; the greatest share of doubt in one; and the weight that may be lost."""
+    places = np.flatnonzero(is_term)
+    with decimal.localcontext(_DIGITS):
+        weights = [Fraction(max(each, _FADED**2)) for each in fading.weights(places)[0]]
+        halvings = min(
+            Fraction(-fading.factor().ln() / Decimal(2).ln()) * fading.ages[places[0]], 1000
+        )
+    units = [
+        2 ** (100 + each.denominator.bit_length() - each.numerator.bit_length()) for each in weights
+    ]
+    rounded = [Fraction(int(each * unit), unit) for each, unit in zip(weights, units, strict=True)]
+    return (
+        rounded,
+        Fraction(_STEP_ERROR) * (2 * len(fading.ages) + halvings),
+        Fraction(_FADED) * len(places),
+    )
+
+
 def decayed_range(statistic, x, is_term, fading, correction):
     """`_range_of` as Fractions, for finite terms."""
     places = np.flatnonzero(is_term)

@@ -6,7 +6,7 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 from decay_reference import decayed_range
-from reference import error_in_ulp, exact, result_dtype, root, slices, ulp
+from reference import error_in_ulp, exact, is_float, result_dtype, root, slices, ulp
 
 SCORES = ("anomaly", "score")
 
@@ -21,6 +21,8 @@ def assert_score(statistic, found, own, x, is_term, fading, options):
         wanted = float(own) - mean if statistic == "anomaly" and own == own else math.nan
         return np.testing.assert_equal(result, wanted)
     means = [mean] if fading is None else decayed_range("mean", x, is_term, fading, 0)
+    if fading is not None and not is_float(x.dtype) and max(map(abs, values)) > 2**53:
+        means = [means[0] - Fraction(len(x), 2**42), means[1] + Fraction(len(x), 2**42)]
     roots, slack = [Fraction(1)], 0
     if statistic == "anomaly" and fading is None:
         slack = exact("mean", [abs(each) for each in values]) / 2 ** (10 * natural.itemsize)

@@ -17,6 +17,7 @@ from axisfold._inputs.source import Block
 from axisfold._run import blocks
 from axisfold._run.call import Call
 from axisfold._run.elementwise import mapped
+from axisfold._run.pairs import paired_call
 from axisfold._run.quantiles import Quantiles
 from axisfold._run.recipe import Recipe
 from axisfold._run.scores import recipe_for
@@ -25,6 +26,7 @@ from axisfold._run.ticks import as_ticks
 
 # Whether each skips NaN.
 _QUANTILES = {"median": False, "quantile": False, "nanmedian": True, "nanquantile": True}
+_OF_PAIRS = ("cov", "corr", "linregress")
 # The operator and the extent for which each stands.
 _SHORTHAND = {
     name: (f"nan{statistic}", extent)
@@ -41,12 +43,13 @@ def explain(
     over: Extent | None = None,
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
+    y: ArrayLike | None = None,
 ) -> str:
     """How the function named `op` would run: the fused shape, loop, tile, tasks and target.
 
-    For `move_*` and `group_nan*`, `over` gives the window or the groups. Of an array that is read
-    in blocks, it shows the first, and no block of a Dask array is computed. The text is for people,
-    and may change between releases.
+    For `move_*` and `group_nan*`, `over` gives the window or the groups. `y` is the second of two
+    variables, by default `x` again. Of an array that is read in blocks, it shows the first, and no
+    block of a Dask array is computed. The text is for people, and may change between releases.
 
     >>> af.explain(np.ones((6, 10, 1, 4, 3)), (1, 3)).splitlines()[0]
     'shape: keep 6, reduce 40, keep 3'
@@ -61,7 +64,13 @@ def explain(
         op, over = "last" if op == "ffill" else "first", over or Reach(None, op == "bfill", None)
     if op == "interpolate":
         over = over or Gaps(None, None, None)
-    call = Call(x, axis, as_extras(x, where, over, weights=weights))
+    extras = as_extras(x, where, over, weights=weights)
+    if op in _OF_PAIRS:
+        call = paired_call(x, x if y is None else y, axis, extras)[0]
+    elif y is not None:
+        raise TypeError(f"{op} takes no y: leave it out")
+    else:
+        call = Call(x, axis, extras)
     if holds_times(call.x):
         call = call.of(mapped(call.x, as_ticks, np.int64))
     recipe = _recipe_of(op, call)
@@ -78,7 +87,7 @@ def _recipe_of(op: str, call: Call) -> Recipe:
         return Quantiles(call, 0.5, "linear", _QUANTILES[op], None)
     if op in OPERATORS and OPERATORS[op].is_per_element:
         return recipe_for(op, call, None, 0.0)
-    if op not in _core.operators():
+    if op not in _core.operators() and op not in _OF_PAIRS:
         raise ValueError(f'op is {op!r}, but must name one of the functions, such as "var"')
     if "bounds" in OPERATORS[op].takes:
         call.scalars |= {"low": 0, "high": 0}

@@ -24,6 +24,9 @@ Labels = Sequence[AxisLabels]
 
 # These have exactly the reduced axes, in the order in which those are listed. Weights may.
 _OF_REDUCED_AXES = ("labels", "codes", "on", "by", "sample_count")
+# So may either of two variables, which is called the partner once it is matched.
+_MAY_BE_OF_REDUCED_AXES = ("weights", "x", "y", "partner")
+_FOR_REDUCED_AXES = (*_MAY_BE_OF_REDUCED_AXES, *_OF_REDUCED_AXES)
 
 
 def matched(x: Any, name: str, axes: Axes, operands: dict[str, Any]) -> dict[str, Any]:
@@ -88,9 +91,7 @@ class _Match:
 
     def _by_position(self) -> list[int]:
         shape, rank = self._operand.shape, len(self._x_shape)
-        is_for_reduced = self._role in ("weights", *_OF_REDUCED_AXES) and len(shape) == len(
-            self._axes
-        )
+        is_for_reduced = self._role in _FOR_REDUCED_AXES and len(shape) == len(self._axes)
         if self._role not in _OF_REDUCED_AXES:
             try:
                 return _core.operand_axes(self._role, shape, self._x_shape, self._axes)
@@ -123,7 +124,9 @@ class _Match:
 
     def _labelled_reduced_axes(self) -> Axes:
         """Weights with labels to spare are meant for the reduced axis, whatever their length."""
-        is_one = self._role == "weights" and self._operand.ndim == len(self._axes) == 1
+        is_one = (
+            self._role in _MAY_BE_OF_REDUCED_AXES and self._operand.ndim == len(self._axes) == 1
+        )
         return self._axes if is_one and self._wanted(self._axes[0]) is not None else ()
 
     def _by_name(self, own: int) -> int | None:
@@ -146,7 +149,7 @@ class _Match:
             is_numbered and self._wanted(usual) is None and self._fits(own, usual)
         ):
             return None
-        is_for_reduced = self._role in ("weights", *_OF_REDUCED_AXES)
+        is_for_reduced = self._role in _FOR_REDUCED_AXES
         others = self._axes if is_for_reduced else range(len(self._x_shape))
         axes = [a for a in dict.fromkeys((usual, *others)) if a not in taken]
         found = [axis for axis in axes if self._has_labels_of(own, axis)]
@@ -191,7 +194,7 @@ class _Match:
             self._refuse(f"has a label twice, and its labels are not those of {place}")
         if (at < 0).any():
             self._refuse(f"lacks the label {label_at(wanted, int(at.argmin()))!r} of {place}")
-        is_for_reduced = self._role in ("weights", *_OF_REDUCED_AXES) and axis in self._axes
+        is_for_reduced = self._role in _FOR_REDUCED_AXES and axis in self._axes
         has_all_axes = self._operand.ndim == len(self._x_shape)
         if not (self._is_certain[own] or is_for_reduced or has_all_axes):
             self._refuse(f"has more labels than {place}, and may be meant for another axis")

@@ -188,11 +188,23 @@ def result_unit(statistic: str, unit: Any, weights_unit: Any = None) -> Any:
     return base if degree == 1 else base**degree
 
 
-def _product(unit: Any, other: Any) -> Any:
+def unit_of_pairs(statistic: str, x: Any, y: Any) -> Any:
+    """That of a statistic of two variables, which are in these units."""
+    if statistic in ("correlation", "pairs"):
+        return None
+    if statistic == "intercept":
+        return y
+    x, y = (result_unit("deviation", each) for each in (x, y))
+    return _product(x if x is None or statistic == "covariance" else x**-1, y, "x and y")
+
+
+def _product(unit: Any, other: Any, names: str = "x and weights") -> Any:
     if unit is None or not (is_quantity(unit) or is_quantity(other)):
         return other if is_quantity(other) else None
+    if other is None:
+        return unit
     if _library(_bare(unit)) != _library(_bare(other)):
-        raise TypeError("x and weights have units of two libraries: give both those of one")
+        raise TypeError(f"{names} have units of two libraries: give both those of one")
     return _bare(unit) * _bare(other)
 
 

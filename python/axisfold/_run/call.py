@@ -98,11 +98,7 @@ class Call:
         self.may_miss = may_miss(self.x)
         self.fill: Short | None = extras.pop("fill", None)
         self.groups = over if isinstance(over, Groups) else None
-        moves = "window" in extras or (over is not None and self.groups is None)
-        has_one_axis = moves and not isinstance(getattr(over, "size", None), tuple)
-        if has_one_axis and axis is None and getattr(self.x, "column_dtypes", None) is not None:
-            axis = 0
-        self.axes = _checked_axes(self.x.ndim, axis)
+        self.axes = axes_for(self.x, axis, "window" in extras or over)
         if over is not None:
             extras |= over._extras(self.x, name, self.axes)
         self.extent = {key: extras.pop(key) for key in _EXTENTS if key in extras}
@@ -173,7 +169,7 @@ class Call:
             self.fill.value_for(dtype)
         return self.short if may_be_short else None
 
-    def _check_columns_agree(self) -> None:
+    def check_columns_agree(self) -> None:
         """For a result that compares or adds elements."""
         if differ_by_column(self.unit) and 1 in self.axes:
             raise ValueError(f"the columns of x are in {self.unit.unit}: pass the columns apart")
@@ -183,7 +179,7 @@ class Call:
             return None
         kind = STATISTICS[statistic].kind
         if kind not in ("count", "truth"):
-            self._check_columns_agree()
+            self.check_columns_agree()
         if kind == "total" and holds_times(self.x):
             check_pure_number("beside times, weights", self.weights_unit)
         return result_unit(statistic, self.unit, self.weights_unit)
@@ -252,7 +248,10 @@ class Call:
         x = self.x
         if isinstance(x, Block) or is_dask(x) or self.extent or 0 not in self.axes:
             return False
-        if any(role == "weights" or each.ndim >= x.ndim for role, each in self.operands.items()):
+        if any(
+            role in ("weights", "partner") or each.ndim >= x.ndim
+            for role, each in self.operands.items()
+        ):
             return False
         # Which dtype holds both signed and unsigned columns depends on all their values.
         kinds = {dtype.kind for dtype in x.column_dtypes or ()}
@@ -289,7 +288,12 @@ class Call:
         )
 
 
-def _checked_axes(rank: int, axis: Axis) -> Axes:
+def axes_for(x: Any, axis: Axis, over: Any) -> Axes:
+    """`over` is an extent, or True for the window of `move_*`. Such a one runs down a table."""
+    rank, size = x.ndim, getattr(over, "size", None)
+    has_one_axis = over is not None and not isinstance(over, Groups) and not isinstance(size, tuple)
+    if has_one_axis and axis is None and getattr(x, "column_dtypes", None) is not None:
+        return (0,)
     if type(axis) is int and -rank <= axis < rank:
         return (axis % rank,)
     if axis is not None:  # The engine words any error.

@@ -64,6 +64,8 @@ def layers_of(
     """If missing elements fail the check, a second layer shows the engine NaN in their place."""
     if row.missing_is_nan:
         x = x.for_skipping_nan()
+    if "partner" in operands:
+        operands = operands | {"partner": operands["partner"].for_skipping_nan()}
     if row.missing_fails:  # A bound that is NaN fails, wherever it comes from.
         operands = {role: each.for_skipping_nan() for role, each in operands.items()}
     nans = np.broadcast_to(np.float32(np.nan), x.shape) if row.missing_fails else None

@@ -131,14 +131,14 @@ def lined_up(x: Tensor, y: Tensor, dim: Dims) -> tuple[Tensor, Tensor]:
     small, large = (x, y) if x.dim() < y.dim() else (y, x)
     axes, rank = _axes_or_all(large, dim), large.dim()
     last = tuple(range(rank - small.dim(), rank))
-    lies_along = list(small.shape) == [large.shape[axis] for axis in axes]
+    lies_along = small.dim() < rank and list(small.shape) == [large.shape[axis] for axis in axes]
     if not (lies_along or _can_broadcast(x.shape, y.shape)):
         raise RuntimeError(
             f"x has shape {list(x.shape)} and y {list(y.shape)}: they do not broadcast, and "
             f"neither has the shape of the other's reduced dims {list(axes)}"
         )
     fits_last = all(n == 1 or n == large.shape[last[i]] for i, n in enumerate(small.shape))
-    if fits_last and len(last) == rank:
+    if len(last) == rank:
         return x, y
     moves = lies_along and any(n != 1 and axes[i] != last[i] for i, n in enumerate(small.shape))
     if moves and fits_last and len(axes) > 1:

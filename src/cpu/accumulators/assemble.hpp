@@ -27,7 +27,7 @@ inline constexpr windows::Loops kWindowLoops = [] {
                        .is_ordered = A::kIsOrdered,
                        .scores = A::kScores,
                        .spills = A::kSpills,
-                       .pivots = A::kHasPivot ? 1 : 0,
+                       .pivots = A::kPivots,
                        .slide = moving::slide<A>,
                        .summarize = moving::summarize<A>,
                        .merge = moving::merge<typename A::Algebra>,
@@ -151,6 +151,7 @@ HWY_INLINE Real finish_integer(Twofold<Real> value, Real count, const Arguments&
   return hn::IfThenElse(is_short, with_bits(Doubles(), limits.fill), as_doubles(bits));
 }
 
+Accumulation decayed_pairs(const Signature& signature);
 Accumulation decayed_scores(const Signature& signature);
 Accumulation decayed_total(const Signature& signature);
 Accumulation decayed_moments(const Signature& signature);

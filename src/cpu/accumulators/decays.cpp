@@ -1,46 +1,43 @@
-// Sums, means and variances over a decay. The terms arrive in their order, and each step of the
-// axis multiplies the weights so far by a factor. docs/accuracy.md derives the bound.
+// Sums, means, variances and covariances over a decay. The terms arrive in their order, and each
+// step of the axis multiplies the weights so far by a factor. docs/accuracy.md derives the bound.
 
 #include <cmath>
 #include <tuple>
 
 #include "core/bounds.hpp"
-#include "cpu/accumulators/assemble.hpp"
+#include "cpu/accumulators/comoments.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace accumulators {
 namespace {
 
-enum class Kept : std::uint8_t { sum, mean, variance };
+enum class Kept : std::uint8_t { sum, mean, variance, covariance };
 
-/// Some terms whose weights add up to 1. Their mean is `anchor + offset`, so that no offset of the
-/// data costs accuracy, and a constant stays exact.
-struct Mixture {
-  Real anchor;
-  Real offset;
-  Real spread;   ///< The variance. In the scaling pass it is the deviation, which stays in range.
-  Real freedom;  ///< 1 less the sum of the squared weights.
+/// One variable of some terms. Its mean is `anchor + offset`, so that no offset of the data costs
+/// accuracy, and a constant stays exact.
+struct Variable {
+  Real anchor = real(0);
+  Real offset = real(0);
+  Real spread =
+      real(0);  ///< The variance. In the scaling pass it is the deviation, which stays in range.
 };
 
-/// With `kIsOneTerm`, `later` has no spread and no freedom. With `kAdjusts` no term outweighs
-/// the latest, which is then a good anchor. Without, it may weigh nothing, and so may both sides.
+/// Some terms whose weights add up to 1. The compiler drops what a statistic does not keep.
+struct Mixture {
+  Variable x, y;
+  Real freedom = real(0);  ///< 1 less the sum of the squared weights.
+  Real cross = real(0);    ///< The covariance, or in the scaling pass, the correlation.
+};
+
+/// The earlier side has the share `keep`. `gap` receives the distance from its mean to the other's.
 template <bool kAdjusts, bool kScales, bool kIsOneTerm>
-HWY_INLINE Mixture mixed(const Mixture& earlier, Real earlier_weight, const Mixture& later,
-                         Real later_weight) {
-  const Real total = earlier_weight + later_weight;
-  const Real inverse = real(1) / (kAdjusts ? total : hn::Max(total, real(0x1p-1000)));
-  const Real keep = earlier_weight * inverse;
-  const Real share = later_weight * inverse;
-  const Real step = (later.anchor - earlier.anchor) + later.offset;
-  const Real gap = kAdjusts ? step - earlier.offset
-                            : (later.anchor - earlier.anchor) + (later.offset - earlier.offset);
-  // Each field of `earlier` goes through a single operation, since the next term must wait for it.
-  Mixture both{later.anchor,
-               hn::MulAdd(keep, earlier.offset, hn::NegMulAdd(keep, step, later.offset)),
-               hn::MulAdd(keep, earlier.spread, keep * share * gap * gap),
-               hn::MulAdd(keep * keep, earlier.freedom, keep * (share + share))};
+HWY_INLINE Variable mixed(const Variable& earlier, Real keep, const Variable& later, Real share,
+                          Real& gap) {
+  const Real step = later.anchor - earlier.anchor;
+  gap = step + (later.offset - earlier.offset);
+  Variable both{later.anchor, hn::NegMulAdd(keep, gap, later.offset),
+                keep * hn::MulAdd(share * gap, gap, earlier.spread)};
   if constexpr (!kAdjusts) {
-    both.offset = hn::NegMulAdd(keep, gap, later.offset);
     const auto stays = keep > share;
     const Twofold<Real> mean =
         exact_sum(hn::IfThenElse(stays, earlier.anchor, both.anchor),
@@ -54,8 +51,38 @@ HWY_INLINE Mixture mixed(const Mixture& earlier, Real earlier_weight, const Mixt
   if constexpr (!kIsOneTerm) {
     both.spread = kScales ? hypotenuse(both.spread, hn::Sqrt(share) * later.spread)
                           : hn::MulAdd(share, later.spread, both.spread);
-    both.freedom = hn::MulAdd(share * share, later.freedom, both.freedom);
   }
+  return both;
+}
+
+/// With `kIsOneTerm`, `later` has no spread and no freedom. With `kAdjusts` no term outweighs
+/// the latest, which is then a good anchor. Without, it may weigh nothing, and so may both sides.
+template <bool kAdjusts, bool kScales, bool kIsOneTerm>
+HWY_INLINE Mixture mixed(const Mixture& earlier, Real earlier_weight, const Mixture& later,
+                         Real later_weight) {
+  const Real total = earlier_weight + later_weight;
+  const Real inverse = real(1) / (kAdjusts ? total : hn::Max(total, real(0x1p-1000)));
+  const Real keep = earlier_weight * inverse;
+  const Real share = later_weight * inverse;
+  Real x_gap;
+  Real y_gap;
+  Mixture both{mixed<kAdjusts, kScales, kIsOneTerm>(earlier.x, keep, later.x, share, x_gap),
+               mixed<kAdjusts, kScales, kIsOneTerm>(earlier.y, keep, later.y, share, y_gap),
+               keep * hn::MulAdd(keep, earlier.freedom, share + share)};
+  if constexpr (!kIsOneTerm) both.freedom = hn::MulAdd(share * share, later.freedom, both.freedom);
+  // A weight times the product of two distances, or when scaling, of their shares of the
+  // deviations.
+  const auto product = [&](Real weight, Real x, Real y) HWY_ATTR {
+    if constexpr (!kScales) return weight * x * y;
+    const Real root = hn::Sqrt(weight);
+    return hn::IfThenElseZero(hn::Min(both.x.spread, both.y.spread) > real(0),
+                              root * x / both.x.spread * (root * y / both.y.spread));
+  };
+  const auto part = [&](Real weight, const Mixture& side) HWY_ATTR {
+    return side.cross * (kScales ? product(weight, side.x.spread, side.y.spread) : weight);
+  };
+  both.cross = product(keep * share, x_gap, y_gap) + part(keep, earlier);
+  if constexpr (!kIsOneTerm) both.cross += part(share, later);
   return both;
 }
 
@@ -85,7 +112,12 @@ struct Faded {
   /// A mean alone can keep its offset times the weight, which takes the division out of a step.
   /// Only ordinary terms leave room for that.
   static constexpr bool kIsWeighed = kKept == Kept::mean && kAdjusts && !kScales;
-  static constexpr int kSums = kAdjusts ? kFirstWeight : kAlpha + 1;
+  /// Pairs then have the second variable, the cross term, and with `adjust=False` the first term's
+  /// y.
+  static constexpr bool kHasPairs = kKept == Kept::covariance;
+  static constexpr int kSecond = kAdjusts ? kFirstWeight : kAlpha + 1;
+  static constexpr int kCross = kSecond + 3, kFirstY = kCross + 1;
+  static constexpr int kSums = kHasPairs ? kFirstY + (kAdjusts ? 0 : 2) : kSecond;
 
   using Lane = double;
   using Fields = decltype(std::tuple_cat(std::array<double, kSums>()));
@@ -119,17 +151,40 @@ struct Faded {
     return chosen(later[kSealed] == real(0), both, later);
   }
 
-  static HWY_INLINE State chosen(hn::Mask<Doubles> takes_a, const State& a, const State& b) {
-    State either;
-#pragma GCC unroll 16
-    for (int f = 0; f < kSums; ++f) either[f] = hn::IfThenElse(takes_a, a[f], b[f]);
-    return either;
-  }
   static HWY_INLINE Mixture mixture(const State& s) {
-    return {s[kMixture], s[kMixture + 1], s[kMixture + 2], s[kMixture + 3]};
+    Mixture all{{s[kMixture], s[kMixture + 1], s[kMixture + 2]}, {}, s[kMixture + 3]};
+    if constexpr (kHasPairs) {
+      all.y = {s[kSecond], s[kSecond + 1], s[kSecond + 2]};
+      all.cross = s[kCross];
+    }
+    return all;
+  }
+  static HWY_INLINE void set_mixture(State& s, const Mixture& all) {
+    s[kMixture] = all.x.anchor;
+    s[kMixture + 1] = all.x.offset;
+    if constexpr (kKept >= Kept::variance) {
+      s[kMixture + 2] = all.x.spread;
+      s[kMixture + 3] = all.freedom;
+    }
+    if constexpr (kHasPairs) {
+      s[kSecond] = all.y.anchor;
+      s[kSecond + 1] = all.y.offset;
+      s[kSecond + 2] = all.y.spread;
+      s[kCross] = all.cross;
+    }
   }
   static HWY_INLINE Mixture first_term(const State& s) {
-    return {s[kFirstAnchor], s[kFirstOffset], real(0), real(0)};
+    Mixture first{{s[kFirstAnchor], s[kFirstOffset]}, {}};
+    if constexpr (kHasPairs) first.y = {s[kFirstY], s[kFirstY + 1]};
+    return first;
+  }
+  static HWY_INLINE void set_first_term(State& s, const Mixture& first) {
+    s[kFirstAnchor] = first.x.anchor;
+    s[kFirstOffset] = first.x.offset;
+    if constexpr (kHasPairs) {
+      s[kFirstY] = first.y.anchor;
+      s[kFirstY + 1] = first.y.offset;
+    }
   }
   /// What a weight loses from the last term of `s` until the end of a further step.
   static HWY_INLINE Real loss_after(const State& s, Real loss_of_step) {
@@ -167,15 +222,9 @@ struct Faded {
         both[kWeight] += later[kWeight];
       }
       both[kFirstWeight] = earlier[kFirstWeight] * fade * inverse;
-      both[kFirstAnchor] = earlier[kFirstAnchor];
-      both[kFirstOffset] = earlier[kFirstOffset];
+      set_first_term(both, first_term(earlier));
     }
-    both[kMixture] = all.anchor;
-    both[kMixture + 1] = all.offset;
-    if constexpr (kKept == Kept::variance) {
-      both[kMixture + 2] = all.spread;
-      both[kMixture + 3] = all.freedom;
-    }
+    set_mixture(both, all);
     return both;
   }
 };
@@ -187,8 +236,9 @@ struct Decayed : AccumulatorDefaults {
   using S = Algebra;
   static constexpr Form kForm = kTermForm;
   static constexpr int kSums = Algebra::kSums;
-  static constexpr int kDegree = kScales ? 0 : (kKept == Kept::variance ? 2 : 1);
+  static constexpr int kDegree = kScales ? 0 : (kKept >= Kept::variance ? 2 : 1);
   static constexpr bool kIsOrdered = true, kDecays = true;
+  static constexpr bool kIsTimed = form_of_x(kForm) == Form::timed;
   /// The scaling pass multiplies the terms by this, so that no sum or difference overflows.
   static constexpr double kShrink = kKept == Kept::sum ? 0x1p-64 : 0x1p-3;
 
@@ -196,52 +246,55 @@ struct Decayed : AccumulatorDefaults {
   static HWY_INLINE State close(const State& sums) { return sums; }
   static HWY_INLINE State open(const State& state) { return state; }
 
-  /// The term is x, what it has beyond that, the factor of its step, and `Faded::kAlpha`. A
-  /// factor of -1 starts a new series. For any other below 0, see `TermKernels::fade`.
+  /// A factor of -1 starts a new series. For any other below 0, see `TermKernels::fade`.
   static HWY_INLINE void add(State& sums, const PickSome<Doubles>& pick,
-                             const Pack<Real, 4>& term) {
-    Real factor = term[2];
-    if constexpr (kForm == Form::timed) {
+                             const Term<Decayed, Real>& term, const Intake& intake) {
+    Real factor = real(intake.factor);
+    if constexpr (kIsTimed) {
+      factor = term[2];
       if (const auto starts = factor == real(-1); HWY_UNLIKELY(!hn::AllFalse(Doubles(), starts))) {
         State fresh = empty();
         fresh[S::kSealed] = real(1);
-        sums = S::chosen(starts, fresh, sums);
+        sums = chosen(starts, fresh, sums);
         factor = hn::IfThenElse(starts, real(1), factor);
       }
     }
     [[maybe_unused]] const Real loss =
         hn::IfThenElse(factor < real(0), hn::Neg(factor), real(1) - factor);
     if constexpr (!kAdjusts) factor = hn::IfThenElse(factor < real(0), real(1) + factor, factor);
-    const Real x = kScales ? term[0] * real(kShrink) : term[0];
-    const Real rest = kScales ? term[1] * real(kShrink) : term[1];
+    const auto variable_at = [&](int plane) HWY_ATTR {
+      Variable value{term[plane]};
+      if constexpr (kIsTimed) value.offset = term[plane + 1];
+      return kScales ? Variable{value.anchor * real(kShrink), value.offset * real(kShrink)} : value;
+    };
+    Mixture alone{variable_at(0), {}};
+    if constexpr (S::kHasPairs) alone.y = variable_at(planes_of(form_of_x(kForm)));
     State one = empty();
     one[S::kCount] = real(1);
     one[S::kLead] = factor;
-    one[S::kSpecial] = x;
+    one[S::kSpecial] = S::kHasPairs ? alone.x.anchor + alone.y.anchor : alone.x.anchor;
+    S::set_mixture(one, alone);
     State next;
     if constexpr (kAdjusts) {
-      one[S::kWeight] = kKept == Kept::sum ? x + rest : real(1);
-      one[S::kMixture] = x;
-      one[S::kMixture + 1] = rest;
+      one[S::kWeight] = kKept == Kept::sum ? alone.x.anchor + alone.x.offset : real(1);
       next = S::template followed<true>(sums, one);
       // A product that has faded away becomes 0, since subnormal numbers are slow on some CPUs.
       const Real lead = sums[S::kLead] * (sums[S::kTrail] * factor);
       next[S::kLead] = hn::IfThenElseZero(lead > real(0x1p-1000), lead);
     } else {
       one[S::kFirstWeight] = real(1);
-      one[S::kFirstAnchor] = one[S::kMixture] = x;
-      one[S::kFirstOffset] = one[S::kMixture + 1] = rest;
+      S::set_first_term(one, alone);
       one[S::kLeadLoss] = loss;
-      one[S::kAlpha] = term[3];
+      one[S::kAlpha] = real(intake.alpha);
       const auto has_terms = sums[S::kCount] > real(0);
-      next = S::chosen(has_terms, S::template followed<true>(sums, one), one);
+      next = chosen(has_terms, S::template followed<true>(sums, one), one);
       next[S::kLead] = hn::IfThenElse(has_terms, sums[S::kLead], sums[S::kTrail] * factor);
       sums[S::kTrailLoss] = S::loss_after(sums, loss);
       next[S::kLeadLoss] = hn::IfThenElse(has_terms, sums[S::kLeadLoss], sums[S::kTrailLoss]);
     }
     next[S::kSealed] = sums[S::kSealed];
     sums[S::kTrail] *= factor;
-    sums = S::chosen(pick.selected, next, sums);
+    sums = chosen(pick.selected, next, sums);
   }
 
   static HWY_INLINE Real finish(const State& s, Statistic statistic, const Arguments& arguments,
@@ -251,18 +304,20 @@ struct Decayed : AccumulatorDefaults {
       return hn::IfThenElse(hn::IsFinite(special), s[S::kWeight] * s[S::kTrail] * unit, special);
     }
     Mixture all = whole(s);
-    if constexpr (S::kIsWeighed) all.offset /= s[S::kWeight];
-    Real result = hn::IfThenElse(hn::IsFinite(special), (all.anchor + all.offset) * unit, special);
+    if constexpr (S::kIsWeighed) all.x.offset /= s[S::kWeight];
+    Real result =
+        hn::IfThenElse(hn::IsFinite(special), (all.x.anchor + all.x.offset) * unit, special);
     auto has_value = s[S::kCount] > real(0);
-    if constexpr (kKept == Kept::variance) {
-      const Real divisor = hn::Max(
-          hn::MulAdd(real(arguments.correction), all.freedom, real(1 - arguments.correction)),
-          real(0));
+    if constexpr (S::kHasPairs) {
+      result = finish_pairs_of(all, s[S::kCount], statistic, arguments);
+      has_value = hn::And(has_value, hn::IsFinite(special));
+    } else if constexpr (kKept == Kept::variance) {
+      const Real divisor = divisor_of(all, arguments);
       if constexpr (kScales) {
-        result = all.spread / hn::Sqrt(divisor) * unit;
+        result = all.x.spread / hn::Sqrt(divisor) * unit;
         if (statistic == Statistic::variance) result *= result;
       } else {
-        result = all.spread / divisor;
+        result = all.x.spread / divisor;
         if (statistic == Statistic::deviation) result = hn::Sqrt(result);
       }
       has_value = hn::And(has_value, hn::IsFinite(special));
@@ -275,7 +330,7 @@ struct Decayed : AccumulatorDefaults {
   static HWY_INLINE Real score(const State& s, Twofold<Real> own, const Arguments& arguments) {
     const Mixture all = whole(s);
     const Real special = s[S::kSpecial];
-    const Real gap = less_mean(scaled(own, real(kShrink)), all.anchor, all.offset);
+    const Real gap = less_mean(scaled(own, real(kShrink)), all.x.anchor, all.x.offset);
     if constexpr (kKept == Kept::variance) {
       return in_deviations(gap, finish(s, Statistic::deviation, arguments, real(1)),
                            real(arguments.own_as<double>() * kShrink));
@@ -286,6 +341,46 @@ struct Decayed : AccumulatorDefaults {
   }
 
  private:
+  static HWY_INLINE Real divisor_of(const Mixture& all, const Arguments& arguments) {
+    const Real correction = real(arguments.correction);
+    return hn::Max(hn::MulAdd(correction, all.freedom, real(1) - correction), real(0));
+  }
+  static HWY_INLINE Real finish_pairs_of(const Mixture& all, Real count, Statistic statistic,
+                                         const Arguments& arguments) {
+    const auto& [x, y, freedom, cross] = all;
+    CoMoments m{x.spread,
+                y.spread,
+                cross,
+                divisor_of(all, arguments),
+                count,
+                real(1) / (real(1) - freedom),
+                x.anchor + x.offset,
+                y.anchor + y.offset};
+    // A spread that has faded this far has lost its digits.
+    const auto unless_faded = [](Real spread) HWY_ATTR {
+      return hn::IfThenZeroElse(spread < real(0x1p-1010), spread);
+    };
+    if constexpr (!kScales) {
+      m.xx = unless_faded(m.xx);
+      m.yy = unless_faded(m.yy);
+      return finish_any_pairs(m, statistic, arguments, real(1), real(1));
+    }
+    // Each deviation's power of two becomes that variable's unit.
+    const auto binade_of = [](Real deviation) HWY_ATTR {
+      return hn::IfThenElse(deviation < real(0x1p-1010), real(1),
+                            hn::And(deviation, hn::Inf(Doubles())));
+    };
+    const Real x_unit = binade_of(x.spread);
+    const Real y_unit = binade_of(y.spread);
+    const Real a = unless_faded(x.spread) / x_unit;
+    const Real b = unless_faded(y.spread) / y_unit;
+    m = {a * a, b * b,    cross * a * b,     m.divisor,
+         count, m.sample, m.x_mean / x_unit, m.y_mean / y_unit};
+    const Real result =
+        finish_pairs<true>(m, statistic, arguments, {real(1), x_unit}, {real(1), y_unit});
+    if (statistic == Statistic::covariance) return result * real(1 / kShrink / kShrink);
+    return statistic == Statistic::intercept ? result * real(1 / kShrink) : result;
+  }
   static HWY_INLINE Mixture whole(const State& s) {
     if constexpr (kAdjusts)
       return S::mixture(s);
@@ -294,6 +389,10 @@ struct Decayed : AccumulatorDefaults {
                                              s[S::kWeight]);
   }
 };
+
+bool has_even_steps(const core::Extent& decay) {
+  return !decay.is_timed && (!decay.is_keyed || decay.is_swept);
+}
 
 template <class A>
 Accumulation decaying(const Signature& signature, const Accumulator& usual) {
@@ -307,17 +406,27 @@ Accumulation decaying(const Signature& signature, const Accumulator& usual) {
 
 template <Kept kKept, bool kAdjusts>
 Accumulation decayed(const Signature& signature) {
-  const core::Extent& decay = signature.extent;
   const Accumulator* usual = &kForWindows<Decayed<Form::timed, kKept, kAdjusts, false>>;
   if constexpr (kAdjusts) {
-    const bool has_even_steps = !decay.is_timed && (!decay.is_keyed || decay.is_swept);
-    if (has_even_steps && !core::is_long_integer(signature.x())) {
+    if (has_even_steps(signature.extent) && !core::is_long_integer(signature.x())) {
       usual = core::is_narrow_float(signature.x())
                   ? &kForWindows<Decayed<Form::narrow, kKept, true, false>>
                   : &kForWindows<Decayed<Form::wide, kKept, true, false>>;
     }
   }
   return decaying<Decayed<Form::timed, kKept, kAdjusts, true>>(signature, *usual);
+}
+
+template <bool kAdjusts>
+Accumulation paired(const Signature& signature) {
+  const Accumulator* usual =
+      &kForWindows<Decayed<Form::two_timed, Kept::covariance, kAdjusts, false>>;
+  if constexpr (kAdjusts) {
+    if (has_even_steps(signature.extent) && fit_doubles(signature)) {
+      usual = &kForWindows<Decayed<Form::two_wide, Kept::covariance, true, false>>;
+    }
+  }
+  return decaying<Decayed<Form::two_timed, Kept::covariance, kAdjusts, true>>(signature, *usual);
 }
 
 /// Scores are rare enough to make do with the accumulator that scales.
@@ -328,6 +437,10 @@ Accumulation scored(const Signature& signature) {
 }
 
 }  // namespace
+
+Accumulation decayed_pairs(const Signature& signature) {
+  return signature.extent.adjusts ? paired<true>(signature) : paired<false>(signature);
+}
 
 Accumulation decayed_scores(const Signature& signature) {
   const bool adjusts = signature.extent.adjusts;

@@ -12,6 +12,14 @@
 AXISFOLD_TARGET_BEGIN
 namespace accumulators {
 
+inline constexpr double kLeastOwnUnit = 0x1p-1022;
+
+/// The power of two of x, as far as its inverse is a normal number too.
+HWY_INLINE Real own_unit(Real x) {
+  return hn::Min(hn::Max(hn::And(hn::Inf(Doubles()), x), real(kLeastOwnUnit)),
+                 real(1 / kLeastOwnUnit));
+}
+
 /// A term, as a state takes it: x is (high + low) * unit, and so is the weight in its own unit.
 struct ScaledTerm {
   HWY_INLINE ScaledTerm(const Pack<Real, 3>& term, Real scale)
@@ -35,16 +43,17 @@ struct ScaledTerm {
 };
 
 /// `S` has the `Algebra`, whose field 0 is the count, and `state_of(term)`.
-template <class S>
+template <class S, Form kTermForm = Form::general>
 struct Merging : AccumulatorDefaults {
   using Algebra = typename S::Algebra;
   using State = typename Algebra::State;
-  static constexpr Form kForm = Form::general;
+  static constexpr Form kForm = kTermForm;
+  static constexpr int kPlanes = planes_of(kForm);
   static constexpr int kSums = std::tuple_size_v<typename Algebra::Fields>;
 
   template <class V, class Pick>
-  static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick, const Pack<V, 3>& term) {
-    const Pack<V, 3> picked{pick.or_zero(term[0]), pick.or_zero(term[1]), pick.or_zero(term[2])};
+  static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick, Pack<V, kPlanes> picked) {
+    for (int i = 0; i < kPlanes; ++i) picked[i] = pick.or_zero(picked[i]);
     sums = narrowed<V>(with_term(widened(sums), widened(picked)));
   }
   template <class V>
@@ -68,7 +77,7 @@ struct Merging : AccumulatorDefaults {
   }
   // Out of line, so that each algebra's merge is compiled once and not in every loop.
   static HWY_NOINLINE State merged(const State& a, const State& b) { return Algebra::merge(a, b); }
-  static HWY_NOINLINE State with_term(const State& sums, const Pack<Real, 3>& term) {
+  static HWY_NOINLINE State with_term(const State& sums, const Pack<Real, kPlanes>& term) {
     return merged(sums, unless_empty(S::state_of(term), term[2]));
   }
 

@@ -21,7 +21,7 @@ struct PowerSums : AccumulatorDefaults {
   static constexpr int kSums = kPivot + 1;
   static constexpr int kDegree = kForm == Form::wide ? kHighest : 0;
   static constexpr bool kSpills = true;
-  static constexpr bool kHasPivot = true;
+  static constexpr int kPivots = 1;
 
   using Sums = Pack<Real, kSums>;
 

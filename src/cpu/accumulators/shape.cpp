@@ -46,7 +46,6 @@ struct Shape {
   using State = Pack<Real, kFields>;
   static constexpr bool kCounts = true;
   static constexpr std::array kStatistics{Statistic::skewness, Statistic::kurtosis};
-  static constexpr double kLeastUnit = 0x1p-1022;
 
   static HWY_INLINE State make(const Lower::State& lower, Pair cubes, Pair fourths) {
     return joined(lower, cubes.high, cubes.low, fourths.high, fourths.low);
@@ -58,7 +57,8 @@ struct Shape {
 
   /// Pébay's update: the moments of each state move from its own mean to that of both.
   static HWY_NOINLINE State merge(State a, State b) {
-    const CommonUnit values(a[Spread::kUnit], is_zero(a), b[Spread::kUnit], is_zero(b), kLeastUnit);
+    const CommonUnit values(a[Spread::kUnit], is_zero(a), b[Spread::kUnit], is_zero(b),
+                            kLeastOwnUnit);
     const CommonUnit weights(a[Lower::kWeightUnit], a[Lower::kWeightHigh] == real(0),
                              b[Lower::kWeightUnit], b[Lower::kWeightHigh] == real(0),
                              kLeastWeightUnit);
@@ -172,10 +172,7 @@ struct ScaledShape {
   using Algebra = Shape;
 
   static HWY_INLINE Shape::State state_of(const Pack<Real, 3>& planes) {
-    const Real binade = hn::And(hn::Inf(Doubles()), planes[0]);
-    const Real unit =
-        hn::Min(hn::Max(binade, real(Shape::kLeastUnit)), real(1 / Shape::kLeastUnit));
-    const ScaledTerm term(planes, unit_of(unit));
+    const ScaledTerm term(planes, unit_of(own_unit(planes[0])));
     return Shape::make(Shape::Lower::make(term.spread(), {term.weight, real(0)}, term.weight_unit),
                        {real(0), real(0)}, {real(0), real(0)});
   }

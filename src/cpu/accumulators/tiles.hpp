@@ -29,31 +29,45 @@ template <class A, class Input>
 struct Accumulating {
   using In = Input;
   using Lane = double;
-  static constexpr int kContexts = A::kHasPivot ? 1 : 0, kSums = A::kSums - kContexts;
+  static constexpr int kContexts = A::kPivots, kSums = kAddedSums<A>;
   static constexpr bool kIsCommon = false, kHasManySums = true;
   static_assert(A::kForm != Form::weighted && A::kForm != Form::graded && !A::kGrades);
 
-  template <class V>
-  static HWY_INLINE Pack<V, A::kSums> with_pivot(const Pack<V, kSums>& sums,
-                                                 [[maybe_unused]] V pivot) {
-    if constexpr (A::kHasPivot) {
-      return joined(sums, pivot);
-    } else {
-      return sums;
-    }
-  }
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, kContexts>& context,
                               const Pick& pick, V x) {
-    auto all = with_pivot(sums, context[0]);
-    A::add(all, pick, leading<planes_of(A::kForm)>(general_term<In>(x, pick)));
+    add(sums, context, pick, leading<planes_of(A::kForm)>(general_term<In>(x, pick)));
+  }
+  template <class V, class Pick>
+  static HWY_INLINE void add(Pack<V, kSums>& sums, const Pack<V, kContexts>& pivot,
+                             const Pick& pick, const Term<A, V>& term) {
+    auto all = padded(sums);
+    set_pivot<A>(all, pivot);
+    A::add(all, pick, term);
     sums = leading<kSums>(all);
   }
   template <class V>
   static HWY_INLINE Pack<V, kSums> combine(const Pack<V, kSums>& a, const Pack<V, kSums>& b) {
-    return leading<kSums>(A::combine(with_pivot(a, a[0]), with_pivot(b, a[0])));
+    return leading<kSums>(A::combine(padded(a), padded(b)));
+  }
+
+ private:
+  template <class V>
+  static HWY_INLINE Pack<V, A::kSums> padded(const Pack<V, kSums>& sums) {
+    auto all = zero_pack<A::kSums>(hn::DFromV<V>());
+#pragma GCC unroll 24
+    for (int i = 0; i < kSums; ++i) all[i] = sums[i];
+    return all;
   }
 };
+
+/// Turns the planes of an accumulator's sums into those of states.
+template <class A>
+void close_planes(Planes work, int64_t outputs) {
+  for (int64_t i = 0; i < outputs; i += kLanes<Doubles>) {
+    store_pack(A::close(load_pack<A::kSums>(Doubles(), work, i)), Doubles(), work, i);
+  }
+}
 
 /// Finds a selected 64-bit integer, as its nearest double.
 template <class In>
@@ -97,15 +111,13 @@ struct AccumulatingKernel : KernelDefaults {
   template <class A>
   static void run(Tile& tile, Planes work) {
     const Planes pivots = work.from(A::kSums - 1);
-    if constexpr (A::kHasPivot && std::is_integral_v<typename In::Source>) {
+    if constexpr (HasPivot<A> && std::is_integral_v<typename In::Source>) {
       find_pivots<In, AnyInteger<In>>(tile, pivots);
-    } else if constexpr (A::kHasPivot) {
+    } else if constexpr (HasPivot<A>) {
       find_pivots<In>(tile, pivots);
     }
     tile.fold(kFold<Accumulating<A, In>>, pivots, work);
-    for (int64_t i = 0; i < tile.outputs(); i += kLanes<Doubles>) {
-      store_pack(A::close(load_pack<A::kSums>(Doubles(), work, i)), Doubles(), work, i);
-    }
+    close_planes<A>(work, tile.outputs());
   }
 };
 

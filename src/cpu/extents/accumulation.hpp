@@ -2,6 +2,7 @@
 
 // What the accumulators show to the drivers of groups and windows, which know no statistic.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -27,14 +28,27 @@ enum class Form : std::uint8_t {
   general,   ///< x, what it has beyond that, and its weight.
   graded,    ///< x, its grade, and its index with all bits inverted, or else its own bits.
   timed,     ///< x, what it has beyond that, and the factor by which its step fades the rest.
+  // The same, and then the partner as x is. A pair with a NaN is a gap.
+  two_narrow,
+  two_wide,
+  two_general,
+  two_timed,
 };
 
+constexpr bool has_partner(Form form) { return form >= Form::two_narrow; }
+/// That of the planes before the partner's.
+constexpr Form form_of_x(Form form) {
+  constexpr std::array kForms{Form::narrow, Form::wide, Form::general, Form::timed};
+  return has_partner(form) ? kForms.at(static_cast<int>(form) - static_cast<int>(Form::two_narrow))
+                           : form;
+}
 constexpr int planes_of(Form form) {
   if (form == Form::narrow || form == Form::wide) return 1;
-  return form == Form::paired || form == Form::weighted ? 2 : 3;
+  if (form == Form::two_general || form == Form::two_timed) return 5;
+  return form == Form::paired || form == Form::weighted || has_partner(form) ? 2 : 3;
 }
 constexpr DType element_dtype(Form form) {
-  return form == Form::narrow ? DType::float32 : DType::float64;
+  return form_of_x(form) == Form::narrow ? DType::float32 : DType::float64;
 }
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -154,9 +168,11 @@ struct TermKernels {
                 const std::byte* where, bool inverts_where, bool keeps_nan);
   /// Makes gaps of the doubles whose weight is 0. One whose weight is not ordinary is spoilt.
   bool (*weigh)(std::byte* x, const std::byte* weights, int64_t count, OrdinaryRange ordinary);
-  /// A double that is not ordinary is *spoilt*: it becomes infinite, so that no output which covers
-  /// it is finite. Both of these return whether there was none.
-  bool (*check)(std::byte* x, int64_t count, OrdinaryRange ordinary);
+  /// A double is *spoilt* beside one of `values` that is not ordinary: it becomes infinite, so that
+  /// no output which covers it is finite. Both of these return whether there was none.
+  bool (*check)(std::byte* x, const std::byte* values, int64_t count, OrdinaryRange ordinary);
+  /// Makes a gap where the partner is NaN.
+  void (*pair)(std::byte* x, const std::byte* partner, DType dtype, int64_t count);
   /// Takes the magnitude or the square of doubles. A gap stays one.
   void (*map)(std::byte* x, int64_t count, bool squares);
   /// Turns the time that each step takes into its factor. -1 stays. With `keeps_loss`, a factor

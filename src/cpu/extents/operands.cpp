@@ -8,9 +8,6 @@ namespace {
 
 using core::Role;
 
-constexpr std::array<Role, kOutput> kInputRoles{Role::x,     Role::low,     Role::high,
-                                                Role::where, Role::weights, Role::codes};
-
 /// An output's strides on the axes of x, and last, on that of the groups.
 Dims spread_output(const core::Problem& problem, const Dims& strides) {
   const core::Request& request = problem.request();
@@ -37,9 +34,12 @@ Operands::Operands(const core::Problem& problem)
       sequence(problem.request().sequence) {
   const core::Request& request = problem.request();
   const Dims& shape = problem.x().shape();
+  const Role second = signature.has(Role::partner) ? Role::partner : Role::low;
+  const std::array<Role, kOutput> roles{Role::x,     second,        Role::high,
+                                        Role::where, Role::weights, Role::codes};
   for (int operand = 0; operand < kOutput; ++operand) {
-    if (const View* input = request.tensors.inputs[kInputRoles[operand]]) {
-      tensors[operand] = {problem.slot(kInputRoles[operand]), input->dtype(), input->byte_order()};
+    if (const View* input = request.tensors.inputs[roles[operand]]) {
+      tensors[operand] = {problem.slot(roles[operand]), input->dtype(), input->byte_order()};
     }
   }
   std::array<Dims, kOperands - kOutput> others;  // Empty where there is no such operand.
@@ -64,7 +64,7 @@ Operands::Operands(const core::Problem& problem)
   const auto set_strides = [&](int axis, core::PerOperand& stride) {
     for (int operand = 0; operand < kOutput && axis < shape.size(); ++operand) {
       if (tensors[operand].slot >= 0) {
-        stride[operand] = problem.byte_stride(kInputRoles[operand], axis);
+        stride[operand] = problem.byte_stride(roles[operand], axis);
       }
     }
     for (int i = 0; i < std::ssize(others); ++i) {

@@ -24,6 +24,7 @@ enum Operand : int {
   kOperands,
   /// An extent that moves has no codes. In their place it has a line's place in a `Carry`.
   kLine = kCodes,
+  kPartner = kLow,  ///< No row takes both.
 };
 static_assert(kOperands == core::kMaxOperands);
 

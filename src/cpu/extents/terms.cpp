@@ -19,7 +19,8 @@ void keep(std::byte* plane, const std::byte* found, int64_t bytes) {
 
 std::string describe_for(const Accumulator& accumulator) {
   constexpr std::array kForms{"narrow", "wide", "paired", "weighted", "general", "graded", "timed"};
-  return std::string("terms: ") + kForms.at(static_cast<std::size_t>(accumulator.form)) +
+  return std::string("terms: ") + kForms.at(static_cast<std::size_t>(form_of_x(accumulator.form))) +
+         (has_partner(accumulator.form) ? " pairs" : "") +
          "\nsums: " + std::to_string(accumulator.sums) +
          "\ntarget: " + std::string(active_target().name);
 }
@@ -29,7 +30,8 @@ Terms::Terms(const Operands& operands, const Accumulation& accumulation,
     : kernels_(*active_target().terms),
       operands_(operands),
       rule_(accumulation.rule),
-      form_(accumulator.form),
+      form_(form_of_x(accumulator.form)),
+      term_planes_(planes_of(accumulator.form)),
       source_(element_dtype(form_)),
       // A general accumulator scales a term before it squares it.
       squares_(rule_.map == TermRule::Map::square && form_ != Form::general) {
@@ -38,9 +40,10 @@ Terms::Terms(const Operands& operands, const Accumulation& accumulation,
   const bool loops_read_integers = !for_windows && core::is_long_integer(x) && !rule_.has_indices &&
                                    (form_ == Form::paired || form_ == Form::graded);
   const bool is_simple =
-      rule_.map == TermRule::Map::none && (planes_of(form_) == 1 || loops_read_integers);
+      rule_.map == TermRule::Map::none && (term_planes_ == 1 || loops_read_integers);
   // Every other dtype is ordinary, whatever it holds.
-  if (x == DType::float64 && (for_windows || !is_simple)) {
+  const bool has_doubles = x == DType::float64 || operands.signature.partner() == DType::float64;
+  if (has_doubles && (for_windows || !is_simple)) {
     ordinary_ = ordinary_range(squares_ ? 2 : accumulator.degree);
   }
   applies_mask_ = operands.has(kWhere) && !(is_simple && reader == Reader::groups_in_full);
@@ -70,7 +73,7 @@ int Terms::scratch_planes() const {
 TermBuffers Terms::make_buffers(int64_t elements, core::Arena& arena) const {
   const int64_t pitch = Planes::pitch_for(elements * size_of(element_dtype(form_)));
   const Planes all{arena.take_bytes(planes() * pitch), pitch};
-  return {all, all.from(planes_of(form_))};
+  return {all, all.from(term_planes_)};
 }
 
 ExactPlane Terms::read_exactly(const Elements& elements, int64_t count, Operand operand, Planes to,
@@ -85,8 +88,9 @@ ExactPlane Terms::read_exactly(const Elements& elements, int64_t count, Operand 
   return {to.at(0), to.at(1)};
 }
 
-void Terms::read_own(const Elements& elements, int64_t count, Planes to, std::byte* spare) const {
-  const ExactPlane x = read_exactly(elements, count, kX, to, spare);
+void Terms::read_whole(const Elements& elements, int64_t count, Operand operand, Planes to,
+                       std::byte* spare) const {
+  const ExactPlane x = read_exactly(elements, count, operand, to, spare);
   keep(to.base, x.nearest, count * size_of(DType::float64));
   if (x.rest == nullptr) std::fill_n(to.at<double>(1), count, 0);
 }
@@ -140,6 +144,20 @@ const std::byte* Terms::read_ends(const Elements& elements, int64_t count,
   return terms.base;
 }
 
+bool Terms::stage_partner(const Elements& elements, int64_t count,
+                          const TermBuffers& buffers) const {
+  const Planes partner = buffers.terms.from(planes_of(form_));
+  std::byte* const spare = buffers.scratch.at(kSpare);
+  if (planes_of(form_) > 1) {
+    read_whole(elements, count, kPartner, partner, spare);
+  } else {
+    keep(partner.base, elements.read(kPartner, source_, partner.base, spare),
+         count * size_of(source_));
+  }
+  kernels_.pair(buffers.terms.base, partner.base, source_, count);
+  return !checks_magnitudes() || kernels_.check(buffers.terms.base, partner.base, count, ordinary_);
+}
+
 bool Terms::stage(const Elements& elements, int64_t count, const TermBuffers& buffers) const {
   const auto& [terms, scratch] = buffers;
   std::byte* const spare = scratch.at(kSpare);
@@ -155,16 +173,16 @@ bool Terms::stage(const Elements& elements, int64_t count, const TermBuffers& bu
     keep(terms.base, x, bytes);
   }
 
-  bool all_ordinary = true;
+  bool all_ordinary = term_planes_ == planes_of(form_) || stage_partner(elements, count, buffers);
   std::byte* const weights = terms.at(planes_of(form_) - 1);
   if (operands_.has(kWeights)) {
     keep(weights, elements.read(kWeights, source_, weights, spare), bytes);
-    all_ordinary = kernels_.weigh(terms.base, weights, count,
-                                  form_ == Form::weighted ? kOrdinaryWeights : OrdinaryRange());
+    all_ordinary &= kernels_.weigh(terms.base, weights, count,
+                                   form_ == Form::weighted ? kOrdinaryWeights : OrdinaryRange());
   } else if (form_ == Form::general) {
     std::fill_n(reinterpret_cast<double*>(weights), count, 1);
   }
-  if (checks_magnitudes()) all_ordinary &= kernels_.check(terms.base, count, ordinary_);
+  if (checks_magnitudes()) all_ordinary &= kernels_.check(terms.base, terms.base, count, ordinary_);
   if (squares_ || rule_.map == TermRule::Map::magnitude) kernels_.map(terms.base, count, squares_);
   return all_ordinary;
 }

@@ -54,14 +54,15 @@ class Terms {
   [[nodiscard]] bool leaves_mask() const { return operands_.has(kWhere) && !applies_mask_; }
   [[nodiscard]] bool checks_magnitudes() const { return ordinary_.greatest < kInfinity; }
   /// Those of the terms and of the scratch together.
-  [[nodiscard]] int planes() const { return planes_of(form_) + scratch_planes(); }
+  [[nodiscard]] int planes() const { return term_planes_ + scratch_planes(); }
   [[nodiscard]] Intake intake() const;
 
   [[nodiscard]] TermBuffers make_buffers(int64_t elements, core::Arena& arena) const;
   /// Fills `buffers.terms`, and returns whether every term is ordinary, as far as it checks.
   bool stage(const Elements& elements, int64_t count, const TermBuffers& buffers) const;
-  /// The elements of x, selected or not, as two planes of doubles that add up to them.
-  void read_own(const Elements& elements, int64_t count, Planes to, std::byte* spare) const;
+  /// An operand's elements, selected or not, as two planes of doubles that add up to them.
+  void read_whole(const Elements& elements, int64_t count, Operand operand, Planes to,
+                  std::byte* spare) const;
 
  private:
   [[nodiscard]] bool compares() const {
@@ -76,14 +77,17 @@ class Terms {
   /// Returns where the first plane is.
   const std::byte* read_values(const Elements& elements, int64_t count,
                                const TermBuffers& buffers) const;
-  /// The same for `first` and `last`.
+  /// Returns whether it is ordinary.
+  bool stage_partner(const Elements& elements, int64_t count, const TermBuffers& buffers) const;
+  /// As `read_values`, for `first` and `last`.
   const std::byte* read_ends(const Elements& elements, int64_t count,
                              const TermBuffers& buffers) const;
 
   const TermKernels& kernels_;
   const Operands& operands_;
   const TermRule rule_;
-  const Form form_;
+  const Form form_;  ///< Of x alone.
+  const int term_planes_;
   DType source_;
   OrdinaryRange ordinary_;
   bool squares_;

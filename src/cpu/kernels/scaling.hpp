@@ -30,6 +30,11 @@ HWY_INLINE Real unit_of(Real scale) {
   return hn::BitCast(Doubles(), hn::BitCast(words, real(0x1p1023)) - hn::BitCast(words, scale));
 }
 
+/// Units on either side of 1 are multiplied first, so that no step leaves the range early.
+HWY_INLINE Real times_units(Real value, Real a, Real b) {
+  return hn::IfThenElse(hn::Xor(a > real(1), b > real(1)), value * (a * b), value * a * b);
+}
+
 /// The factors that bring two states to the larger of their units. A state that is zero fits any
 /// unit, so it counts as having the smallest.
 struct CommonUnit {

@@ -55,8 +55,7 @@ struct Spread {
       a[field] = hn::IfThenElse(is_empty, b[field], a[field]);
     }
     const Real count = a[kCount] + b[kCount];
-    const Twofold<Real> gap =
-        add(exact_sum(b[kOrigin], hn::Neg(a[kOrigin])), accumulate(offset(b), negated(offset(a))));
+    const Twofold<Real> gap = gap_between(a, b);
     const Twofold<Real> shift = multiply(gap, share);
     const Twofold<Real> between = multiply(multiply(shift, gap), a_weight);
     const Twofold<Real> moved = add(offset(a), shift);
@@ -128,7 +127,11 @@ struct Spread {
             hn::IfThenZeroElse(root == real(0), real(1) / root)};
   }
 
- private:
+  /// From the mean of `a` to that of `b`, which have one unit.
+  static HWY_INLINE Twofold<Real> gap_between(const State& a, const State& b) {
+    return add(exact_sum(b[kOrigin], hn::Neg(a[kOrigin])),
+               accumulate(offset(b), negated(offset(a))));
+  }
   static HWY_INLINE hn::Mask<Doubles> is_zero(const State& s) {
     return hn::And(s[kOrigin] == real(0), s[kSquaresHigh] == real(0));
   }

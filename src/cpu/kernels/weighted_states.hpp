@@ -93,12 +93,8 @@ struct WeightedTotals : WithWeights<Totals<kPower>> {
     const Twofold<Real> sum{s[Plain::kHigh], s[Plain::kLow]};
     const Real unit = s[Plain::kUnit];
     if constexpr (kStatistic == Statistic::sum) {
-      // Units on either side of 1 are multiplied first, so that no step leaves the range early.
-      const Real other = s[Base::kWeightUnit];
-      const auto are_opposed = hn::Xor(unit > real(1), other > real(1));
-      const Real total =
-          hn::IfThenElse(are_opposed, rounded(sum) * (unit * other), rounded(sum) * unit * other);
-      return unless_too_few(total, s[Plain::kCount], arguments);
+      return unless_too_few(times_units(rounded(sum), unit, s[Base::kWeightUnit]), s[Plain::kCount],
+                            arguments);
     } else if constexpr (kStatistic == Statistic::mean) {
       return rounded(divide(sum, Base::weight(s))) * unit;
     } else {

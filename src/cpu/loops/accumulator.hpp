@@ -29,14 +29,15 @@ struct AccumulatorDefaults {
   /// Its error grows with the number of terms, which is sum 0, so it must be closed before they are
   /// many.
   static constexpr bool kSpills = false;
-  /// Its last sum is not added to, but is a *pivot* that the loops take from the first term.
-  static constexpr bool kHasPivot = false;
+  /// So many of its last sums are not added to, but are the *pivot*: the first planes of a term,
+  /// which the loops choose.
+  static constexpr int kPivots = 0;
   /// Its term is the grade of x.
   static constexpr bool kGrades = false;
   /// It needs its terms in their order, and so serves only prefixes and decays. It has no
   /// `combine`, and its algebra merges a later state with an earlier one.
   static constexpr bool kIsOrdered = false;
-  /// Its term is that of the timed form, and then `Intake::alpha`. It starts as `empty()`.
+  /// Its `add` also takes the `Intake`, and it starts as `empty()`.
   static constexpr bool kDecays = false;
   /// Its quick finish is also given each output's own element, as a `Twofold`.
   static constexpr bool kScores = false;
@@ -46,7 +47,17 @@ template <class A, class V>
 using Term = Pack<V, planes_of(A::kForm)>;
 
 template <class A>
-using ElementOf = std::conditional_t<A::kForm == Form::narrow, float, double>;
+using ElementOf = std::conditional_t<element_dtype(A::kForm) == DType::float32, float, double>;
+
+template <class A>
+concept HasPivot = A::kPivots > 0;
+
+template <class A, class V>
+using Pivot = Pack<V, A::kPivots>;
+
+/// The sums before the pivot.
+template <class A>
+inline constexpr int kAddedSums = A::kSums - A::kPivots;
 
 template <class A>
 concept FinishesQuickly = requires { &A::finish; };
@@ -111,13 +122,35 @@ HWY_INLINE void count_in(V& count, const Pick& pick) {
   count = count + pick.or_zero(constant_like(count, 1));
 }
 
+/// `a` in the lanes of the mask, and `b` in the others.
+template <class Mask, class V, int N>
+HWY_INLINE Pack<V, N> chosen(Mask takes_a, const Pack<V, N>& a, const Pack<V, N>& b) {
+  Pack<V, N> either;
+#pragma GCC unroll 24
+  for (int i = 0; i < N; ++i) either[i] = hn::IfThenElse(takes_a, a[i], b[i]);
+  return either;
+}
+
+template <class A, class V>
+HWY_INLINE Pivot<A, V> pivot_of(const Pack<V, A::kSums>& sums) {
+  Pivot<A, V> pivot;
+  for (int i = 0; i < A::kPivots; ++i) pivot[i] = sums[kAddedSums<A> + i];
+  return pivot;
+}
+
+template <class A, class V>
+HWY_INLINE void set_pivot(Pack<V, A::kSums>& sums, const Pivot<A, V>& pivot) {
+  for (int i = 0; i < A::kPivots; ++i) sums[kAddedSums<A> + i] = pivot[i];
+}
+
 /// An empty tally takes the term as its pivot. If that is not picked, the tally stays empty, and
 /// the next term replaces the pivot.
 template <class A, class V>
 HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, A::kSums>& sums, [[maybe_unused]] V count,
                             [[maybe_unused]] const Term<A, V>& term) {
-  if constexpr (A::kHasPivot) {
-    sums[A::kPivot] = hn::IfThenElse(count == constant_like(count, 0), term[0], sums[A::kPivot]);
+  if constexpr (HasPivot<A>) {
+    set_pivot<A>(sums, chosen(count == constant_like(count, 0), leading<A::kPivots>(term),
+                              pivot_of<A>(sums)));
   }
 }
 

@@ -62,7 +62,8 @@ class Plan final : public core::Prepared {
   }
   [[nodiscard]] Pass::Kind first_kind(const core::Carry* carry) const {
     // A decay's two accumulators cannot open each other's states, so a carry keeps to one.
-    const bool may_need_scale = extent().decays() && operands_.signature.x() == DType::float64;
+    const bool may_need_scale =
+        extent().decays() && (operands_.signature.x() == DType::float64 || operands_.has(kPartner));
     const bool scales =
         carry != nullptr ? may_need_scale || is_scaled(*carry) : !suits_unscaled_sums(extent());
     return scales && accumulation_.scaling != nullptr ? Pass::Kind::scaling : Pass::Kind::usual;

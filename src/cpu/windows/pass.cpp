@@ -56,7 +56,8 @@ DType Pass::result_dtype() const {
   if (!loops.finishes_quickly) return accumulation.algebra->finisher(accumulation.statistic).dtype;
   const DType wanted = operands.signature.result;
   if (!core::is_float(wanted)) return DType::int64;
-  return wanted == DType::float32 && accumulator.form == Form::narrow ? wanted : DType::float64;
+  return wanted == DType::float32 && element_dtype(accumulator.form) == wanted ? wanted
+                                                                               : DType::float64;
 }
 
 std::span<Buffers> Pass::make_buffers(int threads, const Sizes& sizes) const {
@@ -89,7 +90,7 @@ Rows Pass::stage(const Stager& stager, int64_t first_row, const Buffers& buffers
   TermBuffers to = buffers.staging;
   to.terms.base += first_row * patch.lanes * size_of(dtype);
   stager.mark_edges(dtype, stage_terms(stager, stager.count(), to).base);
-  if (accumulator.form == Form::timed) {
+  if (form_of_x(accumulator.form) == Form::timed) {
     auto* const steps = to.terms.at<double>(2);
     stager.write_steps(steps, accumulation.rule.factor);
     fade(steps, patch.rows * patch.stretches);
@@ -117,7 +118,7 @@ void Pass::merge_lanes(Planes summaries, int64_t count) const {
 }
 
 Slide Pass::slide_into(const Rows& rows, const Outputs& outputs, const Buffers& buffers) const {
-  if (loops.scores) terms.read_own(outputs, outputs.count(), buffers.own, buffers.own.at(2));
+  if (loops.scores) terms.read_whole(outputs, outputs.count(), kX, buffers.own, buffers.own.at(2));
   Slide slide{};
   slide.own = buffers.own;
   slide.rows = rows;

@@ -270,7 +270,7 @@ class SweepJob {
     const int64_t row_bytes = patch.lanes * size_of(pass_.dtype);
     for_each_groupless(
         patch, [&](int64_t row) { std::memset(terms.base + row * row_bytes, 0xFF, row_bytes); });
-    if (pass_.accumulator.form == Form::timed) {
+    if (form_of_x(pass_.accumulator.form) == Form::timed) {
       auto* const steps = terms.at<double>(2);
       write_steps(patch, table, steps);
       pass_.fade(steps, patch.rows);

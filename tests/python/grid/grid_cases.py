@@ -30,6 +30,7 @@ _KNOWN_ARGUMENTS = {
     "min_count",
     "ord",
     "eps",
+    "partner",
 }
 
 
@@ -42,6 +43,7 @@ class Case:
     operands: dict[str, np.ndarray]  # The others, which broadcast to x.
     given: dict[str, Any]  # Those again, as the call gives them.
     limits: dict[str, int]  # For the modules of axisfold._inputs.
+    is_swapped: bool  # Whether the partner is the first of two variables.
 
     def __str__(self):
         x, shapes = self.held.x, {key: (str(a.dtype), a.shape) for key, a in self.operands.items()}
@@ -105,9 +107,12 @@ def draw(rng, row, extent_name, selection, source):
     held = SOURCES[source](rng, x, present)
     options = _options(rng, row, extent_name, held.x, has_weights)
     operands |= _other_operands(rng, row, extent_name, held.x)
+    if "partner" in row.takes:
+        operands["partner"] = _partner(rng, held.x, axes)
     given = {role: _as_given(rng, role, each, extent, source) for role, each in operands.items()}
+    is_swapped = "partner" in operands and bool(rng.integers(2))
     axis = _as_argument(rng, axes, len(shape))
-    return Case(held, extent, axis, options, operands, given, box_limits(rng, x))
+    return Case(held, extent, axis, options, operands, given, box_limits(rng, x), is_swapped)
 
 
 def _shape_and_axes(rng, extent_name, most_axes, may_be_empty):
@@ -236,6 +241,20 @@ def _weights(rng, shape, axes):
     return samples.weights(rng, tuple(own), pick(rng, FLOATS + 4 * FLOATS[2:] + INTEGERS))
 
 
+def _partner(rng, x, axes):
+    """In any dtype. It may be a single series, or follow x closely."""
+    own = [size if rng.random() < 0.8 else 1 for size in x.shape]
+    if len(axes) == 1 and rng.random() < 0.3:
+        own = [size if axis in axes else 1 for axis, size in enumerate(x.shape)]
+    y = _values(rng, tuple(own), pick(rng, FLOATS + 3 * FLOATS[2:] + INTEGERS + 6 * [x.dtype]))
+    if y.shape == x.shape and is_float(y.dtype) and rng.random() < 0.3:
+        with np.errstate(all="ignore"):
+            y = (x.astype("f8") * pick(rng, [1, -3, 0.1]) + pick(rng, [0, 1])).astype(y.dtype)
+    if is_float(y.dtype) and rng.random() < 0.4:
+        y[~_flags(rng, y.shape)] = np.nan
+    return y
+
+
 def _numbers_of(x):
     """The sorted elements that are not NaN, in the dtype of x. There is at least one."""
     numbers = (x.view("u1") != 0 if x.dtype.kind == "b" else x)[x == x]
@@ -281,7 +300,11 @@ def _as_given(rng, role, operand, extent, source):
     if role in ("low", "high") and operand.ndim == 0:
         return slices(operand, None)[0][0]
     is_one_line = len(extent.axes) == 1 and operand.size == extent.terms
-    if role == "weights" and is_one_line and operand.shape[extent.axes[0]] == operand.size:
+    if (
+        role in ("weights", "partner")
+        and is_one_line
+        and operand.shape[extent.axes[0]] == operand.size
+    ):
         operand = operand.ravel()
     operand = samples.relaid(rng, operand)
     return as_dask(rng, operand) if source == "Dask" and rng.random() < 0.3 else operand

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 from decay_reference import Fading, assert_decayed
 from higher_moment_reference import CORRECTED_ABOVE, assert_moment
+from pair_reference import PAIRED, assert_paired
 from product_reference import assert_product, exact_product
 from reference import (
     EXTREMES,
@@ -44,7 +45,7 @@ _BESIDE_A_GAP = {"anynan": True, "all_finite": False, "all_between": False}
 
 def reference_name(row, statistic):
     """Raises for a statistic that has no exact reference yet."""
-    if statistic in (*CORRECTED_ABOVE, *SCORES):
+    if statistic in (*CORRECTED_ABOVE, *SCORES, *PAIRED):
         return statistic
     if row.name in _BY_OPERATOR.get(statistic, ()):
         return row.name
@@ -65,7 +66,7 @@ def wanted_dtype(name, x_dtype, options, has_weights):
 
 def may_lack_a_value(name, dtype):
     """Whether it is an integer result that can be masked or filled."""
-    return not is_float(dtype) and name not in (*_TRUTHS, "nancount")
+    return not is_float(dtype) and name not in (*_TRUTHS, "nancount", "pairs")
 
 
 @dataclass
@@ -82,6 +83,8 @@ class Output:
     low: np.ndarray | None = None
     high: np.ndarray | None = None
     decay: Fading | None = None
+    partner: np.ndarray | None = None
+    is_swapped: bool = False
     own: float | None = None  # The element at which the output stands. NaN if that is missing.
 
     def __post_init__(self):
@@ -90,10 +93,12 @@ class Output:
             if self.weights is not None:
                 self.selected &= self.weights != 0
             self.numbers = self.selected & (self.x == self.x)
+            if self.partner is not None:
+                self.numbers &= self.partner == self.partner
 
     def is_short(self, name, options):
         """Whether it has no value: NaN as a float, and masked or filled as an integer."""
-        if name in (*_TRUTHS, "nancount"):
+        if name in (*_TRUTHS, "nancount", "pairs"):
             return False
         if self.numbers.sum() < self.min_count:
             return True
@@ -124,6 +129,11 @@ class Output:
         if name in ENDS:
             wanted = self.x[self.numbers][[0 if name == "first" else -1]]
             assert repr(slices(found, None)) == repr(slices(wanted, None))
+            return
+        if name in PAIRED:
+            x, y = (self.partner, self.x) if self.is_swapped else (self.x, self.partner)
+            correction = options.get("correction", 1)
+            assert_paired(name, found, x, y, self.numbers, self.weights, self.decay, correction)
             return
         if name in SCORES:
             assert_score(name, found, self.own, self.x, self.numbers, self.decay, options)

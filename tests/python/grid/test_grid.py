@@ -20,13 +20,15 @@ from extent_reference import Decay
 from grid_cases import EXTENTS, draw, extents_of, pick, selections_of
 from grid_sources import SOURCES
 from output_reference import ENDS, Output, may_lack_a_value, reference_name, wanted_dtype
+from pair_reference import paired_dtype
 from reference import EXTREMES, INDICES, slices
 
 import axisfold as af
 from axisfold import _core
 
+_NOT_BY_NAME = ("demean", "standardize", "cov", "corr", "linregress")
 _ROWS = _core.operators(with_private=True)
-OPERATORS = _core.operators() | {name: _ROWS[name] for name in ("demean", "standardize")}
+OPERATORS = _core.operators() | {name: _ROWS[name] for name in _NOT_BY_NAME}
 PAIRS = [(name, extent) for name, row in OPERATORS.items() for extent in extents_of(row)]
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // len(PAIRS) + 1
 # The exact references are slow, so a case checks a few outputs, and fewer if they have many terms.
@@ -43,6 +45,7 @@ class Outputs:
     def __init__(self, case):
         self.extent = extent = case.extent
         arrays = {"x": case.held.x, "present": case.held.present, "where": True, **case.operands}
+        self._is_swapped = case.is_swapped
         self._tables = {role: extent.input_table(array) for role, array in arrays.items()}
 
     def at(self, row, column):
@@ -54,7 +57,7 @@ class Outputs:
         if isinstance(extent := self.extent, Decay):
             ages = extent.ages(column, members)
             arrays["decay"] = Fading(extent.rate, extent.adjust, extent.on is not None, ages)
-        return Output(members, extent.min_count_of(column), **arrays)
+        return Output(members, extent.min_count_of(column), is_swapped=self._is_swapped, **arrays)
 
     def __iter__(self):
         return itertools.starmap(self.at, np.ndindex(self.extent.rows, self.extent.outputs))
@@ -77,11 +80,18 @@ class Outputs:
 
 def call(row, case, out):
     given = dict(case.given)
-    bounds = [given.pop(role) for role in ("low", "high") if role in given]
+    inputs = [
+        case.held.container,
+        *(given.pop(k) for k in ("low", "high", "partner") if k in given),
+    ]
     arguments = case.options | given | case.extent.arguments() | out
     arguments |= {} if row.is_per_element else {"keepdims": case.extent.keepdims}
-    found = getattr(af, row.name)(case.held.container, *bounds, axis=case.axis, **arguments)
+    found = getattr(af, row.name)(
+        *inputs[:: -1 if case.is_swapped else 1], axis=case.axis, **arguments
+    )
     assert not out or found is out["out"]
+    if isinstance(found, af.Regression):
+        found = vars(found).values()
     results = list(found) if len(row.results) > 1 else [found]
     if not dask.is_dask_collection(case.held.container):
         return results
@@ -97,6 +107,10 @@ def check_case(rng, row, case):
     names = [reference_name(row, statistic) for statistic in row.results]
     is_weighted = "weights" in case.given or isinstance(extent, Decay)
     dtypes = [wanted_dtype(name, held.x.dtype, options, is_weighted) for name in names]
+    if "partner" in case.operands:
+        both = held.x.dtype, case.operands["partner"].dtype
+        dtypes = [paired_dtype(name, *both) for name in names]
+        dtypes = [options.get("dtype", each) if each.kind != "i" else each for each in dtypes]
     can_lack = list(map(may_lack_a_value, names, dtypes))
     parameters = inspect.signature(getattr(af, row.name)).parameters
     if any(can_lack) and "fill" in parameters and rng.random() < 0.4:

@@ -132,8 +132,16 @@ bool spoil(std::byte* x, const std::byte* values, int64_t count, OrdinaryRange o
   return all_ordinary;
 }
 
-bool check(std::byte* x, int64_t count, OrdinaryRange ordinary) {
-  return spoil(x, x, count, ordinary);
+template <class T>
+void pair_as(std::byte* x, const std::byte* partner, int64_t count) {
+  for_each_element<T>(count, [=](auto d, int64_t i) HWY_ATTR {
+    const auto is_gap = hn::VecFromMask(d, hn::IsNaN(load_bytes(d, partner + i * sizeof(T))));
+    store_bytes(hn::Or(load_bytes(d, x + i * sizeof(T)), is_gap), d, x + i * sizeof(T));
+  });
+}
+
+void pair(std::byte* x, const std::byte* partner, DType dtype, int64_t count) {
+  (dtype == DType::float32 ? pair_as<float> : pair_as<double>)(x, partner, count);
 }
 
 bool weigh(std::byte* x, const std::byte* weights, int64_t count, OrdinaryRange ordinary) {
@@ -186,6 +194,7 @@ void fade(std::byte* steps, int64_t count, double halflife, bool keeps_loss) {
 
 }  // namespace
 
-constinit const TermKernels kTermKernels{split, grade, compare, blank, weigh, check, map, fade};
+constinit const TermKernels kTermKernels{split, grade, compare, blank, weigh,
+                                         spoil, pair,  map,     fade};
 
 AXISFOLD_TARGET_END

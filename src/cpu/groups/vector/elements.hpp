@@ -144,16 +144,19 @@ bool runs_of_elements(const Block& given, const Picks& runs, const Cells& cells)
       return loader.load(from, 0, hn::AndNot(hn::FirstN(d, first - from), inside));
     };
     auto sums = zero_pack<T::kSums>(d);
-    if constexpr (T::kHasPivot) {
+    if constexpr (HasPivot<T>) {
       for (int64_t first = at; hn::GetLane(cell.sums[0]) == 0 && first < end; first += kVector) {
         const auto [term, pick] = load_up_to_end(first);
         if (hn::AllFalse(d, pick.selected)) continue;
-        double picked[kVector];
-        store_kept(term[0], pick.selected, d, picked);
-        cell.sums[T::kPivot] = hn::Set(One(), picked[0]);
+        for (int p = 0; p < T::kPivots; ++p) {
+          double picked[kVector];
+          store_kept(term[p], pick.selected, d, picked);
+          cell.sums[kAddedSums<T> + p] = hn::Set(One(), picked[0]);
+        }
         break;
       }
-      sums[T::kPivot] = hn::Set(d, hn::GetLane(cell.sums[T::kPivot]));
+      for (int f = kAddedSums<T>; f < T::kSums; ++f)
+        sums[f] = hn::Set(d, hn::GetLane(cell.sums[f]));
     }
     for (; at + kVector < end; at += kVector) {
       prefetch<kCacheLineBytes>(block.x + at * kSize, GroupLoopShape::prefetch_bytes);

@@ -29,7 +29,7 @@ class RaggedScan {
   /// Writes the sums of every output. A segment's tail and head meet at the row `split`.
   HWY_INLINE void run(const Ragged& job, const Sums<A>& whole_core) const {
     Own core;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (int f = 0; f < A::kSums; ++f) {
       if constexpr (kLanes<D> == 1) {
         core[f] = hn::Set(D(), hn::GetLane(whole_core[f]));
@@ -44,7 +44,7 @@ class RaggedScan {
   }
 
  private:
-  static constexpr int kKept = A::kSums - (A::kHasPivot ? 1 : 0);
+  static constexpr int kKept = kAddedSums<A>;
   static constexpr int64_t kStep = kLanes<D>;
 
   /// Takes the outputs from `first` on that reach back to `split`, and returns the next.
@@ -53,22 +53,23 @@ class RaggedScan {
     const int64_t top = begins_[first];
     Own tail;
     Own head;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (int f = 0; f < A::kSums; ++f) {
       tail[f] = hn::Zero(d);
       head[f] = core[f];
     }
     // The pivot is that of the core, or else the last term of the tail, which is the last to leave.
     [[maybe_unused]] int64_t last_with_pivot = split;
-    if constexpr (A::kHasPivot) {
-      V pivot = hn::IfThenElse(core[0] > hn::Zero(d), core[A::kPivot], gaps(d));
+    if constexpr (HasPivot<A>) {
+      auto pivot = chosen(core[0] > hn::Zero(d), pivot_of<A>(core), column_.gaps());
       last_with_pivot -= column_.fill_gaps(pivot, split - 1, -1, split - top);
-      if (!hn::AllTrue(d, is_term(pivot, column_.intake))) last_with_pivot = -1;
-      tail[A::kPivot] = head[A::kPivot] = pivot;
+      if (!column_.are_terms(pivot)) last_with_pivot = -1;
+      set_pivot<A>(tail, pivot);
+      set_pivot<A>(head, pivot);
     }
     for (int64_t row = split;; column_.add_to(tail, --row)) {
       double* const suffix = suffixes_ + (row - top) * kKept * kStep;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
       for (int f = 0; f < kKept; ++f) hn::StoreU(tail[f], d, suffix + f * kStep);
       if (row == top) break;
     }
@@ -78,11 +79,11 @@ class RaggedScan {
     for (int64_t row = split; i < count && begins_[i] <= last_begin; ++i) {
       for (const int64_t end = ends_[i]; row < end; ++row) column_.add_to(head, row);
       const double* const suffix = suffixes_ + (begins_[i] - top) * kKept * kStep;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
       for (int f = 0; f < kKept; ++f) tail[f] = hn::LoadU(d, suffix + f * kStep);
       store_pack(A::combine(tail, head), d, sums_, i * kStep);
     }
-    if constexpr (A::kHasPivot) {
+    if constexpr (HasPivot<A>) {
       if (begins_[i - 1] > last_with_pivot) rescan_heads(first, i, split, core[0]);
     }
     return i;
@@ -92,8 +93,9 @@ class RaggedScan {
   HWY_NOINLINE void rescan_heads(int64_t first, int64_t last, int64_t split, V in_core) const {
     const D d;
     Own head = zero_pack<A::kSums>(d);
-    head[A::kPivot] = gaps(d);
-    column_.fill_gaps(head[A::kPivot], split, 1, ends_[last - 1] - split);
+    Pivot<A, V> pivot = column_.gaps();
+    column_.fill_gaps(pivot, split, 1, ends_[last - 1] - split);
+    set_pivot<A>(head, pivot);
     for (int64_t i = first, row = split; i < last; ++i) {
       for (; row < ends_[i]; ++row) column_.add_to(head, row);
       const V in_tail = hn::LoadU(d, suffixes_ + (begins_[i] - begins_[first]) * kKept * kStep);

@@ -46,8 +46,8 @@ struct Column {
         plane_pitch(rows.terms.pitch),
         intake(rows.intake) {}
 
-  [[nodiscard]] HWY_INLINE V x(int64_t row) const {
-    return load_as<ElementOf<A>>(D(), top + row * pitch);
+  [[nodiscard]] HWY_INLINE Pivot<A, V> pivot_at(int64_t row) const {
+    return leading<A::kPivots>(planes_at(row));
   }
   [[nodiscard]] HWY_INLINE Term<A, V> planes_at(int64_t row) const {
     return load_planes<A>(top + row * pitch, plane_pitch, [](const std::byte* at) HWY_ATTR {
@@ -59,25 +59,33 @@ struct Column {
     const PickSome<D> pick{is_term(planes[0], intake), {}};
     if constexpr (!A::kDecays) {
       A::add(sums, pick, term_of<A>(planes, intake));
-    } else if constexpr (A::kForm == Form::timed) {
-      A::add(sums, pick, joined(planes, real(intake.alpha)));
     } else {
-      A::add(sums, pick, joined(planes, real(0), real(intake.factor), real(intake.alpha)));
+      A::add(sums, pick, planes, intake);
     }
   }
 
   /// Replaces each lane of `found` that is no term by the lane's first term, among `count` rows
   /// that are `step` apart. Returns how many rows it took to meet the last such term.
-  HWY_INLINE int64_t fill_gaps(V& found, int64_t first, int64_t step, int64_t count) const {
+  HWY_INLINE int64_t fill_gaps(Pivot<A, V>& found, int64_t first, int64_t step,
+                               int64_t count) const {
     int64_t taken = 0;
-    for (int64_t i = 0; i < count && !hn::AllTrue(D(), is_term(found, intake)); ++i) {
-      const V next = x(first + i * step);
-      const auto fills = hn::AndNot(is_term(found, intake), is_term(next, intake));
+    for (int64_t i = 0; i < count && !are_terms(found); ++i) {
+      const Pivot<A, V> next = pivot_at(first + i * step);
+      const auto fills = hn::AndNot(is_term(found[0], intake), is_term(next[0], intake));
       if (hn::AllFalse(D(), fills)) continue;
-      found = hn::IfThenElse(fills, next, found);
+      found = chosen(fills, next, found);
       taken = i + 1;
     }
     return taken;
+  }
+  [[nodiscard]] HWY_INLINE bool are_terms(const Pivot<A, V>& pivot) const {
+    return hn::AllTrue(D(), is_term(pivot[0], intake));
+  }
+  /// A pivot that is still to be found.
+  static HWY_INLINE Pivot<A, V> gaps() {
+    Pivot<A, V> none = zero_pack<A::kPivots>(D());
+    none[0] = with_bits(D(), ~std::uint64_t{0});
+    return none;
   }
 
   const std::byte* top;
@@ -85,11 +93,6 @@ struct Column {
   int64_t plane_pitch;
   Intake intake;
 };
-
-template <class D = Doubles>
-HWY_INLINE hn::Vec<D> gaps(D d = D()) {
-  return with_bits(d, ~std::uint64_t{0});
-}
 
 template <class A>
 HWY_INLINE Sums<A> empty_sums() {
@@ -115,12 +118,12 @@ struct Tails {
 template <class A, class OnSuffix, class Emit>
 HWY_INLINE void scan(const Tails& tails, const Column<A>& column, int64_t outputs,
                      const Sums<A>& core, const OnSuffix& on_suffix, const Emit& emit) {
-  constexpr int kKept = A::kSums - (A::kHasPivot ? 1 : 0);
+  constexpr int kKept = kAddedSums<A>;
   const Doubles d;
   double* HWY_RESTRICT const suffixes = tails.suffixes;
   Sums<A> tail;
   Sums<A> head;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (int f = 0; f < A::kSums; ++f) {
     tail[f] = f < kKept ? real(0) : core[f];
     head[f] = core[f];
@@ -128,7 +131,7 @@ HWY_INLINE void scan(const Tails& tails, const Column<A>& column, int64_t output
   int64_t row = tails.rows;
   while (!A::kIsOrdered && row >= outputs) column.add_to(tail, --row);
   while (!A::kIsOrdered) {
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (int f = 0; f < kKept; ++f) hn::Store(tail[f], d, suffixes + (row * kKept + f) * kWidth);
     on_suffix();
     if (row == 0) break;
@@ -142,7 +145,7 @@ HWY_INLINE void scan(const Tails& tails, const Column<A>& column, int64_t output
       emit(i, head, head);
       continue;
     }
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (int f = 0; f < kKept; ++f) tail[f] = hn::Load(d, suffixes + i * step + f * kWidth);
     if constexpr (!A::kIsOrdered) emit(i, A::combine(tail, head), head);
   }
@@ -154,7 +157,7 @@ struct QuickResults {
   HWY_INLINE QuickResults(const Slide& job, int64_t lane)
       : arguments(*job.arguments),
         statistic(job.statistic),
-        are_float32(A::kForm == Form::narrow && job.has_float32_results),
+        are_float32(std::is_same_v<ElementOf<A>, float> && job.has_float32_results),
         top(job.results + lane * (are_float32 ? sizeof(float) : sizeof(double))),
         pitch(job.rows.lanes * (are_float32 ? sizeof(float) : sizeof(double))),
         own(job.own),
@@ -195,7 +198,7 @@ struct QuickResults {
 template <class A>
 struct SunkResults {
   using Fields = AlgebraLoops<typename A::Algebra>;
-  static_assert(!A::kHasPivot, "`rescan_tails` needs a quick finish");
+  static_assert(!HasPivot<A>, "`rescan_tails` needs a quick finish");
 
   HWY_INLINE SunkResults(const Slide& job, int64_t lane)
       : job(job), states(Fields::pointers(job.sink.states)), lane(lane) {}
@@ -266,8 +269,9 @@ HWY_NOINLINE void rescan_tails(const Slide& job, const Column<A>& column, int64_
                                int64_t first, int64_t outputs) {
   const QuickResults<A> results(job, lane);
   Sums<A> empty = zero_pack<A::kSums>(Doubles());
-  empty[A::kPivot] = gaps();
-  if (column.fill_gaps(empty[A::kPivot], job.tail_rows - 1, -1, job.tail_rows) == 0) return;
+  Pivot<A, Real> pivot = column.gaps();
+  if (column.fill_gaps(pivot, job.tail_rows - 1, -1, job.tail_rows) == 0) return;
+  set_pivot<A>(empty, pivot);
   // A lane with a core keeps its results, as does any whose head has a term.
   const Real in_core =
       job.cores.base != nullptr ? load_plane(Doubles(), job.cores, 0, lane) : real(0);
@@ -295,16 +299,16 @@ void slide(const Slide& job) {
     for (int64_t done = 0; done < job.outputs; done += job.segment) {
       const int64_t outputs = std::min(job.segment, job.outputs - done);
       [[maybe_unused]] int64_t before_pivot = 0;
-      if constexpr (A::kHasPivot) {
+      if constexpr (HasPivot<A>) {
         // A pivot must belong to the window. The core's belongs to every window of the segment.
         // Failing that, the head's first term serves its own output and the later ones, and
         // `rescan_tails` redoes those before it.
-        Real pivot = hn::IfThenElse(core[0] > real(0), core[A::kPivot], column.x(job.tail_rows));
-        if (!hn::AllTrue(Doubles(), is_term(pivot, column.intake))) {
+        auto pivot = chosen(core[0] > real(0), pivot_of<A>(core), column.pivot_at(job.tail_rows));
+        if (!column.are_terms(pivot)) {
           before_pivot = column.fill_gaps(pivot, job.tail_rows + 1, 1, outputs - 1);
           column.fill_gaps(pivot, job.tail_rows - 1, -1, job.tail_rows);
         }
-        core[A::kPivot] = pivot;
+        set_pivot<A>(core, pivot);
       }
       scan(
           tails, column, outputs, core,
@@ -316,7 +320,7 @@ void slide(const Slide& job) {
             advance(next_heads);
             results.put(sums, done + i);
           });
-      if constexpr (A::kHasPivot) {
+      if constexpr (HasPivot<A>) {
         if (before_pivot > 0) rescan_tails(job, Column<A>(column), lane, done, before_pivot);
       }
       column.top += outputs * column.pitch;
@@ -330,9 +334,10 @@ void summarize(const Rows& rows, int64_t count, Planes summaries, const Lookahea
   for (int64_t lane = 0; lane < rows.lanes; lane += kWidth) {
     const Column<A> column(rows, lane);
     Sums<A> sums = empty_sums<A>();
-    if constexpr (A::kHasPivot) {
-      sums[A::kPivot] = gaps();
-      column.fill_gaps(sums[A::kPivot], 0, 1, count);
+    if constexpr (HasPivot<A>) {
+      Pivot<A, Real> pivot = column.gaps();
+      column.fill_gaps(pivot, 0, 1, count);
+      set_pivot<A>(sums, pivot);
     }
     for (int64_t row = 0; row < count; ++row) {
       advance(ahead);

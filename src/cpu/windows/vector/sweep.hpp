@@ -65,10 +65,10 @@ void join(Planes to, Planes a, Planes b, int64_t count) {
   for (int64_t i = 0; i < count; i += kWidth) {
     Sums<A> first = load_pack<A::kSums>(d, a, i);
     Sums<A> second = load_pack<A::kSums>(d, b, i);
-    if constexpr (A::kHasPivot) {
+    if constexpr (HasPivot<A>) {
       // Sums without terms may have any pivot, so they take the other's, or 0.
 #pragma GCC unroll 2
-      for (int f = A::kPivot; f < A::kSums; ++f) {
+      for (int f = kAddedSums<A>; f < A::kSums; ++f) {
         second[f] = hn::IfThenElseZero(second[0] > real(0), second[f]);
         first[f] = hn::IfThenElse(first[0] > real(0), first[f], second[f]);
         second[f] = hn::IfThenElse(second[0] > real(0), second[f], first[f]);
