@@ -74,8 +74,9 @@ void Call::hand_back_carries() const {
   if (carries_.empty()) return;
   auto list = nb::borrow<nb::list>(carry_list_);
   list.clear();
-  for (const core::Carry& carry : carries_)
+  for (const core::Carry& carry : carries_) {
     list.append(nb::bytes(carry.data(), carry.size() * sizeof(double)));
+  }
 }
 
 void Call::count_groups() {
@@ -172,8 +173,9 @@ void Call::take_extra(std::string_view key, nb::handle value) {
 }
 
 nb::object Call::new_result(ElementType type) const {
-  if (request.extent.moves() || row().has(core::kPerElement))
+  if (request.extent.moves() || row().has(core::kPerElement)) {
     return python::new_result(x_, 0, false, type);
+  }
   if (!request.extent.is_plain()) {
     request.extent.check(request.reduced);
     return new_result_of_groups(request, type, !counts_groups_);

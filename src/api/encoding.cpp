@@ -179,7 +179,7 @@ View widened(const View& numbers, const std::function<int64_t*()>& room) {
   const DType given = numbers.dtype();
   const DType integers = given == DType::uint64 ? given : DType::int64;
   const DType dtype = core::is_float(given) ? DType::float64 : integers;
-  const View dense(numbers.data(), dtype, numbers.shape());
+  View dense(numbers.data(), dtype, numbers.shape());
   if (given == dtype && numbers.byte_order() == std::endian::native &&
       numbers.byte_strides() == dense.byte_strides() &&
       reinterpret_cast<std::uintptr_t>(numbers.data()) % sizeof(int64_t) == 0) {

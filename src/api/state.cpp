@@ -34,8 +34,9 @@ Finishing finishing_of(const core::Signature& signature) {
     return {choice.kernel->algebra, choice.arguments, std::nullopt};
   }
   const cpu::Accumulation accumulation = cpu::active_target().accumulate(signature);
-  if (signature.row().results.size() > 1)
+  if (signature.row().results.size() > 1) {
     return {accumulation.algebra, accumulation.arguments, std::nullopt};
+  }
   return {accumulation.algebra, accumulation.arguments, accumulation.statistic};
 }
 

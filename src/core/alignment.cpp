@@ -42,6 +42,21 @@ std::string spelled_out(std::string_view name, const Alignment& alignment, int r
   return std::string(name) + (ascends ? "" : ".transpose" + to_text(order)) + "[" + index + "]";
 }
 
+/// A column beside a row would pair every value with every other, and so never correlate.
+void check_share_an_axis(const Dims& x, const Dims& y, const Dims& shape, AxisMask reduced) {
+  const auto varying = [&](const Dims& own) {
+    AxisMask axes = 0;
+    for (int i = 0; i < own.size(); ++i) {
+      if (own[i] > 1) axes |= AxisMask{1} << (shape.size() - own.size() + i);
+    }
+    return axes & reduced;
+  };
+  if (varying(x) == 0 || varying(y) == 0 || (varying(x) & varying(y)) != 0) return;
+  fail("x has shape " + to_text(x) + " and y has " + to_text(y) +
+       ", so they share no reduced axis, and every value would meet every other: give both one "
+       "shape, or name the axis along which they lie");
+}
+
 }  // namespace
 
 Alignment align(std::string_view name, const Dims& shape, const Dims& x_shape, AxisMask offered,
@@ -85,6 +100,7 @@ Dims paired_shape(const Dims& x, const Dims& y, const Axes& axes) {
            "other's reduced axes");
     }
   }
+  if (shape != x && shape != y) check_share_an_axis(x, y, shape, reduced);
   align(is_y_deeper ? "x" : "y", other, shape, reduced, &axes, is_y_deeper ? "y" : "x");
   return shape;
 }

@@ -134,8 +134,9 @@ void Problem::check_arguments() const {
     if (x().rank() == kMaxRank) fail("x has rank 64, but complex input is limited to rank 63");
   }
   check_taken(kPartner, "partner", has(Role::partner));
-  if ((row.takes & kPartner) != 0 && !has(Role::partner))
+  if ((row.takes & kPartner) != 0 && !has(Role::partner)) {
     fail(std::string(row.name) + " needs a partner");
+  }
   check_taken(kMean, "mean", has(Role::mean));
   check_taken(kWeights, "weights", has(Role::weights));
   check_taken(kCorrection, "correction", scalars.correction != 0);

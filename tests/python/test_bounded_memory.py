@@ -207,3 +207,12 @@ def test_a_block_of_anomalies_takes_only_the_cohorts_of_its_groups(rng, monkeypa
     lazy = af.standardize(da.from_array(values, (12, 3)), 0, over=groups)
     assert af.mean(da.from_array(values, (12, 3)), 0, over=groups).numblocks[0] > 1
     np.testing.assert_allclose(lazy.compute(), af.standardize(values, 0, over=groups), 1e-12)
+
+
+def test_blocks_are_joined_until_their_rows_outweigh_the_groups_that_they_carry(rng):
+    values = rng.normal(size=(100_000, 2))
+    for rows_per_group, blocks in [(5, 1), (1000, 8), (50_000, 100)]:
+        over = af.Prefix(by=np.arange(len(values)) // rows_per_group)
+        lazy = af.sum(da.from_array(values, (1000, 2)), 0, over=over)
+        assert lazy.numblocks[0] == blocks
+        np.testing.assert_allclose(lazy.compute(), af.sum(values, 0, over=over), 0, 1e-12)

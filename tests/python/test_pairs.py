@@ -97,6 +97,31 @@ def test_labels_say_which_elements_make_a_pair(rng):
         af.cov(cube, index.rename(time="day"), 0)
 
 
+def test_keys_and_times_must_agree_with_the_labels_that_one_variable_has():
+    y, keys = pd.Series([1.0, 2, 4], [*"cba"]), pd.Series([0, 0, 1], [*"abc"])
+    for over in (af.Prefix(by=keys), af.Window(2, on=keys), af.Groups(keys)):
+        with pytest.raises(
+            ValueError, match=r"has the label 'a' where y has 'c'|y has the label 'c'"
+        ):
+            af.cov(np.ones(3), y, over=over)
+    with pytest.raises(ValueError, match="by has the label 'a' where weights has 'c'"):
+        af.mean(np.ones(3), weights=y, over=af.Prefix(by=keys))
+
+
+def test_a_column_beside_a_row_is_refused():
+    column, row = np.array([[1.0], [2], [4]]), np.array([1.0, 5, 4])
+    with pytest.raises(ValueError, match="give both one shape, or name the axis"):
+        af.corr(column, row)
+    assert af.corr(column.ravel(), row) == af.corr(column, row, 0)[0] > 0.5
+
+
+def test_a_lazy_result_has_no_unit():
+    time, lazy = [0.0, 1] * u.s, da.ones((2, 3))
+    with pytest.raises(TypeError, match="a lazy result would lose: pass its numbers"):
+        af.linregress(time, lazy, 0)
+    assert dask.is_dask_collection(af.linregress(time.value, lazy, 0).slope)
+
+
 def test_a_result_has_the_units_of_both():
     time, way = [0.0, 1, 3] * u.s, [1.0, 3, 7] * u.m
     line = af.linregress(time, way)

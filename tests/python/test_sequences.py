@@ -167,6 +167,7 @@ def test_a_window_over_two_axes_is_that_of_xarray(rng):
 def test_anomalies_keep_their_unit_and_products_need_none():
     dates = np.array([0, "NaT", 4], "M8[D]")
     assert af.demean(dates).tolist() == [datetime.timedelta(-2), None, datetime.timedelta(2)]
+    assert af.standardize(dates, dtype="f4").dtype == "f4"
     assert af.demean([1.0, 3] * u.m).unit == af.interpolate([1.0, 3] * u.m).unit == u.m
     with pytest.raises(ValueError, match="for prod, x is in 'm', but must be a pure number"):
         af.prod([1.0, 3] * u.m)
@@ -192,6 +193,7 @@ def test_interpolation_rounds_no_integer():
         (lambda: af.Window((2, 2), min_count=5), "from 0 to the size of 4"),
         (lambda: af.sum(np.ones((2, 2)), 0, over=af.Window((2, 2))), "one axis for each size"),
         (lambda: af.interpolate([1.0, 2], limit=0), "limit is 0"),
+        (lambda: af.interpolate(np.ones((2, 2))), "a fill runs along one axis"),
         (lambda: af.interpolate([1.0, 2], on=[1, 0]), "falls from 1 at position 0"),
     ],
 )

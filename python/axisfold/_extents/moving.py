@@ -227,7 +227,17 @@ class Decay(Moving):
         self._check_numbers()
 
 
-class Reach(Moving):
+class _Fill(Moving):
+    def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
+        if len(axes) != 1:
+            raise ValueError(
+                f"a fill runs along one axis, but this call has {len(axes)}: pass one integer as "
+                "the axis"
+            )
+        return super()._extras(x, name, axes)
+
+
+class Reach(_Fill):
     """For the fills: an element and `limit` more, or all, before it or with `reverse`, after it."""
 
     def __init__(self, limit: SupportsIndex | None, reverse: bool, by: Any) -> None:
@@ -239,7 +249,7 @@ class Reach(Moving):
         self._prepare(None, by, sorts=limit is not None)
 
 
-class Gaps(Moving):
+class Gaps(_Fill):
     """For `interpolate`: the first `limit` elements of each gap, or all."""
 
     def __init__(self, limit: SupportsIndex | None, on: Any, by: Any) -> None:

@@ -79,10 +79,10 @@ class Sequence(_core.KeptSequence):
 
     def matched_with(self, x: Any, name: str, axes: Axes) -> "Sequence":
         """Itself, unless its labels have another order than those of `x`."""
-        operands = self._operands(has_values=False)
+        operands = self.labelled(has_values=False)
         if len(axes) != 1 or matched(x, name, axes, operands) == operands:
             return self
-        moved = matched(x, name, axes, self._operands(has_values=True))
+        moved = matched(x, name, axes, self.labelled(has_values=True))
         for block in moved.values():
             block.labels = None
         by = None if self.by is None else Groups.from_codes(moved["by"], len(self.by))
@@ -93,7 +93,8 @@ class Sequence(_core.KeptSequence):
         on = {} if self._dtype is None else {"on": Block(self.coordinate())}
         return on if self.by is None else on | {"by": Block(self.by.codes)}
 
-    def _operands(self, has_values: bool) -> dict[str, Block]:
+    def labelled(self, has_values: bool) -> dict[str, Block]:
+        """`on` and `by`, as they were given."""
         found = {}
         if self._dtype is not None:
             values = self.on if has_values else stand_in((len(self),), self._dtype)

@@ -12,6 +12,8 @@ _BOX_OUTPUTS = 1 << 18
 
 
 class Stored(Source):
+    is_stored = True
+
     def __init__(self, array: Any, chunk: Any, load: Callable[[Any], Source]) -> None:
         """`chunk` is a shape, or the library's word for none. `load` reads what a slice gives."""
         self._array, self._load = array, load

@@ -24,8 +24,8 @@ Labels = Sequence[AxisLabels]
 
 # These have exactly the reduced axes, in the order in which those are listed. Weights may.
 _OF_REDUCED_AXES = ("labels", "codes", "on", "by", "sample_count")
-# So may either of two variables, which is called the partner once it is matched.
-_MAY_BE_OF_REDUCED_AXES = ("weights", "x", "y", "partner")
+# So may either of two variables.
+_MAY_BE_OF_REDUCED_AXES = ("weights", "x", "y")
 _FOR_REDUCED_AXES = (*_MAY_BE_OF_REDUCED_AXES, *_OF_REDUCED_AXES)
 
 

@@ -51,6 +51,7 @@ class Source(ABC):
 
     unit: Any = None  # See units.py.
     labels: tuple[AxisLabels, ...] | None = None
+    is_stored = False  # Whether it lies outside memory, so that even one line may be too long.
     may_miss = False  # Whether its kind of container can hold missing values, whatever this holds.
     nan_is_missing = False  # Whether every NaN in it stands for a missing element.
     holds_decimals = False  # Whether it held decimals, which have been rounded to float64.
@@ -261,7 +262,7 @@ class Mapped(Source):
     ) -> None:
         self._source, self._change, self._others = source, change, others
         self.shape, self.dtype, self.order = source.shape, np.dtype(dtype), source.order
-        self.may_miss = source.may_miss
+        self.may_miss, self.is_stored = source.may_miss, source.is_stored
 
     def read(self, box: Box) -> Block:
         return self._change(self._source.read(box), *(each.part_for(box) for each in self._others))

@@ -44,7 +44,9 @@ def find(recipe: Recipe, x: Source, operands: Operands, out: Array | None = None
 
 def boxes_for(recipe: Recipe, x: Source) -> list[Box]:
     # A window over several axes goes strip by strip.
-    uncut = {"slices": recipe.axes, "halo": recipe.axes[1:]}.get(recipe.cut, ())
+    uncut = recipe.axes[1:] if recipe.cut == "halo" else ()
+    if recipe.cut == "slices" or (recipe.cut == "carry" and not x.is_stored):
+        uncut = recipe.axes  # In memory, a whole line is quicker than carries.
     return [whole_box(x.shape)] if 0 in x.shape else x.boxes(recipe.axes, uncut)
 
 
@@ -84,22 +86,17 @@ def _find_along(
 ) -> None:
     """One box with whole slices, or a line of boxes with halos or carries. Each is read once."""
     if len(boxes) == 1:
-        (box,) = boxes
-        (block,) = recipe.read(x, box)
-        _store(recipe.find(block, _parts_of(recipe, operands, box), _start(x, box)), findings)
-        return
-    axis, carries = recipe.axes[0], Carries()
-    if recipe.cut == "carry":
-        for box in reversed(boxes) if recipe.is_reversed else boxes:
-            (block,), own_parts = recipe.read(x, box), _parts_of(recipe, operands, box)
-            found, carries = recipe.find_after(carries, block, own_parts, _start(x, box))
-            _store(found, findings, along(axis, box[axis]))
-        return
-    halo = recipe.halo[0]
+        return _find_in_turn(recipe, x, operands, boxes, findings)
+    axis = recipe.axes[0]
+    halo = recipe.halo[0] if recipe.cut == "halo" else (0, 0)
     # The outputs of a halo are computed and thrown away, so a run is much longer than that.
-    runs = long_runs([box[axis].stop - box[axis].start for box in boxes], 2 * sum(halo))
+    least = 2 * sum(halo) if recipe.cut == "halo" else recipe.least_rows
+    runs = long_runs([box[axis].stop - box[axis].start for box in boxes], least)
     edges = [0, *itertools.accumulate(runs)]
     rows = [slice(*pair) for pair in itertools.pairwise(edges)]
+    if recipe.cut == "carry":
+        boxes = [replaced(boxes[0], axis, run) for run in rows]
+        return _find_in_turn(recipe, x, operands, boxes, findings)
     held: dict[int, Block] = {}
     for run in range(len(runs)):
         covered, own, parts = with_halo(edges, run, halo)
@@ -110,6 +107,21 @@ def _find_along(
         box = replaced(boxes[0], axis, covered)
         found = recipe.find(block, _parts_of(recipe, operands, box), _start(x, box))
         _store([each[along(axis, own)] for each in found], findings, along(axis, rows[run]))
+    return None
+
+
+def _find_in_turn(
+    recipe: Recipe, x: Source, operands: Operands, boxes: list[Box], findings: list[Array]
+) -> None:
+    """Each box goes on from the one before."""
+    carries = Carries()
+    for box in reversed(boxes) if recipe.is_reversed else boxes:
+        (block,), parts = recipe.read(x, box), _parts_of(recipe, operands, box)
+        if len(boxes) == 1:
+            _store(recipe.find(block, parts, _start(x, box)), findings)
+        else:
+            found, carries = recipe.find_after(carries, block, parts, _start(x, box))
+            _store(found, findings, along(recipe.axes[0], box[recipe.axes[0]]))
 
 
 def _merge_boxes(

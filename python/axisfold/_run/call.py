@@ -119,7 +119,14 @@ class Call:
             for role, array in ({name: self.x} | self.operands).items():
                 if is_dask(array):
                     need_sizes(array, role)
-        for role, operand in matched(self.x, name, self.axes, self.operands).items():
+        # Messages call a partner by the user's name. Keys and times must agree with operands too.
+        called = {role: role for role in self.operands} | {"partner": "y" if name == "x" else "x"}
+        given = {called[role]: operand for role, operand in self.operands.items()}
+        if "sequence" in self.extent and len(self.axes) == 1:
+            given |= self.extent["sequence"].labelled(has_values=False)
+        found = matched(self.x, name, self.axes, given)
+        for role in self.operands:
+            operand = found[called[role]]
             if role in _IN_THE_UNIT_OF_X and not is_dask(operand):
                 operand = in_unit(self.unit, name, operand, role)
             if role in _IN_THE_UNIT_OF_X and holds_times(self.x):

@@ -76,17 +76,20 @@ def rechunked(recipe: Recipe, x: Any) -> Any:
     if recipe.cut == "states" or is_whole or (recipe.cut == "halo" and not np.any(recipe.halo)):
         return x
     need_sizes(x)
-    if recipe.cut == "carry":
-        (axis,) = recipe.axes  # An empty block would end the chain.
-        return x.rechunk({axis: tuple(filter(None, x.chunks[axis])) or (0,)})
     if recipe.cut == "halo":
         sides = zip(recipe.axes, recipe.halo, strict=True)
         return x.rechunk({axis: long_runs(x.chunks[axis], max(halo)) for axis, halo in sides})
-    whole = dict.fromkeys(recipe.axes, -1)
+    joined_axes: dict[int, Any] = dict.fromkeys(recipe.axes, -1)
+    if recipe.cut == "carry":
+        (axis,) = recipe.axes  # An empty block would end the chain.
+        runs = long_runs([*filter(None, x.chunks[axis])] or [0], recipe.least_rows)
+        if runs == x.chunks[axis]:
+            return x
+        joined_axes = {axis: runs}
     if x.size == 0:
-        return x.rechunk(whole)
+        return x.rechunk(joined_axes)
     # The kept axes are cut finer only if a block would otherwise outgrow Dask's chunk size.
-    choices = x.rechunk(whole), x.rechunk(dict.fromkeys(range(x.ndim), "auto") | whole)
+    choices = x.rechunk(joined_axes), x.rechunk(dict.fromkeys(range(x.ndim), "auto") | joined_axes)
     return max(choices, key=lambda array: math.prod(array.numblocks))
 
 

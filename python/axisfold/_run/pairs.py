@@ -11,7 +11,7 @@ from axisfold._arrays import Array, Axis, as_flag, dask_library, is_dask
 from axisfold._inputs import read, read_unless_lazy
 from axisfold._inputs.labels import matched
 from axisfold._inputs.source import Block
-from axisfold._inputs.units import check_pure_number, unit_of_pairs
+from axisfold._inputs.units import check_pure_number, is_quantity, unit_of_pairs
 from axisfold._run import times
 from axisfold._run.call import Call, axes_for
 from axisfold._run.elementwise import combined, may_miss
@@ -30,13 +30,26 @@ def reduce_pairs(
     extras: dict[str, Any],
 ) -> Any:
     """As `_core.reduce`. A lazy operand is computed unless the larger variable is lazy too."""
+    if out is None and type(x) is type(y) is np.ndarray and _are_plain(x, y, axis, extras):
+        whole, extras["partner"] = (x, y) if x.ndim >= y.ndim else (y, x)
+        extras["is_swapped"] = x.ndim < y.ndim
+        return _core.reduce(name, whole, axis, keepdims, None, dtype, correction, extras)
     call, units = paired_call(x, y, axis, extras)
     if correction or name == "linregress":  # A number is subtracted from their sum.
         check_pure_number("with a correction, weights", call.weights_unit)
     found = [unit_of_pairs(statistic, *units) for statistic in OPERATORS[name].results]
+    if is_dask(call.x) and any(map(is_quantity, found)):
+        raise TypeError("x or y has a unit, which a lazy result would lose: pass its numbers")
     plain_out = call.checked_out(out, found[0])
     results = call.reduce(name, as_flag(keepdims), correction, dtype, plain_out)
     return call.delivered(results, found, out, plain_out)
+
+
+def _are_plain(x: Array, y: Array, axis: Axis, extras: dict[str, Any]) -> bool:
+    """Whether the engine takes two arrays as they are, which saves most of a small call's time."""
+    if extras or x.dtype.kind not in "biuf" or y.dtype.kind not in "biuf":
+        return False
+    return _core.pair_up(x.shape, y.shape, axis) == (x if x.ndim >= y.ndim else y).shape
 
 
 def paired_call(x: Any, y: Any, axis: Axis, extras: dict[str, Any]) -> tuple[Call, list[Any]]:

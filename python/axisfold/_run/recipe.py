@@ -31,6 +31,7 @@ class Recipe(ABC):
     # Blocks merge their states, or overlap by the halo, or follow each other, or span the axes.
     cut: Literal["states", "halo", "carry", "slices"] = "slices"
     halo: tuple[Halo, ...] = ()  # For each of the axes.
+    least_rows: int = 0  # Of a block that takes a carry. Shorter ones are joined.
     is_reversed: bool = False  # Whether blocks follow each other from the end of the axis.
     keeps_shape: bool = False  # Whether there is an output for each element.
     groups: range | None = None  # They lie along the first of the axes.

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 OPERATORS = _core.operators(with_private=True)
 STATISTICS = _core.statistics()
 
+# Carrying the state of one group costs about as much as sweeping this many rows. A block has as
+# many for each group, so that neither time nor memory grows with the blocks times the groups.
+_ROWS_PER_GROUP = 128
+
 # How the answers for two sets of elements make the answer for both.
 _JOINS = {"every": np.logical_and, "some": np.logical_or}
 
@@ -48,6 +52,7 @@ class Statistic(Recipe):
                 self.halo = _core.halo(numbers, self.axes, call.extent)
             if (sequence := self.scalars.pop("sequence", None)) is not None:
                 self._sequence = (len(sequence.by or ()), sequence.sorts)
+                self.least_rows = _ROWS_PER_GROUP * self._sequence[0]
         self.groups = range(call.extent["groups"]) if "groups" in call.extent else None
         self.passes, self.state_bytes = outline.passes, outline.state_bytes
         self.x_shape = x.shape if self.row.reads_positions else None

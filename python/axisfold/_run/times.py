@@ -41,6 +41,8 @@ def results(
 ) -> list[Any]:
     """As `Call.reduce`."""
     row, own = OPERATORS[name], call.x.dtype
+    if name == "standardize":  # Its result has no unit.
+        return call.of(mapped(call.x, as_ticks, np.int64)).reduce(name, keepdims, correction, dtype)
     if dtype is not None:
         raise TypeError(f"dtype is {np.dtype(dtype)}, but times keep their own: leave it out")
     if any(STATISTICS[each].degree > 1 for each in row.results):

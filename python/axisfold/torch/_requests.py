@@ -138,6 +138,15 @@ def lined_up(x: Tensor, y: Tensor, dim: Dims) -> tuple[Tensor, Tensor]:
             f"neither has the shape of the other's reduced dims {list(axes)}"
         )
     fits_last = all(n == 1 or n == large.shape[last[i]] for i, n in enumerate(small.shape))
+    if not lies_along:
+        one, other = (
+            {a for a in axes if rank - a <= t.dim() and t.shape[a - rank] > 1} for t in (x, y)
+        )
+        if one and other and not one & other:
+            raise RuntimeError(
+                f"x has shape {list(x.shape)} and y {list(y.shape)}: they share no reduced dim, so "
+                "every value would meet every other. Give them one shape, or name their dim"
+            )
     if len(last) == rank:
         return x, y
     moves = lies_along and any(n != 1 and axes[i] != last[i] for i, n in enumerate(small.shape))

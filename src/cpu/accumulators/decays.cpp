@@ -382,11 +382,12 @@ struct Decayed : AccumulatorDefaults {
     return statistic == Statistic::intercept ? result * real(1 / kShrink) : result;
   }
   static HWY_INLINE Mixture whole(const State& s) {
-    if constexpr (kAdjusts)
+    if constexpr (kAdjusts) {
       return S::mixture(s);
-    else
+    } else {
       return mixed<kAdjusts, kScales, false>(S::first_term(s), s[S::kFirstWeight], S::mixture(s),
                                              s[S::kWeight]);
+    }
   }
 };
 

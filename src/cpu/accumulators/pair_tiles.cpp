@@ -229,8 +229,9 @@ struct ScalingFold : Accumulating<MergingPairs, In> {
   }
   template <class V>
   static HWY_INLINE Twofold<V> value_of(V bits, DType dtype) {
-    if (!std::is_integral_v<typename In::Source> || dtype == DType::float64)
+    if (!std::is_integral_v<typename In::Source> || dtype == DType::float64) {
       return {bits, constant_like(bits, 0)};
+    }
     return dtype == DType::int64 ? integer_value<std::int64_t>(bits)
                                  : integer_value<std::uint64_t>(bits);
   }

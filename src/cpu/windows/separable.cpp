@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -56,10 +57,11 @@ struct SeparableTiling {
     const bool has_columns =
         !kept.empty() && kept.back().stride[kX] < std::abs(sides[0].axis.stride[kX]);
     int64_t width = has_columns ? std::min(kept.back().size, kMinColumns) : 1;
-    auto room = static_cast<double>(kSeparableTileBytes / kWord / pass.accumulator.sums / width);
+    const int64_t cells = kSeparableTileBytes / kWord / pass.accumulator.sums / width;
+    auto room = static_cast<double>(cells);
     // A short axis goes first, and leaves more room for the others.
-    std::vector<Side*> by_length;
-    for (Side& side : sides) by_length.push_back(&side);
+    std::vector<Side*> by_length(sides.size());
+    std::iota(by_length.begin(), by_length.end(), sides.data());
     std::ranges::stable_sort(by_length, {}, [](const Side* side) { return side->axis.size; });
     for (auto left = static_cast<double>(sides.size()); Side* const side : by_length) {
       const auto share = static_cast<int64_t>(std::pow(room, 1 / left--));
@@ -130,8 +132,9 @@ class Region final : public Outputs {
   [[nodiscard]] int sides() const { return static_cast<int>(tiling_.sides.size()); }
   [[nodiscard]] int64_t offset(Operand operand) const {
     int64_t offset = pass_.operands.kept.offset[operand] + lines_.offset[operand];
-    for (int i = 0; i < sides(); ++i)
+    for (int i = 0; i < sides(); ++i) {
       offset += runs_.at(i).first * tiling_.sides[i].axis.stride[operand];
+    }
     return offset;
   }
   void copy(Transfer::Direction direction, Operand operand, std::byte* dense) const {

@@ -171,8 +171,9 @@ class SweepJob {
     if (carry == nullptr) return;
     next_ = core::zeros<double>(CarryView::size_for(tiling_, pass.operands.kept.outputs));
     next_[0] = pass.kind == Pass::Kind::usual ? 0 : 1;
-    if (!carry->empty() && carry->size() != next_.size())
+    if (!carry->empty() && carry->size() != next_.size()) {
       core::fail("the carry is of another call");
+    }
   }
 
   bool run() {
@@ -220,15 +221,17 @@ class SweepJob {
     const Table& table = *workers_[worker].table;
     if (first == 0) {
       table.clear();
-      if (carry_ != nullptr && !carry_->empty())
+      if (carry_ != nullptr && !carry_->empty()) {
         move_states(Transfer::Direction::gather, *carry_, lines, table);
+      }
     }
     for (int64_t row = first; row < end; row += tiling_.rows) {
       sweep_patch({lines, 1, 0, row, std::min(tiling_.rows, end - row), tiling_.lanes},
                   workers_[worker], buffers_[worker]);
     }
-    if (end == tiling_.length && carry_ != nullptr)
+    if (end == tiling_.length && carry_ != nullptr) {
       move_states(Transfer::Direction::scatter, next_, lines, table);
+    }
   }
 
   void move_states(Transfer::Direction direction, core::Carry& carry, const Boxes::Box& lines,

@@ -170,6 +170,7 @@ def run_case(name, extent, number):
     with pytest.MonkeyPatch.context() as patch:
         for limit, value in case.limits.items():
             patch.setattr(f"axisfold._inputs.{limit}", value)
+        patch.setattr("axisfold._run.statistic._ROWS_PER_GROUP", int(rng.integers(3)))
         try:
             check_case(rng, row, case)
         except Exception as error:

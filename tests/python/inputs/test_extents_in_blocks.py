@@ -77,6 +77,11 @@ def sample(rng, dtype):
     return np.ma.array(values, mask=mask)
 
 
+def suited(name, x):
+    """Factors are small, so that a product of integers fits."""
+    return np.ma.array(x.data % 3 + 1, mask=x.mask) if name.endswith("prod") else x
+
+
 def arrow_table(columns):
     arrays = [pa.array(each.data, mask=np.ma.getmaskarray(each)) for each in columns]
     return pa.table(
@@ -106,13 +111,13 @@ HOLDERS = {
 @pytest.mark.parametrize("dtype", ["f8", "i2"])
 @pytest.mark.parametrize("holder", HOLDERS)
 def test_every_statistic(rng, holder, dtype, extent):
-    x = sample(rng, dtype)
-    held, where = HOLDERS[holder](x), rng.random((ROWS, 1)) < 0.8
+    values, where = sample(rng, dtype), rng.random((ROWS, 1)) < 0.8
     for i, (name, row) in enumerate(_core.operators().items()):
+        x = suited(name, values)
         options = {"where": where} if i % 2 else {}
         if "weights" in row.takes and i % 3 == 0:
             options["weights"] = rng.integers(0, 3, (ROWS, 1))
-        check(name, held, x, EXTENTS[extent], **options)
+        check(name, HOLDERS[holder](x), x, EXTENTS[extent], **options)
 
 
 @pytest.mark.parametrize("extent", ["window", "centred", "prefix", "cyclic"])
@@ -190,8 +195,9 @@ def test_a_stream_gives_what_its_table_gives(rng, monkeypatch, axis):
     x = sample(rng, "i8")
     x.mask[:9, 0] = True
     for dtypes in (["i8"] * 3, ["f8"] * 3, ["i8", "f8", "u1"], ["u8", "i8", "i1"]):
-        table = arrow_table([each.astype(dtype) for each, dtype in zip(x.T, dtypes, strict=True)])
         for name, row in _core.operators().items():
+            columns = zip(suited(name, x).T, dtypes, strict=True)
+            table = arrow_table([each.astype(dtype) for each, dtype in columns])
             bounds = ([0, 1, 2], 60) if "bounds" in row.takes else ()
             found = getattr(af, name)(table.to_reader(2), *bounds, axis=axis)
             wanted = getattr(af, name)(table, *bounds, axis=axis)

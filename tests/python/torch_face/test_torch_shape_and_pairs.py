@@ -111,7 +111,8 @@ def test_two_dtypes_give_the_one_that_holds_both():
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *((name, {"dim": (0, 2), "keepdim": True}) for name in SHAPES + PAIRS),
+        *((name, {"dim": (0, 2), "keepdim": True}) for name in SHAPES),
+        *((name, {"dim": (1, 2), "keepdim": True}) for name in PAIRS),
         *((name, {"dim": 1, "bias": False}) for name in SHAPES),
         ("cov", {"correction": 0.5}),
     ],
@@ -285,6 +286,7 @@ def test_refusals_name_their_cause():
         (lambda: aft.corr(x, x.to("meta")), RuntimeError, "x on device cpu, but y on meta"),
         (lambda: aft.cov(x, x[0, :2], 0), RuntimeError, r"\[3, 3, 3\] and y \[2, 3\]: they do not"),
         (lambda: aft.cov(x, x[0], (0, 1)), RuntimeError, "give them the same rank"),
+        (lambda: aft.cov(x[0, :, :1], x[0, 0]), RuntimeError, "share no reduced dim"),
         (lambda: aft.cov(x, x, 3), IndexError, "out of range"),
         (lambda: aft.cov(x, x, correction=NAN), ValueError, "correction must be a finite"),
         (lambda: aft.cov(x, freed), NotImplementedError, "y has no memory"),

@@ -155,8 +155,9 @@ bool runs_of_elements(const Block& given, const Picks& runs, const Cells& cells)
         }
         break;
       }
-      for (int f = kAddedSums<T>; f < T::kSums; ++f)
+      for (int f = kAddedSums<T>; f < T::kSums; ++f) {
         sums[f] = hn::Set(d, hn::GetLane(cell.sums[f]));
+      }
     }
     for (; at + kVector < end; at += kVector) {
       prefetch<kCacheLineBytes>(block.x + at * kSize, GroupLoopShape::prefetch_bytes);
