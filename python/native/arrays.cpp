@@ -194,6 +194,21 @@ nb::object new_result(const View& input, core::AxisMask reduced, bool keepdims, 
   return allocate(shape, strides.begin(), type);
 }
 
+nb::object borrowed(nb::handle owner, std::uintptr_t address, nb::handle dtype, std::int64_t start,
+                    std::int64_t stop) {
+  PyArray_Descr* descr = nullptr;
+  if (PyArray_DescrConverter(dtype.ptr(), &descr) == 0) throw nb::python_error();
+  const npy_intp count = stop - start;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the owner reports its memory as a number.
+  void* const data = reinterpret_cast<void*>(address + start * PyDataType_ELSIZE(descr));
+  nb::object array =
+      nb::steal(PyArray_NewFromDescr(&PyArray_Type, descr, 1, &count, nullptr, data, 0, nullptr));
+  if (!array || PyArray_SetBaseObject(as_array("x", array), owner.inc_ref().ptr()) < 0) {
+    throw nb::python_error();
+  }
+  return array;
+}
+
 nb::object unwrap_scalar(nb::object array) {
   PyObject* result = PyArray_Return(reinterpret_cast<PyArrayObject*>(array.release().ptr()));
   if (result == nullptr) throw nb::python_error();

@@ -50,6 +50,10 @@ nb::object new_array(const Dims& shape, const Dims& byte_strides, ElementType ty
 nb::object new_array(const Dims& shape, ElementType type);
 /// With its axes in the memory order of the input's kept axes, as NumPy's reductions have them.
 nb::object new_result(const View& input, core::AxisMask reduced, bool keepdims, ElementType type);
+/// The read-only elements from `start` to `stop` of the memory at `address`. They keep `owner`
+/// alive.
+nb::object borrowed(nb::handle owner, std::uintptr_t address, nb::handle dtype, std::int64_t start,
+                    std::int64_t stop);
 /// A NumPy scalar in place of an array of rank 0.
 nb::object unwrap_scalar(nb::object array);
 

@@ -22,6 +22,7 @@
 #include <utility>
 #include <vector>
 
+#include "arrays.hpp"
 #include "core/checks.hpp"
 
 namespace axisfold::python {
@@ -326,6 +327,9 @@ nb::capsule joined_stream(nb::handle capsule, int64_t small_rows, int64_t joined
 
 }  // namespace
 
-void bind_arrow_stream(nb::module_& module) { module.def("joined_stream", joined_stream); }
+void bind_arrow_stream(nb::module_& module) {
+  module.def("joined_stream", joined_stream);
+  module.def("borrowed", borrowed);
+}
 
 }  // namespace axisfold::python

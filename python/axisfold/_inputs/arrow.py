@@ -29,6 +29,7 @@ _DTYPES = {
 # Times that Arrow counts in 32 bits. A time of day is the duration since midnight.
 _SHORT_TIMES = {"tdD": "M8[D]", "tts": "m8[s]", "ttm": "m8[ms]"}
 _BOOL, _NULL, _DECIMAL, _STRUCT, _RUNS, _FIXED_LIST = "b", "n", "d", "+s", "+r", "+w"
+_KINDS = {*_DTYPES, *_SHORT_TIMES, _BOOL, _NULL, _DECIMAL}
 _BYTE_BOOL = "arrow.bool8"
 
 # The containers that hold their chunks in memory anyway, and how many those are.
@@ -84,8 +85,7 @@ class _Layout:
         self._fields = [(schema, name)]
         if self._is_table:
             self._fields = [(each, f"column {each.name!r} of {name}") for each in schema.children]
-        for field, field_name in self._fields:
-            _check_type(field, field_name)
+        self._kinds = [_checked_kind(*each) for each in self._fields]
 
     def source(self, batches: Iterable[Any]) -> Source:
         """The column or the table that these batches make."""
@@ -94,20 +94,26 @@ class _Layout:
         rows, parts = 0, []
         for together in _small_ones_together(batches):
             rows += sum(batch.length for batch in together)
-            parts.append([joined_piece(each) for each in self._pieces(together)])
+            pieces = [self._pieces(batch) for batch in together]
+            parts.append([*map(joined_piece, zip(*pieces, strict=True))])
         if not parts:
             return self.source([nanoarrow.c_array([], self._schema)])
         columns = [
-            (field.name, _column(field, [part[i] for part in parts]))
-            for i, (field, _) in enumerate(self._fields)
+            (field.name, _column(field, kind, pieces))
+            for (field, _), kind, *pieces in zip(self._fields, self._kinds, *parts, strict=True)
         ]
         return Table(rows, columns, self._name) if self._is_table else columns[0][1]
 
-    def _pieces(self, batches: list[Any]) -> Iterator[list[Piece]]:
-        """For each column, a piece from each batch."""
-        for i, (field, name) in enumerate(self._fields):
-            readers = [_Reader(batch, name) for batch in batches]
-            yield [r.field(field, i) if self._is_table else r.whole(field) for r in readers]
+    def _pieces(self, batch: Any) -> Iterator[Piece]:
+        """One for each column."""
+        if not self._is_table:
+            yield _Reader(batch, self._name).whole(self._schema, batch)
+            return
+        start, rows, has_nulls = batch.offset, batch.length, _has_nulls(batch)
+        for i, ((field, name), kind) in enumerate(zip(self._fields, self._kinds, strict=True)):
+            reader = _Reader(batch, name)
+            piece = reader.piece(field, kind, batch.child(i), start, rows)
+            yield reader.within(piece.whole(), batch, start) if has_nulls else piece
 
 
 def _small_ones_together(batches: Iterable[Any]) -> Iterator[list[Any]]:
@@ -125,11 +131,11 @@ def _small_ones_together(batches: Iterable[Any]) -> Iterator[list[Any]]:
         yield small
 
 
-def _column(field: Any, pieces: list[Piece]) -> Column:
+def _column(field: Any, kind: str, pieces: list[Piece]) -> Column:
     column = Column(pieces)
     column.may_miss = True
-    column.holds_decimals = _kind(field) == _DECIMAL
-    if _kind(field).startswith("ts"):
+    column.holds_decimals = kind == _DECIMAL
+    if kind.startswith("ts"):
         column.unit = zone_note(has_zone=not field.format.endswith(":"))
     return column
 
@@ -143,7 +149,7 @@ def _extension(schema: Any) -> str | None:
     return found.decode() if found else None
 
 
-def _check_type(schema: Any, name: str) -> None:
+def _checked_kind(schema: Any, name: str) -> str:
     kind = _kind(schema)
     if (extension := _extension(schema)) not in (None, _BYTE_BOOL):
         raise TypeError(
@@ -151,14 +157,15 @@ def _check_type(schema: Any, name: str) -> None:
             "if the stored numbers are what you want, pass its storage"
         )
     if schema.dictionary is not None:
-        _check_type(schema.dictionary, name)
+        _checked_kind(schema.dictionary, name)
     elif kind in (_RUNS, _FIXED_LIST):
-        _check_type(schema.child(schema.n_children - 1), name)
-    elif kind not in (*_DTYPES, *_SHORT_TIMES, _BOOL, _NULL, _DECIMAL):
+        _checked_kind(schema.child(schema.n_children - 1), name)
+    elif kind not in _KINDS:
         raise TypeError(
             f"{name} has the Arrow type {_type_name(schema)}, but axisfold takes only bool, "
             "integers and floats of up to 64 bits, decimals and times: cast it, or leave it out"
         )
+    return kind
 
 
 def _type_name(schema: Any) -> str:
@@ -170,42 +177,18 @@ def _type_name(schema: Any) -> str:
         return repr(schema.format)
 
 
-class _Borrowed:
-    """Memory of a batch, for NumPy. An array that shows it keeps it, and so the batch, alive.
-
-    Only the whole batch owns memory: releasing it frees its children, whoever still refers to them.
-    """
-
-    __slots__ = ("__array_interface__", "_batch")
-
-    def __init__(self, batch: Any, address: int, dtype: str, count: int) -> None:
-        self._batch = batch
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address, True),
-            "typestr": f"={dtype}",
-            "shape": (count,),
-        }
-
-
 class _Reader:
     """Turns one batch, or any array inside it, into a `Piece`."""
 
     def __init__(self, batch: Any, name: str) -> None:
         self._batch, self._name = batch, name
 
-    def whole(self, schema: Any, array: Any = None) -> Piece:
-        array = self._batch if array is None else array
-        return self._piece(schema, array, 0, array.length)
+    def whole(self, schema: Any, array: Any) -> Piece:
+        return self.piece(schema, _kind(schema), array, 0, array.length)
 
-    def field(self, schema: Any, index: int) -> Piece:
-        table = self._batch
-        piece = self._piece(schema, table.child(index), table.offset, table.length)
-        return self._within(piece.whole(), table, table.offset) if _has_nulls(table) else piece
-
-    def _piece(self, schema: Any, array: Any, start: int, length: int) -> Piece:
+    def piece(self, schema: Any, kind: str, array: Any, start: int, length: int) -> Piece:
         """`length` rows of the array, from its row `start`."""
-        kind, first = _kind(schema), array.offset + start
+        first = array.offset + start
         if kind == _NULL:  # polars converts such a column to float32 too.
             return Piece.of(Block(np.zeros(length, np.float32), np.zeros(length, bool)))
         if kind == _RUNS:
@@ -214,44 +197,45 @@ class _Reader:
             return Piece.of(self._looked_up(schema.child(1), array.child(1), runs))
         if kind == _FIXED_LIST:
             width = int(schema.format.partition(":")[2])
-            items = self._piece(schema.child(0), array.child(0), first * width, length * width)
+            item = schema.child(0)
+            items = self.piece(item, _kind(item), array.child(0), first * width, length * width)
             block, shape = items.whole(), (length, width, *items.values.shape[1:])
             present = None if block.present is None else block.present.reshape(shape)
-            return self._within(Block(block.values.reshape(shape), present), array, first)
-        values = self._values(schema, array, first, first + length)
+            return self.within(Block(block.values.reshape(shape), present), array, first)
+        values = self._values(schema, kind, array, first, first + length)
         if schema.dictionary is None:
             return self._with_nulls(values, array, first)
         entries = self._looked_up(schema.dictionary, array.dictionary, values)
-        return self._within(entries, array, first)
+        return self.within(entries, array, first)
 
-    def _values(self, schema: Any, array: Any, start: int, stop: int) -> Array:
-        kind = _kind(schema)
+    def _values(self, schema: Any, kind: str, array: Any, start: int, stop: int) -> Array:
         if kind == _BOOL:
-            return bits(self._buffer(array, 1, "u1", (stop + 7) // 8), start, stop)
+            return bits(self._buffer(array, 1, "u1", 0, (stop + 7) // 8), start, stop)
         if kind in _SHORT_TIMES:
-            return self._buffer(array, 1, "i4", stop)[start:].astype(_SHORT_TIMES[kind])
+            return self._buffer(array, 1, "i4", start, stop).astype(_SHORT_TIMES[kind])
         if kind == _DECIMAL:
             _, scale, width, *_ = [*map(int, schema.format[2:].split(",")), 128]
-            words = self._buffer(array, 1, "u4", stop * width // 32).reshape(-1, width // 32)
+            words = self._buffer(array, 1, "u4", 0, stop * width // 32).reshape(-1, width // 32)
             present = self._with_nulls(words[start:, 0], array, start).whole().presence()
             return decimals_as_floats(words[start:], scale, present, self._name)
-        values = self._buffer(array, 1, _DTYPES[kind], stop)[start:]
+        values = self._buffer(array, 1, _DTYPES[kind], start, stop)
         return values != 0 if kind == "c" and _extension(schema) == _BYTE_BOOL else values
 
-    def _buffer(self, array: Any, index: int, dtype: str, count: int) -> Array:
+    def _buffer(self, array: Any, index: int, dtype: str, start: int, stop: int) -> Array:
+        """Only the whole batch owns memory: releasing it frees its children, whoever holds them."""
         address = array.buffers[index] if array.length else 0
         if not address:
-            return np.zeros(count, dtype)
-        return np.asarray(_Borrowed(self._batch, address, dtype, count))
+            return np.zeros(stop - start, dtype)
+        return _core.borrowed(self._batch, address, dtype, start, stop)
 
     def _with_nulls(self, values: Array, array: Any, first: int) -> Piece:
         """Adds the array's own nulls to values that start at its buffers' row `first`."""
         if not _has_nulls(array):
             return Piece(values)
-        bitmap = self._buffer(array, 0, "u1", (first + len(values) + 7) // 8)
+        bitmap = self._buffer(array, 0, "u1", 0, (first + len(values) + 7) // 8)
         return Piece(values, Marks.PRESENT_BITS, bitmap, first)
 
-    def _within(self, inner: Block, array: Any, first: int) -> Piece:
+    def within(self, inner: Block, array: Any, first: int) -> Piece:
         """A row that is null in the enclosing array is missing, whatever `inner` holds there."""
         rows = self._with_nulls(inner.values, array, first).whole().present
         if rows is None:

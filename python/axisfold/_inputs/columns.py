@@ -3,6 +3,7 @@
 import bisect
 import enum
 import itertools
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,10 +68,13 @@ class Column(Source):
     """One or more pieces, end to end along the first axis."""
 
     def __init__(self, pieces: list[Piece]) -> None:
-        self.pieces = [piece for piece in pieces if len(piece.values)] or pieces[:1]
-        self._starts = [0, *itertools.accumulate(len(piece.values) for piece in self.pieces)]
-        self.shape = (self._starts[-1], *pieces[0].values.shape[1:])
-        self.dtype = pieces[0].values.dtype
+        first = pieces[0].values
+        self.pieces, self.shape, self.dtype = pieces, first.shape, first.dtype
+        self._starts = [0, len(first)]
+        if len(pieces) > 1:
+            self.pieces = [piece for piece in pieces if len(piece.values)] or pieces[:1]
+            self._starts = [0, *itertools.accumulate(len(piece.values) for piece in self.pieces)]
+            self.shape = (self._starts[-1], *first.shape[1:])
 
     def read(self, box: Box) -> Block:
         start, stop = box[0].start, box[0].stop
@@ -103,7 +107,7 @@ class Column(Source):
         return cuts
 
 
-def joined_piece(pieces: list[Piece]) -> Piece:
+def joined_piece(pieces: Sequence[Piece]) -> Piece:
     return pieces[0] if len(pieces) == 1 else Piece.of(_joined([each.whole() for each in pieces]))
 
 
