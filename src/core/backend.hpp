@@ -14,7 +14,7 @@
 
 namespace axisfold::core {
 
-inline constexpr int kMaxStateFields = 22;
+inline constexpr int kMaxStateFields = 24;
 
 /// The unfinished states of all outputs: a plane for each field, in row-major order. Which fields a
 /// state has is the back end's choice.

@@ -74,6 +74,25 @@ def test_a_halted_price_has_no_correlation_and_a_spike_leaves_no_trace(rng, dtyp
     assert (af.corr(y, y, over=af.Window(20))[19:] == 1).all()
 
 
+def test_subnormal_values_beside_an_output_that_is_nan():
+    x, y = np.array([1.0, 2, 4, 3, 0]) * 2.0**-1030, np.array([0.0, 0, 1, 0, 2])
+    wanted = af.corr(np.ldexp(x, 1030), y)
+    for width in range(1, 10):
+        af.var(np.full((1000, 8), np.nan), 0, over=af.Window(3))  # Leaves NaN in the scratch.
+        table = np.column_stack([*[x] * width, np.full(5, np.nan)])
+        one_group = af.Groups.from_codes(np.zeros(5, int))
+        for found in (af.corr(table, y, 0), af.corr(table, y, 0, over=one_group)[0]):
+            np.testing.assert_allclose(found[:width], wanted, 1e-14)
+
+
+@pytest.mark.parametrize("adjust", [True, False])
+def test_no_offset_of_integers_harms_a_quick_decay(adjust):
+    x, y = np.array([1, 0, 2, 0, 0, 0]), np.array([3, 20, 35, 10, 37, 4])
+    over = af.Decay(halflife=0.3, on=[0, 0.5, 1, 8, 16, 24], adjust=adjust)
+    wanted = af.linregress(x, y, over=over).slope
+    np.testing.assert_allclose(af.linregress(x + (2**62 + 300), y, over=over).slope, wanted, 1e-11)
+
+
 @pytest.mark.parametrize("lazy", ["", "x", "y", "xy"])
 def test_the_two_broadcast_against_each_other(rng, lazy):
     x, y = np.ma.masked_invalid(gappy(rng, 40, 3, 1)), gappy(rng, 40, 1, 4)

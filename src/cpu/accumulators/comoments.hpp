@@ -165,7 +165,7 @@ struct CoSpread {
  private:
   static HWY_NOINLINE Spread::State join(const Spread::State& a, const Spread::State& b,
                                          Twofold<Real> weight, Twofold<Real> share) {
-    return Spread::join(a, b, weight, share);
+    return Spread::join_alike(a, b, weight, share);
   }
   static HWY_INLINE void share_units(Parts& a, Parts& b) {
     constexpr int kUnit = Spread::kUnit;

@@ -18,9 +18,23 @@ enum class Kept : std::uint8_t { sum, mean, variance, covariance };
 struct Variable {
   Real anchor = real(0);
   Real offset = real(0);
-  Real spread =
-      real(0);  ///< The variance. In the scaling pass it is the deviation, which stays in range.
+  /// The variance. In the scaling pass it is the deviation, which stays in range.
+  Real spread = real(0);
+  /// Only in the scaling pass: the anchor's second double, beside which `offset` would be rounded.
+  Real low = real(0);
 };
+
+/// A term that is the sum of two doubles.
+template <bool kScales>
+HWY_INLINE Variable one_value(Real high, Real low) {
+  return kScales ? Variable{.anchor = high, .low = low} : Variable{high, low};
+}
+
+/// The mean less the anchor.
+template <bool kScales>
+HWY_INLINE Real rest_of(const Variable& variable) {
+  return kScales ? variable.low + variable.offset : variable.offset;
+}
 
 /// Some terms whose weights add up to 1. The compiler drops what a statistic does not keep.
 struct Mixture {
@@ -33,17 +47,21 @@ struct Mixture {
 template <bool kAdjusts, bool kScales, bool kIsOneTerm>
 HWY_INLINE Variable mixed(const Variable& earlier, Real keep, const Variable& later, Real share,
                           Real& gap) {
-  const Real step = later.anchor - earlier.anchor;
+  Real step = later.anchor - earlier.anchor;
+  if constexpr (kScales) step += later.low - earlier.low;
   gap = step + (later.offset - earlier.offset);
   Variable both{later.anchor, hn::NegMulAdd(keep, gap, later.offset),
-                keep * hn::MulAdd(share * gap, gap, earlier.spread)};
+                keep * hn::MulAdd(share * gap, gap, earlier.spread), later.low};
   if constexpr (!kAdjusts) {
     const auto stays = keep > share;
+    Twofold<Real> rest{hn::IfThenElse(stays, hn::MulAdd(share, gap, earlier.offset), both.offset),
+                       real(0)};
+    if constexpr (kScales)
+      rest = exact_sum(hn::IfThenElse(stays, earlier.low, later.low), rest.high);
     const Twofold<Real> mean =
-        exact_sum(hn::IfThenElse(stays, earlier.anchor, both.anchor),
-                  hn::IfThenElse(stays, hn::MulAdd(share, gap, earlier.offset), both.offset));
-    both.anchor = mean.high;
-    both.offset = mean.low;
+        exact_sum(hn::IfThenElse(stays, earlier.anchor, later.anchor), rest.high);
+    both = kScales ? Variable{mean.high, rest.low, both.spread, mean.low}
+                   : Variable{mean.high, mean.low, both.spread};
   }
   if constexpr (kScales) {
     both.spread = hn::Sqrt(keep) * hypotenuse(earlier.spread, hn::Sqrt(share) * hn::Abs(gap));
@@ -117,7 +135,9 @@ struct Faded {
   static constexpr bool kHasPairs = kKept == Kept::covariance;
   static constexpr int kSecond = kAdjusts ? kFirstWeight : kAlpha + 1;
   static constexpr int kCross = kSecond + 3, kFirstY = kCross + 1;
-  static constexpr int kSums = kHasPairs ? kFirstY + (kAdjusts ? 0 : 2) : kSecond;
+  /// The scaling pass has each variable's `low` last, so that the other fields keep their places.
+  static constexpr int kLow = kHasPairs ? kFirstY + (kAdjusts ? 0 : 2) : kSecond;
+  static constexpr int kSums = kLow + (kScales ? 1 : 0) + (kScales && kHasPairs ? 1 : 0);
 
   using Lane = double;
   using Fields = decltype(std::tuple_cat(std::array<double, kSums>()));
@@ -157,6 +177,8 @@ struct Faded {
       all.y = {s[kSecond], s[kSecond + 1], s[kSecond + 2]};
       all.cross = s[kCross];
     }
+    if constexpr (kScales) all.x.low = s[kLow];
+    if constexpr (kScales && kHasPairs) all.y.low = s[kLow + 1];
     return all;
   }
   static HWY_INLINE void set_mixture(State& s, const Mixture& all) {
@@ -172,18 +194,20 @@ struct Faded {
       s[kSecond + 2] = all.y.spread;
       s[kCross] = all.cross;
     }
+    if constexpr (kScales) s[kLow] = all.x.low;
+    if constexpr (kScales && kHasPairs) s[kLow + 1] = all.y.low;
   }
   static HWY_INLINE Mixture first_term(const State& s) {
-    Mixture first{{s[kFirstAnchor], s[kFirstOffset]}, {}};
-    if constexpr (kHasPairs) first.y = {s[kFirstY], s[kFirstY + 1]};
+    Mixture first{one_value<kScales>(s[kFirstAnchor], s[kFirstOffset]), {}};
+    if constexpr (kHasPairs) first.y = one_value<kScales>(s[kFirstY], s[kFirstY + 1]);
     return first;
   }
   static HWY_INLINE void set_first_term(State& s, const Mixture& first) {
     s[kFirstAnchor] = first.x.anchor;
-    s[kFirstOffset] = first.x.offset;
+    s[kFirstOffset] = rest_of<kScales>(first.x);
     if constexpr (kHasPairs) {
       s[kFirstY] = first.y.anchor;
-      s[kFirstY + 1] = first.y.offset;
+      s[kFirstY + 1] = rest_of<kScales>(first.y);
     }
   }
   /// What a weight loses from the last term of `s` until the end of a further step.
@@ -263,9 +287,10 @@ struct Decayed : AccumulatorDefaults {
         hn::IfThenElse(factor < real(0), hn::Neg(factor), real(1) - factor);
     if constexpr (!kAdjusts) factor = hn::IfThenElse(factor < real(0), real(1) + factor, factor);
     const auto variable_at = [&](int plane) HWY_ATTR {
-      Variable value{term[plane]};
-      if constexpr (kIsTimed) value.offset = term[plane + 1];
-      return kScales ? Variable{value.anchor * real(kShrink), value.offset * real(kShrink)} : value;
+      Twofold<Real> value{term[plane], real(0)};
+      if constexpr (kIsTimed) value.low = term[plane + 1];
+      if constexpr (kScales) value = scaled(value, real(kShrink));
+      return one_value<kScales>(value.high, value.low);
     };
     Mixture alone{variable_at(0), {}};
     if constexpr (S::kHasPairs) alone.y = variable_at(planes_of(form_of_x(kForm)));
@@ -276,7 +301,7 @@ struct Decayed : AccumulatorDefaults {
     S::set_mixture(one, alone);
     State next;
     if constexpr (kAdjusts) {
-      one[S::kWeight] = kKept == Kept::sum ? alone.x.anchor + alone.x.offset : real(1);
+      one[S::kWeight] = kKept == Kept::sum ? alone.x.anchor + rest_of<kScales>(alone.x) : real(1);
       next = S::template followed<true>(sums, one);
       // A product that has faded away becomes 0, since subnormal numbers are slow on some CPUs.
       const Real lead = sums[S::kLead] * (sums[S::kTrail] * factor);
@@ -305,8 +330,8 @@ struct Decayed : AccumulatorDefaults {
     }
     Mixture all = whole(s);
     if constexpr (S::kIsWeighed) all.x.offset /= s[S::kWeight];
-    Real result =
-        hn::IfThenElse(hn::IsFinite(special), (all.x.anchor + all.x.offset) * unit, special);
+    Real result = hn::IfThenElse(hn::IsFinite(special),
+                                 (all.x.anchor + rest_of<kScales>(all.x)) * unit, special);
     auto has_value = s[S::kCount] > real(0);
     if constexpr (S::kHasPairs) {
       result = finish_pairs_of(all, s[S::kCount], statistic, arguments);
@@ -330,7 +355,7 @@ struct Decayed : AccumulatorDefaults {
   static HWY_INLINE Real score(const State& s, Twofold<Real> own, const Arguments& arguments) {
     const Mixture all = whole(s);
     const Real special = s[S::kSpecial];
-    const Real gap = less_mean(scaled(own, real(kShrink)), all.x.anchor, all.x.offset);
+    const Real gap = less_mean(scaled(own, real(kShrink)), all.x.anchor, rest_of<true>(all.x));
     if constexpr (kKept == Kept::variance) {
       return in_deviations(gap, finish(s, Statistic::deviation, arguments, real(1)),
                            real(arguments.own_as<double>() * kShrink));
@@ -354,8 +379,8 @@ struct Decayed : AccumulatorDefaults {
                 divisor_of(all, arguments),
                 count,
                 real(1) / (real(1) - freedom),
-                x.anchor + x.offset,
-                y.anchor + y.offset};
+                x.anchor + rest_of<kScales>(x),
+                y.anchor + rest_of<kScales>(y)};
     // A spread that has faded this far has lost its digits.
     const auto unless_faded = [](Real spread) HWY_ATTR {
       return hn::IfThenZeroElse(spread < real(0x1p-1010), spread);
@@ -423,11 +448,12 @@ Accumulation paired(const Signature& signature) {
   const Accumulator* usual =
       &kForWindows<Decayed<Form::two_timed, Kept::covariance, kAdjusts, false>>;
   if constexpr (kAdjusts) {
-    if (has_even_steps(signature.extent) && fit_doubles(signature)) {
+    if (has_even_steps(signature.extent)) {
       usual = &kForWindows<Decayed<Form::two_wide, Kept::covariance, true, false>>;
     }
   }
-  return decaying<Decayed<Form::two_timed, Kept::covariance, kAdjusts, true>>(signature, *usual);
+  using Scaling = Decayed<Form::two_timed, Kept::covariance, kAdjusts, true>;
+  return decaying<Scaling>(signature, fit_doubles(signature) ? *usual : kForWindows<Scaling>);
 }
 
 /// Scores are rare enough to make do with the accumulator that scales.

@@ -48,6 +48,11 @@ struct Spread {
       a = rescaled(a, common.a_factor, common.unit);
       b = rescaled(b, common.b_factor, common.unit);
     }
+    return join_alike(a, b, a_weight, share);
+  }
+  /// The same for a caller that has chosen one unit for both, and keeps sums of its own in it.
+  static HWY_INLINE State join_alike(State a, const State& b, Twofold<Real> a_weight,
+                                     Twofold<Real> share) {
     // An empty state has no mean, and takes the other's. A gap has only two doubles, so moving
     // there from 0 would lose the last of that mean's three.
     const auto is_empty = a_weight.high == real(0);

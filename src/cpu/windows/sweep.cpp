@@ -90,7 +90,10 @@ class Table {
         sums_(take_planes(pass.arena, tiling.sums, tiling.lanes)),
         state_(take_planes(pass.arena, tiling.fields, tiling.lanes)),
         earlier_(take_planes(pass.arena, tiling.fields, tiling.lanes)),
-        progress(pass.arena.take_large<Progress>(tiling.groups + 1)) {}
+        progress(pass.arena.take_large<Progress>(tiling.groups + 1)) {
+    // A carry takes every field, even one that only the scaling pass writes.
+    std::memset(state_.base, 0, state_.pitch * tiling.fields);
+  }
 
   [[nodiscard]] double* cell(int64_t group) const { return cells_ + group * cell_words_; }
 
