@@ -56,8 +56,9 @@ HWY_INLINE Variable mixed(const Variable& earlier, Real keep, const Variable& la
     const auto stays = keep > share;
     Twofold<Real> rest{hn::IfThenElse(stays, hn::MulAdd(share, gap, earlier.offset), both.offset),
                        real(0)};
-    if constexpr (kScales)
+    if constexpr (kScales) {
       rest = exact_sum(hn::IfThenElse(stays, earlier.low, later.low), rest.high);
+    }
     const Twofold<Real> mean =
         exact_sum(hn::IfThenElse(stays, earlier.anchor, later.anchor), rest.high);
     both = kScales ? Variable{mean.high, rest.low, both.spread, mean.low}
