@@ -49,7 +49,9 @@ class Statistic(Recipe):
         self._sequence: tuple[int, bool] | None = None
         if not isinstance(x, Block):
             if self.cut == "halo":
-                self.halo = _core.halo(numbers, self.axes, call.extent)
+                # A halo ends with its axis, so one of unknown length must have room for it.
+                sizes = [size if size == size else 2 for size in x.shape]
+                self.halo = _core.halo(stand_in(sizes, x.dtype), self.axes, call.extent)
             if (sequence := self.scalars.pop("sequence", None)) is not None:
                 self._sequence = (len(sequence.by or ()), sequence.sorts)
                 self.least_rows = _ROWS_PER_GROUP * self._sequence[0]
