@@ -110,7 +110,8 @@ def test_dask_needs_to_know_its_chunks():
     x = da.arange(9.0, chunks=3)
     with pytest.raises(ValueError, match="compute_chunk_sizes"):
         af.move_sum(x[x > 2], 2)
-    for over in (af.Window(2, center=True), af.Window(9), af.Prefix(), af.Decay(alpha=0.5)):
+    by_time = af.Window(2, on=np.arange(6))
+    for over in (af.Window(2, center=True), by_time, af.Prefix(), af.Decay(alpha=0.5)):
         with pytest.raises(ValueError, match="compute_chunk_sizes"):
             af.sum(x[x > 2], over=over)
     whole = x.rechunk(-1)

@@ -109,16 +109,20 @@ class Call:
             k: read_unless_lazy(v, k) for k, v in extras.items() if k not in self.scalars
         }
         self.weights_unit = getattr(self.operands.get("weights"), "unit", None)
+        if self.operands or "sequence" in self.extent:
+            self._need_sizes(name)
         if self.operands:
             self._match_operands(name)
 
-    def _match_operands(self, name: str) -> None:
+    def _need_sizes(self, name: str) -> None:
         if is_dask(self.x):
             from axisfold._run.dask import need_sizes
 
             for role, array in ({name: self.x} | self.operands).items():
                 if is_dask(array):
                     need_sizes(array, role)
+
+    def _match_operands(self, name: str) -> None:
         # Messages call a partner by the user's name. Keys and times must agree with operands too.
         called = {role: role for role in self.operands} | {"partner": "y" if name == "x" else "x"}
         given = {called[role]: operand for role, operand in self.operands.items()}
