@@ -15,6 +15,7 @@
 #include "api/standardize.hpp"
 #include "api/threads.hpp"
 #include "arrow_stream.hpp"
+#include "attempts.hpp"
 #include "axisfold/axisfold.hpp"
 #include "call.hpp"
 #include "columns.hpp"
@@ -233,6 +234,7 @@ void bind(nb::module_& module) {
   bind_table(module);
   bind_states(module);
   bind_arrow_stream(module);
+  bind_attempts(module);
   bind_columns(module);
   bind_extents(module);
   bind_quantiles(module);
