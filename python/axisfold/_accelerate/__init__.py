@@ -1,0 +1,1 @@
+"""Runs other libraries' own methods on axisfold, in programs that nobody edits."""
