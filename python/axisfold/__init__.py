@@ -7,6 +7,7 @@ np.float32(0.22222222)
 """
 
 from axisfold import _threadpoolctl
+from axisfold._accelerate.run import accelerate
 from axisfold._core import __version__
 from axisfold._extents.groups import Groups
 from axisfold._extents.moving import Decay, Prefix, Window
@@ -77,6 +78,7 @@ __all__ = [
     "Regression",
     "Window",
     "__version__",
+    "accelerate",
     "all_between",
     "all_finite",
     "allnan",
