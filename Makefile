@@ -19,7 +19,7 @@ TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: demo test test-all bench accuracy estimate build lint format clean \
-        system configure module test-cpp test-python test-targets test-sanitize test-races
+        system configure module test-cpp test-python test-targets test-sanitize test-races test-hosts
 .NOTPARALLEL:
 
 demo: module
@@ -27,7 +27,7 @@ demo: module
 
 test: build test-cpp lint test-python
 
-test-all: test test-targets test-sanitize test-races $(VENV)/.package
+test-all: test test-targets test-sanitize test-races test-hosts $(VENV)/.package
 	@tools/install-packages.sh $(TEST_ALL_PACKAGES)
 	ctest --test-dir build/dev --output-on-failure -j $(JOBS) -L slow
 	$(BIN)/pytest -q -m slow
@@ -80,6 +80,13 @@ test-races: system
 	cmake --preset races -DAXISFOLD_WERROR=OFF
 	cmake --build --preset races --target api_test
 	build/races/tests/api_test --gtest_filter='Context.*:*ManyThreads*'
+
+# NumPy's, pandas' and xarray's own tests under accelerate(), and ours on their oldest releases.
+test-hosts: module $(VENV)/.bench
+	$(BIN)/python tools/host-tests numpy
+	$(BIN)/python tools/host-tests pandas
+	$(BIN)/python tools/host-tests xarray
+	tools/test-toolchain.sh oldest-hosts
 
 test-python: module $(VENV)/.test
 	cmake --build --preset dev --target axisfold_card

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds and tests with another toolchain: clang, highway-1.4, aarch64, macos (which only builds),
-# free-threaded or torch-2.10 (on the module of `make module`). Further arguments go to CMake.
+# free-threaded, torch-2.10 or oldest-hosts (the last two on the module of `make module`). Further
+# arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -65,6 +66,12 @@ case $toolchain in
       .venv/bin/pip install -q --no-compile --target "$build" 'torch==2.10.*' 'torchvision==0.25.*'
     PYTHONPATH=$build:$PWD/build/dev/python OMP_WAIT_POLICY=passive exec .venv/bin/pytest -q \
       -n "$(nproc)" $(grep -rl --include 'test_*.py' torch tests/python)
+    ;;
+  oldest-hosts)
+    [[ -d $build ]] || .venv/bin/pip install -q --no-compile --no-deps --target "$build" \
+      'numpy==2.0.*' 'pandas==2.2.*' 'xarray==2025.11.*' pytz
+    PYTHONPATH=$build:$PWD/build/dev/python exec .venv/bin/pytest -q -n "$(nproc)" \
+      $(find tests/python -name 'test_*.py' | grep -E 'accelerate|pandas|xarray')
     ;;
   *)
     echo "Unknown toolchain: $toolchain" >&2
