@@ -1,0 +1,1 @@
+"""Conventions that pandas and xarray share, and the engine does not have."""
