@@ -20,6 +20,7 @@ import groups
 import jobs
 import operands
 import pairs
+import programs
 import quantiles
 import released
 import report
@@ -39,6 +40,7 @@ PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
 PAGE_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars", "flox"]
 EXTENT_PACKAGES = ["numpy", "pandas", "polars", "scipy"]
 JOB_PACKAGES = [*PAGE_PACKAGES, "torch", "jax"]
+HOST_PACKAGES = ["numpy", "pandas", "xarray", "scikit-learn", "bottleneck", "numbagg", "flox"]
 TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
 # These have a page of their own, and so name their machine themselves.
 PAGES = {
@@ -128,7 +130,7 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["jobs", "workloads", "extras", "cliffs", *TABLES, *PAGES, "sweep"]
+    parts = ["jobs", "programs", "workloads", "extras", "cliffs", *TABLES, *PAGES, "sweep"]
     parser.add_argument("--part", choices=parts, help="run only this")
     parser.add_argument(
         "--beside", type=Path, help="only compare the workloads with this built checkout"
@@ -153,6 +155,10 @@ def main() -> None:
         totals, steps = jobs.run(arguments.match, DOCS / "jobs.svg" if is_whole else None)
         publish("jobs", totals, page="../README")
         publish("steps", f"{describe_machine(JOB_PACKAGES)}\n\n{steps}", page="jobs")
+    if is_wanted("programs"):
+        totals, steps = programs.run(arguments.match)
+        publish("programs", f"{describe_machine(HOST_PACKAGES)}\n\n{totals}", page="accelerate")
+        publish("steps", steps, page="accelerate")
     if arguments.part in (None, "workloads"):
         rows = run_workloads(publish, works)
         if is_whole:

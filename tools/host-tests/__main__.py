@@ -17,11 +17,12 @@ import re
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections import Counter
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
+
+import tomllib
 
 HERE = Path(__file__).resolve().parent
 CACHE = HERE.parents[1] / "build" / "host-tests"

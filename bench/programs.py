@@ -1,0 +1,131 @@
+"""The programs of examples/unedited, as they are and under `accelerate()`."""
+
+import multiprocessing
+import re
+import runpy
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tables import table
+from timing import geometric_mean
+
+FOLDER = Path(__file__).parents[1] / "examples" / "unedited"
+PROGRAMS = {
+    "Climate": "climate_indices",
+    "Meters": "meter_loads",
+    "Factors": "stock_factors",
+    "pandas script": "pandas_script",
+    "scikit-learn script": "sklearn_script",
+    "xarray script": "xarray_script",
+}
+ROUNDS = 3
+# Of a value plus its result's typical magnitude. The hosts add float32 in float32.
+TOLERANCE = 1e-4
+
+_loaded: dict[str, Any] = {}  # In a worker: its program, the data and the run.
+
+
+def _load(name: str, accelerated: bool) -> None:
+    warnings.simplefilter("ignore", RuntimeWarning)  # NumPy warns of every slice of land.
+    if accelerated:
+        import axisfold
+
+        _loaded["run"] = axisfold.accelerate()
+    _loaded.update(runpy.run_path(str(FOLDER / f"{name}.py")))
+    _loaded["data"] = _loaded["make_data"]()
+
+
+def _results() -> tuple[dict[str, Any], str]:
+    found = dict(_loaded["analyse"](_loaded["data"]))
+    return found, _loaded["run"].report() if "run" in _loaded else ""
+
+
+def _time_steps() -> list[float]:
+    """All results stay alive to the end, as in the example."""
+    results, times = [], [time.perf_counter()]
+    for result in _loaded["analyse"](_loaded["data"]):
+        results.append(result)
+        times.append(time.perf_counter())
+    return list(np.diff(times))
+
+
+def count_differences(ours: Any, theirs: Any) -> int:
+    """The values that are not close. Types, dtypes and labels must be the same."""
+    import pandas as pd
+    import xarray as xr
+
+    assert type(ours) is type(theirs)
+    if isinstance(ours, list):
+        return sum(count_differences(*pair) for pair in zip(ours, theirs, strict=True))
+    if isinstance(ours, xr.Dataset):
+        return count_differences(list(ours.values()), list(theirs.values()))
+    if isinstance(ours, xr.DataArray):
+        xr.testing.assert_identical(xr.zeros_like(ours), xr.zeros_like(theirs))
+    elif isinstance(ours, pd.DataFrame | pd.Series):
+        for pair in zip(ours.axes, theirs.axes, strict=True):
+            pd.testing.assert_index_equal(*pair, exact=True)
+        assert np.all(ours.dtypes == theirs.dtypes)
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+    if ours.dtype.kind != "f":
+        return int(np.count_nonzero(ours != theirs))
+    scale = np.median(np.abs(theirs[np.isfinite(theirs)]))
+    close = np.isclose(ours, theirs, TOLERANCE, TOLERANCE * scale, equal_nan=True)
+    return int(np.count_nonzero(~close))
+
+
+def _measure(name: str) -> tuple[list[str], Any, list[int], str]:
+    """The steps, their seconds as [side, round, step], their differences, and the report."""
+    spawn = multiprocessing.get_context("spawn")
+    with (
+        ProcessPoolExecutor(1, spawn, _load, (name, False)) as plain,
+        ProcessPoolExecutor(1, spawn, _load, (name, True)) as accelerated,
+    ):
+        # This first round also compiles numbagg's functions.
+        theirs, _ = plain.submit(_results).result()
+        ours, report = accelerated.submit(_results).result()
+        differences = {step: count_differences(ours[step], theirs[step]) for step in theirs}
+        for step, count in differences.items():
+            # Rounding can tip a comparison, or decide the correlation of a constant. That is rare.
+            parts = theirs[step] if isinstance(theirs[step], list) else [theirs[step]]
+            size = sum(getattr(part, "size", 0) for part in parts)
+            assert count <= size / 1000, f"{name}: {count} of {size} values of {step} differ"
+        del ours, theirs
+        sides = (plain, accelerated)
+        rounds = [[side.submit(_time_steps).result() for side in sides] for _ in range(ROUNDS)]
+    return list(differences), np.swapaxes(rounds, 0, 1), list(differences.values()), report
+
+
+def _cells(theirs: float, ours: float) -> list[str]:
+    return [f"{theirs * 1e3:,.0f}", f"{ours * 1e3:,.0f}", f"{theirs / ours:.1f}x"]
+
+
+def run(match: str) -> tuple[str, str]:
+    """A table of the programs, and one of their steps. A `match` also prints each report."""
+    totals, steps, gains = [], [], {}
+    for title, name in PROGRAMS.items():
+        if not re.search(match, name):
+            continue
+        names, seconds, differences, report = _measure(name)
+        if match:
+            print(report)
+        theirs, ours = seconds.sum(axis=2).min(axis=1)
+        gains[name] = theirs / ours
+        totals.append([f"[{title}](../examples/unedited/{name}.py)", *_cells(theirs, ours)])
+        steps += [
+            [title, step, *_cells(*best), str(count or "")]
+            for step, best, count in zip(names, seconds.min(axis=1).T, differences, strict=True)
+        ]
+    if not match:
+        del gains["xarray_script"]  # It does nothing but statistics, and would carry the mean.
+        mean = geometric_mean(gains.values())
+        totals.insert(-1, ["Geometric mean of these five", "", "", f"{mean:.1f}x"])
+    header = ["As it is (ms)", "Accelerated (ms)", "Speed-up"]
+    return (
+        table(["Program", *header], totals),
+        table(["Program", "Step", *header, "Values that differ"], steps),
+    )
