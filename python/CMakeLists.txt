@@ -11,7 +11,7 @@ elseif(SKBUILD_SABI_COMPONENT)
 endif()
 nanobind_add_module(_core NOMINSIZE FREE_THREADED ${flavour} NB_SUPPRESS_WARNINGS NB_DOMAIN axisfold
   native/arrays.cpp native/arrow_stream.cpp native/attempts.cpp native/call.cpp native/columns.cpp
-  native/extents.cpp native/forks.cpp native/module.cpp native/quantiles.cpp native/recent_plans.cpp
+  native/extents.cpp native/forks.cpp native/module.cpp native/order.cpp native/recent_plans.cpp
   native/release.cpp native/states.cpp native/table.cpp native/torch/batch_norm.cpp
   native/torch/kernels.cpp native/torch/library.cpp native/torch/tensors.cpp
   native/torch/threads.cpp)

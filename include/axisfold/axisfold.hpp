@@ -5,6 +5,7 @@
 #include "axisfold/extents.hpp"
 #include "axisfold/groups.hpp"
 #include "axisfold/moments.hpp"
+#include "axisfold/order.hpp"
 #include "axisfold/pairs.hpp"
 #include "axisfold/plan.hpp"
 #include "axisfold/quantiles.hpp"

@@ -38,6 +38,8 @@ AXISFOLD_API void move_min(const View& input, std::int64_t window, const Mutable
                            const WindowOptions& options = {});
 AXISFOLD_API void move_max(const View& input, std::int64_t window, const MutableView& output,
                            const WindowOptions& options = {});
+AXISFOLD_API void move_median(const View& input, std::int64_t window, const MutableView& output,
+                              const WindowOptions& options = {});
 /// How many elements of the window lie within the axis and are not NaN.
 AXISFOLD_API void move_count(const View& input, std::int64_t window, const MutableView& output,
                              const WindowOptions& options = {});

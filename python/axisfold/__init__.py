@@ -35,13 +35,22 @@ from axisfold._functions.groups import (
     group_nansum,
     group_nanvar,
 )
+from axisfold._functions.histogram import histogram
 from axisfold._functions.logic import all as all
 from axisfold._functions.logic import all_between, all_finite, allnan, anynan
 from axisfold._functions.logic import any as any
 from axisfold._functions.matrices import corr_matrix, cov_matrix
 from axisfold._functions.moments import Moments
+from axisfold._functions.order import ClippedStats, clipped_stats, mad, rank
 from axisfold._functions.pairs import Regression, corr, cov, linregress
-from axisfold._functions.quantiles import median, nanmedian, nanquantile, quantile
+from axisfold._functions.quantiles import (
+    median,
+    nanmedian,
+    nanpercentile,
+    nanquantile,
+    percentile,
+    quantile,
+)
 from axisfold._functions.shape import kurtosis, skew
 from axisfold._functions.summaries import Description, demean, describe, nancount, standardize
 from axisfold._functions.sums import mean, nanmean, nanprod, nansum, norm, prod
@@ -60,6 +69,7 @@ from axisfold._functions.windows import (
     move_count,
     move_max,
     move_mean,
+    move_median,
     move_min,
     move_std,
     move_sum,
@@ -70,6 +80,7 @@ _threadpoolctl.register()
 
 # Without all, any, max, min and sum: a program with `from axisfold import *` keeps Python's own.
 __all__ = [
+    "ClippedStats",
     "Decay",
     "Description",
     "Groups",
@@ -86,6 +97,7 @@ __all__ = [
     "argmax",
     "argmin",
     "bfill",
+    "clipped_stats",
     "corr",
     "corr_matrix",
     "cov",
@@ -103,16 +115,19 @@ __all__ = [
     "group_nanstd",
     "group_nansum",
     "group_nanvar",
+    "histogram",
     "interpolate",
     "kurtosis",
     "last",
     "linregress",
+    "mad",
     "mean",
     "median",
     "minmax",
     "move_count",
     "move_max",
     "move_mean",
+    "move_median",
     "move_min",
     "move_std",
     "move_sum",
@@ -125,6 +140,7 @@ __all__ = [
     "nanmedian",
     "nanmin",
     "nanminmax",
+    "nanpercentile",
     "nanprod",
     "nanquantile",
     "nanstd",
@@ -133,8 +149,10 @@ __all__ = [
     "nanvar",
     "nanvar_mean",
     "norm",
+    "percentile",
     "prod",
     "quantile",
+    "rank",
     "set_num_threads",
     "skew",
     "standardize",

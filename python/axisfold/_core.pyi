@@ -49,36 +49,6 @@ def halo(x: Array, axis: Axis, extras: dict[str, Any]) -> tuple[tuple[int, int],
 def rescale(
     x: Array, coefficients: list[Array], dtype: DTypeLike, codes: Array | None, axis: int
 ) -> Array: ...
-def quantile(
-    x: Array,
-    q: float | list[float],
-    axis: Axis,
-    keepdims: bool,
-    where: Array | None,
-    method: str,
-    skips_nan: bool,
-    out: Array | None,
-    dtype: DTypeLike | None,
-) -> Any: ...
-def explain_quantile(
-    x: Array,
-    q: float | list[float],
-    axis: Axis,
-    keepdims: bool,
-    where: Array | None,
-    method: str,
-    skips_nan: bool,
-    out: Array | None,
-    dtype: DTypeLike | None,
-) -> str: ...
-def outline_quantile(
-    x: Array,
-    q: float | list[float],
-    axis: Axis,
-    where: Array | None,
-    method: str,
-    dtype: DTypeLike | None,
-) -> Any: ...  # The result's dtype.
 def gather_stats(
     total_sum: Array,
     total_square_sum: Array,
@@ -194,6 +164,7 @@ class Operator:
     needs_origin: bool  # Whether it means nothing for dates.
     needs_pure_numbers: bool  # Whether its unit would depend on the number of terms.
     is_per_element: bool  # Whether it has an output for each element, whatever the extent.
+    orders: bool  # Whether it orders or bins its terms, and takes the extra "order".
     nan_form: str | None  # The operator that differs only in skipping NaN.
 
 class Statistic:
@@ -208,7 +179,7 @@ class Outline:
     shape: tuple[int, ...]
     dtypes: tuple[Any, ...]
     may_be_short: tuple[bool, ...]  # Whether each result is an integer that can lack a value.
-    cut: Literal["states", "halo", "carry", "slices"]
+    cut: Literal["states", "halo", "carry", "slices", "sums"]
     passes: tuple[str, ...]  # The operators whose states must be kept.
     state_bytes: int  # For one output, of all passes.
 

@@ -16,15 +16,12 @@
 #include "release.hpp"
 
 namespace axisfold::python {
-namespace {
 
 Bound parse_bound(nb::handle bound) {
   if (PyFloat_Check(bound.ptr())) return nb::cast<double>(bound);
   if (std::int64_t value = 0; nb::try_cast(bound, value)) return value;
   return nb::cast<std::uint64_t>(bound);
 }
-
-}  // namespace
 
 Call::Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims, double correction,
            nb::handle extras)
@@ -36,7 +33,6 @@ Call::Call(std::string_view name, nb::handle x, const Axes& axes, bool keepdims,
               keepdims,
               {correction}} {
   if (extras.is_none()) return;
-  operands_.reserve(core::kRoles);
   const auto given = nb::cast<nb::dict>(extras);
   for (const auto [key, value] : given) {  // The extent's own numbers depend on this one.
     if (nb::isinstance<KeptSequence>(value)) {
@@ -134,6 +130,7 @@ void Call::take_extra(std::string_view key, nb::handle value) {
   const auto* role = std::find(core::kRoleNames.begin() + 1, core::kRoleNames.end(), key);
   const bool is_number = PyFloat_CheckExact(value.ptr()) || PyLong_Check(value.ptr());
   if (role != core::kRoleNames.end() && !is_number) {
+    operands_.reserve(core::kRoles);  // So that none ever moves.
     request.tensors.inputs[role - core::kRoleNames.begin()] =
         &operands_.emplace_back(input_view(*role, value));
   } else if (key == "low") {
@@ -148,6 +145,8 @@ void Call::take_extra(std::string_view key, nb::handle value) {
     request.scalars.ord = nb::cast<double>(value);
   } else if (key == "eps") {
     request.scalars.eps = nb::cast<double>(value);
+  } else if (key == "order") {
+    request.order = &order_.emplace(row(), value).order;
   } else if (key == "placement") {
     using Sizes = std::vector<std::int64_t>;
     const auto [whole, start] = nb::cast<std::pair<Sizes, Sizes>>(value);
@@ -173,6 +172,11 @@ void Call::take_extra(std::string_view key, nb::handle value) {
 }
 
 nb::object Call::new_result(ElementType type) const {
+  if (request.order != nullptr && request.order->leading_size()) {
+    core::Request described = request;
+    described.destination = core::Destination::nowhere;
+    return new_array(core::Problem(described).output_shape(), type);
+  }
   if (request.extent.moves() || row().has(core::kPerElement)) {
     return python::new_result(x_, 0, false, type);
   }
@@ -187,7 +191,7 @@ ElementType Call::result_type(int result, nb::handle dtype) const {
   const bool is_extra_count =
       result > 0 && core::type_of(row().results[result]) == core::ResultType::count;
   if (!dtype.is_none() && !is_extra_count) return parse_dtype(dtype);
-  return element_type(core::default_dtype(row().results[result], request.term_dtype()), array_);
+  return element_type(request.default_result(result), array_);
 }
 
 std::vector<int> operand_axes(std::string_view role, const std::vector<std::int64_t>& shape,

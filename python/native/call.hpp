@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "arrays.hpp"
 #include "core/problem.hpp"
+#include "order.hpp"
 
 namespace axisfold::python {
 
@@ -46,6 +48,7 @@ class Call {
   std::unique_ptr<Axes> listed_axes_;
   std::unique_ptr<MutableView> has_value_;
   std::shared_ptr<const core::Survey> survey_;  ///< Only if it had to tell the number of groups.
+  std::optional<OrderArguments> order_;
   bool counts_groups_ = false;
   nb::handle carry_list_;
   std::vector<core::Carry> carries_;
@@ -53,6 +56,9 @@ class Call {
  public:
   core::Request request;
 };
+
+/// A float, or an integer of 64 bits.
+Bound parse_bound(nb::handle bound);
 
 /// The axis of x that each axis of an operand lies along, when `axes` are reduced. Throws unless
 /// the operand fits x.

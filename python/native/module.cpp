@@ -22,7 +22,6 @@
 #include "core/checks.hpp"
 #include "extents.hpp"
 #include "forks.hpp"
-#include "quantiles.hpp"
 #include "recent_plans.hpp"
 #include "release.hpp"
 #include "states.hpp"
@@ -42,6 +41,7 @@ void check_out_dtype(const MutableView& out, ElementType type) {
 
 nb::object reduce_to_one(Call& call, nb::handle out, nb::handle dtype) {
   const ElementType type = call.result_type(0, dtype);
+  call.request.result = type.dtype;
   nb::object result = out.is_none() ? call.new_result(type) : nb::borrow(out);
   const MutableView output = output_view("out", result);
   check_out_dtype(output, type);
@@ -73,7 +73,8 @@ nb::tuple reduce_to_several(Call& call, nb::handle dtype) {
 
 bool are_plain(nb::handle extras) {
   for (const auto [key, value] : nb::cast<nb::dict>(extras)) {
-    if (!is_plain_array(value) && !PyFloat_Check(value.ptr()) && !PyLong_Check(value.ptr())) {
+    if (!is_plain_array(value) && !PyFloat_Check(value.ptr()) && !PyLong_Check(value.ptr()) &&
+        !PyTuple_CheckExact(value.ptr())) {
       return false;
     }
   }
@@ -143,7 +144,7 @@ std::string explain_call(std::string_view name, nb::handle x, nb::handle axis, b
   Call call(name, x, parse_axes(axis), keepdims, correction, extras);
   const ElementType type = call.result_type(0, dtype);
   if (call.request.extent.is_plain() || call.row().results.size() > 1 ||
-      call.row().has(core::kPerElement)) {
+      call.row().has(core::kPerElement) || call.row().has(core::kOrders)) {
     call.request.destination = core::Destination::nowhere;
     call.request.result = type.dtype;
     return api::explain(call.request);
@@ -237,7 +238,6 @@ void bind(nb::module_& module) {
   bind_attempts(module);
   bind_columns(module);
   bind_extents(module);
-  bind_quantiles(module);
 }
 
 }  // namespace

@@ -84,8 +84,8 @@ Outline outline(std::string_view name, nb::handle x, nb::handle axis, bool keepd
   const core::Problem problem(request);
   if (call.x().size() == 0) core::check_terms(problem.signature(), problem.terms());
   const core::Extent& extent = request.extent;
-  const bool has_one_state =
-      extent.is_plain() || (!extent.moves() && call.row().has(core::kHasOneState));
+  const bool has_one_state = extent.is_plain() || call.row().has(core::kOrders) ||
+                             (!extent.moves() && call.row().has(core::kHasOneState));
   Outline found;
   nb::list dtypes;
   nb::list may_be_short;
@@ -101,7 +101,7 @@ Outline outline(std::string_view name, nb::handle x, nb::handle axis, bool keepd
     if (problem.cut() == core::Cut::states) found.state_bytes += state_bytes(pass);
   }
   const Dims shape = problem.output_shape();
-  constexpr std::array kCuts{"states", "halo", "carry", "slices"};
+  constexpr std::array kCuts{"states", "halo", "carry", "slices", "sums"};
   found.shape = nb::tuple(nb::cast(std::vector(shape.begin(), shape.end())));
   found.dtypes = nb::tuple(dtypes);
   found.may_be_short = nb::tuple(may_be_short);
@@ -141,6 +141,7 @@ void bind_table(nb::module_& module) {
       .def_prop_ro("needs_origin", has_trait<core::kNeedsOrigin>)
       .def_prop_ro("needs_pure_numbers", has_trait<core::kNeedsPureNumbers>)
       .def_prop_ro("is_per_element", has_trait<core::kPerElement>)
+      .def_prop_ro("orders", has_trait<core::kOrders>)
       .def_prop_ro("reads_positions", has_trait<core::kReadsPositions>)
       .def_prop_ro("missing_fails", has_trait<core::kMissingFails>)
       .def_prop_ro("missing_is_nan",

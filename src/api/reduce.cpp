@@ -4,6 +4,7 @@
 #include "api/complex.hpp"
 #include "api/exact_integers.hpp"
 #include "api/extents.hpp"
+#include "api/order.hpp"
 #include "api/standardize.hpp"
 #include "api/values.hpp"
 #include "cpu/line_plan.hpp"
@@ -30,6 +31,7 @@ const core::Backend& host_backend() { return cpu::backend(); }
 
 void reduce(const core::Request& request) {
   if (cpu::LinePlan::try_run(request)) return;
+  if (core::row_of(request.op).has(core::kOrders)) return reduce_ordered(request, false);
   const core::Problem problem(request);
   if (is_rescaled(request)) return standardize(request, false);
   core::check_outputs(core::row_of(request.op), request.tensors, problem.output_shape());
@@ -38,6 +40,7 @@ void reduce(const core::Request& request) {
 }
 
 void reduce_into_new(const core::Request& request) {
+  if (core::row_of(request.op).has(core::kOrders)) return reduce_ordered(request, true);
   const core::Problem problem(request);
   if (is_rescaled(request)) return standardize(request, true);
   check_values(problem.request(), problem.signature());
@@ -63,9 +66,11 @@ std::vector<std::string> runnable_targets() {
 
 std::string explain(const core::Request& request) {
   const core::Problem problem(request);
-  if (is_rescaled(request)) return explain(for_coefficients(request));
-  if (!request.extent.is_plain()) return explain_over(request);
-  if (needs_real_form(request)) return explain(as_real(request).request);
+  if (!problem.signature().row().has(core::kOrders)) {
+    if (is_rescaled(request)) return explain(for_coefficients(request));
+    if (!request.extent.is_plain()) return explain_over(request);
+    if (needs_real_form(request)) return explain(as_real(request).request);
+  }
   core::Arena arena(core::Arena::Lifetime::call);
   return host_backend().prepare(problem, arena).describe();
 }

@@ -1,6 +1,6 @@
 #include "axisfold/reductions.hpp"
 
-#include "api/quantiles.hpp"
+#include "api/order.hpp"
 #include "api/reduce.hpp"
 #include "api/request.hpp"
 #include "axisfold/plan.hpp"
@@ -203,10 +203,10 @@ void detail::reduce_by_name(std::string_view op, const View& input, const Mutabl
 }
 
 std::string explain(const View& input, const Options& options, std::string_view op) {
-  const std::optional<Op> quantile = api::quantile_row_named(op);
+  const std::optional<Op> ordering = api::ordering_row_named(op);
   api::PublicRequest described =
-      request_for(quantile ? *quantile : core::op_named(op), input, {}, options);
-  if (quantile) described.levels = &api::kMedian;
+      request_for(ordering ? *ordering : core::op_named(op), input, {}, options);
+  if (ordering) described.order = &api::kMedian;
   described.destination = core::Destination::nowhere;
   return api::explain(described);
 }

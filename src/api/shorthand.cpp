@@ -5,6 +5,7 @@
 
 #include "api/aligned.hpp"
 #include "api/extents.hpp"
+#include "api/order.hpp"
 #include "api/reduce.hpp"
 #include "api/request.hpp"
 #include "axisfold/groups.hpp"
@@ -32,8 +33,8 @@ void move(Op op, const View& input, std::int64_t window, const MutableView& outp
   if (op == Op::nancount && options.min_count) core::fail("move_count takes no min_count");
   if (const core::Operator& row = core::row_of(op);
       options.correction != 0 && (row.takes & core::kCorrection) == 0) {
-    core::fail("move_" + std::string(row.name.substr(std::size("nan") - 1)) +
-               " takes no correction");
+    const auto name = op == Op::nanquantile ? "median" : row.name.substr(std::size("nan") - 1);
+    core::fail("move_" + std::string(name) + " takes no correction");
   }
   const std::int64_t min_count = options.min_count.value_or(window);
   if (window >= 1 && (min_count < 1 || min_count > window)) {
@@ -45,7 +46,8 @@ void move(Op op, const View& input, std::int64_t window, const MutableView& outp
                .tensors = {{&input}, {&output}},
                .reduced = core::resolve_axes(options.axis, input.rank()),
                .scalars = {.correction = options.correction},
-               .extent = core::Extent::of(Window{window, min_count, options.center})});
+               .extent = core::Extent::of(Window{window, min_count, options.center}),
+               .order = op == Op::nanquantile ? &api::kMedian : nullptr});
 }
 
 void group(Op op, const View& input, const View& labels, const MutableView& output,
@@ -140,6 +142,11 @@ void move_min(const View& input, std::int64_t window, const MutableView& output,
 void move_max(const View& input, std::int64_t window, const MutableView& output,
               const WindowOptions& options) {
   move(Op::nanmax, input, window, output, options);
+}
+
+void move_median(const View& input, std::int64_t window, const MutableView& output,
+                 const WindowOptions& options) {
+  move(Op::nanquantile, input, window, output, options);
 }
 
 void move_count(const View& input, std::int64_t window, const MutableView& output,

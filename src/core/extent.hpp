@@ -20,6 +20,7 @@ enum class Cut : std::uint8_t {
   halo,    ///< Anywhere, if each block also sees its neighbours' edges.
   carry,   ///< Anywhere, if each block goes on from where the one before it ended.
   slices,  ///< Only along the kept axes.
+  sums,    ///< Anywhere. The results of the blocks are then added.
 };
 
 /// How far an output reaches to either side of its own element.

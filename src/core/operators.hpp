@@ -35,7 +35,8 @@ enum class ResultType : std::uint8_t {
   X(sum, total, 1) X(product, total, 0) X(mean, number, 1) X(norm, real, 1) X(dot, real, 2)        \
   X(variance, real, 2) X(deviation, real, 1) X(skewness, real, 0) X(kurtosis, real, 0)             \
   X(least, element, 1) X(greatest, element, 1) X(first, element, 1) X(last, element, 1)            \
-  X(quantile, element, 1) X(weight, precise, 0)                                                    \
+  X(quantile, element, 1) X(weight, precise, 0) X(rank, precise, 0) X(frequency, count, 0)         \
+  X(distance, real, 1) X(median, number, 1) X(low, number, 1) X(high, number, 1)                   \
   X(anomaly, real, 1) X(score, real, 0) X(interpolated, number, 1)                                 \
   X(covariance, real, 2) X(correlation, real, 0) X(slope, real, 0) X(intercept, number, 1)         \
   X(slope_error, real, 0) X(pairs, count, 0)                                                       \
@@ -115,10 +116,18 @@ enum class ResultType : std::uint8_t {
                                  .traits = kReadsPositions)                                        \
   X(last,        ends,           .results = {last},  .skips_nan = true, .needs_terms = true,       \
                                  .traits = kReadsPositions)                                        \
-  X(quantile,    ranks,          .results = {quantile}, .takes = kLevels,                          \
-                                 .traits = kNeedsWholeSlices, .is_public = false)                  \
-  X(nanquantile, ranks,          .results = {quantile}, .takes = kLevels, .skips_nan = true,       \
-                                 .traits = kNeedsWholeSlices, .is_public = false)                  \
+  X(quantile,    ordered,        .results = {quantile}, .takes = kWeights,                         \
+                                 .traits = kOrders, .is_public = false)                            \
+  X(nanquantile, ordered,        .results = {quantile}, .takes = kWeights, .skips_nan = true,      \
+                                 .traits = kOrders, .is_public = false)                            \
+  X(rank,        ordered,        .results = {rank}, .skips_nan = true,                             \
+                                 .traits = kOrders | kPerElement, .is_public = false)              \
+  X(mad,         ordered,        .results = {distance}, .skips_nan = true,                         \
+                                 .traits = kOrders, .is_public = false)                            \
+  X(clipped_stats, ordered,      .results = {count, mean, median, deviation, low, high},           \
+                                 .skips_nan = true, .traits = kOrders, .is_public = false)         \
+  X(histogram,   ordered,        .results = {frequency}, .takes = kWeights, .skips_nan = true,     \
+                                 .traits = kOrders, .is_public = false)                            \
   X(demean,      anomalies,      .results = {anomaly}, .takes = kDecay, .skips_nan = true,         \
                                  .traits = kPerElement, .is_public = false)                        \
   X(standardize, scores,         .results = {score}, .takes = kCorrection | kEps | kDecay,         \
@@ -170,8 +179,7 @@ enum Argument : unsigned {
   kMinCount = 1U << 6,    ///< With fewer terms, the result is NaN.
   kOrd = 1U << 7,         ///< Which norm.
   kEps = 1U << 8,         ///< Added to a variance.
-  kLevels = 1U << 9,      ///< Which quantiles. They also decide the result's dtype and shape.
-  kDecay = 1U << 10,      ///< A decay as its extent. Every public operator takes the other extents.
+  kDecay = 1U << 9,       ///< A decay as its extent. Every public operator takes the other extents.
 };
 
 /// Those of the sums, the means and the variances.
@@ -190,6 +198,7 @@ enum Trait : unsigned {
   kNeedsPureNumbers = 1U << 6,  ///< The unit of its result would depend on the number of terms.
   kPerElement = 1U << 7,        ///< It has an output for each element, whatever the extent.
   kHasOneState = 1U << 8,       ///< Over groups too, all its results are made of one state.
+  kOrders = 1U << 9,            ///< It orders or bins its terms, and takes an `Order`.
 };
 
 /// How an operator reads complex x, which every back end sees as real.
@@ -200,7 +209,7 @@ enum class ComplexRule : std::uint8_t {
   modulus,     ///< The term is the element's modulus.
 };
 
-inline constexpr int kMaxResults = 5;
+inline constexpr int kMaxResults = 6;
 
 /// An operator's results, in the order in which it returns them.
 class Results {

@@ -22,9 +22,9 @@ inline bool is_plain(const Request& request) {
       reinterpret_cast<std::intptr_t>(out.data()) - reinterpret_cast<std::intptr_t>(x.data());
   const ResultType type = type_of(row.results[0]);
   const bool has_plain_operator = row.results.size() == 1 &&
-                                  (row.takes & (kPartner | kBounds | kLevels)) == 0 &&
+                                  (row.takes & (kPartner | kBounds)) == 0 &&
                                   type != ResultType::truth && type != ResultType::count &&
-                                  (row.traits & (kReadsPositions | kPerElement)) == 0;
+                                  (row.traits & (kReadsPositions | kPerElement | kOrders)) == 0;
   const bool has_plain_scalars =
       (scalars.correction == 0 || (scalars.correction == 1 && (row.takes & kCorrection) != 0)) &&
       !scalars.low && !scalars.high && !scalars.initial && scalars.min_count == 0 &&

@@ -64,9 +64,9 @@ ComplexRule Request::complex_rule() const {
 
 bool Signature::needs_selected_term() const {
   const Results& results = row().results;
-  // The levels can make a float of integers, so their driver decides.
+  // A quantile's method can make a float of integers, so api/order.cpp decides.
   const bool has_element =
-      (row().takes & kLevels) == 0 && std::ranges::any_of(results, [](Statistic statistic) {
+      !row().has(kOrders) && std::ranges::any_of(results, [](Statistic statistic) {
         return type_of(statistic) == ResultType::element;
       });
   return results.has(Statistic::index) || (has_element && !is_float(x()) && !scalars.initial);
@@ -112,7 +112,7 @@ Problem::Problem(const Request& request)
     const auto role = static_cast<Role>(index);
     if (const View* operand = request_.tensors.inputs[role]) check_operand(role, *operand);
   }
-  check_results();
+  signature_.row().has(kOrders) ? check_order() : check_results();
   if (!request.extent.is_plain() || request.extent.fill) check_extent();
   // A state may take in more terms later, so it is checked when it is finished.
   if (request.destination == Destination::outputs && x().size() == 0) {
@@ -196,7 +196,6 @@ void Problem::check_operand(Role role, const View& operand) {
 
 void Problem::check_results() {
   const Operator& row = signature_.row();
-  if ((row.takes & kLevels) != 0) return check_quantiles();
   const DType terms = request_.term_dtype();
   if (request_.destination != Destination::outputs) {
     signature_.result = request_.result.value_or(default_dtype(row.results[0], terms));
@@ -210,32 +209,25 @@ void Problem::check_results() {
   }
 }
 
-void Problem::check_quantiles() {
-  const std::string_view name = signature_.row().name;
-  if (request_.levels == nullptr) fail(std::string(name) + " needs q");
-  if (request_.destination == Destination::state && cut() != Cut::states) {
-    fail(std::string(name) + " has no state: it needs each slice whole");
-  }
-  if (signature_.scalars.inverts_where) fail(std::string(name) + " takes no inverted where");
-  request_.levels->check();
-  // Only a broadcast view gets here, and the size of its scratch could overflow.
-  if (terms() > std::int64_t{1} << 44) {
-    fail("a slice of x has " + std::to_string(terms()) + " elements, past the limit of 2^44");
-  }
-  signature_.result = request_.levels->result_dtype(x().dtype(), request_.result);
-  const MutableView* const output = request_.tensors.outputs[0];
-  if (output != nullptr && output->dtype() != signature_.result) {
-    fail_dtype("out", output->dtype(),
-               std::string(name_of(signature_.result)) + ", the result's dtype");
-  }
+Cut Problem::cut() const {
+  const Operator& row = signature_.row();
+  const Extent& extent = request_.extent;
+  if (row.results.has(Statistic::frequency)) return Cut::sums;
+  const bool needs_slices = row.has(kOrders) ? extent.kind != Extent::Kind::window
+                                             : row.has(kPerElement) && !extent.moves();
+  return needs_slices || row.has(kNeedsWholeSlices) ? Cut::slices : extent.cut();
 }
 
 Dims Problem::output_shape() const {
-  if (const Levels* levels = request_.levels) {
-    return levels->output_shape(x().shape(), request_.reduced, request_.keepdims);
-  }
   if (signature_.row().has(kPerElement)) return x().shape();
   const Extent& extent = request_.extent;
+  if (const auto leading = request_.order ? request_.order->leading_size() : std::nullopt) {
+    Dims shape{*leading};
+    for (const auto size : extent.output_shape(x().shape(), request_.reduced, request_.keepdims)) {
+      shape.push_back(size);
+    }
+    return shape;
+  }
   if (extent.is_plain()) {
     return core::output_shape(x().shape(), request_.reduced, request_.keepdims);
   }
@@ -300,8 +292,7 @@ Fused Problem::fuse() const {
     }
     ++fused.operands;
   }
-  const bool has_level_axis = request_.levels != nullptr && request_.levels->have_axis;
-  for (int i = 0, kept = has_level_axis ? 1 : 0; i < shape.size(); ++i) {
+  for (int i = 0, kept = 0; i < shape.size(); ++i) {
     const bool reduced = is_reduced(request_.reduced, i);
     fused.add(shape[i], reduced, [&](PerOperand& stride) {
       stride[0] = x().byte_strides()[i];

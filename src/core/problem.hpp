@@ -17,7 +17,7 @@
 #include "core/extent.hpp"
 #include "core/fuse.hpp"
 #include "core/operators.hpp"
-#include "core/quantiles.hpp"
+#include "core/order.hpp"
 
 namespace axisfold::core {
 
@@ -116,7 +116,7 @@ struct Request {
   Extent extent = {};
   /// Of the codes. A back end needs one that fits this call, to run it.
   const Survey* survey = nullptr;
-  const Levels* levels = nullptr;      ///< For the rows that take them.
+  const Order* order = nullptr;        ///< For the rows that order their terms.
   const Sequence* sequence = nullptr;  ///< Of the extent's `on` and `by`, if it has either.
   Carry* carries = nullptr;            ///< One for each result, or null.
 
@@ -124,6 +124,8 @@ struct Request {
   /// The dtype that the results follow: that of x, unless weights or a `min_count` make real
   /// numbers of integers. Beside a partner, it is the least float that holds both.
   [[nodiscard]] DType term_dtype() const;
+  /// A result's dtype where the caller names none.
+  [[nodiscard]] DType default_result(int index) const;
   /// The operator's rule, but the modulus for a norm other than the Euclidean.
   [[nodiscard]] ComplexRule complex_rule() const;
   /// Throws unless the input fits x.
@@ -134,6 +136,9 @@ struct Request {
                  listed_axes);
   }
   [[nodiscard]] Alignment alignment_of_codes() const;
+  /// An output's strides on the axes of x, and then on that of any groups. `own` is its first axis
+  /// that is not for levels or bins.
+  [[nodiscard]] Dims spread_output(const Dims& strides, int own = 0) const;
   /// For an extent: the request for one of the results alone (`pass_for`).
   [[nodiscard]] Request pass(int index) const;
 };
@@ -183,16 +188,13 @@ class Problem {
   [[nodiscard]] const Tensors& tensors() const { return request_.tensors; }
   [[nodiscard]] const View& x() const { return request_.x(); }
   [[nodiscard]] Dims output_shape() const;
-  [[nodiscard]] Cut cut() const {
-    const Operator& row = signature_.row();
-    const bool needs_slices = row.has(kPerElement) && !request_.extent.moves();
-    return needs_slices || row.has(kNeedsWholeSlices) ? Cut::slices : request_.extent.cut();
-  }
+  [[nodiscard]] Cut cut() const;
   /// The most elements of x behind an output, before any are left out.
   [[nodiscard]] std::int64_t terms() const;
 
   [[nodiscard]] bool may_not_fit() const {
-    return !is_float(signature_.x()) && signature_.may_not_fit(terms());
+    return !is_float(signature_.x()) && request_.order == nullptr &&
+           signature_.may_not_fit(terms());
   }
 
   /// An input's place among the operands. The inputs that are present come first, in the order of
@@ -216,7 +218,7 @@ class Problem {
   void check_short_outputs();
   void check_operand(Role role, const View& operand);
   void check_results();
-  void check_quantiles();
+  void check_order();
   [[nodiscard]] int output_slots() const;
 
   Request request_;

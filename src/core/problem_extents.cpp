@@ -30,6 +30,23 @@ Alignment Request::alignment_of_codes() const {
   return alignment;
 }
 
+Dims Request::spread_output(const Dims& strides, int own) const {
+  const bool keeps_shape = extent.moves() || row_of(op).has(kPerElement);
+  const bool is_state = destination == Destination::state;
+  const bool has_groups = !keeps_shape && !extent.is_plain();
+  const int groups = has_groups ? own + (is_state ? 0 : group_axis(reduced)) : -1;
+  const bool keeps_dims = keepdims && !is_state;
+  Dims spread;
+  for (int axis = 0; axis < x().rank(); ++axis) {
+    const bool is_gone = !keeps_shape && is_reduced(reduced, axis);
+    if (own == groups && !(keeps_dims && is_gone)) ++own;
+    spread.push_back(is_gone ? 0 : strides[own]);
+    if (keeps_dims || !is_gone) ++own;
+  }
+  if (has_groups) spread.push_back(strides[groups]);
+  return spread;
+}
+
 Request Request::pass(int index) const {
   Request one = *this;
   one.op = pass_for(row_of(op), row_of(op).results[index]);
@@ -66,8 +83,9 @@ void Problem::check_extent() {
   const Operator& row = signature_.row();
   const std::string name(row.name);
   Extent& extent = signature_.extent;
-  if (extent.is_plain()) fail("fill is for the short outputs of an extent, but over is not given");
-  if ((row.takes & kLevels) != 0) fail(name + " takes no extent");
+  if (extent.is_plain() && !row.has(kOrders)) {
+    fail("fill is for the short outputs of an extent, but over is not given");
+  }
   extent.check(request_.reduced);
   if (is_complex(x().dtype())) fail_dtype("x", x().dtype(), "real for an extent");
   if (signature_.has(Role::codes) != (extent.kind == Extent::Kind::groups)) {
@@ -114,8 +132,7 @@ void Problem::check_short_outputs() {
   }
   bool may_be_short = false;
   for (int i = 0; i < row.results.size(); ++i) {
-    const DType dtype =
-        i == 0 ? signature_.result : default_dtype(row.results[i], request_.term_dtype());
+    const DType dtype = i == 0 ? signature_.result : request_.default_result(i);
     if (extent.fill && type_of(row.results[i]) != ResultType::count) {
       check_held("fill", *extent.fill, "the result", dtype);
     }

@@ -50,6 +50,11 @@ Sequence::Sequence(const View* on, const View* codes, std::int64_t groups, bool 
   }
 }
 
+const Sequence& Sequence::sorted(Arena& arena) const {
+  const View codes(codes_, DType::int64, {size_});
+  return arena.make<Sequence>(nullptr, &codes, groups_, true);
+}
+
 void Sequence::find_runs(bool sorts) {
   std::int64_t signs = 0;
   for (std::int64_t i = 0; i < size_; ++i) signs |= codes_[i];

@@ -49,6 +49,8 @@ class Sequence {
   [[nodiscard]] std::span<const std::int64_t> runs() const { return runs_; }
   /// Whether the groups are out of order, and were left so. There are then no runs.
   [[nodiscard]] bool is_interleaved() const { return runs_.empty(); }
+  /// The same groups, sorted, and with no coordinate. It lives in `arena`.
+  [[nodiscard]] const Sequence& sorted(Arena& arena) const;
   [[nodiscard]] bool is_keyed() const { return is_keyed_; }
   [[nodiscard]] bool has_groupless() const { return has_groupless_; }
   [[nodiscard]] std::int64_t groups() const { return groups_; }

@@ -4,7 +4,7 @@ include(${axisfold_SOURCE_DIR}/cmake/Highway.cmake)
 include(${axisfold_SOURCE_DIR}/cmake/Targets.cmake)
 
 file(GLOB vector_sources CONFIGURE_DEPENDS accumulators/*.cpp kernels/*.cpp simd/*.cpp */vector/*.cpp)
-file(GLOB driver_sources CONFIGURE_DEPENDS extents/*.cpp groups/*.cpp quantiles/*.cpp windows/*.cpp)
+file(GLOB driver_sources CONFIGURE_DEPENDS extents/*.cpp groups/*.cpp order/*.cpp windows/*.cpp)
 set(axisfold_targets ${axisfold_targets} PARENT_SCOPE)  # For the tests.
 set(objects)
 set(built)

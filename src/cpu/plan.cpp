@@ -4,7 +4,7 @@
 #include "cpu/float_environment.hpp"
 #include "cpu/groups/driver.hpp"
 #include "cpu/line_plan.hpp"
-#include "cpu/quantiles/driver.hpp"
+#include "cpu/order/driver.hpp"
 #include "cpu/threads/threads.hpp"
 #include "cpu/walk/transfer.hpp"
 #include "cpu/windows/driver.hpp"
@@ -101,7 +101,7 @@ const core::Backend& backend() {
   struct Cpu final : core::Backend {
     const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena) const override {
       const core::Extent& extent = problem.signature().extent;
-      if (problem.request().levels != nullptr) return quantiles::prepare(problem, arena);
+      if (problem.signature().row().has(core::kOrders)) return order::prepare(problem, arena);
       if (extent.moves()) return windows::prepare(problem, arena);
       if (!extent.is_plain()) return groups::prepare(problem, arena);
       if (const LinePlan* line = LinePlan::try_make(problem, arena)) return *line;

@@ -55,7 +55,7 @@ struct GatheredSums {
 using Convert = void (*)(std::byte* to, const std::byte* from, int64_t count);
 
 struct GroupKernels;
-struct QuantileKernels;
+struct OrderKernels;
 
 /// Everything that is compiled for one instruction set.
 struct Target {
@@ -79,7 +79,7 @@ struct Target {
   std::array<Accumulation (*)(const Signature&), core::kOperators.size()> accumulators;
   const TermKernels* terms;
   const GroupKernels* groups;
-  const QuantileKernels* quantiles;
+  const OrderKernels* order;
 
   [[nodiscard]] Choice choose(const Signature& signature) const {
     Choice choice = choosers[static_cast<std::size_t>(signature.op)](signature);

@@ -84,14 +84,14 @@ TEST(Seam, RefusesByNameWhatNoKernelRuns) {
     return core::Request{.op = core::Op::mean, .tensors = tensors, .reduced = 2, .extent = extent};
   };
   const double half = 0.5;
-  const core::Levels levels{{&half, 1}};
+  const core::Order levels{{&half, 1}};
   const std::vector<std::pair<core::Request, std::string>> cases{
       {mean_over(core::Extent::of(Window{2}), {&x, {&unreduced}}), "mean over a window"},
       {mean_over(core::Extent::of(Prefix{}), {&x, {&unreduced}}), "mean over a prefix"},
       {mean_over(core::Extent::of_groups(3),
                  {plain.inputs.with(core::Role::codes, &codes), {&by_group}}),
        "mean over groups"},
-      {{.op = core::Op::quantile, .tensors = plain, .reduced = 2, .levels = &levels}, "quantile"},
+      {{.op = core::Op::quantile, .tensors = plain, .reduced = 2, .order = &levels}, "quantile"},
       {{core::Op::max, plain, 2}, "max"},
       {{core::Op::nanmean, plain, 2}, "nanmean"},
       {{core::Op::mean, {&x, {&unreduced}}, 0}, "mean over no axes"},

@@ -10,18 +10,18 @@
 
 #include "api/reduce.hpp"
 #include "cpu/guarded_tensor.hpp"
-#include "cpu/quantiles/driver.hpp"
-#include "cpu/quantiles/routes.hpp"
+#include "cpu/order/driver.hpp"
+#include "cpu/order/routes.hpp"
 
 namespace axisfold::test {
 namespace {
 
-using cpu::quantiles::Job;
-using QuantileTuning = cpu::quantiles::Tuning;
+using cpu::order::Job;
+using QuantileTuning = cpu::order::Tuning;
 
 /// Over axes 0 and 2 of a masked tensor. Returns how many slices a sieve with that table fails.
 std::size_t check_quantiles(Random& random, const Dims& shape, const QuantileTuning& tuning) {
-  constexpr std::array kDTypes{DType::float32, DType::float64, DType::int8, DType::uint64};
+  constexpr std::array kDTypes{DType::float32, DType::float64, DType::int16, DType::uint64};
   constexpr std::array kLevels{0.6, 0.05};
   const DType dtype = kDTypes[random() % kDTypes.size()];
   GuardedTensor x(random, dtype, shape, random() % 2 == 0);
@@ -39,16 +39,16 @@ std::size_t check_quantiles(Random& random, const Dims& shape, const QuantileTun
   const View input = x.view();
   const MutableView output = out.view();
   const View where = mask.view();
-  const core::Levels levels{kLevels, true, QuantileMethod::lower};
+  const core::Order levels{kLevels, true, QuantileMethod::lower};
   const core::Problem problem(
       {.op = core::Op::quantile,
        .tensors = {core::Inputs(&input).with(core::Role::where, &where), {&output}},
        .reduced = 0b101,
-       .levels = &levels});
+       .order = &levels});
   const core::Addresses addresses = core::addresses_of(problem.tensors());
   core::Arena arena(core::Arena::Lifetime::call);
 
-  cpu::quantiles::prepare(problem, arena, tuning).run(addresses, {arena});
+  cpu::order::prepare(problem, arena, tuning).run(addresses, {arena});
 
   for (std::size_t i = 0; i < out.size(); ++i) {
     std::vector<int>& slice = slices[i % slices.size()];
@@ -99,9 +99,9 @@ TEST(QuantilePlan, KeepsItsLevelsAndServesOtherAddresses) {
     std::vector<double> q{0, 0.75};
     const View x(nullptr, DType::float64, {5});
     const MutableView out(nullptr, DType::float64, {2});
-    const core::Levels levels{q, true};
+    const core::Order levels{q, true};
     const core::Problem problem(
-        {.op = core::Op::quantile, .tensors = {&x, {&out}}, .reduced = 1, .levels = &levels});
+        {.op = core::Op::quantile, .tensors = {&x, {&out}}, .reduced = 1, .order = &levels});
     EXPECT_EQ(problem.cut(), core::Cut::slices);
     plan = &api::host_backend().prepare(problem, kept);
     std::ranges::fill(q, 1);
@@ -120,13 +120,13 @@ TEST(QuantilePlan, KeepsItsLevelsAndServesOtherAddresses) {
 TEST(QuantilePlan, IsRefusedWhatItCannotServe) {
   const View x(nullptr, DType::float64, {5});
   const double half = 0.5;
-  const core::Levels levels{{&half, 1}};
+  const core::Order levels{{&half, 1}};
   const auto refusal_after = [&](void (*change)(core::Request&)) -> std::string {
     core::Request request{.op = core::Op::nanquantile,
                           .tensors = {&x},
                           .reduced = 1,
                           .destination = core::Destination::nowhere,
-                          .levels = &levels};
+                          .order = &levels};
     change(request);
     try {
       const core::Problem problem(request);
@@ -135,13 +135,12 @@ TEST(QuantilePlan, IsRefusedWhatItCannotServe) {
     }
     return "no refusal";
   };
-  EXPECT_EQ(refusal_after([](core::Request& it) { it.levels = nullptr; }), "nanquantile needs q");
+  EXPECT_EQ(refusal_after([](core::Request& it) { it.order = nullptr; }), "nanquantile needs q");
   EXPECT_EQ(refusal_after([](core::Request& it) { it.destination = core::Destination::state; }),
             "nanquantile has no state: it needs each slice whole");
-  EXPECT_EQ(refusal_after([](core::Request& it) { it.extent = core::Extent::of(Prefix{}); }),
-            "nanquantile takes no extent");
-  EXPECT_EQ(refusal_after([](core::Request& it) { it.scalars.inverts_where = true; }),
-            "nanquantile takes no inverted where");
+  EXPECT_EQ(
+      refusal_after([](core::Request& it) { it.extent = core::Extent::of(Decay{.alpha = 0.5}); }),
+      "nanquantile cannot run over a decay: use a window, a prefix or groups");
 }
 
 }  // namespace

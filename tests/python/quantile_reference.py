@@ -6,20 +6,35 @@ from fractions import Fraction
 import numpy as np
 from reference import error_in_ulp, is_float, slices, terms_of, ulp
 
-METHODS = ["linear", "lower", "higher", "midpoint", "nearest"]
+# Hyndman and Fan's alpha and beta.
+_PLOTTED = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+PICKING = ["lower", "higher", "nearest", "inverted_cdf", "closest_observation"]
+METHODS = ["linear", "midpoint", "averaged_inverted_cdf", *_PLOTTED, *PICKING]
 
 
 def neighbours(ordered, q, method):
     """The two values around the quantile, and how far it lies from the first to the second."""
-    position = Fraction(q * (len(ordered) - 1))
-    below, above = math.floor(position), math.ceil(position)
+    count = len(ordered)
+    linear, share = Fraction(q * (count - 1)), Fraction(q * count)
+    below, above = math.floor(linear), math.ceil(linear)
+    alpha, beta = _PLOTTED.get(method, (0, 0))
     position = {
-        "linear": position,
+        "linear": linear,
         "lower": below,
         "higher": above,
         "midpoint": Fraction(below + above, 2),
-        "nearest": round(position),
-    }[method]
+        "nearest": round(linear),
+        "inverted_cdf": math.ceil(share) - 1,
+        "averaged_inverted_cdf": Fraction(math.ceil(share) - 1 + math.floor(share), 2),
+        "closest_observation": round(share) - 1,
+    }.get(method, Fraction(count * q + (alpha + q * (1 - alpha - beta)) - 1))
+    position = min(max(position, 0), count - 1)
     return ordered[math.floor(position)], ordered[math.ceil(position)], position % 1
 
 
@@ -39,7 +54,7 @@ def assert_quantile(result, ordered, q, method, dtype, where):
 def assert_quantiles(found, x, q, axis=None, *, method="linear", skips_nan=False, mask=None):
     """Checks the dtype and every value of a result."""
     found, levels = np.asarray(found), np.atleast_1d(q).tolist()
-    keeps_dtype = is_float(x.dtype) or method not in ("linear", "midpoint")
+    keeps_dtype = is_float(x.dtype) or method in PICKING
     assert found.dtype == (np.dtype(x.dtype.type) if keeps_dtype else "f8")
     rows = [terms["values"] for terms in terms_of(x, axis, mask)]
     for index, (results, values) in enumerate(

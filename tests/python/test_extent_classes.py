@@ -241,7 +241,7 @@ def test_explain_refuses_what_the_function_would():
     assert af.explain(X, 0, weights=[1, 2, 3]).startswith("shape: ")
     with pytest.raises(ValueError, match="max takes no weights"):
         af.explain(X, 0, op="max", weights=[1, 2, 3])
-    with pytest.raises(TypeError, match="median takes no over"):
-        af.explain(X, 0, op="median", over=af.Prefix())
+    with pytest.raises(ValueError, match="mad cannot run over a prefix"):
+        af.explain(X, 0, op="mad", over=af.Prefix())
     with pytest.raises(TypeError, match="op is 'move_mean', so over must be a Window"):
         af.explain(X, 0, op="move_mean")

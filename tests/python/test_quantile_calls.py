@@ -58,7 +58,7 @@ def test_nothing_to_rank_gives_nan_or_an_error():
         ({"q": "0.5"}, TypeError, "q must be a real number or a sequence of them, not '0.5'"),
         ({"q": None}, TypeError, "not None"),
         ({"q": [[0.5]]}, ValueError, r"q has shape \(1, 1\)"),
-        ({"method": "hazen"}, ValueError, "method is 'hazen', but must be 'linear'"),
+        ({"method": "cubic"}, ValueError, "method is 'cubic', but must be 'linear'"),
         ({"method": None}, ValueError, "method is None"),
         ({"axis": 3}, np.exceptions.AxisError, "axis 3 is out of bounds"),
         ({"axis": (0, -3)}, ValueError, "axis -3 is repeated"),

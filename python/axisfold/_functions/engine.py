@@ -18,21 +18,29 @@ from axisfold._run import blocks
 from axisfold._run.call import Call
 from axisfold._run.elementwise import mapped
 from axisfold._run.pairs import paired_call
-from axisfold._run.quantiles import Quantiles
 from axisfold._run.recipe import Recipe
 from axisfold._run.scores import recipe_for
 from axisfold._run.statistic import OPERATORS, Statistic
 from axisfold._run.ticks import as_ticks
 
-# Whether each skips NaN.
-_QUANTILES = {"median": False, "quantile": False, "nanmedian": True, "nanquantile": True}
+# The row of each function that orders its terms, and arguments for it.
+_ORDERING: dict[str, tuple[str, tuple[Any, ...]]] = {
+    f"{nan}{name}": (f"{nan}quantile", (0.5, "inverted_cdf"))
+    for nan in ("", "nan")
+    for name in ("median", "quantile", "percentile")
+} | {
+    "rank": ("rank", ("average", False)),
+    "mad": ("mad", ()),
+    "clipped_stats": ("clipped_stats", (3.0, 3.0, 5, "std")),
+    "histogram": ("histogram", (*range(11),)),
+}
 _OF_PAIRS = ("cov", "corr", "linregress")
 # The operator and the extent for which each stands.
 _SHORTHAND = {
     name: (f"nan{statistic}", extent)
     for statistic in ("count", "sum", "mean", "var", "std", "min", "max")
     for name, extent in ((f"move_{statistic}", Window), (f"group_nan{statistic}", Groups))
-}
+} | {"move_median": ("nanmedian", Window)}
 
 
 def explain(
@@ -81,10 +89,9 @@ def explain(
 
 
 def _recipe_of(op: str, call: Call) -> Recipe:
-    if op in _QUANTILES:
-        if call.extent or "weights" in call.operands:
-            raise TypeError(f"{op} takes no {'over' if call.extent else 'weights'}: leave it out")
-        return Quantiles(call, 0.5, "linear", _QUANTILES[op], None)
+    if op in _ORDERING:
+        op, call.scalars["order"] = _ORDERING[op]
+        return Statistic(op, call.of(call.x, fill=0), None, 0.0)
     if op in OPERATORS and OPERATORS[op].is_per_element:
         return recipe_for(op, call, None, 0.0)
     if op not in _core.operators() and op not in _OF_PAIRS:

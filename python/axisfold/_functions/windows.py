@@ -141,6 +141,23 @@ def move_max(
     return _move("nanmax", x, window, min_count, axis, center, 0.0, out)
 
 
+def move_median(
+    x: ArrayLike,
+    window: SupportsIndex,
+    min_count: SupportsIndex | None = None,
+    axis: SupportsIndex = NO_VALUE,
+    *,
+    center: bool = False,
+    out: Array | None = None,
+) -> Any:
+    """The exact median of each window. See `move_sum`.
+
+    >>> af.move_median([3, 90, 4, 5], 3, min_count=2)
+    array([ nan, 46.5,  4. ,  5. ])
+    """
+    return _move("nanquantile", x, window, min_count, axis, center, 0.0, out)
+
+
 def move_count(
     x: ArrayLike,
     window: SupportsIndex,
@@ -179,5 +196,7 @@ def _move(
         if axis is NO_VALUE and getattr(x, "column_dtypes", None) is not None:
             axis = 0
     dtype = _FLOAT64 if name in _AS_FLOATS and x.dtype.kind in "biu" else None
-    extras = {"window": (window, min_count, bool(center), 0, False)}
+    extras: dict[str, Any] = {"window": (window, min_count, bool(center), 0, False)}
+    if name == "nanquantile":
+        extras["order"] = (0.5, "linear")
     return run(name, x, -1 if axis is NO_VALUE else axis, False, out, dtype, correction, extras)

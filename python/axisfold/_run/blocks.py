@@ -14,7 +14,7 @@ from axisfold._inputs.tables import Table
 from axisfold._run.cuts import along, cohorts, long_runs, replaced, rows_of, with_halo
 from axisfold._run.layers import Start, joined, located
 from axisfold._run.recipe import Carries, Recipe
-from axisfold._run.shares import Share
+from axisfold._run.shares import Share, new_share
 from axisfold._run.statistic import Statistic
 
 Operands = dict[str, Source]
@@ -25,10 +25,10 @@ def find(recipe: Recipe, x: Source, operands: Operands, out: Array | None = None
     if isinstance(x, Block):
         blocks = {role: operand.whole() for role, operand in operands.items()}
         if isinstance(recipe, Statistic) and recipe.cut == "states":
-            return Share(recipe, recipe.groups).add([x], blocks, None).findings()
+            return new_share(recipe, recipe.groups).add([x], blocks, None).findings()
         return recipe.find(x, blocks, None, out)
     findings = recipe.new_findings(recipe.shape_for(x.shape, recipe.groups), x.order)
-    if not (isinstance(recipe, Statistic) and recipe.cut == "states"):
+    if not (isinstance(recipe, Statistic) and recipe.merges):
         for region, boxes in _by_outputs(recipe, x):
             _find_along(recipe, x, operands, boxes, [each[region] for each in findings])
     elif not operands and _reads_columns_in_place(recipe, x):
@@ -106,7 +106,8 @@ def _find_along(
         block = joined([held[i][along(axis, part)] for i, part in parts], recipe.axes)
         box = replaced(boxes[0], axis, covered)
         found = recipe.find(block, _parts_of(recipe, operands, box), _start(x, box))
-        _store([each[along(axis, own)] for each in found], findings, along(axis, rows[run]))
+        at = len(recipe.leading) + axis
+        _store([each[along(at, own)] for each in found], findings, along(at, rows[run]))
     return None
 
 
@@ -129,15 +130,15 @@ def _merge_boxes(
 ) -> None:
     """One cohort of groups after another, so that only its states are in memory."""
     if recipe.groups is None:
-        return _store(_share_of(Share(recipe, None), x, operands, boxes).findings(), findings)
+        return _store(_share_of(new_share(recipe, None), x, operands, boxes).findings(), findings)
     axis, codes = recipe.axes[0], [operands["codes"].part_for(box).values for box in boxes]
     group_bytes = findings[0].size // max(len(recipe.groups), 1) * recipe.state_bytes
     for cohort, members in cohorts(codes, recipe.groups, group_bytes):
         own = [boxes[i] for i in members]
         if cohort != recipe.groups:
             own = [_narrowed(boxes[i], axis, rows_of(cohort, codes[i], axis)) for i in members]
-        found = _share_of(Share(recipe, cohort), x, operands, own).findings()
-        _store(found, findings, along(axis, slice(cohort.start, cohort.stop)))
+        found = _share_of(new_share(recipe, cohort), x, operands, own).findings()
+        _store(found, findings, along(len(recipe.leading) + axis, slice(cohort.start, cohort.stop)))
 
 
 def _narrowed(box: Box, axis: int, rows: Array) -> Box:
@@ -168,11 +169,11 @@ def find_in_stream(
     if is_alike and not operands and _reads_columns_in_place(recipe, x):
         return _of_columns(recipe, x, later, findings)
     regions = [region for region, _ in _by_outputs(recipe, x)]
-    totals, rows = [Share(recipe, None) for _ in regions], 0
+    totals, rows = [new_share(recipe, None) for _ in regions], 0
     refusals: dict[float, str] = {}
     for batch in itertools.chain([x], later):
         for total, (_, boxes) in zip(totals, _by_outputs(recipe, batch), strict=True):
-            share = _share_of(Share(recipe, None), batch, operands, boxes, rows)
+            share = _share_of(new_share(recipe, None), batch, operands, boxes, rows)
             if "element" in recipe.kinds and len({*(x.column_dtypes or ())}) > 1:
                 refusals |= _rounded_elements(recipe, batch, share.settled().findings())
             total.absorb(share).settled()
@@ -211,7 +212,9 @@ def _reads_columns_in_place(recipe: Statistic, x: Source) -> bool:
     if recipe.axes != (0,) or not columns or columns[0].ndim > 1 or x.shape[0] == 0:
         return False
     marks = {piece.marks for column in columns for piece in column.pieces}
-    if x.dtype.kind == "c" or (Marks.NAN in marks and not recipe.row.missing_is_nan):
+    if recipe.row.orders or x.dtype.kind == "c":
+        return False
+    if Marks.NAN in marks and not recipe.row.missing_is_nan:
         return False
     if recipe.row.missing_fails and not marks <= {Marks.NONE, Marks.NAN}:
         return False

@@ -103,16 +103,21 @@ class Call:
             extras |= over._extras(self.x, name, self.axes)
         self.extent = {key: extras.pop(key) for key in _EXTENTS if key in extras}
         self.scalars: dict[str, Any] = {
-            k: v for k, v in extras.items() if isinstance(v, int | float)
+            k: v for k, v in extras.items() if isinstance(v, int | float | tuple)
         }
         self.operands: dict[str, Any] = {
             k: read_unless_lazy(v, k) for k, v in extras.items() if k not in self.scalars
         }
         self.weights_unit = getattr(self.operands.get("weights"), "unit", None)
-        if self.operands or "sequence" in self.extent:
+        if self.operands or "sequence" in self.extent or self._needs_halo():
             self._need_sizes(name)
         if self.operands:
             self._match_operands(name)
+
+    def _needs_halo(self) -> bool:
+        """A halo ends with its axis, so the length of that must be known."""
+        is_cut = is_dask(self.x) and any(self.x.numblocks[axis] > 1 for axis in self.axes)
+        return is_cut and "window" in self.extent
 
     def _need_sizes(self, name: str) -> None:
         if is_dask(self.x):
@@ -237,12 +242,13 @@ class Call:
             name = without_mask(name, self, correction)
             layer, *others = layers_of(OPERATORS[name], self.x, {}, None)
             if not others:
-                extras = self.scalars | layer.operands | dict.fromkeys(layer.flags, True)
+                extras = self.scalars | layer.extras
                 found = _core.run(
                     name, layer.values, self.axes, keepdims, out, dtype, correction, extras
                 )
                 return [*map(np.asarray, found if isinstance(found, tuple) else [found])]
-        batches = self.x.batches() if self._takes_batches() else None
+        has_state = not OPERATORS[name].orders or "frequency" in OPERATORS[name].results
+        batches = self.x.batches() if has_state and self._takes_batches() else None
         if batches is None:
             return self.run(Statistic(name, self, dtype, correction), keepdims, out)
         first, second = self.of(next(batches)), list(itertools.islice(batches, 1))

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any, TypeAlias
 
 import dask
@@ -22,7 +22,7 @@ from axisfold._run.cuts import cohorts, distinct, long_runs, replaced, with_halo
 from axisfold._run.elementwise import chunked_like, sealed
 from axisfold._run.layers import Start, joined, read_block
 from axisfold._run.recipe import Carries, Recipe
-from axisfold._run.shares import Share
+from axisfold._run.shares import Share, new_share
 from axisfold._run.statistic import Statistic
 
 # Shares for each merge, unless the user has configured it. Small ones go in eights, for fewer
@@ -48,7 +48,9 @@ def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> lis
     ]
     if recipe.cut == "carry" and x.numblocks[recipe.axes[0]] > 1:
         return graph.results(chunks, {at: graph.in_chain(at) for at in _indices(chunks)})
-    if not (isinstance(recipe, Statistic) and recipe.cut == "states"):
+    if not (isinstance(recipe, Statistic) and recipe.merges):
+        if recipe.groups is not None and not recipe.keeps_shape:
+            chunks[recipe.axes[0]] = (len(recipe.groups),)
         return graph.results(chunks, {at: graph.with_halo(at) for at in _indices(chunks)})
     members = list(_indices([x.chunks[a] if a in recipe.axes else (1,) for a in range(x.ndim)]))
     plan: list[tuple[Any, list[int]]] = [(recipe.groups, list(range(len(members))))]
@@ -73,7 +75,7 @@ def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> lis
 def rechunked(recipe: Recipe, x: Any) -> Any:
     """In chunks that the recipe can take."""
     is_whole = all(x.numblocks[axis] == 1 for axis in recipe.axes)
-    if recipe.cut == "states" or is_whole or (recipe.cut == "halo" and not np.any(recipe.halo)):
+    if recipe.merges or is_whole or (recipe.cut == "halo" and not np.any(recipe.halo)):
         return x
     need_sizes(x)
     if recipe.cut == "halo":
@@ -147,7 +149,8 @@ class _Graph:
         while len(tasks) > 1:
             step, merge = "merge" if level else "share", partial(steps.merged, cohort)
             keys = [
-                self._add(step, (*at, level, i), (Share.settled, t)) for i, t in enumerate(tasks)
+                self._add(step, (*at, level, i), (methodcaller("settled"), t))
+                for i, t in enumerate(tasks)
             ]
             tasks = [(merge, keys[i : i + fan_in]) for i in range(0, len(keys), fan_in)]
             level += 1
@@ -163,7 +166,7 @@ class _Graph:
                 start = start and replaced(start, axis, covered.start)
         if lenders:
             pieces = [self._pieces(i, index, lenders, recipe.axes, {}) for i in range(len(pieces))]
-        step = partial(self._steps.of_block, start, (*own, ...) if lenders else ...)
+        step = partial(self._steps.of_block, start, (..., *own) if lenders else ...)
         if recipe.by_group:
             step = partial(step, groups=self._choose_cohorts(index, pieces))
         return (step, *pieces)
@@ -286,10 +289,11 @@ class _Steps:
 
     def share(self, cohort: range | None, start: Start, *pieces: Any) -> Share:
         block, operands = self._read(pieces)
-        return Share(self._recipe, cohort).add([block], operands, start)
+        return new_share(self._recipe, cohort).add([block], operands, start)
 
     def merged(self, cohort: range | None, shares: list[Share]) -> Share:
-        return functools.reduce(Share.absorb, shares, Share(self._recipe, cohort))
+        total = new_share(self._recipe, cohort)
+        return functools.reduce(type(total).absorb, shares, total)
 
     def of_shares(self, cohort: range | None, shares: list[Share]) -> Any:
         return self._recipe.results(self.merged(cohort, shares).findings(), self._dropped_axes)

@@ -22,6 +22,10 @@ class Layer(NamedTuple):
     flags: tuple[str, ...]  # What the engine must be told of `where`.
     start: Start
 
+    @property
+    def extras(self) -> dict[str, Any]:
+        return self.operands | dict.fromkeys(self.flags, True)
+
     def part(self, axis: int, index: slice | Array) -> "Layer":
         """An operand that is broadcast along the axis stays whole."""
         at, size = along(axis, index), self.values.shape[axis]

@@ -28,8 +28,9 @@ class Recipe(ABC):
     kinds: tuple[str, ...]  # One for each result, as are the next two. See `_core.statistics`.
     dtypes: tuple[np.dtype[Any], ...]
     shorts: tuple[Short | None, ...]  # None for a result that cannot be short.
-    # Blocks merge their states, or overlap by the halo, or follow each other, or span the axes.
-    cut: Literal["states", "halo", "carry", "slices"] = "slices"
+    # Blocks merge their states, or overlap by the halo, or follow each other, or span the axes,
+    # or add their findings.
+    cut: Literal["states", "halo", "carry", "slices", "sums"] = "slices"
     halo: tuple[Halo, ...] = ()  # For each of the axes.
     least_rows: int = 0  # Of a block that takes a carry. Shorter ones are joined.
     is_reversed: bool = False  # Whether blocks follow each other from the end of the axis.
@@ -38,6 +39,11 @@ class Recipe(ABC):
     # The operands that have groups there instead. A block takes those that its codes name.
     by_group: tuple[str, ...] = ()
     leading: tuple[int, ...] = ()  # The sizes of the results' axes that come before those of x.
+
+    @property
+    def merges(self) -> bool:
+        """Whether blocks may lie anywhere."""
+        return self.cut in ("states", "sums")
 
     def __dask_tokenize__(self) -> str:
         return repr(vars(self))
@@ -65,7 +71,7 @@ class Recipe(ABC):
     def shape_for(self, shape: tuple[int, ...], groups: range | None) -> tuple[int, ...]:
         """That of a block's findings, if they are of these groups."""
         sizes = [n if self.keeps_shape or a not in self.axes else 1 for a, n in enumerate(shape)]
-        if groups is not None:
+        if groups is not None and not self.keeps_shape:
             sizes[self.axes[0]] = len(groups)
         return (*self.leading, *sizes)
 

@@ -57,9 +57,6 @@ def recipe_for(name: str, call: Call, dtype: DTypeLike | None, correction: float
 class Scores(Statistic):
     """The engine scores what `where` leaves out, and so also the elements that are missing."""
 
-    def shape_for(self, shape: tuple[int, ...], groups: range | None) -> tuple[int, ...]:
-        return shape
-
     def find(
         self, block: Block, operands: dict[str, Block], start: Start, out: Array | None = None
     ) -> list[Array]:

@@ -168,6 +168,39 @@ class Share:
         return held.tolist(), self.recipe.states(layer, range(len(held)))
 
 
+class Sum(Share):
+    """For a recipe whose blocks' findings add up."""
+
+    _total: Array | None = None
+
+    def __sizeof__(self) -> int:
+        return 0 if self._total is None else self._total.nbytes
+
+    def add(self, blocks: list[Block], operands: dict[str, Block], start: Start) -> "Sum":
+        for block in blocks:
+            self._take(*self.recipe.find(block, operands, start))
+        return self
+
+    def absorb(self, other: Share) -> "Sum":
+        self._take(*other.findings())
+        return self
+
+    def settled(self, is_total: bool = False) -> "Sum":
+        return self
+
+    def findings(self) -> list[Array]:
+        assert self._total is not None
+        return [self._total]
+
+    def _take(self, found: Array) -> None:
+        with np.errstate(over="ignore"):
+            self._total = found if self._total is None else self._total + found
+
+
+def new_share(recipe: Statistic, cohort: range | None) -> Share:
+    return (Sum if recipe.cut == "sums" else Share)(recipe, cohort)
+
+
 def _places(groups: range | list[int], first: int) -> Any:
     """Counted from `first`. Elements that are in no group go nowhere."""
     if isinstance(groups, range):

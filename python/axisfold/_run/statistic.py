@@ -43,15 +43,18 @@ class Statistic(Recipe):
         self.axes, self.dtypes = tuple(sorted(call.axes)), outline.dtypes
         self.kinds = tuple(STATISTICS[each].kind for each in self.row.results)
         self.shorts = tuple(map(call.short_for, self.dtypes, outline.may_be_short))
-        self.cut, self.keeps_shape = outline.cut, outline.cut != "states"
+        self.cut, self.leading = outline.cut, outline.shape[: len(outline.shape) - x.ndim]
+        self.keeps_shape = self.row.is_per_element or bool(call.extent.keys() - {"groups"})
+        if self.row.orders and self.kinds == ("element",) and getattr(x, "column_dtypes", None):
+            # A quantile that lies between two integers needs them exact, and not as floats.
+            of_integers = _core.outline(name, np.ones(1, int), 0, True, None, 0.0, call.scalars)
+            self.kinds = ("real",) if of_integers.dtypes[0].kind == "f" else self.kinds
         self.is_reversed = call.extent.get("prefix", (0, False))[1]
         # Each block makes a sequence of its own, from the number of groups and whether to sort.
         self._sequence: tuple[int, bool] | None = None
         if not isinstance(x, Block):
             if self.cut == "halo":
-                # A halo ends with its axis, so one of unknown length must have room for it.
-                sizes = [size if size == size else 2 for size in x.shape]
-                self.halo = _core.halo(stand_in(sizes, x.dtype), self.axes, call.extent)
+                self.halo = _core.halo(numbers, self.axes, call.extent)
             if (sequence := self.scalars.pop("sequence", None)) is not None:
                 self._sequence = (len(sequence.by or ()), sequence.sorts)
                 self.least_rows = _ROWS_PER_GROUP * self._sequence[0]
@@ -73,7 +76,7 @@ class Statistic(Recipe):
         if kinds == {"element"}:
             return [x.read_rounded(box)]
         if kinds.isdisjoint({"element", "index"}):
-            return x.exact_layers(box) if self.cut == "states" else [x.read(box)]
+            return x.exact_layers(box) if self.merges else [x.read(box)]
         return [x.read(box) if self.axes == (0,) else x.read_comparable(box)]
 
     def for_block(self, block: Block) -> Statistic:
@@ -179,7 +182,7 @@ class Statistic(Recipe):
             state.finish_into(result, findings[i], findings[-1] if any(self.shorts) else None)
 
     def _extras(self, layer: Layer, groups: range | None) -> dict[str, Any]:
-        extras = self.scalars | layer.operands | dict.fromkeys(layer.flags, True)
+        extras = self.scalars | layer.extras
         if self._sequence is not None:
             given = [layer.operands.get(role) for role in ("on", "by")]
             on, by = (None if each is None else each.flatten() for each in given)
@@ -192,7 +195,7 @@ class Statistic(Recipe):
             extras |= {"codes": codes, "groups": len(groups)}
             if self._surveyed is not None:
                 extras |= self._surveyed._survey_for(codes)
-        if any(self.shorts) and (groups is not None or self.keeps_shape):
+        if any(self.shorts) and (groups is not None or self.keeps_shape or self.row.orders):
             extras["fill"] = 0  # `results` puts the right value there.
         if self.x_shape is not None and layer.start is not None:
             # The length of a stream is not known yet, and has no part in a row-major index.

@@ -80,17 +80,6 @@ def _check_range(statistic: str, ticks: Any, overflows: Any) -> None:
         )
 
 
-def between(low: Array, high: Array, share: Any) -> Array:
-    """The point that lies `share` of the way. The gap may pass 2^63, so it is read as unsigned."""
-    gap = np.asarray(np.subtract(high, low)).view(np.uint64)
-    # Each half of the gap is exact as a float, and the upper's product is split into two.
-    upper = (gap >> 32).astype(np.float64) * share
-    whole = np.floor(upper)
-    lower = np.rint((upper - whole) * 2.0**32 + (gap & 0xFFFFFFFF) * share)
-    step = np.add(np.left_shift(whole.astype(np.int64), 32), lower.astype(np.int64))
-    return np.asarray(np.add(low, step))
-
-
 def in_ticks_of(dtype: np.dtype[Any], name: str, times: Block) -> Block:
     """An operand in the ticks of x. A bound is rounded inwards, and any other must be exact."""
     if times.dtype.kind != dtype.kind:

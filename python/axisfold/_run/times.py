@@ -53,7 +53,7 @@ def results(
         raise TypeError(f"x has dtype {own}, and {name} means nothing for dates. {_advice(own)}")
     if "decay" in call.extent:
         raise TypeError(f"x has dtype {own}, but a decay takes only numbers. {_advice(own)}")
-    if name == "interpolate":
+    if name in ("interpolate", "clipped_stats"):
         refuse(call.x, "x")
     times = _Times(name, call, keepdims, correction)
     return [times.find(i) for i in range(len(row.results))]
@@ -141,7 +141,9 @@ class _Times:
         return combined(partial(_from_origin, self._dtype), self._dtype, *means, origin, self._nats)
 
     def _whole_call(self, x: Any, fill: int | None = None) -> list[Any]:
-        return self._call.of(x, fill=fill).reduce(self._row.name, self._keepdims, self._correction)
+        dtype = np.int64 if self._row.results == ("quantile",) else None  # To the nearest tick.
+        call = self._call.of(x, fill=fill)
+        return call.reduce(self._row.name, self._keepdims, self._correction, dtype)
 
     def _of_selected(self, name: str, x: Any) -> Any:
         """With the call's selection and extent alone. No sum of limbs can be mistaken for NaT."""

@@ -4,29 +4,7 @@
 #include <utility>
 
 namespace axisfold::cpu {
-namespace {
-
 using core::Role;
-
-/// An output's strides on the axes of x, and last, on that of the groups.
-Dims spread_output(const core::Problem& problem, const Dims& strides) {
-  const core::Request& request = problem.request();
-  if (request.extent.moves()) return strides;
-  const bool is_state = request.destination == core::Destination::state;
-  const int groups = is_state ? 0 : core::group_axis(request.reduced);
-  const bool keeps_dims = request.keepdims && !is_state;
-  Dims spread;
-  for (int axis = 0, own = 0; axis < problem.x().rank(); ++axis) {
-    const bool is_reduced = core::is_reduced(request.reduced, axis);
-    if (own == groups && !(keeps_dims && is_reduced)) ++own;
-    spread.push_back(is_reduced ? 0 : strides[own]);
-    if (keeps_dims || !is_reduced) ++own;
-  }
-  spread.push_back(strides[groups]);
-  return spread;
-}
-
-}  // namespace
 
 Operands::Operands(const core::Problem& problem)
     : signature(problem.signature()),
@@ -47,11 +25,11 @@ Operands::Operands(const core::Problem& problem)
   for (int i = 0; i < std::ssize(outputs) && outputs[i] != nullptr; ++i) {
     tensors[kOutput + i] = {problem.first_output_slot() + i, outputs[i]->dtype(),
                             outputs[i]->byte_order()};
-    others[i] = spread_output(problem, outputs[i]->byte_strides());
+    others[i] = request.spread_output(outputs[i]->byte_strides());
   }
   if (request.destination == core::Destination::state) {
     others[0] =
-        spread_output(problem, View(nullptr, DType::uint8, problem.output_shape()).byte_strides());
+        request.spread_output(View(nullptr, DType::uint8, problem.output_shape()).byte_strides());
   }
   Dims& positions = others[kPosition - kOutput];
   if ((signature.row().traits & core::kReadsPositions) != 0) {

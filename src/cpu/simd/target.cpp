@@ -22,6 +22,6 @@ extern constinit const Target kTarget{AXISFOLD_NAME_OF(AXISFOLD_ISA),
                                       {AXISFOLD_OPERATORS(AXISFOLD_ACCUMULATOR)},
                                       &kTermKernels,
                                       &kGroupKernels,
-                                      &kQuantileKernels};
+                                      &kOrderKernels};
 
 }  // namespace axisfold::cpu::AXISFOLD_ISA

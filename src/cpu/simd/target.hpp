@@ -44,7 +44,7 @@ void add_screens(const Signature& signature, Choice& choice);
 
 extern const TermKernels kTermKernels;
 extern const GroupKernels kGroupKernels;
-extern const QuantileKernels kQuantileKernels;
+extern const OrderKernels kOrderKernels;
 
 // A row's family names two functions: one in kernels/, and one in accumulators/.
 #define AXISFOLD_DECLARE(op, family, ...)          \

@@ -51,13 +51,9 @@ Boxes::Box Boxes::operator[](int64_t index) const {
 }
 
 void Boxes::add_axes(Transfer& transfer, const Box& box, int operand, int64_t step) const {
-  if (cut_ < 0) return;
-  int64_t inside = whole_;
-  transfer.add_axis(box.size / whole_, axes_[cut_].stride[operand], inside * step);
-  for (const core::Axis& axis : axes_.subspan(cut_ + 1)) {
-    inside /= axis.size;
-    transfer.add_axis(axis.size, axis.stride[operand], inside * step);
-  }
+  for_each_axis(box, [&](const core::Axis& axis, int64_t size, int64_t inside) {
+    transfer.add_axis(size, axis.stride[operand], inside * step);
+  });
 }
 
 }  // namespace axisfold::cpu

@@ -29,6 +29,18 @@ class Boxes {
   [[nodiscard]] int64_t count_from(int axis) const;
   [[nodiscard]] Box operator[](int64_t index) const;
 
+  /// Calls `visit(axis, size, inside)` for the box's axes, from the outermost. Each index along it
+  /// holds `inside` of the box's elements.
+  template <class Visit>
+  void for_each_axis(const Box& box, const Visit& visit) const {
+    if (cut_ < 0) return;
+    int64_t inside = whole_;
+    visit(axes_[cut_], box.size / whole_, inside);
+    for (const core::Axis& axis : axes_.subspan(cut_ + 1)) {
+      inside /= axis.size;
+      visit(axis, axis.size, inside);
+    }
+  }
   /// Adds the box's axes for an operand. In the buffer, its elements are `step` apart.
   void add_axes(Transfer& transfer, const Box& box, int operand, int64_t step) const;
 

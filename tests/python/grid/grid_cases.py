@@ -10,6 +10,7 @@ import numpy as np
 import samples
 from grid_sources import SOURCES, Held, as_dask, box_limits
 from group_reference import make_labels
+from quantile_reference import METHODS
 from reference import FLOATS, INTEGERS, bfloat16, is_float, slices
 
 import axisfold as af
@@ -55,11 +56,15 @@ def pick(rng, choices):
 
 
 def extents_of(row):
+    if row.orders and row.results[0] not in ("quantile", "rank"):
+        return EXTENTS[:2]
     return [each for each in EXTENTS if each != "Decay" or "decay" in row.takes]
 
 
 def _takes_weights(row, extent_name):
-    return "weights" in row.takes and extent_name != "Decay"
+    return "weights" in row.takes and extent_name in (
+        EXTENTS[:2] if row.orders else {*EXTENTS} - {"Decay"}
+    )
 
 
 def selections_of(row, extent_name):
@@ -279,7 +284,32 @@ def _options(rng, row, extent_name, x, has_weights):
         options["ord"] = pick(rng, [2, 2, 1, math.inf])
     if "dtype" in parameters and rng.random() < 0.15:
         options["dtype"] = pick(rng, FLOATS)
-    return options
+    return options | (_order_options(rng, row, extent_name, x, has_weights) if row.orders else {})
+
+
+def _order_options(rng, row, extent_name, x, has_weights):
+    if "quantile" in row.results:
+        levels = [pick(rng, [0.0, 0.1, 0.25, 0.5, 0.5, 1.0, rng.random()]) for _ in range(3)]
+        method = "inverted_cdf" if has_weights else pick(rng, METHODS + 4 * ["linear"])
+        return {"q": pick(rng, [levels[0], levels[0], levels[:1], levels]), "method": method}
+    if "rank" in row.results:
+        methods = ["average", "min", "max", *["dense", "ordinal"] * (extent_name in EXTENTS[:2])]
+        return {"method": pick(rng, methods), "pct": bool(rng.integers(2))}
+    if "frequency" in row.results:  # Edges that are elements, or equal steps between two.
+        edges = np.sort(
+            rng.choice(_numbers_of(x), rng.integers(2, 6)).astype(
+                "f8" if is_float(x.dtype) else x.dtype
+            )
+        )
+        is_even = rng.integers(2) and np.abs(edges.astype("f8")).max() < 1e300
+        return {"bins": np.sort(np.linspace(*edges[[0, -1]].astype("f8"), 5)) if is_even else edges}
+    if "low" in row.results:
+        return {
+            "sigma": pick(rng, [3, 3, 1.5, 0.3, (0.9, 2.5)]),
+            "max_iters": pick(rng, [1, 2, 5, None]),
+            "spread": pick(rng, ["std", "mad_std"]),
+        }
+    return {}
 
 
 def _other_operands(rng, row, extent_name, x):

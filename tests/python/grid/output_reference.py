@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 from decay_reference import Fading, assert_decayed
 from higher_moment_reference import CORRECTED_ABOVE, assert_moment
+from order_reference import assert_ordered, exact_rank, is_ordered, ordered_dtype
 from pair_reference import PAIRED, assert_paired
 from product_reference import assert_product, exact_product
 from reference import (
@@ -57,6 +58,8 @@ def reference_name(row, statistic):
 def wanted_dtype(name, x_dtype, options, has_weights):
     if "dtype" in options:
         return options["dtype"]
+    if is_ordered(name):
+        return ordered_dtype(name, x_dtype, options, has_weights)
     if name in ENDS:
         return x_dtype
     name = name.replace("prod", "sum")
@@ -66,7 +69,11 @@ def wanted_dtype(name, x_dtype, options, has_weights):
 
 def may_lack_a_value(name, dtype):
     """Whether it is an integer result that can be masked or filled."""
-    return not is_float(dtype) and name not in (*_TRUTHS, "nancount", "pairs")
+    return not is_float(dtype) and not _always_has_a_value(name)
+
+
+def _always_has_a_value(name):
+    return name in (*_TRUTHS, "nancount", "pairs") or name.startswith(("clipped", "frequency"))
 
 
 @dataclass
@@ -86,6 +93,7 @@ class Output:
     partner: np.ndarray | None = None
     is_swapped: bool = False
     own: float | None = None  # The element at which the output stands. NaN if that is missing.
+    own_index: int | None = None  # None if `where` leaves that element out.
 
     def __post_init__(self):
         self.selected = self.present & self.where
@@ -98,11 +106,13 @@ class Output:
 
     def is_short(self, name, options):
         """Whether it has no value: NaN as a float, and masked or filled as an integer."""
-        if name in (*_TRUTHS, "nancount", "pairs"):
+        if _always_has_a_value(name):
             return False
         if self.numbers.sum() < self.min_count:
             return True
-        if name in ENDS:
+        if name.startswith("quantile") and (self.selected != self.numbers).any():
+            return True
+        if name in ENDS or is_ordered(name):
             return not self.numbers.any()
         needs_a_term = name in INDICES or (name in EXTREMES and "initial" not in options)
         return needs_a_term and not (self.numbers if "nan" in name else self.selected).any()
@@ -129,6 +139,9 @@ class Output:
         if name in ENDS:
             wanted = self.x[self.numbers][[0 if name == "first" else -1]]
             assert repr(slices(found, None)) == repr(slices(wanted, None))
+            return
+        if is_ordered(name):
+            self._check_ordered(name, found, options)
             return
         if name in PAIRED:
             x, y = (self.partner, self.x) if self.is_swapped else (self.x, self.partner)
@@ -166,6 +179,18 @@ class Output:
         if self.low is not None:
             known["bounds"] = [slices(bound, None)[0] for bound in (self.low, self.high)]
         assert_contract(name, found, self.x, mean=self.mean, **known)
+
+    def _check_ordered(self, name, found, options):
+        (result,), terms = slices(found, None)[0], slices(self.x[self.numbers], None)[0]
+        if name != "rank":
+            weights = None if self.weights is None else slices(self.weights[self.numbers], None)[0]
+            assert_ordered(name, result, found.dtype, terms, weights, options)
+        elif self.own_index is None or self.own != self.own:
+            assert math.isnan(result)
+        else:
+            earlier = int((self.indices[self.numbers] < self.own_index).sum())
+            terms += [self.own] * (self.own_index not in self.indices)
+            assert result == exact_rank(terms, self.own, earlier, options["method"], options["pct"])
 
     def _total_weight(self, skips_nan):
         weights = self.weights[self.numbers if skips_nan else self.selected]

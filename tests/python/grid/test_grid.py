@@ -19,6 +19,7 @@ from decay_reference import Fading
 from extent_reference import Decay
 from grid_cases import EXTENTS, draw, extents_of, pick, selections_of
 from grid_sources import SOURCES
+from order_reference import result_names
 from output_reference import ENDS, Output, may_lack_a_value, reference_name, wanted_dtype
 from pair_reference import paired_dtype
 from reference import EXTREMES, INDICES, slices
@@ -29,6 +30,7 @@ from axisfold import _core
 _NOT_BY_NAME = ("demean", "standardize", "cov", "corr", "linregress")
 _ROWS = _core.operators(with_private=True)
 OPERATORS = _core.operators() | {name: _ROWS[name] for name in _NOT_BY_NAME}
+OPERATORS |= {name: row for name, row in _ROWS.items() if row.orders}
 PAIRS = [(name, extent) for name, row in OPERATORS.items() for extent in extents_of(row)]
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // len(PAIRS) + 1
 # The exact references are slow, so a case checks a few outputs, and fewer if they have many terms.
@@ -54,6 +56,7 @@ class Outputs:
         if self.extent.outputs == self.extent.terms:
             x, present = (self._tables[role][row, column : column + 1] for role in ("x", "present"))
             arrays["own"] = slices(x, None)[0][0] if present[0] else math.nan
+            arrays["own_index"] = column if self._tables["where"][row, column] else None
         if isinstance(extent := self.extent, Decay):
             ages = extent.ages(column, members)
             arrays["decay"] = Fading(extent.rate, extent.adjust, extent.on is not None, ages)
@@ -93,6 +96,10 @@ def call(row, case, out):
     if isinstance(found, af.Regression):
         found = vars(found).values()
     results = list(found) if len(row.results) > 1 else [found]
+    if "bins" in case.options:
+        results = [found[0][..., i] for i in range(len(found[1]) - 1)]
+    elif isinstance(case.options.get("q"), list):
+        results = list(found)
     if not dask.is_dask_collection(case.held.container):
         return results
     computed = dask.compute(*results, scheduler="synchronous")
@@ -104,7 +111,11 @@ def call(row, case, out):
 
 def check_case(rng, row, case):
     held, extent, options = case.held, case.extent, case.options
-    names = [reference_name(row, statistic) for statistic in row.results]
+    names = (
+        result_names(row, options)
+        if row.orders
+        else [reference_name(row, each) for each in row.results]
+    )
     is_weighted = "weights" in case.given or isinstance(extent, Decay)
     dtypes = [wanted_dtype(name, held.x.dtype, options, is_weighted) for name in names]
     if "partner" in case.operands:
@@ -118,7 +129,7 @@ def check_case(rng, row, case):
     is_plain = not any(can_lack) or "fill" in options
     out = {}
     takes_out = "out" in parameters and not dask.is_dask_collection(held.container)
-    if takes_out and is_plain and rng.random() < 0.15:
+    if takes_out and is_plain and not isinstance(options.get("q"), list) and rng.random() < 0.15:
         out["out"] = samples.relaid(rng, np.ones(extent.shape, dtypes[0]))
 
     outputs = Outputs(case)

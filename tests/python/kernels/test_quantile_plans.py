@@ -1,8 +1,9 @@
-"""What the engine tells of a quantile before it reads an element."""
+"""What the engine tells of an order statistic before it reads an element."""
 
 import numpy as np
 import pytest
 
+import axisfold as af
 from axisfold import _core
 
 
@@ -18,29 +19,48 @@ from axisfold import _core
 )
 def test_explain_names_the_route(shape, q, route):
     x = np.broadcast_to(np.float32(1), shape)
-    lines = _core.explain_quantile(x, q, 1, False, None, "linear", True, None).splitlines()
-    assert lines[:3] == [
+    lines = _core.explain("nanquantile", x, 1, False, None, 0, {"order": (q, "linear")})
+    assert lines.splitlines()[:3] == [
         f"slices: {shape[0]} of {shape[1]} terms",
         f"levels: {np.size(q)}",
         f"route: {route}",
     ]
 
 
+@pytest.mark.parametrize(
+    ("op", "over", "route"),
+    [
+        ("move_median", af.Window(5), "slide"),
+        ("rank", af.Window(5), "slide"),
+        ("percentile", af.Window(5000), "sweep"),
+        ("rank", af.Prefix(), "sweep"),
+        ("median", af.Window(5, by=np.arange(10**5).clip(max=500)), "slide and sweep"),
+        ("histogram", None, "counted"),
+        ("clipped_stats", af.Groups(np.arange(10**5) % 3), "gathered"),
+    ],
+)
+def test_explain_names_the_route_of_an_extent(op, over, route):
+    assert f"\nroute: {route}\n" in af.explain(np.zeros(10**5), op=op, over=over)
+
+
 @pytest.mark.parametrize("dtype", ["?", "i1", "u8", "f2", ">f4", "f8"])
 @pytest.mark.parametrize("method", ["linear", "lower"])
 def test_the_outline_has_the_dtype_of_the_result(dtype, method):
     x = np.ones((2, 3), dtype)
-    result = _core.quantile(x, 0.5, 0, False, None, method, False, None)
-    assert _core.outline_quantile(x, 0.5, 0, None, method, None) == result.dtype
+    outline = _core.outline("quantile", x, 0, False, None, 0, {"order": (0.5, method)})
+    assert outline.dtypes == (af.quantile(x, 0.5, 0, method=method).dtype,)
 
 
 @pytest.mark.parametrize(
-    ("q", "where", "cause"),
-    [(1.5, None, "q is 1.5"), (0.5, np.ones(4, bool), "where has shape")],
+    ("extras", "cause"),
+    [
+        ({"order": (1.5, "linear")}, "q is 1.5"),
+        ({"order": (0.5, "linear"), "where": np.ones(4, bool)}, "where has shape"),
+    ],
 )
-def test_the_outline_refuses_what_the_call_would(q, where, cause):
+def test_the_outline_refuses_what_the_call_would(extras, cause):
     with pytest.raises(ValueError, match=cause):
-        _core.outline_quantile(np.ones((2, 3)), q, 0, where, "linear", None)
+        _core.outline("quantile", np.ones((2, 3)), 0, False, None, 0, extras)
 
 
 @pytest.mark.parametrize("name", ["quantile", "nanquantile"])

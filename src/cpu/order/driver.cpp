@@ -1,0 +1,74 @@
+#include "cpu/order/driver.hpp"
+
+#include <string>
+
+#include "cpu/order/routes.hpp"
+
+namespace axisfold::cpu::order {
+namespace {
+
+enum class Route { lanes, gathered, sieve, counted, moving };
+
+Route choose_route(const Setup& setup) {
+  if (setup.extent.moves()) return Route::moving;
+  if (suits_counting(setup)) return Route::counted;
+  if (!setup.finds(Statistic::quantile) || setup.weights || setup.codes) return Route::gathered;
+  const int64_t lanes = setup.target.vector_bytes / setup.key_bytes;
+  if (setup.term_count > 0 && setup.term_count <= setup.tuning.network_terms_per_lane * lanes &&
+      setup.line_count >= 2 * lanes) {
+    return Route::lanes;
+  }
+  return suits_sieve(setup) ? Route::sieve : Route::gathered;
+}
+
+class OrderPlan final : public core::Prepared {
+ public:
+  OrderPlan(const core::Problem& problem, core::Arena& arena, const Tuning& tuning)
+      : setup_(problem, arena, tuning), route_(choose_route(setup_)) {
+    if (route_ == Route::counted && !setup_.finds(Statistic::frequency)) {
+      setup_.staged_dtype = setup_.x.dtype;
+    }
+  }
+
+  void run(const core::Addresses& addresses, const core::Resources& resources) const override {
+    if (is_empty()) return;
+    const Job job(setup_, addresses);
+    if (route_ == Route::lanes) return sort_in_lanes(job, resources.scratch);
+    if (route_ == Route::gathered) return run_gathered(job, resources.scratch);
+    if (route_ == Route::counted) return run_counted(job, resources.scratch);
+    if (route_ == Route::moving) return run_moving(job, resources.scratch);
+    const std::vector<int64_t> failed = sieve(job);
+    if (!failed.empty()) run_gathered(job, failed, resources.scratch);
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    constexpr std::array kNames{"lanes", "gathered", "sieve", "counted", "moving"};
+    const core::Addresses none{};
+    const bool has_patches = route_ == Route::moving && !is_empty();
+    return (setup_.extent.is_plain() ? "slices: " : "lines: ") + std::to_string(setup_.line_count) +
+           " of " + std::to_string(setup_.term_count) +
+           " terms\nlevels: " + std::to_string(setup_.levels) + "\nroute: " +
+           (has_patches ? describe_moving({setup_, none})
+                        : kNames.at(static_cast<std::size_t>(route_))) +
+           "\ntarget: " + std::string(setup_.target.name);
+  }
+
+ private:
+  [[nodiscard]] bool is_empty() const {
+    const bool keeps_shape = setup_.extent.moves() || setup_.row.has(core::kPerElement);
+    const int64_t per_line = keeps_shape ? setup_.term_count : setup_.slices_per_line();
+    return setup_.line_count == 0 || setup_.levels == 0 || per_line == 0;
+  }
+
+  Setup setup_;
+  const Route route_;
+};
+
+}  // namespace
+
+const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena,
+                              const Tuning& tuning) {
+  return arena.make<OrderPlan>(problem, arena, tuning);
+}
+
+}  // namespace axisfold::cpu::order
