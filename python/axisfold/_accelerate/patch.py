@@ -8,9 +8,9 @@ from types import FunctionType
 from typing import Any
 
 from axisfold._accelerate.replacement import (
-    Replacement,
     keep_picklable,
     original_of,
+    replacement_for,
     restore_pickling,
 )
 from axisfold._accelerate.report import Tally, reason_for
@@ -47,7 +47,7 @@ class Patch:
         home = original.__globals__["__name__"] if plain else type(original).__module__
         if home.partition(".")[0] != self.label.partition(".")[0]:
             raise NotImplementedError("something else has replaced it")
-        self._replacement = Replacement(owner, name, original, self._attempt)
+        self._replacement = replacement_for(owner, name, original, self._attempt)
         if not plain:
             keep_picklable(type(original))
         setattr(owner, name, self._replacement)

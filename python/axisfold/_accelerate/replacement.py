@@ -19,8 +19,7 @@ class Replacement:
     """
 
     # `__call__` holds a native function, so no frame of ours lies above the original, and its
-    # warnings name the user's line. There is no `__weakref__`, as NumPy's functions have none:
-    # numba would look for a weak reference in its table, and not find it.
+    # warnings name the user's line.
     __slots__ = ("__call__", "__dict__", "_name", "_original", "_owner")
 
     def __init__(self, owner: Any, name: str, original: Any, attempt: Attempt) -> None:
@@ -49,6 +48,16 @@ class Replacement:
         if isinstance(self._owner, type):
             return getattr, (self._owner, self._name)
         return pkgutil.resolve_name, (f"{self._owner.__name__}:{self._name}",)
+
+
+class _WeaklyReferable(Replacement):
+    __slots__ = ("__weakref__",)
+
+
+def replacement_for(owner: Any, name: str, original: Any, attempt: Attempt) -> Replacement:
+    """It has weak references only if the original does: numba's tables hold those where it can."""
+    kind = _WeaklyReferable if type(original).__weakrefoffset__ else Replacement
+    return kind(owner, name, original, attempt)
 
 
 def original_of(function: Any) -> Any:

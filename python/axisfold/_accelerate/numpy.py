@@ -1,0 +1,252 @@
+"""NumPy's statistics of plain arrays, with its dtypes, memory orders and warnings."""
+
+import inspect
+import math
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import axisfold as af
+from axisfold._accelerate.routes import Route
+from axisfold._arrays import NO_VALUE, Array, as_axes
+from axisfold._quantiles import find_quantiles
+
+VERSIONS = ((2, 0), (2, 6))
+
+_FLOATS = "efd"
+_NUMBERS = "efdbhilqBHILQ"
+_WARNINGS = {
+    "nanmean": "Mean of empty slice",
+    **dict.fromkeys(["nanvar", "nanstd"], "Degrees of freedom <= 0 for slice."),
+    **dict.fromkeys(
+        ["nanmin", "nanmax", "nanmedian", "nanquantile", "nanpercentile"],
+        "All-NaN slice encountered",
+    ),
+}
+_PICKING_METHODS = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
+# A q of these types leaves the result's dtype to the data. Before 2.4 it was also rounded to it.
+_WEAK_Q = () if np.__version__ == "2.4.0" else (int, float)
+_ROUNDS_Q = np.lib.NumpyVersion(np.__version__) < "2.4.0"
+# In `nanquantile`, a first slice of NaN used to give the whole result the dtype of the data.
+_NAN_KEEPS_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.5"
+# From this length, `nanmedian` takes one slice at a time, which gives a result in C order.
+_LONG_SLICE = 600
+# On longer rows, NumPy finds extremes at the speed of memory.
+_SHORT_ROW = 128
+
+
+def _require(condition: object, reason: str) -> None:
+    if not condition:
+        raise NotImplementedError(reason)
+
+
+def _check_array(a: Any, dtypes: str) -> None:
+    _require(type(a) is np.ndarray, "not a plain array")
+    if a.dtype.char not in dtypes or not a.dtype.isnative:
+        raise NotImplementedError(f"dtype {a.dtype.str}")
+    _require(a.size and a.ndim, "no elements, or no axes")
+
+
+def _check_finite(a: Array) -> None:
+    _require(a.dtype.kind != "f" or not any(map(math.isinf, af.nanminmax(a))), "an infinity")
+
+
+class _Call:
+    """The arguments that all reductions share, and what NumPy does with a result."""
+
+    def __init__(self, name: str, a: Any, axis: Any, keepdims: Any, dtypes: str) -> None:
+        _check_array(a, dtypes)
+        _require(type(keepdims) is bool, "keepdims is not a bool")
+        for each in axis if type(axis) is tuple else () if axis is None else (axis,):
+            _require(type(each) is int or isinstance(each, np.integer), "an unusual axis")
+        self.name, self.a, self.keepdims = name, a, keepdims
+        self.axes = as_axes(axis, a.ndim)
+        self.length = math.prod([a.shape[i] for i in self.axes])
+        self.kept = a.ndim - len(self.axes)
+        _require(self.length > 1, "slices of one element")
+
+    def finish(self, result: Any, like_input: bool, warns_of_each: bool = False) -> Any:
+        """Lays the result out as NumPy does, and gives its warning of slices with too few values.
+
+        Handing those calls back would make any field with a land mask slower than it was. The
+        warning comes last. If a filter makes it an error, the original then raises its own.
+        """
+        a, axes = self.a, self.axes
+        gaps = np.count_nonzero(result != result)
+        if gaps:
+            _check_finite(a)  # An infinity may be the cause, and has other warnings.
+        leading = result.shape[: result.ndim - self.kept]  # The axis of several quantiles.
+        if like_input and self.kept > 1:
+            first = a[tuple(0 if i in axes else slice(None) for i in range(a.ndim))]
+            laid_out = np.empty_like(first, result.dtype)
+            if laid_out.strides != result.strides:
+                laid_out[...] = result
+                result = laid_out
+        if self.keepdims:
+            result = np.expand_dims(result, [len(leading) + i for i in axes])
+        if gaps and self.name in _WARNINGS:
+            for _ in range(gaps // math.prod(leading) if warns_of_each else 1):
+                # Between here and the user lie the statistic, `serve` and the patch.
+                warnings.warn(_WARNINGS[self.name], RuntimeWarning, stacklevel=5)
+        return result
+
+
+def _moment(
+    name: str,
+    a: Any,
+    axis: Any = None,
+    keepdims: Any = False,
+    dtype: Any = None,
+    where: Any = True,
+    ddof: Any = 0,
+    correction: Any = NO_VALUE,
+) -> Any:
+    # Integers have no NaN to take out first, so NumPy sums them quickly.
+    call = _Call(name, a, axis, keepdims, _FLOATS if name == "nansum" else _NUMBERS)
+    # In a wider dtype, NumPy is more exact than the engine promises to be.
+    usual = a.dtype if a.dtype.kind == "f" else np.float64
+    _require(dtype is None or np.dtype(dtype) == usual, "dtype is not that of the result")
+    _require(np.geterr()["under"] == "ignore", "np.errstate watches for underflow")
+    if correction is not NO_VALUE:
+        _require(ddof == 0, "both ddof and correction")
+        ddof = correction
+    _require(type(ddof) in (int, float), "an unusual ddof")
+    _require(0 <= ddof < call.length, "no degrees of freedom")
+    options = {"correction": ddof} if ddof else {}
+    if where is not True:
+        _require(type(where) is np.ndarray and where.dtype == bool, "where is not a bool array")
+        in_order = call.kept < 2 or (a.flags.c_contiguous and where.flags.c_contiguous)
+        _require(in_order, "where, with arrays that are not in C order")
+    result = getattr(af, name)(a, call.axes, where=where, **options)
+    _require(where is True or af.all_finite(result), "where, with a result that is not finite")
+    return call.finish(result, like_input=True)
+
+
+def _extreme(name: str, a: Any, axis: Any = None, keepdims: Any = False) -> Any:
+    call = _Call(name, a, axis, keepdims, _FLOATS)
+    # NumPy's inner loop spans the innermost axes that are all kept, or all reduced.
+    row, is_reduced = 1, None
+    for _, i in sorted((abs(step), i) for i, step in enumerate(a.strides) if a.shape[i] > 1):
+        if is_reduced not in (None, i in call.axes):
+            break
+        row, is_reduced = row * a.shape[i], i in call.axes
+    _require(row <= _SHORT_ROW, "NumPy is as quick on long rows")
+    return call.finish(getattr(af, name)(a, call.axes), like_input=True)
+
+
+def _position(name: str, a: Any, axis: Any = None, keepdims: Any = False) -> Any:
+    _require(type(axis) is not tuple, "an unusual axis")
+    call = _Call(name, a, axis, keepdims, _FLOATS)
+    index = _in_c_order(getattr(af, name)(a, axis))
+    found = np.take_along_axis(a, np.expand_dims(index, axis), axis) if call.kept else a.flat[index]
+    # NumPy puts an infinity in the place of each NaN, which then ties with a true one.
+    _require(af.all_finite(found), "an infinity")
+    return call.finish(index, like_input=False)
+
+
+def _median(
+    name: str, a: Any, axis: Any = None, keepdims: Any = False, overwrite_input: Any = False
+) -> Any:
+    call = _Call(name, a, axis, keepdims, _NUMBERS)
+    _require(not overwrite_input or a.flags.writeable, "overwrite_input on a read-only array")
+    result = _in_c_order(getattr(af, name)(a, call.axes))
+    like_input = name == "median" or call.length < _LONG_SLICE
+    if like_input and len(call.axes) > 1 and call.kept > 1:
+        # The order depends on whether NumPy can join those axes without a copy.
+        _require(a.flags.c_contiguous, "several axes of an array that is not in C order")
+    return call.finish(result, like_input, warns_of_each=True)
+
+
+def _quantile(
+    name: str,
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    keepdims: Any = False,
+    overwrite_input: Any = False,
+    method: Any = "linear",
+) -> Any:
+    call = _Call(name, a, axis, keepdims, _NUMBERS)
+    _require(not overwrite_input or a.flags.writeable, "overwrite_input on a read-only array")
+    _require(type(q) in (int, float, list, tuple, range, np.ndarray, np.float64), "an unusual q")
+    levels = np.asarray(q)
+    if name.endswith("percentile") and levels.dtype.kind in "iuf":
+        levels = levels / 100
+    _require(levels.dtype == np.float64 and levels.size and levels.ndim < 2, "an unusual q")
+    is_narrow, is_weak = a.dtype.char in "ef", type(q) in _WEAK_Q
+    if _ROUNDS_Q and is_narrow and is_weak:
+        _require(method == "linear" and a.dtype.char == "f", "this NumPy rounds q")
+    _check_finite(a)  # NumPy interpolates NaN beside an infinity, even at no distance from a value.
+    skips_nan = name.startswith("nan")
+    dtype = np.float64 if is_narrow and not is_weak and method not in _PICKING_METHODS else None
+    result = find_quantiles(a, levels.tolist(), call.axes, method, skips_nan, dtype=dtype)
+    is_scalar = levels.ndim == 0 and (skips_nan or call.kept == 0)  # A lone NaN is never widened.
+    if dtype and (is_scalar or (skips_nan and _NAN_KEEPS_DTYPE)) and np.isnan(result.flat[0]):
+        result = result.astype(a.dtype)
+    if skips_nan and levels.ndim:  # It then has each slice's quantiles side by side.
+        result = np.moveaxis(_in_c_order(np.moveaxis(result, 0, -1)), -1, 0)
+    else:
+        result = _in_c_order(result)
+    return call.finish(result, like_input=False, warns_of_each=True)
+
+
+def _in_c_order(result: Any) -> Any:
+    return np.ascontiguousarray(result) if result.ndim else result
+
+
+def _histogram(
+    name: str, a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> Any:
+    _check_array(a, _NUMBERS.replace("e", ""))  # In float16, NumPy can miss the right bin.
+    if weights is not None:
+        _check_array(weights, "d")
+        _require(weights.shape == a.shape, "weights of another shape")
+    _require(not isinstance(bins, str) or bins != "stone", "a rule that may warn")
+    with np.errstate(all="raise"):  # Whatever NumPy would warn of hands the call back.
+        edges = np.histogram_bin_edges(a, bins, range, weights)
+        _check_array(edges, _NUMBERS)
+        if a.dtype.kind != "f" or edges.dtype.kind != "f":  # NumPy compares those in float64.
+            _require(max(-edges[0].item(), edges[-1].item()) < 2**53, "edges beyond 2^53")
+        counts = af.histogram(a, edges, weights=weights)[0]
+        return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges
+
+
+def _size(a: Any) -> int:
+    """Anything else counts as large, so that the report gives the true reason."""
+    return a.size if type(a) is np.ndarray else len(a) if type(a) is list else sys.maxsize
+
+
+def _route(name: str, statistic: Callable[..., Any], least: int) -> Route:
+    """Binds arguments by NumPy's own signature. Any that `statistic` lacks must be the default."""
+    parameters = inspect.signature(getattr(np, name)).parameters.values()
+    defaults = {each.name: each.default for each in parameters}
+    positional = [each.name for each in parameters if each.kind != each.KEYWORD_ONLY]
+    known = set(inspect.signature(statistic).parameters)
+
+    def serve(*args: Any, **kwargs: Any) -> Any:
+        _require(len(args) <= len(positional), "too many arguments")
+        given = dict(**dict(zip(positional, args, strict=False)), **kwargs)
+        given = {key: value for key, value in given.items() if value is not defaults[key]}
+        if not given.keys() <= known:
+            raise NotImplementedError(f"{min(given.keys() - known)} is given")
+        return statistic(name, **given)
+
+    return Route(np, name, serve, _size, least)
+
+
+def routes() -> list[Route]:
+    """`make bench ARGS="--part thresholds"` checks these sizes."""
+    table: list[tuple[str, Callable[..., Any], int]] = [
+        ("nansum", _moment, 100_000),
+        ("var std", _moment, 20_000),
+        ("nanmean nanvar nanstd", _moment, 2_000),
+        ("nanmin nanmax", _extreme, 500_000),
+        ("nanargmin nanargmax", _position, 100_000),
+        ("median nanmedian", _median, 1_000),
+        ("quantile percentile nanquantile nanpercentile", _quantile, 500),
+        ("histogram", _histogram, 50_000),
+    ]
+    return [_route(name, how, least) for names, how, least in table for name in names.split()]
