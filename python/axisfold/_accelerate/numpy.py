@@ -36,6 +36,7 @@ _NAN_KEEPS_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.5"
 _LONG_SLICE = 600
 # On longer rows, NumPy finds extremes at the speed of memory.
 _SHORT_ROW = 128
+_MOST_EVEN_BINS, _MOST_UNEVEN_BINS = 2048, 8
 
 
 def _require(condition: object, reason: str) -> None:
@@ -204,7 +205,15 @@ def _histogram(
     if weights is not None:
         _check_array(weights, "d")
         _require(weights.shape == a.shape, "weights of another shape")
-    _require(not isinstance(bins, str) or bins != "stone", "a rule that may warn")
+    if isinstance(bins, str):
+        _require(bins != "stone", "a rule that may warn")
+    elif np.ndim(bins) == 0:
+        _require(bins <= _MOST_EVEN_BINS, "NumPy is as quick with so many bins")
+    elif len(bins) > _MOST_UNEVEN_BINS + 1:
+        with np.errstate(all="raise"):
+            widths = np.diff(bins)
+            is_even = len(widths) <= _MOST_EVEN_BINS and np.ptp(widths) <= widths[0] / 1000
+        _require(is_even, "NumPy is as quick with so many bins")
     with np.errstate(all="raise"):  # Whatever NumPy would warn of hands the call back.
         edges = np.histogram_bin_edges(a, bins, range, weights)
         _check_array(edges, _NUMBERS)
@@ -247,6 +256,6 @@ def routes() -> list[Route]:
         ("nanargmin nanargmax", _position, 100_000),
         ("median nanmedian", _median, 1_000),
         ("quantile percentile nanquantile nanpercentile", _quantile, 500),
-        ("histogram", _histogram, 50_000),
+        ("histogram", _histogram, 100_000),
     ]
     return [_route(name, how, least) for names, how, least in table for name in names.split()]

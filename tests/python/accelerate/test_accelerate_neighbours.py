@@ -13,7 +13,7 @@ x = np.array([1.0, 2, 6])
 metres = pint.UnitRegistry().m
 
 def check():
-    for function, wanted in [(np.nanmedian, 2), (np.nanmean, 3), (np.var, 14 / 3)]:
+    for function, wanted in [(np.median, 2), (np.nanmean, 3), (np.var, 14 / 3)]:
         for unit in (astropy.units.m, metres):
             assert np.isclose(function(x * unit) / unit ** (1 + (function == np.var)), wanted)
         lazy = function(dask.array.from_array(x), axis=0)
