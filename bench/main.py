@@ -27,6 +27,7 @@ import report
 import sequences
 import states
 import sweep
+import thresholds
 import windows
 import workloads
 from report import Row
@@ -41,6 +42,7 @@ PAGE_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars",
 EXTENT_PACKAGES = ["numpy", "pandas", "polars", "scipy"]
 JOB_PACKAGES = [*PAGE_PACKAGES, "torch", "jax"]
 HOST_PACKAGES = ["numpy", "pandas", "xarray", "scikit-learn", "bottleneck", "numbagg", "flox"]
+LIMITS = {f"accelerate-{host}": host for host in thresholds.HOSTS}
 TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
 # These have a page of their own, and so name their machine themselves.
 PAGES = {
@@ -130,7 +132,7 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["jobs", "programs", "workloads", "extras", "cliffs", *TABLES, *PAGES, "sweep"]
+    parts = ["jobs", "programs", *LIMITS, "workloads", "extras", "cliffs", *TABLES, *PAGES, "sweep"]
     parser.add_argument("--part", choices=parts, help="run only this")
     parser.add_argument(
         "--beside", type=Path, help="only compare the workloads with this built checkout"
@@ -159,6 +161,9 @@ def main() -> None:
         totals, steps = programs.run(arguments.match)
         publish("programs", f"{describe_machine(HOST_PACKAGES)}\n\n{totals}", page="accelerate")
         publish("steps", steps, page="accelerate")
+    for name, host in LIMITS.items():
+        if is_wanted(name):
+            publish(name, thresholds.run(host, arguments.match), page="accelerate")
     if arguments.part in (None, "workloads"):
         rows = run_workloads(publish, works)
         if is_whole:

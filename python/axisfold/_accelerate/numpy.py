@@ -36,7 +36,7 @@ _NAN_KEEPS_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.5"
 _LONG_SLICE = 600
 # On longer rows, NumPy finds extremes at the speed of memory.
 _SHORT_ROW = 128
-_MOST_EVEN_BINS, _MOST_UNEVEN_BINS = 2048, 8
+_MOST_EVEN_BINS, _MOST_UNEVEN_BINS = 2048, 6
 
 
 def _require(condition: object, reason: str) -> None:
@@ -124,6 +124,17 @@ def _moment(
     result = getattr(af, name)(a, call.axes, where=where, **options)
     _require(where is True or af.all_finite(result), "where, with a result that is not finite")
     return call.finish(result, like_input=True)
+
+
+def _running_sum(name: str, a: Any, axis: Any = None) -> Any:
+    _check_array(a, _FLOATS)
+    _require(axis is None or type(axis) is int, "an unusual axis")
+    _require(a.flags.c_contiguous, "not in C order")
+    terms = a.ravel() if axis is None else a
+    result = af.nansum(terms, axis or 0, over=af.Prefix(min_count=0))
+    # NumPy warns where infinities of both signs meet. The NaN lasts to the end.
+    _require(not af.anynan(np.take(result, -1, axis or 0)), "an infinity")
+    return _in_c_order(result)
 
 
 def _extreme(name: str, a: Any, axis: Any = None, keepdims: Any = False) -> Any:
@@ -247,13 +258,14 @@ def _route(name: str, statistic: Callable[..., Any], least: int) -> Route:
 
 
 def routes() -> list[Route]:
-    """`make bench ARGS="--part thresholds"` checks these sizes."""
+    """`make bench ARGS="--part accelerate-numpy"` checks these sizes."""
     table: list[tuple[str, Callable[..., Any], int]] = [
         ("nansum", _moment, 100_000),
+        ("nancumsum", _running_sum, 20_000),
         ("var std", _moment, 20_000),
         ("nanmean nanvar nanstd", _moment, 2_000),
-        ("nanmin nanmax", _extreme, 500_000),
-        ("nanargmin nanargmax", _position, 100_000),
+        ("nanmin nanmax", _extreme, 2_000_000),
+        ("nanargmin nanargmax", _position, 200_000),
         ("median nanmedian", _median, 1_000),
         ("quantile percentile nanquantile nanpercentile", _quantile, 500),
         ("histogram", _histogram, 100_000),

@@ -58,6 +58,8 @@ def random_call(rng, name):
         q = rng.integers(0, 21, 3) * top / 20
         arguments.append(pick(rng, [q, q.tolist(), q[:1], q[0], float(q[0]), top, [0, top], 101]))
         choices["method"] = METHODS
+    if name == "nancumsum":
+        del choices["keepdims"]
     if name == "histogram":
         edges = np.sort(rng.integers(-9, 10, 5))
         choices = {
@@ -95,7 +97,7 @@ def assert_same(ours, theirs, precision):
 
 
 @pytest.mark.parametrize(
-    "name", [*MOMENTS, *EXTREMES, "median", "nanmedian", *QUANTILES, "histogram"]
+    "name", [*MOMENTS, *EXTREMES, "nancumsum", "median", "nanmedian", *QUANTILES, "histogram"]
 )
 def test_any_call_gives_what_numpy_gives(name):
     rngs = [np.random.default_rng([case, *name.encode()]) for case in range(CASES)]
@@ -110,7 +112,9 @@ def test_any_call_gives_what_numpy_gives(name):
         eps = float(np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
         try:
             assert our_warnings == their_warnings
-            assert_same(ours, theirs, eps * (4 + a.size**0.5 if name in MOMENTS else 4))
+            assert_same(
+                ours, theirs, eps * (4 + a.size**0.5 if name in [*MOMENTS, "nancumsum"] else 4)
+            )
         except AssertionError as error:
             call = f"case {case}: {a.dtype} {a.shape} {a.strides} {q} {options}"
             raise AssertionError(call) from error
