@@ -27,8 +27,7 @@ _WARNINGS = {
     ),
 }
 _PICKING_METHODS = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
-# A q of these types leaves the result's dtype to the data. Before 2.4 it was also rounded to it.
-_WEAK_Q = () if np.__version__ == "2.4.0" else (int, float)
+# A scalar q used to be rounded to the data's dtype, and so could pick another element.
 _ROUNDS_Q = np.lib.NumpyVersion(np.__version__) < "2.4.0"
 # In `nanquantile`, a first slice of NaN used to give the whole result the dtype of the data.
 _NAN_KEEPS_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.5"
@@ -188,9 +187,11 @@ def _quantile(
     if name.endswith("percentile") and levels.dtype.kind in "iuf":
         levels = levels / 100
     _require(levels.dtype == np.float64 and levels.size and levels.ndim < 2, "an unusual q")
-    is_narrow, is_weak = a.dtype.char in "ef", type(q) in _WEAK_Q
-    if _ROUNDS_Q and is_narrow and is_weak:
-        _require(method == "linear" and a.dtype.char == "f", "this NumPy rounds q")
+    is_narrow = a.dtype.char in "ef"
+    is_weak = type(q) in (int, float)  # It leaves the result's dtype to the data.
+    _require(not is_narrow or np.__version__ != "2.4.0", "this NumPy has other dtypes")
+    if _ROUNDS_Q and is_narrow and isinstance(q, int | float):
+        _require(is_weak and method == "linear" and a.dtype.char == "f", "this NumPy rounds q")
     _check_finite(a)  # NumPy interpolates NaN beside an infinity, even at no distance from a value.
     skips_nan = name.startswith("nan")
     dtype = np.float64 if is_narrow and not is_weak and method not in _PICKING_METHODS else None
@@ -261,7 +262,7 @@ def routes() -> list[Route]:
     """`make bench ARGS="--part accelerate-numpy"` checks these sizes."""
     table: list[tuple[str, Callable[..., Any], int]] = [
         ("nansum", _moment, 100_000),
-        ("nancumsum", _running_sum, 20_000),
+        ("nancumsum", _running_sum, 200_000),
         ("var std", _moment, 20_000),
         ("nanmean nanvar nanstd", _moment, 2_000),
         ("nanmin nanmax", _extreme, 2_000_000),

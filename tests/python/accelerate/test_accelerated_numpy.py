@@ -108,13 +108,12 @@ def test_any_call_gives_what_numpy_gives(name):
     assert run.tallies[f"numpy.{name}"].served > CASES / 10
     for case, ((a, *q), options) in enumerate(calls):
         (ours, our_warnings), (theirs, their_warnings) = found[case], wanted[case]
-        # NumPy adds in the data's dtype.
+        # NumPy adds in the data's dtype, and the errors of a running sum pile up.
+        roundings = a.size if name == "nancumsum" else a.size**0.5 if name in MOMENTS else 0
         eps = float(np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps)
         try:
             assert our_warnings == their_warnings
-            assert_same(
-                ours, theirs, eps * (4 + a.size**0.5 if name in [*MOMENTS, "nancumsum"] else 4)
-            )
+            assert_same(ours, theirs, eps * (4 + roundings))
         except AssertionError as error:
             call = f"case {case}: {a.dtype} {a.shape} {a.strides} {q} {options}"
             raise AssertionError(call) from error
