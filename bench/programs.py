@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from agreement import check_agreement
 from tables import table
 from timing import geometric_mean
 
@@ -23,8 +24,6 @@ PROGRAMS = {
     "xarray script": "xarray_script",
 }
 ROUNDS = 3
-# Of a value plus its result's typical magnitude. The hosts add float32 in float32.
-TOLERANCE = 1e-4
 
 _loaded: dict[str, Any] = {}  # In a worker: its program, the data and the run.
 
@@ -53,31 +52,6 @@ def _time_steps() -> list[float]:
     return list(np.diff(times))
 
 
-def count_differences(ours: Any, theirs: Any) -> int:
-    """The values that are not close. Types, dtypes and labels must be the same."""
-    import pandas as pd
-    import xarray as xr
-
-    assert type(ours) is type(theirs)
-    if isinstance(ours, list):
-        return sum(count_differences(*pair) for pair in zip(ours, theirs, strict=True))
-    if isinstance(ours, xr.Dataset):
-        return count_differences(list(ours.values()), list(theirs.values()))
-    if isinstance(ours, xr.DataArray):
-        xr.testing.assert_identical(xr.zeros_like(ours), xr.zeros_like(theirs))
-    elif isinstance(ours, pd.DataFrame | pd.Series):
-        for pair in zip(ours.axes, theirs.axes, strict=True):
-            pd.testing.assert_index_equal(*pair, exact=True)
-        assert np.all(ours.dtypes == theirs.dtypes)
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
-    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-    if ours.dtype.kind != "f":
-        return int(np.count_nonzero(ours != theirs))
-    scale = np.median(np.abs(theirs[np.isfinite(theirs)]))
-    close = np.isclose(ours, theirs, TOLERANCE, TOLERANCE * scale, equal_nan=True)
-    return int(np.count_nonzero(~close))
-
-
 def _measure(name: str) -> tuple[list[str], Any, list[int], str]:
     """The steps, their seconds as [side, round, step], their differences, and the report."""
     spawn = multiprocessing.get_context("spawn")
@@ -88,12 +62,7 @@ def _measure(name: str) -> tuple[list[str], Any, list[int], str]:
         # This first round also compiles numbagg's functions.
         theirs, _ = plain.submit(_results).result()
         ours, report = accelerated.submit(_results).result()
-        differences = {step: count_differences(ours[step], theirs[step]) for step in theirs}
-        for step, count in differences.items():
-            # Rounding can tip a comparison, or decide the correlation of a constant. That is rare.
-            parts = theirs[step] if isinstance(theirs[step], list) else [theirs[step]]
-            size = sum(getattr(part, "size", 0) for part in parts)
-            assert count <= size / 1000, f"{name}: {count} of {size} values of {step} differ"
+        differences = check_agreement(ours, theirs)
         del ours, theirs
         sides = (plain, accelerated)
         rounds = [[side.submit(_time_steps).result() for side in sides] for _ in range(ROUNDS)]

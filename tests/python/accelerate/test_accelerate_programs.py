@@ -1,0 +1,69 @@
+"""The programs of examples/unedited on less data, and the judge of the hosts' own tests."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import axisfold as af
+
+ROOT = Path(__file__).parents[3]
+check = runpy.run_path(str(ROOT / "bench" / "agreement.py"))["check_agreement"]
+SIZES = {
+    "climate_indices": 400,
+    "meter_loads": 20_000,
+    "stock_factors": 60,
+    "xarray_script": 100,
+    "pandas_script": 2000,
+    "sklearn_script": 2000,
+}
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/unedited/*.py")), ids=lambda p: p.stem)
+def test_a_program_keeps_its_results(path):
+    program = runpy.run_path(str(path))
+    data = program["make_data"](SIZES[path.stem])
+    with xr.set_options(use_numbagg=False, use_flox=False):  # They take long to compile.
+        theirs = dict(program["analyse"](data))
+        with af.accelerate(min_size=0) as run:
+            ours = dict(program["analyse"](data))
+    check(ours, theirs)
+    assert any(tally.served for tally in run.tallies.values())
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda x: x + 0.01,
+        lambda x: x.where(x > 1),
+        lambda x: x.astype(np.float32),
+        lambda x: x.rename("other"),
+        lambda x: x.values,
+    ],
+)
+def test_results_that_disagree_are_noticed(wrong):
+    x = xr.DataArray(np.arange(5.0))
+    assert check({"step": [x]}, {"step": [x]}) == {"step": 0}
+    with pytest.raises(AssertionError):
+        check({"step": [wrong(x)]}, {"step": [x]})
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "served", "listed", "status"),
+    [
+        ({"a[1]": "passed"}, 1, "", 0),
+        ({"a[1]": "failed"}, 1, "a[*", 0),
+        ({"a[1]": "failed"}, 1, "a", 1),
+        ({}, 1, "", 1),
+        ({"a[1]": "passed"}, 0, "", 1),
+    ],
+)
+def test_host_tests_fail_on_what_is_not_explained(outcomes, served, listed, status):
+    pytest.importorskip("tomllib")
+    compare = runpy.run_path(str(ROOT / "tools" / "host-tests" / "__main__.py"))["compare"]
+    ours = {"outcomes": outcomes, "served": {"numpy.var": served}, "report": "", "messages": {}}
+    differences = [{"tests": [listed], "cause": "rounding"}]
+    assert compare("numpy", {"a[1]": "passed"}, ours, differences) == status
