@@ -1,0 +1,107 @@
+"""The methods of a Series or a DataFrame that give a result for each element."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import axisfold as af
+from axisfold._arrays import Array
+from axisfold._pandas import statistics
+from axisfold._pandas.blocks import Block, along, as_one_block, assembled, numeric
+from axisfold._pandas.host import VERSION, hand_back_if, is_along_rows, refuse_if
+
+_DIRECTIONS = {"forward": [af.ffill], "backward": [af.bfill], "both": [af.ffill, af.bfill]}
+
+
+def cumulative(
+    obj: Any, name: str, *, axis: Any = 0, skipna: bool = True, numeric_only: bool = False
+) -> Any:
+    def compute(block: Block) -> Any:
+        refuse_if(block.is_arrow, f"it is Arrow's own {name}")
+        return block.like(*statistics.cumulative(name, block, None, skipna))
+
+    obj = numeric(obj, numeric_only)
+    return along(obj, is_along_rows(obj, axis), compute).__finalize__(obj)
+
+
+def rank(
+    obj: Any,
+    name: str,
+    *,
+    axis: Any = 0,
+    method: str = "average",
+    numeric_only: bool = False,
+    na_option: str = "keep",
+    ascending: bool = True,
+    pct: bool = False,
+) -> Any:
+    refuse_if(axis is None, "axis is None")
+    obj = numeric(obj, numeric_only)
+    across, block = is_along_rows(obj, axis), as_one_block(obj)
+    ranked = Block(block.source.T, np.arange(len(obj))) if across else block
+    results = statistics.ranks(ranked, None, method, ascending, na_option, pct)
+    if block.is_arrow or (block.is_nullable and VERSION >= (3, 0)):
+        gaps = np.isnan(results)
+        if method != "average" and not pct:
+            results = np.where(gaps, 0, results).astype(np.uint64)
+        results = block.like(results, gaps)
+    return assembled(obj, [block], [results.T if across else results], obj.index).__finalize__(obj)
+
+
+def fill(obj: Any, name: str, *, axis: Any = None, limit: int | None = None) -> Any:
+    def compute(block: Block) -> Any:
+        hand_back_if(lambda: block.is_nullable, "pandas is as quick on this dtype")
+        return statistics.filled(name, block, None, limit)
+
+    return along(obj, is_along_rows(obj, axis), compute, any_dtype=True).__finalize__(obj)
+
+
+def _coordinate(index: Any, method: Any) -> Array | None:
+    if method == "linear":
+        return None
+    refuse_if(method not in ("time", "index", "values"), f"method is {method!r}")
+    is_time = isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex)
+    is_number = method != "time" and isinstance(index.dtype, np.dtype) and index.dtype.kind in "iuf"
+    refuse_if(not (is_time or is_number), f"the index has dtype {index.dtype}")
+    refuse_if(not (index.is_monotonic_increasing and index.is_unique), "the index does not rise")
+    return np.asarray(index.asi8 if is_time else index)
+
+
+def interpolate(
+    obj: Any,
+    name: str,
+    *,
+    method: str = "linear",
+    axis: Any = 0,
+    limit: int | None = None,
+    limit_direction: str | None = None,
+    limit_area: str | None = None,
+) -> Any:
+    def compute(block: Block) -> Any:
+        refuse_if(block.is_arrow, "it is an interpolation of Arrow's columns")
+        x = block.values
+        if block.is_nullable:
+            refuse_if(x.dtype.kind == "b", "it is an interpolation of bools")
+            x = block.floats().astype(x.dtype if x.dtype.kind == "f" else np.float64, copy=False)
+        if not af.anynan(x):
+            return block.like(x.copy("K"))
+        statistics.mind_infinities(x)
+        results = af.interpolate(x, 0, on=on)
+        # A gap is filled as far as a fill would reach. At an end, that also gives its value.
+        out_of_reach: Any = True
+        for carry in _DIRECTIONS[limit_direction or "forward"]:
+            carried = carry(x, 0, limit=limit)
+            out_of_reach = out_of_reach & np.isnan(carried)
+            if limit_area is None:
+                np.copyto(results, carried, where=np.isnan(results))
+        return block.like(results, out_of_reach)
+
+    refuse_if(axis is None, "axis is None")
+    refuse_if(limit is not None and limit < 1, "limit is below 1")
+    refuse_if(limit_area not in (None, "inside"), f"limit_area is {limit_area!r}")
+    is_known = limit_direction is None or limit_direction in _DIRECTIONS
+    refuse_if(not is_known, f"limit_direction is {limit_direction!r}")
+    across = is_along_rows(obj, axis)
+    on = _coordinate(obj.columns if across else obj.index, method)
+    return along(obj, across, compute).__finalize__(obj)

@@ -1,0 +1,248 @@
+"""The statistics of a GroupBy. A Resampler is one whose groups are bins."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+import axisfold as af
+from axisfold._arrays import Array
+from axisfold._pandas import reductions, statistics
+from axisfold._pandas.blocks import Block, blocks_of, by_block, numeric
+from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+
+# pandas shares one grouper among a GroupBy, its selections and the steps of `agg`.
+_extents: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
+# Those that keep `attrs`. From pandas 3.1 on, all but a few do.
+_KEEP_ATTRS = ("sum", "prod", "mean", "median", "min", "max", "first", "last", "idxmin", "idxmax")
+_LOSE_ATTRS = ("count", "quantile")
+# With keys in order and no NaN, pandas 3.1 runs these as NumPy's `reduceat`.
+_BY_SEGMENT = ("sum", "prod", "min", "max", "mean")
+
+
+@dataclass(frozen=True)
+class Grouped:
+    """A GroupBy, and the columns whose statistics are wanted."""
+
+    host: Any
+    data: Any
+
+    @classmethod
+    def of(cls, host: Any) -> "Grouped":
+        refuse_if(vars(host).get("axis", 0) != 0, "it groups columns")
+        return cls(host, host._obj_with_exclusions)
+
+    def keyed(self) -> "Grouped":
+        """The same with `as_index=True`."""
+        host = copy.copy(self.host)
+        host.as_index = True
+        return Grouped(host, self.data)
+
+    @property
+    def over(self) -> af.Groups:
+        grouper = self.host._grouper
+        if grouper not in _extents:
+            codes = grouper.ids if VERSION >= (3, 0) else grouper.group_info[0]
+            refuse_if(grouper.ngroups == 0, "it has no groups")
+            _extents[grouper] = af.Groups.from_codes(codes, grouper.ngroups)
+        return _extents[grouper]
+
+    def each_group(
+        self,
+        name: str,
+        compute: Callable[[Block], Any],
+        numeric_only: bool = False,
+        any_dtype: bool = False,
+        q: list[float] | None = None,
+    ) -> Any:
+        """The results of `compute`, which has a row for each group, or for each group and q."""
+        rows = pd.RangeIndex(len(self.over) * len(q or [0]))
+        result = by_block(numeric(self.data, numeric_only), compute, rows, any_dtype)
+        host, qs = self.host, None if q is None else np.array(q)
+        if VERSION < (3, 0):
+            is_outside = not all(each.in_axis for each in host._grouper.groupings)
+            refuse_if(not host.as_index and is_outside, "pandas warns of a key that is no column")
+            # These versions add the combinations that do not occur afterwards, as NaN unless told.
+            host = copy.copy(host)
+            host.observed = True
+        result = host._wrap_aggregated_output(result, qs)
+        if VERSION < (3, 0):
+            fill = 0 if name in ("sum", "count") else np.nan
+            result = self.host._reindex_output(result, fill_value=fill, qs=qs)
+        keeps_attrs = name in _KEEP_ATTRS or (VERSION >= (3, 1) and name not in _LOSE_ATTRS)
+        return result.__finalize__(host.obj) if keeps_attrs else result
+
+    def each_row(self, compute: Callable[[Block], Any], numeric_only: bool = False) -> Any:
+        return by_block(numeric(self.data, numeric_only), compute, self.data.index, any_dtype=True)
+
+
+def _narrowed(results: Array, dtype: np.dtype[Any]) -> Array:
+    """pandas gives results their column's dtype again, unless that changes one of them."""
+    if results.dtype == dtype or dtype.kind == "b":
+        return results
+    with np.errstate(all="ignore"):
+        narrow = results.astype(dtype)
+        tolerance = 5e-4 if dtype.kind == "f" else 1e-8
+        is_same = np.allclose(narrow, results, 0, tolerance, equal_nan=True)
+    return narrow if is_same else results
+
+
+def _taken(name: str, block: Block, over: af.Groups, skipna: bool, min_count: int) -> Any:
+    """The first or last element of any dtype, or an extreme of times, by way of its row."""
+    source, rows = block.source, np.arange(len(block.source))[:, None]
+    is_time = isinstance(source, pd.arrays.DatetimeArray | pd.arrays.TimedeltaArray)
+    is_end = name in ("first", "last")
+    if not (block.is_nullable and (is_end or (is_time and name in ("min", "max") and skipna))):
+        block.need_numbers()
+    hand_back_if(lambda: True, "pandas is as quick on this dtype")
+    where = block.present() if skipna else True
+    function, x = (getattr(af, name), rows) if is_end else (getattr(af, "arg" + name), source.asi8)
+    found = function(x.reshape(-1, 1), 0, where=where, over=over, fill=-1)
+    if min_count > 1:
+        found[statistics.count(block, over) < min_count] = -1
+    return source.take(found[:, 0], allow_fill=True)
+
+
+def reduce(
+    grouped: Grouped,
+    name: str,
+    *,
+    numeric_only: bool = False,
+    skipna: bool = True,
+    ddof: int = 1,
+    min_count: int = 0,
+) -> Any:
+    def is_by_segment(block: Block) -> bool:
+        is_eligible = VERSION >= (3, 1) and name in _BY_SEGMENT and not block.is_nullable
+        return is_eligible and grouped.host._grouper.is_monotonic and not af.anynan(block.values)
+
+    def compute(block: Block) -> Any:
+        if not block.is_numeric:
+            return _taken(name, block, over, skipna, min_count)
+        dtype = block.values.dtype
+        is_wide = name in ("median", "std", "sem", "skew", "kurt")
+        stays_wide = name == "mean" and dtype == np.float32 and is_by_segment(block)
+        asked = np.float64 if is_wide or stays_wide else None
+        results, missing = statistics.aggregate(name, block, over, skipna, ddof, min_count, asked)
+        if not block.is_nullable:
+            results, missing = block.like(results, missing), False
+        narrows = dtype.kind == "f" or name in ("sum", "prod", "skew", "kurt")
+        if narrows and not stays_wide:
+            results = _narrowed(results, dtype)
+        return block.like(results, missing)
+
+    over = grouped.over
+    refuse_if(not skipna and name in ("first", "last"), f"it is {name} with skipna=False")
+    any_dtype = name in ("first", "last", "min", "max")
+    return grouped.each_group(name, compute, numeric_only, any_dtype)
+
+
+def truth(grouped: Grouped, name: str, *, skipna: bool = True) -> Any:
+    return grouped.each_group(
+        name, lambda block: block.like(statistics.truth(name, block, grouped.over, skipna))
+    )
+
+
+def count(grouped: Grouped, name: str) -> Any:
+    def compute(block: Block) -> Any:
+        counts = statistics.count(block, grouped.over)
+        return block.like(counts) if block.is_numeric or block.is_arrow else counts
+
+    return grouped.each_group(name, compute, any_dtype=True)
+
+
+def label(grouped: Grouped, name: str, *, skipna: bool = True, numeric_only: bool = False) -> Any:
+    """`idxmin` or `idxmax`."""
+
+    def compute(block: Block) -> Array:
+        return statistics.position(name, block, grouped.over, skipna)
+
+    data = numeric(grouped.data, numeric_only)
+    rows = by_block(data, compute, pd.RangeIndex(len(grouped.over)))
+    refuse_if(not skipna and numeric_only, "it has both numeric_only and skipna=False")
+    more = {"how": name, "skipna": skipna} if VERSION >= (3, 0) else {}
+    labels = Grouped(grouped.host, grouped.host._wrap_idxmax_idxmin(rows, **more))
+    return labels.each_group(name, lambda block: block.source, any_dtype=True)
+
+
+def quantile(
+    grouped: Grouped,
+    name: str,
+    *,
+    q: Any = 0.5,
+    interpolation: str = "linear",
+    numeric_only: bool = False,
+) -> Any:
+    def compute(block: Block) -> Any:
+        results, missing = statistics.quantiles(block, fractions, interpolation, grouped.over)
+        dtype = block.values.dtype
+        if block.is_nullable:
+            refuse_if(block.is_arrow, "it is a quantile of Arrow's columns")
+            results = results.astype(dtype, copy=False) if dtype.kind == "f" else results
+        else:
+            refuse_if(np.any(missing), "a group of integers is empty")
+            results = results.astype(np.float64 if results.dtype.kind == "f" else np.int64)
+        if missing is not False:
+            missing = np.repeat(missing, len(fractions), axis=0)
+        return block.like(results.swapaxes(0, 1).reshape(-1, results.shape[2]), missing)
+
+    fractions = statistics.checked_quantiles(q, interpolation)
+    refuse_if(interpolation == "nearest" and VERSION < (3, 1), "pandas breaks ties in its own way")
+    return grouped.each_group(name, compute, numeric_only, q=fractions if np.ndim(q) else None)
+
+
+def describe(grouped: Grouped, name: str, *, percentiles: Any = None) -> Any:
+    q, labels = reductions.summary_rows(percentiles)
+    data, host = reductions.described(grouped.data, None, None), grouped.host
+    refuse_if(not host.as_index, "it is describe with as_index=False")
+    blocks = blocks_of(data)
+    refuse_if(any(each.is_nullable for each in blocks), "it describes nullable columns by group")
+    refuse_if(not host.observed and host.ngroups != len(host.size()), "a category is unobserved")
+    table = np.empty((len(grouped.over), 1 if data.ndim == 1 else data.shape[1], len(labels)))
+    for block in blocks:
+        table[:, block.positions] = reductions.summary(block, q, grouped.over).transpose(1, 2, 0)
+    columns = pd.Index(labels)
+    if data.ndim == 2:
+        refuse_if(data.columns.nlevels > 1 or not data.columns.is_unique, "its columns are nested")
+        columns = pd.MultiIndex.from_product([data.columns, columns])
+    index = host._grouper.result_index
+    return pd.DataFrame(table.reshape(len(index), -1), index.view(), columns, copy=False)
+
+
+def cumulative(
+    grouped: Grouped, name: str, *, skipna: bool = True, numeric_only: bool = False
+) -> Any:
+    def compute(block: Block) -> Any:
+        results, missing = statistics.cumulative(name, block, over, skipna)
+        dtype = block.values.dtype
+        if grouped.host._grouper.has_dropped_na and (block.is_nullable or dtype.kind != "f"):
+            refuse_if(block.is_nullable, "a key is missing beside nullable columns")
+            missing = over.codes[:, None] < 0
+            return block.like(results, missing)
+        return block.like(_narrowed(results, dtype), missing)
+
+    over = grouped.over
+    return grouped.each_row(compute, numeric_only)
+
+
+def rank(
+    grouped: Grouped,
+    name: str,
+    *,
+    method: str = "average",
+    ascending: bool = True,
+    na_option: str = "keep",
+    pct: bool = False,
+) -> Any:
+    def compute(block: Block) -> Any:
+        return block.like(statistics.ranks(block, grouped.over, method, ascending, na_option, pct))
+
+    return grouped.each_row(compute)
+
+
+def fill(grouped: Grouped, name: str, *, limit: int | None = None) -> Any:
+    return grouped.each_row(lambda block: statistics.filled(name, block, grouped.over, limit))

@@ -1,0 +1,252 @@
+"""The statistics of `rolling`, `expanding` and `ewm`, also after `groupby`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.typing import Expanding, ExponentialMovingWindow, Rolling
+from pandas.core.window.rolling import BaseWindow
+
+import axisfold as af
+from axisfold._arrays import Array
+from axisfold._pandas import statistics
+from axisfold._pandas.blocks import Block, blocks_of, by_block, finite
+from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._pandas.pairs import as_floats
+from axisfold._pandas.runs import Runs, runs_of
+from axisfold._quantiles import find_quantiles
+
+# The functions that `apply` knows, and the engine's for each.
+_APPLIED = {
+    getattr(np, nan + name): getattr(af, nan + name)
+    for name in ("argmin", "argmax", "sum", "prod", "mean", "var", "std", "min", "max", "median")
+    for nan in ("", "nan")
+}
+_POSITIONS = {np.argmin: af.nanargmin, np.argmax: af.nanargmax}
+_POSITIONS |= {np.nanargmin: af.nanargmin, np.nanargmax: af.nanargmax}
+
+
+@dataclass
+class Moving:
+    """A Rolling, an Expanding or an ExponentialMovingWindow, and the columns that are wanted."""
+
+    host: Any
+    data: Any
+
+    @classmethod
+    def of(cls, host: Any) -> "Moving":
+        refuse_if(host.method != "single" or vars(host).get("axis", 0), "it goes across columns")
+        return cls(host, host._selected_obj)
+
+    @cached_property
+    def runs(self) -> Runs | None:
+        """After `groupby`, the rows in the order of the results: group by group."""
+        is_plain = type(self.host) in (Rolling, Expanding, ExponentialMovingWindow)
+        return None if is_plain else runs_of(self.host._grouper)
+
+    def ordered(self, values: Array) -> Array:
+        return values if self.runs is None else self.runs.ordered(values)
+
+    @cached_property
+    def over(self) -> Any:
+        host, by = self.host, None if self.runs is None else self.runs.groups
+        if isinstance(host, ExponentialMovingWindow):
+            return self._decay(by)
+        if isinstance(host, Expanding):
+            return af.Prefix(min_count=host.min_periods or 0, by=by)
+        on, size = None, host.window
+        if host._win_freq_i8 is not None:
+            refuse_if(not isinstance(host._on, pd.DatetimeIndex | pd.TimedeltaIndex), _NO_TIMES)
+            on, size = self.ordered(host._on.asi8), host._win_freq_i8
+            on = ~on if by is None and on[-1] < on[0] else on
+        refuse_if(not pd.api.types.is_integer(size) or size < 1, "the window has no plain size")
+        center, closed = bool(host.center), host.closed or "right"
+        return af.Window(
+            size, min_count=host.min_periods, center=center, closed=closed, on=on, by=by
+        )
+
+    def _decay(self, by: Any) -> af.Decay:
+        host = self.host
+        given = {"adjust": host.adjust, "min_count": host.min_periods, "by": by}
+        if host.times is None:
+            return af.Decay(alpha=1 / (1 + host._com), **given)
+        refuse_if(host._com != 1, "it has both times and a second rate")
+        times = pd.DatetimeIndex(host.times)
+        halflife = pd.Timedelta(host.halflife).as_unit(times.unit)._value
+        return af.Decay(halflife=halflife, on=self.ordered(times.asi8), **given)
+
+    def floats(self, values: Array) -> Array:
+        x = self.ordered(finite(values))
+        # Without gaps, it makes no difference.
+        refuse_if(vars(self.host).get("ignore_na") and af.anynan(x), "it has ignore_na=True")
+        return x
+
+    def columns(self, numeric_only: bool) -> Any:
+        """Without the column of `on`."""
+        refuse_if(isinstance(self.host.on, pd.Index), "on is an Index")
+        is_mistaken = numeric_only and self.data.ndim == 1 and self.data.dtype.kind not in "biuf"
+        refuse_if(is_mistaken, "it has numeric_only, but no numbers")
+        return BaseWindow._create_data(self.host, self.data, numeric_only)
+
+    def each_block(
+        self, compute: Callable[[Block], Array], numeric_only: bool, any_dtype: bool = False
+    ) -> Any:
+        host, data, runs = self.host, self.columns(numeric_only), self.runs
+        step = 1 if host.step is None else host.step
+        has_on = host.on is not None and data.ndim == 2
+        refuse_if(step == 0 or (step > 1 and has_on), "its step is 0, or stands beside on")
+        hand_back_if(lambda: step > 1, "pandas leaves out the windows between steps")
+        if runs is None:
+            index = data.index[::step] if step > 1 else data.index
+        else:
+            index = data.index.take(runs.rows) if has_on else pd.RangeIndex(len(runs.rows))
+        result = by_block(data, lambda each: np.asarray(compute(each)[::step]), index, any_dtype)
+        if has_on:
+            host._insert_on_column(result, result)
+        if runs is None:
+            return result
+        result.index = runs.labels(host._grouper, host.obj.index)
+        keys = list(range(len(host._grouper.names)))
+        return result if host._as_index else result.reset_index(level=keys)
+
+    def each_column(self, compute: Callable[[Array], Array], numeric_only: bool = False) -> Any:
+        return self.each_block(lambda block: compute(self.floats(block.floats())), numeric_only)
+
+
+_NO_TIMES = "its times are periods or Arrow's"
+
+
+def reduce(
+    moving: Moving, name: str, *, numeric_only: bool = False, ddof: int = 1, bias: bool = False
+) -> Any:
+    def compute(x: Array) -> Any:
+        given = {"axis": 0, "over": moving.over}
+        if name in ("var", "std"):
+            return getattr(af, "nan" + name)(x, ddof=0 if bias else ddof, **given)
+        if name in statistics.FEWEST_FOR_SHAPE:
+            results = statistics.shape(name, x, given, flat=0 if name == "skew" else -3)
+            if (moving.over.min_count or 0) < (fewest := statistics.FEWEST_FOR_SHAPE[name]):
+                results[af.nancount(x, **given) < fewest] = np.nan
+            return results
+        return getattr(af, name if name in ("first", "last") else "nan" + name)(x, **given)
+
+    if isinstance(host := moving.host, ExponentialMovingWindow):
+        refuse_if(host.times is not None and name != "mean", f"it is a {name} over times")
+        refuse_if(not host.adjust and name == "sum", "it is a sum with adjust=False")
+    return moving.each_column(compute, numeric_only)
+
+
+def count(moving: Moving, name: str, *, numeric_only: bool = False) -> Any:
+    """Here `min_periods` counts rows, whether or not they are missing."""
+
+    def compute(block: Block) -> Any:
+        return af.sum(moving.ordered(block.present()), 0, np.float64, over=moving.over)
+
+    return moving.each_block(compute, numeric_only, any_dtype=True)
+
+
+def sem(moving: Moving, name: str, *, ddof: int = 1, numeric_only: bool = False) -> Any:
+    def compute(block: Block) -> Any:
+        x, over = block.floats(), moving.over
+        counts = af.nancount(moving.ordered(x), 0, over=over)
+        # Before pandas 3, ddof is taken from the count, and the deviation's is always 1.
+        own, counts = (ddof, counts) if VERSION >= (3, 0) else (1, counts - ddof)
+        with np.errstate(all="ignore"):
+            return af.nanstd(moving.floats(x), 0, ddof=own, over=over) / np.sqrt(counts)
+
+    has_labels = moving.host.on is not None or not vars(moving.host).get("_as_index", True)
+    refuse_if(has_labels, "pandas divides the labels' columns too")
+    return moving.each_block(compute, numeric_only)
+
+
+def quantile(
+    moving: Moving, name: str, *, q: Any, interpolation: str = "linear", numeric_only: bool = False
+) -> Any:
+    refuse_if(np.ndim(q), "q is not one number")
+    (fraction,) = statistics.checked_quantiles(q, interpolation)
+    return moving.each_column(
+        lambda x: find_quantiles(x, fraction, 0, interpolation, True, over=moving.over),
+        numeric_only,
+    )
+
+
+def rank(
+    moving: Moving,
+    name: str,
+    *,
+    method: str = "average",
+    ascending: bool = True,
+    pct: bool = False,
+    numeric_only: bool = False,
+) -> Any:
+    refuse_if(method not in ("average", "min", "max"), f"method is {method!r}")
+    # pandas ranks a window's last element, and the engine the element at the result's own row.
+    is_shifted = moving.host.center or moving.host.closed in ("left", "neither")
+    refuse_if(is_shifted, "it is a rank in a window that does not end at its row")
+    return moving.each_column(
+        lambda x: af.rank(x if ascending else -x, 0, method=method, pct=pct, over=moving.over),
+        numeric_only,
+    )
+
+
+def apply(moving: Moving, name: str, *, func: Any, raw: bool = False) -> Any:
+    def compute(x: Array) -> Any:
+        given = {"axis": 0, "over": moving.over}
+        if func not in _POSITIONS:
+            return _APPLIED[func](x, **given)
+        # Of a Series, NumPy's functions call pandas' own, which skip NaN.
+        rows = (_APPLIED if raw else _POSITIONS)[func](x, **given, fill=-1)
+        # The first of equal elements is where each window starts.
+        starts = af.argmax(np.zeros((len(x), 1)), **given, fill=0)
+        results = np.subtract(rows, starts, dtype=np.float64)
+        np.copyto(results, np.nan, where=rows < 0)
+        return results
+
+    is_known = any(func == each for each in (_APPLIED if raw else _POSITIONS))
+    refuse_if(not is_known, "it applies a function that is not one of NumPy's statistics")
+    refuse_if(moving.over.min_count == 0, "it applies a function to empty windows")
+    return moving.each_column(compute)
+
+
+def pairs(
+    moving: Moving,
+    name: str,
+    *,
+    other: Any = None,
+    pairwise: bool | None = None,
+    ddof: int = 1,
+    bias: bool = False,
+    numeric_only: bool = False,
+) -> Any:
+    """`cov` or `corr`."""
+    host, own = moving.host, moving.columns(numeric_only)
+    is_plain = moving.runs is None and host.step is None and vars(host).get("times") is None
+    refuse_if(not is_plain, f"it is {name} with groups, a step or times")
+    refuse_if(name == "corr" and ddof != 1, "it is corr with a ddof")
+    if other is None:
+        other, pairwise = own, pairwise is None or pairwise
+    refuse_if(type(other) not in (pd.Series, pd.DataFrame), "other is no Series or DataFrame")
+    other = host._make_numeric_only(other) if numeric_only and other.ndim == 2 else other
+    is_alike = own.index.equals(other.index) and own.index.names == other.index.names
+    refuse_if(not is_alike or own.index.dtype != other.index.dtype, "other has another index")
+    is_arrow = (block.is_arrow for each in (own, other) for block in blocks_of(each))
+    hand_back_if(lambda: any(is_arrow), "pandas cannot pair all of Arrow's dtypes")
+    x, y = moving.floats(as_floats(own)), moving.floats(as_floats(other))
+    index, frames = own.index.view(), [each for each in (own, other) if each.ndim == 2]
+    if len(frames) == 2 and pairwise:
+        is_flat = index.nlevels == other.columns.nlevels == 1 and index.is_unique
+        refuse_if(not is_flat, "it is pairwise with nested or repeated labels")
+        x, y = x[:, None, :], y[:, :, None]
+        index = pd.MultiIndex.from_product([index, other.columns])
+    elif len(frames) == 2:
+        is_alike = own.columns.identical(other.columns) and own.columns.is_unique
+        refuse_if(not is_alike, "other has other columns, or they repeat")
+    more = {} if name == "corr" else {"correction": 0 if bias else ddof}
+    results = getattr(af, name)(*np.broadcast_arrays(x, y), 0, over=moving.over, **more)
+    results = results.reshape(len(index), -1)
+    if frames:
+        return pd.DataFrame(results, index, frames[0].columns.view(), copy=False)
+    return pd.Series(results[:, 0], index, name=(own[:0] + other[:0]).name, copy=False)
