@@ -1,9 +1,11 @@
 """The methods of a Series or a DataFrame that give a result for each element."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_integer
 
 import axisfold as af
 from axisfold._arrays import Array
@@ -51,7 +53,8 @@ def rank(
 
 def fill(obj: Any, name: str, *, axis: Any = None, limit: int | None = None) -> Any:
     def compute(block: Block) -> Any:
-        hand_back_if(lambda: block.is_nullable, "pandas is as quick on this dtype")
+        is_float = block.is_numeric and not block.is_nullable and block.values.dtype.kind == "f"
+        hand_back_if(lambda: not is_float, "pandas is as quick on this dtype")
         return statistics.filled(name, block, None, limit)
 
     return along(obj, is_along_rows(obj, axis), compute, any_dtype=True).__finalize__(obj)
@@ -66,6 +69,31 @@ def _coordinate(index: Any, method: Any) -> Array | None:
     refuse_if(not (is_time or is_number), f"the index has dtype {index.dtype}")
     refuse_if(not (index.is_monotonic_increasing and index.is_unique), "the index does not rise")
     return np.asarray(index.asi8 if is_time else index)
+
+
+def _interpolation(
+    index: Any, method: Any, limit: Any, direction: Any, area: Any
+) -> Callable[[Array], Array]:
+    """Checks the arguments, and gives what fills the columns of an array of floats."""
+    refuse_if(limit is not None and not (is_integer(limit) and limit > 0), "limit is below 1")
+    refuse_if(area not in (None, "inside"), f"limit_area is {area!r}")
+    refuse_if(direction not in _DIRECTIONS, f"limit_direction is {direction!r}")
+    on = _coordinate(index, method)
+
+    def filled(x: Array) -> Array:
+        statistics.mind_infinities(x)
+        results: Array = af.interpolate(x, 0, on=on)
+        # A gap is filled as far as a fill would reach. At an end, that also gives its value.
+        out_of_reach: Any = True
+        for carry in _DIRECTIONS[direction]:
+            carried = carry(x, 0, limit=limit)
+            out_of_reach = out_of_reach & np.isnan(carried)
+            if area is None:
+                np.copyto(results, carried, where=np.isnan(results))
+        np.copyto(results, np.nan, where=out_of_reach)
+        return results
+
+    return filled
 
 
 def interpolate(
@@ -84,24 +112,27 @@ def interpolate(
         if block.is_nullable:
             refuse_if(x.dtype.kind == "b", "it is an interpolation of bools")
             x = block.floats().astype(x.dtype if x.dtype.kind == "f" else np.float64, copy=False)
-        if not af.anynan(x):
-            return block.like(x.copy("K"))
-        statistics.mind_infinities(x)
-        results = af.interpolate(x, 0, on=on)
-        # A gap is filled as far as a fill would reach. At an end, that also gives its value.
-        out_of_reach: Any = True
-        for carry in _DIRECTIONS[limit_direction or "forward"]:
-            carried = carry(x, 0, limit=limit)
-            out_of_reach = out_of_reach & np.isnan(carried)
-            if limit_area is None:
-                np.copyto(results, carried, where=np.isnan(results))
-        return block.like(results, out_of_reach)
+        return block.like(filled(x) if af.anynan(x) else x.copy("K"))
 
-    refuse_if(axis is None, "axis is None")
-    refuse_if(limit is not None and limit < 1, "limit is below 1")
-    refuse_if(limit_area not in (None, "inside"), f"limit_area is {limit_area!r}")
-    is_known = limit_direction is None or limit_direction in _DIRECTIONS
-    refuse_if(not is_known, f"limit_direction is {limit_direction!r}")
     across = is_along_rows(obj, axis)
-    on = _coordinate(obj.columns if across else obj.index, method)
+    direction = "forward" if limit_direction is None else limit_direction
+    filled = _interpolation(obj.axes[across], method, limit, direction, limit_area)
     return along(obj, across, compute).__finalize__(obj)
+
+
+def interpolate_in_place(
+    data: Array,
+    index: Any,
+    axis: int,
+    method: str = "linear",
+    limit: int | None = None,
+    limit_direction: str = "forward",
+    limit_area: str | None = None,
+    **others: Any,
+) -> None:
+    """The step of pandas' own `interpolate` that fills one block."""
+    refuse_if(others, f"it has the argument {next(iter(others), '')}")
+    refuse_if(data.dtype not in (np.float32, np.float64), f"a column has dtype {data.dtype}")
+    filled = _interpolation(index, method, limit, limit_direction, limit_area)
+    if af.anynan(x := np.moveaxis(data, axis, 0)):
+        x[...] = filled(x)

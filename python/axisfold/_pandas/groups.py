@@ -123,6 +123,8 @@ def reduce(
     def compute(block: Block) -> Any:
         if not block.is_numeric:
             return _taken(name, block, over, skipna, min_count)
+        is_unmasked = VERSION < (3, 1) and block.is_nullable and name in ("skew", "kurt")
+        refuse_if(is_unmasked, f"pandas leaves a NaN in a nullable {name}")
         dtype = block.values.dtype
         is_wide = name in ("median", "std", "sem", "skew", "kurt")
         stays_wide = name == "mean" and dtype == np.float32 and is_by_segment(block)

@@ -127,6 +127,8 @@ def reduce(
         if name in ("var", "std"):
             return getattr(af, "nan" + name)(x, ddof=0 if bias else ddof, **given)
         if name in statistics.FEWEST_FOR_SHAPE:
+            may_warn = VERSION < (3, 0)
+            hand_back_if(lambda: may_warn and af.allnan(x, 0).any(), "a column has no values")
             results = statistics.shape(name, x, given, flat=0 if name == "skew" else -3)
             if (moving.over.min_count or 0) < (fewest := statistics.FEWEST_FOR_SHAPE[name]):
                 results[af.nancount(x, **given) < fewest] = np.nan
@@ -243,7 +245,7 @@ def pairs(
         index = pd.MultiIndex.from_product([index, other.columns])
     elif len(frames) == 2:
         is_alike = own.columns.identical(other.columns) and own.columns.is_unique
-        refuse_if(not is_alike, "other has other columns, or they repeat")
+        refuse_if(not is_alike and other is not own, "other has other columns, or they repeat")
     more = {} if name == "corr" else {"correction": 0 if bias else ddof}
     results = getattr(af, name)(*np.broadcast_arrays(x, y), 0, over=moving.over, **more)
     results = results.reshape(len(index), -1)
