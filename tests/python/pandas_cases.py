@@ -80,7 +80,9 @@ class Case:
                 pd.RangeIndex(rows),
                 pd.Index(rng.permutation(rows), name="row"),
                 pd.Index([f"r{i % 7}" for i in range(rows)]),
-                pd.MultiIndex.from_arrays([np.arange(rows) % 3, np.arange(rows)], names=["i", None]),
+                pd.MultiIndex.from_arrays(
+                    [np.arange(rows) % 3, np.arange(rows)], names=["i", None]
+                ),
             ]
         )
 
@@ -158,7 +160,9 @@ class Case:
         flags |= {} if self.is_series else {"as_index": [False]}
         observed = f"observed={self.rng.random() < 0.6}"
         columns = [each for each in "abcd" if each in self.df]
-        selection = "" if self.is_series else self.pick(["", "['a']", f"[{columns}]", f"[{columns}]"])
+        selection = (
+            "" if self.is_series else self.pick(["", "['a']", f"[{columns}]", f"[{columns}]"])
+        )
         if not selection and by == "'k'":
             self.df = self.df.drop(columns="j")
         return "X" + self.call("groupby", by, observed, **flags) + selection

@@ -4,6 +4,7 @@ A case has its own seed, which a failure names. AXISFOLD_TEST_CASES sets how man
 """
 
 import os
+import re
 import warnings
 
 import numpy as np
@@ -13,6 +14,7 @@ from pandas_cases import FAMILIES, Case
 
 import axisfold as af
 import axisfold.pandas
+from axisfold._pandas.host import VERSION
 
 CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // 10
 
@@ -26,7 +28,9 @@ def outcome(case, subject):
         except Exception as error:
             result = error
     # A warning of pandas' own overflow may go.
-    return result, {(w.category, str(w.message)) for w in caught if "overflow" not in str(w.message)}
+    return result, {
+        (w.category, str(w.message)) for w in caught if "overflow" not in str(w.message)
+    }
 
 
 def assert_same(found, expected, case):
@@ -36,8 +40,14 @@ def assert_same(found, expected, case):
     if isinstance(expected, pd.Series | pd.DataFrame):
         is_series = isinstance(expected, pd.Series)
         compare = pd.testing.assert_series_equal if is_series else pd.testing.assert_frame_equal
-        if ".ewm(" in case.expression:  # Of one value, pandas' variance is NaN or 0 by its rounding.
+        if (
+            ".ewm(" in case.expression
+        ):  # Of one value, pandas' variance is NaN or 0 by its rounding.
             found, expected = found.mask(found == 0), expected.mask(expected == 0)
+        if VERSION < (3, 1) and re.search(r"(rolling|expanding).*(skew|kurt|corr)", case.expression):
+            # Running sums leave these versions with NaN after a gap, and infinity for a constant.
+            is_sound = expected.notna() & ~expected.isin([np.inf, -np.inf])
+            found, expected = found.where(is_sound.to_numpy()), expected.where(is_sound.to_numpy())
         compare(found, expected, check_exact=False, **close)
         assert found.attrs == expected.attrs
     elif pd.api.types.is_number(expected) and not pd.isna(expected):

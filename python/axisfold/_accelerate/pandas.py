@@ -1,4 +1,4 @@
-"""pandas' methods that `accelerate` replaces, and the sizes from which that gains.
+"""pandas' methods that `accelerate` replaces, and the calls on which that gains.
 
 `agg`, `transform` and `resample` stay pandas' own, and call the methods that are replaced.
 """
@@ -8,26 +8,141 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api import typing as hosts
 from pandas.api.extensions import no_default
 
+import axisfold as af
 from axisfold._accelerate.routes import Route
 from axisfold._pandas.calls import METHODS, serve
 from axisfold._pandas.elementwise import interpolate_in_place
-from axisfold._pandas.host import is_unedited, refuse_if
+from axisfold._pandas.host import VERSION, is_unedited, refuse_if
+from axisfold._pandas.keys import encode_integers
 
 VERSIONS = ((2, 2), (3, 1))
+
+# Whether a call that is large enough gains, given its object and its keywords.
+Gains = Callable[[Any, dict[str, Any]], bool]
+
+_PLAIN_WINDOWS = (hosts.Rolling, hosts.Expanding, hosts.ExponentialMovingWindow)
+# pandas' windows go column by column, and each costs as much as this many more rows would.
+_COLUMN_COST = 4000
 
 
 def _size(obj: Any) -> int:
     """The elements of an average block, since each block costs a call."""
     manager = obj._mgr
     axes = manager.axes
-    return len(axes[0]) if len(axes) == 1 else len(axes[0]) * len(axes[1]) // (len(manager.blocks) or 1)
+    if len(axes) == 1:
+        return len(axes[0])
+    return len(axes[0]) * len(axes[1]) // (len(manager.blocks) or 1)
 
 
-def _size_within(host: Any) -> int:
-    return _size(host.obj)
+def _selected_size(host: Any, column_cost: int = 0) -> int:
+    manager, selection = host.obj._mgr, host._selection
+    rows = len(manager.axes[-1]) + column_cost
+    if len(manager.axes) == 1 or not (selection is None or type(selection) is list):
+        return rows
+    columns = len(selection or manager.axes[0])
+    return rows * max(columns // (len(manager.blocks) or 1), 1)
+
+
+def _window_size(host: Any) -> int:
+    """After `groupby`, pandas takes ten times as long for each row."""
+    size = _selected_size(host, _COLUMN_COST)
+    return size if type(host) in _PLAIN_WINDOWS else 10 * size - 9 * _COLUMN_COST
+
+
+def _float_blocks(obj: Any) -> list[Any]:
+    """Its arrays of floats, or none if it has many other numbers, on which pandas is as quick."""
+    floats, others = [], 0
+    for block in obj._mgr.blocks:
+        if block.values.dtype in (np.float64, np.float32):
+            floats.append(block.values)
+        elif block.is_numeric:
+            others += block.values.size
+    return floats if sum(each.size for each in floats) >= 10 * others else []
+
+
+def _seems_gappy(blocks: list[Any]) -> bool:
+    """pandas copies an array that holds a NaN. A sample tells, at no cost worth counting."""
+    return any(af.anynan(each[..., :: each.size // 1000 + 1][:1000]) for each in blocks)
+
+
+def _always(host: Any, keywords: dict[str, Any]) -> bool:
+    return True
+
+
+def _never(host: Any, keywords: dict[str, Any]) -> bool:
+    return False
+
+
+def _floats(obj: Any, keywords: dict[str, Any]) -> bool:
+    """To go across several blocks we would copy them, and without `skipna` pandas copies none."""
+    is_across = keywords.get("axis", 0) not in (0, "index") and len(obj._mgr.blocks) > 1
+    return not is_across and keywords.get("skipna", True) is True and bool(_float_blocks(obj))
+
+
+def _gappy_floats(obj: Any, keywords: dict[str, Any]) -> bool:
+    return _floats(obj, keywords) and _seems_gappy(_float_blocks(obj))
+
+
+def _shapes(obj: Any, keywords: dict[str, Any]) -> bool:
+    """pandas 3.1 has a quick loop for float64."""
+    is_narrow = all(each.dtype == np.float32 for each in _float_blocks(obj))
+    return _floats(obj, keywords) and (VERSION < (3, 1) or is_narrow)
+
+
+def _wide_floats(obj: Any, keywords: dict[str, Any]) -> bool:
+    is_wide = obj.ndim == 2 and min(len(obj), _size(obj) // len(obj)) >= 8
+    return is_wide and _floats(obj, keywords)
+
+
+def _grouped_floats(host: Any, keywords: dict[str, Any]) -> bool:
+    return len(host.obj) >= 1000 and bool(_float_blocks(host._obj_with_exclusions))
+
+
+def _grouped_totals(host: Any, keywords: dict[str, Any]) -> bool:
+    """With keys in order and no NaN, pandas 3.1 reduces each group as one slice."""
+    if not _grouped_floats(host, keywords):
+        return False
+    is_sliced = VERSION >= (3, 1) and host._grouper.is_monotonic
+    return not is_sliced or _seems_gappy(_float_blocks(host._obj_with_exclusions))
+
+
+def _grouped_extremes(host: Any, keywords: dict[str, Any]) -> bool:
+    return host.ndim == 1 and _grouped_totals(host, keywords)
+
+
+# For each kind of object: methods, the size from which they may gain, and on which calls they do.
+# Measured on one thread, against pandas with Bottleneck.
+_PLAIN = [
+    ("sum idxmin idxmax", 300_000, _gappy_floats),
+    ("mean var std sem count cumsum cummin cummax", 200_000, _floats),
+    ("min max any all", 500_000, _floats),
+    ("skew kurt kurtosis", 200_000, _shapes),
+    ("prod product cumprod", 200_000, _never),
+    ("ffill bfill", 500_000, _wide_floats),
+    ("median", 50_000, _always),
+    ("quantile describe rank corr cov corrwith", 10_000, _always),
+]
+_GROUPED = [
+    ("sum mean", 300_000, _grouped_totals),
+    ("var std sem", 500_000, _grouped_floats),
+    ("min max", 300_000, _grouped_extremes),
+    ("median quantile rank", 30_000, _always),
+    ("describe", 0, _always),
+    ("prod skew kurt first last count any all idxmin idxmax ffill bfill", 100_000, _never),
+    ("cumsum cumprod cummin cummax", 100_000, _never),
+]
+_WINDOWED = [
+    ("sum mean var std sem min max count cov corr", 50_000, _always),
+    ("skew kurt first last", 100_000, _always),
+    ("median quantile rank", 10_000, _always),
+    ("apply", _COLUMN_COST + 500, _always),
+]
+_DECAYED = [("mean var std", 150_000, _always), ("sum cov corr", 500_000, _always)]
 
 
 def _unedited(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -38,20 +153,47 @@ def _unedited(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
         is_unedited.reset(token)
 
 
-def _fill(obj: Any, method: str, downcast: Any = None, **kwargs: Any) -> Any:
-    refuse_if(downcast not in (None, no_default), "it has the argument downcast")
-    return serve(method, obj, **kwargs)
+def _route(owner: type, name: str, size: Callable[[Any], int], least: int, gains: Gains) -> Route:
+    def attempt(host: Any, /, *args: Any, **kwargs: Any) -> Any:
+        # A smaller call comes only if the thresholds are off, and is then served at any cost.
+        if gains is not _always and size(host) >= least:
+            if size is _selected_size:
+                encode_integers(host._grouper)  # This much gains, whoever does the rest.
+            is_gain = not (args and size is _size) and gains(host, kwargs)
+            refuse_if(not is_gain, "pandas is as quick")
+        return _unedited(serve, name, host, *args, **kwargs)
+
+    return Route(owner, name, attempt, size, least)
+
+
+def _fill_route(fill: Route, backfill: Route) -> Route:
+    def attempt(obj: Any, method: str, downcast: Any = None, **kwargs: Any) -> Any:
+        refuse_if(downcast not in (None, no_default), "it has the argument downcast")
+        refuse_if(method not in ("ffill", "bfill"), f"method is {method!r}")
+        return (fill if method == "ffill" else backfill).serve(obj, **kwargs)
+
+    return Route(fill.owner, "_pad_or_backfill", attempt, _size, fill.least)
 
 
 def routes() -> Iterator[Route]:
-    for owner, methods in METHODS.items():
-        size = _size if owner in (pd.Series, pd.DataFrame) else _size_within
-        for name in methods:
-            if size is _size_within or name not in ("ffill", "bfill", "interpolate"):
-                yield Route(owner, name, partial(_unedited, serve, name), size, 10_000)
-    # The fills count the references to their frame, to warn of `inplace=True` on a temporary one.
-    # A replacement would add one and silence that, so the steps below them are replaced instead.
-    for owner in (pd.Series, pd.DataFrame):
-        yield Route(owner, "_pad_or_backfill", partial(_unedited, _fill), _size, 10_000)
+    kinds = [
+        ((pd.Series, pd.DataFrame), _size, _PLAIN),
+        ((hosts.SeriesGroupBy, hosts.DataFrameGroupBy), _selected_size, _GROUPED),
+        ((hosts.Rolling, hosts.Expanding), _window_size, _WINDOWED),
+        ((hosts.ExponentialMovingWindow,), _window_size, _DECAYED),
+    ]
+    for owners, size, rows in kinds:
+        for owner in owners:
+            found = {
+                name: _route(owner, name, size, least, gains)
+                for names, least, gains in rows
+                for name in names.split()
+                if name in METHODS[owner]
+            }
+            # The fills count the references to their frame, to warn of `inplace=True` on a
+            # temporary one. A replacement would add one, so the steps below them are replaced.
+            if rows is _PLAIN:
+                yield _fill_route(found.pop("ffill"), found.pop("bfill"))
+            yield from found.values()
     fill_block = partial(_unedited, interpolate_in_place)
-    yield Route(pd.core.missing, "interpolate_2d_inplace", fill_block, attrgetter("size"), 10_000)
+    yield Route(pd.core.missing, "interpolate_2d_inplace", fill_block, attrgetter("size"), 50_000)

@@ -95,7 +95,8 @@ class Block:
 
 
 def numeric(obj: Any, only: bool) -> Any:
-    """pandas' `numeric_only`. A Series of another dtype is refused later."""
+    """pandas' `numeric_only`."""
+    refuse_if(only and obj.ndim == 1 and obj.dtype.kind not in "biuf", "it holds no numbers")
     return obj._get_numeric_data() if only and obj.ndim == 2 else obj
 
 
@@ -134,13 +135,12 @@ def _joined(blocks: list[Block]) -> list[Block]:
 def as_one_block(obj: Any) -> Block:
     """All columns in their order and in one dtype, for what goes across them."""
     blocks = blocks_of(obj)
-    if obj.ndim == 1 or (len(blocks) == 1 and not blocks[0].is_nullable):
-        if obj.ndim == 1 or (np.diff(blocks[0].positions) == 1).all():
-            return blocks[0]
+    if obj.ndim == 1:
+        return blocks[0]
     refuse_if(any(each.is_nullable for each in blocks), "it goes across nullable columns")
     kinds = {each.source.dtype.kind for each in blocks}
     refuse_if("b" in kinds and len(kinds) > 1, "it goes across bools and numbers")
-    return Block(obj.to_numpy(), np.arange(obj.shape[1]))
+    return Block(obj.to_numpy(), np.arange(obj.shape[1]))  # A view, if it has one block.
 
 
 def assembled(obj: Any, blocks: Sequence[Block], results: Sequence[Any], index: Any) -> Any:

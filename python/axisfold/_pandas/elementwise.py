@@ -54,7 +54,7 @@ def rank(
 def fill(obj: Any, name: str, *, axis: Any = None, limit: int | None = None) -> Any:
     def compute(block: Block) -> Any:
         is_float = block.is_numeric and not block.is_nullable and block.values.dtype.kind == "f"
-        hand_back_if(lambda: not is_float, "pandas is as quick on this dtype")
+        hand_back_if(lambda: not is_float, "pandas shares the columns that have no gaps")
         return statistics.filled(name, block, None, limit)
 
     return along(obj, is_along_rows(obj, axis), compute, any_dtype=True).__finalize__(obj)

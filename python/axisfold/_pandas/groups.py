@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,11 @@ from axisfold._arrays import Array
 from axisfold._pandas import reductions, statistics
 from axisfold._pandas.blocks import Block, blocks_of, by_block, numeric
 from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._pandas.keys import groups_of
 
-# pandas shares one grouper among a GroupBy, its selections and the steps of `agg`.
-_extents: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
 # Those that keep `attrs`. From pandas 3.1 on, all but a few do.
 _KEEP_ATTRS = ("sum", "prod", "mean", "median", "min", "max", "first", "last", "idxmin", "idxmax")
 _LOSE_ATTRS = ("count", "quantile")
-# With keys in order and no NaN, pandas 3.1 runs these as NumPy's `reduceat`.
-_BY_SEGMENT = ("sum", "prod", "min", "max", "mean")
 
 
 @dataclass(frozen=True)
@@ -34,6 +30,8 @@ class Grouped:
     @classmethod
     def of(cls, host: Any) -> "Grouped":
         refuse_if(vars(host).get("axis", 0) != 0, "it groups columns")
+        is_nested = host.obj.ndim == 2 and host.obj.columns.nlevels > 1 and host.exclusions
+        hand_back_if(lambda: is_nested, "pandas may warn as it drops a key from nested columns")
         return cls(host, host._obj_with_exclusions)
 
     def keyed(self) -> "Grouped":
@@ -44,12 +42,7 @@ class Grouped:
 
     @property
     def over(self) -> af.Groups:
-        grouper = self.host._grouper
-        if grouper not in _extents:
-            codes = grouper.ids if VERSION >= (3, 0) else grouper.group_info[0]
-            refuse_if(grouper.ngroups == 0, "it has no groups")
-            _extents[grouper] = af.Groups.from_codes(codes, grouper.ngroups)
-        return _extents[grouper]
+        return groups_of(self.host._grouper)
 
     def each_group(
         self,
@@ -98,7 +91,6 @@ def _taken(name: str, block: Block, over: af.Groups, skipna: bool, min_count: in
     is_end = name in ("first", "last")
     if not (block.is_nullable and (is_end or (is_time and name in ("min", "max") and skipna))):
         block.need_numbers()
-    hand_back_if(lambda: True, "pandas is as quick on this dtype")
     where = block.present() if skipna else True
     function, x = (getattr(af, name), rows) if is_end else (getattr(af, "arg" + name), source.asi8)
     found = function(x.reshape(-1, 1), 0, where=where, over=over, fill=-1)
@@ -117,7 +109,8 @@ def reduce(
     min_count: int = 0,
 ) -> Any:
     def is_by_segment(block: Block) -> bool:
-        is_eligible = VERSION >= (3, 1) and name in _BY_SEGMENT and not block.is_nullable
+        """With keys in order and no NaN, pandas 3.1 takes another way, whose mean is float64."""
+        is_eligible = VERSION >= (3, 1) and not block.is_nullable
         return is_eligible and grouped.host._grouper.is_monotonic and not af.anynan(block.values)
 
     def compute(block: Block) -> Any:
@@ -163,9 +156,9 @@ def label(grouped: Grouped, name: str, *, skipna: bool = True, numeric_only: boo
     def compute(block: Block) -> Array:
         return statistics.position(name, block, grouped.over, skipna)
 
+    refuse_if(not skipna, f"it is {name} with skipna=False")
     data = numeric(grouped.data, numeric_only)
     rows = by_block(data, compute, pd.RangeIndex(len(grouped.over)))
-    refuse_if(not skipna and numeric_only, "it has both numeric_only and skipna=False")
     more = {"how": name, "skipna": skipna} if VERSION >= (3, 0) else {}
     labels = Grouped(grouped.host, grouped.host._wrap_idxmax_idxmin(rows, **more))
     return labels.each_group(name, lambda block: block.source, any_dtype=True)

@@ -35,7 +35,9 @@ def _plan(data: Any, func: Any, named: Mapping[str, Any]) -> tuple[list[tuple[An
     if func is None:
         is_named = [isinstance(each, pd.NamedAgg | tuple) for each in named.values()]
         refuse_if(not all(is_named), "a keyword is not a column and a statistic")
-        specs = [each if isinstance(each, pd.NamedAgg) else pd.NamedAgg(*each) for each in named.values()]
+        specs = [
+            each if isinstance(each, pd.NamedAgg) else pd.NamedAgg(*each) for each in named.values()
+        ]
         has_more = any(getattr(each, "args", ()) or getattr(each, "kwargs", {}) for each in specs)
         refuse_if(has_more, "a NamedAgg has arguments")
         return [(each.column, each.aggfunc) for each in specs], pd.Index(list(named))
@@ -51,6 +53,10 @@ def _plan(data: Any, func: Any, named: Mapping[str, Any]) -> tuple[list[tuple[An
 
 
 def aggregate(host: Any, func: Any = None, *args: Any, **kwargs: Any) -> Any:
+    return _aggregate(False, host, func, *args, **kwargs)
+
+
+def _aggregate(is_resampled: bool, host: Any, /, func: Any = None, *args: Any, **kwargs: Any) -> Any:
     subject = subject_of(host)
     if isinstance(func, str):
         return _one(subject, func, args, kwargs)
@@ -82,8 +88,9 @@ def aggregate(host: Any, func: Any = None, *args: Any, **kwargs: Any) -> Any:
     refuse_if(any(each.ndim != 1 for each in found.values()), "a statistic has several columns")
     result = pd.concat([found[each] for each in plan], axis=1, ignore_index=True)
     result.columns = labels
-    if not isinstance(func, dict) or labels.nlevels > 1:
-        result.attrs = {}
+    is_flat_dict = isinstance(func, dict) and labels.nlevels == 1
+    if not (is_flat_dict or (is_resampled and data.ndim == 1 and func is not None)):
+        result.attrs = {}  # As in pandas.
     if is_grouped and not host.as_index:
         if data.ndim == 1 or isinstance(func, list | tuple):
             return result.reset_index()
@@ -117,7 +124,7 @@ def resampled(name: str, host: Any, /, *args: Any, **kwargs: Any) -> Any:
         return transform(host._selected_obj.groupby(host._timegrouper), *args, **kwargs)
     grouped = host._obj_with_exclusions.groupby(host._grouper)
     if name in ("agg", "aggregate"):
-        return host._wrap_result(aggregate(grouped, *args, **kwargs))
+        return host._wrap_result(_aggregate(True, grouped, *args, **kwargs))
     owner = owner_of(grouped)
     if name != "quantile":  # Which passes its keywords on.
         args, kwargs = (), keywords_for(hosts.Resampler, name, METHODS[owner][name], args, kwargs)

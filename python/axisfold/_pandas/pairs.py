@@ -51,6 +51,7 @@ def of_series(
     refuse_if(type(other) is not pd.Series, "other is not a Series")
     x, y = map(as_floats, obj.align(other, join="inner"))
     value = _paired(name, x, y, method, min_periods, ddof)[0]
+    refuse_if(ddof > 1 and np.isnan(value), "there are too few pairs for ddof")
     hand_back_if(lambda: np.isnan(value), "the result is NaN")
     return as_scalar(value, "mean", float)
 
@@ -110,7 +111,10 @@ def corrwith(
     else:
         refuse_if(min_periods is not None, "pandas ignores min_periods between frames")
         left, right = obj.align(other, join="inner")
-    x, y = (as_floats(each).T if across and each.ndim == 2 else as_floats(each) for each in (left, right))
+    x, y = (
+        as_floats(each).T if across and each.ndim == 2 else as_floats(each)
+        for each in (left, right)
+    )
     # Only between frames does pandas use its own arithmetic, which keeps dtypes and never warns.
     is_arithmetic = other.ndim == 2 and method == "pearson"
     if other.ndim == 2:

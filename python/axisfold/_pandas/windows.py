@@ -13,10 +13,10 @@ from pandas.core.window.rolling import BaseWindow
 import axisfold as af
 from axisfold._arrays import Array
 from axisfold._pandas import statistics
-from axisfold._pandas.blocks import Block, blocks_of, by_block, finite
+from axisfold._pandas.blocks import Block, blocks_of, by_block, finite, numeric
 from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._pandas.keys import Runs, runs_of
 from axisfold._pandas.pairs import as_floats
-from axisfold._pandas.runs import Runs, runs_of
 from axisfold._quantiles import find_quantiles
 
 # The functions that `apply` knows, and the engine's for each.
@@ -52,21 +52,26 @@ class Moving:
 
     @cached_property
     def over(self) -> Any:
+        return self.extent()
+
+    def extent(self, fewest: int = 0) -> Any:
+        """A result needs at least `fewest` values, whatever `min_periods` says."""
         host, by = self.host, None if self.runs is None else self.runs.groups
         if isinstance(host, ExponentialMovingWindow):
             return self._decay(by)
         if isinstance(host, Expanding):
-            return af.Prefix(min_count=host.min_periods or 0, by=by)
+            return af.Prefix(min_count=max(host.min_periods or 0, fewest), by=by)
         on, size = None, host.window
         if host._win_freq_i8 is not None:
-            refuse_if(not isinstance(host._on, pd.DatetimeIndex | pd.TimedeltaIndex), _NO_TIMES)
+            is_time = isinstance(host._on, pd.DatetimeIndex | pd.TimedeltaIndex)
+            refuse_if(not is_time, "its times are periods or Arrow's")
             on, size = self.ordered(host._on.asi8), host._win_freq_i8
             on = ~on if by is None and on[-1] < on[0] else on
         refuse_if(not pd.api.types.is_integer(size) or size < 1, "the window has no plain size")
+        min_count = max(size if host.min_periods is None else host.min_periods, fewest)
+        refuse_if(on is None and min_count > size, "the window is too short for the statistic")
         center, closed = bool(host.center), host.closed or "right"
-        return af.Window(
-            size, min_count=host.min_periods, center=center, closed=closed, on=on, by=by
-        )
+        return af.Window(size, min_count=min_count, center=center, closed=closed, on=on, by=by)
 
     def _decay(self, by: Any) -> af.Decay:
         host = self.host
@@ -87,8 +92,8 @@ class Moving:
     def columns(self, numeric_only: bool) -> Any:
         """Without the column of `on`."""
         refuse_if(isinstance(self.host.on, pd.Index), "on is an Index")
-        is_mistaken = numeric_only and self.data.ndim == 1 and self.data.dtype.kind not in "biuf"
-        refuse_if(is_mistaken, "it has numeric_only, but no numbers")
+        if self.data.ndim == 1:
+            return numeric(self.data, numeric_only)
         return BaseWindow._create_data(self.host, self.data, numeric_only)
 
     def each_block(
@@ -116,28 +121,22 @@ class Moving:
         return self.each_block(lambda block: compute(self.floats(block.floats())), numeric_only)
 
 
-_NO_TIMES = "its times are periods or Arrow's"
-
-
 def reduce(
     moving: Moving, name: str, *, numeric_only: bool = False, ddof: int = 1, bias: bool = False
 ) -> Any:
     def compute(x: Array) -> Any:
-        given = {"axis": 0, "over": moving.over}
         if name in ("var", "std"):
             return getattr(af, "nan" + name)(x, ddof=0 if bias else ddof, **given)
         if name in statistics.FEWEST_FOR_SHAPE:
             may_warn = VERSION < (3, 0)
             hand_back_if(lambda: may_warn and af.allnan(x, 0).any(), "a column has no values")
-            results = statistics.shape(name, x, given, flat=0 if name == "skew" else -3)
-            if (moving.over.min_count or 0) < (fewest := statistics.FEWEST_FOR_SHAPE[name]):
-                results[af.nancount(x, **given) < fewest] = np.nan
-            return results
+            return statistics.shape(name, x, given, flat=0 if name == "skew" else -3)
         return getattr(af, name if name in ("first", "last") else "nan" + name)(x, **given)
 
     if isinstance(host := moving.host, ExponentialMovingWindow):
         refuse_if(host.times is not None and name != "mean", f"it is a {name} over times")
         refuse_if(not host.adjust and name == "sum", "it is a sum with adjust=False")
+    given = {"axis": 0, "over": moving.extent(statistics.FEWEST_FOR_SHAPE.get(name, 0))}
     return moving.each_column(compute, numeric_only)
 
 
@@ -209,6 +208,7 @@ def apply(moving: Moving, name: str, *, func: Any, raw: bool = False) -> Any:
 
     is_known = any(func == each for each in (_APPLIED if raw else _POSITIONS))
     refuse_if(not is_known, "it applies a function that is not one of NumPy's statistics")
+    hand_back_if(lambda: not raw and moving.runs, "pandas may fail to label a group's windows")
     refuse_if(moving.over.min_count == 0, "it applies a function to empty windows")
     return moving.each_column(compute)
 

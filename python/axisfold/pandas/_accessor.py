@@ -53,7 +53,9 @@ class Accessor:
         if original is None:
             return Accessor(getattr(host, name))  # A column.
         if name in _STEPS:
-            return wraps(original)(lambda *args, **kwargs: Accessor(original(host, *args, **kwargs)))
+            return wraps(original)(
+                lambda *args, **kwargs: Accessor(original(host, *args, **kwargs))
+            )
         if (method := _methods_of(host).get(name)) is None:
             raise AttributeError(f"axisfold has no {type(host).__name__}.{name}: leave out .af")
 

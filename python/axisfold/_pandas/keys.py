@@ -1,0 +1,101 @@
+"""The groups of pandas' grouper, as the engine's extents.
+
+One grouper serves a GroupBy, its selections and each step of `agg`, so what is found is kept for as
+long as it lives. It never changes.
+"""
+
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+import axisfold as af
+from axisfold._arrays import Array
+from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+
+_groups: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
+_runs: WeakKeyDictionary[Any, "Runs"] = WeakKeyDictionary()
+
+
+def encode_integers(grouper: Any) -> None:
+    """Numbers the keys that pandas would hash, which costs several times as much as a statistic.
+
+    The result goes where pandas keeps its own. If it looks elsewhere, it only does the work again.
+    """
+    for key in vars(grouper).get("_groupings", ()):  # A grouper of bins has none.
+        values, known = key.grouping_vector, vars(key).setdefault("_cache", {})
+        is_plain = type(values) is np.ndarray and values.dtype.kind in "iu" and values.ndim == 1
+        if is_plain and key._sort and key._uniques is None and "_codes_and_uniques" not in known:
+            groups = af.Groups(values)
+            known["_codes_and_uniques"] = groups.codes.copy(), groups.keys[0].astype(values.dtype)
+
+
+def _extent(codes: Array, count: int) -> af.Groups:
+    """As `Groups.from_codes`, without the copy and the checks that pandas' codes do not need."""
+    groups = af.Groups.__new__(af.Groups)
+    groups.__setstate__((np.ascontiguousarray(codes, np.int64).view(), count, None, None))
+    return groups
+
+
+def groups_of(grouper: Any) -> af.Groups:
+    if grouper not in _groups:
+        encode_integers(grouper)
+        refuse_if(grouper.ngroups == 0, "it has no groups")
+        codes = grouper.ids if VERSION >= (3, 0) else grouper.group_info[0]
+        _groups[grouper] = _extent(codes, grouper.ngroups)
+    return _groups[grouper]
+
+
+def runs_of(grouper: Any) -> "Runs":
+    if grouper not in _runs:
+        encode_integers(grouper)
+        _runs[grouper] = Runs(grouper)
+    runs = _runs[grouper]
+    hand_back_if(lambda: runs.has_empty_group, "pandas fails on a category without rows")
+    return runs
+
+
+class Runs:
+    """The rows of one group after another, in which a window after `groupby` gives its results."""
+
+    def __init__(self, grouper: Any) -> None:
+        members = list(grouper.indices.values())
+        refuse_if(not members, "it has no groups")
+        sizes = [len(each) for each in members]
+        self.rows: Array = np.concatenate(members)
+        self.groups = _extent(np.repeat(np.arange(len(sizes)), sizes), len(sizes))
+        self.has_empty_group = 0 in sizes
+        self._is_sorted = bool((self.rows[1:] > self.rows[:-1]).all())
+        self._labelled: tuple[Any, Any] | None = None  # An index, and the labels made from it.
+
+    def ordered(self, values: Array) -> Array:
+        if self._is_sorted and len(values) == len(self.rows):
+            return values
+        # Along the last axis, which keeps each column in one piece.
+        return values.T.take(self.rows, axis=-1).T
+
+    def labels(self, grouper: Any, index: Any) -> Any:
+        """The keys, and then the rows' own labels. They cost more than most statistics."""
+        labelled = self._labelled
+        if labelled is None or not labelled[0].is_(index):
+            levels, codes = self._numbered(index)
+            codes = [*(self.ordered(np.asarray(each)) for each in grouper.codes), *codes]
+            made = pd.MultiIndex([*grouper.levels, *levels], codes, verify_integrity=False)
+            labelled = self._labelled = index, made
+        return labelled[1].set_names([*grouper.names, *index.names])
+
+    def _numbered(self, index: Any) -> tuple[list[Any], list[Array]]:
+        """Levels and codes. For numbers and dates, sorting is quicker than pandas' hashing."""
+        if isinstance(index, pd.RangeIndex) and index.step > 0 and len(index) == len(self.rows):
+            return [pd.Index(np.asarray(index))], [self.rows]
+        is_dated = isinstance(index, pd.DatetimeIndex) and not index.hasnans
+        if is_dated or (isinstance(index.dtype, np.dtype) and index.dtype == np.int64):
+            zone = index.tz if is_dated else None
+            values = (index if zone is None else index.tz_convert(None)).to_numpy()
+            ticks, codes = np.unique(self.ordered(values.view(np.int64)), return_inverse=True)
+            level = pd.Index(ticks.view(values.dtype))
+            return [level if zone is None else level.tz_localize("UTC").tz_convert(zone)], [codes]
+        taken = index.take(self.rows)
+        taken = taken if isinstance(taken, pd.MultiIndex) else pd.MultiIndex.from_arrays([taken])
+        return list(taken.levels), list(taken.codes)
