@@ -194,18 +194,23 @@ def describe(grouped: Grouped, name: str, *, percentiles: Any = None) -> Any:
     q, labels = reductions.summary_rows(percentiles)
     data, host = reductions.described(grouped.data, None, None), grouped.host
     refuse_if(not host.as_index, "it is describe with as_index=False")
-    blocks = blocks_of(data)
+    blocks, over = blocks_of(data), grouped.over
     refuse_if(any(each.is_nullable for each in blocks), "it describes nullable columns by group")
-    refuse_if(not host.observed and host.ngroups != len(host.size()), "a category is unobserved")
-    table = np.empty((len(grouped.over), 1 if data.ndim == 1 else data.shape[1], len(labels)))
+    index = host._grouper.result_index
+    # pandas unstacks these results, which can drop, add or reorder labels.
+    has_categories = any(isinstance(each.dtype, pd.CategoricalDtype) for each in host._grouper.levels)
+    refuse_if(has_categories and (VERSION < (3, 0) or not host.observed), "a key has categories")
+    is_sorted = index.nlevels == 1 or (host.sort and host.dropna)
+    refuse_if(not is_sorted, "it has several keys, with sort=False or dropna=False")
+    table = np.empty((len(over), 1 if data.ndim == 1 else data.shape[1], len(labels)))
     for block in blocks:
-        table[:, block.positions] = reductions.summary(block, q, grouped.over).transpose(1, 2, 0)
+        table[:, block.positions] = reductions.summary(block, q, over).transpose(1, 2, 0)
     columns = pd.Index(labels)
     if data.ndim == 2:
         refuse_if(data.columns.nlevels > 1 or not data.columns.is_unique, "its columns are nested")
         columns = pd.MultiIndex.from_product([data.columns, columns])
-    index = host._grouper.result_index
-    return pd.DataFrame(table.reshape(len(index), -1), index.view(), columns, copy=False)
+    frame = pd.DataFrame(table.reshape(len(index), -1), index.view(), columns, copy=False)
+    return frame.__finalize__(host.obj)
 
 
 def cumulative(
@@ -234,6 +239,8 @@ def rank(
     pct: bool = False,
 ) -> Any:
     def compute(block: Block) -> Any:
+        stays_masked = VERSION < (3, 0) and block.is_nullable and na_option != "keep"
+        refuse_if(stays_masked, "pandas ignores na_option for nullable columns")
         return block.like(statistics.ranks(block, grouped.over, method, ascending, na_option, pct))
 
     return grouped.each_row(compute)

@@ -56,6 +56,16 @@ def of_series(
     return as_scalar(value, "mean", float)
 
 
+def _rank_correlations(x: Array) -> Array:
+    """A pair's ranks are among the rows that both have, so around gaps each pair has its own."""
+    if not af.anynan(x):
+        return np.asarray(af.corr_matrix(af.rank(x, 0)))
+    results = np.empty((x.shape[1], x.shape[1]))
+    for i in range(len(results)):
+        results[i, i:] = results[i:, i] = _paired("corr", x[:, i:], x[:, i, None], "spearman", None)
+    return results
+
+
 def matrix(
     obj: Any,
     name: str,
@@ -75,11 +85,10 @@ def matrix(
     else:
         refuse_if(len(x) <= ddof, "ddof is not below the number of rows")
         statistics.mind_infinities(x)
-    if method == "spearman":
-        # pandas would rank again for each pair of columns.
-        refuse_if(af.anynan(x), "it is a matrix of rank correlations with gaps")
-        x = af.rank(x, 0)
-    results = af.corr_matrix(x) if name == "corr" else af.cov_matrix(x, correction=ddof)
+    if name == "cov":
+        results = af.cov_matrix(x, correction=ddof)
+    else:
+        results = af.corr_matrix(x) if method == "pearson" else _rank_correlations(x)
     if min_periods and min_periods > 1:
         present = (~np.isnan(x)).astype(np.float64)
         results[present.T @ present < min_periods] = np.nan
@@ -118,13 +127,17 @@ def corrwith(
     # Only between frames does pandas use its own arithmetic, which keeps dtypes and never warns.
     is_arithmetic = other.ndim == 2 and method == "pearson"
     if other.ndim == 2:
-        blocks = blocks_of(left) + blocks_of(right)
-        is_wide = all(each.source.dtype in (np.float64, np.int64) for each in blocks)
-        refuse_if(not is_wide, "a column is neither float64 nor int64")
+        dtypes = {each.source.dtype for each in blocks_of(left) + blocks_of(right)}
+        is_plain = all(isinstance(each, np.dtype) and each.kind != "b" for each in dtypes)
+        refuse_if(not is_plain, "it pairs frames with bools or nullable columns")
+        is_narrow = np.result_type(*dtypes) == np.float32
+        refuse_if(is_narrow and len(dtypes) > 1, "it pairs float32 with small integers")
         refuse_if(has_infinity(x) or has_infinity(y), "it holds an infinity")
     results = _paired("corr", x, y, method, min_periods)
+    if is_arithmetic and is_narrow:
+        results = results.astype(np.float32)
     if not is_arithmetic and (undefined := np.isnan(results)).any():
-        gaps = np.isnan(x[:, undefined] * np.broadcast_to(y, x.shape)[:, undefined].clip(1, 1))
+        gaps = np.isnan(x[:, undefined]) | np.isnan(np.broadcast_to(y, x.shape)[:, undefined])
         hand_back_if(lambda: not gaps.all(), "a correlation is undefined")
     result = pd.Series(results, (left.index if across else left.columns).view(), copy=False)
     if other.ndim == 2 and not drop:

@@ -61,6 +61,9 @@ def reduce(
         results, missing = statistics.aggregate(name, block, None, skipna, ddof, min_count)
         if name not in ("min", "max") and af.anynan(results):
             statistics.mind_infinities(block.values)
+            hand_back_if(lambda: name == "median" and VERSION < (3, 1), "a median is NaN")
+            is_narrow = name == "median" and results.dtype == np.float32 and not skipna
+            refuse_if(is_narrow and VERSION < (3, 1), "its dtype depends on where the NaN is")
         if block.is_arrow and name not in ("min", "max") and results.dtype.kind == "f":
             results = results.astype(np.float64)
         return block.like(results, missing)
