@@ -44,7 +44,9 @@ def assert_same(found, expected, case):
             ".ewm(" in case.expression
         ):  # Of one value, pandas' variance is NaN or 0 by its rounding.
             found, expected = found.mask(found == 0), expected.mask(expected == 0)
-        if VERSION < (3, 1) and re.search(r"(rolling|expanding).*(skew|kurt|corr)", case.expression):
+        if VERSION < (3, 1) and re.search(
+            r"(rolling|expanding).*(skew|kurt|corr)", case.expression
+        ):
             # Running sums leave these versions with NaN after a gap, and infinity for a constant.
             is_sound = expected.notna() & ~expected.isin([np.inf, -np.inf])
             found, expected = found.where(is_sound.to_numpy()), expected.where(is_sound.to_numpy())

@@ -198,7 +198,9 @@ def describe(grouped: Grouped, name: str, *, percentiles: Any = None) -> Any:
     refuse_if(any(each.is_nullable for each in blocks), "it describes nullable columns by group")
     index = host._grouper.result_index
     # pandas unstacks these results, which can drop, add or reorder labels.
-    has_categories = any(isinstance(each.dtype, pd.CategoricalDtype) for each in host._grouper.levels)
+    has_categories = any(
+        isinstance(each.dtype, pd.CategoricalDtype) for each in host._grouper.levels
+    )
     refuse_if(has_categories and (VERSION < (3, 0) or not host.observed), "a key has categories")
     is_sorted = index.nlevels == 1 or (host.sort and host.dropna)
     refuse_if(not is_sorted, "it has several keys, with sort=False or dropna=False")
@@ -210,7 +212,7 @@ def describe(grouped: Grouped, name: str, *, percentiles: Any = None) -> Any:
         refuse_if(data.columns.nlevels > 1 or not data.columns.is_unique, "its columns are nested")
         columns = pd.MultiIndex.from_product([data.columns, columns])
     frame = pd.DataFrame(table.reshape(len(index), -1), index.view(), columns, copy=False)
-    return frame.__finalize__(host.obj)
+    return frame.__finalize__(host.obj) if data.ndim == 2 else frame
 
 
 def cumulative(

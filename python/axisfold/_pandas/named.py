@@ -56,7 +56,9 @@ def aggregate(host: Any, func: Any = None, *args: Any, **kwargs: Any) -> Any:
     return _aggregate(False, host, func, *args, **kwargs)
 
 
-def _aggregate(is_resampled: bool, host: Any, /, func: Any = None, *args: Any, **kwargs: Any) -> Any:
+def _aggregate(
+    is_resampled: bool, host: Any, /, func: Any = None, *args: Any, **kwargs: Any
+) -> Any:
     subject = subject_of(host)
     if isinstance(func, str):
         return _one(subject, func, args, kwargs)

@@ -124,18 +124,14 @@ def corrwith(
         as_floats(each).T if across and each.ndim == 2 else as_floats(each)
         for each in (left, right)
     )
-    # Only between frames does pandas use its own arithmetic, which keeps dtypes and never warns.
+    # Only between frames does pandas use its own arithmetic, which never warns.
     is_arithmetic = other.ndim == 2 and method == "pearson"
     if other.ndim == 2:
         dtypes = {each.source.dtype for each in blocks_of(left) + blocks_of(right)}
         is_plain = all(isinstance(each, np.dtype) and each.kind != "b" for each in dtypes)
         refuse_if(not is_plain, "it pairs frames with bools or nullable columns")
-        is_narrow = np.result_type(*dtypes) == np.float32
-        refuse_if(is_narrow and len(dtypes) > 1, "it pairs float32 with small integers")
         refuse_if(has_infinity(x) or has_infinity(y), "it holds an infinity")
     results = _paired("corr", x, y, method, min_periods)
-    if is_arithmetic and is_narrow:
-        results = results.astype(np.float32)
     if not is_arithmetic and (undefined := np.isnan(results)).any():
         gaps = np.isnan(x[:, undefined]) | np.isnan(np.broadcast_to(y, x.shape)[:, undefined])
         hand_back_if(lambda: not gaps.all(), "a correlation is undefined")
