@@ -56,10 +56,11 @@ ARGUMENTS = {
 }
 # These are not called as their labels say.
 OTHER_CALLS = {
+    "numpy.ma.median": ["np.ma.median(masked, axis=0)", "np.ma.median(masked, axis=1)"],
     "numpy.histogram": ["np.histogram(full, 50)"],
     "pandas.Series._pad_or_backfill": ["series.ffill()"],
     "pandas.DataFrame._pad_or_backfill": ["frame.ffill()"],
-    "pandas.interpolate_2d_inplace": ["series.interpolate()", "frame.interpolate()"],
+    "pandas.core.missing.interpolate_2d_inplace": ["series.interpolate()", "frame.interpolate()"],
 }
 
 
@@ -80,6 +81,7 @@ def _data(size: int) -> dict[str, Any]:
         **{"series": pd.Series(line), "series_key": series_key},
         **{"frame": pd.DataFrame(rows), "frame_key": frame_key},
         **{"array": array, "dataset": array.to_dataset(name="a")},
+        "masked": np.ma.masked_invalid(rows),
         "weights": xr.DataArray(rng.random(len(rows)), {"time": times}),
         "period": f"{max(20, len(rows) // 100)}h",
     }

@@ -171,6 +171,16 @@ def _median(
     return call.finish(result, like_input, warns_of_each=True)
 
 
+def _masked_median(name: str, a: Any, axis: Any = None) -> Any:
+    """Of a table, which is how scikit-learn imputes."""
+    _require(type(a) is np.ma.MaskedArray and a.ndim == 2, "not a masked table")
+    _require(type(axis) is int, "an unusual axis")
+    _check_array(a.data, "fd")
+    result = af.median(a.data, axis, where=~np.ma.getmaskarray(a))
+    _require(af.all_finite(result), "a result that is masked or not finite")
+    return np.ma.MaskedArray(result, mask=np.ma.nomask if a.mask is np.ma.nomask else False)
+
+
 def _quantile(
     name: str,
     a: Any,
@@ -237,12 +247,12 @@ def _histogram(
 
 def _size(a: Any) -> int:
     """Anything else counts as large, so that the report gives the true reason."""
-    return a.size if type(a) is np.ndarray else len(a) if type(a) is list else sys.maxsize
+    return a.size if isinstance(a, np.ndarray) else len(a) if type(a) is list else sys.maxsize
 
 
-def _route(name: str, statistic: Callable[..., Any], least: int) -> Route:
+def _route(owner: Any, name: str, statistic: Callable[..., Any], least: int) -> Route:
     """Binds arguments by NumPy's own signature. Any that `statistic` lacks must be the default."""
-    parameters = inspect.signature(getattr(np, name)).parameters.values()
+    parameters = inspect.signature(getattr(owner, name)).parameters.values()
     defaults = {each.name: each.default for each in parameters}
     positional = [each.name for each in parameters if each.kind != each.KEYWORD_ONLY]
     known = set(inspect.signature(statistic).parameters)
@@ -255,7 +265,7 @@ def _route(name: str, statistic: Callable[..., Any], least: int) -> Route:
             raise NotImplementedError(f"{min(given.keys() - known)} is given")
         return statistic(name, **given)
 
-    return Route(np, name, serve, _size, least)
+    return Route(owner, name, serve, _size, least)
 
 
 def routes() -> list[Route]:
@@ -271,4 +281,5 @@ def routes() -> list[Route]:
         ("quantile percentile nanquantile nanpercentile", _quantile, 500),
         ("histogram", _histogram, 100_000),
     ]
-    return [_route(name, how, least) for names, how, least in table for name in names.split()]
+    found = [_route(np, name, how, least) for names, how, least in table for name in names.split()]
+    return [*found, _route(np.ma, "median", _masked_median, 1_000)]

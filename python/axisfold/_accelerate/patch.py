@@ -33,8 +33,8 @@ class Patch:
 
     def __init__(self, host: str, route: Route) -> None:
         self.route = route
-        within = f"{route.owner.__name__}." if isinstance(route.owner, type) else ""
-        self.label = f"{host}.{within}{route.name}"
+        prefix = f"{host}." if isinstance(route.owner, type) else ""
+        self.label = f"{prefix}{route.owner.__name__}.{route.name}"
         self.least = route.least
         self.tallies: tuple[Tally, ...] = ()  # One for each run. With none, nothing is served.
 

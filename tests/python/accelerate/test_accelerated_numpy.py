@@ -119,6 +119,25 @@ def test_any_call_gives_what_numpy_gives(name):
             raise AssertionError(call) from error
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_median_of_a_masked_table(rng):
+    original = np.ma.median
+    with af.accelerate(min_size=0) as run:
+        tally = run.tallies["numpy.ma.median"]
+        for _ in range(2 * CASES):
+            a = random_array(rng)
+            a = a.reshape(len(a), -1)
+            masks = [np.ma.nomask, a != a, rng.random(a.shape) < 0.3]
+            a, axis = np.ma.array(a, mask=pick(rng, masks), fill_value=1), pick(rng, [0, 1, -1])
+            before = tally.served
+            ours, theirs = np.ma.median(a, axis), original(a, axis)
+            if tally.served > before:
+                assert (type(ours), ours.fill_value) == (type(theirs), theirs.fill_value)
+                assert repr(ours.mask) == repr(theirs.mask)
+                assert_same(ours.data, theirs.data, np.finfo(a.dtype).eps)
+    assert tally.served > CASES / 10
+
+
 def test_a_field_with_land_is_served_and_warns_of_the_users_line():
     field = np.ones((50, 40, 30), np.float32)
     field[:, :3] = np.nan
