@@ -1,4 +1,7 @@
-"""Climatologies, trends and heat indices of thirty years of daily sea temperatures, in xarray."""
+"""Climatologies, trends and heat indices of thirty years of daily sea temperatures, in xarray.
+
+For its forward fill, xarray needs numbagg.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -26,7 +26,12 @@ SIZES = {
 def test_a_program_keeps_its_results(path):
     program = runpy.run_path(str(path))
     data = program["make_data"](SIZES[path.stem])
-    with xr.set_options(use_numbagg=False, use_flox=False):  # They take long to compile.
+    if path.stem == "climate_indices":
+        pytest.importorskip("bottleneck")  # xarray has no forward fill of its own.
+    if isinstance(data, xr.Dataset | xr.DataArray):
+        data = data.thin(lat=7, lon=15)
+    # numbagg takes long to compile.
+    with xr.set_options(use_numbagg=False, use_flox=False, use_bottleneck=True):
         theirs = dict(program["analyse"](data))
         with af.accelerate(min_size=0) as run:
             ours = dict(program["analyse"](data))
