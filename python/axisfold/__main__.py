@@ -6,7 +6,6 @@ Runs a program as Python would, with the statistics of NumPy, pandas and xarray 
 """
 
 import atexit
-import builtins
 import io
 import os
 import pkgutil
@@ -26,7 +25,8 @@ def _refuse(message: str) -> NoReturn:
 
 def _run(arguments: list[str]) -> None:
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    given = {"__builtins__", "__annotations__"} & globals().keys()  # By Python, to any `__main__`.
+    vars(main).update({name: globals()[name] for name in given})
     # What Python itself calls for -m. The public `run_module` takes `__main__` away again when the
     # module ends, though its threads and exit handlers may still need it.
     run_as_main = runpy._run_module_as_main  # type: ignore[attr-defined]

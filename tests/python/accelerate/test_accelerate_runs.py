@@ -2,6 +2,7 @@
 
 import copy
 import copyreg
+import doctest
 import functools
 import inspect
 import pickle
@@ -184,6 +185,20 @@ def test_a_replacement_passes_for_the_original():
         assert weakref.WeakMethod(FRAME.mean)()().equals(FRAME.mean())
     with af.accelerate():
         assert np.nanmedian == ours
+
+
+def test_a_method_shows_its_own_parameters():
+    """pandas reads them to decide whether `agg("mean", axis=1)` is allowed."""
+    wanted = inspect.getfullargspec(FRAME.mean), inspect.signature(FRAME.mean), FRAME.mean.__doc__
+    with af.accelerate():
+        method = FRAME.mean
+        assert (inspect.getfullargspec(method), inspect.signature(method), method.__doc__) == wanted
+
+
+def test_the_docstring():
+    runner = doctest.DocTestRunner()
+    (example,) = doctest.DocTestFinder().find(af.accelerate)
+    assert runner.run(example) == (0, 3)
 
 
 def test_all_pickles_load_without_axisfold(run_python):
