@@ -19,6 +19,7 @@ import extents
 import groups
 import jobs
 import operands
+import order
 import pairs
 import programs
 import quantiles
@@ -53,6 +54,7 @@ PAGES = {
     "sequences": sequences.run,
     "pairs": pairs.run,
     "quantiles": quantiles.run,
+    "order": order.run,
     "inputs": columns.run,
 }
 

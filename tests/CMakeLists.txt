@@ -5,7 +5,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 axisfold_test(api_test
   SOURCES api/context_test.cpp api/groups_test.cpp api/interface_test.cpp api/plan_test.cpp
     api/process_test.cpp api/quantiles_test.cpp api/windows_test.cpp
-    api/everyday_test.cpp api/extents_test.cpp api/pairs_test.cpp
+    api/everyday_test.cpp api/extents_test.cpp api/order_test.cpp api/pairs_test.cpp
     api/values_test.cpp api/advice_test.cpp api/stopping_test.cpp
   LIBRARIES axisfold::axisfold OpenMP::OpenMP_CXX)
 axisfold_test(containers_test SOURCES api/containers_test.cpp

@@ -56,8 +56,8 @@ TEST(Quantiles, RefuseBadArgumentsAndWriteNothing) {
   expect_error(Kind::value, "must have ()", [&] { axisfold::median(x, out); });
   expect_error(Kind::type, "must be float64", [&] { axisfold::median(x, narrow); });
   expect_error(Kind::type, "where has dtype", [&] { axisfold::median(x, out[0], {.where = x}); });
-  expect_error(Kind::value, "method is 9", [&] {
-    axisfold::quantile(x, 0.5, out[0], {.method = static_cast<axisfold::QuantileMethod>(9)});
+  expect_error(Kind::value, "method is 13", [&] {
+    axisfold::quantile(x, 0.5, out[0], {.method = static_cast<axisfold::QuantileMethod>(13)});
   });
   EXPECT_EQ(out, (std::vector{0.5, 1.0}));
 }
@@ -68,8 +68,8 @@ TEST(Quantiles, AreExplainedByTheirRoute) {
     EXPECT_TRUE(axisfold::explain(table, {.axes = 1}, name)
                     .starts_with("slices: 1000000 of 9 terms\nlevels: 1\nroute: lanes\n"));
     EXPECT_NE(axisfold::explain(table, {.axes = 0}, name).find("route: sieve"), std::string::npos);
-    expect_error(Kind::value, "quantile takes no extent", [&] {
-      (void)axisfold::explain(table, {.axes = 0, .over = axisfold::Window{3}}, name);
+    expect_error(Kind::value, "quantile cannot run over a decay", [&] {
+      (void)axisfold::explain(table, {.axes = 0, .over = axisfold::Decay{0.5}}, name);
     });
   }
 }

@@ -1,5 +1,6 @@
 """Histograms along any axes."""
 
+import contextlib
 import math
 from functools import partial
 from typing import Any
@@ -62,8 +63,8 @@ def histogram(
         raise TypeError("x holds times, so bins must be the edges, such as np.arange gives")
     else:
         count = as_count(bins, "bins", 1)
-        ends = _whole_range(call) if range is None else _given_range(call, range)
-        counts, edges = _in_even_bins(call, count, *ends, keepdims)
+        low, high = _whole_range(call) if range is None else _given_range(call, range)
+        counts, edges = _in_even_bins(call, count, low, high, keepdims)
     counts = counts.transpose((*np.arange(1, counts.ndim).tolist(), 0))
     return with_unit(counts, call.weights_unit), with_unit(edges, call.unit)
 
@@ -89,7 +90,8 @@ def _in_unit_of(call: Call, given: Any, name: str) -> Array:
     if block.ndim != 1:
         raise ValueError(f"{name} has shape {block.shape}, but must have one axis")
     if holds_times(call.x):
-        return in_ticks_of(call.x.dtype, name, block).values.view(call.x.dtype.newbyteorder("="))
+        ticks: Array = in_ticks_of(call.x.dtype, name, block).values
+        return np.asarray(ticks.view(call.x.dtype.newbyteorder("=")))
     if block.dtype.kind not in "biuf" and block.dtype.name != "bfloat16":
         raise TypeError(f"{name} has dtype {block.dtype}, but must hold real numbers, as x does")
     return block.values
@@ -128,10 +130,14 @@ def _even_edges(count: int, dtype: np.dtype[Any], low: Any, high: Any) -> tuple[
     if dtype.kind not in "iuf":
         dtype = np.dtype("f4" if dtype.name == "bfloat16" else "f8")
         low, high = dtype.type(low), dtype.type(high)
-    with np.errstate(all="ignore"):
+    edges = np.array([np.nan])
+    with np.errstate(all="ignore"), contextlib.suppress(ValueError):
         edges = np.histogram_bin_edges(np.empty(0, dtype), count, (low, high))
     if not np.isfinite(edges).all():
-        raise ValueError(f"range is ({low}, {high}), too wide for {edges.dtype}: pass the edges")
+        raise ValueError(
+            f"range is ({low}, {high}), too wide or too narrow for {count} equal bins of x's "
+            "precision: pass the edges"
+        )
     exact = edges.tolist()
     if dtype.kind in "iu" and all(isinstance(end, int | np.integer) for end in (low, high)):
         # A float may round a large integer inwards, past the very element that it came from.

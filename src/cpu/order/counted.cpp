@@ -2,11 +2,12 @@
 // left out goes to slot 0.
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 #include <type_traits>
 
-#include "core/dtype_kinds.hpp"
+#include "core/bounds.hpp"
 #include "cpu/float_environment.hpp"
+#include "cpu/order/batches.hpp"
 #include "cpu/order/bins.hpp"
 #include "cpu/order/robust.hpp"
 #include "cpu/order/routes.hpp"
@@ -216,19 +217,20 @@ class alignas(kCacheLineBytes) Counter {
     }
     const int64_t copy_pitch = tables_.copies > 1 ? pitch_ : 0;
     const double* const weights = staged.weights;
-    for (int64_t i = 0, size = tables_.size; i < count; cells += size) {
-      const auto take = [=](int64_t at, int64_t copy) {
-        if constexpr (std::is_integral_v<Cell>) {
-          ++cells[copy * copy_pitch + slots[at]];
-        } else {
-          cells[copy * copy_pitch + slots[at]].add(weights[at]);
-        }
+    for (int64_t first = 0, size = tables_.size; first < count; first += terms, cells += size) {
+      const auto cell_of = [=](int64_t i) {
+        return cells + (i & (Tables::kCopies - 1)) * copy_pitch + slots[first + i];
       };
-      const int64_t end = i + terms;
-      for (; i + Tables::kCopies <= end; i += Tables::kCopies) {
-        for (int64_t copy = 0; copy < Tables::kCopies; ++copy) take(i + copy, copy);
-      }
-      for (; i < end; ++i) take(i, 0);
+      in_batches(0, terms, cell_of,
+                 [=](int64_t i, Cell* cell) { *cell += term_of(weights, first + i); });
+    }
+  }
+
+  static auto term_of([[maybe_unused]] const double* weights, [[maybe_unused]] int64_t i) {
+    if constexpr (std::is_integral_v<Cell>) {
+      return 1;
+    } else {
+      return weights[i];
     }
   }
 
@@ -271,6 +273,16 @@ bool suits_counting(const Setup& setup) {
   return size_of(setup.x.dtype) <= 2 && !setup.weights && !setup.finds(Statistic::rank) &&
          setup.term_count / slots_of(setup) >=
              setup.tuning.counted_terms_per_slot * std::max<int64_t>(setup.slices_per_line(), 1);
+}
+
+DType counted_dtype(const Setup& setup) {
+  if (!setup.finds(Statistic::frequency)) return setup.x.dtype;
+  // No integer is rounded across such an edge. As doubles, even bins stay even if they are narrow.
+  const bool suits_doubles = std::ranges::all_of(setup.arguments.edges, [](const Bound& edge) {
+    return std::abs(core::nearest_double(edge)) < 0x1p53;
+  });
+  return core::is_long_integer(setup.x.dtype) && suits_doubles ? DType::float64
+                                                               : setup.staged_dtype;
 }
 
 void run_counted(const Job& job, core::Arena& arena) {

@@ -25,9 +25,7 @@ class OrderPlan final : public core::Prepared {
  public:
   OrderPlan(const core::Problem& problem, core::Arena& arena, const Tuning& tuning)
       : setup_(problem, arena, tuning), route_(choose_route(setup_)) {
-    if (route_ == Route::counted && !setup_.finds(Statistic::frequency)) {
-      setup_.staged_dtype = setup_.x.dtype;
-    }
+    if (route_ == Route::counted) setup_.staged_dtype = counted_dtype(setup_);
   }
 
   void run(const core::Addresses& addresses, const core::Resources& resources) const override {

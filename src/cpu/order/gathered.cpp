@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "cpu/float_environment.hpp"
+#include "cpu/order/batches.hpp"
 #include "cpu/order/partition.hpp"
 #include "cpu/order/routes.hpp"
 #include "cpu/order/slice.hpp"
@@ -98,17 +99,15 @@ class alignas(kCacheLineBytes) Gatherer {
       return job_.read(Region().add(boxes_, box_, pitch_).add(pieces_, piece, 1), to);
     }
     job_.read(Region().add(boxes_, box_, piece_pitch_).add(pieces_, piece, 1), local.piece);
-    const std::span places(partition_.places + piece.first, piece.size);
-    const auto scatter = [places](std::byte* line, const std::byte* given, int64_t bytes) {
-      with_integer_of(bytes, [=](auto element) {
-        auto* const to = reinterpret_cast<decltype(element)*>(line);
-        const auto* const from = reinterpret_cast<const decltype(element)*>(given);
-        for (std::size_t i = 0; i < places.size(); ++i) to[places[i]] = from[i];
+    const auto move = [&](std::byte* to, const std::byte* from, int64_t bytes) {
+      with_integer_of(bytes, [&]<class T>(T) {
+        scatter(reinterpret_cast<T*>(to), reinterpret_cast<const T*>(from),
+                partition_.places + piece.first, piece.size);
       });
     };
     for (int64_t line = 0; line < box_.size; ++line) {
       for_each_plane(job_.from(lines_, line * pitch_), job_.from(local.piece, line * piece_pitch_),
-                     scatter);
+                     move);
     }
   }
 

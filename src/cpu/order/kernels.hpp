@@ -165,7 +165,7 @@ struct OrderKernels {
   order::Kernel (*choose)(DType staged);
   order::WindowKernels (*choose_windows)(int64_t key_bytes);
   /// For each of some items that all differ, how many are less. Both have room for `kMaxFew`.
-  void (*place_few)(const std::int32_t* items, int64_t count, std::int32_t* places);
+  void (*place_few)(const std::int32_t* items, int64_t count, std::uint32_t* places);
   /// `sorted` holds the terms' keys. The results go from `at` on.
   void (*sweep_quantile)(const order::Sweep& sweep, const int64_t* sorted, double q,
                          QuantileMethod method, int64_t min_count, const order::Neighbours& to,

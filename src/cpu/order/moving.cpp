@@ -7,6 +7,7 @@
 
 #include "cpu/float_environment.hpp"
 #include "cpu/order/answers.hpp"
+#include "cpu/order/batches.hpp"
 #include "cpu/order/patches.hpp"
 #include "cpu/order/routes.hpp"
 #include "cpu/order/sorter.hpp"
@@ -221,11 +222,15 @@ class alignas(kCacheLineBytes) Mover {
     if (terms < count) std::fill_n(places_, count, terms);
     for (int64_t i = 0; nans > 0 && !job_.row.skips_nan && i < count; ++i)
       places_[i] += is_nan(line, i) ? 1 : 0;
-    for (std::uint32_t i = 0; i < terms; ++i) places_[elements[i]] = i;
+    in_batches(
+        0, terms, [from = elements](int64_t i) { return from[i]; },
+        [to = places_](int64_t i, std::uint32_t element) {
+          to[element] = static_cast<std::uint32_t>(i);
+        });
     if (!job_.finds(Statistic::rank)) return keys;
     auto* const ties = sorter_->spare<Ties>();
     for (std::uint32_t i = 0, first = 0; i < terms; ++i) {
-      ties[i].first = first = keys[i] == keys[first] ? first : i;
+      ties[i].first = first = i > 0 && keys[i] == keys[i - 1] ? first : i;
     }
     for (std::uint32_t i = terms, end = terms; i > 0; --i) {
       ties[i - 1].end = end = i < terms && keys[i - 1] != keys[i] ? i : end;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cpu/order/batches.hpp"
 #include "cpu/order/team.hpp"
 
 namespace axisfold::cpu::order {
@@ -40,11 +41,11 @@ Partition::Partition(const Job& job, core::Arena& arena) {
       job.read(job.codes, Region().add(pieces, piece, 1), DType::int64,
                reinterpret_cast<std::byte*>(codes),
                reinterpret_cast<std::byte*>(codes + piece.size));
-      for (int64_t i = 0; i < piece.size; ++i) {
-        const int64_t group = codes[i] < 0 ? groups : codes[i];
+      const auto group_at = [=](int64_t i) { return codes[i] < 0 ? groups : codes[i]; };
+      in_batches(0, piece.size, group_at, [=](int64_t i, int64_t group) {
         found[piece.first + i] = static_cast<std::uint32_t>(group);
         ++counts[group];
-      }
+      });
     }
   });
   std::uint32_t next = 0;
@@ -58,7 +59,9 @@ Partition::Partition(const Job& job, core::Arena& arena) {
   team.for_each(chunks, work, [&](int64_t chunk, int /*thread*/) {
     std::uint32_t* const nexts = tables + chunk * pitch;
     const int64_t end = chunk + 1 == chunks ? terms : pieces[first_piece(chunk + 1)].first;
-    for (int64_t i = pieces[first_piece(chunk)].first; i < end; ++i) found[i] = nexts[found[i]]++;
+    in_batches(
+        pieces[first_piece(chunk)].first, end, [=](int64_t i) { return found[i]; },
+        [=](int64_t i, std::uint32_t group) { found[i] = nexts[group]++; });
   });
   places = found;
 }

@@ -82,7 +82,9 @@ std::optional<std::array<int64_t, core::kMaxWindowAxes>> Patches::sliding_sizes(
     sizes.at(i) = size = ceil_div(length, ceil_div(length, size));
     elements *= side.padded(size);
     padding *= static_cast<double>(side.padded(size)) / static_cast<double>(size);
-    overlap *= size < length ? 1 + 1 / static_cast<double>(tuning.windows_per_segment) : 1;
+    overlap *= size < length
+                   ? 1 + (rank > 1 ? 2 : 1) / static_cast<double>(tuning.windows_per_segment)
+                   : 1;
     height *= i + 1 < rank ? static_cast<double>(side.width()) : 1;
   }
   // The cost of one output. Only a quantile moves its window once for each row of it.
@@ -119,9 +121,11 @@ void Patches::cut(const Job& job, int index, int64_t sliding_size) {
     if (!slides) {
       // The first window of a group is shorter than the later ones.
       const int64_t usual = job.extent.is_timed ? 0 : std::min(side.width(), rest_of_run);
-      size =
-          std::max(tuning.windows_per_segment * std::max(end - begin, usual),
-                   index + 1 < rank ? tuning.min_outer_segment : tuning.min_segment >> 2 * index);
+      // Over several axes, the share of a patch that a window covers is the product of theirs.
+      const int64_t windows = tuning.windows_per_segment / (rank > 1 ? 2 : 1);
+      const int64_t least =
+          rank == 1 ? tuning.min_segment : tuning.min_outer_segment * (index + 1 < rank ? 1 : 4);
+      size = std::max(windows * std::max(end - begin, usual), least);
       if (size > (length - first) / 3 * 2) size = length - first;
     }
     const int64_t last = first + size;

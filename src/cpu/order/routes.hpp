@@ -26,7 +26,8 @@ std::vector<int64_t> sieve(const Job& job);
 
 /// Whether it is a histogram, or has slices of 8 or 16 bits that are long enough to be counted.
 bool suits_counting(const Setup& setup);
-/// One pass fills a table for each slice. The job stages x in its own dtype, unless it has bins.
+DType counted_dtype(const Setup& setup);
+/// One pass fills a table for each slice. The job stages x as `counted_dtype`.
 void run_counted(const Job& job, core::Arena& arena);
 
 /// Windows and prefixes.

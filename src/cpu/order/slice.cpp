@@ -92,7 +92,7 @@ void SliceWorker::weigh(const Staged& slice, int64_t count) {
                  });
   const auto total_at = [&](double scale) {
     WeightSum sum;
-    for (const double weight : weights) sum.add(weight * scale);
+    for (const double weight : weights) sum += weight * scale;
     return sum;
   };
   double scale = 1;
@@ -106,7 +106,7 @@ void SliceWorker::weigh(const Staged& slice, int64_t count) {
     const double q = job_.arguments.q[level];
     const double surely_less = q * total.high * (1 - 0x1p-20);  // This spares most divisions.
     while (at + 1 < terms && (reached.high < surely_less || reached.over(total) < q)) {
-      reached.add(weights[++at] * scale);
+      reached += weights[++at] * scale;
     }
     answers_.set(entry_of(level), sorted.keys[at], sorted.keys[at], 0);
   }

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/dtype_kinds.hpp"
+#include "cpu/order/batches.hpp"
 
 namespace axisfold::cpu::order {
 namespace {
@@ -18,6 +19,8 @@ constexpr int kMaxDigitBits = 11;
 constexpr int64_t kTableSize = int64_t{kPasses} << kMaxDigitBits;
 /// An item of a few is a positive int32, with its index in the lowest byte.
 constexpr int kFewPrefixBits = 23;
+/// The items whose places are found before they are moved.
+constexpr int64_t kStaged = 128;
 
 /// Nearly equal, with each cut at a multiple of the longest vector.
 template <class Chunk>
@@ -81,13 +84,19 @@ void Sorter::collect(const Staged& staged, const Chunk& chunk, int64_t to) const
   std::uint32_t* const elements = elements_;
   // No float has the greatest key. An integer may, but only a mask can leave it out.
   const std::byte* const mask = are_floats ? nullptr : staged.mask;
-  for (int64_t i = chunk.first, end = to + chunk.counts.numbers; to < end; ++i) {
-    const Key key = source[i];
-    keys[to] = key;
+  const int64_t end = to + chunk.counts.numbers;
+  const auto is_term = [=](int64_t i) {
+    return are_floats ? source[i] != std::numeric_limits<Key>::max()
+                      : mask == nullptr || mask[i] != std::byte{0};
+  };
+  // What is no term is overwritten by the next, so the last must be one.
+  int64_t last = chunk.end;
+  while (to < end && !is_term(last - 1)) --last;
+  in_batches(chunk.first, to < end ? last : chunk.first, is_term, [&](int64_t i, bool counts) {
+    keys[to] = source[i];
     elements[to] = static_cast<std::uint32_t>(i);
-    to += are_floats ? key != std::numeric_limits<Key>::max()
-                     : mask == nullptr || mask[i] != std::byte{0};
-  }
+    to += counts ? 1 : 0;
+  });
 }
 
 void Sorter::sort_run(int64_t first, int64_t end, Team team, Chunk* memory,
@@ -142,7 +151,7 @@ void Sorter::sort_few(int64_t first, int64_t end, Prefix prefix) const {
   const int64_t count = end - first;
   std::array<std::int32_t, kMaxFew> items;
   items[0] = 0;  // GCC cannot see that there are some.
-  std::array<std::int32_t, kMaxFew> places;
+  std::array<std::uint32_t, kMaxFew> places;
   std::array<int64_t, kMaxFew> keys;
   std::array<std::uint32_t, kMaxFew> elements;
   for (int64_t i = 0; i < count; ++i) {
@@ -151,10 +160,8 @@ void Sorter::sort_few(int64_t first, int64_t end, Prefix prefix) const {
     items[i] = static_cast<std::int32_t>(prefix(keys[i]) << 8 | i);
   }
   job_.target.order->place_few(items.data(), count, places.data());
-  for (int64_t i = 0; i < count; ++i) {
-    keys_[first + places[i]] = keys[i];
-    elements_[first + places[i]] = elements[i];
-  }
+  scatter(keys_ + first, keys.data(), places.data(), count);
+  scatter(elements_ + first, elements.data(), places.data(), count);
 }
 
 // An item is a prefix above an element's index. Each chunk has a table for each pass.
@@ -181,13 +188,13 @@ void Sorter::sort_by_digits(std::span<const Chunk> chunks, Prefix prefix, int bi
   for_each_chunk([=](int64_t chunk, int64_t begin, int64_t end) {
     std::uint32_t* const counts = table_of(chunk, 0);
     std::fill_n(counts, kPasses * digits, 0);
-    for (int64_t i = begin; i < end; ++i) {
-      const std::uint64_t own = prefix(keys[i]);
-      from[i] = own << 32 | elements[i];
+    const auto item_at = [=](int64_t i) { return prefix(keys[i]) << 32 | elements[i]; };
+    in_batches(begin, end, item_at, [=](int64_t i, std::uint64_t item) {
+      const std::uint64_t own = (from[i] = item) >> 32;
       ++counts[own & (digits - 1)];
       if (passes > 1) ++counts[digits + (own >> digit_bits & (digits - 1))];
       if (passes > 2) ++counts[2 * digits + (own >> 2 * digit_bits)];
-    }
+    });
   });
   for (int pass = 0; pass < passes; ++pass, std::swap(from, to)) {
     const auto digit_of = [=, shift = 32 + pass * digit_bits](std::uint64_t item) {
@@ -198,7 +205,9 @@ void Sorter::sort_by_digits(std::span<const Chunk> chunks, Prefix prefix, int bi
       for_each_chunk([=](int64_t chunk, int64_t begin, int64_t end) {
         std::uint32_t* const counts = table_of(chunk, pass);
         std::fill_n(counts, digits, 0);
-        for (int64_t i = begin; i < end; ++i) ++counts[digit_of(from[i])];
+        in_batches(
+            begin, end, [=](int64_t i) { return digit_of(from[i]); },
+            [=](int64_t /*i*/, std::uint64_t digit) { ++counts[digit]; });
       });
     }
     auto next = static_cast<std::uint32_t>(first);
@@ -211,10 +220,14 @@ void Sorter::sort_by_digits(std::span<const Chunk> chunks, Prefix prefix, int bi
     }
     for_each_chunk([=](int64_t chunk, int64_t begin, int64_t end) {
       std::uint32_t* const places = table_of(chunk, pass);
-#pragma GCC unroll 4
-      for (int64_t i = begin; i < end; ++i) {
-        const std::uint64_t item = from[i];
-        to[places[digit_of(item)]++] = item;
+      for (int64_t i = begin; i < end; i += kStaged) {
+        std::array<std::uint32_t, kStaged> found;
+        const int64_t count = std::min(kStaged, end - i);
+        const std::uint64_t* const items = from + i;
+        in_batches(
+            0, count, [=](int64_t j) { return digit_of(items[j]); },
+            [&](int64_t j, std::uint64_t digit) { found[j] = places[digit]++; });
+        scatter(to, items, found.data(), count);
       }
     });
   }

@@ -9,16 +9,16 @@ struct WeightSum {
   double high = 0;
   double low = 0;
 
-  void add(double term) {
+  WeightSum& operator+=(double term) {
     const double sum = high + term;
     const double taken = sum - high;
     low += (high - (sum - taken)) + (term - taken);
     high = sum;
+    return *this;
   }
   WeightSum& operator+=(const WeightSum& other) {
-    add(other.high);
     low += other.low;
-    return *this;
+    return *this += other.high;
   }
   [[nodiscard]] double rounded() const { return std::isfinite(high) ? high + low : high; }
   [[nodiscard]] double over(const WeightSum& divisor) const {

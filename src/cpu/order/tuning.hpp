@@ -86,7 +86,7 @@ struct Tuning {
   /// Sorting a term, and moving a row of a window by one, as the steps of a vector through a
   /// sliding window that take as long.
   double sort_cost = 24;
-  double sweep_cost = 8;
+  double sweep_cost = 12;
 
   // The work of one term, as the bytes that could be read in the same time.
   int64_t select_work = 32;

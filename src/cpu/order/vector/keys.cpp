@@ -206,7 +206,7 @@ order::WindowKernels choose_windows(int64_t key_bytes) {
   return {&slide_quantiles<std::int64_t>, &slide_ranks<std::int64_t>};
 }
 
-void place_few(const std::int32_t* items, int64_t count, std::int32_t* places) {
+void place_few(const std::int32_t* items, int64_t count, std::uint32_t* places) {
   using D = Full<std::int32_t>;
   constexpr int kVectors = 4;
   for (int64_t first = 0; first < count; first += kVectors * kLanes<D>) {
@@ -217,7 +217,9 @@ void place_few(const std::int32_t* items, int64_t count, std::int32_t* places) {
       const auto other = hn::Set(D(), items[i]);
       for (int v = 0; v < kVectors; ++v) less[v] -= hn::VecFromMask(D(), other < own[v]);
     }
-    for (int v = 0; v < kVectors; ++v) hn::StoreU(less[v], D(), places + first + v * kLanes<D>);
+    for (int v = 0; v < kVectors; ++v) {
+      store_bytes(less[v], D(), reinterpret_cast<std::byte*>(places + first + v * kLanes<D>));
+    }
   }
 }
 

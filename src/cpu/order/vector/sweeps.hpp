@@ -28,25 +28,55 @@ HWY_INLINE Word without_lowest(Word word, int64_t count) {
 #endif
 }
 
-/// Finds the place of a given rank. It stays at the word where it found the last, which is nearly
-/// always the right one again. Each higher tier has a bit for each word below it that is not 0, so
+/// The bits of the places, and above them tiers with a bit for each word below that is not 0. So
 /// empty words are passed in logarithmic time.
-class Cursor {
- public:
-  HWY_INLINE explicit Cursor(const order::Sweep& sweep) : words_(sweep.scratch) {
-    Word* next = words_;
+struct Tiers {
+  HWY_INLINE explicit Tiers(const order::Sweep& sweep) {
+    Word* next = sweep.scratch;
     for (int64_t words = (sweep.terms + 1) / 64 + 1;; words = (words + 63) / 64) {
-      tiers_.at[tiers_.count++] = next;
+      at[count++] = next;
       next += words;
       if (words == 1) break;
     }
-    std::fill(words_, next, 0);
+    std::fill(sweep.scratch, next, 0);
   }
 
+  /// For a word of the lowest tier that has just become 0, or stopped being 0.
+  HWY_NOINLINE void toggle(int64_t index) const {
+    for (int tier = 1; tier < count; ++tier, index /= 64) {
+      const Word bit = Word{1} << index % 64;
+      if (((at[tier][index / 64] ^= bit) & ~bit) != 0) return;
+    }
+  }
+  /// The nearest word on that side which is not 0. There is one.
+  [[nodiscard]] HWY_NOINLINE int64_t neighbour(int64_t index, bool is_above) const {
+    const auto nearest = [is_above](Word word) {
+      return is_above ? __builtin_ctzll(word) : 63 - __builtin_clzll(word);
+    };
+    for (int tier = 1;; ++tier, index /= 64) {
+      const Word side = is_above ? ~Word{1} << index % 64 : (Word{1} << index % 64) - 1;
+      const Word others = at[tier][index / 64] & side;
+      if (others == 0) continue;
+      index = index / 64 * 64 + nearest(others);
+      while (--tier > 0) index = index * 64 + nearest(at[tier][index]);
+      return index;
+    }
+  }
+
+  Word* at[6];
+  int count = 0;
+};
+
+/// Finds the place of a given rank. It stays at the word where it found the last, which is nearly
+/// always the right one again.
+class Cursor {
+ public:
+  HWY_INLINE explicit Cursor(const Tiers& tiers) : words_(tiers.at[0]), tiers_(tiers) {}
+
   HWY_INLINE void change(int64_t place, int64_t by) {
-    const Word bit = Word{1} << place % 64U;
+    const Word bit = Word{1} << (place & 63);
     const int64_t index = place >> 6;
-    below_ += index < at_ ? by : 0;
+    below_ += by * int64_t{index < at_};
     if (HWY_UNLIKELY(((words_[index] ^= bit) & ~bit) == 0)) tiers_.toggle(index);
   }
 
@@ -69,39 +99,12 @@ class Cursor {
   }
 
  private:
-  struct Tiers {
-    /// For a word of the lowest tier that has just become 0, or stopped being 0.
-    HWY_NOINLINE void toggle(int64_t index) const {
-      for (int tier = 1; tier < count; ++tier, index /= 64) {
-        const Word bit = Word{1} << index % 64;
-        if (((at[tier][index / 64] ^= bit) & ~bit) != 0) return;
-      }
-    }
-    /// The nearest word on that side which is not 0. There is one.
-    [[nodiscard]] HWY_NOINLINE int64_t neighbour(int64_t index, bool is_above) const {
-      const auto nearest = [is_above](Word word) {
-        return is_above ? __builtin_ctzll(word) : 63 - __builtin_clzll(word);
-      };
-      for (int tier = 1;; ++tier, index /= 64) {
-        const Word side = is_above ? ~Word{1} << index % 64 : (Word{1} << index % 64) - 1;
-        const Word others = at[tier][index / 64] & side;
-        if (others == 0) continue;
-        index = index / 64 * 64 + nearest(others);
-        while (--tier > 0) index = index * 64 + nearest(at[tier][index]);
-        return index;
-      }
-    }
-
-    Word* at[6];
-    int count = 0;
-  };
-
   [[nodiscard]] HWY_INLINE int64_t next_word() const {
     return words_[at_ + 1] != 0 ? at_ + 1 : tiers_.neighbour(at_, true);
   }
 
   Word* const words_;
-  Tiers tiers_;
+  const Tiers& tiers_;
   int64_t at_ = 0;
   int64_t below_ = 0;  ///< The set bits in the words before `at_`.
 };
@@ -125,7 +128,7 @@ class Counter {
     static constexpr std::uint32_t kSteps[32] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
                                                  1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     int64_t child = place >> 6;
-    words_[child] ^= Word{1} << place % 64U;
+    words_[child] ^= Word{1} << (place & 63);
     for (int tier = 0; tier < count_; ++tier, child >>= 4) {
       std::uint32_t* const node = tiers_[tier] + (child & -16);
       for (int64_t i = 0; i < 16; i += kLanes<D>) {
@@ -138,7 +141,7 @@ class Counter {
 
   [[nodiscard]] HWY_INLINE int64_t before(int64_t place) const {
     int64_t child = place >> 6;
-    int64_t found = bits_in(words_[child] & ((Word{1} << place % 64U) - 1));
+    int64_t found = bits_in(words_[child] & ((Word{1} << (place & 63)) - 1));
     for (int tier = 0; tier < count_; ++tier, child >>= 4) found += tiers_[tier][child];
     return found;
   }
@@ -155,19 +158,35 @@ template <class Set, class Answer>
 HWY_INLINE void sweep_through(const order::Sweep sweep, Set& set, const Answer& answer) {
   int64_t count = 0;
   int64_t nans = 0;
-  const auto change = [&](int64_t element, int64_t by) HWY_ATTR __attribute__((always_inline)) {
-    for (const int64_t offset : sweep.column) {
-      const int64_t place = sweep.places[element + offset];
-      count += place < sweep.terms ? by : 0;
-      nans += place > sweep.terms ? by : 0;
-      set.change(place, by);
+  const auto change = [&](int64_t place, int64_t by) HWY_ATTR __attribute__((always_inline)) {
+    set.change(place, by);
+    if (HWY_LIKELY(place < sweep.terms)) {
+      count += by;
+    } else {
+      nans += by * (place - sweep.terms);
     }
   };
   int64_t begin = sweep.begins[0];
   int64_t end = begin;
   for (int64_t output = 0; output < sweep.outputs; ++output) {
-    for (const int64_t last = sweep.ends[output]; end < last; ++end) change(end, 1);
-    for (const int64_t first = sweep.begins[output]; begin < first; ++begin) change(begin, -1);
+    const int64_t first = sweep.begins[output];
+    const int64_t last = sweep.ends[output];
+    // The usual step. It loads both places before it stores to either word (see batches.hpp).
+    if (HWY_LIKELY(first == begin + 1 && last == end + 1)) {
+      for (const int64_t offset : sweep.column) {
+        const int64_t fresh = sweep.places[end + offset];
+        const int64_t old = sweep.places[begin + offset];
+        change(fresh, 1);
+        change(old, -1);
+      }
+    } else {
+      for (const int64_t offset : sweep.column) {
+        for (int64_t i = end; i < last; ++i) change(sweep.places[i + offset], 1);
+        for (int64_t i = begin; i < first; ++i) change(sweep.places[i + offset], -1);
+      }
+    }
+    begin = first;
+    end = last;
     answer(output, nans == 0 ? count : 0);
   }
 }
@@ -176,7 +195,8 @@ inline void sweep_quantile(const order::Sweep& sweep, const int64_t* sorted, dou
                            QuantileMethod method, int64_t min_count, const order::Neighbours& to,
                            int64_t at) {
   constexpr int64_t kHeld = order::Neighbours::kHeld;
-  Cursor cursor(sweep);
+  const Tiers tiers(sweep);
+  Cursor cursor(tiers);
   int64_t* const lows = to.lows;
   int64_t* const highs = to.highs;
   double* const fractions = to.fractions;
