@@ -77,11 +77,12 @@ class BinsOf final : public Bins {
   struct Guess {
     double scale = 0;
     double shift = 0;
+    double first = 0;  ///< As a constant, it would make a branch of the clamping.
     double last = 0;
 
     int64_t operator()(T element) const {
       const double index = static_cast<double>(element) * scale + shift;
-      return static_cast<int64_t>(std::min(last, std::max(0.0, index)));  // NaN gives 0.
+      return static_cast<int64_t>(std::min(last, std::max(first, index)));  // NaN gives 0.
     }
   };
 

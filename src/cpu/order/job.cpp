@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstring>
 #include <memory>
+#include <utility>
 
 #include "core/dtype_kinds.hpp"
 
@@ -119,6 +120,16 @@ void Setup::lay_out(const core::Problem& problem, core::Arena& arena) {
   }
   lines.join();
   if (!extent.moves()) terms.join();
+  // A step costs a window's cross-section, so it moves along its longest side, which goes last.
+  const auto side_of = [&](int i) {
+    const core::Axis& axis = terms.storage[i];
+    return std::pair(std::min(extent.sides.at(i), axis.size), -std::abs(axis.stride[kXColumn]));
+  };
+  for (int i = 0, last = terms.rank - 1; extent.has_several_axes() && i < last; ++i) {
+    if (side_of(i) <= side_of(last)) continue;
+    std::swap(terms.storage[i], terms.storage[last]);
+    std::swap(extent.sides.at(i), extent.sides.at(last));
+  }
   line_count = lines.outputs;
   term_count = terms.terms;
   kept = lines.axes();
