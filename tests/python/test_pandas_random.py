@@ -50,7 +50,7 @@ def assert_same(found, expected, case):
             # Running sums leave these versions with NaN after a gap, and infinity for a constant.
             is_sound = expected.notna() & ~expected.isin([np.inf, -np.inf])
             found, expected = found.where(is_sound.to_numpy()), expected.where(is_sound.to_numpy())
-        compare(found, expected, check_exact=False, **close)
+        compare(found, expected, check_exact=False, check_index_type=True, **close)
         assert found.attrs == expected.attrs
     elif pd.api.types.is_number(expected) and not pd.isna(expected):
         assert type(found) is type(expected) or np.isinf(expected)

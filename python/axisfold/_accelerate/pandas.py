@@ -15,7 +15,7 @@ from pandas.api.extensions import no_default
 
 import axisfold as af
 from axisfold._accelerate.routes import Route
-from axisfold._pandas.calls import METHODS, serve
+from axisfold._pandas.calls import METHODS, parameters_of, serve
 from axisfold._pandas.elementwise import interpolate_in_place
 from axisfold._pandas.host import VERSION, is_unedited, refuse_if
 from axisfold._pandas.keys import encode_integers
@@ -28,6 +28,7 @@ Gains = Callable[[Any, dict[str, Any]], bool]
 _PLAIN_WINDOWS = (hosts.Rolling, hosts.Expanding, hosts.ExponentialMovingWindow)
 # pandas' windows go column by column, and each costs as much as this many more rows would.
 _COLUMN_COST = 4000
+_SAMPLE = 512
 
 
 def _size(obj: Any) -> int:
@@ -37,6 +38,11 @@ def _size(obj: Any) -> int:
     if len(axes) == 1:
         return len(axes[0])
     return len(axes[0]) * len(axes[1]) // (len(manager.blocks) or 1)
+
+
+def _float_size(obj: Any) -> int:
+    """Of integers and bools, pandas needs so little time that even a refusal would show."""
+    return 0 if obj.ndim == 1 and obj._mgr.blocks[0].dtype.kind != "f" else _size(obj)
 
 
 def _selected_size(host: Any, column_cost: int = 0) -> int:
@@ -49,9 +55,10 @@ def _selected_size(host: Any, column_cost: int = 0) -> int:
 
 
 def _window_size(host: Any) -> int:
-    """After `groupby`, pandas takes ten times as long for each row."""
+    """pandas also goes group by group. It would count the groups anyway, and keeps the number."""
     size = _selected_size(host, _COLUMN_COST)
-    return size if type(host) in _PLAIN_WINDOWS else 10 * size - 9 * _COLUMN_COST
+    is_settled = type(host) in _PLAIN_WINDOWS or size > 50 * _COLUMN_COST
+    return size if is_settled else size + _COLUMN_COST * (host._grouper.ngroups - 1)
 
 
 def _float_blocks(obj: Any) -> list[Any]:
@@ -67,7 +74,9 @@ def _float_blocks(obj: Any) -> list[Any]:
 
 def _seems_gappy(blocks: list[Any]) -> bool:
     """pandas copies an array that holds a NaN. A sample tells, at no cost worth counting."""
-    return any(af.anynan(each[..., :: each.size // 1000 + 1][:1000]) for each in blocks)
+    columns = np.atleast_2d(max(blocks, key=attrgetter("size")))
+    rows = columns.shape[1]
+    return bool(af.anynan(columns[: _SAMPLE // rows + 1, rows // 2 : rows // 2 + _SAMPLE]))
 
 
 def _always(host: Any, keywords: dict[str, Any]) -> bool:
@@ -99,6 +108,32 @@ def _wide_floats(obj: Any, keywords: dict[str, Any]) -> bool:
     return is_wide and _floats(obj, keywords)
 
 
+def _long_enough(obj: Any, keywords: dict[str, Any]) -> bool:
+    is_across = obj.ndim == 2 and keywords.get("axis", 0) not in (0, "index")
+    return bool(obj.shape[is_across] >= 8)
+
+
+def _truths(obj: Any, keywords: dict[str, Any]) -> bool:
+    return _long_enough(obj, keywords) and _floats(obj, keywords)
+
+
+def _correlations(obj: Any, keywords: dict[str, Any]) -> bool:
+    return obj.ndim == 1 or min(obj.shape) >= 8 or keywords.get("method") == "spearman"
+
+
+def _covariances(obj: Any, keywords: dict[str, Any]) -> bool:
+    """Without gaps, pandas too takes one product of matrices."""
+    return obj.ndim == 1 or (min(obj.shape) >= 8 and _gappy_floats(obj, {}))
+
+
+def _large_groups(host: Any, keywords: dict[str, Any]) -> bool:
+    return bool(len(host.obj) >= 8 * host.ngroups)
+
+
+def _moving_shapes(host: Any, keywords: dict[str, Any]) -> bool:
+    return VERSION < (3, 1) or type(host) is not hosts.Expanding
+
+
 def _grouped_floats(host: Any, keywords: dict[str, Any]) -> bool:
     return len(host.obj) >= 1000 and bool(_float_blocks(host._obj_with_exclusions))
 
@@ -111,38 +146,50 @@ def _grouped_totals(host: Any, keywords: dict[str, Any]) -> bool:
     return not is_sliced or _seems_gappy(_float_blocks(host._obj_with_exclusions))
 
 
+def _grouped_spreads(host: Any, keywords: dict[str, Any]) -> bool:
+    return host.ndim == 1 and _grouped_floats(host, keywords)
+
+
 def _grouped_extremes(host: Any, keywords: dict[str, Any]) -> bool:
     return host.ndim == 1 and _grouped_totals(host, keywords)
 
 
 # For each kind of object: methods, the size from which they may gain, and on which calls they do.
 # Measured on one thread, against pandas with Bottleneck.
-_PLAIN = [
-    ("sum idxmin idxmax", 300_000, _gappy_floats),
+_OF_FLOATS = [
+    ("sum idxmin idxmax", 1_000_000, _gappy_floats),
     ("mean var std sem count cumsum cummin cummax", 200_000, _floats),
-    ("min max any all", 500_000, _floats),
+    ("min max", 500_000, _floats),
+    ("any all", 500_000, _truths),
     ("skew kurt kurtosis", 200_000, _shapes),
-    ("prod product cumprod", 200_000, _never),
+    ("prod product cumprod", 1_000_000, _never),
     ("ffill bfill", 500_000, _wide_floats),
+]
+_PLAIN = [
     ("median", 50_000, _always),
-    ("quantile describe rank corr cov corrwith", 10_000, _always),
+    ("quantile describe corrwith", 1_000, _always),
+    ("rank", 10_000, _long_enough),
+    ("corr", 70_000, _correlations),
+    ("cov", 70_000, _covariances),
 ]
 _GROUPED = [
-    ("sum mean", 300_000, _grouped_totals),
-    ("var std sem", 500_000, _grouped_floats),
-    ("min max", 300_000, _grouped_extremes),
-    ("median quantile rank", 30_000, _always),
+    ("sum mean", 700_000, _grouped_totals),
+    ("var std sem", 400_000, _grouped_spreads),
+    ("min max", 700_000, _grouped_extremes),
+    ("median quantile", 40_000, _large_groups),
+    ("rank", 3_000, _always),
     ("describe", 0, _always),
-    ("prod skew kurt first last count any all idxmin idxmax ffill bfill", 100_000, _never),
-    ("cumsum cumprod cummin cummax", 100_000, _never),
+    ("prod skew kurt first last count any all idxmin idxmax ffill bfill", 400_000, _never),
+    ("cumsum cumprod cummin cummax", 400_000, _never),
 ]
 _WINDOWED = [
     ("sum mean var std sem min max count cov corr", 50_000, _always),
-    ("skew kurt first last", 100_000, _always),
-    ("median quantile rank", 10_000, _always),
+    ("first last", 100_000, _always),
+    ("skew kurt", 50_000, _moving_shapes),
+    ("median quantile rank", 8_000, _always),
     ("apply", _COLUMN_COST + 500, _always),
 ]
-_DECAYED = [("mean var std", 150_000, _always), ("sum cov corr", 500_000, _always)]
+_DECAYED = [("mean var std", 150_000, _always), ("sum cov corr", 1_000_000, _always)]
 
 
 def _unedited(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -159,10 +206,11 @@ def _route(owner: type, name: str, size: Callable[[Any], int], least: int, gains
         if gains is not _always and size(host) >= least:
             if size is _selected_size:
                 encode_integers(host._grouper)  # This much gains, whoever does the rest.
-            is_gain = not (args and size is _size) and gains(host, kwargs)
-            refuse_if(not is_gain, "pandas is as quick")
+            keywords = dict(zip(positional, args, strict=False), **kwargs)
+            refuse_if(not gains(host, keywords), "pandas is as quick")
         return _unedited(serve, name, host, *args, **kwargs)
 
+    positional = parameters_of(owner, name, METHODS[owner][name]).positional
     return Route(owner, name, attempt, size, least)
 
 
@@ -172,11 +220,12 @@ def _fill_route(fill: Route, backfill: Route) -> Route:
         refuse_if(method not in ("ffill", "bfill"), f"method is {method!r}")
         return (fill if method == "ffill" else backfill).serve(obj, **kwargs)
 
-    return Route(fill.owner, "_pad_or_backfill", attempt, _size, fill.least)
+    return Route(fill.owner, "_pad_or_backfill", attempt, fill.size, fill.least)
 
 
 def routes() -> Iterator[Route]:
     kinds = [
+        ((pd.Series, pd.DataFrame), _float_size, _OF_FLOATS),
         ((pd.Series, pd.DataFrame), _size, _PLAIN),
         ((hosts.SeriesGroupBy, hosts.DataFrameGroupBy), _selected_size, _GROUPED),
         ((hosts.Rolling, hosts.Expanding), _window_size, _WINDOWED),
@@ -192,7 +241,7 @@ def routes() -> Iterator[Route]:
             }
             # The fills count the references to their frame, to warn of `inplace=True` on a
             # temporary one. A replacement would add one, so the steps below them are replaced.
-            if rows is _PLAIN:
+            if rows is _OF_FLOATS:
                 yield _fill_route(found.pop("ffill"), found.pop("bfill"))
             yield from found.values()
     fill_block = partial(_unedited, interpolate_in_place)

@@ -87,7 +87,7 @@ class _Parameters:
 
 
 @cache
-def _parameters(owner: type, name: str, function: Function) -> _Parameters:
+def parameters_of(owner: type, name: str, function: Function) -> _Parameters:
     every = list(inspect.signature(getattr(owner, name)).parameters.values())[1:]
     named = [each for each in every if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)]
     defaults = {each.name: each.default for each in named}
@@ -104,7 +104,7 @@ def keywords_for(
     owner: type, name: str, function: Function, args: tuple[Any, ...], kwargs: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The arguments that `function` takes. Any other must have pandas' default."""
-    parameters = _parameters(owner, name, function)
+    parameters = parameters_of(owner, name, function)
     given = dict(zip(parameters.positional, args, strict=False), **kwargs)
     refuse_if(len(given) != len(args) + len(kwargs), "it has too many positional arguments")
     for key, value in list(given.items()):

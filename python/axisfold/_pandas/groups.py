@@ -191,8 +191,8 @@ def quantile(
 
 
 def describe(grouped: Grouped, name: str, *, percentiles: Any = None) -> Any:
-    q, labels = reductions.summary_rows(percentiles)
     data, host = reductions.described(grouped.data, None, None), grouped.host
+    q, labels = reductions.summary_rows(percentiles)
     refuse_if(not host.as_index, "it is describe with as_index=False")
     blocks, over = blocks_of(data), grouped.over
     refuse_if(any(each.is_nullable for each in blocks), "it describes nullable columns by group")

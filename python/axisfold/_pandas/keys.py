@@ -14,8 +14,17 @@ import axisfold as af
 from axisfold._arrays import Array
 from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
 
+_FEWEST_KEYS = 20_000  # Hashing fewer takes less time than a call of the engine.
 _groups: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
 _runs: WeakKeyDictionary[Any, "Runs"] = WeakKeyDictionary()
+
+
+def _encodes_quickly(key: Array) -> bool:
+    """The engine needs no hashing for close integers. Nor does pandas 3.1 for ordered ones."""
+    sample = key[:: len(key) // 16 + 1]
+    if len(key) < _FEWEST_KEYS or (VERSION >= (3, 1) and (sample[1:] >= sample[:-1]).all()):
+        return False
+    return int(key.max()) - int(key.min()) < len(key)
 
 
 def encode_integers(grouper: Any) -> None:
@@ -26,7 +35,8 @@ def encode_integers(grouper: Any) -> None:
     for key in vars(grouper).get("_groupings", ()):  # A grouper of bins has none.
         values, known = key.grouping_vector, vars(key).setdefault("_cache", {})
         is_plain = type(values) is np.ndarray and values.dtype.kind in "iu" and values.ndim == 1
-        if is_plain and key._sort and key._uniques is None and "_codes_and_uniques" not in known:
+        is_new = key._uniques is None and "_codes_and_uniques" not in known
+        if is_plain and is_new and key._sort and _encodes_quickly(values):
             groups = af.Groups(values)
             known["_codes_and_uniques"] = groups.codes.copy(), groups.keys[0].astype(values.dtype)
 
@@ -87,15 +97,15 @@ class Runs:
 
     def _numbered(self, index: Any) -> tuple[list[Any], list[Array]]:
         """Levels and codes. For numbers and dates, sorting is quicker than pandas' hashing."""
-        if isinstance(index, pd.RangeIndex) and index.step > 0 and len(index) == len(self.rows):
-            return [pd.Index(np.asarray(index))], [self.rows]
-        is_dated = isinstance(index, pd.DatetimeIndex) and not index.hasnans
-        if is_dated or (isinstance(index.dtype, np.dtype) and index.dtype == np.int64):
-            zone = index.tz if is_dated else None
-            values = (index if zone is None else index.tz_convert(None)).to_numpy()
-            ticks, codes = np.unique(self.ordered(values.view(np.int64)), return_inverse=True)
-            level = pd.Index(ticks.view(values.dtype))
-            return [level if zone is None else level.tz_localize("UTC").tz_convert(zone)], [codes]
         taken = index.take(self.rows)
+        if type(taken) is pd.Index and taken.dtype == np.int64:
+            if isinstance(index, pd.RangeIndex) and index.step > 0 and len(index) == len(taken):
+                return [pd.Index(np.asarray(index))], [self.rows]
+            level, codes = np.unique(taken.to_numpy(), return_inverse=True)
+            return [pd.Index(level)], [codes]
+        if isinstance(taken, pd.DatetimeIndex) and taken.freq is None and not taken.hasnans:
+            ticks, codes = np.unique(taken.asi8, return_inverse=True)
+            dates = pd.DatetimeIndex(ticks.view(f"M8[{taken.unit}]"))
+            return [dates.tz_localize("UTC").tz_convert(taken.tz)], [codes]
         taken = taken if isinstance(taken, pd.MultiIndex) else pd.MultiIndex.from_arrays([taken])
         return list(taken.levels), list(taken.codes)

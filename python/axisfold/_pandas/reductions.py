@@ -164,7 +164,6 @@ def summary_rows(percentiles: Any) -> tuple[list[float], list[str]]:
 
 def summary(block: Block, q: list[float], over: Any = None) -> Array:
     """The statistics of `describe` along a new first axis."""
-    refuse_if(block.values.dtype.kind == "b", "pandas describes bools as categories")
     middle = statistics.quantiles(block, q, "linear", over)[0]
     found = af.describe(block.floats(), 0, correction=1, over=over)
     return np.stack([*found[:4], *middle, found.max], dtype=np.float64)
@@ -172,19 +171,19 @@ def summary(block: Block, q: list[float], over: Any = None) -> Array:
 
 def described(obj: Any, include: Any, exclude: Any) -> Any:
     """The columns that `describe` covers."""
-    if obj.ndim == 1 or (isinstance(include, str) and include == "all"):
-        refuse_if(exclude is not None or (obj.ndim == 1 and include is not None), "it has exclude")
-        return obj
-    if include is None and exclude is None:
-        include = [np.number, "datetime"]
-    return obj.select_dtypes(include, exclude)
+    is_given = include is not None or exclude is not None
+    refuse_if(obj.ndim == 1 and is_given, "a Series takes neither include nor exclude")
+    if obj.ndim == 2 and not (isinstance(include, str) and include == "all" and exclude is None):
+        obj = obj.select_dtypes(include if is_given else [np.number, "datetime"], exclude)
+    has_bools = any(each.source.dtype.kind == "b" for each in blocks_of(obj))
+    refuse_if(has_bools, "pandas describes bools as categories")
+    return obj
 
 
 def describe(
     obj: Any, name: str, *, percentiles: Any = None, include: Any = None, exclude: Any = None
 ) -> Any:
-    q, labels = summary_rows(percentiles)
     data = described(obj, include, exclude)
-    return by_block(data, lambda each: each.like(summary(each, q)), pd.Index(labels)).__finalize__(
-        obj
-    )
+    q, labels = summary_rows(percentiles)
+    table = by_block(data, lambda each: each.like(summary(each, q)), pd.Index(labels))
+    return table.__finalize__(obj)

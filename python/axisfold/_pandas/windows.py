@@ -84,10 +84,21 @@ class Moving:
         return af.Decay(halflife=halflife, on=self.ordered(times.asi8), **given)
 
     def floats(self, values: Array) -> Array:
-        x = self.ordered(finite(values))
-        # Without gaps, it makes no difference.
-        refuse_if(vars(self.host).get("ignore_na") and af.anynan(x), "it has ignore_na=True")
-        return x
+        return self.ordered(finite(values))
+
+    def ignores_gaps(self, x: Array) -> bool:
+        """Whether `ignore_na=True` makes a difference."""
+        return bool(vars(self.host).get("ignore_na") and af.anynan(x))
+
+    def decay_by_values(self, x: Array) -> af.Decay:
+        """Over all columns, one after another, with a clock that only ticks at a value."""
+        host, (rows, columns) = self.host, x.shape
+        refuse_if(host.times is not None or host._com == 0, "it has ignore_na with times or alpha=1")
+        hand_back_if(lambda: True, "pandas is as quick with ignore_na")
+        groups = np.zeros(rows, np.int64) if self.runs is None else self.runs.groups.codes
+        by = af.Groups.from_codes((groups + (groups[-1] + 1) * np.arange(columns)[:, None]).ravel())
+        halflife, on = np.log(2) / np.log1p(1 / host._com), np.cumsum(~np.isnan(x.T))
+        return af.Decay(halflife=halflife, adjust=host.adjust, min_count=host.min_periods, on=on, by=by)
 
     def columns(self, numeric_only: bool) -> Any:
         """Without the column of `on`."""
@@ -125,6 +136,12 @@ def reduce(
     moving: Moving, name: str, *, numeric_only: bool = False, ddof: int = 1, bias: bool = False
 ) -> Any:
     def compute(x: Array) -> Any:
+        if not moving.ignores_gaps(x):
+            return statistic(x, over)
+        return statistic(x.T.ravel(), moving.decay_by_values(x)).reshape(x.T.shape).T
+
+    def statistic(x: Array, over: Any) -> Any:
+        given = {"axis": 0, "over": over}
         if name in ("var", "std"):
             return getattr(af, "nan" + name)(x, ddof=0 if bias else ddof, **given)
         if name in statistics.FEWEST_FOR_SHAPE:
@@ -136,7 +153,7 @@ def reduce(
     if isinstance(host := moving.host, ExponentialMovingWindow):
         refuse_if(host.times is not None and name != "mean", f"it is a {name} over times")
         refuse_if(not host.adjust and name == "sum", "it is a sum with adjust=False")
-    given = {"axis": 0, "over": moving.extent(statistics.FEWEST_FOR_SHAPE.get(name, 0))}
+    over = moving.extent(statistics.FEWEST_FOR_SHAPE.get(name, 0))
     return moving.each_column(compute, numeric_only)
 
 
@@ -237,6 +254,7 @@ def pairs(
     is_arrow = (block.is_arrow for each in (own, other) for block in blocks_of(each))
     hand_back_if(lambda: any(is_arrow), "pandas cannot pair all of Arrow's dtypes")
     x, y = moving.floats(as_floats(own)), moving.floats(as_floats(other))
+    refuse_if(moving.ignores_gaps(x) or moving.ignores_gaps(y), f"it is {name} with ignore_na")
     index, frames = own.index.view(), [each for each in (own, other) if each.ndim == 2]
     if len(frames) == 2 and pairwise:
         is_flat = index.nlevels == other.columns.nlevels == 1 and index.is_unique
