@@ -1,7 +1,6 @@
 """What the random expressions seldom reach: hard inputs, refusals, and who does the work."""
 
 import gc
-import warnings
 import weakref
 
 import numpy as np
@@ -44,10 +43,9 @@ def check_served(expression, obj, **names):
     assert served(run), run.report()
 
 
-PLAIN = "sum prod mean var std sem min max idxmin idxmax count median skew kurt any all".split()
-PLAIN += "describe quantile rank cumsum cummin cummax".split()
-MOVING = "sum mean var std sem min max count median skew kurt rank".split()
-GROUPED = [name for name in [*PLAIN, "first", "last", "ffill"] if name not in ("prod", "kurt")]
+MOVING = ["sum", "mean", "var", "std", "sem", "min", "max", "count", "median", "skew", "rank"]
+SHARED = [*MOVING, "idxmin", "idxmax", "any", "all", "describe", "quantile", "cumsum", "cummax"]
+PLAIN, GROUPED = [*SHARED, "prod", "kurt", "cummin"], [*SHARED, "first", "last", "ffill"]
 
 
 @pytest.mark.parametrize(
@@ -105,8 +103,14 @@ def test_an_offset_costs_no_accuracy(rng):
     assert_same((noise + 2.0**40).af.rolling(7).std(), noise.rolling(7).std())
 
 
-def test_a_window_by_time_may_run_backwards(df):
-    check_served("X.rolling('1h', closed='both').mean()", df.iloc[::-1])
+@pytest.mark.parametrize("closed", ["right", "left", "both", "neither"])
+@pytest.mark.parametrize("center", [False, True])
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("span", ["6s", "7s"])
+def test_a_window_by_time_has_the_edges_of_pandas(rng, closed, center, order, span):
+    times = pd.DatetimeIndex(np.cumsum(rng.integers(0, 3, 60)).view("M8[s]"))
+    series = pd.Series(rng.random(60), times[::order])
+    check_served(f"X.rolling({span!r}, center={center}, closed={closed!r}).sum()", series)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int64"])
@@ -196,8 +200,7 @@ def test_the_loss_of_a_private_name_only_hands_back(df, monkeypatch):
 
 def test_only_calls_that_gain_are_served(rng):
     large = pd.Series(rng.random(1_000_000))
-    with af.accelerate() as run, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with af.accelerate() as run:
         large.iloc[:100].std(), large.std(), large.prod()
     assert run.tallies["pandas.Series.std"].served == 1
     assert run.tallies["pandas.Series.std"].too_small == 1

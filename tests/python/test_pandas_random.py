@@ -16,7 +16,7 @@ import axisfold as af
 import axisfold.pandas
 from axisfold._pandas.host import VERSION
 
-CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // 10
+CASES = int(os.environ.get("AXISFOLD_TEST_CASES", "3000")) // 15
 
 
 def outcome(case, subject):

@@ -215,16 +215,18 @@ def _route(owner: type, name: str, size: Callable[[Any], int], least: int, gains
 
 
 def _fill_route(fill: Route, backfill: Route) -> Route:
-    def attempt(obj: Any, method: str, downcast: Any = None, **kwargs: Any) -> Any:
+    def attempt(
+        obj: Any, method: str, axis: Any = None, downcast: Any = None, **kwargs: Any
+    ) -> Any:
         refuse_if(downcast not in (None, no_default), "it has the argument downcast")
         refuse_if(method not in ("ffill", "bfill"), f"method is {method!r}")
-        return (fill if method == "ffill" else backfill).serve(obj, **kwargs)
+        return (fill if method == "ffill" else backfill).serve(obj, axis=axis or 0, **kwargs)
 
     return Route(fill.owner, "_pad_or_backfill", attempt, fill.size, fill.least)
 
 
 def routes() -> Iterator[Route]:
-    kinds = [
+    kinds: list[tuple[tuple[type, ...], Callable[[Any], int], list[Any]]] = [
         ((pd.Series, pd.DataFrame), _float_size, _OF_FLOATS),
         ((pd.Series, pd.DataFrame), _size, _PLAIN),
         ((hosts.SeriesGroupBy, hosts.DataFrameGroupBy), _selected_size, _GROUPED),

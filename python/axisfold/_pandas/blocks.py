@@ -104,6 +104,7 @@ def blocks_of(obj: Any, any_dtype: bool = False) -> list[Block]:
     """pandas' own blocks, since some of its dtypes depend on all the results of a block."""
     refuse_if(type(obj) not in (pd.Series, pd.DataFrame), "it is a subclass of pandas' own")
     refuse_if(not obj.flags.allows_duplicate_labels, "it forbids duplicate labels")
+    refuse_if(pd.isna(np.inf), "pandas is set to take infinities as missing")
     refuse_if(0 in obj.shape, "it is empty")
     blocks: list[Block] = []
     for each in obj._mgr.blocks:

@@ -11,12 +11,12 @@ from pandas.api import typing as hosts
 from pandas.api.types import is_bool, is_integer
 
 from axisfold._pandas import elementwise, groups, pairs, reductions, windows
-from axisfold._pandas.host import refuse_if
+from axisfold._pandas.host import hand_back_if, refuse_if
 
 Function = Callable[..., Any]
 
 
-def _table(functions: Mapping[Function, str]) -> dict[str, Function]:
+def _table(functions: Mapping[Any, str]) -> dict[str, Function]:
     return {name: function for function, names in functions.items() for name in names.split()}
 
 
@@ -138,6 +138,7 @@ def subject_of(host: Any) -> Any:
     """What the functions in `METHODS` take first."""
     if isinstance(host, pd.Series | pd.DataFrame):
         return host
+    hand_back_if(lambda: pd.options.compute.use_numba, "pandas is set to use numba")
     is_grouped = isinstance(host, hosts.SeriesGroupBy | hosts.DataFrameGroupBy)
     return (groups.Grouped if is_grouped else windows.Moving).of(host)
 

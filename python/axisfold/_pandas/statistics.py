@@ -13,7 +13,6 @@ from axisfold._quantiles import find_quantiles
 
 INTERPOLATIONS = ("linear", "lower", "higher", "midpoint", "nearest")
 FEWEST_FOR_SHAPE = {"skew": 3, "kurt": 4}
-_RANKS = {"average": "average", "min": "min", "max": "max", "dense": "dense", "first": "ordinal"}
 
 
 def mind_infinities(values: Array) -> None:
@@ -38,7 +37,8 @@ def aggregate(
 ) -> tuple[Array, Any]:
     """A row of results for each group, or one row, and which of them are missing."""
     x, given = block.values, {"axis": 0, "where": block.where, "over": over}
-    is_float, missing = x.dtype.kind == "f", False
+    is_float = x.dtype.kind == "f"
+    missing: Any = False
     nan = "nan" if skipna else ""
     if name in ("sum", "prod"):
         results = _total(name, nan, x, given)
@@ -148,15 +148,15 @@ def reversed_order(x: Array) -> Array:
 def ranks(
     block: Block, over: Any, method: Any, ascending: bool, na_option: Any, pct: bool
 ) -> Array:
-    refuse_if(method not in _RANKS, f"method is {method!r}")
+    refuse_if(method not in ("average", "min", "max", "dense", "first"), f"method is {method!r}")
     refuse_if(na_option not in ("keep", "top", "bottom"), f"na_option is {na_option!r}")
     x, where = block.values if ascending else reversed_order(block.values), block.where
     if na_option != "keep" and not (present := block.present()).all():
         # Ranks keep the order and the ties of any values, and leave room on either side.
         x = af.rank(x, 0, method="min", where=where)
         x, where = np.where(present, x, 0 if na_option == "top" else np.inf), True
-    results = af.rank(x, 0, method=_RANKS[method], pct=pct, where=where, over=over)
-    return np.asarray(results)
+    method = "ordinal" if method == "first" else method
+    return np.asarray(af.rank(x, 0, method=method, pct=pct, where=where, over=over))
 
 
 def filled(name: str, block: Block, by: Any, limit: int | None) -> Any:

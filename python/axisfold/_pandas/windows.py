@@ -25,7 +25,7 @@ _APPLIED = {
     for name in ("argmin", "argmax", "sum", "prod", "mean", "var", "std", "min", "max", "median")
     for nan in ("", "nan")
 }
-_POSITIONS = {np.argmin: af.nanargmin, np.argmax: af.nanargmax}
+_POSITIONS: dict[Any, Any] = {np.argmin: af.nanargmin, np.argmax: af.nanargmax}
 _POSITIONS |= {np.nanargmin: af.nanargmin, np.nanargmax: af.nanargmax}
 
 
@@ -70,8 +70,8 @@ class Moving:
         refuse_if(not pd.api.types.is_integer(size) or size < 1, "the window has no plain size")
         min_count = max(size if host.min_periods is None else host.min_periods, fewest)
         refuse_if(on is None and min_count > size, "the window is too short for the statistic")
-        center, closed = bool(host.center), host.closed or "right"
-        return af.Window(size, min_count=min_count, center=center, closed=closed, on=on, by=by)
+        given: dict[str, Any] = {"center": host.center, "closed": host.closed or "right"}
+        return af.Window(size, min_count=min_count, on=on, by=by, **given)
 
     def _decay(self, by: Any) -> af.Decay:
         host = self.host
@@ -93,12 +93,16 @@ class Moving:
     def decay_by_values(self, x: Array) -> af.Decay:
         """Over all columns, one after another, with a clock that only ticks at a value."""
         host, (rows, columns) = self.host, x.shape
-        refuse_if(host.times is not None or host._com == 0, "it has ignore_na with times or alpha=1")
+        refuse_if(
+            host.times is not None or host._com == 0, "it has ignore_na with times or alpha=1"
+        )
         hand_back_if(lambda: True, "pandas is as quick with ignore_na")
         groups = np.zeros(rows, np.int64) if self.runs is None else self.runs.groups.codes
         by = af.Groups.from_codes((groups + (groups[-1] + 1) * np.arange(columns)[:, None]).ravel())
         halflife, on = np.log(2) / np.log1p(1 / host._com), np.cumsum(~np.isnan(x.T))
-        return af.Decay(halflife=halflife, adjust=host.adjust, min_count=host.min_periods, on=on, by=by)
+        return af.Decay(
+            halflife=halflife, adjust=host.adjust, min_count=host.min_periods, on=on, by=by
+        )
 
     def columns(self, numeric_only: bool) -> Any:
         """Without the column of `on`."""
@@ -195,7 +199,7 @@ def rank(
     moving: Moving,
     name: str,
     *,
-    method: str = "average",
+    method: Any = "average",
     ascending: bool = True,
     pct: bool = False,
     numeric_only: bool = False,
