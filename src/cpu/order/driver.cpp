@@ -12,13 +12,9 @@ enum class Route { lanes, gathered, sieve, counted, moving };
 Route choose_route(const Setup& setup) {
   if (setup.extent.moves()) return Route::moving;
   if (suits_counting(setup)) return Route::counted;
-  if (!setup.finds(Statistic::quantile) || setup.weights || setup.codes) return Route::gathered;
-  const int64_t lanes = setup.target.vector_bytes / setup.key_bytes;
-  if (setup.term_count > 0 && setup.term_count <= setup.tuning.network_terms_per_lane * lanes &&
-      setup.line_count >= 2 * lanes) {
-    return Route::lanes;
-  }
-  return suits_sieve(setup) ? Route::sieve : Route::gathered;
+  if (suits_lanes(setup, setup.term_count)) return Route::lanes;
+  const bool is_plain = setup.finds(Statistic::quantile) && !setup.weights && !setup.codes;
+  return is_plain && suits_sieve(setup) ? Route::sieve : Route::gathered;
 }
 
 class OrderPlan final : public core::Prepared {
@@ -31,23 +27,27 @@ class OrderPlan final : public core::Prepared {
   void run(const core::Addresses& addresses, const core::Resources& resources) const override {
     if (is_empty()) return;
     const Job job(setup_, addresses);
-    if (route_ == Route::lanes) return sort_in_lanes(job, resources.scratch);
-    if (route_ == Route::gathered) return run_gathered(job, resources.scratch);
-    if (route_ == Route::counted) return run_counted(job, resources.scratch);
-    if (route_ == Route::moving) return run_moving(job, resources.scratch);
+    core::Arena& arena = resources.scratch;
+    if (route_ == Route::counted) return run_counted(job, arena);
+    if (route_ == Route::moving) return run_moving(job, arena);
+    const Partition partition(job, arena);
+    if (suits_lanes(job, partition.longest)) return sort_in_lanes(job, partition, arena);
+    if (route_ == Route::gathered) return run_gathered(job, partition, {}, arena);
     const std::vector<int64_t> failed = sieve(job);
-    if (!failed.empty()) run_gathered(job, failed, resources.scratch);
+    if (!failed.empty()) run_gathered(job, partition, failed, arena);
   }
 
   [[nodiscard]] std::string describe() const override {
     constexpr std::array kNames{"lanes", "gathered", "sieve", "counted", "moving"};
     const core::Addresses none{};
-    const bool has_patches = route_ == Route::moving && !is_empty();
+    std::string route = kNames.at(static_cast<std::size_t>(route_));
+    if (route_ == Route::moving && !is_empty()) route = describe_moving({setup_, none});
+    if (route_ == Route::gathered && setup_.codes && suits_lanes(setup_, 0)) {
+      route += ", or lanes if all groups are short";
+    }
     return (setup_.extent.is_plain() ? "slices: " : "lines: ") + std::to_string(setup_.line_count) +
            " of " + std::to_string(setup_.term_count) +
-           " terms\nlevels: " + std::to_string(setup_.levels) + "\nroute: " +
-           (has_patches ? describe_moving({setup_, none})
-                        : kNames.at(static_cast<std::size_t>(route_))) +
+           " terms\nlevels: " + std::to_string(setup_.levels) + "\nroute: " + route +
            "\ntarget: " + std::string(setup_.target.name);
   }
 

@@ -3,7 +3,6 @@
 
 #include "cpu/float_environment.hpp"
 #include "cpu/order/batches.hpp"
-#include "cpu/order/partition.hpp"
 #include "cpu/order/routes.hpp"
 #include "cpu/order/slice.hpp"
 #include "cpu/schedule/schedule.hpp"
@@ -175,25 +174,24 @@ class alignas(kCacheLineBytes) Gatherer {
   Boxes::Box box_{};
 };
 
-void gather_boxes(const Job& job, const Boxes& boxes, std::span<const int64_t> chosen, bool shares,
-                  core::Arena& arena) {
-  const Partition partition(job, arena);
-  const int64_t outputs = job.levels * job.slices_per_line();
-  const int64_t work = boxes.largest() * (job.term_count + outputs + 1) * job.tuning.select_work;
-  run_workers<Gatherer>(chosen.empty() ? boxes.count() : std::ssize(chosen), work, shares, arena,
-                        job, boxes, chosen, partition, shares);
-}
-
 }  // namespace
 
-void run_gathered(const Job& job, core::Arena& arena) {
+void run_gathered(const Job& job, const Partition& partition, std::span<const int64_t> chosen,
+                  core::Arena& arena) {
+  const auto run = [&](const Boxes& boxes, bool shares) {
+    const int64_t outputs = job.levels * job.slices_per_line();
+    const int64_t work = boxes.largest() * (job.term_count + outputs + 1) * job.tuning.select_work;
+    run_workers<Gatherer>(chosen.empty() ? boxes.count() : std::ssize(chosen), work, shares, arena,
+                          job, boxes, chosen, partition, shares);
+  };
+  if (!chosen.empty()) return run(Boxes(job.kept, 1), false);
   const Tuning& tuning = job.tuning;
   // Selecting the quantiles of one slice is the only step that threads cannot share.
   const bool can_share = job.codes || job.weights || !job.finds(Statistic::quantile);
   if (can_share && job.term_count >= tuning.min_shared_terms &&
       job.line_count < kTuning.min_tasks * thread_count()) {
     const DefaultFloatEnvironment environment;
-    return gather_boxes(job, Boxes(job.kept, 1), {}, true, arena);
+    return run(Boxes(job.kept, 1), true);
   }
   const int64_t line_bytes =
       (job.padded(job.term_count) + 6 * job.levels * job.slices_per_line()) * job.key_bytes;
@@ -207,12 +205,7 @@ void run_gathered(const Job& job, core::Arena& arena) {
     interleaved =
         std::clamp(job.line_count / (kTuning.min_tasks * thread_count()), grain, interleaved);
   }
-  gather_boxes(job, Boxes(job.kept, std::max(interleaved, tuning.tile_bytes / line_bytes), grain),
-               {}, false, arena);
-}
-
-void run_gathered(const Job& job, std::span<const int64_t> lines, core::Arena& arena) {
-  gather_boxes(job, Boxes(job.kept, 1), lines, false, arena);
+  run(Boxes(job.kept, std::max(interleaved, tuning.tile_bytes / line_bytes), grain), false);
 }
 
 }  // namespace axisfold::cpu::order

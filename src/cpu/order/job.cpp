@@ -251,10 +251,11 @@ void Job::copy(Transfer::Direction direction, const Tensor& tensor, const Region
   };
   const bool is_one_element = leading == 1 && region.sides().empty();
   const int64_t ahead = tuning.prefetched_rows;
+  const int64_t step = region.listed_step;
   with_integer_of(size_of(tensor.dtype), [&](auto element) {
     for (int64_t i = 0, count = std::ssize(listed); i < count; ++i) {
       __builtin_prefetch(address(std::min(i + ahead, count - 1)));
-      std::byte* const own = buffer + i * sizeof(element);
+      std::byte* const own = buffer + i * step * sizeof(element);
       if (is_one_element) {
         std::memcpy(gathers ? own : address(i), gathers ? address(i) : own, sizeof(element));
       } else {

@@ -49,7 +49,7 @@ struct Setup {
   const Tuning& tuning;
   const Target& target = active_target();
   const core::Operator& row;
-  core::Extent extent;  ///< Its sides follow `reduced`.
+  core::Extent extent;                   ///< Its sides follow `reduced`.
   const core::Sequence* const sequence;  ///< The request's, which must outlive the plan.
   core::Order arguments;
   const int64_t levels;

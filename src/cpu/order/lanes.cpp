@@ -27,49 +27,82 @@ std::vector<Comparator> sorting_network(int rows) {
   return network;
 }
 
+/// How the work is cut. An item is one slice of each line of a box.
+struct LanePlan {
+  LanePlan(const Job& job, const Partition& partition, core::Arena& arena)
+      : starts(partition.starts), networks(partition.longest + 1) {
+    const int64_t strip = 2 * job.target.vector_bytes / job.key_bytes;
+    const int64_t lane_bytes =
+        std::max(partition.longest * job.key_bytes, job.levels * 3 * size_of(DType::float64));
+    boxes = Boxes(job.kept, std::max(job.tuning.tile_bytes / lane_bytes, strip), strip);
+    lanes = ceil_div(boxes.largest(), strip) * strip;
+    for (int64_t slice = 0; slice < job.slices_per_line(); ++slice) {
+      const auto rows = static_cast<int>(starts[slice + 1] - starts[slice]);
+      if (networks[rows].empty()) networks[rows] = sorting_network(rows);
+    }
+    if (!job.codes || job.reduced.empty()) return;
+    terms = arena.take_large<int64_t>(job.term_count);
+    for (int64_t i = 0; i < job.term_count; ++i)
+      terms[partition.places ? partition.places[i] : i] = i;
+  }
+
+  std::span<const int64_t> starts;
+  std::vector<std::vector<Comparator>> networks;  ///< For each length that a slice has.
+  Boxes boxes;
+  int64_t lanes;
+  int64_t* terms =
+      nullptr;  ///< In the order of their groups. Null without groups, or axes to list.
+};
+
 /// One thread's share of the route.
 class LaneSorter {
  public:
-  LaneSorter(const Job& job, const Boxes& boxes, int64_t lanes, std::span<const Comparator> network,
-             Team /*alone*/, core::Arena& arena)
+  LaneSorter(const Job& job, const LanePlan& plan, Team /*alone*/, core::Arena& arena)
       : job_(job),
-        boxes_(boxes),
-        lanes_(lanes),
-        network_(network),
-        terms_(job.reduced, job.term_count),
-        staged_(job.make_staged(lanes * job.term_count, arena)),
-        numbers_(arena.take_bytes(lanes * job.key_bytes)),
-        nans_(arena.take_bytes(lanes * job.key_bytes)),
-        results_(job, job.levels * lanes, arena),
-        answers_(job, job.levels * lanes, results_, arena) {}
+        plan_(plan),
+        all_terms_(job.reduced, job.term_count),
+        staged_(job.make_staged(plan.lanes * std::ssize(plan.networks), arena)),
+        numbers_(arena.take_bytes(plan.lanes * job.key_bytes)),
+        nans_(arena.take_bytes(plan.lanes * job.key_bytes)),
+        results_(job, job.levels * plan.lanes, arena),
+        answers_(job, job.levels * plan.lanes, results_, arena) {}
 
   void run(int64_t index) const {
-    const Boxes::Box box = boxes_[index];
-    job_.read(Region().add(terms_, terms_[0], lanes_).add(boxes_, box, 1), staged_);
-    job_.kernel.sort_lanes(staged_.elements, staged_.mask, job_.term_count, lanes_, network_,
-                           numbers_, nans_);
+    const Boxes& boxes = plan_.boxes;
+    const Boxes::Box box = boxes[index % boxes.count()];
+    const int64_t slice = index / boxes.count();
+    const int64_t terms = plan_.starts[slice + 1] - plan_.starts[slice];
+    if (terms > 0) {
+      Region region;
+      plan_.terms != nullptr
+          ? region.add(job_.reduced, std::span(plan_.terms + plan_.starts[slice], terms),
+                       plan_.lanes)
+          : region.add(all_terms_, all_terms_[0], plan_.lanes);
+      job_.read(region.add(boxes, box, 1), staged_);
+    }
+    job_.kernel.sort_lanes(staged_.elements, staged_.mask, terms, plan_.lanes,
+                           plan_.networks[terms], numbers_, nans_);
     for (int64_t level = 0; level < job_.levels; ++level) {
-      job_.key_bytes == 4 ? answer<std::int32_t>(level, box.size)
-                          : answer<std::int64_t>(level, box.size);
+      job_.key_bytes == 4 ? answer<std::int32_t>(level, box.size, terms)
+                          : answer<std::int64_t>(level, box.size, terms);
     }
     answers_.finish(0, job_.levels * box.size, 0);
-    results_.write(Region().add(boxes_, box, 1), box.size);
+    results_.write(Region().add(boxes, box, 1).add(job_.groups, slice, 1, 0), box.size);
   }
 
  private:
   template <class Key>
-  void answer(int64_t level, int64_t slices) const {
+  void answer(int64_t level, int64_t slices, int64_t terms) const {
     const auto position_among = [&](int64_t count) { return job_.position_of(level, count); };
     // Local copies stay in registers, whereas members would be reloaded after every store.
     const Answers answers = answers_;
-    const int64_t lanes = lanes_;
-    const int64_t terms = job_.term_count;
+    const int64_t lanes = plan_.lanes;
     const core::QuantilePosition usual = position_among(terms);
     const auto* const keys = reinterpret_cast<const Key*>(staged_.elements);
     const auto* const numbers = reinterpret_cast<const Key*>(numbers_);
     for (int64_t lane = 0, index = level * slices; lane < slices; ++lane, ++index) {
       core::QuantilePosition position = usual;
-      if (numbers[lane] != terms) {
+      if (numbers[lane] != terms || terms == 0) {
         if (!job_.has_answer({numbers[lane], job_.key_at(nans_, lane)})) {
           answers.set_short(index);
           continue;
@@ -82,10 +115,8 @@ class LaneSorter {
   }
 
   const Job& job_;
-  const Boxes& boxes_;
-  int64_t lanes_;
-  std::span<const Comparator> network_;
-  Boxes terms_;
+  const LanePlan& plan_;
+  Boxes all_terms_;
   Staged staged_;
   std::byte* numbers_;
   std::byte* nans_;
@@ -95,15 +126,17 @@ class LaneSorter {
 
 }  // namespace
 
-void sort_in_lanes(const Job& job, core::Arena& arena) {
-  const int64_t strip = 2 * job.target.vector_bytes / job.key_bytes;
-  const int64_t lane_bytes =
-      std::max(job.term_count * job.key_bytes, job.levels * 3 * size_of(DType::float64));
-  const Boxes boxes(job.kept, std::max(job.tuning.tile_bytes / lane_bytes, strip), strip);
-  const int64_t lanes = ceil_div(boxes.largest(), strip) * strip;
-  const std::vector<Comparator> network = sorting_network(static_cast<int>(job.term_count));
-  const int64_t work = lanes * (job.term_count + job.levels) * job.tuning.select_work;
-  run_workers<LaneSorter>(boxes.count(), work, false, arena, job, boxes, lanes, network);
+bool suits_lanes(const Setup& setup, int64_t longest) {
+  const int64_t lanes = setup.target.vector_bytes / setup.key_bytes;
+  return setup.finds(Statistic::quantile) && !setup.weights && setup.line_count >= 2 * lanes &&
+         longest <= setup.tuning.network_terms_per_lane * lanes;
+}
+
+void sort_in_lanes(const Job& job, const Partition& partition, core::Arena& arena) {
+  const LanePlan plan(job, partition, arena);
+  const int64_t slices = job.slices_per_line();
+  const int64_t work = plan.lanes * (job.term_count / slices + job.levels) * job.tuning.select_work;
+  run_workers<LaneSorter>(plan.boxes.count() * slices, work, false, arena, job, plan);
 }
 
 }  // namespace axisfold::cpu::order

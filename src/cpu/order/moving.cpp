@@ -131,7 +131,7 @@ class alignas(kCacheLineBytes) Mover {
     for (int i = 0; i < patches_.rank; ++i) {
       const int64_t first = segments_.at(i).*from;
       const int64_t count = segments_.at(i).*to - first;
-      order != nullptr ? found.add(job_.reduced, std::span(order + first, count))
+      order != nullptr ? found.add(job_.reduced, std::span(order + first, count), 1)
                        : found.add(job_.reduced[i], first, count, layout.steps.at(i));
     }
     return found;

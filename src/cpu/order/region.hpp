@@ -32,11 +32,12 @@ class Region {
     add_side(axis, count, step);
     return *this;
   }
-  /// The elements at these row-major indices into `axes`, side by side.
-  Region& add(std::span<const core::Axis> axes, std::span<const int64_t> indices) {
+  /// The elements at these row-major indices into `axes`, of which there is at least one.
+  Region& add(std::span<const core::Axis> axes, std::span<const int64_t> indices, int64_t step) {
     listed_axes = axes;
     listed = indices;
-    span += std::ssize(indices) - 1;
+    listed_step = step;
+    span += (std::ssize(indices) - 1) * step;
     return *this;
   }
 
@@ -46,6 +47,7 @@ class Region {
   int64_t span = 1;  ///< From its first element in the buffer to just past its last.
   std::span<const core::Axis> listed_axes;
   std::span<const int64_t> listed;
+  int64_t listed_step = 0;
 
  private:
   void add_side(const core::Axis& axis, int64_t size, int64_t step) {

@@ -5,18 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "cpu/order/job.hpp"
+#include "cpu/order/partition.hpp"
 
 namespace axisfold::cpu::order {
 
-/// Quantiles of short slices: each takes a lane, and one sorting network sorts them all.
-void sort_in_lanes(const Job& job, core::Arena& arena);
+/// Whether it asks for quantiles of many lines, whose `longest` slice is short.
+bool suits_lanes(const Setup& setup, int64_t longest);
+/// Each line takes a lane, and one sorting network sorts a slice of them all.
+void sort_in_lanes(const Job& job, const Partition& partition, core::Arena& arena);
 
 /// Any statistic of whole slices or groups. A few lines at a time are gathered, and each slice is
-/// then partitioned or sorted.
-void run_gathered(const Job& job, core::Arena& arena);
-/// The same for some lines, given by their row-major indices.
-void run_gathered(const Job& job, std::span<const int64_t> lines, core::Arena& arena);
+/// then partitioned or sorted. `chosen` has the row-major indices of some lines, or is empty for
+/// all.
+void run_gathered(const Job& job, const Partition& partition, std::span<const int64_t> chosen,
+                  core::Arena& arena);
 
 /// Whether the slices are long enough for `sieve`, and the quantiles few enough.
 bool suits_sieve(const Setup& setup);

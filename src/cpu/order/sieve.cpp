@@ -127,7 +127,7 @@ class Sieve {
     }
     job_.read(Region()
                   .add(boxes_, box_, sample_pitch_)
-                  .add(job_.reduced, std::span(positions_, samples_)),
+                  .add(job_.reduced, std::span(positions_, samples_), 1),
               sample_);
   }
 
