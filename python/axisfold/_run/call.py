@@ -109,23 +109,14 @@ class Call:
             k: read_unless_lazy(v, k) for k, v in extras.items() if k not in self.scalars
         }
         self.weights_unit = getattr(self.operands.get("weights"), "unit", None)
-        if self.operands or "sequence" in self.extent or self._needs_halo():
-            self._need_sizes(name)
+        if is_dask(self.x) and (self.operands or "sequence" in self.extent or self._needs_halo()):
+            need_known_sizes({name: self.x} | self.operands)
         if self.operands:
             self._match_operands(name)
 
     def _needs_halo(self) -> bool:
         """A halo ends with its axis, so the length of that must be known."""
-        is_cut = is_dask(self.x) and any(self.x.numblocks[axis] > 1 for axis in self.axes)
-        return is_cut and "window" in self.extent
-
-    def _need_sizes(self, name: str) -> None:
-        if is_dask(self.x):
-            from axisfold._run.dask import need_sizes
-
-            for role, array in ({name: self.x} | self.operands).items():
-                if is_dask(array):
-                    need_sizes(array, role)
+        return "window" in self.extent and any(self.x.numblocks[axis] > 1 for axis in self.axes)
 
     def _match_operands(self, name: str) -> None:
         # Messages call a partner by the user's name. Keys and times must agree with operands too.
@@ -303,6 +294,14 @@ class Call:
         return (
             with_unit(found[0], units[0]) if len(found) == 1 else (*map(with_unit, found, units),)
         )
+
+
+def need_known_sizes(arrays: dict[str, Any]) -> None:
+    for name, array in arrays.items():
+        if is_dask(array):
+            from axisfold._run.dask import need_sizes
+
+            need_sizes(array, name)
 
 
 def axes_for(x: Any, axis: Axis, over: Any) -> Axes:

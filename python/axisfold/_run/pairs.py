@@ -13,7 +13,7 @@ from axisfold._inputs.labels import matched
 from axisfold._inputs.source import Block
 from axisfold._inputs.units import check_pure_number, is_quantity, unit_of_pairs
 from axisfold._run import times
-from axisfold._run.call import Call, axes_for
+from axisfold._run.call import Call, axes_for, need_known_sizes
 from axisfold._run.elementwise import combined, may_miss
 from axisfold._run.statistic import OPERATORS
 
@@ -59,10 +59,7 @@ def paired_call(x: Any, y: Any, axis: Axis, extras: dict[str, Any]) -> tuple[Cal
         times.refuse(each, name)
         if each.dtype.kind == "c":
             raise TypeError(f"{name} has dtype {each.dtype}, but must be real")
-        if is_dask(each):
-            from axisfold._run.dask import need_sizes
-
-            need_sizes(each, name)
+    need_known_sizes(both)
     units = [getattr(each, "unit", None) for each in both.values()]
     first, second = sorted(both, key=lambda name: _rank(both[name]), reverse=True)
     axes = axes_for(both[first], axis, extras.get("over"))
