@@ -29,7 +29,9 @@ def check():
 
 
 @pytest.mark.parametrize(
-    "order", ["{checks}\n{start}", "{start}\n{checks}"], ids=["before", "after"]
+    "order",
+    ["{checks}\n{start}", pytest.param("{start}\n{checks}", marks=pytest.mark.slow)],
+    ids=["before", "after"],
 )
 def test_libraries_know_the_replacements(run_python, order):
     body = order.format(checks=CHECKS, start="run = af.accelerate(min_size=0)")
@@ -38,7 +40,9 @@ def test_libraries_know_the_replacements(run_python, order):
 
 
 @pytest.mark.parametrize(
-    "first", ["numba.njit(lambda x: np.std(x))(x)", ""], ids=["before", "after"]
+    "first",
+    ["numba.njit(lambda x: np.std(x))(x)", pytest.param("", marks=pytest.mark.slow)],
+    ids=["before", "after"],
 )
 def test_numba_compiles_them(run_python, first):
     pytest.importorskip("numba")

@@ -261,7 +261,16 @@ def test_a_forked_child_is_served_and_can_undo(run_python):
     assert printed == "00000"
 
 
-@pytest.mark.parametrize("first", ["xarray", "axisfold.pandas", "axisfold.xarray"])
+@pytest.mark.parametrize(
+    "first",
+    [
+        "xarray",
+        *(
+            pytest.param(f"axisfold.{host}", marks=pytest.mark.slow)
+            for host in ("pandas", "xarray")
+        ),
+    ],
+)
 def test_hosts_are_taken_over_as_they_are_imported(run_python, first):
     printed = run_python(f"""
         import importlib.util, sys, numpy as np
