@@ -1,9 +1,11 @@
 """Inputs on which a reduction could fall off its usual speed, and calls that are very short."""
 
 import ctypes
+import math
 import re
 import statistics
-from collections.abc import Iterator
+import timeit
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -86,6 +88,65 @@ def _prepare(side: int, work: Workload, _x: Array) -> Call:
     return _cases()[work.op][side]
 
 
+def _xarray_cases() -> Iterator[tuple[str, Any, Callable[[Any], Any]]]:
+    """A name, an array, and an expression that starts from the array or from its `.af`."""
+    import xarray as xr
+
+    rng = np.random.default_rng(0)
+
+    def field(count: int, step: str, *others: int) -> Any:
+        values = rng.standard_normal((count, *others))
+        values[rng.random(values.shape) < 0.01] = np.nan
+        dims = ("time", "x")[: values.ndim]
+        return xr.DataArray(values, {"time": xr.date_range("2000", periods=count, freq=step)}, dims)
+
+    minutes, hours, days = field(100_000, "min"), field(87_600, "h", 20), field(3652, "D", 400)
+    chunked = days.chunk(time=913)
+    yield (
+        "`rolling(time=1441).median()`",
+        minutes,
+        lambda x: x.rolling(time=1441, min_periods=1).median(),
+    )
+    by_two = ["time.month", "time.hour"]
+    yield "`groupby([month, hour]).mean()`", hours, lambda x: x.groupby(by_two).mean()
+    yield '`resample(time="h").median()`', minutes, lambda x: x.resample(time="h").median()
+    yield "`rolling(time=31).median()`", chunked, lambda x: x.rolling(time=31).median()
+    by_day = "time.dayofyear"
+    yield "`groupby(dayofyear).quantile(0.9)`", chunked, lambda x: x.groupby(by_day).quantile(0.9)
+    by_cell = days.chunk(x=100)
+    yield "`groupby(dayofyear).quantile(0.9)`", by_cell, lambda x: x.groupby(by_day).quantile(0.9)
+
+
+def _beside_xarray(match: str) -> str:
+    """xarray's time is its best with none of flox, numbagg and Bottleneck, and with all three."""
+    import xarray as xr
+
+    import axisfold.xarray  # noqa: F401
+
+    def least_time(expression: Callable[[Any], Any], start: Any, helped: bool) -> float:
+        with xr.set_options(use_flox=helped, use_numbagg=helped, use_bottleneck=helped):  # type: ignore[no-untyped-call]
+            try:
+                return min(timeit.repeat(lambda: expression(start).compute(), number=1, repeat=3))
+            except ValueError:  # flox refuses a quantile of groups that span chunks.
+                if not helped:
+                    raise
+                return math.inf
+
+    rows = []
+    for name, array, expression in _xarray_cases():
+        if re.search(match, f"xarray {name}"):
+            ours = least_time(expression, array.af, False)
+            theirs = min(least_time(expression, array, helped) for helped in (False, True))
+            shape, tasks = str(list(array.shape)), ""
+            if array.chunks:
+                shape += f" in chunks of {list(array.data.chunksize)}"
+                tasks = str(len(expression(array.af).data.dask))
+            times = [f"{ours * 1e3:.1f}", f"{theirs * 1e3:.1f}", f"{theirs / ours:.1f}x"]
+            rows.append([name, shape, *times, tasks])
+    header = ["Call (times in ms)", "Of float64", "`.af`", "xarray", "Speed-up", "Our Dask tasks"]
+    return table(header, rows) if rows else ""
+
+
 def _native_calls() -> str:
     import scipy.linalg  # noqa: F401  It loads its OpenBLAS.
     from threadpoolctl import threadpool_info
@@ -122,4 +183,5 @@ def run(match: str = "") -> str:
             row = race.row([], Workload(name, "bool", (1,), ()))
             rows.append([name, micros(row.ours), micros(row.theirs), f"{row.speedup:.1f}x"])
     parts = [table(["Call (times in µs)", "axisfold", "NumPy", "Speed-up"], rows)]
-    return "\n\n".join([*parts, *([_native_calls()] if re.search(match, "nrm2") else [])])
+    parts += [_beside_xarray(match), _native_calls() if re.search(match, "nrm2") else ""]
+    return "\n\n".join(filter(None, parts))

@@ -344,6 +344,94 @@ def test_a_weighted_mean_beside_the_bounds_of_time(held, calendar):
     xr.testing.assert_equal(found.time_bnds, model.time_bnds[1])
 
 
+def test_a_trend_and_a_correlation_far_from_zero(held):
+    x = held(series(1e9 + np.array([1, 2, np.nan, 4]), t=1e15 + np.arange(4)))
+    assert x.af.polyfit("t", 1).polyfit_coefficients.values.tolist() == [1, 1e9 + 1 - 1e15]
+    assert x.af.corr(-x.t) == -1
+    assert axisfold.xarray.cov(x, x.t, ddof=0) == pytest.approx(14 / 9, 1e-15)
+
+
+def test_a_line_needs_two_points_and_with_skipna_false_all(held):
+    values = [[1, np.nan, 1], [2, 5, np.nan], [3, np.nan, 3]]
+    x = held(xr.DataArray(values, {"t": [0, 1, 2]}, ("t", "y")))
+    for skipna, slopes in ((None, [1, np.nan, 1]), (False, [1, np.nan, np.nan])):
+        np.testing.assert_array_equal(x.af.polyfit("t", 1, skipna).polyfit_coefficients[0], slopes)
+
+
+def test_lines_along_a_calendar_of_360_days():
+    days = xr.date_range("2001-01-01", periods=9, freq="20D", calendar="360_day", use_cftime=True)
+    rain = series([1, np.nan, 4], t=days[[0, 1, 8]])
+    xr.testing.assert_allclose(rain.af.polyfit("t", 1), rain.polyfit("t", 1), atol=0)
+    xr.testing.assert_allclose(rain.af.interpolate_na("t"), rain.interpolate_na("t"))
+
+
+@pytest.mark.parametrize("name", ["sum", "mean", "var", "std", "cov", "corr"])
+def test_fading_weights_are_those_of_pandas(held, name):
+    values, other = pd.Series([np.nan, 1, 4, np.nan, 2, 9]), pd.Series([3.0, 1, 5, 2, 2, 7])
+    is_pair = name in ("cov", "corr")
+    fading = held(series(values.values)).af.rolling_exp({"t": 2}, "halflife")
+    found = getattr(fading, name)(*[series(other.values)] * is_pair)
+    expected = getattr(values.ewm(halflife=2), name)(*[other] * is_pair)
+    np.testing.assert_allclose(found, expected, 1e-14)
+
+
+def test_negative_weights_in_memory_or_lazy(held):
+    weighted = series([1.0, 5, np.nan]).af.weighted(held(series([-1.0, 3, 9])))
+    assert (weighted.sum(), weighted.mean(), weighted.sum_of_weights()) == (14, 7, 2)
+    assert series([1.0, 5]).af.weighted(held(series([-1, 1]))).mean().isnull()
+
+
+def test_fills_of_times_and_complex_numbers(held):
+    dates = np.array(["2020", "NaT", "2022"], "M8[ns]")
+    assert held(series(dates)).af.ffill("t").values[1] == dates[0]
+    waves = held(series([2j, complex(7, np.nan), 4]))
+    assert waves.af.bfill("t").values.tolist() == [2j, 4, 4]
+    assert waves.af.interpolate_na("t").values.tolist() == [2j, 2 + 1j, 4]
+
+
+def test_text_with_gaps_in_groups(held):
+    words = held(series(np.array([None, "b", "a", None, "c"], object), k=[0, 0, 0, 1, 2]))
+    groups = words.af.groupby("k")
+    assert groups.count().values.tolist() == [2, 0, 1]
+    assert groups.first().fillna("").values.tolist() == ["b", "", "c"]
+    assert groups.min().fillna("").values.tolist() == ["a", "", "c"]
+
+
+def test_arithmetic_on_groups_leaves_the_other_operand_alone(weather):
+    groups = weather.heat.af.groupby("time.month")
+    means = groups.mean().assign_coords(source="model")
+    before = means.copy(deep=True)
+    anomalies = groups - means
+    xr.testing.assert_identical(means, before)
+    xr.testing.assert_identical(anomalies, weather.heat.groupby("time.month") - before)
+
+
+def test_positions_in_a_window_over_two_dimensions(rng, held):
+    x = xr.DataArray(rng.permutation(30).reshape(5, 6) * 1.0, dims=("a", "b"))
+    shape = {"dim": {"b": 3, "a": 2}, "min_periods": 1, "center": {"b": True}}
+    views = x.rolling(**shape).construct(b="wb", a="wa").stack(w=["wb", "wa"])
+    np.testing.assert_array_equal(held(x).af.rolling(**shape).argmax(), views.argmax("w"))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.af.rolling(time=31).median(),
+        lambda x: x.af.rolling(time=31).argmax(),
+        lambda x: x.af.groupby("time.dayofyear").quantile(0.9),
+        lambda x: x.af.groupby("time.dayofyear").median(...),
+        lambda x: x.af.groupby(["time.month", "time.day"]).std(),
+        lambda x: x.af.resample(time="2D").median(),
+    ],
+)
+def test_a_graph_grows_with_the_chunks_and_not_with_groups_or_windows(rng, call):
+    days = pd.date_range("2000", periods=2000)
+    x = xr.DataArray(rng.random((2000, 3)), {"time": days}, ("time", "site"))
+    lazy = call(x.chunk(time=500))
+    assert len(lazy.data.dask) <= 25 * 4
+    xr.testing.assert_allclose(lazy, call(x))
+
+
 class WithUnits(np.ndarray):
     def __array_function__(self, *arguments):
         return super().__array_function__(*arguments)
@@ -352,11 +440,22 @@ class WithUnits(np.ndarray):
 @pytest.mark.parametrize(
     ("error", "text", "call"),
     [
-        (AttributeError, "'prod'.*leave out .af", lambda w: w.af.prod()),
+        (AttributeError, "'diff'.*leave out .af", lambda w: w.af.diff("time")),
         (AttributeError, "'quantile'", lambda w: w.af.weighted(w.storms).quantile(0.5)),
-        (AttributeError, "'first'", lambda w: w.af.resample(time="MS").first()),
-        (ValueError, "'hazen'", lambda w: w.heat.af.quantile(0.5, method="hazen")),
-        (ValueError, "-1", lambda w: w.heat.af.weighted(-1 + 0 * w.storms).mean()),
+        (AttributeError, "'map'", lambda w: w.af.resample(time="MS").map(abs)),
+        (ValueError, "cubic", lambda w: w.heat.af.quantile(0.5, method="cubic")),
+        (ValueError, "-1", lambda w: w.heat.af.weighted(-1 + 0 * w.storms).var()),
+        (ValueError, "degree 1", lambda w: w.heat.af.polyfit("time", 2)),
+        (TypeError, "'full'", lambda w: w.heat.af.polyfit("time", 1, full=True)),
+        (ValueError, "'cubic'", lambda w: w.heat.af.interpolate_na("time", "cubic")),
+        (TypeError, "'fill_value'", lambda w: w.heat.af.interpolate_na("time", fill_value=0)),
+        (ValueError, "must rise", lambda w: w.heat[::-1].af.interpolate_na("time")),
+        (TypeError, "a duration", lambda w: w.heat.af.interpolate_na("time", max_gap=3)),
+        (ValueError, "span is 0", lambda w: w.af.rolling_exp(time=0)),
+        (TypeError, "not a Dataset", lambda w: w.af.corr(w.heat)),
+        (ValueError, "all or none", lambda w: w.af.groupby(["storms", "site"]).sum("site")),
+        (ValueError, "one group", lambda w: w.af.groupby_bins("site", [4, 6]).cumsum()),
+        (TypeError, "complex128", lambda w: (w.heat * 1j).af.rolling(time=2).prod()),
         (ValueError, "missing values", lambda w: w.heat.af.weighted(w.heat)),
         (ValueError, "skipna", lambda w: w.heat.af.rolling(time=2).mean(skipna=False)),
         (ValueError, "min_periods", lambda w: w.heat.af.rolling(time=2).sum(min_count=1)),

@@ -38,6 +38,8 @@ CALLS = {
     "median": lambda x: x.af.median("lon"),
     "quantile": lambda x: x.af.quantile([0.1, 0.9], ["lat", "lon"]),
     "groups": lambda x: x.af.groupby("time.month").mean(),
+    "groups of all": lambda x: x.af.groupby("time.month").std(...),
+    "two keys": lambda x: x.af.groupby(["time.year", "time.quarter"]).max(),
     "a selection": lambda x: x.isel(time=slice(3, None), lon=slice(None, None, -1)).af.min("time"),
     "weighted": lambda x: x.af.weighted(latitudes(x).sel(lat=x.lat)).mean(["lat", "lon"]),
     "weights": lambda x: x.af.weighted(latitudes(x).sortby("lat")[1:]).sum_of_squares("lat"),

@@ -1,5 +1,6 @@
 """Dimensions, variables and attributes, as the accessor's parts all need them."""
 
+import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from types import EllipsisType
 from typing import Any, NoReturn, TypeAlias, TypeVar
@@ -18,6 +19,14 @@ RANGE_ATTRS = frozenset(
 QUANTITY_ATTRS = RANGE_ATTRS | {"units", "unit", "units_metadata", "standard_name", "calendar"}
 
 
+def release_of(version: str, parts: int) -> tuple[int, ...]:
+    return tuple(int(part) for part in re.findall(r"\d+", version)[:parts])
+
+
+# xarray's year and month, for the few rules that it has changed.
+RELEASE = release_of(xr.__version__, 2)
+
+
 class NoFallback:
     """Says so when a method of xarray's has no counterpart here."""
 
@@ -28,7 +37,9 @@ class NoFallback:
         )
 
 
-def listed(dim: Dims | Hashable, present: Iterable[Hashable]) -> list[Hashable]:
+def listed(
+    dim: Dims | Hashable | Iterable[Hashable], present: Iterable[Hashable]
+) -> list[Hashable]:
     """The dimensions that `dim` names. None and `...` name all that are present."""
     present = list(present)
     if dim is None or dim is ...:
@@ -80,16 +91,16 @@ def with_variables(
     """
     keep = keeps_attrs(keep_attrs)
 
-    def transformed(array: xr.DataArray) -> xr.Variable:
+    def transformed(array: xr.DataArray) -> xr.DataArray:
         variable = transform(array.variable)
         lost = () if variable is array.variable else outdated
-        attrs = {key: each for key, each in array.attrs.items() if keep and key not in lost}
-        return xr.Variable(variable.dims, variable.data, attrs)
+        result = array.copy(deep=False, data=variable.data)
+        result.attrs = {key: each for key, each in array.attrs.items() if keep and key not in lost}
+        result.encoding = variable.encoding
+        return result
 
     if isinstance(obj, xr.DataArray):
-        result = xr.DataArray(transformed(obj), obj.coords)
-        result.name = obj.name
-        return result
+        return transformed(obj)
     variables = {name: transformed(array) for name, array in obj.data_vars.items()}
     return xr.Dataset(variables, obj.coords, obj.attrs if keep else None)
 
@@ -100,3 +111,10 @@ def as_dataset(obj: Labelled, transform: Callable[[xr.Dataset], xr.Dataset]) -> 
         return transform(obj)
     placeholder = "<the array>"  # Its own name may be None, or that of a coordinate.
     return transform(obj.to_dataset(name=placeholder))[placeholder].rename(obj.name)
+
+
+def variables_of(obj: xr.DataArray | xr.Dataset) -> dict[Hashable, xr.Variable]:
+    """Those that are not coordinates."""
+    if isinstance(obj, xr.DataArray):
+        return {obj.name: obj.variable}
+    return {name: obj.variables[name] for name in obj.data_vars}

@@ -9,9 +9,9 @@ import xarray as xr
 
 import axisfold as af
 from axisfold._inputs.xarray import Unloaded, is_unloaded
-from axisfold.xarray import _times
-from axisfold.xarray._files import is_not_missing, left_in_files
-from axisfold.xarray._labels import (
+from axisfold._xarray import times
+from axisfold._xarray.files import is_not_missing, left_in_files
+from axisfold._xarray.labels import (
     Dims,
     Labelled,
     NoFallback,
@@ -20,7 +20,7 @@ from axisfold.xarray._labels import (
     listed,
     option,
 )
-from axisfold.xarray._numbers import (
+from axisfold._xarray.numbers import (
     as_numbers,
     check_plain,
     holds_nan,
@@ -36,7 +36,6 @@ class Weighted(NoFallback, Generic[Labelled]):
     """What `.af.weighted` returns. A value that weighs 0 has no effect, even if it is infinite."""
 
     def __init__(self, obj: Labelled, weights: xr.DataArray) -> None:
-        obj.weighted(weights)  # It raises xarray's errors.
         check_plain(weights.data)
         self._obj: Labelled = obj
         self._weights: xr.DataArray = weights
@@ -109,7 +108,7 @@ class Weighted(NoFallback, Generic[Labelled]):
         if is_plain and not is_lazy(weights.data) and is_unloaded(array.variable):
             array, weights = xr.align(array, weights, join=join, copy=False)
             array = left_in_files(array, ...)
-        if of_times is not None and _times.holds_times(array.data):
+        if of_times is not None and times.holds_times(array.data):
             reduction = of_times
         else:
             array = array.copy(deep=False, data=as_numbers(array.data, "a weighted statistic"))
@@ -173,7 +172,21 @@ def _spread_dtype(values: Any, weights: Any) -> np.dtype[Any]:
 
 
 def _total_weight(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
-    return af.sum(is_not_missing(values), axes, weights=weights)
+    return _signed_sum(is_not_missing(values), weights, axes)
+
+
+def _may_be_negative(weights: Any) -> bool:
+    return weights.dtype.kind not in "bu" and (is_lazy(weights) or weights.min(initial=0) < 0)
+
+
+def _signed_sum(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
+    """In doubles. The engine takes no negative weight, so those make a sum of their own."""
+    total = partial(af.nansum, values, axes, np.result_type(values.dtype, np.float64))
+    if not _may_be_negative(weights):
+        return total(weights=weights)
+    weights = weights.astype(np.float64)
+    with np.errstate(invalid="ignore"):  # Infinities may meet.
+        return total(weights=weights.clip(0, None)) - total(weights=(-weights).clip(0, None))
 
 
 def _sum_of_weights(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
@@ -184,6 +197,8 @@ def _sum_of_weights(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
 def _sum(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
     dtype = np.result_type(values.dtype, weights.dtype)
     if holds_nan(dtype):
+        if _may_be_negative(weights):
+            return _signed_sum(values, weights, axes).astype(dtype)
         return af.nansum(values, axes, dtype, weights=weights)
     # A weighted sum is a float, which would round large integers. Narrow ones must not wrap.
     wide = np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
@@ -209,12 +224,18 @@ def _exact_products(dtype: np.dtype[Any], values: Any, weights: Any) -> Any:
 
 
 def _mean(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
-    return af.nanmean(values, axes, _quotient_dtype(values, weights), weights=weights)
+    dtype = _quotient_dtype(values, weights)
+    if not _may_be_negative(weights):
+        return af.nanmean(values, axes, dtype, weights=weights)
+    total = _total_weight(values, weights, axes)
+    with np.errstate(invalid="ignore"):  # NumPy warns of a complex number over NaN.
+        mean = _signed_sum(values, weights, axes) / np.where(total == 0, np.nan, total)
+    return mean.astype(dtype)
 
 
 def _mean_of_times(skips_nat: bool, values: Any, weights: Any, axes: tuple[int, ...]) -> Any:
     mean = af.nanmean if skips_nat else af.mean
-    return _times.central(lambda times: mean(times, axes, weights=weights), values)
+    return times.central(lambda ticks: mean(ticks, axes, weights=weights), values)
 
 
 def _var(values: Any, weights: Any, axes: tuple[int, ...]) -> Any:

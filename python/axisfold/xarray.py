@@ -10,11 +10,13 @@ from typing import Any
 
 import xarray as xr
 
-from axisfold.xarray._accessor import Accessor
-from axisfold.xarray._coarsen import Coarsen
-from axisfold.xarray._groups import GroupBy
-from axisfold.xarray._rolling import Rolling
-from axisfold.xarray._weighted import Weighted
+from axisfold._xarray.accessor import Accessor
+from axisfold._xarray.coarsen import Coarsen
+from axisfold._xarray.decay import RollingExp
+from axisfold._xarray.groupby import GroupBy
+from axisfold._xarray.pairs import corr, cov
+from axisfold._xarray.rolling import Rolling
+from axisfold._xarray.weighted import Weighted
 
 
 class _Uncached:
@@ -30,4 +32,4 @@ class _Uncached:
 
 xr.DataArray.af = xr.Dataset.af = _Uncached()  # type: ignore[attr-defined]
 
-__all__ = ["Accessor", "Coarsen", "GroupBy", "Rolling", "Weighted"]
+__all__ = ["Accessor", "Coarsen", "GroupBy", "Rolling", "RollingExp", "Weighted", "corr", "cov"]

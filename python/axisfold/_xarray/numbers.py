@@ -2,7 +2,7 @@
 
 import numbers
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -81,3 +81,40 @@ def as_numbers(data: Any, purpose: str) -> Any:
     if is_lazy(data):
         return data.map_blocks(as_floats, meta=np.empty((0,) * data.ndim))
     return as_floats(data)
+
+
+def by_parts(name: str, of_reals: Callable[[Any], Any], data: Any) -> Any:
+    """A statistic of complex numbers over an extent, which takes only real ones."""
+    if name in ("all", "any"):
+        return of_reals(data != 0)
+    if name not in ("count", "sum", "mean", "var", "std", "first", "last"):
+        raise TypeError(f"{name} needs real numbers, not dtype {data.dtype}")
+    is_gap = np.isnan(data)
+    real = of_reals(np.where(is_gap, np.nan, data.real))
+    if name == "count":
+        return real
+    imaginary = of_reals(np.where(is_gap, np.nan, data.imag))
+    if name in ("var", "std"):
+        return real + imaginary if name == "var" else np.hypot(real, imaginary)
+    if is_lazy(real):
+        return real.map_blocks(_joined, imaginary, dtype=np.result_type(real.dtype, 1j))
+    return _joined(real, imaginary)
+
+
+def _joined(real: NDArray[Any], imaginary: NDArray[Any]) -> NDArray[Any]:
+    """Multiplying an infinity by 1j would make the real part NaN."""
+    result = real.astype(np.result_type(real.dtype, 1j))
+    result.imag = imaginary
+    return result
+
+
+def alike(arrays: Sequence[Any]) -> list[Any]:
+    """Of one rank, as NumPy broadcasts them, and all lazy if any is.
+
+    The engine would lay one of lower rank along the reduced axes, and compute a small lazy one.
+    """
+    rank = max(each.ndim for each in arrays)
+    arrays = [each[(None,) * (rank - each.ndim) + (...,)] for each in arrays]
+    if any(map(is_lazy, arrays)):
+        return [sys.modules["dask.array"].asarray(each) for each in arrays]
+    return arrays

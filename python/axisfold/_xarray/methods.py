@@ -6,8 +6,8 @@ from typing import Generic
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from axisfold.xarray._labels import Dims, Labelled, NoFallback
-from axisfold.xarray._statistics import Method, Statistic
+from axisfold._xarray.labels import Dims, Labelled, NoFallback
+from axisfold._xarray.statistics import Statistic
 
 
 class OverDims(NoFallback, ABC, Generic[Labelled]):
@@ -15,6 +15,9 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
 
     @abstractmethod
     def _reduce(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled: ...
+
+    @abstractmethod
+    def _accumulate(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled: ...
 
     def count(self, dim: Dims = None, *, keep_attrs: bool | None = None) -> Labelled:
         """How many values are not missing."""
@@ -52,6 +55,20 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
         """The sum, which is NaN where fewer than `min_count` values are left."""
         return self._reduce(
             Statistic("sum", skipna, min_count=min_count, dtype=dtype), dim, keep_attrs
+        )
+
+    def prod(
+        self,
+        dim: Dims = None,
+        *,
+        skipna: bool | None = None,
+        min_count: int | None = None,
+        dtype: DTypeLike | None = None,
+        keep_attrs: bool | None = None,
+    ) -> Labelled:
+        """The product. See `sum`."""
+        return self._reduce(
+            Statistic("prod", skipna, min_count=min_count, dtype=dtype), dim, keep_attrs
         )
 
     def mean(
@@ -100,7 +117,7 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
         q: ArrayLike,
         dim: Dims = None,
         *,
-        method: Method = "linear",
+        method: str = "linear",
         numeric_only: bool = False,
         keep_attrs: bool | None = None,
         skipna: bool | None = None,
@@ -111,6 +128,28 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
             "quantile", skipna, q=levels, method=method, numeric_only=numeric_only
         )
         return self._reduce(statistic, dim, keep_attrs)
+
+    def cumsum(
+        self,
+        dim: Dims = None,
+        *,
+        skipna: bool | None = None,
+        dtype: DTypeLike | None = None,
+        keep_attrs: bool | None = None,
+    ) -> Labelled:
+        """The sum of each value and all before it."""
+        return self._accumulate(Statistic("sum", skipna, dtype=dtype), dim, keep_attrs)
+
+    def cumprod(
+        self,
+        dim: Dims = None,
+        *,
+        skipna: bool | None = None,
+        dtype: DTypeLike | None = None,
+        keep_attrs: bool | None = None,
+    ) -> Labelled:
+        """The product of each value and all before it."""
+        return self._accumulate(Statistic("prod", skipna, dtype=dtype), dim, keep_attrs)
 
 
 class OverWindows(NoFallback, ABC, Generic[Labelled]):
@@ -140,6 +179,16 @@ class OverWindows(NoFallback, ABC, Generic[Labelled]):
     ) -> Labelled:
         """The sum, which is NaN where fewer than `min_count` values are left."""
         return self._reduce(Statistic("sum", skipna, min_count=min_count), keep_attrs)
+
+    def prod(
+        self,
+        keep_attrs: bool | None = None,
+        *,
+        skipna: bool | None = None,
+        min_count: int | None = None,
+    ) -> Labelled:
+        """The product. See `sum`."""
+        return self._reduce(Statistic("prod", skipna, min_count=min_count), keep_attrs)
 
     def mean(self, keep_attrs: bool | None = None, *, skipna: bool | None = None) -> Labelled:
         """The mean."""

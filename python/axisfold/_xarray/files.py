@@ -7,7 +7,7 @@ import xarray as xr
 
 from axisfold._inputs.source import Block, Mapped
 from axisfold._inputs.xarray import Unloaded, is_unloaded
-from axisfold.xarray._labels import Dims, Labelled, listed
+from axisfold._xarray.labels import Dims, Labelled, listed
 
 
 def unloaded_data(variable: xr.Variable) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from axisfold.xarray._numbers import is_lazy
+from axisfold._xarray.numbers import is_lazy
 
 
 def holds_times(data: Any) -> bool:
@@ -19,7 +19,7 @@ def holds_times(data: Any) -> bool:
 
 def refuse(name: str, dtype: np.dtype[Any]) -> None:
     """Raises for a statistic that xarray does not have for such times."""
-    if name in ("var", "std") or (name == "sum" and dtype.kind != "m"):
+    if name in ("var", "std", "prod") or (name == "sum" and dtype.kind != "m"):
         raise TypeError(
             f"{name} needs numbers, not times of dtype {dtype}: drop the variable, or count "
             "its distance from a date in a unit, such as np.timedelta64(1, 's')"
@@ -39,3 +39,19 @@ def central(statistic: Callable[[Any], Any], data: Any) -> Any:
 
 def _after(gaps: Any, origin: Any) -> Any:
     return np.asarray(origin + np.asarray(gaps).astype(object), object)  # Even of one date.
+
+
+def as_floats(coordinate: xr.DataArray) -> Any:
+    """The numbers on which xarray fits and interpolates. Dates count nanoseconds from 1970."""
+    values = coordinate.values
+    if values.dtype.kind == "O" and holds_times(values):
+        values = (values - type(values.flat[0])(1970, 1, 1)).astype("timedelta64[us]")
+        return values / np.timedelta64(1, "us") * 1000
+    if values.dtype.kind == "M":
+        # A date in a coarser unit may not fit nanoseconds.
+        unit, count = np.datetime_data(values.dtype)
+        tick = np.timedelta64(count, unit)  # type: ignore[call-overload]
+        return (values - np.datetime64(0, "s")) / tick * (tick / np.timedelta64(1, "ns"))
+    if values.dtype.kind not in "biufm":
+        raise TypeError(f"the coordinate {coordinate.name!r} holds neither numbers nor times")
+    return np.where(coordinate.isnull().values, np.nan, values.astype(np.float64))

@@ -1,16 +1,18 @@
 """Reductions over whole dimensions, labelled as xarray labels its own."""
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.lib.array_utils import normalize_axis_tuple
 
 import axisfold as af
-from axisfold.xarray._files import left_in_files, unloaded_data
-from axisfold.xarray._labels import Dims, Labelled, as_dataset, keeps_attrs, listed
-from axisfold.xarray._numbers import Takes, check_plain, holds_numbers, is_number
-from axisfold.xarray._statistics import Axis, Statistic
+from axisfold._xarray.files import left_in_files, unloaded_data
+from axisfold._xarray.labels import RELEASE, Dims, Labelled, as_dataset, keeps_attrs, listed
+from axisfold._xarray.numbers import Takes, check_plain, holds_numbers, is_number
+from axisfold._xarray.statistics import Axis, Statistic
 
 
 def reduce(obj: Labelled, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Labelled:
@@ -21,6 +23,23 @@ def reduce(obj: Labelled, statistic: Statistic, dim: Dims, keep_attrs: bool | No
     if isinstance(obj, xr.DataArray):
         return obj.reduce(statistic, dim, keep_attrs=keep_attrs)
     return obj.reduce(statistic, dim, keep_attrs=keep_attrs, numeric_only=statistic.is_arithmetic)
+
+
+def accumulate(
+    obj: Labelled, statistic: Statistic, dim: Dims, keep_attrs: bool | None, by: Any = None
+) -> Labelled:
+    """Running sums or products along each dimension in turn, or within the groups `by`."""
+    running = replace(statistic, over=af.Prefix(min_count=0, by=by))
+
+    def along_each(data: Any, axis: Axis = None) -> Any:
+        for each in range(data.ndim) if axis is None else normalize_axis_tuple(axis, data.ndim):
+            data = running(data, each)
+        return data
+
+    if isinstance(obj, xr.DataArray):
+        return obj.reduce(along_each, dim, keep_attrs=keep_attrs)
+    result = obj.reduce(along_each, dim, keep_attrs=keep_attrs, numeric_only=True)
+    return result.assign_coords(obj.coords) if RELEASE >= (2026, 4) else result
 
 
 def reduce_to_several(
@@ -70,16 +89,14 @@ def _quantile(
         elif not statistic.numeric_only or is_number(array.dtype) or array.dtype.kind == "m":
             axes = array.get_axis_num([dim for dim in array.dims if dim in dims])
             kept = [*statistic.new_dims, *(dim for dim in array.dims if dim not in dims)]
-            # xarray's rule for these attributes is not that of its other reductions, so ask it.
-            # With skipna, it would spend seconds on compiling numbagg's quantile.
-            probe = xr.Variable((), 0.0, array.attrs)
-            attrs = probe.quantile(0, keep_attrs=keep_attrs, skipna=False).attrs
+            # Here alone, xarray's argument cannot drop what its option keeps.
+            attrs = array.attrs if keep_attrs or keeps_attrs(None) else None
             variables[name] = xr.Variable(
                 kept, statistic(unloaded_data(array.variable), axes), attrs
             )
     lost = [name for name, coordinate in obj.coords.items() if not is_untouched(coordinate)]
-    coords = obj.drop_vars(lost).coords
-    result = xr.Dataset(variables, coords, obj.attrs if keeps_attrs(keep_attrs) else None)
+    result = obj.drop_vars([*lost, *(obj.keys() - variables.keys())]).assign(variables)
+    result.attrs = obj.attrs if keeps_attrs(keep_attrs) else {}
     return result.assign_coords(quantile=np.asarray(statistic.q))
 
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from axisfold.xarray._labels import Labelled
-from axisfold.xarray._methods import OverWindows
-from axisfold.xarray._statistics import Statistic
+from axisfold._xarray.labels import Labelled
+from axisfold._xarray.methods import OverWindows
+from axisfold._xarray.statistics import Statistic
 
 
 class Coarsen(OverWindows[Labelled]):
