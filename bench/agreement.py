@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-# Of a value plus its result's typical magnitude. The hosts add float32 in float32.
-TOLERANCE = 1e-4
+# Of a value plus its result's typical magnitude. xarray adds float32 in float32, so its anomalies
+# of 0.5 K from a mean of 300 K are themselves 2e-4 K off.
+TOLERANCES = {"float32": 1e-3, "float64": 1e-4}
 # Rounding can tip a comparison, or decide a statistic of a constant window, but only rarely.
 MOST_THAT_DIFFER = 0.001
 
@@ -39,7 +40,8 @@ def _count_differences(ours: Any, theirs: Any) -> int:
     if ours.dtype.kind != "f":
         return int(np.count_nonzero(ours != theirs))
     scale = np.median(np.abs(theirs[np.isfinite(theirs)]))
-    close = np.isclose(ours, theirs, TOLERANCE, TOLERANCE * scale, equal_nan=True)
+    tolerance = TOLERANCES[ours.dtype.name]
+    close = np.isclose(ours, theirs, tolerance, tolerance * scale, equal_nan=True)
     return int(np.count_nonzero(~close))
 
 

@@ -15,7 +15,7 @@ def make_data(days: int = 2520) -> dict[str, pd.DataFrame]:
     shape = (days, 500)
     returns = rng.normal(0.0003, 0.015, shape) + rng.normal(0, 0.01, (days, 1))
     halted = np.zeros(shape, bool)
-    for day, ticker in rng.integers(0, shape, (100, 2)):
+    for day, ticker in rng.integers(0, shape, (days // 25, 2)):
         halted[day : day + 30, ticker] = True
     close = rng.uniform(10, 300, 500) * np.exp(np.where(halted, 0, returns).cumsum(axis=0))
     panels = {
