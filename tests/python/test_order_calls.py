@@ -77,7 +77,7 @@ def test_complex_numbers_and_huge_slices_are_refused(name):
 
 
 def test_an_integer_quantile_without_weight_needs_a_fill():
-    with pytest.raises(ValueError, match="no weight .* pass floats, or fill"):
+    with pytest.raises(ValueError, match=r"no weight .* pass floats, or fill"):
         af.quantile([1, 2], weights=[0, 0], **WEIGHED)
     assert af.quantile([1, 2], weights=[0, 0], fill=-1, **WEIGHED) == -1
     assert np.isnan(af.quantile([1.0, 2], weights=[0, 0], **WEIGHED))
@@ -90,6 +90,7 @@ def test_large_integers_are_not_rounded():
     assert af.mad(x) == 1
     assert af.clipped_stats(x, spread="mad_std").std == np.std([3, 1, 2, 1])
     assert af.histogram(x, [BIG, BIG + 2, BIG + 3])[0].tolist() == [2, 2]
+    assert af.histogram(x, 2, (0, 2**70))[0].tolist() == [5, 0]
     assert af.histogram(np.array([-BIG - 1, BIG + 1]), 2)[0].tolist() == [1, 1]
     kept = af.quantile(x, 1, method="lower", where=x != BIG + 2, over=af.Window(2), fill=0)
     assert kept.tolist() == [0, BIG + 3, 2**63 - 1, 0, 0]
@@ -145,6 +146,40 @@ def test_the_graph_grows_with_the_chunks_and_not_with_the_groups(name):
     assert tasks(af.Groups(np.arange(20_000) % 2)) == tasks(af.Groups(np.arange(20_000) // 2)) < 60
 
 
+def test_a_block_of_a_histogram_counts_only_its_own_groups(rng):
+    x, codes = rng.random(30_000), np.where(np.arange(30_000) % 7, np.arange(30_000) // 3, -1)
+    over = af.Groups.from_codes(codes)
+    lazy = af.histogram(da.from_array(x, 500), 4, (0, 1), over=over)[0]
+    shares = dask.get(dict(lazy.dask), [key for key in lazy.dask if "-share-" in key[0]])
+    assert len(shares) == 60
+    assert sum(each.__sizeof__() for each in shares) < 1.1 * lazy.nbytes
+    assert_array_equal(lazy, af.histogram(x, 4, (0, 1), over=over)[0])
+
+
+def test_equal_times_are_not_sorted_over_and_over():
+    over = af.Window(1.0, on=np.zeros(10**5), closed="left")
+    patches = af.explain(np.zeros(10**5), op="median", over=over).split("patches: ")[1]
+    assert int(patches.split()[0]) < 8
+
+
+@pytest.mark.parametrize("library", [da, dask_array])
+def test_an_axis_of_one_element_may_have_empty_chunks(library):
+    x, key = library.from_array(np.arange(4.0)[:, None], ((4,), (1, 0))), [0, 1, 0, 1]
+    for function in (af.nanmedian, af.nanmean):
+        assert function(x, 0, over=af.Groups(key)).compute().tolist() == [[1], [2]]
+        assert function(x, 0, over=af.Window(2, by=key)).compute()[2:].tolist() == [[1], [2]]
+    assert af.histogram(x, 2)[0].compute().tolist() == [2, 2]
+
+
+def test_categories_that_are_ordered_against_their_values_are_refused():
+    grades = pd.Series(pd.Categorical([3, 1, 2], [3, 2, 1], ordered=True))
+    for function in (af.rank, af.max):
+        with pytest.raises(ValueError, match=r"cat\.codes"):
+            function(grades)
+    assert af.rank(grades.cat.codes).tolist() == grades.rank().tolist()
+    assert af.rank(grades.astype(float)).tolist() == [3, 1, 2]
+
+
 def test_a_moving_median_keeps_the_chunks():
     x = da.random.default_rng(0).random((20_000, 6), chunks=(5000, 6))
     found = af.move_median(x, 1441, axis=0)
@@ -172,6 +207,8 @@ def test_times():
     assert af.mad(dates[[0, 1, 3]]) == np.timedelta64(2, "ns")
     counts, edges = af.histogram(dates, dates[[0, 4, 1]])
     assert (counts.tolist(), edges.dtype) == ([2, 2], dates.dtype)
+    with pytest.raises(ValueError, match="bins falls to 2006-"):
+        af.histogram(dates, dates[[1, 0]])
     with pytest.raises(TypeError, match="bins must be the edges"):
         af.histogram(dates)
     with pytest.raises(TypeError, match="must hold numbers"):
@@ -183,7 +220,7 @@ def test_units():
     assert af.mad(x) == 2 * u.m
     assert type(af.rank(x)) is np.ndarray
     assert [getattr(each, "unit", None) for each in af.clipped_stats(x)] == [None, *[u.m] * 5]
-    counts, edges = af.histogram(x, 2, [0, 10] * u.m, weights=np.ones(4) * u.s)
+    counts, edges = af.histogram(x, 2, (0 * u.m, 10 * u.m), weights=np.ones(4) * u.s)
     assert (counts == [2, 2] * u.s).all()
     assert (edges == [0, 5, 10] * u.m).all()
     with pytest.raises(ValueError, match="bins is in 'cm'"):

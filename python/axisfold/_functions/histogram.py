@@ -13,6 +13,7 @@ from axisfold._arrays import (
     Axis,
     as_count,
     as_flag,
+    as_float,
     dask_library,
     holds_times,
     is_dask,
@@ -21,6 +22,7 @@ from axisfold._arrays import (
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
 from axisfold._functions.extremes import nanminmax
+from axisfold._functions.scalars import has_axes
 from axisfold._inputs import read_complete
 from axisfold._inputs.source import Block
 from axisfold._inputs.units import in_unit, with_unit
@@ -56,8 +58,10 @@ def histogram(
     call.check_columns_agree()
     if isinstance(bins, str):
         raise TypeError(f"bins is {bins!r}: pass the edges that np.histogram_bin_edges gives")
-    if np.ndim(bins) > 0:
+    if has_axes(bins):
         edges = _in_unit_of(call, bins, "bins").copy()
+        if holds_times(edges) and (falls := edges[1:][edges[1:] < edges[:-1]]).size:
+            raise ValueError(f"bins falls to {falls[0]}, but its edges must never decrease")
         call.scalars["order"] = (*(raw_ticks(edges) if holds_times(edges) else edges).tolist(),)
         numbers = mapped(call.x, as_ticks, np.int64) if holds_times(edges) else call.x
         (counts,) = call.of(numbers).reduce("histogram", keepdims)
@@ -100,13 +104,15 @@ def _in_unit_of(call: Call, given: Any, name: str) -> Array:
 
 
 def _given_range(call: Call, given: Any) -> tuple[Any, Any]:
-    if np.ndim(given) != 1 or len(given) != 2:
+    if not has_axes(given) or len(given) != 2:
         raise ValueError(f"range is {given!r}, but must be a pair (lower, upper)")
     # Each end keeps its own type, which decides the dtype of NumPy's edges.
     is_bare = call.unit is None and all(isinstance(end, int | float | np.number) for end in given)
     low, high = given if is_bare else _in_unit_of(call, given, "range")
     if not -math.inf < low <= high < math.inf:
         raise ValueError(f"range is ({low}, {high}), but must be finite, and not fall")
+    if any(isinstance(end, int) and not -(2**63) <= end < 2**63 for end in (low, high)):
+        return as_float(low, "range"), as_float(high, "range")
     return low, high
 
 

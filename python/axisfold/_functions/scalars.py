@@ -47,7 +47,7 @@ def as_bound(value: Any, name: str, x: Any) -> Any:
             return value if x.dtype.char == "d" else _rounded_to(x.dtype, value)
         if type(value) is int:
             return _inward(value, name, x.dtype.kind != "f")
-    if _has_axes(value) or holds_times(x):
+    if has_axes(value) or holds_times(x):
         return Block(np.asarray(value)) if type(value) in (int, float) else value
     is_weak = type(value) is float
     value = _number(value, name, _unit_of(x))
@@ -71,7 +71,7 @@ def _unit_of(x: Any) -> Any:
     return getattr(x, "unit", None)
 
 
-def _has_axes(bound: Any) -> bool:
+def has_axes(bound: Any) -> bool:
     if hasattr(bound, "ndim"):
         return bool(bound.ndim)
     return hasattr(bound, "__len__") and not isinstance(bound, str | bytes)

@@ -66,6 +66,11 @@ def _read_categorical(array: Any, name: str) -> Block:
     if not len(array.categories):
         return Block(np.zeros(len(array)), np.zeros(len(array), bool))
     categories = read_column(array.categories, name)
+    if array.ordered and not array.categories.is_monotonic_increasing:
+        raise ValueError(
+            f"the categories of {name} are ordered, but not as their values are: pass its "
+            "`cat.codes` for their order, or use `astype(float)` for the values"
+        )
     block = Block(categories.whole().values[array.codes], array.codes >= 0, categories.unit)
     block.holds_decimals = categories.holds_decimals
     return block

@@ -74,6 +74,9 @@ def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> lis
 
 def rechunked(recipe: Recipe, x: Any) -> Any:
     """In chunks that the recipe can take."""
+    # Along an axis of one element and empty chunks, nothing would tell a broadcast from a cut.
+    if lone := {a: (1,) for a, sizes in enumerate(x.chunks) if sum(sizes) == 1 < len(sizes)}:
+        x = x.rechunk(lone)
     is_whole = all(x.numblocks[axis] == 1 for axis in recipe.axes)
     if recipe.merges or is_whole or (recipe.cut == "halo" and not np.any(recipe.halo)):
         return x

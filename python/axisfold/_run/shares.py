@@ -1,5 +1,6 @@
 """What some blocks add to a part of the result. Only the engine knows what a state holds."""
 
+import copy
 import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from axisfold import _core
 from axisfold._arrays import Array
 from axisfold._inputs.source import Block
-from axisfold._run.cuts import along, rows_of
+from axisfold._run.cuts import along, distinct, rows_of
 from axisfold._run.layers import Layer, Start, layers_of
 from axisfold._run.statistic import Statistic
 
@@ -169,32 +170,49 @@ class Share:
 
 
 class Sum(Share):
-    """For a recipe whose blocks' findings add up."""
+    """For a recipe whose blocks' findings add up. A block counts only the groups that it holds."""
 
-    _total: Array | None = None
+    def __init__(self, recipe: Statistic, cohort: range | None) -> None:
+        super().__init__(recipe, cohort)
+        self._parts: list[tuple[Any, Array]] = []  # An index into the findings, and what it gets.
 
     def __sizeof__(self) -> int:
-        return 0 if self._total is None else self._total.nbytes
+        return sum(found.nbytes for _, found in self._parts)
 
     def add(self, blocks: list[Block], operands: dict[str, Block], start: Start) -> "Sum":
-        for block in blocks:
-            self._take(*self.recipe.find(block, operands, start))
+        recipe, self._shape = copy.copy(self.recipe), blocks[0].shape
+        index: Any = ...
+        if recipe.groups is not None and (codes := operands["codes"].values).size < len(
+            recipe.groups
+        ):
+            held = distinct(codes)
+            operands = operands | {
+                "codes": Block(np.where(codes < 0, -1, held.searchsorted(codes)))
+            }
+            index, recipe.groups = (
+                along(len(recipe.leading) + recipe.axes[0], held),
+                range(len(held)),
+            )
+        self._parts += [(index, recipe.find(block, operands, start)[0]) for block in blocks]
         return self
 
     def absorb(self, other: Share) -> "Sum":
-        self._take(*other.findings())
+        assert isinstance(other, Sum)
+        self._shape, self._parts = other._shape, self._parts + other._parts
         return self
 
     def settled(self, is_total: bool = False) -> "Sum":
+        whole = math.prod(self.recipe.shape_for(self._shape, self._cohort))
+        if len(self._parts) > 1 and sum(found.size for _, found in self._parts) >= 2 * whole:
+            self._parts = [(..., self.findings()[0])]
         return self
 
     def findings(self) -> list[Array]:
-        assert self._total is not None
-        return [self._total]
-
-    def _take(self, found: Array) -> None:
+        total = np.zeros(self.recipe.shape_for(self._shape, self._cohort), self.recipe.dtypes[0])
         with np.errstate(over="ignore"):
-            self._total = found if self._total is None else self._total + found
+            for index, found in self._parts:
+                total[index] += found
+        return [total]
 
 
 def new_share(recipe: Statistic, cohort: range | None) -> Share:

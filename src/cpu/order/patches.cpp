@@ -125,7 +125,8 @@ void Patches::cut(const Job& job, int index, int64_t sliding_size) {
       const int64_t windows = tuning.windows_per_segment / (rank > 1 ? 2 : 1);
       const int64_t least =
           rank == 1 ? tuning.min_segment : tuning.min_outer_segment * (index + 1 < rank ? 1 : 4);
-      size = std::max(windows * std::max(end - begin, usual), least);
+      // Among equal times, a window that is open on the right can end far before its output.
+      size = std::max(windows * std::max(std::max(end, first) - begin, usual), least);
       if (size > (length - first) / 3 * 2) size = length - first;
     }
     const int64_t last = first + size;
