@@ -1,29 +1,38 @@
 """Whether a program gave the same results with and without `accelerate()`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-# Of a value plus its result's typical magnitude. xarray adds float32 in float32, so its anomalies
-# of 0.5 K from a mean of 300 K are themselves 2e-4 K off.
-TOLERANCES = {"float32": 1e-3, "float64": 1e-4}
+TOLERANCE = 1e-4  # Of a value plus its result's typical magnitude.
 # Rounding can tip a comparison, or decide a statistic of a constant window, but only rarely.
 MOST_THAT_DIFFER = 0.001
 
 
-def _arrays(ours: Any, theirs: Any) -> Iterator[tuple[Any, Any]]:
-    """The pairs of values. Types, dtypes and labels must be the same."""
+def reference_results(analyse: Callable[[Any], Any], data: Any) -> tuple[Any, Any]:
+    """The host's results, for their types and labels, and those that give the right values.
+
+    xarray adds float32 in float32, which leaves an anomaly from 300 K wrong by 3e-4 K. So its
+    values come from a run on the same data in float64.
+    """
+    results = dict(analyse(data))
+    is_xarray = type(data).__module__.startswith("xarray")
+    return results, dict(analyse(data.astype(np.float64))) if is_xarray else results
+
+
+def _arrays(ours: Any, theirs: Any, exact: Any) -> Iterator[tuple[Any, Any]]:
+    """Our values beside the exact ones. Types, dtypes and labels must be theirs."""
     # Imported late: the benchmark's other processes load this file too.
     import pandas as pd
     import xarray as xr
 
     assert type(ours) is type(theirs)
     if isinstance(ours, xr.Dataset):
-        ours, theirs = list(ours.values()), list(theirs.values())
+        ours, theirs, exact = (list(each.values()) for each in (ours, theirs, exact))
     if isinstance(ours, list):
-        for pair in zip(ours, theirs, strict=True):
-            yield from _arrays(*pair)
+        for parts in zip(ours, theirs, exact, strict=True):
+            yield from _arrays(*parts)
         return
     if isinstance(ours, xr.DataArray):
         xr.testing.assert_identical(xr.zeros_like(ours), xr.zeros_like(theirs))
@@ -33,23 +42,22 @@ def _arrays(ours: Any, theirs: Any) -> Iterator[tuple[Any, Any]]:
         assert np.all(ours.dtypes == theirs.dtypes)
     ours, theirs = np.asarray(ours), np.asarray(theirs)
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-    yield ours, theirs
+    yield ours, np.asarray(exact)
 
 
-def _count_differences(ours: Any, theirs: Any) -> int:
+def _count_differences(ours: Any, exact: Any) -> int:
     if ours.dtype.kind != "f":
-        return int(np.count_nonzero(ours != theirs))
-    scale = np.median(np.abs(theirs[np.isfinite(theirs)]))
-    tolerance = TOLERANCES[ours.dtype.name]
-    close = np.isclose(ours, theirs, tolerance, tolerance * scale, equal_nan=True)
+        return int(np.count_nonzero(ours != exact))
+    scale = np.median(np.abs(exact[np.isfinite(exact)]))
+    close = np.isclose(ours, exact, TOLERANCE, TOLERANCE * scale, equal_nan=True)
     return int(np.count_nonzero(~close))
 
 
-def check_agreement(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, int]:
+def check_agreement(ours: Any, theirs: Any, exact: Any) -> dict[str, int]:
     """For each step, the number of values that are not close."""
     counts = {}
     for step in theirs:
-        pairs = list(_arrays(ours[step], theirs[step]))
+        pairs = list(_arrays(ours[step], theirs[step], exact[step]))
         count = counts[step] = sum(_count_differences(*pair) for pair in pairs)
         size = sum(each.size for each, _ in pairs)
         assert count <= MOST_THAT_DIFFER * size, f"{count} of {size} values of {step!r} differ"

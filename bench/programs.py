@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from agreement import check_agreement
+from agreement import check_agreement, reference_results
 from tables import table
 from timing import geometric_mean
 
@@ -39,8 +39,11 @@ def _load(name: str, accelerated: bool) -> None:
 
 
 def _results() -> tuple[dict[str, Any], str]:
-    found = dict(_loaded["analyse"](_loaded["data"]))
-    return found, _loaded["run"].report() if "run" in _loaded else ""
+    return dict(_loaded["analyse"](_loaded["data"])), _loaded["run"].report()
+
+
+def _reference() -> tuple[Any, Any]:
+    return reference_results(_loaded["analyse"], _loaded["data"])
 
 
 def _time_steps() -> list[float]:
@@ -60,10 +63,10 @@ def _measure(name: str) -> tuple[list[str], Any, list[int], str]:
         ProcessPoolExecutor(1, spawn, _load, (name, True)) as accelerated,
     ):
         # This first round also compiles numbagg's functions.
-        theirs, _ = plain.submit(_results).result()
+        reference = plain.submit(_reference).result()
         ours, report = accelerated.submit(_results).result()
-        differences = check_agreement(ours, theirs)
-        del ours, theirs
+        differences = check_agreement(ours, *reference)
+        del ours, reference
         sides = (plain, accelerated)
         rounds = [[side.submit(_time_steps).result() for side in sides] for _ in range(ROUNDS)]
     return list(differences), np.swapaxes(rounds, 0, 1), list(differences.values()), report

@@ -10,7 +10,8 @@ import xarray as xr
 import axisfold as af
 
 ROOT = Path(__file__).parents[3]
-check = runpy.run_path(str(ROOT / "bench" / "agreement.py"))["check_agreement"]
+agreement = runpy.run_path(str(ROOT / "bench" / "agreement.py"))
+check = agreement["check_agreement"]
 SIZES = {
     "climate_indices": 400,
     "meter_loads": 20_000,
@@ -32,10 +33,10 @@ def test_a_program_keeps_its_results(path):
         data = data.thin(lat=7, lon=15)
     # numbagg takes long to compile.
     with xr.set_options(use_numbagg=False, use_flox=False, use_bottleneck=True):
-        theirs = dict(program["analyse"](data))
+        reference = agreement["reference_results"](program["analyse"], data)
         with af.accelerate(min_size=0) as run:
             ours = dict(program["analyse"](data))
-    check(ours, theirs)
+    check(ours, *reference)
     assert any(tally.served for tally in run.tallies.values())
 
 
@@ -51,9 +52,10 @@ def test_a_program_keeps_its_results(path):
 )
 def test_results_that_disagree_are_noticed(wrong):
     x = xr.DataArray(np.arange(5.0))
-    assert check({"step": [x]}, {"step": [x]}) == {"step": 0}
+    right = {"step": [x]}
+    assert check(right, right, right) == {"step": 0}
     with pytest.raises(AssertionError):
-        check({"step": [wrong(x)]}, {"step": [x]})
+        check({"step": [wrong(x)]}, right, right)
 
 
 @pytest.mark.parametrize(
