@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[3]
 agreement = runpy.run_path(str(ROOT / "bench" / "agreement.py"))
 check = agreement["check_agreement"]
 SIZES = {
-    "climate_indices": 400,
+    "climate_indices": 2000,  # Within one year, the anomalies would average to nothing.
     "meter_loads": 20_000,
     "stock_factors": 60,
     "xarray_script": 100,
