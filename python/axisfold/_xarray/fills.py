@@ -11,7 +11,14 @@ import xarray as xr
 
 import axisfold as af
 from axisfold._xarray import times
-from axisfold._xarray.labels import Labelled, as_dataset, keeps_attrs, listed, variables_of
+from axisfold._xarray.labels import (
+    Labelled,
+    as_dataset,
+    keeps_attrs,
+    listed,
+    stripped,
+    variables_of,
+)
 from axisfold._xarray.numbers import as_numbers, by_parts, check_plain, holds_nan, with_room_for_nan
 
 
@@ -96,7 +103,7 @@ def _along(
         check_plain(array.data)
         result = array.copy(deep=False, data=function(array.data, array.get_axis_num(dim)))
         result.encoding = {}
-        return (result if keep_attrs else result.drop_attrs()).transpose(*array.dims)
+        return (result if keep_attrs else stripped(result)).transpose(*array.dims)
 
     if isinstance(obj, xr.DataArray):
         return of_array(obj)

@@ -27,7 +27,6 @@ def of_groups(
         return as_members(reduce(obj, statistic, dims, keep_attrs), partition)
     names: list[Hashable] = list(partition.shape)
     result = outline(obj, statistic, dims, keep_attrs).drop_vars(names, errors="ignore")
-
     coords = result.coords
     for each in partition.keys:
         coords = coords.assign(each.coords)
@@ -80,7 +79,12 @@ def outline(
     """The variables, coordinates and attributes that are left of a reduction over `dims`."""
     dims = [dim for dim in dims if dim in obj.dims]
     corner = obj.isel(dict.fromkeys(dims, slice(1)))  # So that no file is read in full.
-    return reduce(corner, Outline(statistic.name, q=statistic.q), dims, keep_attrs)
+    return reduce(
+        corner,
+        Outline(statistic.name, q=statistic.q, numeric_only=statistic.numeric_only),
+        dims,
+        keep_attrs,
+    )
 
 
 def in_place(source: xr.Variable, result: xr.Variable, partition: Partition) -> list[Hashable]:
@@ -106,7 +110,7 @@ def as_members(obj: Labelled, partition: Partition) -> Labelled:
     if len(dims) > 1:
         obj = obj.transpose(..., *dims)
     if partition.keys[0].is_period:
-        obj = obj.drop_vars(dims)
+        obj = obj.drop_vars(dims, errors="ignore")
     if partition.covers_all:
         return obj
     is_member = xr.DataArray(partition.codes >= 0, dims=dims)

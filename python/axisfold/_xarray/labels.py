@@ -69,6 +69,11 @@ def without_attrs(obj: Labelled, names: Collection[str]) -> Labelled:
     return obj
 
 
+def stripped(array: xr.DataArray) -> xr.DataArray:
+    """As xarray's elementwise functions leave a new array when they keep no attributes."""
+    return array.drop_attrs(deep=RELEASE >= (2026, 1))
+
+
 def option(name: str) -> Any:
     return xr.get_options()[name]  # type: ignore[no-untyped-call]
 

@@ -11,7 +11,7 @@ import xarray as xr
 import axisfold as af
 from axisfold._extents.base import Extent
 from axisfold._xarray.files import is_not_missing
-from axisfold._xarray.labels import Labelled, keeps_attrs, variables_of, with_variables
+from axisfold._xarray.labels import Labelled, keeps_attrs, stripped, variables_of, with_variables
 from axisfold._xarray.methods import OverWindows
 from axisfold._xarray.numbers import (
     as_numbers,
@@ -57,7 +57,7 @@ class Rolling(OverWindows[Labelled]):
         # coordinates lose their attributes.
         if isinstance(result, xr.Dataset):
             return xr.Dataset(variables_of(result), result.coords, result.attrs)
-        return result if keeps_attrs(keep_attrs) else result.drop_attrs()
+        return result if keeps_attrs(keep_attrs) else stripped(result)
 
     def _rolled(self, statistic: Statistic, variable: xr.Variable) -> xr.Variable:
         windows = {dim: size for dim, size in self._windows.items() if dim in variable.dims}

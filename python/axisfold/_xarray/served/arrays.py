@@ -20,7 +20,9 @@ from axisfold._xarray.served.checks import (
     FLOATS,
     NUMBERS,
     Checked,
+    Shared,
     check_arithmetic,
+    check_array,
     check_data,
     check_finite,
     check_gain,
@@ -51,10 +53,13 @@ class Arrays(Accessor[Any]):
         super().__init__(plain(obj))
 
     def _reduce(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
-        if isinstance(self._obj, xr.DataArray):  # So that a refusal costs little.
-            check_gain(statistic, data := self._obj.data)
-            check_data(data, may_be_lazy=True)
-        return super()._reduce(Checked.of(statistic), dim, keep_attrs)
+        # The largest variable is checked first, so that a refusal costs little.
+        if isinstance(self._obj, xr.DataArray):
+            check_array(statistic, self._obj.data)
+            return super()._reduce(Checked.of(statistic), dim, keep_attrs)
+        check_array(statistic, max(variables_of(self._obj).values(), key=lambda v: v.size).data)
+        kind = Checked if statistic.name in ("quantile", "argmin", "argmax") else Shared
+        return super()._reduce(kind.of(statistic), dim, keep_attrs)
 
     def _accumulate(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
         for variable in variables_of(self._obj).values():
@@ -175,13 +180,7 @@ class Blocks(Coarsen[Any]):
         super().__init__(host)
 
     def _reduce(self, statistic: Statistic, keep_attrs: bool | None) -> Any:
-        checked = Checked.of(statistic)
-
-        def of_numbers(data: Any, axis: Any) -> Any:
-            check_data(data, may_be_lazy=True)  # Padding makes objects of bools.
-            return checked(data, axis)
-
-        return self._blocks.reduce(of_numbers, keep_attrs=keep_attrs)
+        return super()._reduce(Checked.of(statistic), keep_attrs)
 
 
 class Windows(Rolling[Any]):

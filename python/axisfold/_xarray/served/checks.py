@@ -1,5 +1,6 @@
 """What xarray would do with one array, and whether axisfold can do the same."""
 
+import contextlib
 import importlib.util
 import warnings
 from collections.abc import Sized
@@ -99,6 +100,16 @@ def check_gain(statistic: Statistic, data: Any) -> None:
         need(data.ndim > 1 and data.shape[innermost(data)] <= _SHORT_LINE, AS_QUICK)
 
 
+def check_array(statistic: Statistic, data: Any) -> None:
+    """All that is known without reading it."""
+    name, is_plain, is_float = statistic.name, statistic.over is None, data.dtype in FLOATS
+    if is_plain:
+        check_gain(statistic, data)
+    may_wrap = not is_float and (name == "prod" or (name == "sum" and not widens(data.dtype)))
+    check_data(data, NUMBERS, is_plain and name in _ON_DASK and not may_wrap)
+    need(is_float or not statistic.skipna or name in ("first", "last"), "skipna beside integers")
+
+
 def numpy_warns_of_few_values() -> bool:
     """Whether NumPy's warning of a variance without enough values would reach the user."""
     return RELEASE < (2026, 9) and not uses("numbagg")
@@ -125,14 +136,8 @@ class Checked(Statistic):
 
     def __call__(self, data: Any, axis: Axis = None) -> Any:
         name = self.name
-        if self.over is None and name != "quantile" and (axis == () or data.dtype.kind in "MmOUS"):
-            return self._by_xarray(data, axis)
-        is_float = data.dtype in FLOATS
-        may_wrap = not is_float and (name == "prod" or (name == "sum" and data.dtype.itemsize == 8))
-        check_data(data, NUMBERS, self.over is None and name in _ON_DASK and not may_wrap)
-        need(is_float or not self.skipna or name in ("first", "last"), "skipna beside integers")
-        if self.over is None:
-            check_gain(self, data)
+        need(axis != (), "nothing is reduced")
+        check_array(self, data)
         skips = self.skips_nan(data.dtype)
         need(skips or not self.ddof or self.over is None, "ddof, with no skipping")
         if name in _BY_ORDER:
@@ -174,8 +179,14 @@ class Checked(Statistic):
         first = result[(..., *(slice(None) if axis == groups else 0 for axis in kept))]
         return result.astype(data.dtype) if np.isnan(first).all() else result
 
-    def _by_xarray(self, data: Any, axis: Axis) -> Any:
-        """For a Dataset's times and text, and its variables with nothing to reduce."""
+
+@dataclass(frozen=True)
+class Shared(Checked):
+    """For a Dataset. xarray reduces each variable that is not served, such as times and text."""
+
+    def __call__(self, data: Any, axis: Axis = None) -> Any:
+        with contextlib.suppress(NotImplementedError):
+            return super().__call__(data, axis)
         variable = xr.Variable([str(each) for each in range(data.ndim)], data)
         given = {"skipna": self.skipna, "min_count": self.min_count, "ddof": self.ddof or None}
         options = {name: value for name, value in given.items() if value is not None}
