@@ -17,8 +17,8 @@ from tqdm import tqdm
 HOSTS = ("numpy", "pandas", "xarray")
 SIZES = (10, 100, 1000, 3000, 10**4, 3 * 10**4, 10**5, 5 * 10**5, 10**7)
 SHOWN = (1000, 10**5, 10**7)
-ROUND_SECONDS = 0.004
-TRIES = 5  # A time over the limit is taken again, since one disturbance can cause it.
+# A time over the limit is taken again, and for longer, since one disturbance can cause it.
+ROUND_SECONDS = (0.004, 0.008, 0.016, 0.032, 0.064)
 # A host that is this slow is not run at the next size, where one call could take minutes.
 LONGEST_SECONDS = 0.1
 
@@ -96,8 +96,8 @@ def _calls_of(label: str) -> list[str]:
     return [form.format(name, given) for form in RECEIVERS[owner]]
 
 
-def _least_seconds(call: Callable[[], object]) -> float:
-    best, end = math.inf, time.perf_counter() + ROUND_SECONDS
+def _least_seconds(call: Callable[[], object], seconds: float) -> float:
+    best, end = math.inf, time.perf_counter() + seconds
     while (start := time.perf_counter()) < end or best == math.inf:
         call()
         best = min(best, time.perf_counter() - start)
@@ -122,12 +122,12 @@ def _measure(points: list[Point], names: dict[str, Any]) -> None:
     import axisfold
 
     call_of = cache(lambda text: eval(f"lambda: {text}", names))
-    for _ in range(TRIES):
+    for seconds in ROUND_SECONDS:
         for point in points:
-            point.theirs = min(point.theirs, _least_seconds(call_of(point.text)))
+            point.theirs = min(point.theirs, _least_seconds(call_of(point.text), seconds))
         with axisfold.accelerate():
             for point in points:
-                point.ours = min(point.ours, _least_seconds(call_of(point.text)))
+                point.ours = min(point.ours, _least_seconds(call_of(point.text), seconds))
         points = [point for point in points if point.share > 1]
 
 
@@ -147,19 +147,20 @@ def run(host: str, match: str) -> str:
     """A row for each class. A `match` also prints each point."""
     import axisfold
 
-    warnings.simplefilter("ignore")
     names = _data(1000)
     with axisfold.accelerate() as switched_on:
         labels = [each for each in switched_on.tallies if each.startswith(f"{host}.")]
     calls = [(each, text) for each in labels if re.search(match, each) for text in _calls_of(each)]
-    for _, text in calls:
-        eval(text, names)  # numbagg compiles each function at its first call.
     points: list[Point] = []
-    for size in tqdm(SIZES if calls else (), host, leave=False):
-        found = [Point(label, text, size) for label, text in calls]
-        _measure(found, _data(size))
-        calls = [(each.label, each.text) for each in found if each.theirs < LONGEST_SECONDS]
-        points += found
+    with warnings.catch_warnings(record=True):  # xarray's `polyfit` overrides any filter.
+        warnings.simplefilter("ignore")
+        for _, text in calls:
+            eval(text, names)  # numbagg compiles each function at its first call.
+        for size in tqdm(SIZES if calls else (), host, leave=False):
+            found = [Point(label, text, size) for label, text in calls]
+            _measure(found, _data(size))
+            calls = [(each.label, each.text) for each in found if each.theirs < LONGEST_SECONDS]
+            points += found
     for each in points:
         if match or each.share > 1:
             times = f"{each.theirs * 1e6:,.0f} -> {each.ours * 1e6:,.0f} us"
