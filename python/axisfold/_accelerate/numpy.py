@@ -35,6 +35,7 @@ _NAN_KEEPS_DTYPE = np.lib.NumpyVersion(np.__version__) < "2.5.5"
 _LONG_SLICE = 600
 # On longer rows, NumPy finds extremes at the speed of memory.
 _SHORT_ROW = 128
+# With more bins, NumPy's histogram is as quick.
 _MOST_EVEN_BINS, _MOST_UNEVEN_BINS = 2048, 6
 
 
