@@ -56,12 +56,16 @@ def assert_same(found, expected, tolerance):
     assert list(variables_of(found)) == list(variables_of(expected))
     for name, right in variables_of(expected).items():
         ours = variables_of(found)[name]
-        if "quantile" in right.coords and right.dtype == "f4" and right.isnull().any():
+        if (
+            "quantile" in right.coords
+            and right.dtype == "f4" != ours.dtype
+            and right.isnull().any()
+        ):
             right = right.astype(ours.dtype)  # NumPy's dtype is float64, unless a slice is all NaN.
         labels = [(each.dims, each.dtype, each.attrs) for each in (ours, right)]
         assert labels[0] == labels[1], labels
         values = ours.values
-        assert values.dtype == right.dtype
+        assert values.dtype == right.values.dtype
         if right.dtype.kind in "fc":
             np.testing.assert_allclose(values, right.values, tolerance, tolerance)
         elif right.dtype.kind in "mM":
@@ -151,7 +155,7 @@ def fails_later(result):
         warnings.simplefilter("ignore")
         try:
             dask.compute(result)
-        except ValueError:
+        except (TypeError, ValueError):
             return True
     return False
 

@@ -18,8 +18,9 @@ VERSIONS = ((2025, 11), (2026, 9))
 # With None, xarray is as quick at any size, which the report then says.
 _Table = dict[str, int | None]
 _OF_ARRAYS: _Table = {
-    "quantile idxmin idxmax interpolate_na polyfit": 0,
-    "median rank": 10_000,
+    "idxmin idxmax interpolate_na": 0,
+    "polyfit": 1_000,
+    "median quantile rank": 10_000,
     "count sum argmin argmax": 100_000,
     "all any min max mean var std": 300_000,
     "cumsum": 1_000_000,

@@ -105,6 +105,7 @@ def check_array(statistic: Statistic, data: Any) -> None:
     name, is_plain, is_float = statistic.name, statistic.over is None, data.dtype in FLOATS
     if is_plain:
         check_gain(statistic, data)
+    need(name != "quantile" or data.dtype != bool, "NumPy has no quantile of bools")
     may_wrap = not is_float and (name == "prod" or (name == "sum" and not widens(data.dtype)))
     check_data(data, NUMBERS, is_plain and name in _ON_DASK and not may_wrap)
     need(is_float or not statistic.skipna or name in ("first", "last"), "skipna beside integers")
