@@ -41,6 +41,7 @@ def rank(
     refuse_if(axis is None, "axis is None")
     obj = numeric(obj, numeric_only)
     across, block = is_along_rows(obj, axis), as_one_block(obj)
+    hand_back_if(lambda: block.is_arrow, "pandas leaves it to Arrow")
     ranked = Block(block.source.T, np.arange(len(obj))) if across else block
     results = statistics.ranks(ranked, None, method, ascending, na_option, pct)
     if block.is_arrow or (block.is_nullable and VERSION >= (3, 0)):

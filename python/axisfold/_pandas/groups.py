@@ -44,6 +44,10 @@ class Grouped:
     def over(self) -> af.Groups:
         return groups_of(self.host._grouper)
 
+    @property
+    def has_categories(self) -> bool:
+        return any(isinstance(key.dtype, pd.CategoricalDtype) for key in self.host._grouper.levels)
+
     def each_group(
         self,
         name: str,
@@ -157,6 +161,9 @@ def label(grouped: Grouped, name: str, *, skipna: bool = True, numeric_only: boo
         return statistics.position(name, block, grouped.over, skipna)
 
     refuse_if(not skipna, f"it is {name} with skipna=False")
+    if VERSION < (3, 0) and not grouped.host.observed and grouped.has_categories:
+        is_complete = grouped.host.ngroups == len(grouped.host.size())
+        refuse_if(not is_complete, "a combination of categories has no rows")
     data = numeric(grouped.data, numeric_only)
     rows = by_block(data, compute, pd.RangeIndex(len(grouped.over)))
     more = {"how": name, "skipna": skipna} if VERSION >= (3, 0) else {}
@@ -198,10 +205,9 @@ def describe(grouped: Grouped, name: str, *, percentiles: Any = None) -> Any:
     refuse_if(any(each.is_nullable for each in blocks), "it describes nullable columns by group")
     index = host._grouper.result_index
     # pandas unstacks these results, which can drop, add or reorder labels.
-    has_categories = any(
-        isinstance(each.dtype, pd.CategoricalDtype) for each in host._grouper.levels
-    )
-    refuse_if(has_categories and (VERSION < (3, 0) or not host.observed), "a key has categories")
+    refuse_if(index.nlevels == 1 and isinstance(index[0], tuple), "its key holds tuples")
+    is_reliable = VERSION >= (3, 0) and host.observed
+    refuse_if(grouped.has_categories and not is_reliable, "a key has categories")
     is_sorted = index.nlevels == 1 or (host.sort and host.dropna)
     refuse_if(not is_sorted, "it has several keys, with sort=False or dropna=False")
     table = np.empty((len(over), 1 if data.ndim == 1 else data.shape[1], len(labels)))
@@ -241,8 +247,8 @@ def rank(
     pct: bool = False,
 ) -> Any:
     def compute(block: Block) -> Any:
-        stays_masked = VERSION < (3, 0) and block.is_nullable and na_option != "keep"
-        refuse_if(stays_masked, "pandas ignores na_option for nullable columns")
+        is_unmasked = VERSION < (3, 0) and block.is_nullable and grouped.over.codes.min() < 0
+        refuse_if(is_unmasked, "a key is missing beside nullable columns")
         return block.like(statistics.ranks(block, grouped.over, method, ascending, na_option, pct))
 
     return grouped.each_row(compute)

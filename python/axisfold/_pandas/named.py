@@ -85,8 +85,9 @@ def _aggregate(
             sizes = subject.host.size()
             found |= {(each, name): _like_counts(sizes, data[each]) for each in columns}
         else:
-            table = _one(replace(subject, data=data[columns]), name, (), {})
-            found |= {(each, name): table.iloc[:, i] for i, each in enumerate(columns)}
+            for batch in _batches(data, columns) if is_grouped else [columns]:
+                table = _one(replace(subject, data=data[batch]), name, (), {})
+                found |= {(each, name): table.iloc[:, i] for i, each in enumerate(batch)}
     refuse_if(any(each.ndim != 1 for each in found.values()), "a statistic has several columns")
     result = pd.concat([found[each] for each in plan], axis=1, ignore_index=True)
     result.columns = labels
@@ -98,6 +99,14 @@ def _aggregate(
             return result.reset_index()
         return host._insert_inaxis_grouper(result).reset_index(drop=True)
     return result
+
+
+def _batches(data: Any, columns: list[Any]) -> list[list[Any]]:
+    """A narrow column goes alone, since in `agg` its own results decide whether it stays narrow."""
+    dtypes = data.dtypes
+    is_narrow = {each: getattr(dtypes[each], "itemsize", 8) < 8 for each in columns}
+    wide = [each for each in columns if not is_narrow[each]]
+    return [[each] for each in columns if is_narrow[each]] + ([wide] if wide else [])
 
 
 def _like_counts(sizes: Any, column: Any) -> Any:

@@ -58,6 +58,8 @@ def reduce(
     def compute(block: Block) -> Any:
         refuse_if(block.is_arrow and name not in _AS_IN_ARROW, f"it is Arrow's own {name}")
         hand_back_if(lambda: block.is_arrow, "Arrow is as quick")
+        is_short = ddof > 1 and block.is_nullable and statistics.count(block).min() <= ddof
+        refuse_if(is_short, "a nullable column has too few values for ddof")
         results, missing = statistics.aggregate(name, block, None, skipna, ddof, min_count)
         if name not in ("min", "max") and af.anynan(results):
             statistics.mind_infinities(block.values)

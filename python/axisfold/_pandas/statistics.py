@@ -150,6 +150,8 @@ def ranks(
 ) -> Array:
     refuse_if(method not in ("average", "min", "max", "dense", "first"), f"method is {method!r}")
     refuse_if(na_option not in ("keep", "top", "bottom"), f"na_option is {na_option!r}")
+    is_faulty = VERSION < (3, 0) and block.is_nullable and not block.where.all()
+    refuse_if(is_faulty, "pandas 2 ranks the gaps of nullable columns")
     x, where = block.values if ascending else reversed_order(block.values), block.where
     if na_option != "keep" and not (present := block.present()).all():
         # Ranks keep the order and the ties of any values, and leave room on either side.
