@@ -88,7 +88,7 @@ def test_large_integers_stay_exact():
     stamps = pd.Series([2**60 + 1, None, 2**60 + 3, 2**60 + 2], dtype="Int64")
     assert stamps.af.groupby([0, 0, 1, 1]).max().tolist() == [2**60 + 1, 2**60 + 3]
     assert stamps.af.ffill()[1] == 2**60 + 1
-    assert stamps.af.rank().dropna().tolist() == [1, 3, 2]
+    assert stamps.dropna().af.rank().tolist() == [1, 3, 2]
 
 
 @pytest.mark.parametrize("name", ["skew", "kurt"])
