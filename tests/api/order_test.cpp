@@ -83,8 +83,9 @@ void check_against_sorting(std::int64_t rows, std::int64_t columns, const af::Ov
                            const auto& covers) {
   std::mt19937 random(32);
   std::vector<T> x(rows * columns);
-  for (T& each : x)
+  for (T& each : x) {
     each = static_cast<T>(random() % 2 == 0 ? random() % 100 : random() % 100'000 / 1e3);
+  }
   const af::View table(x, {rows, columns});
   std::vector<double> ranks(x.size());
   af::rank(table, {ranks, {rows, columns}},

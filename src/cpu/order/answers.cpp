@@ -72,8 +72,9 @@ void Answers::finish(int64_t first, int64_t count, int64_t at) const {
     return static_cast<void>(std::memcpy(to, lows + first, count * sizeof(int64_t)));
   }
   job_.kernel.interpolate(lows + first, highs + first, values, count);
-  if (dtype == DType::float64)
+  if (dtype == DType::float64) {
     return static_cast<void>(std::memcpy(to, values, count * sizeof(double)));
+  }
   if (!core::is_float(dtype)) {
     std::replace_if(
         values, values + count, [](double value) { return std::isnan(value); },

@@ -36,8 +36,9 @@ class BinsOf final : public Bins {
   BinsOf(std::span<const Bound> edges, core::Arena& arena)
       : thresholds_(arena.take<T>(std::ssize(edges))) {
     for (const Bound& edge : edges) {
-      if (const auto least = threshold_of<T>(edge, &edge == &edges.back()))
+      if (const auto least = threshold_of<T>(edge, &edge == &edges.back())) {
         thresholds_[count_++] = *least;
+      }
     }
     if (count_ < 2) return;
     const double start = core::nearest_double(edges.front());

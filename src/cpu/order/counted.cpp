@@ -39,8 +39,9 @@ class Patterns {
 
   void answer(const int64_t* counts, int64_t at, int64_t pitch) const {
     const auto [keys, nans] = collect(counts);
-    if (!job_.finds(Statistic::quantile))
+    if (!job_.finds(Statistic::quantile)) {
       return summarize(job_, keys, starts_, values_, results_, at);
+    }
     const int64_t numbers = starts_[keys.size()];
     const auto key_of = [this, all = keys](int64_t rank) {
       return all[std::upper_bound(starts_, starts_ + all.size(), rank) - starts_ - 1];
@@ -114,8 +115,9 @@ struct Tables {
               boxes.largest() * job.term_count >= tuning.min_shared_terms);
     const int64_t useful =
         std::min(job.term_count / (tuning.terms_per_slot / kCopies * size), pieces.count());
-    if (shares)
+    if (shares) {
       parts = std::clamp<int64_t>(useful, 1, job.weights ? kTuning.min_tasks * 2 : thread_count());
+    }
   }
 
   static constexpr int64_t kCopies = 4;

@@ -102,6 +102,11 @@ class Job : public Setup {
     return key_bytes == 4 ? reinterpret_cast<const std::int32_t*>(keys)[index]
                           : reinterpret_cast<const int64_t*>(keys)[index];
   }
+  /// Calls `use` with a value of the keys' type.
+  template <class Use>
+  void with_key_type(const Use& use) const {
+    key_bytes == 4 ? use(std::int32_t{}) : use(std::int64_t{});
+  }
   [[nodiscard]] int64_t greatest_key() const {
     return std::numeric_limits<int64_t>::max() >> (64 - 8 * key_bytes);
   }

@@ -42,8 +42,9 @@ struct LanePlan {
     }
     if (!job.codes || job.reduced.empty()) return;
     terms = arena.take_large<int64_t>(job.term_count);
-    for (int64_t i = 0; i < job.term_count; ++i)
+    for (int64_t i = 0; i < job.term_count; ++i) {
       terms[partition.places ? partition.places[i] : i] = i;
+    }
   }
 
   std::span<const int64_t> starts;

@@ -144,7 +144,7 @@ class alignas(kCacheLineBytes) Mover {
   }
 
   void fill_with_gaps(int64_t count) const {
-    with_integer_of(job_.key_bytes, [&]<class Key>(Key) {
+    job_.with_key_type([&]<class Key>(Key) {
       std::fill_n(reinterpret_cast<Key*>(tile_), count, std::numeric_limits<Key>::max());
     });
   }
@@ -166,7 +166,7 @@ class alignas(kCacheLineBytes) Mover {
     for (int64_t at = 0; at < box_.size; ++at) {
       const Staged line = job_.from(staged_, at * pitch);
       const bool marks_nan = job_.encode(line, inputs.size).nans > 0 && !job_.row.skips_nan;
-      with_integer_of(job_.key_bytes, [&]<class Key>(Key) {
+      job_.with_key_type([&]<class Key>(Key) {
         Key* const keys = reinterpret_cast<Key*>(line.elements);
         for (int64_t i = 0; marks_nan && i < inputs.size; ++i) keys[i] -= is_nan(line, i) ? 1 : 0;
         if (picks_ == nullptr) join_zeros(std::span(keys, inputs.size));
@@ -220,8 +220,9 @@ class alignas(kCacheLineBytes) Mover {
     const auto [keys, elements, nans] = sorter_->sort(line, count);
     const auto terms = static_cast<std::uint32_t>(keys.size());
     if (terms < count) std::fill_n(places_, count, terms);
-    for (int64_t i = 0; nans > 0 && !job_.row.skips_nan && i < count; ++i)
+    for (int64_t i = 0; nans > 0 && !job_.row.skips_nan && i < count; ++i) {
       places_[i] += is_nan(line, i) ? 1 : 0;
+    }
     in_batches(
         0, terms, [from = elements](int64_t i) { return from[i]; },
         [to = places_](int64_t i, std::uint32_t element) {

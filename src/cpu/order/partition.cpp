@@ -51,8 +51,9 @@ Partition::Partition(const Job& job, core::Arena& arena) {
   std::uint32_t next = 0;
   for (int64_t group = 0; group <= groups; ++group) {
     bounds[group] = next;
-    for (int64_t chunk = 0; chunk < chunks; ++chunk)
+    for (int64_t chunk = 0; chunk < chunks; ++chunk) {
       next += std::exchange(tables[chunk * pitch + group], next);
+    }
     if (group < groups) longest = std::max(longest, next - bounds[group]);
   }
   if (std::is_sorted(found, found + terms)) return;

@@ -17,7 +17,7 @@ Patches::Patches(const Job& job, core::Arena& arena)
     core::Extent own = job.extent;
     if (rank > 1) own.size = job.extent.sides.at(i);
     own.sides = {};
-    sides.at(i).edges.emplace(own, sequence, job.reduced[i].size);
+    sides.at(i).edges = &arena.make<core::Edges>(own, sequence, job.reduced[i].size);
     sides.at(i).reach = own.reach(job.reduced[i].size);
   }
   const int64_t grain = kCacheLineBytes / job.key_bytes;

@@ -33,7 +33,7 @@ struct Side {
   }
   [[nodiscard]] int64_t width() const { return reach.before + 1 + reach.after; }
 
-  std::optional<core::Edges> edges;
+  const core::Edges* edges = nullptr;
   core::Reach reach{};
   std::vector<Segment> segments;
 };

@@ -78,8 +78,9 @@ template <class Key>
 void Sorter::collect(const Staged& staged, const Chunk& chunk, int64_t to) const {
   Key* const source = reinterpret_cast<Key*>(staged.elements);
   const bool are_floats = core::is_float(job_.staged_dtype);
-  if (are_floats && job_.finds(Statistic::rank))
+  if (are_floats && job_.finds(Statistic::rank)) {
     join_zeros(std::span(source + chunk.first, source + chunk.end));
+  }
   int64_t* const keys = keys_;
   std::uint32_t* const elements = elements_;
   // No float has the greatest key. An integer may, but only a mask can leave it out.
@@ -212,8 +213,9 @@ void Sorter::sort_by_digits(std::span<const Chunk> chunks, Prefix prefix, int bi
     }
     auto next = static_cast<std::uint32_t>(first);
     if (chunks.size() == 1) {
-      for (std::uint32_t& each : std::span(table_of(0, pass), digits))
+      for (std::uint32_t& each : std::span(table_of(0, pass), digits)) {
         next += std::exchange(each, next);
+      }
     }
     for (std::uint64_t digit = 0; chunks.size() > 1 && digit < digits; ++digit) {
       for (int i = 0; i < team.size(); ++i) next += std::exchange(table_of(i, pass)[digit], next);
@@ -239,7 +241,7 @@ void Sorter::sort_by_digits(std::span<const Chunk> chunks, Prefix prefix, int bi
       }
       return;
     }
-    with_integer_of(job_.key_bytes, [&](auto key) {
+    job_.with_key_type([&](auto key) {
       const auto* const source = reinterpret_cast<const decltype(key)*>(source_);
       for (int64_t i = begin; i < end; ++i) keys[i] = source[elements[i]];
     });

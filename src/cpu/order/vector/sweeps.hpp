@@ -45,7 +45,8 @@ struct Tiers {
   HWY_NOINLINE void toggle(int64_t index) const {
     for (int tier = 1; tier < count; ++tier, index /= 64) {
       const Word bit = Word{1} << index % 64;
-      if (((at[tier][index / 64] ^= bit) & ~bit) != 0) return;
+      at[tier][index / 64] ^= bit;
+      if ((at[tier][index / 64] & ~bit) != 0) return;
     }
   }
   /// The nearest word on that side which is not 0. There is one.
@@ -77,7 +78,8 @@ class Cursor {
     const Word bit = Word{1} << (place & 63);
     const int64_t index = place >> 6;
     below_ += by * int64_t{index < at_};
-    if (HWY_UNLIKELY(((words_[index] ^= bit) & ~bit) == 0)) tiers_.toggle(index);
+    words_[index] ^= bit;
+    if (HWY_UNLIKELY((words_[index] & ~bit) == 0)) tiers_.toggle(index);
   }
 
   /// The place of this rank, and with `wants_next`, of the next. Both exist.
