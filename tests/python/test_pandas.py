@@ -75,6 +75,19 @@ def test_ordinary_calls_are_served(df, expression):
     check_served(expression, df, df=df)
 
 
+@pytest.mark.parametrize(
+    "window", ["rolling(7)", "rolling('9h', min_periods=3)", "expanding(3)", "ewm(span=5)"]
+)
+@pytest.mark.parametrize("keys", ["'k'", "['j', 'k']", "'k', sort=False"])
+@pytest.mark.parametrize("name", ["corr", "cov"])
+def test_columns_are_paired_within_groups(rng, window, keys, name):
+    frame = pd.DataFrame(
+        rng.normal(size=(200, 2)), pd.date_range("2026", periods=200, freq="20min"), ["b", "a"]
+    )
+    frame["k"], frame["j"] = rng.choice([3, 1, 2, np.nan], 200), rng.choice(["x", "y"], 200)
+    check_served(f"X.groupby({keys})[['b', 'a']].{window}.{name}()", frame)
+
+
 @pytest.mark.parametrize("dtype", ["int64", "uint64", "Int64"])
 @pytest.mark.parametrize("call", ["sum()", "cumsum()", "groupby(k).sum()", "groupby(k).cumsum()"])
 def test_sums_of_integers_wrap(dtype, call):

@@ -234,6 +234,15 @@ def apply(moving: Moving, name: str, *, func: Any, raw: bool = False) -> Any:
     return moving.each_column(compute)
 
 
+def _with_inner_level(rows: Any, labels: Any) -> Any:
+    """Each of the rows with each of the labels."""
+    inner = pd.MultiIndex.from_arrays([labels])
+    codes = [np.repeat(each, len(labels)) for each in rows.codes]
+    codes.append(np.tile(inner.codes[0], len(rows)))
+    names = [*rows.names, labels.name]
+    return pd.MultiIndex([*rows.levels, *inner.levels], codes, names=names, verify_integrity=False)
+
+
 def pairs(
     moving: Moving,
     name: str,
@@ -246,8 +255,12 @@ def pairs(
 ) -> Any:
     """`cov` or `corr`."""
     host, own = moving.host, moving.columns(numeric_only)
-    is_plain = moving.runs is None and host.step is None and vars(host).get("times") is None
-    refuse_if(not is_plain, f"it is {name} with groups, a step or times")
+    is_plain = host.step is None and vars(host).get("times") is None
+    refuse_if(not is_plain, f"it is {name} with a step or times")
+    # Beside another object, pandas gives every group a row for each row of all groups.
+    is_own_matrix = other is None and pairwise in (None, True) and own.ndim == 2
+    is_labelled = is_own_matrix and vars(host).get("_as_index") and host.on is None
+    refuse_if(moving.runs and not is_labelled, f"it is a {name} by groups, but not of its columns")
     refuse_if(name == "corr" and ddof != 1, "it is corr with a ddof")
     if other is None:
         other, pairwise = own, pairwise is None or pairwise
@@ -264,7 +277,10 @@ def pairs(
         is_flat = index.nlevels == other.columns.nlevels == 1 and index.is_unique
         refuse_if(not is_flat, "it is pairwise with nested or repeated labels")
         x, y = x[:, None, :], y[:, :, None]
-        index = pd.MultiIndex.from_product([index, other.columns])
+        if moving.runs is None:
+            index = pd.MultiIndex.from_product([index, other.columns])
+        else:
+            index = _with_inner_level(moving.runs.labels(host._grouper, index), other.columns)
     elif len(frames) == 2:
         is_alike = own.columns.identical(other.columns) and own.columns.is_unique
         refuse_if(not is_alike and other is not own, "other has other columns, or they repeat")
