@@ -3,11 +3,13 @@
 from collections.abc import Hashable
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 from axisfold._inputs.source import Block, Mapped
 from axisfold._inputs.xarray import Unloaded, is_unloaded
 from axisfold._xarray.labels import Dims, Labelled, listed
+from axisfold._xarray.numbers import is_lazy
 
 
 def unloaded_data(variable: xr.Variable) -> Any:
@@ -32,4 +34,6 @@ def left_in_files(obj: Labelled, dim: Dims) -> Labelled:
 def is_not_missing(data: Any) -> Any:
     if isinstance(data, Unloaded):
         return Mapped(data, lambda block: Block(block.values == block.values), bool)
+    if data.dtype == object and is_lazy(data):  # There, xarray 2025.11 overlooks None.
+        return data.map_blocks(pd.notna, dtype=bool)
     return xr.DataArray(data).notnull().data

@@ -182,9 +182,7 @@ def _with_gaps_as_nan(check: Callable[[Any, Axis], Any]) -> Callable[[Any, Axis]
     def of_any_dtype(data: Any, axis: Axis) -> Any:
         if data.dtype == object:
             is_infinite = (data == np.inf) | (data == -np.inf)
-            data = np.where(
-                xr.DataArray(data).isnull().data, np.nan, np.where(is_infinite, np.inf, 0)
-            )
+            data = np.where(is_not_missing(data), np.where(is_infinite, np.inf, 0), np.nan)
         return check(data, axis)
 
     return of_any_dtype

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 import axisfold as af
+from axisfold._xarray.labels import RELEASE
 
 
 @pytest.fixture(autouse=True)
@@ -43,7 +44,7 @@ SERVED = {
     "DataArrayCoarsen.sum": lambda x: x.coarsen(time=7).sum(),
     "DataArrayWeighted.std": lambda x: x.weighted(x.site).std("site"),
     "RollingExp.std": lambda x: (x - 280).fillna(0).rolling_exp(time=4).std()[1:],
-    "corr": lambda x: xr.corr(x, x.time.dt.day, "time"),
+    "corr": lambda x: xr.corr(x[:, :2], x.time.dt.day, "time"),
 }
 
 
@@ -54,6 +55,20 @@ def test_a_usual_call_is_served_with_xarrays_result(heat, name):
     assert tallies[f"xarray.{name}"].served == 1
     xr.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-20)
     xr.testing.assert_identical(xr.zeros_like(found), xr.zeros_like(expected))
+
+
+@pytest.mark.parametrize("has_categories", [False, True], ids=["flox", "kept from flox"])
+@pytest.mark.parametrize("name", ["count", "sum", "prod", "mean", "std", "min", "median", "last"])
+def test_empty_groups_beside_groups_of_nan(heat, name, has_categories):
+    heat = heat[np.r_[:20, 50:70]].astype(float)
+    if has_categories:
+        heat = heat.assign_coords(kind=("time", pd.Categorical(["a", "b"] * 20)))
+    for groups in (heat.resample(time="10D"), heat.groupby(["time.month", "time.day"])):
+        found, tallies = accelerated(lambda each: getattr(each, name)(), groups)
+        # Before 2026.9, xarray lets NumPy warn of the deviation of nothing.
+        warns = name == "std" and has_categories and RELEASE < (2026, 9)
+        assert tallies[f"xarray.{type(groups).__name__}.{name}"].served == (not warns)
+        xr.testing.assert_allclose(found, getattr(groups, name)())
 
 
 class Subclass(xr.DataArray):

@@ -30,9 +30,12 @@ def _knows_flox() -> bool:
     return release_of(version("flox"), 3) >= (0, 10, 5)
 
 
-def _uses_flox() -> bool:
+def _uses_flox(host: Any) -> bool:
+    """xarray keeps from flox an object with any other kind of array, even as a coordinate."""
+    from xarray.core.utils import contains_only_chunked_or_numpy  # Private, so imported late.
+
     need(not uses("flox") or _knows_flox(), "flox is older than 0.10.5")
-    return uses("flox")
+    return uses("flox") and contains_only_chunked_or_numpy(host._obj)
 
 
 def _keys_of(host: Any, obj: Any) -> list[Key]:
@@ -73,7 +76,7 @@ class Groups(GroupBy[Any]):
 
     def _of_groups(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
         obj, name = self._obj, statistic.name
-        by_flox = _uses_flox() and statistic.method == "linear"
+        by_flox = _uses_flox(self._by_xarray()) and statistic.method == "linear"
         by_flox = by_flox and (name != "median" or RELEASE >= (2026, 9))
         check_variables(obj, _FOR_FLOX.get(name, NUMBERS) if by_flox else NUMBERS)
         if by_flox:
@@ -135,7 +138,7 @@ class Groups(GroupBy[Any]):
         need(isinstance(obj, xr.DataArray) and keeps_attrs(keep_attrs), "the labels would differ")
         need(statistic.skipna is None or statistic.skipna, "NaN is not skipped")
         check_variables(obj, NUMBERS)
-        by_flox = statistic.name == "sum" and RELEASE >= (2026, 4) and _uses_flox()
+        by_flox = statistic.name == "sum" and RELEASE >= (2026, 4) and _uses_flox(self._by_xarray())
         need(not (by_flox and af.anynan(obj.data)), "flox does not skip every NaN")
         partition = self._partition
         need(len(partition.keys) == 1 and not partition.has_empty, "the labels would differ")
