@@ -86,6 +86,7 @@ test-hosts: module $(VENV)/.bench
 	$(BIN)/python tools/host-tests numpy
 	$(BIN)/python tools/host-tests pandas
 	$(BIN)/python tools/host-tests xarray
+	AXISFOLD_TEST_CASES=3000 $(BIN)/pytest -q tests/python/test_xarray_random.py
 	tools/test-toolchain.sh oldest-hosts
 
 test-python: module $(VENV)/.test

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -13,6 +14,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Recorder(config))
+
+
+def pytest_runtest_setup() -> None:
+    np.random.seed(0)  # Some tests draw from it, and both runs must give them the same data.
 
 
 class Recorder:
