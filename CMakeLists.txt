@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(axisfold VERSION 0.1.0 LANGUAGES C CXX
+project(axisfold VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Tensor reductions at the speed of memory, with the right answer")
 
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux is_linux)

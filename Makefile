@@ -18,14 +18,14 @@ TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-te
 TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
-.PHONY: demo test test-all bench accuracy estimate build lint format clean \
+.PHONY: demo test test-all bench accuracy estimate docs build lint format clean \
         system configure module test-cpp test-python test-targets test-sanitize test-races test-hosts
 .NOTPARALLEL:
 
 demo: module
 	$(BIN)/python examples/python/demo.py $(if $(FILE),"$(FILE)")
 
-test: build test-cpp lint test-python
+test: build test-cpp lint docs test-python
 
 test-all: test test-targets test-sanitize test-races test-hosts $(VENV)/.package
 	@tools/install-packages.sh $(TEST_ALL_PACKAGES)
@@ -52,6 +52,9 @@ accuracy: module $(VENV)/.bench
 estimate: configure
 	cmake --build --preset dev --target axisfold_estimate
 	build/dev/src/card/estimate/axisfold_estimate
+
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build
 
 build: configure
 	@tools/install-packages.sh $(TEST_PACKAGES)
@@ -93,7 +96,7 @@ test-python: module $(VENV)/.test
 	cmake --build --preset dev --target axisfold_card
 	tools/test-python.sh $(JOBS)
 
-lint: configure $(VENV)/.test
+lint: configure $(VENV)/.test $(VENV)/.docs
 	@tools/install-packages.sh $(TEST_PACKAGES)
 	@clang-format-19 --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff check

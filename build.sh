@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the Ascend operators and, with --run, checks them. See docs/card.md.
+# Builds the Ascend operators and, with --run, checks them. See docs/reference/card.md.
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 

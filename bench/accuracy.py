@@ -1,4 +1,4 @@
-"""Measures errors against exact arithmetic, and rewrites the tables in docs/accuracy.md."""
+"""Measures errors against exact arithmetic, and rewrites the tables in docs/benchmarks.md."""
 
 import math
 import warnings
@@ -86,7 +86,7 @@ def main() -> None:
     }
     for name, text in tables.items():
         print(text, end="\n\n")
-        replace_block(Path(__file__).parents[1] / "docs" / "accuracy.md", name, text)
+        replace_block(Path(__file__).parents[1] / "docs" / "benchmarks.md", name, text)
 
 
 if __name__ == "__main__":

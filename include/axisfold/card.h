@@ -2,8 +2,8 @@
 
 // libaxisfold_card: the Ascend C kernels behind CANN's two-stage calls, over the vendor's runtime.
 // Each axisfoldCardX takes the arguments of aclnnX or aclblasX, and gives the same status codes;
-// see docs/cann.md. Tensors, streams and memory are the vendor's. Work is queued on the given
-// stream.
+// see docs/reference/cann.md. Tensors, streams and memory are the vendor's. Work is queued on the
+// given stream.
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,8 @@
 #pragma once
 
 // What a kernel shows to the code that is compiled once for all instruction sets. Only plain data
-// and function pointers cross that boundary. docs/architecture.md defines the words used here.
+// and function pointers cross that boundary. docs/internals/architecture.md defines the words used
+// here.
 
 #include <array>
 #include <cstddef>

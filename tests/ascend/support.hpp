@@ -3,7 +3,8 @@
 // Tensors, random cases and comparisons for the kernels' tests. The CPU engine is the reference.
 //
 // CANN publishes two standards of accuracy for operators. "Standard A" is the experimental one,
-// which bounds relative errors. "Standard B" is the mixed-tolerance one, as in docs/ascend.md.
+// which bounds relative errors. "Standard B" is the mixed-tolerance one, as in
+// docs/reference/ascend.md.
 
 #include <cstdint>
 #include <functional>
@@ -104,7 +105,7 @@ class Random {
 /// The largest |actual - exact| / (1 + |exact|), in units of the dtype's tolerance in CANN's
 /// standard B. So up to 1, every element passes. NaN and infinity must match.
 double error_in_tolerances(const Array& actual, const Array& exact);
-/// Prints such errors, for docs/ascend.md.
+/// Prints such errors, for docs/reference/ascend.md.
 void print_worst(const std::map<DType, double>& errors);
 /// The largest |actual - exact| / |exact|.
 double relative_error(const Array& actual, const Array& exact);

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Builds and runs the examples against an installed copy, with the commands of docs/cann.md.
+# Builds and runs the examples against an installed copy, as docs/reference/cann.md does.
 set -euo pipefail
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -20,7 +20,7 @@ c++ examples/cann/reduce_all.cpp -o reduce_all \
   -L"$LIBDIR" -Wl,-rpath,"$LIBDIR" -laxisfold_cann
 ./reduce_all
 
-# The command of docs/ascend.md.
+# On the model, as in docs/guides/ascend.md.
 AXISFOLD_SOC=ascend910b AXISFOLD_TRACE=1 ./reduce_all 2>trace
 grep '^kernel=reduce_all ' trace
 AXISFOLD_SOC=ascend950 ctest --test-dir build/examples --output-on-failure --no-tests=error

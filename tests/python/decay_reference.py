@@ -1,4 +1,4 @@
-"""A decay's weights, one by one and in 60 digits, and the bound of docs/accuracy.md."""
+"""A decay's weights, one by one and in 60 digits, and the bound of docs/reference/accuracy.md."""
 
 import decimal
 import math

@@ -1,4 +1,4 @@
-"""Two variables in exact arithmetic, with the bounds of docs/accuracy.md."""
+"""Two variables in exact arithmetic, with the bounds of docs/reference/accuracy.md."""
 
 import math
 from fractions import Fraction

@@ -11,11 +11,17 @@ import pytest
 import torch
 
 import axisfold as af
+import axisfold.pandas
 import axisfold.torch as aft
+import axisfold.xarray
 from axisfold import _functions
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def blocks(page, languages):
@@ -33,13 +39,14 @@ def squeezed(text):
     return " ".join(text.split())
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=name_of)
 def test_python_snippets_run(page, run_python, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     program = "\n".join(blocks(page, "python"))
-    # A comment after a print is what it prints. They come in that order.
+    # The comments beside a print, or right below it, are what it prints. They come in that order.
     printed = squeezed(run_python(program))
-    for promised in re.findall(r"^\s*print\(.*\)  # (.*)$", program, re.MULTILINE):
+    for comments in re.findall(r"^ *print\(.*\)((?:(?:  |\n *)# .*)+)$", program, re.MULTILINE):
+        promised = re.sub(r"^ *# ", "", comments, flags=re.MULTILINE)
         _, found, printed = f" {printed} ".partition(f" {squeezed(promised)} ")
         assert found, promised
 
@@ -71,7 +78,7 @@ def test_compiled_snippets_are_excerpts():
         assert any(squeezed(snippet) in source for source in sources), f"{page.name}:\n{snippet}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_and_make_targets_exist(page):
     text = page.read_text()
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
@@ -82,8 +89,20 @@ def test_links_and_make_targets_exist(page):
         assert f"\n{target}:" in (ROOT / "Makefile").read_text(), target
 
 
+def test_the_api_pages_have_every_public_name():
+    pages = "".join(page.read_text() for page in (ROOT / "docs" / "api").glob("*.md"))
+    public = {
+        f"{package.__name__}.{name}"
+        for package in (af, aft, axisfold.pandas, axisfold.xarray)
+        for name, value in vars(package).items()
+        if callable(value) and name[0] != "_" and value.__module__.startswith("axisfold")
+    }
+    assert set(re.findall(r"^::: (.*)", pages, re.MULTILINE)) == public
+
+
 def test_the_table_of_names_has_only_ours():
     table = (ROOT / "README.md").read_text().split("## From other libraries")[1].split("\n## ")[0]
-    names = re.findall(r"`(\w+)\b(?!=)", " ".join(re.findall(r"^\| ([^|]*)", table, re.MULTILINE)))
+    first_column = " ".join(re.findall(r"^\| ([^|]*)", table, re.MULTILINE))
+    names = re.findall(r"`(?:over=)?(\w+)", first_column)
     assert len(names) > 40
     assert [name for name in names if not hasattr(af, name)] == []

@@ -1,4 +1,4 @@
-"""The code keeps to the table in docs/architecture.md, and every face to the operator table."""
+"""The code keeps to the table of folders in the manual, and every face to the operator table."""
 
 import graphlib
 import re
@@ -15,7 +15,7 @@ SUFFIXES = {".c", ".h", ".cpp", ".hpp"}
 
 def allowed_uses():
     """For each folder of the table, the paths that its files may include."""
-    text = (ROOT / "docs" / "architecture.md").read_text()
+    text = (ROOT / "docs" / "internals" / "architecture.md").read_text()
     table = text.split("## Folders")[1].split("\n## ")[0]
     rows = re.findall(r"^\| `([^`]+)` \|.*\|([^|]*)\|$", table, re.MULTILINE)
     return {folder: re.findall(r"`([^`]+)`", uses) for folder, uses in rows}

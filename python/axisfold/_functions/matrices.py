@@ -1,7 +1,7 @@
 """The covariances and correlations of all pairs of a table's columns.
 
 NumPy's matrix product adds up standardized columns. A pair for which those sums cancel goes to the
-engine instead. docs/accuracy.md derives the bound.
+engine instead. docs/internals/error-bounds.md derives the bound.
 """
 
 from collections.abc import Callable, Iterator

@@ -5,7 +5,7 @@
 
 namespace axisfold::ascend::model {
 
-/// A kernel broke one of the rules M1 to M17 of docs/ascend.md.
+/// A kernel broke one of the rules M1 to M17 of docs/internals/ascend-model.md.
 class Violation : public std::logic_error {
  public:
   Violation(int rule, const std::string& message) : std::logic_error(message), rule_(rule) {}

@@ -1,7 +1,8 @@
 #pragma once
 
 // What work costs on a 910B, in cycles. Tiling ranks its choices by these, and the model adds them
-// up to estimate a launch. No figure here was measured by this project: see docs/ascend-speed.md.
+// up to estimate a launch. No figure here was measured by this project: see
+// docs/internals/ascend-estimates.md.
 
 #include <algorithm>
 

@@ -138,7 +138,7 @@ MomentsTiling summing_tiling(const TiledWork& work, const core::Fused& fused,
   // A square loses less than 2^-126 to underflow, so a sum of this size has lost under 2^-26 of
   // itself. Divided by `divisor`, it is also still a normal float.
   tiling.least_plain = 0x1p-100F * std::max(tiling.terms, static_cast<float>(divisor));
-  // The variances' error bound, from docs/ascend.md.
+  // The variances' error bound, from docs/reference/ascend.md.
   const std::int64_t additions =
       ceil_div(work.tiles.reduced.tiles, work.tiles.groups) + work.tiles.groups;
   tiling.noise = 0x1p-24F * static_cast<float>(3 * (additions + 30));

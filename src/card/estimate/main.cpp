@@ -1,4 +1,5 @@
-// Prints the tables of docs/ascend-speed.md. The exit status is 1 if an estimate misses its target.
+// Prints the tables of docs/internals/ascend-estimates.md. The exit status is 1 if an estimate
+// misses its target.
 
 #include <algorithm>
 #include <cmath>

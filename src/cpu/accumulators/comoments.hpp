@@ -1,7 +1,7 @@
 #pragma once
 
 // The state of two variables, the sums that it is made of, and what can be made of it.
-// docs/accuracy.md derives the bounds.
+// docs/internals/error-bounds.md derives the bounds.
 
 #include <tuple>
 

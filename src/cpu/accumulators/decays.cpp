@@ -1,5 +1,6 @@
 // Sums, means, variances and covariances over a decay. The terms arrive in their order, and each
-// step of the axis multiplies the weights so far by a factor. docs/accuracy.md derives the bound.
+// step of the axis multiplies the weights so far by a factor. docs/internals/error-bounds.md
+// derives the bound.
 
 #include <cmath>
 

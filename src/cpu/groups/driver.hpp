@@ -1,6 +1,6 @@
 #pragma once
 
-// Statistics by groups on the CPU. docs/groups.md describes the way of a call.
+// Statistics by groups on the CPU. docs/internals/groups.md describes the way of a call.
 
 #include <memory>
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// What the vector code of groups shows to its driver. docs/groups.md defines the words used here.
+// What the vector code of groups shows to its driver. docs/internals/groups.md defines the words
+// used here.
 
 #include <cstddef>
 #include <cstdint>

@@ -8,7 +8,7 @@
 
 namespace axisfold::cpu::groups {
 
-/// The error bounds of docs/groups.md rest on the first two.
+/// The error bounds of docs/internals/groups.md rest on the first two.
 struct GroupLoopShape {
   using int64_t = std::int64_t;
 

@@ -15,7 +15,7 @@ struct GroupTuning {
   using int64_t = std::int64_t;
 
   /// Up to this many, a scattered sum of doubles needs no count. A million groups of float64: 13.7
-  /// against 23.5 with one. The error bounds of docs/groups.md rest on it.
+  /// against 23.5 with one. The error bounds of docs/internals/groups.md rest on it.
   static constexpr int64_t max_uncounted_rows = 16 * kKiB * kKiB;
 
   /// The summaries of this many zones take 256 KiB. More labels make the zones longer.

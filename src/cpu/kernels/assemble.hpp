@@ -44,7 +44,7 @@ struct KernelDefaults {
   static constexpr int kFoldSums = kUsualFoldSums;
   /// A rare kernel saves build time by leaving lone tiles to its algebra.
   static constexpr bool kFinishesLoneTiles = true;
-  // The error bounds of docs/accuracy.md rest on these two.
+  // The error bounds of docs/internals/error-bounds.md rest on these two.
   static constexpr int64_t kMaxTerms = 1 << 14;
   static constexpr int64_t kMaxChain = 1 << 11;
 };

@@ -1,6 +1,6 @@
 // var, std and all that is made of their state: `Moments`, describe and standardize. Each tile has
-// its own pivot, so no outlier can spoil more than the tile that it is in. docs/accuracy.md derives
-// the bounds.
+// its own pivot, so no outlier can spoil more than the tile that it is in.
+// docs/internals/error-bounds.md derives the bounds.
 //
 // With `kDescribes`, a kernel's pass over the values also leaves their extremes, in the two planes
 // after its own (summary.hpp).

@@ -1,5 +1,6 @@
 // sum, mean, var and std with weights. A tile is first read with no scales. Only if its sums show
-// that this was not good enough is it surveyed and read again. docs/accuracy.md derives the bounds.
+// that this was not good enough is it surveyed and read again. docs/internals/error-bounds.md
+// derives the bounds.
 
 #include <cstdint>
 #include <type_traits>

@@ -12,7 +12,7 @@
 //   finish(sums, statistic, arguments)   optional: a quick way to the result, as 64 bits
 //   shifted(sums, like)           with a pivot: the same terms about that of `like`
 //
-// `AccumulatorDefaults` has the rest. docs/accuracy.md derives the bounds.
+// `AccumulatorDefaults` has the rest. docs/internals/error-bounds.md derives the bounds.
 
 #include <cstdint>
 #include <type_traits>

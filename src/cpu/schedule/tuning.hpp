@@ -3,7 +3,7 @@
 // The thresholds of reductions and threads. Groups, windows and quantiles have tables of their own.
 // No kernel includes this file, so a change here is quick to build: see loop_shape.hpp.
 // A figure such as "2.9 against 3.5" is the time as a multiple of the read floor
-// (docs/performance.md), with this value and with the one named, on two Zen 3 cores (AVX2). Unless
+// (docs/benchmarks.md), with this value and with the one named, on two Zen 3 cores (AVX2). Unless
 // a shape is given, the input is 16 MiB from bench/sweep.py, and the operator is var.
 
 #include <cstdint>
@@ -55,7 +55,7 @@ struct Tuning {
   /// at 4 KiB.
   int64_t long_plane_bytes = 16 * kKiB;
   /// The limit on all of a kernel's planes together, which keeps a kernel with very many of them
-  /// within the memory contract of docs/accuracy.md.
+  /// within the memory contract of docs/reference/limits.md.
   int64_t all_planes_bytes = 336 * kKiB;
   /// A tile should hold this many terms of each output, because merging its states costs as much as
   /// reading about 60. Float32 [N, 1009] by columns: 2.4 against 3.1 at 256.
@@ -131,7 +131,7 @@ struct Tuning {
   /// A tile is not made shorter than this to fit a round, or merging would take most of the time.
   int64_t min_terms_per_round = 256;
   /// The states of all parts may take one byte for this many of the input, plus
-  /// `free_state_bytes`. That keeps the memory contract of docs/accuracy.md.
+  /// `free_state_bytes`. That keeps the memory contract of docs/reference/limits.md.
   int64_t input_bytes_per_state_byte = 56;
   int64_t free_state_bytes = 128 * kKiB;
   /// An operator such as `any` may be decided by its first tile, so that tile is read before any

@@ -1,6 +1,6 @@
 #pragma once
 
-// How many threads the process may use. docs/threads.md has the rules.
+// How many threads the process may use. docs/reference/threads.md has the rules.
 
 namespace axisfold::cpu {
 

@@ -117,7 +117,8 @@ struct Loops {
 };
 
 // A window over several axes has no core, so its rounding errors grow with the *chain*, the sum of
-// its sides, and a variance's also with its size. docs/windows.md derives these two limits.
+// its sides, and a variance's also with its size. docs/internals/windows.md derives these two
+// limits.
 
 inline double chain_of(const core::Extent& window) {
   return std::accumulate(window.sides.begin(), window.sides.end(), 0.0);

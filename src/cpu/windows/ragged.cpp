@@ -1,4 +1,4 @@
-// Windows by time or by key. docs/windows.md describes the way of a call.
+// Windows by time or by key. docs/internals/windows.md describes the way of a call.
 
 #include <algorithm>
 #include <cstring>

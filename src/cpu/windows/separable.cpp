@@ -1,5 +1,5 @@
 // Windows over several axes. Every element of a tile becomes sums of its own, and a window along
-// one axis after the other joins those. docs/windows.md describes the way of a call.
+// one axis after the other joins those. docs/internals/windows.md describes the way of a call.
 
 #include <algorithm>
 #include <cmath>

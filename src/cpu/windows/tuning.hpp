@@ -9,8 +9,8 @@
 
 namespace axisfold::cpu::windows {
 
-/// Longer windows get a core. The error bounds in docs/windows.md rest on this, and so does the
-/// scratch of under 1 MiB. Window 100,000: 0.80 against 0.86 at 400 and 0.93 at 200.
+/// Longer windows get a core. The error bounds in docs/internals/windows.md rest on this, and so
+/// does the scratch of under 1 MiB. Window 100,000: 0.80 against 0.86 at 400 and 0.93 at 200.
 inline constexpr std::int64_t kMaxSegment = 1024;
 /// With more sums or more planes of staging than these, segments are half as long, to keep to that.
 inline constexpr int kMaxLightSums = 6;
