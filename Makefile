@@ -54,7 +54,7 @@ estimate: configure
 	build/dev/src/card/estimate/axisfold_estimate
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 build: configure
 	@tools/install-packages.sh $(TEST_PACKAGES)

@@ -43,20 +43,21 @@ plugins:
           options:
             allow_inspection: false  # It reads the sources, and needs no build.
             docstring_style: google
+            docstring_options: {returns_multiple_items: false, returns_named_value: false}
+            docstring_section_style: list
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true
+            line_length: 88
             members_order: source
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_overloads: false
             show_root_heading: true
-            show_signature_annotations: true
             show_source: false
 markdown_extensions:
   - md_in_html
-  - pycon
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
@@ -78,6 +79,7 @@ nav:
           - Ascend: guides/ascend.md
   - API:
       - api/README.md
+      - api/arguments.md
       - api/reductions.md
       - api/extents.md
       - api/transforms.md

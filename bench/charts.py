@@ -8,10 +8,11 @@ from statistics import geometric_mean
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 from sweep import CLIFF, Point, by_series
+from tables import replace_block
 
-DOCS = Path(__file__).parents[1] / "docs"
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 OURS, PALE, GREY, LIGHT, OTHER = "#0b62a4", "#7db4dd", "#8a8a8a", "#c4c4c4", "#d9730d"
 
 # The blocks whose rows are set beside the fastest peer.
@@ -32,7 +33,7 @@ Row = dict[str, str]
 
 def _rows(name: str) -> list[Row]:
     """Those of all the tables in a block of the page, by the names of their columns."""
-    block = (DOCS / "benchmarks.md").read_text().split(f"<!-- {name} -->")[1].split("<!-- end")[0]
+    block = PAGE.read_text().split(f"<!-- {name} -->")[1].split("<!-- end")[0]
     rows = []
     for table in re.findall(r"(?:^\|.*\n)+", block, re.MULTILINE):
         header, _, *body = (
@@ -57,12 +58,13 @@ def _speedups(row: Row) -> Iterator[float]:
 
 def _save(figure: Figure, name: str) -> None:
     with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "axisfold"}):
-        figure.savefig(DOCS / "charts" / f"{name}.svg", metadata={"Date": None, "Creator": None})
+        figure.savefig(PAGE.parent / f"charts/{name}.svg", metadata={"Date": None, "Creator": None})
 
 
 def _as_ratios(axes: Axes) -> None:
     axes.axvline(1, color=GREY, linewidth=1)
     axes.set_xscale("log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
@@ -86,6 +88,7 @@ def _draw_times(name: str, title: str, colors: Mapping[str, str]) -> None:
     axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(colors), frameon=False)
     _save(figure, name)
+    replace_block(PAGE, f"{name}-chart", f"![The times of the table below](charts/{name}.svg)")
 
 
 def _draw_calls() -> None:

@@ -63,3 +63,7 @@ def on_page_markdown(markdown: str, page: Page, **_: Any) -> str:
         return os.path.relpath(_place_of((folder / link[0]).resolve()), place.parent)
 
     return LINK.sub(relinked, markdown)
+
+
+def on_page_content(html: str, **_: Any) -> str:
+    return re.sub(r"\b(2|10)\^([-±]?\d+)", r"\1<sup>\2</sup>", html)

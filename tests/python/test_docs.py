@@ -97,7 +97,8 @@ def test_the_api_pages_have_every_public_name():
         for name, value in vars(package).items()
         if callable(value) and name[0] != "_" and value.__module__.startswith("axisfold")
     }
-    assert set(re.findall(r"^::: (.*)", pages, re.MULTILINE)) == public
+    assert len(public) > 100
+    assert public - set(re.findall(r"^::: (.*)", pages, re.MULTILINE)) == set()
 
 
 def test_the_table_of_names_has_only_ours():

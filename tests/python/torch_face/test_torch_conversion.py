@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import pytest
 import timm
@@ -263,6 +264,19 @@ def test_the_way_back_restores_each_class_also_after_a_pickle():
     assert [type(layer) for layer in back] == kinds
     assert_close(back(x), wanted)
     assert b"axisfold" not in pickle.dumps(back[:4])
+
+
+def test_what_the_first_release_pickled_still_opens():
+    # A converted BatchNorm2d and timm's BatchNormAct2d, with a momentum of 1, and a Moments.
+    # Both have seen the batch [1, 3].
+    stored = Path(__file__).parents[1] / "stored" / "torch-0.1.pickle"
+    model, moments = pickle.loads(stored.read_bytes())
+    assert moments.update(torch.tensor([[5.0]])).var().tolist() == [4]
+    assert [model[0].running_mean.item(), model[0].running_var.item()] == [2, 2]
+    x = torch.tensor([4.0, 8.0]).reshape(2, 1, 1, 1)
+    assert_close(model(x).flatten(), torch.tensor([0.0, 1.0]))
+    kinds = [type(layer) for layer in aft.revert_sync_batchnorm(model)]
+    assert kinds == [nn.BatchNorm2d, timm.layers.BatchNormAct2d]
 
 
 def test_a_lone_layer_stays_as_it_is():
