@@ -79,7 +79,7 @@ nav:
           - Ascend: guides/ascend.md
   - API:
       - api/README.md
-      - api/arguments.md
+      - Arguments and results: api/arguments.md
       - api/reductions.md
       - api/extents.md
       - api/transforms.md

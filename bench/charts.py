@@ -76,7 +76,7 @@ def _draw_times(name: str, title: str, colors: Mapping[str, str]) -> None:
     if not rows:
         return
     times = [{each: _number(row[f"{each} (ms)"]) for each in colors} for row in rows]
-    figure = Figure(figsize=(8, 0.5 + 0.7 * len(rows)), layout="constrained")
+    figure = Figure(figsize=(8, 0.7 + 0.7 * len(rows)), layout="constrained")
     axes = figure.subplots()
     for shift, (each, color) in enumerate(colors.items(), -1):
         places = [place + 0.27 * shift for place in range(len(rows))]
@@ -85,6 +85,7 @@ def _draw_times(name: str, title: str, colors: Mapping[str, str]) -> None:
         axes.bar_label(bars, [f"{row[each]:,.0f} ms" for row in times], padding=3, fontsize=9)
     axes.set_yticks(range(len(rows)), [row[title].replace("`", "") for row in rows])
     axes.set(xlim=(0, 1.14), ylim=(len(rows) - 0.5, -0.5), xticks=[])
+    axes.set_xlabel("Shorter is better. Each row has its own scale", fontsize=9)
     axes.spines[["top", "right", "bottom"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(colors), frameon=False)
     _save(figure, name)

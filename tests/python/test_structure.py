@@ -1,5 +1,6 @@
 """The code keeps to the table of folders in the manual, and every face to the operator table."""
 
+import functools
 import graphlib
 import re
 from pathlib import Path
@@ -26,13 +27,16 @@ def folder_of(path, folders):
     return max((folder for folder in folders if path.startswith(folder)), key=len, default=None)
 
 
+@functools.cache
 def included_by(source):
     """The project's own headers. Any other is a library's."""
+    headers = []
     for name in re.findall(r'^\s*#\s*include ["<](.+)[">]', source.read_text(), re.MULTILINE):
         for base in (source.parent, ROOT / "src", ROOT / "include"):
             if (base / name).is_file():
-                yield (base / name).resolve().relative_to(ROOT.resolve()).as_posix()
+                headers.append((base / name).resolve().relative_to(ROOT.resolve()).as_posix())
                 break
+    return tuple(headers)
 
 
 def sources_under(*patterns):
