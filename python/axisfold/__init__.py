@@ -1,9 +1,53 @@
-"""Tensor reductions along any axes, at the speed of memory, with the right answer.
+"""Statistics of arrays along any axes, at the speed of memory, with the right answer.
 
->>> import numpy as np, axisfold as af
->>> x = np.float32([2**24 - 1, 2**24 - 2, 2**24 - 2])
->>> af.var(x)
-np.float32(0.22222222)
+### Shared arguments
+
+These mean the same to every function that has them.
+
+- `x` is the data: a NumPy or Dask array, a list, a column or a table of pandas, polars or Arrow, an
+  array of xarray, a quantity, or an array on disk. An element that is masked or null is left out.
+- `axis` names the axes to reduce: an integer, a sequence of them, or None for all. `()` reduces
+  nothing.
+- `keepdims=True` keeps the reduced axes in the result, with size 1, so that it broadcasts to `x`.
+- `where` is a mask of bools that broadcasts to `x`. An element that it leaves out has no effect,
+  even if it is NaN.
+- `weights` broadcast to `x`, or have the sizes of the reduced axes, in the order in which `axis`
+  lists them. They are finite and not negative. An element that weighs 0 has no effect.
+- `over` gives several outputs along `axis` in place of one: an output for each of some
+  [`Groups`][axisfold.Groups], or one for each element, of its [`Window`][axisfold.Window], its
+  [`Prefix`][axisfold.Prefix] or its [`Decay`][axisfold.Decay]. An output is what the plain call
+  gives for the elements that it covers.
+- `out` is a NumPy array that receives the result, and is returned. It has exactly the result's
+  shape and dtype, and does not overlap an input.
+- `dtype` is the result's dtype. It never lowers the precision of the arithmetic.
+- `fill` is the value of an integer output that has too few elements, since integers have no NaN.
+  Without it, the result is a masked array if `over` is given or `x` can hold missing values, and
+  otherwise such an output is a `ValueError`.
+
+### Results
+
+A result is a NumPy array without labels, or a NumPy scalar if no axis is left. A Dask array gives a
+lazy one. A quantity gives a quantity, except for counts, indices, checks and scores.
+
+Floats keep their dtype. Integers give float64, but their sums, products and extremes stay exact
+integers. Dates and durations give the dates and durations that the statistic means.
+
+### Static types
+
+A type checker knows those results, as far as the types of the arguments tell.
+
+- Without `axis`, `keepdims`, `over` and `out`, a reduction gives the scalar for the dtype of `x`.
+  Where that is not known, as for a list, it is taken to be a real number.
+- With one of them it gives an `NDArray`. A checker does not know the rank of `x`, so that holds
+  even where `axis` names all of its axes and the result is really a scalar. Leave out `axis` there.
+- A checker does not see a mask, nor a unit that only comes from `weights`. For an `x` of type
+  `Any`, which may be lazy or a quantity, the result is `Any` too.
+
+Examples:
+    >>> import numpy as np, axisfold as af
+    >>> x = np.float32([2**24 - 1, 2**24 - 2, 2**24 - 2])
+    >>> af.var(x)
+    np.float32(0.22222222)
 """
 
 from axisfold import _threadpoolctl

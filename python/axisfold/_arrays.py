@@ -3,13 +3,38 @@
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
+import numpy.typing as npt
 from numpy.lib.array_utils import normalize_axis_tuple
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+
+class _ArrowArray(Protocol):
+    def __arrow_c_array__(self) -> object: ...
+
+
+class _ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class _DLPack(Protocol):
+    def __dlpack__(self) -> object: ...
+
+
+class _Stored(Protocol):
+    @property
+    def shape(self) -> object: ...
+    def __getitem__(self, box: Any, /) -> object: ...
+
+
+# All that `_inputs.read` takes. A sequence may hold None, decimals and Python's times.
+ArrayLike: TypeAlias = (
+    npt.ArrayLike | Sequence[object] | _ArrowArray | _ArrowStream | _DLPack | _Stored
+)
+Array: TypeAlias = npt.NDArray[Any]
+# What a reduction gives for a NumPy array. `_typing.pyi` tells a checker which, and all the rest.
+Result: TypeAlias = Array | np.generic
 Axis: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
 
 NO_VALUE: Any = np._NoValue  # type: ignore[attr-defined]

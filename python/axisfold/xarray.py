@@ -1,9 +1,16 @@
 """Importing this module gives xarray's `DataArray` and `Dataset` the accessor `.af`.
 
->>> import xarray as xr, axisfold.xarray
->>> readings = xr.DataArray([1e9 + 1, 10, 1e9 + 2, 20], coords={"sensor": [0, 1, 0, 1]})
->>> readings.af.groupby("sensor").var().values
-array([ 0.25, 25.  ])
+Put `.af` before a statistic, and axisfold does the arithmetic.
+[`Accessor`][axisfold.xarray.Accessor] has the methods.
+
+A type checker cannot see an attribute that an import adds, and takes `array.af` for `Any`.
+`Accessor(array)` is the same object, with the types of its arguments and results.
+
+Examples:
+    >>> import xarray as xr, axisfold.xarray
+    >>> readings = xr.DataArray([1e9 + 1, 10, 1e9 + 2, 20], coords={"sensor": [0, 1, 0, 1]})
+    >>> readings.af.groupby("sensor").var().values
+    array([ 0.25, 25.  ])
 """
 
 from typing import Any

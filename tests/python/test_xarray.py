@@ -1,6 +1,5 @@
 """The accessor where xarray is no reference: accuracy, further statistics, and refusals."""
 
-import doctest
 import statistics
 from fractions import Fraction
 
@@ -47,10 +46,6 @@ def series(values, **coords):
 def test_the_package_alone_imports_neither_xarray_nor_pandas(run_python):
     program = "import sys, axisfold; print({'xarray', 'pandas', 'dask'} & set(sys.modules))"
     assert run_python(program) == "set()"
-
-
-def test_the_docstring():
-    assert doctest.testmod(axisfold.xarray) == (0, 3)
 
 
 def test_a_spike_leaves_no_trace_in_later_windows(held):

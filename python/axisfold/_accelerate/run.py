@@ -20,8 +20,10 @@ _left_alone: dict[str, str] = {}
 class Run:
     """What `accelerate` returns. As a context manager, it is undone at the end of the block.
 
-    `tallies` holds the report's figures for each method, such as "numpy.nanmean", and `left_alone`
-    the reason for each library or method that was not replaced.
+    Attributes:
+        tallies: The report's figures for each method, such as "numpy.nanmean": the calls that were
+            `served`, their `seconds`, and the calls that were `handed_back`.
+        left_alone: The reason for each library or method that was not replaced.
     """
 
     def __init__(self, min_size: int | None) -> None:
@@ -44,7 +46,7 @@ class Run:
             _connect()
 
     def report(self) -> str:
-        """For each method: the calls that were served, their time, and why others were not."""
+        """A table of each method's calls: how many were served, their time, and why not others."""
         with lock:
             return format_report(self.tallies, self.left_alone)
 
@@ -56,18 +58,27 @@ class Run:
 
 
 def accelerate(min_size: int | None = None) -> Run:
-    """Runs the statistics of NumPy, pandas and xarray on axisfold, in all threads, until undone.
+    """Runs the statistics of NumPy, pandas and xarray on axisfold, with no other change of code.
 
+    It holds in all threads until it is undone, and also for a library that is imported later.
     Types, labels, warnings and errors stay the library's own: a call that axisfold cannot serve
-    exactly goes to the original. So does one with fewer elements than `min_size`, which by default
-    is the size at which each method starts to gain.
+    exactly goes to the original.
 
-    >>> import numpy as np, axisfold as af
-    >>> with af.accelerate() as run:
-    ...     np.nanmedian(np.arange(100_001.0))
-    np.float64(50000.0)
-    >>> run.tallies["numpy.nanmedian"].served
-    1
+    Args:
+        min_size: A call with fewer elements goes to the original too. By default it is the size at
+            which each method starts to gain.
+
+    Returns:
+        The run. Its `undo()`, or the end of a `with` block, ends it, and its `report()` says what
+        was served.
+
+    Examples:
+        >>> import numpy as np, axisfold as af
+        >>> with af.accelerate() as run:
+        ...     np.nanmedian(np.arange(100_001.0))
+        np.float64(50000.0)
+        >>> run.tallies["numpy.nanmedian"].served
+        1
     """
     if min_size is not None and operator.index(min_size) < 0:
         raise ValueError(f"min_size must not be negative, but is {min_size}")

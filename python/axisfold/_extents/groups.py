@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from axisfold import _core
-from axisfold._arrays import Array, as_count
+from axisfold._arrays import Array, ArrayLike, as_count
 from axisfold._extents.base import Extent
 from axisfold._extents.keys import encode
 from axisfold._inputs import read
@@ -21,16 +21,21 @@ _State: TypeAlias = tuple[Array, int, Any, tuple[Array, ...] | None]
 
 
 class Groups(Extent):
-    """An output for each group of the elements along `axis` that share their keys.
+    """Pass it as `over` to get an output for each group of the elements that share their keys.
 
-    A key has the sizes of the reduced axes, in the order in which `axis` lists them. It holds
-    numbers, times, text or categories. The groups are the combinations that occur, sorted, and
-    their axis stands where the first reduced axis stood. An element with a missing key is in none.
-    Any labels that a key has are matched with those of `x`.
+    The groups are the combinations of keys that occur, sorted. Their axis stands where the first
+    reduced axis stood, `keys` labels it, and `len()` is its size. The keys are read once, so keep
+    the object for further statistics.
 
-    >>> towns = af.Groups(["Oslo", "Lima", "Oslo"])
-    >>> towns.keys[0].tolist(), af.sum([1, 3, 5], over=towns).tolist()
-    (['Lima', 'Oslo'], [3, 6])
+    Args:
+        *keys: Each holds numbers, times, text or categories, and has the sizes of the reduced axes,
+            in the order in which `axis` lists them. An element with a missing key is in no group.
+            Any labels that a key has are matched with those of `x`.
+
+    Examples:
+        >>> towns = af.Groups(["Oslo", "Lima", "Oslo"])
+        >>> towns.keys[0].tolist(), af.sum([1, 3, 5], over=towns).tolist()
+        (['Lima', 'Oslo'], [3, 6])
     """
 
     __module__ = "axisfold"  # Pickles name the class by its public path.
@@ -38,7 +43,7 @@ class Groups(Extent):
     _count: int
     _keys: tuple[Array, ...] | None
 
-    def __init__(self, *keys: Any) -> None:
+    def __init__(self, *keys: ArrayLike) -> None:
         if not keys:
             raise TypeError("Groups needs at least one key")
         names = ["the key"] if len(keys) == 1 else [f"key {i}" for i in range(len(keys))]
@@ -59,11 +64,17 @@ class Groups(Extent):
 
     @classmethod
     def from_codes(cls, codes: ArrayLike, count: SupportsIndex | None = None) -> "Groups":
-        """`codes` gives each element's group, or is negative or missing for one that is in none.
+        """Makes groups from their numbers, and keeps those that have no element.
 
-        It has the sizes of the reduced axes, in the order in which `axis` lists them, and is
-        copied. Any labels that it has are matched with those of `x`. There are `count` groups,
-        which by default is the largest code plus one. Those without an element are kept.
+        Args:
+            codes: Each element's group, from 0, or negative or missing for one that is in none. It
+                has the shape of a key, and is copied. Any labels that it has are matched with those
+                of `x`.
+            count: The number of groups, which by default is the largest code plus one.
+
+        Examples:
+            >>> af.sum([1, 3, 5], over=af.Groups.from_codes([2, -1, 2], count=4))
+            array([0, 0, 6, 0])
         """
         source = read(codes, "codes")
         values = known_codes(source.whole(), "codes")
@@ -75,7 +86,7 @@ class Groups(Extent):
         return groups
 
     @property
-    def codes(self) -> Array:
+    def codes(self) -> NDArray[np.int64]:
         """Each element's group, or -1, as a read-only array of int64."""
         return self._codes.values.view()
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 
 from axisfold import _core
-from axisfold._arrays import Array, as_count, as_float, stand_in
+from axisfold._arrays import Array, ArrayLike, as_count, as_float, stand_in
 from axisfold._extents.base import Extent
 from axisfold._extents.groups import Groups
 from axisfold._extents.sequence import Sequence, given_as
@@ -33,11 +33,12 @@ class Moving(Extent):
 
     @property
     def on(self) -> Array | None:
-        """A copy of its coordinate."""
+        """A copy of the coordinate that it was made with, or None."""
         return None if self._sequence is None else self._sequence.on
 
     @property
     def by(self) -> Groups | None:
+        """The groups within which it moves, or None."""
         return None if self._sequence is None else self._sequence.by
 
     def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
@@ -80,26 +81,34 @@ class Moving(Extent):
 
 
 class Window(Moving):
-    """An output for each element along `axis`, of the `size` elements that end at it.
+    """Pass it as `over` to get an output for each element, of the window that ends at it.
 
-    With `on`, a coordinate that never decreases, `size` is a span in its units: a number, or for
-    dates a duration. With `by`, a key or a `Groups`, an element sees only those of its own group,
-    within which `on` must rise. `center` and `closed` are as in pandas. A tuple of sizes makes a
-    window over as many axes, in the order in which `axis` lists them.
+    The result has the shape of `x`. Each output depends on its own window alone, so a spike that
+    has left the window leaves no trace.
 
-    An output is NaN, or masked if it is an integer, with fewer than `min_count` elements that are
-    selected, are not NaN and weigh more than 0. By default that is `size`, or 1 for a span. Counts
-    and logical reductions ignore it.
+    Args:
+        size: The number of elements. With `on`, it is a span in those units: a number, or for dates
+            a duration. A tuple makes a window over as many axes, in the order in which `axis` lists
+            them.
+        min_count: An output is NaN, or masked if it is an integer, with fewer elements that are
+            selected, are not NaN and weigh more than 0. By default it is `size`, or 1 for a span.
+            Counts and logical reductions ignore it.
+        center: Puts the output in the middle of its window, as in pandas.
+        closed: Which ends belong to the window, as in pandas.
+        on: A coordinate along the axis that never decreases, such as each element's time.
+        by: A key for each element, or a [`Groups`][axisfold.Groups]. An element then sees only
+            those of its own group, and `on` need rise only within each.
 
-    >>> af.nanmean([1, 2, np.nan, 6], over=af.Window(3, min_count=2))
-    array([nan, 1.5, 1.5, 4. ])
-    >>> af.sum([1.0, 2, 4, 8], over=af.Window(2.5, on=[0, 1, 2, 7], by=["a", "b", "a", "a"]))
-    array([1., 2., 5., 8.])
+    Examples:
+        >>> af.nanmean([1, 2, np.nan, 6], over=af.Window(3, min_count=2))
+        array([nan, 1.5, 1.5, 4. ])
+        >>> af.sum([1.0, 2, 4, 8], over=af.Window(2.5, on=[0, 1, 2, 7], by=["a", "b", "a", "a"]))
+        array([1., 2., 5., 8.])
     """
 
     __module__ = "axisfold"  # Pickles name the class by its public path.
 
-    size: Any
+    size: Span | tuple[int, ...]
     min_count: int | None
     center: bool
     closed: str
@@ -111,8 +120,8 @@ class Window(Moving):
         min_count: SupportsIndex | None = None,
         center: bool = False,
         closed: Literal["right", "left", "both", "neither"] = "right",
-        on: Any = None,
-        by: Any = None,
+        on: ArrayLike | None = None,
+        by: ArrayLike | Groups | None = None,
     ) -> None:
         if closed not in _CLOSED:
             raise ValueError(f"closed is {closed!r}, but must be one of {_CLOSED}")
@@ -154,12 +163,19 @@ def _checked_sizes(sizes: Any, sequence: Sequence | None, fewest: int | None) ->
 
 
 class Prefix(Moving):
-    """An output for each element along `axis`, of all up to it, or with `reverse`, from it on.
+    """Pass it as `over` to get an output for each element, of all the elements up to it.
 
-    `min_count` and `by` are as for a `Window`.
+    That gives running totals and records, in the shape of `x`.
 
-    >>> af.max([2.0, 1.0, 5.0, 3.0], over=af.Prefix())
-    array([2., 2., 5., 5.])
+    Args:
+        min_count: An output with fewer values is NaN, or masked if it is an integer.
+        reverse: Covers the elements from each one on instead.
+        by: A key for each element, or a [`Groups`][axisfold.Groups]. An element then sees only
+            those of its own group.
+
+    Examples:
+        >>> af.max([2.0, 1.0, 5.0, 3.0], over=af.Prefix())
+        array([2., 2., 5., 5.])
     """
 
     __module__ = "axisfold"
@@ -168,7 +184,11 @@ class Prefix(Moving):
     reverse: bool
 
     def __init__(
-        self, *, min_count: SupportsIndex = 1, reverse: bool = False, by: Any = None
+        self,
+        *,
+        min_count: SupportsIndex = 1,
+        reverse: bool = False,
+        by: ArrayLike | Groups | None = None,
     ) -> None:
         vars(self).update(min_count=as_count(min_count, "min_count"), reverse=bool(reverse))
         vars(self).update(_numbers={"prefix": (self.min_count, self.reverse)})
@@ -176,22 +196,33 @@ class Prefix(Moving):
 
 
 class Decay(Moving):
-    """An output for each element along `axis`, of all up to it, weighted by their age.
+    """Pass it as `over` to get an output for each element, of all up to it, weighted by age.
 
-    It serves sums, means and variances. Give one of `alpha`, `span` and `halflife`, which are those
-    of pandas' `ewm` with `ignore_na=False`, as is `adjust`. With `on`, give `halflife`, in its
-    units. `min_count`, `on` and `by` are as for a `Window`. A variance with `correction=1` is
-    pandas' default.
+    It serves sums, means, variances and the statistics of two variables, and is pandas' `ewm` with
+    `ignore_na=False`. A variance with `correction=1` is pandas' default. Give one of `alpha`,
+    `span` and `halflife`.
 
-    >>> af.mean([4.0, 1.0, 9.0], over=af.Decay(alpha=0.5))
-    array([4., 2., 6.])
+    Args:
+        alpha: The share of its weight that an element loses with each step, above 0 and up to 1.
+        span: Stands for an `alpha` of `2 / (span + 1)`.
+        halflife: The steps after which a weight has halved. With `on`, it must be given, and is a
+            span in those units.
+        adjust: As in pandas. With False, a mean is `(1 - alpha) * previous + alpha * value`.
+        min_count: An output with fewer values is NaN.
+        on: A coordinate along the axis that never decreases, such as each element's time.
+        by: A key for each element, or a [`Groups`][axisfold.Groups]. An element then sees only
+            those of its own group.
+
+    Examples:
+        >>> af.mean([4.0, 1.0, 9.0], over=af.Decay(alpha=0.5))
+        array([4., 2., 6.])
     """
 
     __module__ = "axisfold"
 
     alpha: float | None
     span: float | None
-    halflife: Any
+    halflife: Span | None
     adjust: bool
     min_count: int
 
@@ -203,8 +234,8 @@ class Decay(Moving):
         halflife: Span | None = None,
         adjust: bool = True,
         min_count: SupportsIndex = 1,
-        on: Any = None,
-        by: Any = None,
+        on: ArrayLike | None = None,
+        by: ArrayLike | Groups | None = None,
     ) -> None:
         sequence, length = self._prepare(on, by, sorts=False), None
         if sequence is not None and on is not None and halflife is not None:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Array, as_float
+from axisfold._arrays import Array, ArrayLike, as_float
 from axisfold._inputs import read, read_complete
 from axisfold._inputs.labels import matched
 from axisfold._inputs.units import as_writable, check_same_unit, result_unit, with_unit
@@ -22,19 +21,33 @@ def sync_batch_norm_gather_stats(
     momentum: float = 0.1,
     eps: float = 1e-5,
 ) -> tuple[Array, Array]:
-    """Merges the sums of N devices into the batch's mean and inverse deviation, for C channels.
+    """Merges the sums of N devices into a batch's statistics, for synchronized batch norm.
 
-    The two sums are [N, C] and `sample_count` is [N]. `running_mean` and `running_var` are [C]
-    arrays of the sums' float dtype, and are updated in place, the second with the unbiased
-    variance. A negative count, or a total of 0, raises `ValueError` and changes nothing.
-    Sums of squares cannot carry a small variance beside a large mean; `Moments` can.
+    Sums of squares cannot carry a small variance beside a large mean. Where you choose what the
+    devices send, send [`Moments`][axisfold.Moments].
 
-    >>> running_mean, running_var = np.zeros(1), np.ones(1)
-    >>> sums, squares, counts = [[4.0], [12.0]], [[10.0], [74.0]], [2, 2]
-    >>> af.sync_batch_norm_gather_stats(sums, squares, counts, running_mean, running_var, eps=11)
-    (array([4.]), array([0.25]))
-    >>> running_mean
-    array([0.4])
+    Args:
+        total_sum: Each device's sum for each of C channels, of shape [N, C].
+        total_square_sum: Its sums of squares, in the same shape and float dtype.
+        sample_count: How many samples each device has, of shape [N].
+        running_mean: An array of shape [C] in the sums' dtype, which is updated in place.
+        running_var: The same for the variance, which it takes unbiased.
+        momentum: The batch's share in the new running statistics, from 0 to 1.
+        eps: Is added to the variance before the root is taken.
+
+    Returns:
+        The batch's mean and its inverse standard deviation, each of shape [C].
+
+    Raises:
+        ValueError: A count is negative, or their total is 0. Nothing is changed then.
+
+    Examples:
+        >>> mean, var = np.zeros(1), np.ones(1)
+        >>> sums, squares, counts = [[4.0], [12.0]], [[10.0], [74.0]], [2, 2]
+        >>> af.sync_batch_norm_gather_stats(sums, squares, counts, mean, var, eps=11)
+        (array([4.]), array([0.25]))
+        >>> mean
+        array([0.4])
     """
     options = as_float(momentum, "momentum"), as_float(eps, "eps")
     arrays: tuple[Any, ...] = total_sum, total_square_sum, sample_count, running_mean, running_var

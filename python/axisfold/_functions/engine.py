@@ -5,10 +5,9 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import Axis, holds_times, is_dask
+from axisfold._arrays import ArrayLike, Axis, holds_times, is_dask
 from axisfold._extents.base import Extent
 from axisfold._extents.groups import Groups
 from axisfold._extents.moving import Gaps, Reach, Window
@@ -53,14 +52,22 @@ def explain(
     weights: ArrayLike | None = None,
     y: ArrayLike | None = None,
 ) -> str:
-    """How the function named `op` would run: the fused shape, loop, tile, tasks and target.
+    """Shows how a call would run: the fused shape, the loop, the tile, the tasks and the target.
 
-    For `move_*` and `group_nan*`, `over` gives the window or the groups. `y` is the second of two
-    variables, by default `x` again. Of an array that is read in blocks, it shows the first, and no
-    block of a Dask array is computed. The text is for people, and may change between releases.
+    Use it to see why a layout is slow. Of an array that is read in blocks, it shows the first, and
+    no block of a Dask array is computed. It takes the [shared arguments][axisfold].
 
-    >>> af.explain(np.ones((6, 10, 1, 4, 3)), (1, 3)).splitlines()[0]
-    'shape: keep 6, reduce 40, keep 3'
+    Args:
+        op: The function's name. For `move_*` and `group_nan*`, `over` gives the window or the
+            groups.
+        y: The second of two variables, by default `x` again.
+
+    Returns:
+        A few lines of text. They are for people, and may change between releases.
+
+    Examples:
+        >>> af.explain(np.ones((6, 10, 1, 4, 3)), (1, 3)).splitlines()[0]
+        'shape: keep 6, reduce 40, keep 3'
     """
     if not isinstance(op, str):
         raise TypeError(f'op must be a function\'s name, such as "var", not {op!r}')
@@ -129,7 +136,11 @@ def _lazy_sample(
 
 
 def set_num_threads(n: int) -> None:
-    """Sets how many threads a call may use, from 1 to 1024. No result depends on it."""
+    """Sets how many threads a call may use, for the whole process. No result depends on it.
+
+    Args:
+        n: From 1 to 1024.
+    """
     count = operator.index(n)
     if count.bit_length() > 31:
         raise ValueError(f"the thread count is {count}, but must be from 1 to 1024")
@@ -139,7 +150,7 @@ def set_num_threads(n: int) -> None:
 def get_num_threads() -> int:
     """How many threads a call may use.
 
-    Until `set_num_threads` is called, this follows OMP_NUM_THREADS, the CPU affinity, the
-    container's CPU quota, threadpoolctl and `torch.set_num_threads`.
+    Until [`set_num_threads`][axisfold.set_num_threads] is called, this follows `OMP_NUM_THREADS`,
+    the CPU affinity, the container's CPU quota, threadpoolctl and `torch.set_num_threads`.
     """
     return _core.get_num_threads()

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from axisfold._arrays import NO_VALUE, Array, Axis, is_plain
+from axisfold._arrays import NO_VALUE, Array, ArrayLike, Axis, Result, is_plain
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
 from axisfold._functions.scalars import as_initial
 from axisfold._inputs import read_unless_lazy
+from axisfold._typing import gives
 
 
+@gives.element
 def min(
     x: ArrayLike,
     axis: Axis = None,
@@ -22,20 +22,29 @@ def min(
     *,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """The least element along `axis`, in the dtype of `x`. NaN propagates, and -0 is below +0.
+) -> Result:
+    """The least element along `axis`.
 
-    `initial` is one more element for every output. Without it, an empty axis raises `ValueError`.
-    An output with nothing selected is NaN for floats. For integers it is `fill` if that is given,
-    or else masked if `x` can hold missing values or `over` is given, or else a `ValueError`. The
-    other arguments are those of `sum`.
+    NaN propagates: [`nanmin`][axisfold.nanmin] leaves it out. -0 is below +0. It takes the
+    [shared arguments][axisfold].
 
-    >>> af.min([[4, 2], [3, 5]], axis=0)
-    array([3, 2])
+    Args:
+        initial: One more element for every output. Without it, an empty axis is a `ValueError`.
+
+    Returns:
+        The minima, in the dtype of `x`. Where nothing is selected, a float is NaN, and an integer
+        is as `fill` says.
+
+    Examples:
+        >>> af.min([[4, 2], [3, 5]], axis=0)
+        array([3, 2])
+        >>> af.min([4, 2, 3, 5], over=af.Window(2), fill=-1)
+        array([-1,  2,  2,  3])
     """
     return _reduce("min", x, axis, keepdims, out, where, initial, over, fill)
 
 
+@gives.element
 def max(
     x: ArrayLike,
     axis: Axis = None,
@@ -46,15 +55,27 @@ def max(
     *,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """The greatest element along `axis`. See `min`.
+) -> Result:
+    """The greatest element along `axis`.
 
-    >>> af.max([[4.0, 2.0], [3.0, np.nan]], axis=1, initial=4.5)
-    array([4.5, nan])
+    NaN propagates: [`nanmax`][axisfold.nanmax] leaves it out. +0 is above -0. It takes the
+    [shared arguments][axisfold].
+
+    Args:
+        initial: One more element for every output. Without it, an empty axis is a `ValueError`.
+
+    Returns:
+        The maxima, in the dtype of `x`. Where nothing is selected, a float is NaN, and an integer
+        is as `fill` says.
+
+    Examples:
+        >>> af.max([[4.0, 2.0], [3.0, np.nan]], axis=1, initial=4.5)
+        array([4.5, nan])
     """
     return _reduce("max", x, axis, keepdims, out, where, initial, over, fill)
 
 
+@gives.element
 def nanmin(
     x: ArrayLike,
     axis: Axis = None,
@@ -65,15 +86,22 @@ def nanmin(
     *,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """As `min`, leaving NaN out. A slice with no other value gives NaN.
+) -> Result:
+    """The least element along `axis` that is not NaN.
 
-    >>> af.nanmin([[4.0, np.nan], [3.0, np.nan]], axis=0)
-    array([ 3., nan])
+    It takes the [shared arguments][axisfold], and `initial` as [`min`][axisfold.min] does.
+
+    Returns:
+        The minima, in the dtype of `x`. They are NaN where no value is left.
+
+    Examples:
+        >>> af.nanmin([[4.0, np.nan], [3.0, np.nan]], axis=0)
+        array([ 3., nan])
     """
     return _reduce("nanmin", x, axis, keepdims, out, where, initial, over, fill)
 
 
+@gives.element
 def nanmax(
     x: ArrayLike,
     axis: Axis = None,
@@ -84,15 +112,22 @@ def nanmax(
     *,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """As `max`, leaving NaN out. A slice with no other value gives NaN.
+) -> Result:
+    """The greatest element along `axis` that is not NaN.
 
-    >>> af.nanmax([4.0, np.nan, 3.0])
-    np.float64(4.0)
+    It takes the [shared arguments][axisfold], and `initial` as [`max`][axisfold.max] does.
+
+    Returns:
+        The maxima, in the dtype of `x`. They are NaN where no value is left.
+
+    Examples:
+        >>> af.nanmax([4.0, np.nan, 3.0])
+        np.float64(4.0)
     """
     return _reduce("nanmax", x, axis, keepdims, out, where, initial, over, fill)
 
 
+@gives.extremes
 def minmax(
     x: ArrayLike,
     axis: Axis = None,
@@ -102,16 +137,23 @@ def minmax(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> tuple[Any, Any]:
-    """`min` and `max`, from one pass.
+) -> tuple[Result, Result]:
+    """The least and the greatest element along `axis`, from one pass over the data.
 
-    >>> af.minmax([4, 2, 3])
-    (np.int64(2), np.int64(4))
+    It takes the [shared arguments][axisfold], and `initial` as [`min`][axisfold.min] does.
+
+    Returns:
+        The pair `(min, max)`.
+
+    Examples:
+        >>> af.minmax([4, 2, 3])
+        (np.int64(2), np.int64(4))
     """
     least, greatest = _reduce("minmax", x, axis, keepdims, None, where, initial, over, fill)
     return least, greatest
 
 
+@gives.extremes
 def nanminmax(
     x: ArrayLike,
     axis: Axis = None,
@@ -121,16 +163,23 @@ def nanminmax(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> tuple[Any, Any]:
-    """`nanmin` and `nanmax`, from one pass.
+) -> tuple[Result, Result]:
+    """The least and the greatest element along `axis` that are not NaN, from one pass.
 
-    >>> af.nanminmax([4, np.nan, 3])
-    (np.float64(3.0), np.float64(4.0))
+    It takes the [shared arguments][axisfold], and `initial` as [`min`][axisfold.min] does.
+
+    Returns:
+        The pair `(nanmin, nanmax)`.
+
+    Examples:
+        >>> af.nanminmax([4, np.nan, 3])
+        (np.float64(3.0), np.float64(4.0))
     """
     least, greatest = _reduce("nanminmax", x, axis, keepdims, None, where, initial, over, fill)
     return least, greatest
 
 
+@gives.integer
 def argmin(
     x: ArrayLike,
     axis: Axis = None,
@@ -140,19 +189,25 @@ def argmin(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """The index of the first least element along `axis`, or of the first NaN, as int64.
+) -> Result:
+    """Where the least element along `axis` is.
 
-    Over several axes it is a row-major index into them, whatever the strides. The two zeros tie.
-    With `over` it is still an index into `x`. An output with nothing selected is treated as one of
-    integers is by `min`. The other arguments are those of `sum`.
+    Of equal elements the first wins, and the two zeros are equal. A NaN wins over any number:
+    [`nanargmin`][axisfold.nanargmin] leaves it out. It takes the [shared arguments][axisfold].
 
-    >>> af.argmin([[4, 2, 2], [3, 5, 3]], axis=1)
-    array([1, 0])
+    Returns:
+        The indices, as int64. Over several axes, each is a row-major index into them, whatever the
+        strides. With `over` it is still an index into `x`. Where nothing is selected, it is as
+        `fill` says.
+
+    Examples:
+        >>> af.argmin([[4, 2, 2], [3, 5, 3]], axis=1)
+        array([1, 0])
     """
     return _reduce("argmin", x, axis, keepdims, out, where, None, over, fill)
 
 
+@gives.integer
 def argmax(
     x: ArrayLike,
     axis: Axis = None,
@@ -162,15 +217,23 @@ def argmax(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """The index of the first greatest element along `axis`, or of the first NaN. See `argmin`.
+) -> Result:
+    """Where the greatest element along `axis` is.
 
-    >>> af.argmax([[4, 9], [7, 5]], where=[True, False])
-    np.int64(2)
+    Of equal elements the first wins. A NaN wins over any number: [`nanargmax`][axisfold.nanargmax]
+    leaves it out. It takes the [shared arguments][axisfold].
+
+    Returns:
+        The indices, as int64, counted as in [`argmin`][axisfold.argmin].
+
+    Examples:
+        >>> af.argmax([[4, 9], [7, 5]], where=[True, False])
+        np.int64(2)
     """
     return _reduce("argmax", x, axis, keepdims, out, where, None, over, fill)
 
 
+@gives.integer
 def nanargmin(
     x: ArrayLike,
     axis: Axis = None,
@@ -180,15 +243,23 @@ def nanargmin(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """As `argmin`, never pointing at a NaN. A slice with no other value has nothing selected.
+) -> Result:
+    """Where the least element along `axis` is, leaving NaN out.
 
-    >>> af.nanargmin([np.nan, np.inf, np.inf])
-    np.int64(1)
+    It takes the [shared arguments][axisfold].
+
+    Returns:
+        The indices, as int64, counted as in [`argmin`][axisfold.argmin]. Where no value is left, it
+        is as `fill` says.
+
+    Examples:
+        >>> af.nanargmin([np.nan, np.inf, np.inf])
+        np.int64(1)
     """
     return _reduce("nanargmin", x, axis, keepdims, out, where, None, over, fill)
 
 
+@gives.integer
 def nanargmax(
     x: ArrayLike,
     axis: Axis = None,
@@ -198,11 +269,18 @@ def nanargmax(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """As `argmax`, never pointing at a NaN. A slice with no other value has nothing selected.
+) -> Result:
+    """Where the greatest element along `axis` is, leaving NaN out.
 
-    >>> af.nanargmax([np.nan, 1.0, 3.0])
-    np.int64(2)
+    It takes the [shared arguments][axisfold].
+
+    Returns:
+        The indices, as int64, counted as in [`argmin`][axisfold.argmin]. Where no value is left, it
+        is as `fill` says.
+
+    Examples:
+        >>> af.nanargmax([np.nan, 1.0, 3.0])
+        np.int64(2)
     """
     return _reduce("nanargmax", x, axis, keepdims, out, where, None, over, fill)
 

@@ -4,11 +4,12 @@ from functools import cache
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from axisfold import _core
 from axisfold._arrays import (
     TIMES_AND_RECORDS,
+    Array,
+    ArrayLike,
     Axis,
     as_axes,
     as_correction,
@@ -20,6 +21,7 @@ from axisfold._inputs import read_unless_lazy
 from axisfold._inputs.units import is_quantity
 from axisfold._run.call import Call, reduce
 from axisfold._run.statistic import OPERATORS, STATISTICS
+from axisfold._typing import gives
 
 # The operators that would give integers for integers, which have no NaN for an empty group.
 _AS_FLOATS = {
@@ -28,47 +30,70 @@ _AS_FLOATS = {
 _FLOAT64 = np.dtype(np.float64)
 
 
+@gives.array
 def group_nansum(
     x: ArrayLike, labels: ArrayLike, axis: Axis = None, *, num_labels: SupportsIndex | None = None
-) -> Any:
-    """The sum of each group along `axis`, leaving NaN out. An empty group gives 0.
+) -> Array:
+    """The sum of each numbered group along `axis`, leaving NaN out, as in numbagg.
 
-    `labels` holds integers, and has the sizes of the reduced axes, in the order in which `axis`
-    lists them. The result has the kept axes and then one of `num_labels` groups, which by default
-    is the largest label plus one. A negative label is skipped. Integers give a 64-bit integer, as
-    in `sum`. On Dask arrays the result is lazy.
+    This is [`nansum`][axisfold.nansum] over `Groups.from_codes(labels)`, which also takes `where`
+    and `weights`. For keys of any other kind, see [`Groups`][axisfold.Groups]. `x` and `axis` are
+    [shared arguments][axisfold].
 
-    This is `nansum` over `Groups.from_codes(labels)`, which also takes `where` and `weights`.
+    Args:
+        labels: Each element's group, as an integer from 0, or a negative one for no group. It has
+            the sizes of the reduced axes, in the order in which `axis` lists them.
+        num_labels: The number of groups, which by default is the largest label plus one.
 
-    >>> af.group_nansum([[1, 2, 3], [4, 5, 6]], [0, 2, 0], axis=1)
-    array([[ 4,  0,  2],
-           [10,  0,  5]])
+    Returns:
+        An array with the kept axes, and then an axis of groups. An empty group gives 0. Integers
+        give 64-bit integers, as in [`sum`][axisfold.sum].
+
+    Examples:
+        >>> af.group_nansum([[1, 2, 3], [4, 5, 6]], [0, 2, 0], axis=1)
+        array([[ 4,  0,  2],
+               [10,  0,  5]])
     """
     return _reduce("nansum", x, labels, axis, num_labels)
 
 
+@gives.counts
 def group_nancount(
     x: ArrayLike, labels: ArrayLike, axis: Axis = None, *, num_labels: SupportsIndex | None = None
-) -> Any:
-    """How many elements of each group are not NaN, as int64. See `group_nansum`.
+) -> Array:
+    """How many elements of each numbered group are not NaN.
 
-    >>> af.group_nancount([1.0, np.nan, 3.0, 4.0], [0, 0, 1, -1])
-    array([1, 1])
+    The arguments are those of [`group_nansum`][axisfold.group_nansum].
+
+    Returns:
+        An array of int64, with the groups last.
+
+    Examples:
+        >>> af.group_nancount([1.0, np.nan, 3.0, 4.0], [0, 0, 1, -1])
+        array([1, 1])
     """
     return _reduce("nancount", x, labels, axis, num_labels)
 
 
+@gives.array
 def group_nanmean(
     x: ArrayLike, labels: ArrayLike, axis: Axis = None, *, num_labels: SupportsIndex | None = None
-) -> Any:
-    """The mean of each group, leaving NaN out. An empty group gives NaN. See `group_nansum`.
+) -> Array:
+    """The mean of each numbered group, leaving NaN out.
 
-    >>> af.group_nanmean([1, 2, 4], [0, 1, 1], num_labels=3)
-    array([ 1.,  3., nan])
+    The arguments are those of [`group_nansum`][axisfold.group_nansum].
+
+    Returns:
+        An array with the groups last. An empty group gives NaN.
+
+    Examples:
+        >>> af.group_nanmean([1, 2, 4], [0, 1, 1], num_labels=3)
+        array([ 1.,  3., nan])
     """
     return _reduce("nanmean", x, labels, axis, num_labels)
 
 
+@gives.array
 def group_nanvar(
     x: ArrayLike,
     labels: ArrayLike,
@@ -77,18 +102,27 @@ def group_nanvar(
     num_labels: SupportsIndex | None = None,
     correction: float | None = None,
     ddof: float | None = None,
-) -> Any:
-    """The variance of each group, leaving NaN out. See `group_nansum` and `var`.
+) -> Array:
+    """The variance of each numbered group, leaving NaN out.
 
-    A group with at most `correction` values gives NaN. The default is 0, where numbagg and pandas
-    have 1.
+    The other arguments are those of [`group_nansum`][axisfold.group_nansum].
 
-    >>> af.group_nanvar(1e9 + np.array([1, 10, 2, 20, 3, 30]), [0, 1] * 3, correction=1)
-    array([  1., 100.])
+    Args:
+        correction: What the divisor takes from the count. The default is 0, where numbagg and
+            pandas have 1.
+        ddof: NumPy's name for `correction`.
+
+    Returns:
+        An array with the groups last. A group with at most `correction` values gives NaN.
+
+    Examples:
+        >>> af.group_nanvar(1e9 + np.array([1, 10, 2, 20, 3, 30]), [0, 1] * 3, correction=1)
+        array([  1., 100.])
     """
     return _reduce("nanvar", x, labels, axis, num_labels, as_correction(correction, ddof))
 
 
+@gives.array
 def group_nanstd(
     x: ArrayLike,
     labels: ArrayLike,
@@ -97,35 +131,53 @@ def group_nanstd(
     num_labels: SupportsIndex | None = None,
     correction: float | None = None,
     ddof: float | None = None,
-) -> Any:
-    """The standard deviation of each group, leaving NaN out. See `group_nanvar`.
+) -> Array:
+    """The standard deviation of each numbered group, leaving NaN out.
 
-    >>> af.group_nanstd([1.0, 7.0, 5.0], [0, 1, 0])
-    array([2., 0.])
+    The arguments are those of [`group_nanvar`][axisfold.group_nanvar].
+
+    Returns:
+        An array with the groups last. A group with at most `correction` values gives NaN.
+
+    Examples:
+        >>> af.group_nanstd([1.0, 7.0, 5.0], [0, 1, 0])
+        array([2., 0.])
     """
     return _reduce("nanstd", x, labels, axis, num_labels, as_correction(correction, ddof))
 
 
+@gives.array
 def group_nanmin(
     x: ArrayLike, labels: ArrayLike, axis: Axis = None, *, num_labels: SupportsIndex | None = None
-) -> Any:
-    """The least element of each group, leaving NaN out. See `group_nansum`.
+) -> Array:
+    """The least element of each numbered group, leaving NaN out.
 
-    An empty group gives NaN, so integers give float64. -0 is below +0.
+    -0 is below +0. The arguments are those of [`group_nansum`][axisfold.group_nansum].
 
-    >>> af.group_nanmin([3, 1, 2], [0, 0, 2])
-    array([ 1., nan,  2.])
+    Returns:
+        An array with the groups last. An empty group gives NaN, so integers give float64.
+
+    Examples:
+        >>> af.group_nanmin([3, 1, 2], [0, 0, 2])
+        array([ 1., nan,  2.])
     """
     return _reduce("nanmin", x, labels, axis, num_labels)
 
 
+@gives.array
 def group_nanmax(
     x: ArrayLike, labels: ArrayLike, axis: Axis = None, *, num_labels: SupportsIndex | None = None
-) -> Any:
-    """The greatest element of each group, leaving NaN out. See `group_nanmin`.
+) -> Array:
+    """The greatest element of each numbered group, leaving NaN out.
 
-    >>> af.group_nanmax([3.0, np.nan, 2.0], [0, 0, 1])
-    array([3., 2.])
+    +0 is above -0. The arguments are those of [`group_nansum`][axisfold.group_nansum].
+
+    Returns:
+        An array with the groups last. An empty group gives NaN, so integers give float64.
+
+    Examples:
+        >>> af.group_nanmax([3.0, np.nan, 2.0], [0, 0, 1])
+        array([3., 2.])
     """
     return _reduce("nanmax", x, labels, axis, num_labels)
 

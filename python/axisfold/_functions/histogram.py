@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from axisfold._arrays import (
     Array,
+    ArrayLike,
     Axis,
     as_count,
     as_flag,
@@ -31,8 +31,10 @@ from axisfold._run.elementwise import mapped
 from axisfold._run.layers import Layer
 from axisfold._run.statistic import Statistic
 from axisfold._run.ticks import as_ticks, in_ticks_of
+from axisfold._typing import gives
 
 
+@gives.histogram
 def histogram(
     x: ArrayLike,
     bins: ArrayLike = 10,
@@ -43,16 +45,25 @@ def histogram(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> tuple[Any, Any]:
-    """NumPy's counts for each output along `axis`, with the bins last, and the bins' edges.
+) -> tuple[Array, Array]:
+    """Counts the elements along `axis` into bins: NumPy's histogram, for each output.
 
-    `bins` is the edges, or a number of equal bins over `range`, which by default reaches from the
-    least value of all of `x` to the greatest. A bin holds its lower edge, and the last also its
-    upper. NaN is left out. Counts are int64, and sums of `weights` float64. `over` takes groups.
+    A bin holds its lower edge, and the last also its upper. NaN is left out. It takes the
+    [shared arguments][axisfold], but `over` takes only groups.
 
-    >>> counts, edges = af.histogram([[0, 1, 4], [3, np.nan, 4]], 2, axis=1)
-    >>> counts.tolist(), edges
-    ([[2, 1], [0, 2]], array([0., 2., 4.]))
+    Args:
+        bins: The number of equal bins, or their edges. Times need the edges.
+        range: The `(lower, upper)` ends of equal bins. By default they are the least and the
+            greatest value of all of `x`, since all outputs share the edges.
+
+    Returns:
+        The pair `(counts, edges)`. The counts have the bins as their last axis. They are int64, or
+        with `weights`, sums in float64.
+
+    Examples:
+        >>> counts, edges = af.histogram([[0, 1, 4], [3, np.nan, 4]], 2, axis=1)
+        >>> counts.tolist(), edges
+        ([[2, 1], [0, 2]], array([0., 2., 4.]))
     """
     call, keepdims = Call(x, axis, as_extras(x, where, over, weights=weights)), as_flag(keepdims)
     call.check_columns_agree()

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from numpy.typing import ArrayLike
-
-from axisfold._arrays import Array, Axis, is_plain
+from axisfold._arrays import Array, ArrayLike, Axis, Result, is_plain
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
 from axisfold._functions.scalars import as_bound, bound_array
 from axisfold._inputs import read_unless_lazy
+from axisfold._typing import gives
 
 
+@gives.truth
 def all(
     x: ArrayLike,
     axis: Axis = None,
@@ -20,21 +20,24 @@ def all(
     *,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Whether every element along `axis` is non-zero. NaN is non-zero, and no elements give True.
+) -> Result:
+    """Whether every element along `axis` is non-zero.
 
-    `axis` is an integer, a tuple of them, or None for every axis; `()` reduces nothing. With
-    `keepdims`, reduced axes stay, with size 1. `out` has the result's exact shape and dtype.
-    `where` is a mask that broadcasts to `x`: what it leaves out has no effect. `over` is as for
-    `sum`.
+    NaN is non-zero. It stops reading once the answer is known, and takes the
+    [shared arguments][axisfold].
 
-    >>> af.all([[1, 2], [0, 3]], axis=1)
-    array([ True, False])
+    Returns:
+        Bools, which are True for no elements.
+
+    Examples:
+        >>> af.all([[1, 2], [0, 3]], axis=1)
+        array([ True, False])
     """
     extras = None if where is True and over is None else as_extras(x, where, over)
     return reduce("all", x, axis, keepdims, out, None, 0.0, extras)
 
 
+@gives.truth
 def any(
     x: ArrayLike,
     axis: Axis = None,
@@ -43,16 +46,24 @@ def any(
     *,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Whether some element along `axis` is non-zero. The arguments are those of `all`.
+) -> Result:
+    """Whether some element along `axis` is non-zero.
 
-    >>> af.any([[0, 0], [0, 3]], axis=1)
-    array([False,  True])
+    NaN is non-zero. It stops reading once the answer is known, and takes the
+    [shared arguments][axisfold].
+
+    Returns:
+        Bools, which are False for no elements.
+
+    Examples:
+        >>> af.any([[0, 0], [0, 3]], axis=1)
+        array([False,  True])
     """
     extras = None if where is True and over is None else as_extras(x, where, over)
     return reduce("any", x, axis, keepdims, out, None, 0.0, extras)
 
 
+@gives.truth
 def all_finite(
     x: ArrayLike,
     axis: Axis = None,
@@ -61,16 +72,24 @@ def all_finite(
     *,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Whether no element along `axis` is NaN, infinite or missing. See `all`.
+) -> Result:
+    """Whether no element along `axis` is NaN, infinite or missing.
 
-    >>> af.all_finite([[1.0, 2.0], [np.nan, 3.0]], axis=1)
-    array([ True, False])
+    It is `np.isfinite(x).all(axis)` without the temporary array, and stops reading once the answer
+    is known. It takes the [shared arguments][axisfold].
+
+    Returns:
+        Bools, which are True for no elements.
+
+    Examples:
+        >>> af.all_finite([[1.0, 2.0], [np.nan, 3.0]], axis=1)
+        array([ True, False])
     """
     extras = None if where is True and over is None else as_extras(x, where, over)
     return reduce("all_finite", x, axis, keepdims, out, None, 0.0, extras)
 
 
+@gives.truth
 def allnan(
     x: ArrayLike,
     axis: Axis = None,
@@ -79,16 +98,23 @@ def allnan(
     *,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Whether every element along `axis` is NaN or missing. The arguments are those of `all`.
+) -> Result:
+    """Whether every element along `axis` is NaN or missing.
 
-    >>> af.allnan([[np.nan, 2.0], [np.nan, np.nan]], axis=1)
-    array([False,  True])
+    It stops reading once the answer is known, and takes the [shared arguments][axisfold].
+
+    Returns:
+        Bools, which are True for no elements.
+
+    Examples:
+        >>> af.allnan([[np.nan, 2.0], [np.nan, np.nan]], axis=1)
+        array([False,  True])
     """
     extras = None if where is True and over is None else as_extras(x, where, over)
     return reduce("allnan", x, axis, keepdims, out, None, 0.0, extras)
 
 
+@gives.truth
 def anynan(
     x: ArrayLike,
     axis: Axis = None,
@@ -97,16 +123,23 @@ def anynan(
     *,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Whether some element along `axis` is NaN or missing. The arguments are those of `all`.
+) -> Result:
+    """Whether some element along `axis` is NaN or missing.
 
-    >>> af.anynan([[np.inf, 2.0], [np.nan, 3.0]], axis=1)
-    array([False,  True])
+    It stops reading once the answer is known, and takes the [shared arguments][axisfold].
+
+    Returns:
+        Bools, which are False for no elements.
+
+    Examples:
+        >>> af.anynan([[np.inf, 2.0], [np.nan, 3.0]], axis=1)
+        array([False,  True])
     """
     extras = None if where is True and over is None else as_extras(x, where, over)
     return reduce("anynan", x, axis, keepdims, out, None, 0.0, extras)
 
 
+@gives.between
 def all_between(
     x: ArrayLike,
     low: Any,
@@ -117,16 +150,25 @@ def all_between(
     out: Array | None = None,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Whether `low <= x <= high` for every element along `axis`. NaN and missing values fail.
+) -> Result:
+    """Whether `low <= x <= high` for every element along `axis`.
 
-    Each bound is a number, or an array that broadcasts to `x`. A Python float is first rounded to
-    the dtype of `x`, as in NumPy. Any other bound is compared exactly.
+    NaN and missing values fail. It stops reading once the answer is known, and takes the
+    [shared arguments][axisfold].
 
-    >>> af.all_between([[49.9, 50.1], [49.9, 51.0]], 49.8, 50.2, axis=1)
-    array([ True, False])
-    >>> af.all_between([[49.9, 230], [50.1, 190]], [49.8, 207], [50.2, 253], axis=0)
-    array([ True, False])
+    Args:
+        low: A number, or an array that broadcasts to `x`. A Python float is first rounded to the
+            dtype of `x`, as in NumPy. Any other bound is compared exactly.
+        high: The upper bound, given in the same way.
+
+    Returns:
+        Bools, which are True for no elements.
+
+    Examples:
+        >>> af.all_between([[49.9, 50.1], [49.9, 51.0]], 49.8, 50.2, axis=1)
+        array([ True, False])
+        >>> af.all_between([[49.9, 230], [50.1, 190]], [49.8, 207], [50.2, 253], axis=0)
+        array([ True, False])
     """
     array: Any = x if is_plain(x, None, None) else read_unless_lazy(x)
     low, high = as_bound(low, "low", array), as_bound(high, "high", array)

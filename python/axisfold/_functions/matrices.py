@@ -9,9 +9,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from axisfold._arrays import Array, as_correction, is_dask, stand_in
+from axisfold._arrays import Array, ArrayLike, as_correction, is_dask, stand_in
 from axisfold._functions.extremes import nanminmax
 from axisfold._functions.logic import anynan
 from axisfold._functions.pairs import corr, cov
@@ -21,6 +20,7 @@ from axisfold._inputs.units import result_unit, with_unit
 from axisfold._run.call import Call
 from axisfold._run.scores import Rescaling
 from axisfold._run.statistic import Statistic
+from axisfold._typing import gives
 
 # The rows of one product. Its error grows with them, and its operands stay in cache.
 _ROWS = 4096
@@ -28,24 +28,46 @@ _ROWS = 4096
 _LEAST_SHARE = 2.0**-6
 
 
-def cov_matrix(x: ArrayLike, *, correction: float | None = None, ddof: float | None = None) -> Any:
-    """`cov` of each two columns of a table, over the rows in which both are present.
+@gives.array
+def cov_matrix(
+    x: ArrayLike, *, correction: float | None = None, ddof: float | None = None
+) -> Array:
+    """The covariance of each two columns of a table, over the rows in which both are present.
 
-    >>> af.cov_matrix([[1, 2], [2, np.nan], [3, 6]])
-    array([[1., 4.],
-           [4., 8.]])
+    Args:
+        x: A table, or an array of shape [rows, columns].
+        correction: What the divisor takes from the count: 1 by default, as in
+            [`cov`][axisfold.cov].
+        ddof: NumPy's name for `correction`.
+
+    Returns:
+        A symmetric matrix of shape [columns, columns].
+
+    Examples:
+        >>> af.cov_matrix([[1, 2], [2, np.nan], [3, 6]])
+        array([[1., 4.],
+               [4., 8.]])
     """
     correction = 1.0 if correction is None and ddof is None else as_correction(correction, ddof)
     return _matrix(x, partial(cov, correction=correction), correction)
 
 
-def corr_matrix(x: ArrayLike) -> Any:
-    """`corr` of each two columns. It is NaN where either is constant in the rows that they share.
+@gives.scores
+def corr_matrix(x: ArrayLike) -> Array:
+    """The correlation of each two columns of a table, over the rows in which both are present.
 
-    >>> af.corr_matrix([[1, 7, 3], [2, 7, 2], [3, 7, 1]])
-    array([[ 1., nan, -1.],
-           [nan, nan, nan],
-           [-1., nan,  1.]])
+    Args:
+        x: A table, or an array of shape [rows, columns].
+
+    Returns:
+        A symmetric matrix of shape [columns, columns]. It is NaN where either column is constant in
+        the rows that the two share.
+
+    Examples:
+        >>> af.corr_matrix([[1, 7, 3], [2, 7, 2], [3, 7, 1]])
+        array([[ 1., nan, -1.],
+               [nan, nan, nan],
+               [-1., nan,  1.]])
     """
     return _matrix(x, corr, None)
 

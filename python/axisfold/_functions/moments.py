@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Generic, SupportsIndex, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from axisfold import _core
-from axisfold._arrays import Axis, as_correction, is_plain
+from axisfold._arrays import ArrayLike, Axis, as_correction, is_plain
 from axisfold._functions.extras import as_extras
 from axisfold._inputs import read
 from axisfold._inputs.labels import check_same_labels, for_storing
@@ -30,27 +30,48 @@ from axisfold._run import times
 from axisfold._run.blocks import parts_for
 from axisfold._run.call import Call
 from axisfold._run.layers import located, selected
+from axisfold._typing import Count, Value
 
 _EARLIER = "the earlier data"
 
 
-class Moments:
-    """The count, mean and spread along `axis`, updated chunk by chunk and merged in any grouping.
+class Moments(Generic[Count, Value]):
+    """The count, mean and spread of data that arrives in chunks, or lies on several machines.
 
-    Chunks may differ in dtype and along the reduced axes; the first fixes the kept shape, the
-    labels and the unit. With `skip_nan`, NaN is left out and each output has its own count. Results
-    are float64. A call that raises leaves the state as it was. A pickle opens in every later
-    release.
+    Feed it with `update`, join two with `merge`, in any grouping, and read the statistics at any
+    time. They are float64. Chunks may differ in dtype and along the reduced axes; the first fixes
+    the kept shape, the labels and the unit. A call that raises leaves the state as it was. A pickle
+    opens in every later release.
 
-    >>> moments = af.Moments(axis=0).update([[1, 10], [2, 10]]).update([[6, 10]])
-    >>> moments.count, moments.mean(), moments.var(correction=1)
-    (array([3, 3]), array([ 3., 10.]), array([7., 0.]))
+    To a type checker, the statistics are scalars without an `axis`, and otherwise arrays. For
+    chunks with a unit, annotate the variable as a plain `Moments`, whose statistics may be
+    anything.
+
+    Args:
+        axis: The axes of each chunk to reduce, or None for all.
+        skip_nan: Leaves NaN out, so that each output has its own count.
+
+    Examples:
+        >>> moments = af.Moments(axis=0).update([[1, 10], [2, 10]]).update([[6, 10]])
+        >>> moments.count, moments.mean(), moments.var(correction=1)
+        (array([3, 3]), array([ 3., 10.]), array([7., 0.]))
     """
 
     # Pickles name the class by its public path.
     __module__ = "axisfold"
     __slots__ = ("_locks", "_meaning", "_state")
 
+    @overload
+    def __init__(
+        self: Moments[np.int64, np.float64], axis: None = None, *, skip_nan: bool = False
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: Moments[NDArray[np.int64], NDArray[np.float64]],
+        axis: SupportsIndex | Sequence[SupportsIndex],
+        *,
+        skip_nan: bool = False,
+    ) -> None: ...
     def __init__(self, axis: Axis = None, *, skip_nan: bool = False) -> None:
         self._state = _core.Moments(axis, bool(skip_nan))
         # What the data so far had beside its numbers: the units of the "chunk" and the "weights",
@@ -60,10 +81,14 @@ class Moments:
 
     def update(
         self, chunk: ArrayLike, *, where: ArrayLike = True, weights: ArrayLike | None = None
-    ) -> Moments:
-        """Takes in a chunk, and returns this object. `where` and `weights` are as for `sum`.
+    ) -> Moments[Count, Value]:
+        """Takes in a chunk of data.
 
-        Chunks with and without weights may be mixed: the elements of the latter weigh 1.
+        `where` and `weights` are [shared arguments][axisfold]. Chunks with and without weights may
+        be mixed: the elements of the latter weigh 1.
+
+        Returns:
+            This object, so that calls can be chained.
         """
         mask = None if where is True else where
         if is_plain(chunk, mask, weights) and not self._meaning:
@@ -108,7 +133,7 @@ class Moments:
         # A lock that another thread held during a fork stays held, so each process has its own.
         with self._locks.setdefault(os.getpid(), threading.RLock()):
             before = self._meaning
-            if before or np.any(self.count):
+            if before or np.any(self._state.count()):
                 check_same_unit(name, _unit_in(meaning), _EARLIER, _unit_in(before))
                 check_same_unit("weights", meaning.get("weights"), _EARLIER, before.get("weights"))
                 check_same_labels(name, _labels_in(meaning), _EARLIER, _labels_in(before))
@@ -120,8 +145,20 @@ class Moments:
                 self._meaning = before
                 raise
 
-    def merge(self, other: Moments) -> Moments:
-        """Takes in all that `other` has seen, and returns this object. `other` does not change."""
+    def merge(self, other: Moments) -> Moments[Count, Value]:
+        """Takes in all that another `Moments` has seen.
+
+        Args:
+            other: It has the same kept shape and `skip_nan`, and does not change.
+
+        Returns:
+            This object, so that calls can be chained.
+
+        Examples:
+            >>> left, right = af.Moments().update([1, 2]), af.Moments().update([6])
+            >>> left.merge(right).mean()
+            np.float64(3.0)
+        """
         if not isinstance(other, Moments):
             raise TypeError(f"other must be Moments, not {type(other).__name__}")
         take_in = partial(self._state.merge, other._state)
@@ -130,25 +167,30 @@ class Moments:
         return self
 
     @property
-    def count(self) -> Any:
+    def count(self) -> Count:
         """The number of values behind each output, as int64. One of weight 0 is not among them."""
         return self._state.count()
 
     @property
-    def weight(self) -> Any:
-        """The sum of those values' weights."""
+    def weight(self) -> Value:
+        """The sum of the weights behind each output."""
         return with_unit(self._state.weight(), self._meaning.get("weights"))
 
-    def mean(self) -> Any:
-        """The mean, or NaN where there are no values."""
+    def mean(self) -> Value:
+        """The mean of the data so far, or NaN where there are no values."""
         return with_unit(self._state.mean(), self._meaning.get("chunk"))
 
-    def var(self, correction: float | None = None, *, ddof: float | None = None) -> Any:
-        """The variance, as `axisfold.var` gives it, or with `skip_nan`, `axisfold.nanvar`."""
+    def var(self, correction: float | None = None, *, ddof: float | None = None) -> Value:
+        """The variance of the data so far, as `var` gives it, or with `skip_nan`, `nanvar`.
+
+        Args:
+            correction: What the divisor takes from the count: 0 by default, or 1 for a sample.
+            ddof: NumPy's name for `correction`.
+        """
         return self._spread("variance", as_correction(correction, ddof))
 
-    def std(self, correction: float | None = None, *, ddof: float | None = None) -> Any:
-        """The standard deviation, also where the variance would overflow."""
+    def std(self, correction: float | None = None, *, ddof: float | None = None) -> Value:
+        """The square root of `var`, with its arguments. It is right even where that overflows."""
         return self._spread("deviation", as_correction(correction, ddof))
 
     def _spread(self, statistic: str, correction: float) -> Any:

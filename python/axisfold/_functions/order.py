@@ -1,31 +1,41 @@
 """Ranks, and the statistics that outliers do not move."""
 
-from typing import Any, Literal, NamedTuple, SupportsIndex
+from typing import Any, Generic, Literal, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from axisfold._arrays import Array, Axis, as_count, as_float
+from axisfold._arrays import Array, ArrayLike, Axis, Result, as_count, as_float
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
+from axisfold._typing import Count, NamedTuple, Value, gives
 
 
-class ClippedStats(NamedTuple):
-    """What `clipped_stats` returns. The first four are of the values from `low` to `high`."""
+class ClippedStats(NamedTuple, Generic[Count, Value]):
+    """What [`clipped_stats`][axisfold.clipped_stats] returns: a named tuple of arrays or scalars.
 
-    count: Any  # type: ignore[assignment]  # It hides `tuple.count` on purpose.
-    mean: Any
-    median: Any
-    std: Any
-    low: Any
-    high: Any
+    Attributes:
+        count: How many values lie from `low` to `high`, as int64.
+        mean: Their mean.
+        median: Their median.
+        std: Their standard deviation, with the count as its divisor.
+        low: The lower limit of the last round.
+        high: Its upper limit.
+    """
+
+    count: Count  # type: ignore[assignment]  # It hides `tuple.count` on purpose.
+    mean: Value
+    median: Value
+    std: Value
+    low: Value
+    high: Value
 
 
 # Pickles name the class by its public path.
 ClippedStats.__module__ = "axisfold"
 
 
+@gives.scores
 def rank(
     x: ArrayLike,
     axis: Axis = None,
@@ -35,25 +45,32 @@ def rank(
     out: Array | None = None,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """Each element's rank along `axis`, from 1, as float64 in the shape of `x`.
+) -> Array:
+    """Each element's place in the sorted order along `axis`, counted from 1.
 
-    NaN, and what `where` leaves out, has the rank NaN. `method` says what equal values get: the
-    "average", "min" or "max" of their ranks, "dense" ranks that skip no number, or "ordinal" ones
-    in the order of their positions. `pct` divides by the count, or if dense, by the greatest rank.
+    It takes the [shared arguments][axisfold]. With `over`, an element is ranked within its own
+    group, or with the first three methods, within its window or prefix. One that lies outside its
+    own window is ranked as if it were added to it.
 
-    With `over`, an element is ranked within its own group, or with the first three methods, within
-    its window or prefix. One that lies outside its own window is ranked as if it were added to it.
+    Args:
+        method: What equal values get: the "average", "min" or "max" of their ranks, "dense" ranks
+            that skip no number, or "ordinal" ones in the order of their positions.
+        pct: Divides by the count, or if dense, by the greatest rank.
 
-    >>> af.rank([30, 10, np.nan, 30])
-    array([2.5, 1. , nan, 2.5])
-    >>> af.rank([30, 10, 20, 40], over=af.Window(3, min_count=1))
-    array([1., 1., 2., 3.])
+    Returns:
+        An array of float64 in the shape of `x`. NaN, and what `where` leaves out, has the rank NaN.
+
+    Examples:
+        >>> af.rank([30, 10, np.nan, 30])
+        array([2.5, 1. , nan, 2.5])
+        >>> af.rank([30, 10, 20, 40], over=af.Window(3, min_count=1))
+        array([1., 1., 2., 3.])
     """
     extras = as_extras(x, where, over) | {"order": (method, bool(pct))}
     return reduce("rank", x, axis, False, out, None, 0.0, extras)
 
 
+@gives.spread
 def mad(
     x: ArrayLike,
     axis: Axis = None,
@@ -62,17 +79,23 @@ def mad(
     out: Array | None = None,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """The median distance from the median along `axis`, leaving NaN out. Integers give float64.
+) -> Result:
+    """The median distance from the median along `axis`: a spread that outliers do not move.
 
-    It is not scaled: 1.4826 times it estimates the deviation of normal data. `over` takes groups.
+    NaN is left out. It takes the [shared arguments][axisfold], but `over` takes only groups.
 
-    >>> af.mad([1, 2, 4, 7, 1000])
-    np.float64(3.0)
+    Returns:
+        The distances, unscaled: 1.4826 times one estimates the standard deviation of normal data.
+        Integers give float64.
+
+    Examples:
+        >>> af.mad([1, 2, 4, 7, 1000])
+        np.float64(3.0)
     """
     return reduce("mad", x, axis, keepdims, out, None, 0.0, as_extras(x, where, over) or None)
 
 
+@gives.clipped
 def clipped_stats(
     x: ArrayLike,
     axis: Axis = None,
@@ -84,15 +107,25 @@ def clipped_stats(
     where: ArrayLike = True,
     over: Extent | None = None,
 ) -> ClippedStats:
-    """Statistics along `axis` after sigma clipping, as in astropy. NaN and infinities are left out.
+    """Statistics along `axis` without the outliers, which sigma clipping finds, as in astropy.
 
-    Each round keeps the values within `sigma` spreads of the median. A pair gives the lower and the
-    upper `sigma`. It stops when a round clips nothing, or after `max_iters`, unless that is None.
-    The result is of all values within the last round's limits. `over` takes groups.
+    Each round keeps the values within `sigma` spreads of the median, until one clips nothing. NaN
+    and infinities are left out. It takes the [shared arguments][axisfold], but `over` takes only
+    groups.
 
-    >>> sky = af.clipped_stats([9, 10, 11, 10, 500], spread="mad_std")
-    >>> sky.count, sky.mean, sky.high.round(2)
-    (np.int64(4), np.float64(10.0), np.float64(12.22))
+    Args:
+        sigma: How many spreads from the median a value may lie, or a pair `(lower, upper)`.
+        max_iters: The most rounds, or None for no limit.
+        spread: "std" for the standard deviation, or "mad_std" for its estimate from
+            [`mad`][axisfold.mad].
+
+    Returns:
+        The [`ClippedStats`][axisfold.ClippedStats] of all values within the last round's limits.
+
+    Examples:
+        >>> sky = af.clipped_stats([9, 10, 11, 10, 500], spread="mad_std")
+        >>> sky.count, sky.mean, sky.high.round(2)
+        (np.int64(4), np.float64(10.0), np.float64(12.22))
     """
     sigmas: Any = sigma if np.ndim(sigma) else (sigma, sigma)
     if len(sigmas) != 2:

@@ -2,13 +2,12 @@
 
 from typing import Any, Literal, TypeAlias
 
-from numpy.typing import ArrayLike
-
-from axisfold._arrays import Array, Axis
+from axisfold._arrays import Array, ArrayLike, Axis, Result
 from axisfold._extents.base import Extent
 from axisfold._inputs import read_complete
 from axisfold._inputs.units import check_pure_number
 from axisfold._quantiles import find_quantiles
+from axisfold._typing import gives
 
 Method: TypeAlias = Literal[
     "linear",
@@ -27,6 +26,7 @@ Method: TypeAlias = Literal[
 ]
 
 
+@gives.mean
 def median(
     x: ArrayLike,
     axis: Axis = None,
@@ -35,15 +35,23 @@ def median(
     where: ArrayLike = True,
     out: Array | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The median along `axis`: `quantile` with a `q` of 0.5. Integers give float64.
+) -> Result:
+    """The exact median along `axis`: the middle value, or the mean of the middle two.
 
-    >>> af.median([[7, 1, 2], [3, 4, 9]], axis=1)
-    array([2., 4.])
+    NaN propagates: [`nanmedian`][axisfold.nanmedian] leaves it out. `x` is not changed. It takes
+    the [shared arguments][axisfold], but `over` takes no decay.
+
+    Returns:
+        The medians. Integers give float64.
+
+    Examples:
+        >>> af.median([[7, 1, 2], [3, 4, 9]], axis=1)
+        array([2., 4.])
     """
     return find_quantiles(x, 0.5, axis, "linear", False, keepdims, where, out, None, None, over)
 
 
+@gives.mean
 def nanmedian(
     x: ArrayLike,
     axis: Axis = None,
@@ -52,15 +60,23 @@ def nanmedian(
     where: ArrayLike = True,
     out: Array | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The median of the values that are not NaN. See `median`.
+) -> Result:
+    """The exact median of the elements along `axis` that are not NaN.
 
-    >>> af.nanmedian([7, np.nan, 2])
-    np.float64(4.5)
+    It takes the [shared arguments][axisfold], but `over` takes no decay. Over a `Window` of several
+    axes, it is a median filter.
+
+    Returns:
+        The medians, which are NaN where no value is left. Integers give float64.
+
+    Examples:
+        >>> af.nanmedian([7, np.nan, 2])
+        np.float64(4.5)
     """
     return find_quantiles(x, 0.5, axis, "linear", True, keepdims, where, out, None, None, over)
 
 
+@gives.quantiles
 def quantile(
     x: ArrayLike,
     q: ArrayLike,
@@ -73,26 +89,34 @@ def quantile(
     fill: int | None = None,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The exact quantiles `q` along `axis`. NaN propagates, and `x` is not changed.
+) -> Result:
+    """The exact quantiles along `axis`: the values below which the shares `q` of the data lie.
 
-    `q` is a number from 0 to 1, or a sequence of them, whose axis comes first in the result.
-    `method` is any of NumPy's thirteen. The result has the dtype of `x`, but integers give float64
-    with a method that can land between two values. As in NumPy, `weights` need "inverted_cdf".
+    NaN propagates: [`nanquantile`][axisfold.nanquantile] leaves it out. `x` is not changed. It
+    takes the [shared arguments][axisfold], but `over` takes no decay, and beside `weights`, only
+    groups. The reduced axes of a Dask array become one chunk, except for a window.
 
-    `over` is any extent but a decay, and beside `weights`, only groups. With no element left, a
-    float result is NaN, and an integer result is as in `min`. The other arguments are those of
-    `sum`. On a Dask array the result is lazy. But for a window, the reduced axes become one chunk.
+    Args:
+        q: A number from 0 to 1, or a sequence of them.
+        method: How to choose between two values: any of NumPy's thirteen ways. As in NumPy,
+            `weights` need "inverted_cdf".
 
-    >>> af.quantile([1, 2, 3, 5], [0.25, 0.5, 1])
-    array([1.75, 2.5 , 5.  ])
-    >>> af.quantile([1, 2, 3, 5], 0.5, method="higher", where=[False, True, True, False])
-    np.int64(3)
+    Returns:
+        The quantiles, with the axis of a sequence `q` first. They have the dtype of `x`, but
+        integers give float64 with a method that can land between two values. Where nothing is
+        selected, a float is NaN, and an integer is as `fill` says.
+
+    Examples:
+        >>> af.quantile([1, 2, 3, 5], [0.25, 0.5, 1])
+        array([1.75, 2.5 , 5.  ])
+        >>> af.quantile([1, 2, 3, 5], 0.5, method="higher", where=[False, True, True, False])
+        np.int64(3)
     """
     given = keepdims, where, out, fill, None, over, weights
     return find_quantiles(x, _as_levels(q), axis, method, False, *given)
 
 
+@gives.quantiles
 def nanquantile(
     x: ArrayLike,
     q: ArrayLike,
@@ -105,16 +129,23 @@ def nanquantile(
     fill: int | None = None,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The quantiles of the values that are not NaN. See `quantile`.
+) -> Result:
+    """The exact quantiles of the elements along `axis` that are not NaN.
 
-    >>> af.nanquantile([[1, np.nan, 5], [np.nan] * 3], 0.75, axis=1)
-    array([ 4., nan])
+    The arguments are those of [`quantile`][axisfold.quantile].
+
+    Returns:
+        The quantiles, with the axis of a sequence `q` first. They are NaN where no value is left.
+
+    Examples:
+        >>> af.nanquantile([[1, np.nan, 5], [np.nan] * 3], 0.75, axis=1)
+        array([ 4., nan])
     """
     given = keepdims, where, out, fill, None, over, weights
     return find_quantiles(x, _as_levels(q), axis, method, True, *given)
 
 
+@gives.quantiles
 def percentile(
     x: ArrayLike,
     q: ArrayLike,
@@ -127,16 +158,23 @@ def percentile(
     fill: int | None = None,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """`quantile`, with `q` from 0 to 100.
+) -> Result:
+    """The exact percentiles along `axis`.
 
-    >>> af.percentile([1, 2, 3, 10], 50, method="inverted_cdf", weights=[1, 1, 1, 5])
-    np.int64(10)
+    The arguments are those of [`quantile`][axisfold.quantile], with `q` from 0 to 100.
+
+    Returns:
+        The percentiles, with the axis of a sequence `q` first.
+
+    Examples:
+        >>> af.percentile([1, 2, 3, 10], 50, method="inverted_cdf", weights=[1, 1, 1, 5])
+        np.int64(10)
     """
     given = keepdims, where, out, fill, None, over, weights
     return find_quantiles(x, _from_percent(q), axis, method, False, *given)
 
 
+@gives.quantiles
 def nanpercentile(
     x: ArrayLike,
     q: ArrayLike,
@@ -149,11 +187,17 @@ def nanpercentile(
     fill: int | None = None,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """`nanquantile`, with `q` from 0 to 100.
+) -> Result:
+    """The exact percentiles of the elements along `axis` that are not NaN.
 
-    >>> af.nanpercentile([4, np.nan, 0, 8], 75, over=af.Window(3, min_count=1))
-    array([4., 4., 3., 6.])
+    The arguments are those of [`quantile`][axisfold.quantile], with `q` from 0 to 100.
+
+    Returns:
+        The percentiles, with the axis of a sequence `q` first. They are NaN where no value is left.
+
+    Examples:
+        >>> af.nanpercentile([4, np.nan, 0, 8], 75, over=af.Window(3, min_count=1))
+        array([4., 4., 3., 6.])
     """
     given = keepdims, where, out, fill, None, over, weights
     return find_quantiles(x, _from_percent(q), axis, method, True, *given)

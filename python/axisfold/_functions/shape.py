@@ -1,15 +1,15 @@
 """The shape of a distribution: skewness and kurtosis."""
 
-from typing import Any
+from numpy.typing import DTypeLike
 
-from numpy.typing import ArrayLike, DTypeLike
-
-from axisfold._arrays import Array, Axis
+from axisfold._arrays import Array, ArrayLike, Axis, Result
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
+from axisfold._typing import gives
 
 
+@gives.score
 def skew(
     x: ArrayLike,
     axis: Axis = None,
@@ -21,20 +21,28 @@ def skew(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The third standardized moment along `axis`, leaving NaN out. A constant gives NaN.
+) -> Result:
+    """The skewness along `axis`: how lopsided the distribution is, leaving NaN out.
 
-    With `bias=False`, it is corrected for the size of the sample, as in SciPy and pandas. That
-    takes more than 2 values; with fewer it stays uncorrected, as in SciPy. The sum of any `weights`
-    takes the place of the count. The other arguments are those of `sum`. Integers give float64.
+    It is the third standardized moment, which is positive for a long tail of high values. The sum
+    of any `weights` takes the place of the count. It takes the [shared arguments][axisfold].
 
-    >>> af.skew(1e9 + np.array([0, 0, 0, 0, 5]))
-    np.float64(1.5)
+    Args:
+        bias: False corrects for the size of the sample, as in SciPy and pandas. That takes more
+            than 2 values; with fewer it stays uncorrected, as in SciPy.
+
+    Returns:
+        The skewness, which is NaN for a constant. Integers give float64.
+
+    Examples:
+        >>> af.skew(1e9 + np.array([0, 0, 0, 0, 5]))
+        np.float64(1.5)
     """
     extras = as_extras(x, where, over, weights=weights) or None
     return reduce("skew", x, axis, keepdims, out, dtype, 0.0 if bias else 1.0, extras)
 
 
+@gives.score
 def kurtosis(
     x: ArrayLike,
     axis: Axis = None,
@@ -46,13 +54,22 @@ def kurtosis(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The fourth standardized moment, less the 3 of a normal distribution. See `skew`.
+) -> Result:
+    """The excess kurtosis along `axis`: how heavy the distribution's tails are, leaving NaN out.
 
-    The correction of `bias=False` takes more than 3 values.
+    It is the fourth standardized moment, less the 3 of a normal distribution. It takes the
+    [shared arguments][axisfold].
 
-    >>> af.kurtosis([1e200, np.nan, -1e200])
-    np.float64(-2.0)
+    Args:
+        bias: False corrects for the size of the sample, as in [`skew`][axisfold.skew]. That takes
+            more than 3 values.
+
+    Returns:
+        The kurtosis, which is NaN for a constant. Integers give float64.
+
+    Examples:
+        >>> af.kurtosis([1e200, np.nan, -1e200])
+        np.float64(-2.0)
     """
     extras = as_extras(x, where, over, weights=weights) or None
     return reduce("kurtosis", x, axis, keepdims, out, dtype, 0.0 if bias else 1.0, extras)

@@ -1,15 +1,15 @@
 """Sums, products, means and norms."""
 
-from typing import Any
+from numpy.typing import DTypeLike
 
-from numpy.typing import ArrayLike, DTypeLike
-
-from axisfold._arrays import Array, Axis, as_count, as_float
+from axisfold._arrays import Array, ArrayLike, Axis, Result, as_count, as_float
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
+from axisfold._typing import gives
 
 
+@gives.total
 def sum(
     x: ArrayLike,
     axis: Axis = None,
@@ -21,30 +21,34 @@ def sum(
     weights: ArrayLike | None = None,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """The sum along `axis`. That of integers is exact, in int64 or uint64, or an `OverflowError`.
+) -> Result:
+    """Adds up the elements along `axis`.
 
-    `axis` is an integer, a tuple of them, or None for every axis; `()` reduces nothing. With
-    `keepdims`, reduced axes stay, with size 1. `dtype` sets the result's type, never the precision
-    of the arithmetic. `out` has the result's exact shape and dtype.
+    Floats are added with more precision than they have, so small terms survive beside large ones.
+    NaN propagates: [`nansum`][axisfold.nansum] leaves it out. It takes the
+    [shared arguments][axisfold].
 
-    `where` is a mask that broadcasts to `x`: what it leaves out has no effect. `weights` broadcast
-    too, or lie along a single reduced axis. They are finite and not negative, and make the sum of
-    integers a float.
+    Returns:
+        The sums, which are 0 for no elements. Those of integers are exact, in int64 or uint64, but
+        with `weights` they are floats.
 
-    `over` is a `Groups`, a `Window`, a `Prefix` or a `Decay` along `axis`. Where an output may have
-    too few elements, a sum of integers is a masked array, or has `fill` there.
+    Raises:
+        OverflowError: A sum of integers does not fit. Pass `dtype=np.float64`.
 
-    >>> af.sum(np.float32([1e8, 1, -1e8]))
-    np.float32(1.0)
-    >>> af.sum([1, 2, 4], over=af.Window(2), fill=-1)
-    array([-1,  3,  6])
+    Examples:
+        >>> af.sum([[1, 2], [3, 4]], axis=0)
+        array([4, 6])
+        >>> af.sum(np.float32([1e8, 1, -1e8]))
+        np.float32(1.0)
+        >>> af.sum([1, 2, 4], over=af.Window(2), fill=-1)
+        array([-1,  3,  6])
     """
     is_plain = where is True and weights is None and over is None and fill is None
     extras = None if is_plain else as_extras(x, where, over, fill, weights=weights)
     return reduce("sum", x, axis, keepdims, out, dtype, 0.0, extras)
 
 
+@gives.mean
 def mean(
     x: ArrayLike,
     axis: Axis = None,
@@ -55,19 +59,29 @@ def mean(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The mean along `axis`; float64 for integers. The arguments are those of `sum`.
+) -> Result:
+    """The arithmetic mean along `axis`, or with `weights`, the weighted one.
 
-    >>> af.mean([[1, 2], [3, 5]], axis=0)
-    array([2. , 3.5])
-    >>> af.mean([2, np.inf, 6], weights=[1, 0, 3])
-    np.float64(5.0)
+    NaN propagates: [`nanmean`][axisfold.nanmean] leaves it out. It takes the
+    [shared arguments][axisfold].
+
+    Returns:
+        The means, which are NaN for no elements. Integers give float64.
+
+    Examples:
+        >>> af.mean([[1, 2], [3, 5]], axis=0)
+        array([2. , 3.5])
+        >>> af.mean([2, np.inf, 6], weights=[1, 0, 3])
+        np.float64(5.0)
+        >>> af.mean([1, 10, 3, 20], over=af.Groups(["a", "b", "a", "b"]))
+        array([ 2., 15.])
     """
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)
     return reduce("mean", x, axis, keepdims, out, dtype, 0.0, extras)
 
 
+@gives.total
 def nansum(
     x: ArrayLike,
     axis: Axis = None,
@@ -80,14 +94,21 @@ def nansum(
     over: Extent | None = None,
     min_count: int = 0,
     fill: int | None = None,
-) -> Any:
-    """As `sum`, leaving NaN out. Where fewer than `min_count` values are left, it is NaN.
+) -> Result:
+    """Adds up the elements along `axis` that are not NaN.
 
-    With a `min_count` above 0, the sum of integers is therefore a float. A `Window` and a `Prefix`
-    have a `min_count` of their own, and take no other.
+    It is otherwise [`sum`][axisfold.sum], and takes the [shared arguments][axisfold].
 
-    >>> af.nansum([[1.0, np.nan], [3.0, np.nan]], axis=0, min_count=1)
-    array([ 4., nan])
+    Args:
+        min_count: A sum of fewer values is NaN, so above 0 it makes the sum of integers a float. A
+            `Window` and a `Prefix` have a `min_count` of their own, and take no other.
+
+    Returns:
+        The sums. By default, that of nothing but NaN is 0.
+
+    Examples:
+        >>> af.nansum([[1.0, np.nan], [3.0, np.nan]], axis=0, min_count=1)
+        array([ 4., nan])
     """
     is_plain = where is True and weights is None and over is None and fill is None
     extras = None if is_plain else as_extras(x, where, over, fill, weights=weights)
@@ -96,6 +117,7 @@ def nansum(
     return reduce("nansum", x, axis, keepdims, out, dtype, 0.0, extras)
 
 
+@gives.mean
 def nanmean(
     x: ArrayLike,
     axis: Axis = None,
@@ -106,17 +128,24 @@ def nanmean(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """As `mean`, leaving NaN out. A slice with no other value gives NaN.
+) -> Result:
+    """The mean of the elements along `axis` that are not NaN.
 
-    >>> af.nanmean([[1.0, np.nan], [3.0, np.nan]], axis=0)
-    array([ 2., nan])
+    It takes the [shared arguments][axisfold]. A NaN takes its weight with it.
+
+    Returns:
+        The means, which are NaN where no value is left. Integers give float64.
+
+    Examples:
+        >>> af.nanmean([[1.0, np.nan], [3.0, np.nan]], axis=0)
+        array([ 2., nan])
     """
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)
     return reduce("nanmean", x, axis, keepdims, out, dtype, 0.0, extras)
 
 
+@gives.total
 def prod(
     x: ArrayLike,
     axis: Axis = None,
@@ -127,19 +156,28 @@ def prod(
     where: ArrayLike = True,
     over: Extent | None = None,
     fill: int | None = None,
-) -> Any:
-    """The product along `axis`, in which no intermediate value overflows or underflows.
+) -> Result:
+    """Multiplies the elements along `axis`.
 
-    That of integers is exact, or an `OverflowError`. The arguments are those of `sum`.
+    No intermediate value overflows or underflows. NaN propagates: [`nanprod`][axisfold.nanprod]
+    leaves it out. It takes the [shared arguments][axisfold].
 
-    >>> af.prod([2.0**1000, 2.0**1000, 2.0**-1070, 2.0**-930])
-    np.float64(1.0)
+    Returns:
+        The products, which are 1 for no elements. Those of integers are exact, in int64 or uint64.
+
+    Raises:
+        OverflowError: A product of integers does not fit. Pass `dtype=np.float64`.
+
+    Examples:
+        >>> af.prod([2.0**1000, 2.0**1000, 2.0**-1070, 2.0**-930])
+        np.float64(1.0)
     """
     return reduce(
         "prod", x, axis, keepdims, out, dtype, 0.0, as_extras(x, where, over, fill) or None
     )
 
 
+@gives.total
 def nanprod(
     x: ArrayLike,
     axis: Axis = None,
@@ -151,16 +189,26 @@ def nanprod(
     over: Extent | None = None,
     min_count: int = 0,
     fill: int | None = None,
-) -> Any:
-    """As `prod`, leaving NaN out. `min_count` is as in `nansum`.
+) -> Result:
+    """Multiplies the elements along `axis` that are not NaN.
 
-    >>> af.nanprod([1.5, np.nan, 2.0], over=af.Prefix())
-    array([1.5, 1.5, 3. ])
+    It is otherwise [`prod`][axisfold.prod], and takes the [shared arguments][axisfold].
+
+    Args:
+        min_count: A product of fewer values is NaN, as in [`nansum`][axisfold.nansum].
+
+    Returns:
+        The products. By default, that of nothing but NaN is 1.
+
+    Examples:
+        >>> af.nanprod([1.5, np.nan, 2.0], over=af.Prefix())
+        array([1.5, 1.5, 3. ])
     """
     extras = as_extras(x, where, over, fill) | {"min_count": as_count(min_count, "min_count")}
     return reduce("nanprod", x, axis, keepdims, out, dtype, 0.0, extras)
 
 
+@gives.spread
 def norm(
     x: ArrayLike,
     axis: Axis = None,
@@ -171,13 +219,22 @@ def norm(
     dtype: DTypeLike | None = None,
     where: ArrayLike = True,
     over: Extent | None = None,
-) -> Any:
-    """The norm of the elements along any axes, as one vector. `ord` is 1, 2 or `inf`.
+) -> Result:
+    """The length of the vector that the elements along `axis` form.
 
-    No intermediate value overflows or underflows. The other arguments are those of `sum`.
+    Several axes form one vector too, and never a matrix. No intermediate value overflows or
+    underflows. It takes the [shared arguments][axisfold].
 
-    >>> af.norm(np.float32([3e30, 4e30]))
-    np.float32(5e+30)
+    Args:
+        ord: 2 for the Euclidean length, 1 for the sum of the magnitudes, or `inf` for the greatest
+            magnitude.
+
+    Returns:
+        The norms. Integers give float64.
+
+    Examples:
+        >>> af.norm(np.float32([3e30, 4e30]))
+        np.float32(5e+30)
     """
     extras = None if where is True and over is None else as_extras(x, where, over)
     if type(ord) is not int or ord != 2:

@@ -1,15 +1,15 @@
 """Variances and standard deviations."""
 
-from typing import Any
+from numpy.typing import DTypeLike
 
-from numpy.typing import ArrayLike, DTypeLike
-
-from axisfold._arrays import Array, Axis, as_correction
+from axisfold._arrays import Array, ArrayLike, Axis, Result, as_correction
 from axisfold._core import reduce
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
+from axisfold._typing import gives
 
 
+@gives.spread
 def var(
     x: ArrayLike,
     axis: Axis = None,
@@ -23,24 +23,35 @@ def var(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The variance along `axis`: the squared deviations, over max(0, count - correction).
+) -> Result:
+    """The variance along `axis`: the sum of the squared deviations, over count - correction.
 
-    `ddof` is another name for `correction`. With `mean`, deviations are taken from it as given: it
-    broadcasts to `x`, as the result of `mean` under `keepdims` does. It cannot stand beside `over`.
-    The sum of any `weights` takes the place of the count. The other arguments are those of `sum`.
-    Integers give float64.
+    It stays accurate however large the mean is beside the spread. The sum of any `weights` takes
+    the place of the count. NaN propagates: [`nanvar`][axisfold.nanvar] leaves it out. It takes the
+    [shared arguments][axisfold].
 
-    >>> af.var([[1, 2], [3, 6]], axis=0)
-    array([1., 4.])
-    >>> af.var([1, 2, 3], correction=1)
-    np.float64(1.0)
+    Args:
+        ddof: NumPy's name for `correction`.
+        correction: 0, the default, gives the variance of a population, and 1 the unbiased estimate
+            from a sample. A divisor below 0 counts as 0.
+        mean: The value from which the deviations are taken, in place of the data's own mean. It
+            broadcasts to `x`, as a result under `keepdims` does, and cannot stand beside `over`.
+
+    Returns:
+        The variances. Integers give float64.
+
+    Examples:
+        >>> af.var([[1, 2], [3, 6]], axis=0)
+        array([1., 4.])
+        >>> af.var([1, 2, 3], correction=1)
+        np.float64(1.0)
     """
     is_plain = where is True and weights is None and mean is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights, mean=mean)
     return reduce("var", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
+@gives.spread
 def std(
     x: ArrayLike,
     axis: Axis = None,
@@ -54,17 +65,32 @@ def std(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """The standard deviation along `axis`, also where the variance would overflow. See `var`.
+) -> Result:
+    """The standard deviation along `axis`: the square root of [`var`][axisfold.var].
 
-    >>> af.std(np.float16([-300, 300]))
-    np.float16(300.0)
+    It is right even where the variance itself would overflow. It takes the
+    [shared arguments][axisfold].
+
+    Args:
+        ddof: NumPy's name for `correction`.
+        correction: What is taken from the count: 0 by default, or 1 for a sample.
+        mean: The value from which the deviations are taken, as in [`var`][axisfold.var].
+
+    Returns:
+        The standard deviations. Integers give float64.
+
+    Examples:
+        >>> af.std([[1, 2], [3, 6]], axis=0)
+        array([1., 2.])
+        >>> af.std(np.float16([-300, 300]))
+        np.float16(300.0)
     """
     is_plain = where is True and weights is None and mean is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights, mean=mean)
     return reduce("std", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
+@gives.spread
 def nanvar(
     x: ArrayLike,
     axis: Axis = None,
@@ -78,17 +104,25 @@ def nanvar(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """As `var`, leaving NaN out. A slice with at most `correction` other values gives NaN.
+) -> Result:
+    """The variance of the elements along `axis` that are not NaN.
 
-    >>> af.nanvar([1.0, np.nan, 3.0])
-    np.float64(1.0)
+    It takes the [shared arguments][axisfold], and `ddof`, `correction` and `mean` as
+    [`var`][axisfold.var] does.
+
+    Returns:
+        The variances, which are NaN where at most `correction` values are left.
+
+    Examples:
+        >>> af.nanvar([1.0, np.nan, 3.0])
+        np.float64(1.0)
     """
     is_plain = where is True and weights is None and mean is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights, mean=mean)
     return reduce("nanvar", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
+@gives.spread
 def nanstd(
     x: ArrayLike,
     axis: Axis = None,
@@ -102,17 +136,25 @@ def nanstd(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> Any:
-    """As `std`, leaving NaN out. A slice with at most `correction` other values gives NaN.
+) -> Result:
+    """The standard deviation of the elements along `axis` that are not NaN.
 
-    >>> af.nanstd([1.0, np.nan, 5.0])
-    np.float64(2.0)
+    It takes the [shared arguments][axisfold], and `ddof`, `correction` and `mean` as
+    [`var`][axisfold.var] does.
+
+    Returns:
+        The standard deviations, which are NaN where at most `correction` values are left.
+
+    Examples:
+        >>> af.nanstd([1.0, np.nan, 5.0])
+        np.float64(2.0)
     """
     is_plain = where is True and weights is None and mean is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights, mean=mean)
     return reduce("nanstd", x, axis, keepdims, out, dtype, as_correction(correction, ddof), extras)
 
 
+@gives.spread_and_mean
 def var_mean(
     x: ArrayLike,
     axis: Axis = None,
@@ -124,11 +166,18 @@ def var_mean(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> tuple[Any, Any]:
-    """The variance and the mean, from one pass. The arguments are those of `var`.
+) -> tuple[Result, Result]:
+    """The variance and the mean along `axis`, from one pass over the data.
 
-    >>> af.var_mean([1, 3])
-    (np.float64(1.0), np.float64(2.0))
+    It takes the [shared arguments][axisfold], and `correction` and `ddof` as [`var`][axisfold.var]
+    does.
+
+    Returns:
+        The pair `(variance, mean)`.
+
+    Examples:
+        >>> af.var_mean([1, 3])
+        (np.float64(1.0), np.float64(2.0))
     """
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)
@@ -137,6 +186,7 @@ def var_mean(
     return spread, mean
 
 
+@gives.spread_and_mean
 def std_mean(
     x: ArrayLike,
     axis: Axis = None,
@@ -148,11 +198,18 @@ def std_mean(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> tuple[Any, Any]:
-    """The standard deviation and the mean, from one pass. The arguments are those of `var`.
+) -> tuple[Result, Result]:
+    """The standard deviation and the mean along `axis`, from one pass over the data.
 
-    >>> af.std_mean([1, 5])
-    (np.float64(2.0), np.float64(3.0))
+    It takes the [shared arguments][axisfold], and `correction` and `ddof` as [`var`][axisfold.var]
+    does.
+
+    Returns:
+        The pair `(std, mean)`.
+
+    Examples:
+        >>> af.std_mean([1, 5])
+        (np.float64(2.0), np.float64(3.0))
     """
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)
@@ -161,6 +218,7 @@ def std_mean(
     return spread, mean
 
 
+@gives.spread_and_mean
 def nanvar_mean(
     x: ArrayLike,
     axis: Axis = None,
@@ -172,11 +230,18 @@ def nanvar_mean(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> tuple[Any, Any]:
-    """As `var_mean`, leaving NaN out.
+) -> tuple[Result, Result]:
+    """The variance and the mean of the elements along `axis` that are not NaN, from one pass.
 
-    >>> af.nanvar_mean([1, np.nan, 3])
-    (np.float64(1.0), np.float64(2.0))
+    It takes the [shared arguments][axisfold], and `correction` and `ddof` as [`var`][axisfold.var]
+    does.
+
+    Returns:
+        The pair `(nanvar, nanmean)`.
+
+    Examples:
+        >>> af.nanvar_mean([1, np.nan, 3])
+        (np.float64(1.0), np.float64(2.0))
     """
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)
@@ -185,6 +250,7 @@ def nanvar_mean(
     return spread, mean
 
 
+@gives.spread_and_mean
 def nanstd_mean(
     x: ArrayLike,
     axis: Axis = None,
@@ -196,11 +262,18 @@ def nanstd_mean(
     where: ArrayLike = True,
     weights: ArrayLike | None = None,
     over: Extent | None = None,
-) -> tuple[Any, Any]:
-    """As `std_mean`, leaving NaN out.
+) -> tuple[Result, Result]:
+    """The standard deviation and the mean of the elements that are not NaN, from one pass.
 
-    >>> af.nanstd_mean([1, np.nan, 5])
-    (np.float64(2.0), np.float64(3.0))
+    It takes the [shared arguments][axisfold], and `correction` and `ddof` as [`var`][axisfold.var]
+    does.
+
+    Returns:
+        The pair `(nanstd, nanmean)`.
+
+    Examples:
+        >>> af.nanstd_mean([1, np.nan, 5])
+        (np.float64(2.0), np.float64(3.0))
     """
     is_plain = where is True and weights is None and over is None
     extras = None if is_plain else as_extras(x, where, over, weights=weights)

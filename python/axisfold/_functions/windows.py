@@ -3,13 +3,13 @@
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from axisfold import _core
-from axisfold._arrays import NO_VALUE, Array, as_correction, as_count, is_plain
+from axisfold._arrays import NO_VALUE, Array, ArrayLike, as_correction, as_count, is_plain
 from axisfold._inputs import read_unless_lazy
 from axisfold._run.call import reduce
 from axisfold._run.statistic import OPERATORS, STATISTICS
+from axisfold._typing import gives
 
 # The operators that would give integers for integers, which have no NaN for a short window.
 _AS_FLOATS = {
@@ -20,6 +20,7 @@ _AS_FLOATS = {
 _FLOAT64 = np.dtype(np.float64)
 
 
+@gives.array
 def move_sum(
     x: ArrayLike,
     window: SupportsIndex,
@@ -28,25 +29,30 @@ def move_sum(
     *,
     center: bool = False,
     out: Array | None = None,
-) -> Any:
-    """The sum of the `window` elements along `axis` that end with each element. NaN is skipped.
-
-    The result has the shape of `x`, and is NaN where fewer than `min_count` values are left: by
-    default, `window`. With `center`, a window reaches (window - 1) // 2 elements past its output,
-    as in pandas. Floats keep their dtype, and integers give float64. `out` receives the result, and
-    shares no memory with `x`. On a Dask array the result is lazy.
-
-    By default, the windows run down the rows of a table, and along the last axis of an array.
+) -> Array:
+    """The sum of a window that moves along `axis`, leaving NaN out, as in Bottleneck.
 
     Each output depends on its own window alone, and is as accurate as a reduction of it. This is
-    `nansum` over a `Window`, which also takes `where` and `weights`, and keeps integers exact.
+    [`nansum`][axisfold.nansum] over a [`Window`][axisfold.Window], which also takes `where` and
+    `weights`, and keeps integers exact. `x` and `out` are [shared arguments][axisfold].
 
-    >>> af.move_sum([1e30, 1, 2, np.nan, 4], 2, min_count=1)
-    array([1.e+30, 1.e+30, 3.e+00, 2.e+00, 4.e+00])
+    Args:
+        window: How many elements a window has. It ends at its output.
+        min_count: An output with fewer values is NaN. By default it is `window`.
+        axis: The one axis to move along: by default the last of an array, or the rows of a table.
+        center: Makes a window reach `(window - 1) // 2` elements past its output, as in pandas.
+
+    Returns:
+        An array in the shape of `x`. Floats keep their dtype, and integers give float64.
+
+    Examples:
+        >>> af.move_sum([1e30, 1, 2, np.nan, 4], 2, min_count=1)
+        array([1.e+30, 1.e+30, 3.e+00, 2.e+00, 4.e+00])
     """
     return _move("nansum", x, window, min_count, axis, center, 0.0, out)
 
 
+@gives.array
 def move_mean(
     x: ArrayLike,
     window: SupportsIndex,
@@ -55,15 +61,22 @@ def move_mean(
     *,
     center: bool = False,
     out: Array | None = None,
-) -> Any:
-    """The mean of each window. See `move_sum`.
+) -> Array:
+    """The moving average along `axis`, leaving NaN out.
 
-    >>> af.move_mean([1, 2, 6, 7], 3, center=True)
-    array([nan,  3.,  5., nan])
+    The arguments are those of [`move_sum`][axisfold.move_sum].
+
+    Returns:
+        An array in the shape of `x`. Integers give float64.
+
+    Examples:
+        >>> af.move_mean([1, 2, 6, 7], 3, center=True)
+        array([nan,  3.,  5., nan])
     """
     return _move("nanmean", x, window, min_count, axis, center, 0.0, out)
 
 
+@gives.array
 def move_var(
     x: ArrayLike,
     window: SupportsIndex,
@@ -74,19 +87,27 @@ def move_var(
     correction: float | None = None,
     ddof: float | None = None,
     out: Array | None = None,
-) -> Any:
-    """The variance of each window: the squared deviations, over count - correction.
+) -> Array:
+    """The variance of a moving window, leaving NaN out.
 
-    It is NaN unless that divisor is positive. `ddof` is another name for `correction`. The other
-    arguments are those of `move_sum`.
+    The other arguments are those of [`move_sum`][axisfold.move_sum].
 
-    >>> af.move_var([4e9, 1, 2, 3, 4, 5], 3, correction=1)[3:]
-    array([1., 1., 1.])
+    Args:
+        correction: What the divisor takes from the count: 0 by default, or 1 for a sample.
+        ddof: NumPy's name for `correction`.
+
+    Returns:
+        An array in the shape of `x`, which is NaN unless the divisor is above 0.
+
+    Examples:
+        >>> af.move_var([4e9, 1, 2, 3, 4, 5], 3, correction=1)[3:]
+        array([1., 1., 1.])
     """
     correction = as_correction(correction, ddof)
     return _move("nanvar", x, window, min_count, axis, center, correction, out)
 
 
+@gives.array
 def move_std(
     x: ArrayLike,
     window: SupportsIndex,
@@ -97,16 +118,24 @@ def move_std(
     correction: float | None = None,
     ddof: float | None = None,
     out: Array | None = None,
-) -> Any:
-    """The standard deviation of each window, even where the variance overflows. See `move_var`.
+) -> Array:
+    """The standard deviation of a moving window, leaving NaN out.
 
-    >>> af.move_std([1, 5, 5, 5], 2)
-    array([nan,  2.,  0.,  0.])
+    It is right even where the variance would overflow. The arguments are those of
+    [`move_var`][axisfold.move_var].
+
+    Returns:
+        An array in the shape of `x`. Integers give float64.
+
+    Examples:
+        >>> af.move_std([1, 5, 5, 5], 2)
+        array([nan,  2.,  0.,  0.])
     """
     correction = as_correction(correction, ddof)
     return _move("nanstd", x, window, min_count, axis, center, correction, out)
 
 
+@gives.array
 def move_min(
     x: ArrayLike,
     window: SupportsIndex,
@@ -115,15 +144,22 @@ def move_min(
     *,
     center: bool = False,
     out: Array | None = None,
-) -> Any:
-    """The least value of each window. -0 is below +0. See `move_sum`.
+) -> Array:
+    """The least value of a moving window, leaving NaN out.
 
-    >>> af.move_min([3, 1, 4, 5], 2, min_count=1)
-    array([3., 1., 1., 4.])
+    -0 is below +0. The arguments are those of [`move_sum`][axisfold.move_sum].
+
+    Returns:
+        An array in the shape of `x`. Integers give float64.
+
+    Examples:
+        >>> af.move_min([3, 1, 4, 5], 2, min_count=1)
+        array([3., 1., 1., 4.])
     """
     return _move("nanmin", x, window, min_count, axis, center, 0.0, out)
 
 
+@gives.array
 def move_max(
     x: ArrayLike,
     window: SupportsIndex,
@@ -132,15 +168,22 @@ def move_max(
     *,
     center: bool = False,
     out: Array | None = None,
-) -> Any:
-    """The greatest value of each window. See `move_min`.
+) -> Array:
+    """The greatest value of a moving window, leaving NaN out.
 
-    >>> af.move_max([3, 1, np.nan, 5], 2, min_count=1)
-    array([3., 3., 1., 5.])
+    +0 is above -0. The arguments are those of [`move_sum`][axisfold.move_sum].
+
+    Returns:
+        An array in the shape of `x`. Integers give float64.
+
+    Examples:
+        >>> af.move_max([3, 1, np.nan, 5], 2, min_count=1)
+        array([3., 3., 1., 5.])
     """
     return _move("nanmax", x, window, min_count, axis, center, 0.0, out)
 
 
+@gives.array
 def move_median(
     x: ArrayLike,
     window: SupportsIndex,
@@ -149,15 +192,22 @@ def move_median(
     *,
     center: bool = False,
     out: Array | None = None,
-) -> Any:
-    """The exact median of each window. See `move_sum`.
+) -> Array:
+    """The exact median of a moving window, leaving NaN out.
 
-    >>> af.move_median([3, 90, 4, 5], 3, min_count=2)
-    array([ nan, 46.5,  4. ,  5. ])
+    The arguments are those of [`move_sum`][axisfold.move_sum].
+
+    Returns:
+        An array in the shape of `x`. Integers give float64.
+
+    Examples:
+        >>> af.move_median([3, 90, 4, 5], 3, min_count=2)
+        array([ nan, 46.5,  4. ,  5. ])
     """
     return _move("nanquantile", x, window, min_count, axis, center, 0.0, out)
 
 
+@gives.counts
 def move_count(
     x: ArrayLike,
     window: SupportsIndex,
@@ -165,11 +215,17 @@ def move_count(
     *,
     center: bool = False,
     out: Array | None = None,
-) -> Any:
-    """How many elements of each window are not NaN, as int64. See `move_sum`.
+) -> Array:
+    """How many elements of a moving window are not NaN.
 
-    >>> af.move_count([3, 1, np.nan, 5], 3)
-    array([1, 2, 2, 2])
+    The arguments are those of [`move_sum`][axisfold.move_sum].
+
+    Returns:
+        An array of int64 in the shape of `x`.
+
+    Examples:
+        >>> af.move_count([3, 1, np.nan, 5], 3)
+        array([1, 2, 2, 2])
     """
     return _move("nancount", x, window, None, axis, center, 0.0, out)
 

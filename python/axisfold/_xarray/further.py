@@ -117,7 +117,7 @@ class Further(Generic[Labelled]):
 
     def describe(
         self, dim: Dims = None, *, ddof: float = 0, keep_attrs: bool | None = None
-    ) -> af.Description:
+    ) -> af.Description[Labelled, Labelled, Labelled, Labelled]:
         """`count`, `mean`, `std`, `min` and `max` as a named tuple, from one pass."""
         function = partial(af.describe, ddof=ddof)
         count = len(af.Description._fields)

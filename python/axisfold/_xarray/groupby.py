@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 import xarray as xr
 from xarray.typing import DataArrayGroupBy
@@ -17,7 +17,11 @@ from axisfold._xarray.statistics import Statistic
 
 
 class GroupBy(OverDims[Labelled]):
-    """Groups for the statistic that follows, or for arithmetic with a value for each group."""
+    """What `.af.groupby`, `.af.groupby_bins` and `.af.resample` return.
+
+    A statistic gives a value for each group. An operator sets each element against the value of its
+    group, so `groups - groups.mean()` gives the anomalies.
+    """
 
     def __init__(
         self,
@@ -40,7 +44,7 @@ class GroupBy(OverDims[Labelled]):
         return self._end("first", skipna, keep_attrs)
 
     def last(self, skipna: bool | None = None, keep_attrs: bool | None = None) -> Labelled:
-        """The last value. See `first`."""
+        """The last value that is not missing, or with `skipna=False`, the last of all."""
         return self._end("last", skipna, keep_attrs)
 
     def _end(self, name: str, skipna: bool | None, keep_attrs: bool | None) -> Labelled:
@@ -74,6 +78,19 @@ class GroupBy(OverDims[Labelled]):
         )
         keeps_coords = RELEASE >= (2026, 4)
         return result.assign_coords(obj.coords) if keeps_coords else result
+
+    if TYPE_CHECKING:  # The operators are made at the end of this file.
+
+        @overload
+        def __add__(self, other: xr.Dataset) -> xr.Dataset: ...  # type: ignore[overload-overlap]
+        @overload
+        def __add__(self, other: xr.DataArray) -> Labelled: ...
+        def __add__(self, other: Any) -> Any: ...
+
+        __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = __add__
+        __and__ = __or__ = __xor__ = __lt__ = __le__ = __gt__ = __ge__ = __add__
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __add__
+        __rpow__ = __rand__ = __ror__ = __rxor__ = __add__
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:

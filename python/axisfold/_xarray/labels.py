@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from types import EllipsisType
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
 import xarray as xr
 
@@ -30,11 +30,13 @@ RELEASE = release_of(xr.__version__, 2)
 class NoFallback:
     """Says so when a method of xarray's has no counterpart here."""
 
-    def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(
-            f"axisfold's {type(self).__name__} has no {name!r}: "
-            "if xarray has it, leave out .af to call xarray's own"
-        )
+    if not TYPE_CHECKING:  # Or a checker would take every name for a method.
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(
+                f"axisfold's {type(self).__name__} has no {name!r}: "
+                "if xarray has it, leave out .af to call xarray's own"
+            )
 
 
 def listed(

@@ -66,7 +66,7 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
         dtype: DTypeLike | None = None,
         keep_attrs: bool | None = None,
     ) -> Labelled:
-        """The product. See `sum`."""
+        """The product, which is NaN where fewer than `min_count` values are left."""
         return self._reduce(
             Statistic("prod", skipna, min_count=min_count, dtype=dtype), dim, keep_attrs
         )
@@ -91,7 +91,7 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
         dtype: DTypeLike | None = None,
         keep_attrs: bool | None = None,
     ) -> Labelled:
-        """The squared deviations, over the count minus `ddof`."""
+        """The variance: the sum of the squared deviations, over the count minus `ddof`."""
         return self._reduce(Statistic("var", skipna, ddof=ddof, dtype=dtype), dim, keep_attrs)
 
     def std(
@@ -103,7 +103,7 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
         dtype: DTypeLike | None = None,
         keep_attrs: bool | None = None,
     ) -> Labelled:
-        """The square root of `var`."""
+        """The standard deviation: the square root of `var`."""
         return self._reduce(Statistic("std", skipna, ddof=ddof, dtype=dtype), dim, keep_attrs)
 
     def median(
@@ -122,7 +122,13 @@ class OverDims(NoFallback, ABC, Generic[Labelled]):
         keep_attrs: bool | None = None,
         skipna: bool | None = None,
     ) -> Labelled:
-        """The exact quantiles `q`."""
+        """The exact quantiles: the values below which the shares `q` of the data lie.
+
+        Args:
+            q: A number from 0 to 1, or a sequence of them, which adds the dimension "quantile".
+            method: How to choose between two values: any of NumPy's thirteen ways.
+            numeric_only: Leaves out a Dataset's variables that are not numbers.
+        """
         levels = np.asarray(q, np.float64).tolist()
         statistic = Statistic(
             "quantile", skipna, q=levels, method=method, numeric_only=numeric_only
@@ -187,7 +193,7 @@ class OverWindows(NoFallback, ABC, Generic[Labelled]):
         skipna: bool | None = None,
         min_count: int | None = None,
     ) -> Labelled:
-        """The product. See `sum`."""
+        """The product, which is NaN where fewer than `min_count` values are left."""
         return self._reduce(Statistic("prod", skipna, min_count=min_count), keep_attrs)
 
     def mean(self, keep_attrs: bool | None = None, *, skipna: bool | None = None) -> Labelled:
@@ -197,13 +203,13 @@ class OverWindows(NoFallback, ABC, Generic[Labelled]):
     def var(
         self, keep_attrs: bool | None = None, *, skipna: bool | None = None, ddof: float = 0
     ) -> Labelled:
-        """The squared deviations, over the count minus `ddof`."""
+        """The variance: the sum of the squared deviations, over the count minus `ddof`."""
         return self._reduce(Statistic("var", skipna, ddof=ddof), keep_attrs)
 
     def std(
         self, keep_attrs: bool | None = None, *, skipna: bool | None = None, ddof: float = 0
     ) -> Labelled:
-        """The square root of `var`."""
+        """The standard deviation: the square root of `var`."""
         return self._reduce(Statistic("std", skipna, ddof=ddof), keep_attrs)
 
     def median(self, keep_attrs: bool | None = None, *, skipna: bool | None = None) -> Labelled:

@@ -21,7 +21,15 @@ def cov(
     ddof: float = 1,
     weights: xr.DataArray | None = None,
 ) -> xr.DataArray:
-    """As `xr.cov`: the covariance of the pairs in which neither value is missing."""
+    """The covariance of two arrays along `dim`, as in `xr.cov`.
+
+    The two are aligned, and a pair counts only if neither of its values is missing.
+
+    Args:
+        dim: The dimensions to reduce, by default all.
+        ddof: What the divisor takes from the count.
+        weights: A weight for each pair.
+    """
 
     def of_pairs(x: Any, y: Any, axes: tuple[int, ...], weights: Any = None) -> Any:
         return af.cov(x, y, axes, correction=0 if by_count else ddof, dtype="f8", weights=weights)
@@ -39,7 +47,11 @@ def cov(
 def corr(
     da_a: Any, da_b: xr.DataArray, dim: Dims = None, weights: xr.DataArray | None = None
 ) -> xr.DataArray:
-    """As `xr.corr`: Pearson's correlation. It is NaN where either is constant."""
+    """Pearson's correlation of two arrays along `dim`, as in `xr.corr`.
+
+    It is NaN where either is constant. `dim` and `weights` are those of
+    [`cov`][axisfold.xarray.cov].
+    """
 
     def of_pairs(x: Any, y: Any, axes: tuple[int, ...], weights: Any = None) -> Any:
         dtypes = [with_room_for_nan(each.dtype) for each in (x, y, weights) if each is not None]

@@ -29,10 +29,20 @@ def _methods_of(host: Any) -> dict[str, Callable[..., Any]]:
 
 
 class Accessor:
-    """pandas' statistics, with its arguments and its results, computed by axisfold.
+    """What `.af` gives: pandas' statistics, with its arguments and results, computed by axisfold.
 
     `groupby`, `resample`, `rolling`, `expanding`, `ewm` and a selection of columns give another
-    accessor. A call that axisfold cannot serve raises NotImplementedError, which names the cause.
+    accessor. A statistic ends the chain, and gives an ordinary pandas object or scalar. `dir()` of
+    an accessor lists its methods, and `help()` of a method shows pandas' own text.
+
+    Raises:
+        NotImplementedError: axisfold cannot serve the call. The message names the cause, and the
+            call works without `.af`.
+
+    Examples:
+        >>> prices = pd.Series([1e15, 1.0, 2.0, 3.0])
+        >>> prices.af.rolling(2).var().tolist()[2:]
+        [0.5, 0.5]
     """
 
     __slots__ = ("_host",)

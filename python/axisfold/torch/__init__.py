@@ -1,8 +1,14 @@
 """axisfold for tensors, with PyTorch's signatures and defaults.
 
->>> import torch, axisfold.torch as aft
->>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
-tensor(2.)
+The reductions share PyTorch's arguments. `dim` names the dimensions to reduce, by default all.
+`keepdim=True` keeps them in the result, with size 1. `out` is a tensor that receives the result.
+NumPy's names `axis` and `keepdims` work too. As in PyTorch, a variance's `correction` is 1 unless
+it is given.
+
+Examples:
+    >>> import torch, axisfold.torch as aft
+    >>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
+    tensor(2.)
 """
 
 from axisfold.torch._batch_norm import SyncBatchNorm

@@ -28,10 +28,11 @@ class SyncBatchNorm(nn.BatchNorm2d):
     and have the same bits on each. Every rank must run each forward and backward pass, but batches
     may be uneven or empty. Without `torch.distributed`, it is plain batch norm.
 
-    >>> layer = aft.SyncBatchNorm(1, momentum=None)
-    >>> _ = layer(torch.tensor([[1.0], [3.0]]))
-    >>> layer.running_mean, layer.running_var
-    (tensor([2.]), tensor([2.]))
+    Examples:
+        >>> layer = aft.SyncBatchNorm(1, momentum=None)
+        >>> _ = layer(torch.tensor([[1.0], [3.0]]))
+        >>> layer.running_mean, layer.running_var
+        (tensor([2.]), tensor([2.]))
     """
 
     # Pickles name the class by its public path.
@@ -58,6 +59,7 @@ class SyncBatchNorm(nn.BatchNorm2d):
             self.register_parameter("bias", None)
 
     def reset_parameters(self) -> None:
+        """Resets the running statistics, the weight to 1 and the bias to 0."""
         self.reset_running_stats()
         for parameter, value in (self.weight, 1), (self.bias, 0):
             if parameter is not None:

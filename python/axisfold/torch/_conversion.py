@@ -34,9 +34,10 @@ def convert_sync_batchnorm(module: nn.Module, process_group: _ranks.Group = None
     The model keeps its function, its hooks and its tensors, so an optimizer stays valid. A layer
     for which that is impossible is refused by name, and then nothing changes.
 
-    >>> model = aft.convert_sync_batchnorm(torch.nn.Sequential(torch.nn.BatchNorm2d(8)))
-    >>> type(model[0]).__name__
-    'SyncBatchNorm'
+    Examples:
+        >>> model = aft.convert_sync_batchnorm(torch.nn.Sequential(torch.nn.BatchNorm2d(8)))
+        >>> type(model[0]).__name__
+        'SyncBatchNorm'
     """
     module = _unless_lone_layer(module)
     classes = {
@@ -57,9 +58,10 @@ def revert_sync_batchnorm(module: nn.Module) -> nn.Module:
 
     One that never was a plain layer becomes a `BatchNorm`, which takes input of any rank.
 
-    >>> model = aft.convert_sync_batchnorm(torch.nn.Sequential(torch.nn.BatchNorm1d(8)))
-    >>> type(aft.revert_sync_batchnorm(model)[0]).__name__
-    'BatchNorm1d'
+    Examples:
+        >>> model = aft.convert_sync_batchnorm(torch.nn.Sequential(torch.nn.BatchNorm1d(8)))
+        >>> type(aft.revert_sync_batchnorm(model)[0]).__name__
+        'BatchNorm1d'
     """
     module = _unless_lone_layer(module)
     layers = {name: m for name, m in module.named_modules() if isinstance(m, SyncBatchNorm)}

@@ -44,8 +44,9 @@ def all(
 
     `dim=None` reduces everything and `dim=()` nothing. It stops once the answer is known.
 
-    >>> aft.all(torch.tensor([[1, 2], [0, 3]]), dim=1)
-    tensor([ True, False])
+    Examples:
+        >>> aft.all(torch.tensor([[1, 2], [0, 3]]), dim=1)
+        tensor([ True, False])
     """
     check_tensor(input, "input")
     return _deliver(call("all", input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
@@ -57,8 +58,9 @@ def any(
 ) -> Tensor:
     """Whether some element along `dim` is non-zero. The arguments are those of `all`.
 
-    >>> aft.any(torch.tensor([[0, 0], [0, 3]]), dim=1)
-    tensor([False,  True])
+    Examples:
+        >>> aft.any(torch.tensor([[0, 0], [0, 3]]), dim=1)
+        tensor([False,  True])
     """
     check_tensor(input, "input")
     return _deliver(call("any", input, _listed(dim), keepdim), out, (torch.bool, torch.uint8))
@@ -70,8 +72,9 @@ def all_finite(
 ) -> Tensor:
     """`input.isfinite().all(dim)`, with no temporary. It stops once the answer is known.
 
-    >>> aft.all_finite(torch.tensor([[1, 2], [torch.nan, 3]]), dim=1)
-    tensor([ True, False])
+    Examples:
+        >>> aft.all_finite(torch.tensor([[1, 2], [torch.nan, 3]]), dim=1)
+        tensor([ True, False])
     """
     check_tensor(input, "input")
     return _deliver(call("all_finite", input, _listed(dim), keepdim), out, (torch.bool,))
@@ -90,8 +93,9 @@ def nanmean(
 
     The gradient is 0 at each NaN, also in a slice that holds nothing else.
 
-    >>> aft.nanmean(torch.tensor([1.0, torch.nan, 3.0]))
-    tensor(2.)
+    Examples:
+        >>> aft.nanmean(torch.tensor([1.0, torch.nan, 3.0]))
+        tensor(2.)
     """
     check_tensor(input, "input")
     result = call("nanmean", input if dtype is None else input.to(dtype), _listed(dim), keepdim)
@@ -113,8 +117,9 @@ def var(
     `correction` is 1 unless given; `unbiased=False` is another way to say 0. Both `dim=None` and
     `dim=()` reduce everything.
 
-    >>> aft.var(torch.tensor([1.0, 2.0, 3.0]))
-    tensor(1.)
+    Examples:
+        >>> aft.var(torch.tensor([1.0, 2.0, 3.0]))
+        tensor(1.)
     """
     return _spread_into("var", input, dim, unbiased, keepdim, correction, out)
 
@@ -131,8 +136,9 @@ def std(
 ) -> Tensor:
     """The standard deviation along `dim`, with gradient 0 where it is 0. See `var`.
 
-    >>> aft.std(torch.tensor([1.0, 3.0, 5.0]))
-    tensor(2.)
+    Examples:
+        >>> aft.std(torch.tensor([1.0, 3.0, 5.0]))
+        tensor(2.)
     """
     return _spread_into("std", input, dim, unbiased, keepdim, correction, out)
 
@@ -151,8 +157,9 @@ def nanvar(
 
     The gradient is 0 at each NaN, and throughout such a slice.
 
-    >>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
-    tensor(2.)
+    Examples:
+        >>> aft.nanvar(torch.tensor([1.0, torch.nan, 3.0]))
+        tensor(2.)
     """
     return _spread_into("nanvar", input, dim, unbiased, keepdim, correction, out)
 
@@ -169,8 +176,9 @@ def nanstd(
 ) -> Tensor:
     """The square root of `nanvar`, also where that would overflow.
 
-    >>> aft.nanstd(torch.tensor([1.0, torch.nan, 5.0]), correction=0)
-    tensor(2.)
+    Examples:
+        >>> aft.nanstd(torch.tensor([1.0, torch.nan, 5.0]), correction=0)
+        tensor(2.)
     """
     return _spread_into("nanstd", input, dim, unbiased, keepdim, correction, out)
 
@@ -186,8 +194,9 @@ def var_mean(
 ) -> tuple[Tensor, Tensor]:
     """The variance and the mean, from one pass. The arguments are those of `var`.
 
-    >>> aft.var_mean(torch.tensor([1.0, 3.0]))
-    (tensor(2.), tensor(2.))
+    Examples:
+        >>> aft.var_mean(torch.tensor([1.0, 3.0]))
+        (tensor(2.), tensor(2.))
     """
     spread, mean = _spread("var_mean", input, dim, unbiased, keepdim, correction)
     return spread, mean
@@ -204,8 +213,9 @@ def std_mean(
 ) -> tuple[Tensor, Tensor]:
     """The standard deviation and the mean, from one pass. The arguments are those of `var`.
 
-    >>> aft.std_mean(torch.tensor([1.0, 3.0, 5.0]))
-    (tensor(2.), tensor(3.))
+    Examples:
+        >>> aft.std_mean(torch.tensor([1.0, 3.0, 5.0]))
+        (tensor(2.), tensor(3.))
     """
     spread, mean = _spread("std_mean", input, dim, unbiased, keepdim, correction)
     return spread, mean
@@ -225,8 +235,9 @@ def vector_norm(
 
     No intermediate value overflows or underflows. `dtype` widens the result, and copies nothing.
 
-    >>> aft.vector_norm(torch.tensor([3e30, 4e30]))
-    tensor(5.0000e+30)
+    Examples:
+        >>> aft.vector_norm(torch.tensor([3e30, 4e30]))
+        tensor(5.0000e+30)
     """
     check_tensor(x, "x")
     result = call("vector_norm", x, _number(ord), _listed(dim), keepdim, dtype=dtype)
@@ -241,8 +252,9 @@ def amin(
 
     Both `dim=None` and `dim=()` reduce everything.
 
-    >>> aft.amin(torch.tensor([[4, 2], [3, 5]]), dim=0)
-    tensor([3, 2])
+    Examples:
+        >>> aft.amin(torch.tensor([[4, 2], [3, 5]]), dim=0)
+        tensor([3, 2])
     """
     return _extreme("amin", input, dim, keepdim, out)
 
@@ -253,8 +265,9 @@ def amax(
 ) -> Tensor:
     """The greatest element along `dim`. See `amin`.
 
-    >>> aft.amax(torch.tensor([[4, 2], [3, 5]]), dim=1)
-    tensor([4, 5])
+    Examples:
+        >>> aft.amax(torch.tensor([[4, 2], [3, 5]]), dim=1)
+        tensor([4, 5])
     """
     return _extreme("amax", input, dim, keepdim, out)
 
@@ -265,8 +278,9 @@ def nanmin(
 ) -> Tensor:
     """As `amin`, leaving NaN out. A slice of nothing but NaN gives NaN, with gradient 0.
 
-    >>> aft.nanmin(torch.tensor([4.0, torch.nan, 2.0]))
-    tensor(2.)
+    Examples:
+        >>> aft.nanmin(torch.tensor([4.0, torch.nan, 2.0]))
+        tensor(2.)
     """
     return _extreme("nanmin", input, dim, keepdim, out)
 
@@ -277,8 +291,9 @@ def nanmax(
 ) -> Tensor:
     """As `amax`, leaving NaN out. See `nanmin`.
 
-    >>> aft.nanmax(torch.tensor([4.0, torch.nan, 2.0]))
-    tensor(4.)
+    Examples:
+        >>> aft.nanmax(torch.tensor([4.0, torch.nan, 2.0]))
+        tensor(4.)
     """
     return _extreme("nanmax", input, dim, keepdim, out)
 
@@ -293,8 +308,9 @@ def aminmax(
 ) -> MinMax:
     """`amin` and `amax` from one pass. Unlike PyTorch's, it takes several dimensions.
 
-    >>> aft.aminmax(torch.arange(8).view(2, 2, 2), dim=(0, 2))
-    MinMax(min=tensor([0, 2]), max=tensor([5, 7]))
+    Examples:
+        >>> aft.aminmax(torch.arange(8).view(2, 2, 2), dim=(0, 2))
+        MinMax(min=tensor([0, 2]), max=tensor([5, 7]))
     """
     check_tensor(input, "input")
     least, greatest = call("aminmax", input, () if dim is None else _listed(dim), keepdim)
@@ -311,8 +327,9 @@ def aminmax(
 def min(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """The least element of all. `torch.min` with a `dim` also returns indices: use `amin`.
 
-    >>> aft.min(torch.tensor([[4, 2], [3, 5]]))
-    tensor(2)
+    Examples:
+        >>> aft.min(torch.tensor([[4, 2], [3, 5]]))
+        tensor(2)
     """
     _refuse_dim("min", dim)
     return amin(input, keepdim=keepdim)
@@ -322,8 +339,9 @@ def min(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
 def max(input: Tensor, dim: Dims = None, keepdim: bool = False) -> Tensor:
     """The greatest element of all. `torch.max` with a `dim` also returns indices: use `amax`.
 
-    >>> aft.max(torch.tensor([[4, 2], [3, 5]]))
-    tensor(5)
+    Examples:
+        >>> aft.max(torch.tensor([[4, 2], [3, 5]]))
+        tensor(5)
     """
     _refuse_dim("max", dim)
     return amax(input, keepdim=keepdim)
@@ -343,8 +361,9 @@ def skew(
     A constant gives NaN, with gradient 0. `bias=False` corrects for the size of the sample, as in
     SciPy, where there are more than 2 values.
 
-    >>> aft.skew(torch.tensor([0.0, 0.0, torch.nan, 0.0, 0.0, 5.0]))
-    tensor(1.5000)
+    Examples:
+        >>> aft.skew(torch.tensor([0.0, 0.0, torch.nan, 0.0, 0.0, 5.0]))
+        tensor(1.5000)
     """
     check_tensor(input, "input")
     return _deliver(call("skew", input, _listed(dim), keepdim, bias=bias), out, (input.dtype,))
@@ -363,8 +382,9 @@ def kurtosis(
 
     The correction of `bias=False` takes more than 3 values.
 
-    >>> aft.kurtosis(torch.tensor([1e30, torch.nan, -1e30]))
-    tensor(-2.)
+    Examples:
+        >>> aft.kurtosis(torch.tensor([1e30, torch.nan, -1e30]))
+        tensor(-2.)
     """
     check_tensor(input, "input")
     return _deliver(call("kurtosis", input, _listed(dim), keepdim, bias=bias), out, (input.dtype,))
@@ -385,8 +405,9 @@ def cov(
     They broadcast, or one has the shape of the reduced dimensions and lies along those. A slice
     with at most `correction` pairs gives NaN. The gradient is 0 there, and at each skipped pair.
 
-    >>> aft.cov(torch.tensor([[1.0, 5.0], [3.0, 1.0]]), torch.tensor([0.0, 1.0]), dim=0)
-    tensor([ 1., -2.])
+    Examples:
+        >>> aft.cov(torch.tensor([[1.0, 5.0], [3.0, 1.0]]), torch.tensor([0.0, 1.0]), dim=0)
+        tensor([ 1., -2.])
     """
     return _of_pair("cov", x, y, dim, out, correction=_number(correction), keepdim=keepdim)
 
@@ -399,8 +420,9 @@ def corr(
 
     The pairs are those of `cov`.
 
-    >>> aft.corr(torch.tensor([1.0, 2.0, 3.0]), torch.tensor([9.0, torch.nan, 4.0]))
-    tensor(-1.)
+    Examples:
+        >>> aft.corr(torch.tensor([1.0, 2.0, 3.0]), torch.tensor([9.0, torch.nan, 4.0]))
+        tensor(-1.)
     """
     return _of_pair("corr", x, y, dim, out, keepdim=keepdim)
 

@@ -97,16 +97,23 @@ def grad_health(
     | Mapping[str, Tensor | None]
     | Iterable[Tensor | tuple[str, Tensor | None] | None],
 ) -> GradHealth:
-    """Gives `total_norm`, `finite` and the `nonfinite` names, and as an attribute, `norms`.
+    """Checks a model's gradients for NaN and infinity, and finds their norms.
 
-    It takes a module, a tensor, a mapping, or an iterable of tensors or (name, tensor) pairs.
-    Unnamed tensors go by their position. A parameter, a leaf that requires or has a grad, and a
-    tensor that retains its grad stand for their `.grad`; other tensors are taken to be gradients.
-    None is left out.
+    Args:
+        model_or_tensors: A module, a tensor, a mapping, or an iterable of tensors or (name, tensor)
+            pairs. Unnamed tensors go by their position. A parameter, a leaf that requires or has a
+            grad, and a tensor that retains its grad stand for their `.grad`; other tensors are
+            taken to be gradients. None is left out.
 
-    >>> health = aft.grad_health({"a": torch.tensor([3.0, 4.0]), "b": torch.tensor([torch.inf])})
-    >>> health, health.norms["a"]
-    (GradHealth(total_norm=inf, finite=False, nonfinite=['b']), 5.0)
+    Returns:
+        The named tuple of `total_norm`, whether all are `finite`, and the `nonfinite` names. Its
+        attribute `norms` has each gradient's own norm.
+
+    Examples:
+        >>> gradients = {"a": torch.tensor([3.0, 4.0]), "b": torch.tensor([torch.inf])}
+        >>> health = aft.grad_health(gradients)
+        >>> health, health.norms["a"]
+        (GradHealth(total_norm=inf, finite=False, nonfinite=['b']), 5.0)
     """
     refuse_tracing("grad_health")
     gradients = _Gradients(_named_gradients(model_or_tensors))
@@ -130,16 +137,27 @@ def clip_grad_norm_(
     error_if_nonfinite: bool = False,
     foreach: bool | None = None,
 ) -> Tensor:
-    """Scales gradients in place to a total norm of at most `max_norm`, and returns the norm before.
+    """Scales gradients in place, to a total norm of at most `max_norm`.
 
-    The norm is float32, or float64 if a gradient is or if float32 cannot hold it. Finite gradients
-    are never zeroed by an overflow. Given a module or (name, parameter) pairs, `error_if_nonfinite`
-    uses their names. `foreach` has no effect.
+    Finite gradients are never zeroed by an overflow.
 
-    >>> weight = torch.zeros(1_000_000, dtype=torch.float16, requires_grad=True)
-    >>> weight.grad = torch.full_like(weight, 100)
-    >>> aft.clip_grad_norm_(weight, max_norm=1.0)
-    tensor(100000.)
+    Args:
+        parameters: A module, a tensor, or an iterable of tensors or (name, tensor) pairs.
+        max_norm: The greatest total norm that is left as it is.
+        norm_type: The order of the norm.
+        error_if_nonfinite: Raises if the norm is NaN or infinite, with the names of any named
+            parameters at fault.
+        foreach: It has no effect.
+
+    Returns:
+        The total norm before clipping. It is float32, or float64 if a gradient is or if float32
+        cannot hold it.
+
+    Examples:
+        >>> weight = torch.zeros(1_000_000, dtype=torch.float16, requires_grad=True)
+        >>> weight.grad = torch.full_like(weight, 100)
+        >>> aft.clip_grad_norm_(weight, max_norm=1.0)
+        tensor(100000.)
     """
     refuse_tracing("clip_grad_norm_")
     max_norm, order = float(max_norm), float(norm_type)

@@ -30,9 +30,10 @@ class Moments:
     The state lives in the CPU's memory, to which a batch on another device is copied. Results are
     float64 tensors there, without gradients. As in PyTorch, the correction is 1 unless given.
 
-    >>> moments = aft.Moments(dim=0).update(torch.tensor([[1.0], [2.0]]))
-    >>> moments.update(torch.tensor([[6.0]])).var()
-    tensor([7.], dtype=torch.float64)
+    Examples:
+        >>> moments = aft.Moments(dim=0).update(torch.tensor([[1.0], [2.0]]))
+        >>> moments.update(torch.tensor([[6.0]])).var()
+        tensor([7.], dtype=torch.float64)
     """
 
     # Pickles name the class by its public path.

@@ -51,9 +51,10 @@ def override() -> Iterator[None]:
     of tensor stay with PyTorch, as do the gradient formulas. Contexts may nest; the last to close
     restores all.
 
-    >>> with aft.override():
-    ...     torch.linalg.vector_norm(torch.tensor([3e30, 4e30]))
-    tensor(5.0000e+30)
+    Examples:
+        >>> with aft.override():
+        ...     torch.linalg.vector_norm(torch.tensor([3e30, 4e30]))
+        tensor(5.0000e+30)
     """
     with _lock:
         _holders.append(_holders[0] if _holders else _install())

@@ -2,7 +2,6 @@
 
 import copy
 import copyreg
-import doctest
 import functools
 import inspect
 import pickle
@@ -193,12 +192,6 @@ def test_a_method_shows_its_own_parameters():
     with af.accelerate():
         method = FRAME.mean
         assert (inspect.getfullargspec(method), inspect.signature(method), method.__doc__) == wanted
-
-
-def test_the_docstring():
-    runner = doctest.DocTestRunner()
-    (example,) = doctest.DocTestFinder().find(af.accelerate)
-    assert runner.run(example) == (0, 3)
 
 
 def test_all_pickles_load_without_axisfold(run_python):
