@@ -37,7 +37,7 @@ integers. Dates and durations give the dates and durations that the statistic me
 A type checker knows those results, as far as the types of the arguments tell.
 
 - Without `axis`, `keepdims`, `over` and `out`, a reduction gives the scalar for the dtype of `x`.
-  Where that is not known, as for a list, it is taken to be a real number.
+  Where that is not known, as for a table, it is taken to be a real number.
 - With one of them it gives an `NDArray`. A checker does not know the rank of `x`, so that holds
   even where `axis` names all of its axes and the result is really a scalar. Leave out `axis` there.
 - A checker does not see a mask, nor a unit that only comes from `weights`. For an `x` of type

@@ -16,7 +16,7 @@ argument's type has an `Any` in it, as the shape of every `NDArray` does. The fi
 
 # mypy: disable-error-code="overload-overlap"
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence, Sized
 from typing import Any, Generic, Literal, ParamSpec, Protocol, TypeAlias, TypedDict, overload
 from typing import NamedTuple as NamedTuple
 
@@ -63,10 +63,10 @@ _Y = TypeVar("_Y")
 _Lazy = TypeVar("_Lazy", bound=_Dask)
 _Quantity = TypeVar("_Quantity", bound=_Pint | _Astropy)
 _Wrapped = TypeVar("_Wrapped", bound=_Dask | _Pint | _Astropy)
-_Unknown = TypeVar("_Unknown", bound=_Holds[Never])  # Only a dtype of `Any` fits.
-_Bools = TypeVar("_Bools", bound=_Holds[np.bool])
-_Integers = TypeVar("_Integers", bound=_Holds[np.integer])
-_Doubles = TypeVar("_Doubles", bound=_Holds[np.float64])
+_Unknown = TypeVar("_Unknown", bound=_Holds[Never] | Sequence[Never])  # Only `Any` fits.
+_Bools = TypeVar("_Bools", bound=_Holds[np.bool] | Sequence[bool])
+_Integers = TypeVar("_Integers", bound=_Holds[np.integer] | Sequence[int])
+_Doubles = TypeVar("_Doubles", bound=_Holds[np.float64] | Sequence[float])
 _Floats = TypeVar("_Floats", bound=_Holds[np.floating])
 _Complex = TypeVar("_Complex", bound=_Holds[np.complexfloating])
 _Durations = TypeVar("_Durations", bound=_Holds[np.timedelta64])
@@ -78,25 +78,25 @@ class _SameDtype(TypedDict, total=False):
     keepdims: Literal[False]
     out: None
     over: None
-    bias: Any
-    correction: Any
-    ddof: Any
-    fill: Any
-    initial: Any
-    max_iters: Any
-    mean: Any
-    ord: Any
-    sigma: Any
-    spread: Any
-    where: Any
+    bias: object
+    correction: object
+    ddof: object
+    fill: object
+    initial: object
+    max_iters: object
+    mean: object
+    ord: object
+    sigma: object
+    spread: object
+    where: object
 
 class _Whole(_SameDtype, total=False):
     """The keywords of any call that keeps no axis."""
 
-    dtype: Any
-    method: Any
-    min_count: Any
-    weights: Any
+    dtype: object
+    method: object
+    min_count: object
+    weights: object
 
 # The results. `_Kept` is that of a call that may keep an axis. The others are those of one that
 # keeps none: `_Scalar` in general, and the rest for one dtype of x each.
@@ -176,15 +176,17 @@ class ByDtype(
     """Leaves Dask arrays and quantities to one of the four classes above."""
 
     @overload
+    def __call__(self) -> Any: ...  # `functools.partial` gives the first overload's result.
+    @overload
     def __call__(self, x: _Wrapped, *args: object, **options: object) -> Never: ...
     @overload
     def __call__(self, x: _Unknown, axis: None = None, **options: Unpack[_Whole]) -> _Scalar: ...
     @overload
+    def __call__(self, x: _Bools, axis: None = None, **options: Unpack[_SameDtype]) -> _OfBools: ...
+    @overload
     def __call__(
         self, x: _Integers, axis: None = None, **options: Unpack[_SameDtype]
     ) -> _OfIntegers: ...
-    @overload
-    def __call__(self, x: _Bools, axis: None = None, **options: Unpack[_SameDtype]) -> _OfBools: ...
     @overload
     def __call__(
         self, x: _Doubles, axis: None = None, **options: Unpack[_SameDtype]
@@ -229,7 +231,7 @@ class Quantiles(Function):
     ) -> np.number: ...
     @overload
     def __call__(
-        self, x: _Doubles, q: _Level, axis: None = None, **options: Unpack[_Whole]
+        self, x: _Doubles, q: _Level, axis: None = None, **options: Unpack[_SameDtype]
     ) -> np.float64: ...
     @overload
     def __call__(
@@ -304,8 +306,11 @@ class Line(Function):
 
 _P = ParamSpec("_P")
 
+# Jedi does not follow this alias, and so its editors go on showing the function's own signature.
+_Checked: TypeAlias = Callable[_P, Never] | _X
+
 class _Decorator(Generic[_X]):
-    def __call__(self, function: Callable[_P, object], /) -> Callable[_P, Never] | _X: ...
+    def __call__(self, function: Callable[_P, object], /) -> _Checked[_P, _X]: ...
 
 # `object` stands where the function refuses the dtype.
 _Spreads: TypeAlias = ByDtype[

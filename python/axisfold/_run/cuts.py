@@ -61,6 +61,11 @@ def distinct(codes: Array) -> Array:
     return np.asarray(np.flatnonzero(np.bincount(codes - least)) + least)
 
 
+def renumbered(codes: Array, held: Array) -> Array:
+    """Each code's place among those that are `held`, which rise. No group stays no group."""
+    return np.where(codes < 0, -1, held.searchsorted(codes))
+
+
 def rows_of(cohort: range, codes: Array, axis: int) -> Array:
     """The indices along the axis at which a code lies in the cohort."""
     is_inside = (codes >= cohort.start) & (codes < cohort.stop)

@@ -18,7 +18,7 @@ from axisfold import _core
 from axisfold._arrays import Array, dask_library, is_dask
 from axisfold._extents.groups import known_codes
 from axisfold._inputs.source import Axes, Block, Box
-from axisfold._run.cuts import cohorts, distinct, long_runs, replaced, with_halo
+from axisfold._run.cuts import cohorts, distinct, long_runs, renumbered, replaced, with_halo
 from axisfold._run.elementwise import chunked_like, sealed
 from axisfold._run.layers import Start, joined, read_block
 from axisfold._run.recipe import Carries, Recipe
@@ -308,11 +308,8 @@ class _Steps:
         """
         block, operands = self._read(pieces)
         if groups:
-            codes, held = (
-                operands["codes"].values,
-                np.concatenate([np.array(g, int) for g in groups]),
-            )
-            operands["codes"] = Block(np.where(codes < 0, -1, held.searchsorted(codes)))
+            held = np.concatenate([np.array(each, int) for each in groups])
+            operands["codes"] = Block(renumbered(operands["codes"].values, held))
         findings = self._recipe.find(block, operands, start)
         return self._recipe.results([each[own] for each in findings], self._dropped_axes)
 

@@ -10,7 +10,7 @@ import numpy as np
 from axisfold import _core
 from axisfold._arrays import Array
 from axisfold._inputs.source import Block
-from axisfold._run.cuts import along, distinct, rows_of
+from axisfold._run.cuts import along, distinct, renumbered, rows_of
 from axisfold._run.layers import Layer, Start, layers_of
 from axisfold._run.statistic import Statistic
 
@@ -182,17 +182,11 @@ class Sum(Share):
     def add(self, blocks: list[Block], operands: dict[str, Block], start: Start) -> "Sum":
         recipe, self._shape = copy.copy(self.recipe), blocks[0].shape
         index: Any = ...
-        if recipe.groups is not None and (codes := operands["codes"].values).size < len(
-            recipe.groups
-        ):
+        if recipe.groups and (codes := operands["codes"].values).size < len(recipe.groups):
             held = distinct(codes)
-            operands = operands | {
-                "codes": Block(np.where(codes < 0, -1, held.searchsorted(codes)))
-            }
-            index, recipe.groups = (
-                along(len(recipe.leading) + recipe.axes[0], held),
-                range(len(held)),
-            )
+            operands = operands | {"codes": Block(renumbered(codes, held))}
+            index = along(len(recipe.leading) + recipe.axes[0], held)
+            recipe.groups = range(len(held))
         self._parts += [(index, recipe.find(block, operands, start)[0]) for block in blocks]
         return self
 

@@ -74,9 +74,10 @@ bools = doubles > 2
 complexes = doubles.astype(np.complex128)
 durations: NDArray[np.timedelta64] = integers.astype("m8[s]")
 dates: NDArray[np.datetime64] = integers.astype("M8[s]")
-lists = [[1, 2], [3, 7], [4, 5]]
+numbers, flags, nested = [1, 2, 4], [True, False], [[1, 2], [3, 7], [4, 5]]
 """
 INPUTS = ("doubles", "unknown", "floats", "integers", "bools", "complexes", "durations", "dates")
+INPUTS += ("numbers", "flags", "nested")
 # Values for the arguments that have no default. `{x}` is the input.
 REQUIRED = {"x": "{x}", "y": "{x}", "low": "{x}", "high": "{x}", "q": "0.5", "window": "2"}
 REQUIRED |= {"labels": "integers"}
@@ -90,12 +91,12 @@ FUNCTIONS = {
 }
 
 
-def calls_of(name, inputs):
+def calls_of(name):
     """One on each input, one with each keyword that matters, and one with all of the others."""
     parameters = inspect.signature(FUNCTIONS[name]).parameters.values()
     required = [REQUIRED[each.name] for each in parameters if each.default is each.empty]
     call = f"af.{name}({', '.join(required)}, {{options}})"
-    yield from (call.format(x=x, options="") for x in inputs)
+    yield from (call.format(x=x, options="") for x in INPUTS)
     others = []
     for each in parameters:
         if each.name in CHANGING:
@@ -111,12 +112,12 @@ def type_of(value):
     return f"np.{type(value).__name__}" if isinstance(value, np.generic) else type(value).__name__
 
 
-def lines_for(name, inputs, variables):
+def lines_for(name, variables):
     """A variable takes the static type of a result, and must then accept its real type.
 
     It must also lack a made-up attribute, which `Any` would have.
     """
-    for call in calls_of(name, inputs):
+    for call in calls_of(name):
         try:
             result = eval(call, variables)
         except (TypeError, ValueError):  # Such as the variance of dates.
@@ -145,7 +146,7 @@ def test_every_function_has_a_true_type_that_is_not_any(tmp_path):
     variables, program = {}, [PRELUDE]
     exec(PRELUDE, variables)
     for name in sorted(FUNCTIONS.keys() - NOT_OF_AN_ARRAY):
-        lines = list(lines_for(name, (*INPUTS, "lists"), variables))
+        lines = list(lines_for(name, variables))
         assert lines, f"no call of {name} ran"
         program += lines
     (tmp_path / "calls.py").write_text("\n".join(program))

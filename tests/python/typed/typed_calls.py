@@ -3,13 +3,13 @@
 A line with a `type: ignore` is a mistake: mypy must report it, and it must fail when it is run.
 """
 
-# mypy: warn-unused-ignores
+# mypy: warn-unused-ignores, warn-unreachable
 
 import datetime
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import dask.array as da
 import netCDF4
@@ -51,7 +51,9 @@ def case_scalars_follow_the_dtype() -> None:
     assert_type(af.mean(x=integers), np.float64)
     assert_type(af.std(x.astype(np.float32)), np.floating)
     assert_type(af.std(unknown), np.floating)
-    assert_type(af.mean([1, 2]), np.floating)
+    assert_type(af.mean(x, weights=cast(Any, x)), np.floating)
+    assert_type(af.mean([1, 2]), np.float64)
+    assert_type(af.sum([0.5, 1]), np.float64)
     assert_type(af.sum(integers), np.integer)
     assert_type(af.sum(x > 2), np.integer)
     assert_type(af.sum(integers, weights=x), np.number)
@@ -165,9 +167,9 @@ def case_everyday_uses_are_no_error() -> None:
     assert range(af.sum(integers))[af.argmin(x)] == 0
     for function in (af.mean, af.median):
         assert function(x, axis=0).shape == (2,), function.__name__
-    columns: Callable[[Array], Array] = partial(af.mean, axis=0)
+    columns = partial(af.mean, axis=0)(x)
     summary: af.Description = af.describe(x)
-    assert columns(x).ndim > summary.mean.ndim
+    assert columns.ndim > summary.mean.ndim
 
 
 def case_mistakes_are_errors() -> None:
