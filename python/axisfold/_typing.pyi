@@ -2,8 +2,8 @@
 
 A result's type depends on the kind of `x`, and on whether the call keeps an axis. Overloads could
 say so, but each function would repeat its arguments a dozen times. So a decorator such as
-`@gives.mean` makes a function a union of callables. A checker holds a call to each, and
-joins their results, to which `Never` adds nothing:
+`@gives.mean` makes a function a union of callables. A checker holds a call to each, and joins their
+results, to which `Never` adds nothing:
 
 - the function's own signature, which checks the arguments and gives `Never`;
 - overloads that many functions share, which take any arguments and choose the result.
