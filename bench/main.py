@@ -6,6 +6,7 @@ import platform
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,12 +18,12 @@ import contenders
 import everyday
 import extents
 import groups
-import jobs
 import operands
 import order
 import pairs
 import programs
 import quantiles
+import questions
 import released
 import report
 import sequences
@@ -37,25 +38,25 @@ from timing import Arena, Contender
 from tqdm import tqdm
 from workloads import MIB, Workload
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
 PACKAGES = ["numpy", "torch", "jax", "bottleneck", "numbagg", "scipy"]
-PAGE_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars", "flox"]
-EXTENT_PACKAGES = ["numpy", "pandas", "polars", "scipy"]
-JOB_PACKAGES = [*PAGE_PACKAGES, "torch", "jax"]
-HOST_PACKAGES = ["numpy", "pandas", "xarray", "scikit-learn", "bottleneck", "numbagg", "flox"]
-LIMITS = {f"accelerate-{host}": host for host in thresholds.HOSTS}
+PEER_PACKAGES = ["numpy", "bottleneck", "numbagg", "xarray", "pandas", "polars", "flox"]
+HOST_PACKAGES = ["numpy", "pandas", "xarray", "scipy", "astropy", "bottleneck", "numbagg", "flox"]
 TABLES = {"operands": operands.run, "states": states.run, "company": company.run}
-# These have a page of their own, and so name their machine themselves.
-PAGES = {
-    "everyday": everyday.run,
-    "windows": windows.run,
-    "groups": groups.run,
-    "extents": extents.run,
-    "sequences": sequences.run,
-    "pairs": pairs.run,
-    "quantiles": quantiles.run,
-    "order": order.run,
-    "inputs": columns.run,
+# These take `--match`, and name their machine and these packages above their tables.
+PARTS: dict[str, tuple[Callable[[str], str], list[str]]] = {
+    "scripts": (programs.run_scripts, [*HOST_PACKAGES, "scikit-learn"]),
+    "questions": (questions.run, ["duckdb", "polars"]),
+    "everyday": (everyday.run, PEER_PACKAGES),
+    "windows": (windows.run, PEER_PACKAGES),
+    "groups": (groups.run, PEER_PACKAGES),
+    "extents": (extents.run, ["numpy", "pandas", "polars", "scipy"]),
+    "sequences": (sequences.run, PEER_PACKAGES),
+    "pairs": (pairs.run, PEER_PACKAGES),
+    "quantiles": (quantiles.run, PEER_PACKAGES),
+    "order": (order.run, ["numpy", "bottleneck", "polars", "flox", "scipy", "astropy"]),
+    "inputs": (columns.run, PEER_PACKAGES),
+    **{f"accelerate-{host}": (partial(thresholds.run, host), [host]) for host in thresholds.HOSTS},
 }
 
 
@@ -88,7 +89,7 @@ def measure_pairs(arena: Arena, title: str, works: list[Workload]) -> list[Row]:
     return rows
 
 
-def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) -> list[Row]:
+def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) -> None:
     from axisfold import _core
 
     others = _core.runnable_targets()[1:]
@@ -101,7 +102,6 @@ def run_workloads(publish: Callable[[str, str], None], works: list[Workload]) ->
         rows = measure(arena, "workloads", works, list(field))
     publish("workloads", report.workload_table(rows, list(variants)))
     publish("summary", report.summary(rows, list(variants)))
-    return rows
 
 
 def run_extras(publish: Callable[[str, str], None]) -> None:
@@ -134,7 +134,7 @@ def run_extras(publish: Callable[[str, str], None]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["jobs", "programs", *LIMITS, "workloads", "extras", "cliffs", *TABLES, *PAGES, "sweep"]
+    parts = ["programs", "workloads", "extras", "cliffs", *TABLES, *PARTS, "sweep"]
     parser.add_argument("--part", choices=parts, help="run only this")
     parser.add_argument(
         "--beside", type=Path, help="only compare the workloads with this built checkout"
@@ -147,29 +147,21 @@ def main() -> None:
         print(released.compare(arguments.beside, works))
         return
 
-    def publish(name: str, text: str, page: str = "performance") -> None:
+    def publish(name: str, text: str, page: str = "docs/benchmarks.md") -> None:
         print(f"\n{text}", flush=True)
         if is_whole:
-            replace_block(DOCS / f"{page}.md", name, text)
+            replace_block(ROOT / page, name, text)
 
     def is_wanted(part: str) -> bool:
         return arguments.part == part or (arguments.part is None and is_whole)
 
-    if is_wanted("jobs"):
-        totals, steps = jobs.run(arguments.match, DOCS / "jobs.svg" if is_whole else None)
-        publish("jobs", totals, page="../README")
-        publish("steps", f"{describe_machine(JOB_PACKAGES)}\n\n{steps}", page="jobs")
     if is_wanted("programs"):
-        totals, steps = programs.run(arguments.match)
-        publish("programs", f"{describe_machine(HOST_PACKAGES)}\n\n{totals}", page="accelerate")
-        publish("steps", steps, page="accelerate")
-    for name, host in LIMITS.items():
-        if is_wanted(name):
-            publish(name, thresholds.run(host, arguments.match), page="accelerate")
+        totals, steps = programs.run_programs(arguments.match)
+        publish("programs", f"{describe_machine(HOST_PACKAGES)}\n\n{totals}")
+        publish("program-steps", steps)
+        publish("headline", totals, page="README.md")
     if arguments.part in (None, "workloads"):
-        rows = run_workloads(publish, works)
-        if is_whole:
-            charts.draw_workloads(rows, DOCS / "benchmark.svg")
+        run_workloads(publish, works)
     if is_wanted("extras"):
         run_extras(publish)
     if is_wanted("cliffs"):
@@ -177,15 +169,15 @@ def main() -> None:
     for name, run in TABLES.items():
         if is_wanted(name):
             publish(name, run())
-    for name, run_page in PAGES.items():
+    for name, (run_part, packages) in PARTS.items():
         if is_wanted(name):
-            text = run_page(arguments.match)
-            packages = EXTENT_PACKAGES if name == "extents" else PAGE_PACKAGES
-            publish(name, f"{describe_machine(packages)}\n\n{text}", page=name)
+            publish(name, f"{describe_machine(packages)}\n\n{run_part(arguments.match)}")
     if arguments.part in (None, "sweep") and (points := sweep.run(arguments.match)):
         publish("sweep", report.sweep_table(points))
         if is_whole:
-            charts.draw_sweep(points, DOCS / "sweep.svg")
+            charts.draw_sweep(points)
+    if is_whole:
+        charts.draw_all()
 
 
 if __name__ == "__main__":

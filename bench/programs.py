@@ -1,4 +1,4 @@
-"""The programs of examples/unedited, as they are and under `accelerate()`."""
+"""The programs of examples/: as they are, under `accelerate()`, and rewritten with our calls."""
 
 import multiprocessing
 import re
@@ -6,40 +6,50 @@ import runpy
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from agreement import check_agreement, reference_results
+from contenders import Array
 from tables import table
 from timing import geometric_mean
 
-FOLDER = Path(__file__).parents[1] / "examples" / "unedited"
+EXAMPLES = Path(__file__).parents[1] / "examples"
 PROGRAMS = {
-    "Climate": "climate_indices",
-    "Meters": "meter_loads",
-    "Factors": "stock_factors",
-    "pandas script": "pandas_script",
-    "scikit-learn script": "sklearn_script",
-    "xarray script": "xarray_script",
+    name.title(): f"usual/{name}.py" for name in ("climate", "meters", "factors", "imaging")
 }
+SCRIPTS = {
+    "pandas": "scripts/pandas_script.py",
+    "scikit-learn": "scripts/sklearn_script.py",
+    "xarray": "scripts/xarray_script.py",
+}
+WAYS = ("Usual", "Accelerated", "Rewritten")
 ROUNDS = 3
 
-_loaded: dict[str, Any] = {}  # In a worker: its program, the data and the run.
+_loaded: dict[str, Any] = {}  # In a worker: its program, the data and any run.
 
 
-def _load(name: str, accelerated: bool) -> None:
+def _load(path: str, way: str) -> None:
     warnings.simplefilter("ignore", RuntimeWarning)  # NumPy warns of every slice of land.
-    if accelerated:
+    if way == "Accelerated":
         import axisfold
 
         _loaded["run"] = axisfold.accelerate()
-    _loaded.update(runpy.run_path(str(FOLDER / f"{name}.py")))
+    _loaded.update(runpy.run_path(str(EXAMPLES / path)))
     _loaded["data"] = _loaded["make_data"]()
+    if way == "Rewritten":
+        _loaded.update(runpy.run_path(str(EXAMPLES / "rewritten" / Path(path).name)))
 
 
-def _results() -> tuple[dict[str, Any], str]:
-    return dict(_loaded["analyse"](_loaded["data"])), _loaded["run"].report()
+def _results() -> dict[str, Any]:
+    return dict(_loaded["analyse"](_loaded["data"]))
+
+
+def _report() -> str:
+    return str(_loaded["run"].report())
 
 
 def _reference() -> tuple[Any, Any]:
@@ -55,49 +65,70 @@ def _time_steps() -> list[float]:
     return list(np.diff(times))
 
 
-def _measure(name: str) -> tuple[list[str], Any, list[int], str]:
-    """The steps, their seconds as [side, round, step], their differences, and the report."""
+@dataclass(frozen=True)
+class Measured:
+    seconds: Array  # As [way, round, step].
+    differences: dict[str, int]  # For each step, the most values by which another way differs.
+    report: str
+
+    @property
+    def totals(self) -> Array:
+        return np.asarray(self.seconds.sum(axis=2).min(axis=1))
+
+
+def _measure(path: str, ways: tuple[str, ...]) -> Measured:
     spawn = multiprocessing.get_context("spawn")
-    with (
-        ProcessPoolExecutor(1, spawn, _load, (name, False)) as plain,
-        ProcessPoolExecutor(1, spawn, _load, (name, True)) as accelerated,
-    ):
+    with ExitStack() as stack:
+        sides = [stack.enter_context(ProcessPoolExecutor(1, spawn, _load, (path, w))) for w in ways]
         # This first round also compiles numbagg's functions.
-        reference = plain.submit(_reference).result()
-        ours, report = accelerated.submit(_results).result()
-        differences = check_agreement(ours, *reference)
-        del ours, reference
-        sides = (plain, accelerated)
-        rounds = [[side.submit(_time_steps).result() for side in sides] for _ in range(ROUNDS)]
-    return list(differences), np.swapaxes(rounds, 0, 1), list(differences.values()), report
-
-
-def _cells(theirs: float, ours: float) -> list[str]:
-    return [f"{theirs * 1e3:,.0f}", f"{ours * 1e3:,.0f}", f"{theirs / ours:.1f}x"]
-
-
-def run(match: str) -> tuple[str, str]:
-    """A table of the programs, and one of their steps. A `match` also prints each report."""
-    totals, steps, gains = [], [], {}
-    for title, name in PROGRAMS.items():
-        if not re.search(match, name):
-            continue
-        names, seconds, differences, report = _measure(name)
-        if match:
-            print(report)
-        theirs, ours = seconds.sum(axis=2).min(axis=1)
-        gains[name] = theirs / ours
-        totals.append([f"[{title}](../examples/unedited/{name}.py)", *_cells(theirs, ours)])
-        steps += [
-            [title, step, *_cells(*best), str(count or "")]
-            for step, best, count in zip(names, seconds.min(axis=1).T, differences, strict=True)
+        reference = sides[0].submit(_reference).result()
+        counts = [
+            check_agreement(side.submit(_results).result(), *reference, way == "Accelerated")
+            for way, side in zip(ways[1:], sides[1:], strict=True)
         ]
-    if not match:
-        del gains["xarray_script"]  # It does nothing but statistics, and would carry the mean.
-        mean = geometric_mean(gains.values())
-        totals.insert(-1, ["Geometric mean of these five", "", "", f"{mean:.1f}x"])
-    header = ["As it is (ms)", "Accelerated (ms)", "Speed-up"]
+        del reference
+        report = sides[1].submit(_report).result()
+        rounds = [[side.submit(_time_steps).result() for side in sides] for _ in range(ROUNDS)]
+    differences = {step: max(each[step] for each in counts) for step in counts[0]}
+    return Measured(np.swapaxes(rounds, 0, 1), differences, report)
+
+
+def _header(ways: tuple[str, ...]) -> list[str]:
+    return [f"{ways[0]} (ms)", *(cell for way in ways[1:] for cell in (f"{way} (ms)", "Speed-up"))]
+
+
+def _cells(seconds: Array) -> list[str]:
+    usual, *others = seconds
+    pairs = ((f"{each * 1e3:,.0f}", f"{usual / each:.1f}x") for each in others)
+    return [f"{usual * 1e3:,.0f}", *(cell for pair in pairs for cell in pair)]
+
+
+def _measure_all(paths: dict[str, str], ways: tuple[str, ...], match: str) -> dict[str, Measured]:
+    """A `match` also prints what `accelerate()` served."""
+    found = {name: _measure(path, ways) for name, path in paths.items() if re.search(match, path)}
+    if match:
+        print(*(each.report for each in found.values()), sep="\n")
+    return found
+
+
+def run_programs(match: str) -> tuple[str, str]:
+    """A table of the programs, and one of their steps."""
+    found = _measure_all(PROGRAMS, WAYS, match)
+    totals = [[name, *_cells(each.totals)] for name, each in found.items()]
+    gains = zip(*(each.totals[0] / each.totals[1:] for each in found.values()), strict=True)
+    means = [cell for each in gains for cell in ("", f"{geometric_mean(each):.1f}x")]
+    steps = [
+        [name, step, *_cells(best), str(count or "")]
+        for name, each in found.items()
+        for (step, count), best in zip(each.differences.items(), each.seconds.min(1).T, strict=True)
+    ]
     return (
-        table(["Program", *header], totals),
-        table(["Program", "Step", *header, "Values that differ"], steps),
+        table(["Program", *_header(WAYS)], [*totals, ["Geometric mean", "", *means]]),
+        table(["Program", "Step", *_header(WAYS), "Values that differ"], steps),
     )
+
+
+def run_scripts(match: str) -> str:
+    found = _measure_all(SCRIPTS, WAYS[:2], match)
+    rows = [[name, *_cells(each.totals)] for name, each in found.items()]
+    return table(["Script", *_header(WAYS[:2])], rows)

@@ -109,12 +109,12 @@ class Arena:
         """Median seconds for each of `names` that has the operation."""
         return self.time_each(dict.fromkeys(names, work))
 
-    def time_each(self, works: Mapping[str, Workload]) -> dict[str, float]:
+    def time_each(self, works: Mapping[str, Workload], count: int = ROUNDS) -> dict[str, float]:
         """The same, where each contender has its own workload."""
         rounds: dict[str, list[float]] = {
             name: [] for name, work in works.items() if self._ask(name, work)
         }
-        for _ in range(ROUNDS):
+        for _ in range(count):
             for name, times in rounds.items():
                 if len(times) < 3 or not _is_far_behind(name, rounds):
                     times.append(self._ask(name, None))

@@ -1,4 +1,4 @@
-"""The programs of examples/unedited on less data, and the judge of the hosts' own tests."""
+"""The programs of examples/ on less data, and the judge of the hosts' own tests."""
 
 import runpy
 from pathlib import Path
@@ -13,31 +13,38 @@ ROOT = Path(__file__).parents[3]
 agreement = runpy.run_path(str(ROOT / "bench" / "agreement.py"))
 check = agreement["check_agreement"]
 SIZES = {
-    "climate_indices": 2000,  # Within one year, the anomalies would average to nothing.
-    "meter_loads": 20_000,
-    "stock_factors": 60,
-    "xarray_script": 100,
-    "pandas_script": 2000,
-    "sklearn_script": 2000,
+    "usual/climate": 2000,  # Within one year, the anomalies would average to nothing.
+    "usual/meters": 20_000,
+    "usual/factors": 60,
+    "usual/imaging": 128,
+    "scripts/xarray_script": 100,
+    "scripts/pandas_script": 2000,
+    "scripts/sklearn_script": 2000,
 }
 
 
+def test_every_program_is_run():
+    found = {f"{p.parent.name}/{p.stem}" for p in ROOT.glob("examples/*/[a-z]*.py")}
+    assert {name for name in found if name.startswith(("usual", "scripts"))} == SIZES.keys()
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/unedited/*.py")), ids=lambda p: p.stem)
-def test_a_program_keeps_its_results(path):
-    program = runpy.run_path(str(path))
-    data = program["make_data"](SIZES[path.stem])
-    if path.stem == "climate_indices":
-        pytest.importorskip("bottleneck")  # xarray has no forward fill of its own.
+@pytest.mark.parametrize("name", SIZES)
+def test_a_program_keeps_its_results(name):
+    program = runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+    data = program["make_data"](SIZES[name])
     if isinstance(data, xr.Dataset | xr.DataArray):
         data = data.thin(lat=7, lon=15)
-    # numbagg takes long to compile.
+    # numbagg takes long to compile, and xarray has no forward fill of its own.
     with xr.set_options(use_numbagg=False, use_flox=False, use_bottleneck=True):
         reference = agreement["reference_results"](program["analyse"], data)
         with af.accelerate(min_size=0) as run:
             ours = dict(program["analyse"](data))
     check(ours, *reference)
     assert any(tally.served for tally in run.tallies.values())
+    if name.startswith("usual"):
+        rewritten = runpy.run_path(str(ROOT / "examples" / f"rewritten/{Path(name).name}.py"))
+        check(dict(rewritten["analyse"](data)), *reference, is_unedited=False)
 
 
 @pytest.mark.parametrize(
