@@ -22,8 +22,8 @@ _OF_ARRAYS: _Table = {
     "polyfit": 1_000,
     "median quantile rank": 10_000,
     "count sum argmin argmax": 100_000,
-    "all any min max mean var std": 300_000,
-    "cumsum": 1_000_000,
+    "min max mean var std": 300_000,
+    "all any cumsum": 1_000_000,
     "prod cumprod ffill bfill": None,
 }
 _OF_GROUPS: _Table = {
@@ -35,9 +35,9 @@ _OF_WINDOWS: _Table = {
     "min max median": 20_000,
     "sum mean var std": 300_000,
 }
-_OF_BLOCKS: _Table = {"count all any min max sum prod mean var std median": 100_000}
+_OF_BLOCKS: _Table = {"count min max sum prod mean var std median": 100_000, "all any": 500_000}
 _OF_WEIGHTS: _Table = {"sum mean var std sum_of_squares": 0, "sum_of_weights": None}
-_OF_DECAYS: _Table = {"var std": 100_000, "mean sum cov corr": None}
+_OF_DECAYS: _Table = {"var std": 1_000_000, "mean sum cov corr": None}
 
 # As in `np.mean(array)`, which passes `axis=None` and `out=None`.
 _CALLED_BY_NUMPY = {"all", "any", "min", "max", "sum", "prod", "mean", "var", "std"}
