@@ -14,6 +14,7 @@
 #include "api/extents.hpp"
 #include "api/groups.hpp"
 #include "core/checks.hpp"
+#include "core/dtype_kinds.hpp"
 #include "release.hpp"
 
 namespace axisfold::python {
@@ -53,48 +54,55 @@ std::int64_t count_groups(nb::handle array, std::optional<std::int64_t> count,
   return fewest;
 }
 
-/// Of a row-major array of int64 that this package has made.
-std::span<std::int64_t> dense_codes(nb::handle array) {
+/// Of a row-major array of int16, int32 or int64 that this package has made.
+MutableView dense_codes(nb::handle array) {
   const RawArray raw = raw_array(array);
   const View codes = input_view("codes", array);
-  if (codes.dtype() != DType::int64 || raw.is_byte_swapped ||
-      !nb::cast<bool>(array.attr("flags").attr("c_contiguous"))) {
-    core::fail("the codes must be dense int64");
+  if (!core::is_signed_integer(codes.dtype()) || codes.dtype() == DType::int8 ||
+      raw.is_byte_swapped || !nb::cast<bool>(array.attr("flags").attr("c_contiguous"))) {
+    core::fail("the codes must be dense integers");
   }
-  return {reinterpret_cast<std::int64_t*>(raw.data), static_cast<std::size_t>(codes.size())};
+  return {raw.data, codes.dtype(), codes.shape()};
 }
 
-nb::object as_array(const std::vector<std::int64_t>& values) {
-  nb::object array = new_array({std::ssize(values)}, element_type(DType::int64, nb::none()));
-  std::ranges::copy(values, dense_codes(array).begin());
-  return array;
+std::span<std::int64_t> long_codes(nb::handle array) {
+  const MutableView codes = dense_codes(array);
+  if (codes.dtype() != DType::int64) core::fail("the codes must be int64");
+  return {static_cast<std::int64_t*>(codes.data()), static_cast<std::size_t>(codes.size())};
 }
 
-/// The codes, and an element of each group. `present` is None, or dense in the key's shape.
-nb::tuple encode_key(nb::handle array, nb::handle present) {
-  const View key = input_view("a key", array);
-  const nb::object codes = new_array(key.shape(), element_type(DType::int64, nb::none()));
-  const std::span<std::int64_t> to = dense_codes(codes);
+/// The bytes of each code that it has put in `room`, the bytes of each key's value in each
+/// group, and an element of each group. `present` is None, or dense in the keys' shape.
+nb::tuple encode_keys(const nb::list& arrays, nb::handle present, nb::handle room) {
+  std::vector<View> keys;
+  for (const nb::handle array : arrays) keys.push_back(input_view("a key", array));
+  const std::span<std::int64_t> codes = long_codes(room);
+  if (std::ssize(codes) != keys.at(0).size()) core::fail("the codes differ in size");
   const auto* flags =
       present.is_none() ? nullptr : reinterpret_cast<const std::uint8_t*>(raw_array(present).data);
-  std::vector<std::int64_t> elements;
-  {
-    const ReleaseIfLarge release(key.size());
-    elements = api::encode(key, flags, to);
+  const api::Encoding found = [&] {
+    const ReleaseIfLarge release(keys[0].size());
+    return api::encode(keys, flags, codes.data(), true);
+  }();
+  const std::int64_t groups = std::ssize(found.elements);
+  nb::list values;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const nb::object bytes = new_array({groups}, element_type(keys[i].dtype(), arrays[i]));
+    values.append(bytes);
+    std::byte* const to = raw_array(bytes).data;
+    const ReleaseIfLarge release(groups);
+    api::take(keys[i], found.elements, to);
   }
-  return nb::make_tuple(codes, as_array(elements));
+  const nb::object elements = new_array({groups}, element_type(DType::int64, nb::none()));
+  std::ranges::copy(found.elements, long_codes(elements).begin());
+  return nb::make_tuple(size_of(found.codes.dtype()), values, elements);
 }
 
-nb::object refine_codes(nb::handle codes, nb::handle more, std::int64_t count) {
-  const std::span<std::int64_t> own = dense_codes(codes);
-  const std::span<std::int64_t> other = dense_codes(more);
-  if (own.size() != other.size()) core::fail("the codes differ in size");
-  std::vector<std::int64_t> elements;
-  {
-    const ReleaseIfLarge release(std::ssize(own));
-    elements = api::refine(own, other.data(), count);
-  }
-  return as_array(elements);
+void renumber_codes(nb::handle array, nb::handle table) {
+  const MutableView codes = dense_codes(array);
+  const std::span<const std::int64_t> numbers = long_codes(table);
+  const ReleaseIfLarge release(codes.size());
+  api::renumber(codes, numbers);
 }
 
 void make_survey(KeptSurvey* self, nb::handle array) {
@@ -106,7 +114,7 @@ void make_survey(KeptSurvey* self, nb::handle array) {
 void make_sequence(KeptSequence* self, nb::handle on, nb::handle codes, std::int64_t groups,
                    bool sorts) {
   if (on.is_none() && codes.is_none()) core::fail("a sequence needs on or codes");
-  if (!codes.is_none()) dense_codes(codes);
+  if (!codes.is_none()) long_codes(codes);
   const View coordinate = input_view("on", on.is_none() ? codes : on);
   const View keys = codes.is_none() ? coordinate : input_view("codes", codes);
   const View* const optional_on = on.is_none() ? nullptr : &coordinate;
@@ -181,8 +189,8 @@ nb::object new_result_of_groups(const core::Request& request, ElementType type,
 void bind_extents(nb::module_& module) {
   using namespace nb::literals;
   module.def("count_groups", count_groups, "codes"_a, "count"_a.none(), "elements"_a = 0);
-  module.def("encode", encode_key, "key"_a, "present"_a.none());
-  module.def("refine", refine_codes);
+  module.def("encode", encode_keys, "keys"_a, "present"_a.none(), "room"_a);
+  module.def("renumber", renumber_codes);
   nb::class_<KeptSurvey>(module, "KeptSurvey").def("__init__", make_survey);
   nb::class_<KeptSequence>(module, "KeptSequence")
       .def("__init__", make_sequence, "on"_a.none(), "codes"_a.none(), "groups"_a, "sorts"_a)

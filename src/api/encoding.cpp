@@ -1,16 +1,22 @@
 #include "api/encoding.hpp"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <limits>
-#include <numeric>
+#include <utility>
 
+#include "api/key_table.hpp"
+#include "axisfold/order.hpp"
 #include "axisfold/reductions.hpp"
+#include "core/arena.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
 #include "core/memory.hpp"
+#include "cpu/order/batches.hpp"
+#include "cpu/target.hpp"
 #include "cpu/threads/in_rounds.hpp"
 
 namespace axisfold::api {
@@ -19,159 +25,305 @@ namespace {
 using core::zeros, std::int64_t, std::uint64_t;
 
 /// Keys within this range, or within their own number, are looked up without hashing.
-constexpr uint64_t kSmallRange = 1 << 16;
-/// Enough keys to cover the latency of memory.
-constexpr int64_t kLookahead = 16;
+constexpr int64_t kSmallRange = 1 << 16;
+/// The keys that are worked out at a time. They stay in L1.
+constexpr int64_t kBlock = 256;
+constexpr uint64_t kFullRange = std::numeric_limits<uint64_t>::max();
 
-/// A key that occurs, and its first element.
-struct Found {
-  uint64_t key;
-  int64_t element;
-};
+/// Its end is only looked ahead into.
+using KeyBlock = std::array<uint64_t, kBlock + KeyTable::kLookahead>;
 
-/// Numbers the keys in the order in which they first appear. It stays at most half full.
-class KeyTable {
- public:
-  [[nodiscard]] bool outgrows_cache() const { return found.size() > 4096; }
-  void prefetch(uint64_t key) const { __builtin_prefetch(&slots_[place_of(key)]); }
+/// Whether its elements can be read as an array of their type.
+bool is_dense(const View& view) {
+  return view.byte_order() == std::endian::native &&
+         view.byte_strides() == View(view.data(), view.dtype(), view.shape()).byte_strides() &&
+         reinterpret_cast<std::uintptr_t>(view.data()) % size_of(view.dtype()) == 0;
+}
 
-  int64_t number_of(uint64_t key, int64_t element) {
-    Slot& slot = find(key);
-    return slot.number > 0 ? slot.number - 1 : insert(slot, {key, element});
+/// Between row-major arrays. Signed and unsigned integers of 64 bits share their bits.
+void convert(void* to, DType to_dtype, const void* from, DType from_dtype, int64_t count) {
+  if (core::is_long_integer(to_dtype) && core::is_long_integer(from_dtype)) {
+    std::memcpy(to, from, count * sizeof(int64_t));
+  } else {
+    cpu::active_target().converter(to_dtype, from_dtype)(
+        static_cast<std::byte*>(to), static_cast<const std::byte*>(from), count);
+  }
+}
+
+uint64_t bits_of(const void* integer, DType dtype) {
+  uint64_t bits = 0;
+  convert(&bits, DType::int64, integer, dtype, 1);
+  return bits;
+}
+
+/// Row-major integers, from `least` to `least + range`.
+struct Digit {
+  void read(int64_t first, int64_t count, uint64_t* to) const {
+    const int64_t bytes = size_of(dtype);
+    const auto* const from = static_cast<const std::byte*>(numbers) + first * bytes;
+    // Each key is read in bursts, which the hardware would not fetch ahead.
+    const int64_t end = std::min(5 * kBlock, size - first) * bytes;
+    for (int64_t at = 4 * kBlock * bytes; at < end; at += cpu::kCacheLineBytes) {
+      __builtin_prefetch(from + at);
+    }
+    convert(to, DType::int64, from, dtype, count);
   }
 
-  std::vector<Found> found;
+  const void* numbers;
+  DType dtype;
+  int64_t size;
+  uint64_t least;
+  uint64_t range;
+};
+
+/// Several keys read as the digits of one number, which then has the order of their combinations.
+struct Combined {
+  /// False if the number would outgrow 64 bits.
+  bool append(const Digit& digit) {
+    if (range > 0 &&
+        (digit.range == kFullRange || range > (kFullRange - digit.range) / (digit.range + 1))) {
+      return false;
+    }
+    range = range * (digit.range + 1) + digit.range;
+    digits.push_back(digit);
+    return true;
+  }
+
+  /// Up to `kBlock` of the numbers.
+  void read(int64_t first, int64_t count, uint64_t* to) const {
+    digits[0].read(first, count, to);
+    uint64_t least = digits[0].least;  // It wraps as the numbers do.
+    for (const Digit& digit : std::span(digits).subspan(1)) {
+      KeyBlock more;
+      digit.read(first, count, more.data());
+      const uint64_t base = digit.range + 1;
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < count; ++i) to[i] = to[i] * base + more[i];
+      least = least * base + digit.least;
+    }
+    if (least == 0) return;
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) to[i] -= least;
+  }
+
+  std::vector<Digit> digits;
+  uint64_t range = 0;
+};
+
+Combined alone(const Digit& digit) { return {{digit}, digit.range}; }
+
+template <class Code>
+void renumber(std::span<Code> codes, std::span<const int64_t> numbers) {
+  const auto run = [=](int64_t begin, int64_t end, int /*thread*/) {
+    const auto number_at = [=](int64_t i) {
+      return static_cast<uint64_t>(codes[i]) < numbers.size() ? numbers[codes[i]] : -1;
+    };
+    cpu::order::in_batches(begin, end, number_at, [=](int64_t i, int64_t number) {
+      codes[i] = static_cast<Code>(number);
+    });
+  };
+  const int threads = cpu::useful_threads(std::ssize(codes), sizeof(int64_t));
+  cpu::parallel_in_rounds(std::ssize(codes), sizeof(int64_t), threads, run);
+}
+
+/// Ranks keys in one of three ways, by how close together they lie and how often they repeat.
+class Encoder {
+ public:
+  Encoder(const Dims& shape, const std::uint8_t* present)
+      : shape_(shape), size_(View(nullptr, DType::uint8, shape).size()), present_(present) {}
+
+  /// Floats first become integers in the same order, and their NaNs leave `present`.
+  View as_integers(const View& key) {
+    if (core::is_integer(key.dtype()) && is_dense(key)) return key;
+    int64_t* room = nullptr;
+    const auto make_room = [&] { return room = memory_.take_large<int64_t>(size_); };
+    View wide = widened(key, make_room);
+    if (wide.dtype() != DType::float64) return wide;
+    constexpr auto kInfinityBits = std::bit_cast<int64_t>(std::numeric_limits<double>::infinity());
+    int64_t* const to = room != nullptr ? room : make_room();
+    auto* const numbers = memory_.take_large<std::uint8_t>(size_);
+    const auto recode = [=, from = static_cast<const std::byte*>(wide.data()), present = present_](
+                            int64_t begin, int64_t end, int /*thread*/) {
+      for (int64_t i = begin; i < end; ++i) {
+        int64_t bits = 0;
+        std::memcpy(&bits, from + i * sizeof(bits), sizeof(bits));
+        const int64_t magnitude = bits & INT64_MAX;
+        to[i] = bits < 0 ? -magnitude : magnitude;
+        numbers[i] = magnitude <= kInfinityBits && (present == nullptr || present[i] != 0) ? 1 : 0;
+      }
+    };
+    cpu::parallel_in_rounds(size_, sizeof(int64_t), threads_, recode);
+    present_ = numbers;
+    has_floats_ = true;
+    return {to, shape_};
+  }
+
+  Encoding encode(std::span<const View> integers, int64_t* room, bool narrows) {
+    const int64_t first =
+        present_ == nullptr ? 0
+                            : std::find_if(present_, present_ + size_, std::identity()) - present_;
+    if (first == size_) {
+      std::fill_n(room, size_, -1);
+      return {{room, shape_}, {}};
+    }
+    Combined keys;
+    for (const View& key : integers) {
+      const Digit digit = digit_of(key, first);
+      if (keys.append(digit)) continue;
+      keys = alone(ranked(keys));
+      if (!keys.append(digit) && !keys.append(ranked(alone(digit)))) {
+        core::fail("the keys have over 2^64 combinations of their values");
+      }
+    }
+    return rank(keys, room, narrows);
+  }
 
  private:
-  struct Slot {
-    uint64_t key;
-    int64_t number;  ///< From 1. An empty slot has 0.
-  };
-
-  /// Two rounds, because one product keeps evenly spaced keys evenly spaced, and some then collide.
-  [[nodiscard]] uint64_t place_of(uint64_t key) const {
-    constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-    key *= kGoldenRatio;
-    return (key ^ key >> 32) * kGoldenRatio >> (64 - bits_);
-  }
-  Slot& find(uint64_t key) {
-    uint64_t place = place_of(key);
-    while (slots_[place].key != key && slots_[place].number > 0) {
-      place = (place + 1) & (slots_.size() - 1);
+  /// The element `first` is present.
+  [[nodiscard]] Digit digit_of(const View& key, int64_t first) const {
+    const DType dtype = key.dtype();
+    ExtremeOptions options;
+    if (present_ != nullptr) {
+      const uint64_t some =
+          bits_of(static_cast<const std::byte*>(key.data()) + first * size_of(dtype), dtype);
+      options.initial = dtype == DType::uint64 ? Bound(some) : Bound(static_cast<int64_t>(some));
+      options.where = View(present_, DType::boolean, shape_);
     }
-    return slots_[place];
+    uint64_t least = 0;
+    uint64_t greatest = 0;
+    minmax(key, {&least, dtype, {}}, {&greatest, dtype, {}}, options);
+    least = bits_of(&least, dtype);
+    return {key.data(), dtype, size_, least, bits_of(&greatest, dtype) - least};
   }
-  [[gnu::noinline]] int64_t insert(Slot& slot, Found newest) {
-    found.push_back(newest);
-    slot = {newest.key, std::ssize(found)};
-    // While it is small, a sparser table costs nothing and mispredicts less.
-    if (found.size() * (bits_ < 16 ? 64 : 2) > slots_.size()) grow();
-    return std::ssize(found) - 1;
+
+  /// The codes of these keys, which have a smaller range than they.
+  Digit ranked(const Combined& keys) {
+    const auto [codes, elements] = rank(keys, memory_.take_large<int64_t>(size_), true);
+    return {codes.data(), codes.dtype(), size_, 0, elements.size() - 1};
   }
-  void grow() {
-    bits_ += bits_ < 16 ? 3 : 1;
-    slots_ = zeros<Slot>(int64_t{1} << bits_);
-    for (int64_t i = 0; i < std::ssize(found); ++i) {
-      if (i + kLookahead < std::ssize(found)) prefetch(found[i + kLookahead].key);
-      find(found[i].key) = {found[i].key, i + 1};
+
+  Encoding rank(const Combined& keys, int64_t* room, bool narrows) {
+    const bool are_close =
+        keys.range < static_cast<uint64_t>(std::max(std::min(kSmallRange, 16 * size_), size_));
+    const uint64_t most = !narrows ? kFullRange : (are_close ? keys.range : size_ - 1);
+    const DType wide = most <= INT32_MAX ? DType::int32 : DType::int64;
+    const MutableView codes(room, most <= INT16_MAX ? DType::int16 : wide, shape_);
+    if (are_close) return {codes, look_up(keys, codes)};
+    return {codes, seldom_repeat(keys) ? look_up(sorted(keys), codes) : hash(keys, codes)};
+  }
+
+  /// Writes the codes. `number(block, first, count)` turns the keys that are present into them.
+  template <class Number>
+  void assign(const MutableView& codes, const Combined& keys, int threads,
+              const Number& number) const {
+    const auto run = [&](int64_t begin, int64_t end, int /*thread*/) {
+      KeyBlock block{};
+      for (int64_t first = begin; first < end; first += kBlock) {
+        const int64_t count = std::min(kBlock, end - first);
+        keys.read(first, count, block.data());
+        number(block, first, count);
+        for (int64_t i = 0; present_ != nullptr && i < count; ++i) {
+          block[i] = present_[first + i] != 0 ? block[i] : kFullRange;
+        }
+        convert(static_cast<std::byte*>(codes.data()) + first * size_of(codes.dtype()),
+                codes.dtype(), block.data(), DType::int64, count);
+      }
+    };
+    cpu::parallel_in_rounds(size_, sizeof(int64_t), threads, run);
+  }
+
+  [[nodiscard]] bool is_present(int64_t element) const {
+    return present_ == nullptr || present_[element] != 0;
+  }
+
+  /// In a table with an entry for each possible key.
+  [[nodiscard]] std::vector<int64_t> look_up(const Combined& keys, const MutableView& codes) {
+    const auto size = static_cast<int64_t>(keys.range) + 1;
+    int64_t* const table = memory_.take_large<int64_t>(size);
+    std::fill_n(table, size, -1);
+    std::atomic<int64_t> unseen = size;
+    // Threads may race for an entry, since any element of a group will do.
+    const auto note = [&, table](const KeyBlock& block, int64_t first, int64_t count) {
+      if (unseen.load(std::memory_order_relaxed) == 0) return;
+      // An exchange waits for memory, so the whole block's entries are asked for first.
+      for (int64_t i = 0; size > kSmallRange && i < count; ++i) {
+        __builtin_prefetch(table + std::min(block[i], keys.range), 1);
+      }
+      int64_t seen = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        if (!is_present(first + i)) continue;
+        int64_t* const entry = table + block[i];
+        if (__atomic_load_n(entry, __ATOMIC_RELAXED) >= 0) continue;
+        seen += __atomic_exchange_n(entry, first + i, __ATOMIC_RELAXED) < 0 ? 1 : 0;
+      }
+      if (seen > 0) unseen -= seen;
+    };
+    // The two zeros of a float differ, and one thread always finds the same one.
+    assign(codes, keys, has_floats_ ? 1 : threads_, note);
+    std::vector<int64_t> elements;
+    elements.reserve(size - unseen);
+    bool has_gaps = false;
+    for (int64_t key = 0; key < size; ++key) {
+      if (table[key] < 0) continue;
+      has_gaps |= key != std::ssize(elements);
+      elements.push_back(std::exchange(table[key], std::ssize(elements)));
     }
+    if (has_gaps) api::renumber(codes, {table, table + size});
+    return elements;
   }
 
-  int bits_ = 10;
-  std::vector<Slot> slots_ = zeros<Slot>(int64_t{1} << bits_);
-};
-
-/// The keys in rising order, each with its index in place of its element. One pass deals them into
-/// buckets by their leading bits, which leaves little to compare unless they are bunched.
-std::vector<Found> sorted(const std::vector<Found>& found, uint64_t least, uint64_t range) {
-  const int bits = static_cast<int>(std::bit_width(found.size() / 512));
-  const int shift = std::clamp(static_cast<int>(std::bit_width(range)) - bits, 0, 63);
-  std::vector<int64_t> ends = zeros<int64_t>(static_cast<int64_t>(range >> shift) + 2);
-  for (const Found& each : found) ++ends[((each.key - least) >> shift) + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  std::vector<Found> dealt = zeros<Found>(std::ssize(found));
-  for (int64_t i = 0; i < std::ssize(found); ++i) {
-    dealt[ends[(found[i].key - least) >> shift]++] = {found[i].key, i};
-  }
-  for (int64_t first = 0; const int64_t end : ends) {
-    std::sort(dealt.begin() + first, dealt.begin() + end,
-              [](const Found& a, const Found& b) { return a.key < b.key; });
-    first = end;
-  }
-  return dealt;
-}
-
-/// Calls `body(begin, end, thread)` on all threads, for runs that cover the keys.
-template <class Body>
-void for_each_run(int64_t size, int threads, const Body& body) {
-  cpu::parallel_in_rounds(size, sizeof(int64_t), threads, body);
-}
-
-void renumber(std::span<int64_t> codes, const int64_t* ranks, int threads) {
-  for_each_run(std::ssize(codes), threads, [=](int64_t begin, int64_t end, int /*thread*/) {
-    for (int64_t i = begin; i < end; ++i) codes[i] = codes[i] < 0 ? -1 : ranks[codes[i]];
-  });
-}
-
-/// `key_at(i)` is an unsigned number in the keys' order, and is asked before `codes[i]` is written.
-/// Both functions are copied, so that no store to the codes can alias what they hold. Keys that
-/// `are_exact` equal only themselves, unlike the two zeros.
-template <class KeyAt, class IsPresent>
-std::vector<int64_t> rank(std::span<int64_t> codes, const KeyAt key_at, const IsPresent is_present,
-                          bool are_exact = true) {
-  const int64_t size = std::ssize(codes);
-  const int threads = cpu::useful_threads(size, sizeof(int64_t));
-  std::vector<uint64_t> lows(threads, std::numeric_limits<uint64_t>::max());
-  std::vector<uint64_t> highs(threads, 0);
-  for_each_run(size, threads, [&](int64_t begin, int64_t end, int thread) {
-    uint64_t low = lows[thread];
-    uint64_t high = highs[thread];
-    for (int64_t i = begin; i < end; ++i) {
-      if (!is_present(i)) continue;
-      low = std::min(low, key_at(i));
-      high = std::max(high, key_at(i));
-    }
-    lows[thread] = low;
-    highs[thread] = high;
-  });
-  const uint64_t greatest = std::ranges::max(highs);
-  const uint64_t least = std::min(std::ranges::min(lows), greatest);
-  const uint64_t range = greatest - least;
-  std::vector<int64_t> ranks;  // For each number that the first pass leaves in `codes`.
-  std::vector<int64_t> elements;
-  if (are_exact && range < std::max<uint64_t>(std::min<uint64_t>(kSmallRange, 16 * size), size)) {
-    ranks = zeros<int64_t>(static_cast<int64_t>(range) + 1);
-    for_each_run(size, threads,
-                 [=, table = ranks.data()](int64_t begin, int64_t end, int /*thread*/) {
-                   for (int64_t i = begin; i < end; ++i) {
-                     const int64_t code = codes[i] =
-                         is_present(i) ? static_cast<int64_t>(key_at(i) - least) : -1;
-                     // Threads may race for an entry, since any element of the group will do.
-                     if (code >= 0 && __atomic_load_n(table + code, __ATOMIC_RELAXED) == 0) {
-                       __atomic_store_n(table + code, i + 1, __ATOMIC_RELAXED);
-                     }
-                   }
-                 });
-    for (int64_t& entry : ranks) {
-      if (entry > 0) elements.push_back(entry - 1);
-      entry = std::ssize(elements) - 1;
-    }
-    if (elements.size() == ranks.size()) return elements;
-  } else {
+  [[nodiscard]] std::vector<int64_t> hash(const Combined& keys, const MutableView& codes) const {
     KeyTable table;
-    for (int64_t i = 0; i < size; ++i) {
-      if (table.outgrows_cache() && i + kLookahead < size) table.prefetch(key_at(i + kLookahead));
-      codes[i] = is_present(i) ? table.number_of(key_at(i), i) : -1;
-    }
-    ranks = zeros<int64_t>(std::ssize(table.found));
-    for (const auto& [key, number] : sorted(table.found, least, range)) {
-      ranks[number] = std::ssize(elements);
-      elements.push_back(table.found[number].element);
-    }
+    assign(codes, keys, 1, [&](KeyBlock& block, int64_t first, int64_t count) {
+      for (int64_t i = 0; i < count; ++i) {
+        if (is_present(first + i)) block[i] = table.number_of(&block[i], first + i);
+      }
+    });
+    std::vector<double> ranks = zeros<double>(std::ssize(table.keys));
+    axisfold::rank(table.keys, ranks, {.method = RankMethod::min});
+    std::vector<int64_t> numbers(ranks.begin(), ranks.end());
+    std::vector<int64_t> elements = zeros<int64_t>(std::ssize(ranks));
+    for (std::size_t i = 0; i < ranks.size(); ++i) elements[--numbers[i]] = table.elements[i];
+    api::renumber(codes, numbers);
+    return elements;
   }
-  renumber(codes, ranks.data(), threads);
-  return elements;
-}
+
+  /// Whether a sample suggests millions of different keys, which a sort ranks faster than a table
+  /// that outgrows the cache. With 2 million, 64 of the sample's keys would repeat.
+  [[nodiscard]] bool seldom_repeat(const Combined& keys) const {
+    constexpr int64_t kSamples = 64;
+    constexpr int64_t kRepeats = 64;
+    if (size_ < 1 << 20 || size_ > INT32_MAX) return false;
+    KeyTable table;
+    KeyBlock block{};
+    for (int64_t sample = 0; sample < kSamples; ++sample) {
+      keys.read(size_ / kSamples * sample, kBlock, block.data());
+      for (int64_t i = 0; i < kBlock; ++i) table.number_of(&block[i], i);
+    }
+    return std::ssize(table.keys) > kSamples * kBlock - kRepeats;
+  }
+
+  /// Their dense ranks, in which elements that are not present may leave gaps.
+  Combined sorted(const Combined& keys) {
+    auto* const numbers = memory_.take_large<uint64_t>(size_);
+    auto* const ranks = memory_.take_large<double>(size_);
+    cpu::parallel_in_rounds(size_, sizeof(int64_t), threads_, [&](int64_t begin, int64_t end, int) {
+      for (; begin < end; begin += kBlock) {
+        keys.read(begin, std::min(kBlock, end - begin), numbers + begin);
+      }
+    });
+    axisfold::rank({numbers, shape_}, {ranks, shape_}, {.method = RankMethod::dense});
+    convert(numbers, DType::int32, ranks, DType::float64, size_);
+    return alone({numbers, DType::int32, size_, 1, static_cast<uint64_t>(size_ - 1)});
+  }
+
+  const Dims shape_;
+  const int64_t size_;
+  const int threads_ = cpu::useful_threads(size_, sizeof(int64_t));
+  const std::uint8_t* present_;
+  bool has_floats_ = false;
+  core::Arena memory_{core::Arena::Lifetime::any};
+};
 
 }  // namespace
 
@@ -179,48 +331,53 @@ View widened(const View& numbers, const std::function<int64_t*()>& room) {
   const DType given = numbers.dtype();
   const DType integers = given == DType::uint64 ? given : DType::int64;
   const DType dtype = core::is_float(given) ? DType::float64 : integers;
-  View dense(numbers.data(), dtype, numbers.shape());
-  if (given == dtype && numbers.byte_order() == std::endian::native &&
-      numbers.byte_strides() == dense.byte_strides() &&
-      reinterpret_cast<std::uintptr_t>(numbers.data()) % sizeof(int64_t) == 0) {
-    return dense;
-  }
+  if (given == dtype && is_dense(numbers)) return numbers;
   int64_t* const copy = room();
   // A sum of no axes converts, and reads any layout.
   detail::sum_wrapping(numbers, {copy, dtype, numbers.shape()}, {.axes = Axes::none()});
   return {copy, dtype, numbers.shape()};
 }
 
-std::vector<int64_t> encode(const View& key, const std::uint8_t* present,
-                            std::span<int64_t> codes) {
-  constexpr uint64_t kSign = uint64_t{1} << 63;
-  core::check_real("a key", key.dtype());
-  core::check_input("a key", key);
-  const View wide = widened(key, [codes] { return codes.data(); });
-  const auto bits_at = [keys = static_cast<const std::byte*>(wide.data())](int64_t i) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, keys + i * sizeof(bits), sizeof(bits));
-    return bits;
-  };
-  const auto is_given = [present](int64_t i) { return present == nullptr || present[i] != 0; };
-  if (wide.dtype() != DType::float64) {
-    const uint64_t flip = wide.dtype() == DType::int64 ? kSign : 0;
-    return rank(codes, [=](int64_t i) { return bits_at(i) ^ flip; }, is_given);
+Encoding encode(std::span<const View> keys, const std::uint8_t* present, int64_t* room,
+                bool narrows) {
+  for (const View& key : keys) {
+    core::check_real("a key", key.dtype());
+    core::check_input("a key", key);
+    core::check_shape("a later key", key.shape(), keys[0].shape());
   }
-  constexpr auto kInfinityBits = std::bit_cast<uint64_t>(std::numeric_limits<double>::infinity());
-  return rank(
-      codes, [=](int64_t i) { return bits_at(i) >= kSign ? -bits_at(i) : kSign + bits_at(i); },
-      [=](int64_t i) { return is_given(i) && (bits_at(i) & ~kSign) <= kInfinityBits; }, false);
+  Encoder encoder(keys[0].shape(), present);
+  std::vector<View> integers;
+  for (const View& key : keys) integers.push_back(encoder.as_integers(key));
+  return encoder.encode(integers, room, narrows);
 }
 
-std::vector<int64_t> refine(std::span<int64_t> codes, const int64_t* more, int64_t count) {
-  const int64_t most = codes.empty() ? 0 : std::ranges::max(codes);
-  if (int64_t pairs = 0; __builtin_mul_overflow(most + 1, count, &pairs)) {
-    core::fail("the keys have over 2^63 combinations of their values");
-  }
-  return rank(
-      codes, [=](int64_t i) { return static_cast<uint64_t>(codes[i] * count + more[i]); },
-      [=](int64_t i) { return (codes[i] | more[i]) >= 0; });
+void take(const View& key, std::span<const int64_t> elements, std::byte* to) {
+  const auto address_of = [&key](int64_t element) {
+    const auto* at = static_cast<const std::byte*>(key.data());
+    for (int axis = key.rank() - 1; axis > 0; element /= key.shape()[axis--]) {
+      at += element % key.shape()[axis] * key.byte_strides()[axis];
+    }
+    return key.rank() == 0 ? at : at + element * key.byte_strides()[0];
+  };
+  const int64_t bytes = size_of(key.dtype());
+  const auto run = [&](int64_t begin, int64_t end, int /*thread*/) {
+    for (int64_t i = begin; i < end; ++i) {
+      __builtin_prefetch(address_of(elements[std::min(i + 2 * KeyTable::kLookahead, end - 1)]));
+      std::memcpy(to + i * bytes, address_of(elements[i]), bytes);
+    }
+  };
+  const int threads = cpu::useful_threads(std::ssize(elements), cpu::kCacheLineBytes);
+  cpu::parallel_in_rounds(std::ssize(elements), cpu::kCacheLineBytes, threads, run);
+}
+
+void renumber(const MutableView& codes, std::span<const int64_t> numbers) {
+  const auto as = [&]<class Code>(Code /*type*/) {
+    if (codes.dtype() != dtype_of<Code>()) return;
+    renumber(std::span(static_cast<Code*>(codes.data()), codes.size()), numbers);
+  };
+  as(std::int16_t());
+  as(std::int32_t());
+  as(int64_t());
 }
 
 }  // namespace axisfold::api

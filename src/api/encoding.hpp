@@ -1,6 +1,6 @@
 #pragma once
 
-// Turns a key into the codes of groups.
+// Turns keys into the codes of groups.
 
 #include <cstdint>
 #include <functional>
@@ -11,16 +11,23 @@
 
 namespace axisfold::api {
 
-/// Gives each element of a real key its rank among those that occur, in row-major order, or -1
-/// where it is NaN or `present`, if not null, is 0. The two zeros are one key. Returns an element
-/// of each group, as its index.
-std::vector<std::int64_t> encode(const View& key, const std::uint8_t* present,
-                                 std::span<std::int64_t> codes);
+struct Encoding {
+  MutableView codes;                   ///< Row-major, in the keys' shape.
+  std::vector<std::int64_t> elements;  ///< One of each group, as its row-major index.
+};
 
-/// Splits the groups of `codes` by those of `more`, of which there are `count`, and ranks the
-/// pairs that occur. Returns the same as `encode`.
-std::vector<std::int64_t> refine(std::span<std::int64_t> codes, const std::int64_t* more,
-                                 std::int64_t count);
+/// Gives each element the rank of its keys among the combinations that occur, or -1 where one is
+/// NaN or `present`, if not null, is 0. The keys are real and have one shape. The two zeros are one
+/// key. `room` has an int64 for each element. With `narrows`, the codes may be int16 or int32, and
+/// leave the rest of it untouched.
+Encoding encode(std::span<const View> keys, const std::uint8_t* present, std::int64_t* room,
+                bool narrows);
+
+/// Replaces each code that is not negative by its entry in `numbers`.
+void renumber(const MutableView& codes, std::span<const std::int64_t> numbers);
+
+/// Copies the elements at these row-major indices, in their own dtype and byte order.
+void take(const View& key, std::span<const std::int64_t> elements, std::byte* to);
 
 /// Any real numbers as 64 bits each, in row-major order: float64, uint64 or else int64. They stay
 /// where they lie if they are that already, and are otherwise copied to `room`.

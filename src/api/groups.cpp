@@ -1,6 +1,5 @@
 #include "api/groups.hpp"
 
-#include <cstring>
 #include <string>
 #include <utility>
 
@@ -13,24 +12,6 @@
 #include "core/memory.hpp"
 
 namespace axisfold {
-namespace {
-
-/// The elements of `key` at these row-major indices, in its own dtype and byte order.
-std::vector<std::byte> elements_of(const View& key, const std::vector<std::int64_t>& indices) {
-  const std::int64_t bytes = size_of(key.dtype());
-  std::vector<std::byte> found = core::zeros<std::byte>(std::ssize(indices) * bytes);
-  for (std::int64_t i = 0; i < std::ssize(indices); ++i) {
-    const auto* at = static_cast<const std::byte*>(key.data());
-    std::int64_t rest = indices[i];
-    for (int axis = key.rank() - 1; axis >= 0; rest /= key.shape()[axis--]) {
-      at += rest % key.shape()[axis] * key.byte_strides()[axis];
-    }
-    std::memcpy(found.data() + i * bytes, at, bytes);
-  }
-  return found;
-}
-
-}  // namespace
 
 std::shared_ptr<const core::Sequence> api::sequence_of(const View* on, const View* codes,
                                                        std::int64_t groups, bool sorts) {
@@ -86,16 +67,12 @@ Groups Groups::from_keys(std::initializer_list<View> keys) {
   if (keys.size() == 0) core::fail("groups need at least one key");
   const View& first = *keys.begin();
   const auto groups = std::make_shared<detail::Encoded>(first.shape());
-  std::vector<std::int64_t> elements = api::encode(first, nullptr, groups->codes);
-  for (const View& key : std::span(keys).subspan(1)) {
-    core::check_shape("a later key", key.shape(), first.shape());
-    std::vector<std::int64_t> more = core::zeros<std::int64_t>(key.size());
-    const std::size_t count = api::encode(key, nullptr, more).size();
-    elements = api::refine(groups->codes, more.data(), static_cast<std::int64_t>(count));
-  }
+  const std::vector elements = api::encode(keys, nullptr, groups->codes.data(), false).elements;
   groups->count = std::ssize(elements);
   for (const View& key : keys) {
-    const std::byte* values = groups->key_bytes.emplace_back(elements_of(key, elements)).data();
+    const std::int64_t bytes = groups->count * size_of(key.dtype());
+    std::byte* const values = groups->key_bytes.emplace_back(core::zeros<std::byte>(bytes)).data();
+    api::take(key, elements, values);
     groups->keys.push_back(View::from_bytes(values, key.dtype(), {groups->count},
                                             {size_of(key.dtype())}, key.byte_order()));
   }

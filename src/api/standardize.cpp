@@ -148,7 +148,8 @@ void rescale(const View& x, const std::array<const View*, 4>& coefficients, cons
   bool fits = shape.size() == x.rank();
   if (codes != nullptr) {
     fits = fits && axis >= 0 && axis < x.rank() && codes->shape() == x.shape() &&
-           codes->dtype() == DType::int64 && lies_between(*codes, -1, shape[axis] - 1);
+           core::is_signed_integer(codes->dtype()) && codes->dtype() != DType::int8 &&
+           lies_between(*codes, -1, shape[axis] - 1);
   }
   for (int i = 0; fits && i < x.rank(); ++i) {
     fits = shape[i] == 1 || shape[i] == x.shape()[i] || (codes != nullptr && i == axis);

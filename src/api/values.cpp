@@ -93,8 +93,16 @@ bool fits_doubles(const View& values) {
 }
 
 void note_range_of_pairs(core::Request& request) {
+  const std::array both{&request.x(), request.tensors.inputs[Role::partner]};
+  const auto is_integer = [](const View* each) { return core::is_integer(each->dtype()); };
+  const auto is_small = [](const View* each) {
+    return lies_between(*each, -core::kSmallInteger, core::kSmallInteger);
+  };
+  request.scalars.are_small = request.extent.kind == core::Extent::Kind::groups &&
+                              std::ranges::all_of(both, is_integer) &&
+                              std::ranges::all_of(both, is_small);
   request.scalars.fit_doubles =
-      fits_doubles(request.x()) && fits_doubles(*request.tensors.inputs[Role::partner]);
+      request.scalars.are_small || (fits_doubles(*both[0]) && fits_doubles(*both[1]));
 }
 
 bool checks_values_of_x(const core::Signature& signature) {

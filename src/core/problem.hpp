@@ -82,7 +82,11 @@ struct Scalars {
   bool has_missing = false;    ///< It also leaves out missing values, which messages then say.
   bool is_swapped = false;     ///< The partner is the caller's first variable, and x the second.
   bool fit_doubles = false;    ///< It is known that float64 holds every element of both.
+  bool are_small = false;      ///< Both are known to hold only integers up to `kSmallInteger`.
 };
+
+/// 8,192 products of the differences of such integers add up exactly in a double.
+inline constexpr std::int64_t kSmallInteger = 1 << 19;
 
 /// Where x lies in a larger tensor, into which indices are to point.
 struct Placement {

@@ -122,7 +122,7 @@ class Rescaler {
                 transfer(kCoefficient, DType::float64, std::endian::native, DType::float64),
                 transfer(kOut, out_.dtype(), out_.byte_order(), result())};
     if (!gathers_) return moves;
-    moves.codes = transfer(kCodes, DType::int64, std::endian::native, DType::int64);
+    moves.codes = transfer(kCodes, codes_->dtype(), std::endian::native, DType::int64);
     auto* const places = arena.take<int64_t>(count);
     places[0] = 0;
     for (int64_t i = fused_.rank - 1, known = 1; i >= cut_; --i) {
@@ -176,7 +176,11 @@ class Rescaler {
     return static_cast<const std::byte*>(codes_->data()) + offset;
   }
   [[nodiscard]] int64_t code_at(int64_t offset) const {
-    return codes_ == nullptr ? 0 : *reinterpret_cast<const int64_t*>(codes_from(offset));
+    if (codes_ == nullptr) return 0;
+    const void* const code = codes_from(offset);
+    if (codes_->dtype() == DType::int16) return *static_cast<const std::int16_t*>(code);
+    if (codes_->dtype() == DType::int32) return *static_cast<const std::int32_t*>(code);
+    return *static_cast<const int64_t*>(code);
   }
 
   /// Element by element. It also serves a box whose one code is negative.
@@ -184,7 +188,9 @@ class Rescaler {
                            Planes planes) const {
     constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
     const auto* const codes = planes.at<int64_t>(kStaged);
-    if (gathers_) moves.codes->gather(planes.at(kStaged), codes_from(offset[kCodes]), nullptr);
+    if (gathers_) {
+      moves.codes->gather(planes.at(kStaged), codes_from(offset[kCodes]), planes.at(kSpare));
+    }
     const int64_t group_stride = group_stride_;
     const int64_t* const places = moves.places;
     for (int i = run.source == DType::float64 ? 0 : 1; i < 4; ++i) {

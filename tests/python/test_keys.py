@@ -104,6 +104,85 @@ def test_several_keys_give_the_groups_of_pandas(rng, distinct, spread):
         np.testing.assert_array_equal(key, wanted.index.get_level_values(level))
 
 
+def assert_groups_of(keys, present=True):
+    """Python sorts the distinct rows."""
+    rows = list(zip(*(np.asarray(key).tolist() for key in keys), strict=True))
+    is_known = np.broadcast_to(present, len(rows)).tolist()
+    wanted = sorted({row for row, known in zip(rows, is_known, strict=True) if known})
+    numbers = {row: number for number, row in enumerate(wanted)}
+    groups = af.Groups(*keys)
+    assert list(zip(*(key.tolist() for key in groups.keys), strict=True)) == wanted
+    assert [key.dtype for key in groups.keys] == [key.dtype for key in keys]
+    codes = [numbers[row] if known else -1 for row, known in zip(rows, is_known, strict=True)]
+    np.testing.assert_array_equal(groups.codes, codes, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_keys_of_any_dtype_range_and_layout_combine(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.choice([1, 255, 257, 3000, 70_000], p=[0.1, 0.2, 0.2, 0.4, 0.1])
+
+    def key():
+        dtype = np.dtype(rng.choice([*"?bBhHiIlLefd", ">i2", ">u8", ">f4"]))
+        if dtype.kind in "bf":
+            pool = rng.integers(-3, 300, 50).astype(dtype)
+        else:
+            least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
+            span = min(int(rng.choice([0, 3, 200, 40_000, 2**62])) * 4, greatest - least)
+            start = [least, greatest - span][rng.integers(2)]
+            pool = rng.integers(start, start + span, 5000, dtype.newbyteorder("="), endpoint=True)
+        return rng.choice(pool, 2 * size).astype(dtype)[:: rng.choice([1, 2, -1])][:size]
+
+    keys, present = [key() for _ in range(rng.integers(1, 6))], rng.random(size) < 0.9
+    assert_groups_of(keys)
+    assert_groups_of([np.ma.array(keys[0], mask=~present), *keys[1:]], present)
+
+
+def test_millions_of_keys_that_seldom_repeat(rng):
+    key = rng.integers(-(2**63), 2**63, 1_100_000)
+    key[1::1000] = key[:-1:1000]
+    present = rng.random(key.size) < 0.99
+    values, codes = np.unique(key[present], return_inverse=True)
+    groups = af.Groups(np.ma.array(key, mask=~present))
+    np.testing.assert_array_equal(groups.keys[0], values)
+    np.testing.assert_array_equal(groups.codes[present], codes)
+    assert (groups.codes[~present] == -1).all()
+
+
+@pytest.mark.parametrize("count", [2**15, 2**15 + 1])
+def test_codes_at_the_edge_of_their_width_serve_every_driver(rng, count):
+    key = rng.permutation(np.tile(np.arange(count), 2))
+    x, groups = key + np.repeat([0.0, 1], count), af.Groups(key)
+    wide = af.Groups.from_codes(key)
+    for function in (af.mean, af.median, af.demean, af.rank):
+        np.testing.assert_array_equal(function(x, over=groups), function(x, over=wide))
+    lazy = af.demean(da.from_array(x, count), over=groups)
+    np.testing.assert_array_equal(lazy, af.demean(x, over=wide))
+
+
+def test_a_categorical_beside_another_key_is_sorted_as_text():
+    pl.Series(["unused", "pear"], dtype=pl.Categorical)  # All of them share their numbers.
+    fruit = pl.Series(TEXT, dtype=pl.Categorical)
+    groups = af.Groups(fruit, [2, 1, 1, 1, 1, 1])
+    assert groups.codes.tolist() == [2, -1, 0, 1, 3, 0]
+    assert groups.keys[0].tolist() == ["fig", "pear", "pear", "äpple"]
+
+
+@pytest.mark.parametrize("limit", [5, 2**19, 2**19 + 1, 2**31 - 1])
+def test_pairs_of_integers_stay_exact_at_any_size(rng, limit):
+    """Up to 2^19 they are added in plain doubles. The first pair lies far from all others."""
+    size = 30_000
+    x, y = (limit - rng.integers(3, size=size, dtype=np.int32) for _ in range(2))
+    x[0] = y[0] = -limit
+    a, b = x.astype(object), y.astype(object)
+    wanted = (size * (a * b).sum() - a.sum() * b.sum()) / (size * (size - 1))
+    keys = rng.permutation(np.repeat([0, 1], size))
+    keys[[0, np.argmin(keys)]] = keys[[np.argmin(keys), 0]]
+    spread = np.zeros((2, 2 * size), np.int32)
+    spread[:, keys == 0] = x, y
+    assert af.cov(*spread, over=af.Groups(keys))[0] == pytest.approx(wanted, rel=2**-51, abs=0)
+
+
 def test_one_groups_serves_any_layout_of_x(rng):
     """Its survey of the codes holds only for the order in which that read them."""
     key = np.repeat(np.arange(90), 700).reshape(90, 700)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from axisfold import _core
 from axisfold._arrays import Array, ArrayLike, as_count
 from axisfold._extents.base import Extent
-from axisfold._extents.keys import encode
+from axisfold._extents.keys import encode, read_key
 from axisfold._inputs import read
 from axisfold._inputs.labels import check_same_labels
 from axisfold._inputs.source import Axes, AxisLabels, Block
@@ -47,20 +47,17 @@ class Groups(Extent):
         if not keys:
             raise TypeError("Groups needs at least one key")
         names = ["the key"] if len(keys) == 1 else [f"key {i}" for i in range(len(keys))]
-        encoded = [encode(key, name) for key, name in zip(keys, names, strict=True)]
-        codes, values = encoded[0].codes, [encoded[0].values]
-        labelled = [(n, each.labels) for n, each in zip(names, encoded, strict=True) if each.labels]
-        for name, other in zip(names[1:], encoded[1:], strict=True):
-            if other.codes.shape != codes.shape:
-                raise ValueError(f"{name} has shape {other.codes.shape}, but key 0 {codes.shape}")
-            earlier, codes = codes, codes.copy()
-            elements = _core.refine(codes, other.codes, len(other.values))
-            values = [each[earlier.flat[elements]] for each in values]
-            values.append(other.values[other.codes.flat[elements]])
+        found = {name: read_key(key, name) for key, name in zip(keys, names, strict=True)}
+        shape = found[names[0]].numbers.shape
+        for name, key in found.items():
+            if key.numbers.shape != shape:
+                raise ValueError(f"{name} has shape {key.numbers.shape}, but key 0 {shape}")
+        labelled = [(name, key.labels) for name, key in found.items() if key.labels]
         for name, labels in labelled[1:]:
             check_same_labels(name, labels, *labelled[0])
         labels_of_all = kept_labels(labelled[0][1]) if labelled else None
-        self.__setstate__((codes, len(values[0]), labels_of_all, tuple(values)))
+        codes, values = encode([*found.values()])
+        self.__setstate__((codes, len(values[0]), labels_of_all, values))
 
     @classmethod
     def from_codes(cls, codes: ArrayLike, count: SupportsIndex | None = None) -> "Groups":
@@ -88,7 +85,7 @@ class Groups(Extent):
     @property
     def codes(self) -> NDArray[np.int64]:
         """Each element's group, or -1, as a read-only array of int64."""
-        return self._codes.values.view()
+        return self._long_codes.view()
 
     @property
     def keys(self) -> tuple[Array, ...]:
@@ -122,6 +119,13 @@ class Groups(Extent):
 
     def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
         return {"codes": self._codes, "groups": self._count}
+
+    @cached_property
+    def _long_codes(self) -> Array:
+        """Its own are as narrow as they can be, since every statistic reads them."""
+        codes = self._codes.values.astype(np.int64, copy=False)
+        codes.flags.writeable = False
+        return codes
 
     @cached_property
     def _survey(self) -> _core.KeptSurvey:

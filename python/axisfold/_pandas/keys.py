@@ -38,7 +38,8 @@ def encode_integers(grouper: Any) -> None:
         is_new = key._uniques is None and "_codes_and_uniques" not in known
         if is_plain and is_new and key._sort and _encodes_quickly(values):
             groups = af.Groups(values)
-            known["_codes_and_uniques"] = groups.codes.copy(), groups.keys[0].astype(values.dtype)
+            codes = groups._codes.values.astype(np.intp)
+            known["_codes_and_uniques"] = codes, groups.keys[0].astype(values.dtype)
 
 
 def _extent(codes: Array, count: int) -> af.Groups:

@@ -25,7 +25,7 @@ def per_element(
     name: str, call: Call, correction: float, dtype: DTypeLike | None, out: Array | None
 ) -> list[Any]:
     """As `Call.reduce`."""
-    if call.groups is not None and call.groups.codes.ndim == 0:
+    if call.groups is not None and call.groups._codes.ndim == 0:
         raise ValueError("groups need an axis to lie along, but this call has none")
     recipe = recipe_for(name, call, dtype, correction)
     if recipe.keeps_shape:

@@ -17,7 +17,8 @@ constexpr Accumulator kUnchecked = [] {
 
 Accumulation comoments(const Signature& signature) {
   const Accumulator& scaling = kForAll<MergingPairs>;
-  const bool is_narrow_pair = is_narrow(signature) && core::is_narrow_float(signature.partner());
+  const bool is_narrow_pair = signature.scalars.are_small ||
+                              (is_narrow(signature) && core::is_narrow_float(signature.partner()));
   const Accumulator& usual =
       is_narrow_pair ? kForAll<CoSums<Form::two_narrow>> : kForAll<CoSums<Form::two_wide>>;
   Accumulation found = accumulation<CoSpread>(signature, usual, &scaling);

@@ -22,17 +22,16 @@ struct IntegerSum : Sum {
   }
 };
 
-/// The count and the sum. For narrow terms, a double's spare bits absorb the rounding. Any others
-/// keep their rounding errors in a second double.
-template <Form kTermForm>
+/// The count and the sum. If `kIsNarrow`, a double's spare bits absorb the rounding. Any other
+/// terms keep their rounding errors in a second double.
+template <Form kTermForm, bool kIsNarrow = kTermForm == Form::narrow>
 struct RunningSum : AccumulatorDefaults {
   using Algebra = Sum;
   enum Field : int { kCount, kHigh, kLow };
   static constexpr Form kForm = kTermForm;
-  static constexpr bool kIsNarrow = kForm == Form::narrow;
   static constexpr int kSums = kIsNarrow ? 2 : 3;
-  static constexpr int kDegree = kForm == Form::wide ? 1 : 0;
-  static constexpr bool kSpills = true;
+  static constexpr int kDegree = kForm == Form::wide && !kIsNarrow ? 1 : 0;
+  static constexpr bool kSpills = true, kIsCountAndSum = kIsNarrow;
 
   template <class V, class Pick>
   static HWY_INLINE void add(Pack<V, kSums>& sums, const Pick& pick,
@@ -81,7 +80,7 @@ template <Form kTermForm>
 struct FloatSum : RunningSum<kTermForm> {
   static HWY_INLINE Real finish(const Pack<Real, FloatSum::kSums>& sums, Statistic statistic,
                                 const Arguments& /*arguments*/) {
-    if constexpr (FloatSum::kIsNarrow) {
+    if constexpr (kTermForm == Form::narrow) {
       return statistic == Statistic::mean ? sums[1] / sums[0] : sums[1];
     } else {
       const Twofold<Real> sum{sums[1], sums[2]};
@@ -182,11 +181,17 @@ struct ScaledWeightedSum {
   }
 };
 
+/// A group's tally spills long before a sum of integers of up to 32 bits could outgrow a double.
+bool sums_exactly(const Signature& signature) {
+  const DType x = signature.x();
+  return !signature.extent.moves() && !core::is_float(x) && !core::is_long_integer(x);
+}
+
+constexpr const Accumulator& kExactSum = kForGroups<RunningSum<Form::wide, true>>;
+
 Accumulation integer_total(const Signature& signature) {
-  // Groups always finish their states, so for them a plain double will do if it holds x.
-  const bool is_wide = !signature.extent.moves() && !core::is_long_integer(signature.x());
   Accumulation sum = accumulation<IntegerSum>(
-      signature, is_wide ? kForAll<SumOf<Form::wide>> : kForAll<SumOf<Form::paired>>);
+      signature, sums_exactly(signature) ? kExactSum : kForAll<SumOf<Form::paired>>);
   sum.arguments = Arguments::of(signature, IntegerLimits::of(signature));
   return sum;
 }
@@ -202,6 +207,7 @@ Accumulation total(const Signature& signature) {
     return accumulation<WeightedTotals<1>>(signature, is_long ? scaling : kForAll<WeightedSum>,
                                            &scaling);
   }
+  if (sums_exactly(signature)) return accumulation<Sum>(signature, kExactSum);
   Accumulation sum =
       accumulation<Sum>(signature, for_dtype<SumOf>(signature), &kForAll<Merging<ScaledSum<1>>>);
   if (sum.usual->form == Form::wide && sum.statistic == Statistic::sum &&

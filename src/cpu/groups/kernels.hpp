@@ -38,6 +38,13 @@ struct Block {
   const std::byte* where;
   int64_t where_pitch;
   bool inverts_where;
+  /// Where x and the labels of a series lie before any staging, so that its loop can fetch ahead.
+  struct Origin {
+    const std::byte* address;
+    int64_t pitch;
+  };
+  Origin x_origin;
+  Origin labels_origin;
 };
 
 /// The rows of a block that belong to a table. Groups count from the table's first label.

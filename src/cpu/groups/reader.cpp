@@ -131,7 +131,8 @@ void Reader::pick_run(int64_t label, int64_t first_row, int64_t end_row) {
 Block Reader::block_of(int64_t first, int64_t rows) {
   const Columns& columns = task_.panel.columns;
   const Terms& terms = job_.terms;
-  Block block{.x = rows_.address(kX, first) + columns.offset[kX],
+  const std::byte* const x = rows_.address(kX, first) + columns.offset[kX];
+  Block block{.x = x,
               .rows = rows,
               .columns = columns.count,
               .pitch = rows_.pitch(),
@@ -140,7 +141,9 @@ Block Reader::block_of(int64_t first, int64_t rows) {
               .source = terms.source(),
               .where = nullptr,
               .where_pitch = columns.count,
-              .inverts_where = job_.call.operands.signature.scalars.inverts_where};
+              .inverts_where = job_.call.operands.signature.scalars.inverts_where,
+              .x_origin = {x, rows_.pitch()},
+              .labels_origin = {rows_.address(kCodes, first), rows_.pitch(kCodes)}};
   const bool is_at_end = job_.overruns && rows_.rest_of_line(first) < rows + job_.lanes;
   if (job_.stages || is_at_end || is_short(rows)) {
     all_ordinary_ &=

@@ -32,6 +32,8 @@ struct AccumulatorDefaults {
   /// So many of its last sums are not added to, but are the *pivot*: the first planes of a term,
   /// which the loops choose.
   static constexpr int kPivots = 0;
+  /// Its two sums are the number of its terms and their plain sum.
+  static constexpr bool kIsCountAndSum = false;
   /// Its term is the grade of x.
   static constexpr bool kGrades = false;
   /// It needs its terms in their order, and so serves only prefixes and decays. It has no

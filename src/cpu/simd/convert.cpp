@@ -59,6 +59,14 @@ Convert to_float(DType from) {
       return cast<To, std::int16_t>;
     case DType::uint16:
       return cast<To, std::uint16_t>;
+    case DType::int32:
+      return cast<To, std::int32_t>;
+    case DType::uint32:
+      return cast<To, std::uint32_t>;
+    case DType::int64:
+      return cast<To, std::int64_t>;
+    case DType::uint64:
+      return cast<To, std::uint64_t>;
     case DType::float16:
       return recode<To, Float16>;
     case DType::bfloat16:
@@ -69,21 +77,6 @@ Convert to_float(DType from) {
       return cast<To, double>;
     default:
       return nullptr;
-  }
-}
-
-Convert to_double(DType from) {
-  switch (from) {
-    case DType::int32:
-      return cast<double, std::int32_t>;
-    case DType::uint32:
-      return cast<double, std::uint32_t>;
-    case DType::int64:
-      return cast<double, std::int64_t>;
-    case DType::uint64:
-      return cast<double, std::uint64_t>;
-    default:
-      return to_float<double>(from);
   }
 }
 
@@ -140,7 +133,7 @@ void swap_words(std::byte* data, int64_t count) {
 Convert converter(DType to, DType from) {
   Convert convert = nullptr;
   if (to == DType::float64) {
-    convert = to_double(from);
+    convert = to_float<double>(from);
   } else if (to == DType::float32) {
     convert = to_float<float>(from);
   } else if (to == DType::float16 || to == DType::bfloat16) {

@@ -29,12 +29,13 @@ HWY_NOINLINE void add_to_tallies(Planes terms, const int64_t* offsets, int64_t c
                                  const Cells& cells) {
   using Cell = OpenCell<T, One>;
   std::byte* const base = cells.base;
+  const auto add_one = [&](int64_t offset, int64_t i) HWY_ATTR {
+    Cell cell(base + offset);
+    take_in<T>(cell.sums, PickAll(), load_pack<planes_of(T::kForm)>(One(), terms, i));
+    cell.store(cells);
+  };
   const auto add_singly = [&](int64_t first, int64_t end) HWY_ATTR {
-    for (int64_t i = first; i < end; ++i) {
-      Cell cell(base + offsets[i]);
-      take_in<T>(cell.sums, PickAll(), load_pack<planes_of(T::kForm)>(One(), terms, i));
-      cell.store(cells);
-    }
+    for (int64_t i = first; i < end; ++i) add_one(offsets[i], i);
   };
   int64_t asked = cells.outgrows_cache ? 0 : count;
   int64_t at = 0;
@@ -45,21 +46,45 @@ HWY_NOINLINE void add_to_tallies(Planes terms, const int64_t* offsets, int64_t c
         __builtin_prefetch(base + offsets[asked] + Cell::kBytes - 1, 1);
       }
     }
-    if constexpr (T::kSums > 1) {
-      int64_t own[kVector];  // A copy, which no store can alias.
+    int64_t own[kVector];  // A copy, which no store can alias.
 #pragma GCC unroll 8
-      for (int64_t i = 0; i < kVector; ++i) own[i] = offsets[at + i];
+    for (int64_t i = 0; i < kVector; ++i) own[i] = offsets[at + i];
+    if constexpr (T::kSums > 1) {
       auto sums = gather_cells<T, 1>(base, own);
       if (HWY_LIKELY(are_distinct(hn::LoadU(Labels(), offsets + at)) &&
                      (!T::kSpills || hn::AllTrue(Doubles(), sums[0] < real(kFull - 1))))) {
         take_in<T>(sums, PickAll(), load_pack<planes_of(T::kForm)>(Doubles(), terms, at));
         scatter_cells<T, 1>(sums, base, own);
-        continue;
+      } else {
+        add_singly(at, at + kVector);
       }
+    } else {
+#pragma GCC unroll 8
+      for (int64_t i = 0; i < kVector; ++i) add_one(own[i], at + i);
     }
-    add_singly(at, at + kVector);
   }
   add_singly(at, count);
+}
+
+/// The same for a count and a plain sum, which one instruction adds together.
+inline HWY_NOINLINE void add_to_totals(const double* terms, const int64_t* offsets, int64_t count,
+                                       const Cells& cells) {
+  const hn::FixedTag<double, 2> d;
+  std::byte* const base = cells.base;
+  const auto one = hn::Set(d, 1);
+  const auto add = [&](int64_t i, int64_t offset) HWY_ATTR {
+    const auto term = hn::InterleaveLower(one, hn::Set(d, terms[i]));
+    const auto sums = load_bytes(d, base + offset) + term;
+    store_bytes(sums, d, base + offset);
+    if (HWY_UNLIKELY(hn::GetLane(sums) >= kFull)) cells.spill(cells.table, base + offset);
+  };
+  int64_t at = 0;
+  for (constexpr int64_t kBatch = 4; at + kBatch <= count; at += kBatch) {
+    const int64_t own[kBatch]{offsets[at], offsets[at + 1], offsets[at + 2], offsets[at + 3]};
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < kBatch; ++i) add(at + i, own[i]);
+  }
+  for (; at < count; ++at) add(at, offsets[at]);
 }
 
 /// By shifts, because few targets can multiply 64-bit lanes.
@@ -77,12 +102,11 @@ HWY_INLINE hn::Vec<Labels> times(hn::Vec<Labels> value) {
 /// NaNs and the labels of other tables are sifted out first, with no branch on the data.
 template <class T>
 bool scattered_elements(const Block& block, const std::byte* labels, const Cells& cells) {
-  constexpr int64_t kSize = sizeof(ElementOf<T>);
   constexpr int64_t kCellBytes = OpenCell<T, One>::kBytes;
   constexpr int64_t kAtOnce = GroupLoopShape::picks_at_once;
   const Labels d;
   const LabelRange range = cells.labels;
-  const std::byte* const x = block.x;
+  const Block::Origin origins[]{block.x_origin, block.labels_origin};
   // Neighbours go to different copies, so that they need not wait for each other's stores.
   int64_t copy_starts[GroupLoopShape::max_copies + kVector];
   for (int64_t i = 0; i < GroupLoopShape::max_copies + kVector; ++i) {
@@ -110,8 +134,9 @@ bool scattered_elements(const Block& block, const std::byte* labels, const Cells
     };
     const int64_t end = std::min(at + kAtOnce, block.rows);
     while (at + kVector <= end) {
-      prefetch<kCacheLineBytes>(labels + at * kLabelBytes, GroupLoopShape::prefetch_bytes);
-      prefetch<kCacheLineBytes>(x + at * kSize, GroupLoopShape::prefetch_bytes);
+      for (const auto& [address, pitch] : origins) {
+        prefetch<kCacheLineBytes>(address, (at + GroupLoopShape::block_rows) * pitch);
+      }
       sift(at, hn::FirstN(Doubles(), kVector));
     }
     if (at < end) {
@@ -119,8 +144,12 @@ bool scattered_elements(const Block& block, const std::byte* labels, const Cells
       const int64_t from = std::max<int64_t>(end - kVector, 0);
       sift(from, hn::AndNot(hn::FirstN(Doubles(), at - from), hn::FirstN(Doubles(), end - from)));
     }
-    add_to_tallies<T>({reinterpret_cast<std::byte*>(terms), sizeof(terms[0])}, offsets, count,
-                      cells);
+    if constexpr (T::kIsCountAndSum) {
+      add_to_totals(terms[0], offsets, count, cells);
+    } else {
+      add_to_tallies<T>({reinterpret_cast<std::byte*>(terms), sizeof(terms[0])}, offsets, count,
+                        cells);
+    }
   }
   return loader.all_ordinary();
 }
