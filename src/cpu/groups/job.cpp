@@ -105,9 +105,11 @@ void Job::cut_panels() {
 }
 
 void Job::cut_parts() {
-  const auto share_of = [this](Operand operand, int64_t elements) {
-    return elements / kTuning.input_bytes_per_state_byte *
-           size_of(call.operands.tensors[operand].dtype);
+  const int64_t share = is_series() && survey.mean_spread() > GroupTuning::max_frugal_spread
+                            ? GroupTuning::input_bytes_per_state_byte
+                            : kTuning.input_bytes_per_state_byte;
+  const auto share_of = [&](Operand operand, int64_t elements) {
+    return elements / share * size_of(call.operands.tensors[operand].dtype);
   };
   const int64_t state_budget = share_of(kX, rows.count() * kept.outputs) +
                                share_of(kCodes, rows.count()) + kTuning.free_state_bytes;

@@ -25,6 +25,12 @@ struct LabelRange {
   int64_t count;
 };
 
+/// Consecutive labels of 2, 4 or 8 bytes, with any alignment.
+struct SomeLabels {
+  const std::byte* first;
+  int64_t bytes;
+};
+
 /// Some rows of a panel, where the loops can read them. A series has rows of one element.
 struct Block {
   const std::byte* x;
@@ -79,7 +85,7 @@ struct Cells {
 struct Loops {
   bool spills;
   // For a series, a cell is one tally.
-  bool (*scattered_elements)(const Block& block, const std::byte* labels, const Cells& cells);
+  bool (*scattered_elements)(const Block& block, SomeLabels labels, const Cells& cells);
   bool (*runs_of_elements)(const Block& block, const Picks& runs, const Cells& cells);
   // For rows, a cell is a vector of tallies. Scattered ones may have a half or a quarter of that.
   bool (*scattered_rows)(const Block& block, const Picks& rows, const Cells& cells);
@@ -91,9 +97,9 @@ struct Loops {
 
 }  // namespace groups
 
-/// Labels are int64, with any alignment. Lists are written up to a vector past their end.
+/// Bare labels are int64, with any alignment. Lists are written up to a vector past their end.
 struct GroupKernels {
-  groups::LabelSummary (*summarize)(const std::byte* labels, int64_t count);
+  groups::LabelSummary (*summarize)(groups::SomeLabels labels, int64_t count);
   /// Lists the rows whose label is in `range`.
   void (*pick_rows)(const std::byte* labels, int64_t count, groups::LabelRange range,
                     groups::Picks& picks);

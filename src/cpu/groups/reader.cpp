@@ -67,7 +67,6 @@ void Reader::skip_to_zone_in_range() {
 }
 
 int64_t Reader::read_block(Table& table) {
-  const LabelSummary& zone = job_.survey.zone(zone_);
   const int64_t zone_end = job_.survey.first_row(zone_ + 1);
   const int64_t first = row_;
   int64_t rows = std::min(job_.block_rows, zone_end - first);
@@ -75,27 +74,15 @@ int64_t Reader::read_block(Table& table) {
 
   const bool is_series = job_.is_series();
   const bool has_runs = job_.has_runs(zone_) && !is_short(rows);
-  const bool has_one_label =
-      has_runs && zone.most_negative >= 0 && static_cast<int64_t>(zone.least) == zone.greatest;
-  const std::byte* labels = has_one_label ? nullptr : rows_.labels(first, rows, labels_);
-  if (is_short(rows)) labels = padded(labels, rows * size_of(DType::int64), labels_.buffer);
-  picks_.count = 0;
-  if (has_one_label) {
-    pick_run(zone.greatest, 0, rows);
-  } else if (has_runs) {
-    pick_runs(labels, rows);
-  } else if (!is_series) {
-    kernels_.pick_rows(labels, rows, task_.labels, picks_);
-  }
-
-  const bool picks_as_it_goes = is_series && !has_runs;
-  if (picks_as_it_goes || picks_.count > 0) {
+  if (is_series && !has_runs) {
+    SomeLabels labels = rows_.narrow_labels(first, rows, labels_);
+    if (is_short(rows)) labels.first = padded(labels.first, rows * labels.bytes, labels_.buffer);
+    all_ordinary_ &= job_.loops.scattered_elements(block_of(first, rows), labels, table.cells());
+  } else if (pick(first, rows, has_runs)) {
     const Loops& loops = job_.loops;
-    const Block block = block_of(first, rows);
     const auto picked =
         is_series ? loops.runs_of_elements : (has_runs ? loops.runs_of_rows : loops.scattered_rows);
-    all_ordinary_ &= picks_as_it_goes ? loops.scattered_elements(block, labels, table.cells())
-                                      : picked(block, picks_, table.cells());
+    all_ordinary_ &= picked(block_of(first, rows), picks_, table.cells());
   }
 
   row_ += rows;
@@ -104,6 +91,19 @@ int64_t Reader::read_block(Table& table) {
     skip_to_zone_in_range();
   }
   return rows * task_.panel.columns.count;
+}
+
+bool Reader::pick(int64_t first, int64_t rows, bool has_runs) {
+  const LabelSummary& zone = job_.survey.zone(zone_);
+  picks_.count = 0;
+  if (has_runs && zone.most_negative >= 0 && static_cast<int64_t>(zone.least) == zone.greatest) {
+    pick_run(zone.greatest, 0, rows);
+  } else if (has_runs) {
+    pick_runs(rows_.labels(first, rows, labels_), rows);
+  } else {
+    kernels_.pick_rows(rows_.labels(first, rows, labels_), rows, task_.labels, picks_);
+  }
+  return picks_.count > 0;
 }
 
 void Reader::pick_runs(const std::byte* labels, int64_t rows) {

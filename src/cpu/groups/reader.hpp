@@ -22,6 +22,8 @@ class Reader {
 
  private:
   void skip_to_zone_in_range();
+  /// Lists the rows or the runs that belong to the task, and returns whether there are any.
+  bool pick(int64_t first, int64_t rows, bool has_runs);
   void pick_runs(const std::byte* labels, int64_t rows);
   void pick_run(int64_t label, int64_t first_row, int64_t end_row);
   /// Whether a block of so many rows fills no vector of a series.

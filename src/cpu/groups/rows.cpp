@@ -30,6 +30,15 @@ const std::byte* Rows::labels(int64_t first, int64_t count, Staging staging) con
   return read(kCodes, first, count, kOne, stored == DType::uint64 ? stored : DType::int64, staging);
 }
 
+SomeLabels Rows::narrow_labels(int64_t first, int64_t count, Staging staging) const {
+  for (const DType dtype : {DType::int16, DType::int32}) {
+    if (operands_.is_stored_as(kCodes, dtype)) {
+      return {read(kCodes, first, count, {}, dtype, staging), size_of(dtype)};
+    }
+  }
+  return {labels(first, count, staging), size_of(DType::int64)};
+}
+
 void Rows::write_positions(int64_t first, int64_t count, const Columns& columns,
                            int64_t* to) const {
   for (const int64_t end = first + count; first < end;) {

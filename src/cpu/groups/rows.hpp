@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cpu/extents/operands.hpp"
+#include "cpu/groups/kernels.hpp"
 #include "cpu/target.hpp"
 
 namespace axisfold::cpu::groups {
@@ -44,6 +45,8 @@ class Rows {
   const std::byte* read(Operand operand, int64_t first, int64_t count, const Columns& columns,
                         DType dtype, Staging staging) const;
   const std::byte* labels(int64_t first, int64_t count, Staging staging) const;
+  /// The same, but narrow ones stay where they lie if they can.
+  SomeLabels narrow_labels(int64_t first, int64_t count, Staging staging) const;
   /// The index into x of each of those elements.
   void write_positions(int64_t first, int64_t count, const Columns& columns, int64_t* to) const;
 

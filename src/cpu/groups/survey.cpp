@@ -94,7 +94,7 @@ LabelSummary Survey::summarize(const Rows& rows, int64_t zone, Staging staging) 
   const int64_t end = first_row(zone + 1);
   for (int64_t row = first_row(zone); row < end; row += GroupLoopShape::block_rows) {
     const int64_t count = std::min(GroupLoopShape::block_rows, end - row);
-    const LabelSummary block = kernels.summarize(rows.labels(row, count, staging), count);
+    const LabelSummary block = kernels.summarize(rows.narrow_labels(row, count, staging), count);
     whole = {std::min(whole.least, block.least), std::max(whole.greatest, block.greatest),
              std::min(whole.most_negative, block.most_negative), whole.changes + block.changes};
   }

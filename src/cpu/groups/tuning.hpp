@@ -60,7 +60,12 @@ struct GroupTuning {
   // Tasks.
 
   /// Each tally of a part or a copy costs a closing and a merge, which this many terms pay for.
-  static constexpr int64_t min_terms_per_part = 64;
+  static constexpr int64_t min_terms_per_part = 32;
+  /// A series whose zones span more groups may spend one byte on parts for so many of the input.
+  /// With ranges alone, each thread would read all of it. The sum of 10^7 int32 in 100,000 groups,
+  /// on two Zen 3 cores: 15 against 22.
+  static constexpr double max_frugal_spread = 16 * kKiB;
+  static constexpr int64_t input_bytes_per_state_byte = 8;
   /// About 10 microseconds, and so a few times what handing work to another thread costs.
   static constexpr int64_t min_task_elements = 32 * kKiB;
   /// Where more ranges cost nothing, they even out the threads.

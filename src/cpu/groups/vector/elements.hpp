@@ -101,7 +101,7 @@ HWY_INLINE hn::Vec<Labels> times(hn::Vec<Labels> value) {
 
 /// NaNs and the labels of other tables are sifted out first, with no branch on the data.
 template <class T>
-bool scattered_elements(const Block& block, const std::byte* labels, const Cells& cells) {
+bool scattered_elements(const Block& block, SomeLabels labels, const Cells& cells) {
   constexpr int64_t kCellBytes = OpenCell<T, One>::kBytes;
   constexpr int64_t kAtOnce = GroupLoopShape::picks_at_once;
   const Labels d;
@@ -120,7 +120,7 @@ bool scattered_elements(const Block& block, const std::byte* labels, const Cells
     int64_t count = 0;
     // Takes the vector at `from`, but none of its lanes before `at`.
     const auto sift = [&](int64_t from, hn::Mask<Doubles> is_new) HWY_ATTR {
-      const auto group = load_labels(d, labels, from) - hn::Set(d, range.first);
+      const auto group = load_labels(labels, from) - hn::Set(d, range.first);
       const auto is_own = hn::RebindMask(Doubles(), is_in_range(d, group, range.count));
       const auto [term, pick] = loader.load(from, 0, hn::And(is_own, is_new));
       const auto cell =

@@ -2,7 +2,10 @@
 
 #include "cpu/groups/vector/labels.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 AXISFOLD_TARGET_BEGIN
 namespace groups {
@@ -16,29 +19,37 @@ HWY_INLINE void for_each_label(int64_t begin, int64_t end, const Step& step) {
   for (; begin < end; ++begin) step(Single<int64_t>(), begin);
 }
 
-LabelSummary summarize(const std::byte* labels, int64_t count) {
-  const Labels d;
-  const hn::RebindToUnsigned<Labels> words;
-  auto greatest = hn::Set(d, hn::GetLane(load_labels(Single<int64_t>(), labels, 0)));
-  auto most_negative = greatest;
-  auto least = hn::BitCast(words, greatest);
-  int64_t repeats = 0;
-  for_each_label(1, count, [&]<class D>(D some, int64_t at) HWY_ATTR {
-    prefetch<kCacheLineBytes>(labels + at * kLabelBytes, GroupLoopShape::prefetch_bytes);
-    const auto loaded = load_labels(some, labels, at);
-    repeats += hn::CountTrue(some, loaded == load_labels(some, labels, at - 1));
-    hn::Vec<Labels> label;
-    if constexpr (kLanes<D> == kVector) {
-      label = loaded;
-    } else {
-      label = hn::Set(d, hn::GetLane(loaded));
-    }
-    greatest = hn::Max(greatest, label);
-    most_negative = hn::Min(most_negative, label);
-    least = hn::Min(least, hn::BitCast(words, label));
-  });
-  return {hn::GetLane(hn::MinOfLanes(words, least)), hn::GetLane(hn::MaxOfLanes(d, greatest)),
-          hn::GetLane(hn::MinOfLanes(d, most_negative)), count - 1 - repeats};
+/// The compiler vectorises this for the target.
+template <class Label>
+LabelSummary summarize_as(const std::byte* labels, int64_t count) {
+  using Word = std::make_unsigned_t<Label>;
+  const auto label_at = [labels](int64_t i) {
+    Label label;
+    std::memcpy(&label, labels + i * sizeof(Label), sizeof(Label));
+    return label;
+  };
+  for (int64_t at = 0; at < count * int64_t{sizeof(Label)}; at += kCacheLineBytes) {
+    prefetch<kCacheLineBytes>(labels + at, count * sizeof(Label));
+  }
+  Label greatest = label_at(0);
+  Label most_negative = greatest;
+  auto least = static_cast<Word>(greatest);
+  Word changes = 0;
+  for (int64_t i = 1; i < count; ++i) {
+    const Label label = label_at(i);
+    greatest = std::max(greatest, label);
+    most_negative = std::min(most_negative, label);
+    least = std::min(least, static_cast<Word>(label));
+    changes += label != label_at(i - 1) ? 1 : 0;
+  }
+  return {static_cast<std::uint64_t>(static_cast<Label>(least)), greatest, most_negative,
+          static_cast<int64_t>(changes)};
+}
+
+LabelSummary summarize(SomeLabels labels, int64_t count) {
+  if (labels.bytes == 2) return summarize_as<std::int16_t>(labels.first, count);
+  if (labels.bytes == 4) return summarize_as<std::int32_t>(labels.first, count);
+  return summarize_as<int64_t>(labels.first, count);
 }
 
 void pick_rows(const std::byte* labels, int64_t count, LabelRange range, Picks& picks) {
