@@ -103,6 +103,7 @@ nav:
           - reference/accuracy.md
           - reference/limits.md
           - reference/threads.md
+          - reference/types.md
       - Interfaces:
           - accelerate(): reference/accelerate.md
           - pandas: reference/pandas.md

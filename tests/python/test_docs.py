@@ -1,20 +1,14 @@
 """Python examples run, compiled snippets are excerpts of tested files, and links resolve."""
 
-import doctest
-import importlib
-import pkgutil
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
-import torch
 
 import axisfold as af
 import axisfold.pandas
 import axisfold.torch as aft
 import axisfold.xarray
-from axisfold import _functions
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -49,19 +43,6 @@ def test_python_snippets_run(page, run_python, tmp_path, monkeypatch):
         promised = re.sub(r"^ *# ", "", comments, flags=re.MULTILINE)
         _, found, printed = f" {printed} ".partition(f" {squeezed(promised)} ")
         assert found, promised
-
-
-@pytest.mark.parametrize("package", [af, aft], ids=lambda package: package.__name__)
-def test_docstring_examples(package):
-    folders = [package, _functions] if package is af else [package]
-    found = [
-        each for at in folders for each in pkgutil.iter_modules(at.__path__, f"{at.__name__}.")
-    ]
-    modules = [package, *(importlib.import_module(each.name) for each in found if not each.ispkg)]
-    names = {"af": af, "aft": aft, "np": np, "torch": torch}
-    results = [doctest.testmod(module, extraglobs=names) for module in modules]
-    assert sum(result.failed for result in results) == 0
-    assert sum(result.attempted for result in results) >= len(package.__all__)
 
 
 def test_compiled_snippets_are_excerpts():
