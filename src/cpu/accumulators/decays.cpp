@@ -11,6 +11,8 @@ AXISFOLD_TARGET_BEGIN
 namespace accumulators {
 namespace {
 
+/// Each term becomes a stretch of its own, which `Faded` then appends to the stretch so far.
+/// `kAdjusts` is pandas' `adjust`. `kScales` makes the slow second pass, for extreme magnitudes.
 template <Form kTermForm, Kept kKept, bool kAdjusts, bool kScales>
 struct Decayed : AccumulatorDefaults {
   using Algebra = Faded<kKept, kAdjusts, kScales>;
@@ -28,7 +30,9 @@ struct Decayed : AccumulatorDefaults {
   static HWY_INLINE State close(const State& sums) { return sums; }
   static HWY_INLINE State open(const State& state) { return state; }
 
-  /// A factor of -1 starts a new series. For any other below 0, see `TermKernels::fade`.
+  /// Over a coordinate, each term brings the factor by which earlier weights fade. A factor of -1
+  /// starts a new series. Any other negative one stands for 1 plus itself, which keeps the digits
+  /// of a factor that is very near 1.
   static HWY_INLINE void add(State& sums, const PickSome<Doubles>& pick,
                              const Term<Decayed, Real>& term, const Intake& intake) {
     Real factor = real(intake.factor);
@@ -109,7 +113,7 @@ struct Decayed : AccumulatorDefaults {
     return hn::IfThenElse(has_value, result, hn::NaN(Doubles()));
   }
 
-  /// Only with `kScales`.
+  /// The element's distance from the mean, or its z-score. It is instantiated only with `kScales`.
   static HWY_INLINE Real score(const State& s, Twofold<Real> own, const Arguments& arguments) {
     const Mixture all = whole(s);
     const Real special = s[S::kSpecial];
@@ -214,7 +218,8 @@ Accumulation paired(const Signature& signature) {
   return decaying<Scaling>(signature, fit_doubles(signature) ? *usual : kForWindows<Scaling>);
 }
 
-/// Scores are rare enough to make do with the accumulator that scales.
+/// Anomalies and z-scores over a decay are rarely asked for, so they always take the slow
+/// accumulator, which saves the build a fast one.
 template <Kept kKept, bool kAdjusts>
 Accumulation scored(const Signature& signature) {
   using A = Scoring<Decayed<Form::timed, kKept, kAdjusts, true>, 0>;

@@ -134,7 +134,7 @@ Accumulation ends(const Signature& signature) {
   return end;
 }
 
-/// Its driver takes only the staging from this.
+/// Interpolation has a driver of its own, which uses this only to stage its elements as doubles.
 Accumulation interpolation(const Signature& signature) {
   return accumulation<LatestState>(signature, kForWindows<Latest<Form::wide>>);
 }

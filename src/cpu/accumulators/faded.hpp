@@ -73,8 +73,9 @@ HWY_INLINE Variable mixed(const Variable& earlier, Real keep, const Variable& la
   return both;
 }
 
-/// With `kIsOneTerm`, `later` has no spread and no freedom. With `kAdjusts` no term outweighs
-/// the latest, which is then a good anchor. Without, it may weigh nothing, and so may both sides.
+/// The mixture of two others, by their weights. With `kIsOneTerm`, `later` is a single term, and so
+/// has no spread. With `kAdjusts`, the latest term is the heaviest, which makes it a good anchor.
+/// Otherwise it may weigh nothing, so the heavier side gives the anchor, and the total may be 0.
 template <bool kAdjusts, bool kScales, bool kIsOneTerm>
 HWY_INLINE Mixture mixed(const Mixture& earlier, Real earlier_weight, const Mixture& later,
                          Real later_weight) {
@@ -118,20 +119,20 @@ struct Faded {
     kLead,
     kTrail,    ///< That of the factors after the last term.
     kSpecial,  ///< Not finite if a term is not, and then their sum.
-    kWeight,   ///< Of the mixture, at the last term. A sum keeps itself here.
+    kWeight,   ///< The mixture's weight at the last term. For a sum, it is the sum itself.
     kMixture,
     kFirstWeight = kMixture + 4,
     kFirstAnchor,
     kFirstOffset,
-    kLeadLoss,  ///< 1 - `kLead`, with all its digits. So is the next for `kTrail`.
-    kTrailLoss,
-    kAlpha,  ///< The weight of a new term, or 0 if it takes all that the others have lost.
+    kLeadLoss,   ///< 1 - `kLead`, kept apart because that subtraction would lose its digits.
+    kTrailLoss,  ///< The same for `kTrail`.
+    kAlpha,      ///< The weight of a new term, or 0 if it takes all that the others have lost.
   };
   /// A mean alone can keep its offset times the weight, which takes the division out of a step.
   /// Only ordinary terms leave room for that.
   static constexpr bool kIsWeighed = kKept == Kept::mean && kAdjusts && !kScales;
-  /// Pairs then have the second variable, the cross term, and with `adjust=False` the first term's
-  /// y.
+  /// A covariance has more fields after those: the second variable, the cross term, and with
+  /// `adjust=False`, the first term's y.
   static constexpr bool kHasPairs = kKept == Kept::covariance;
   static constexpr int kSecond = kAdjusts ? kFirstWeight : kAlpha + 1;
   static constexpr int kCross = kSecond + 3, kFirstY = kCross + 1;

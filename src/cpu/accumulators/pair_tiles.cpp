@@ -98,7 +98,7 @@ struct OnePass : Accumulating<CoSums<Form::two_narrow>, In> {
   }
 };
 
-/// The base of a fold whose sums are each two doubles, but for any last one.
+/// The base of a fold whose sums each take two doubles. An odd double at the end is a plain count.
 struct PairsOfDoubles {
   template <class V, int N>
   static HWY_INLINE Pack<V, N> combine(Pack<V, N> a, const Pack<V, N>& b) {
@@ -277,7 +277,8 @@ struct PairKernel : KernelDefaults {
     close_planes<MergingPairs>(work, tile.outputs());
   }
 
-  /// The sums mostly show that. Only those of a constant, or of an infinity, need another look.
+  /// Whether no magnitude was extreme enough to spoil the sums. Most often the sums themselves show
+  /// that. Those of a constant or of an infinity cannot, so then the tile is read again.
   static bool is_in_range(Tile& tile, Planes work) {
     const auto for_both = [&](const auto& holds) HWY_ATTR {
       return holds_for_all(Doubles(), tile.outputs(), [&](int64_t i) HWY_ATTR {
@@ -304,7 +305,8 @@ constexpr const Kernel* kPairKernel = &kKernel<PairKernel<Reads<X, Selection, Y>
 
 constexpr std::array kWideDTypes{DType::float64, DType::int64, DType::uint64};
 
-/// One fold for each pair of those dtypes, in which staging then leaves the bits.
+/// A kernel for each pair of those dtypes. All share one fold, and differ only in the dtypes that
+/// they ask staging for, so that the fold gets each element's bits unconverted.
 template <class Selection>
 constexpr auto kExactKernels = [] {
   std::array<Kernel, kWideDTypes.size() * kWideDTypes.size()> kernels{};

@@ -10,9 +10,10 @@
 AXISFOLD_TARGET_BEGIN
 namespace accumulators {
 
-/// The count, the sums of the powers of x - pivot from the first to `kHighest`, and the pivot. That
-/// is a term or a mean of many, so only a bounded share of the sums cancels about their own mean.
-/// For narrow terms, a double's spare bits take that. Any others are held in two doubles.
+/// The count, the sums of the powers of x - pivot from the first to `kHighest`, and the pivot. The
+/// pivot is one of the terms, or a mean of many, so moving the sums to their own mean cancels only
+/// a bounded number of bits. A double has that many to spare beside a narrow term. Sums of any
+/// other terms are held in two doubles.
 template <Form kTermForm, int kHighest>
 struct PowerSums : AccumulatorDefaults {
   static constexpr Form kForm = kTermForm;

@@ -31,8 +31,9 @@ HWY_INLINE Real standardized(Real weight, Real count, Real squares, Real cubes, 
   return hn::IfThenElse(n > real(3), hn::MulAdd(n + real(1), excess, real(6)) * factor, excess);
 }
 
-/// The state of a weighted variance, and the sums of the third and fourth powers. The three units
-/// of a variance lie too far apart for those, so here a unit is any power of two.
+/// The state of a weighted variance, and the sums of the third and fourth powers. A variance scales
+/// its terms by one of only three units, within each of which a fourth power could still overflow.
+/// So here a unit is any power of two.
 struct Shape {
   using Lane = double;
   using Lower = WeightedSpread;
