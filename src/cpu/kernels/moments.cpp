@@ -110,17 +110,18 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDesc
   }
 };
 
-/// Integers of up to 16 bits, staged as floats. In tiles this short, every step before the division
-/// is exact.
+/// Selected integers of up to 16 bits, staged as floats. In tiles this short, every step before the
+/// division is exact.
 template <class K>
 constexpr Kernel kForShortIntegers = with_max_terms(kKernel<K>, 1 << 10);
 
+/// Sums: x and its square. A square of 32 bits has a sum for each half.
 template <class Input>
-struct ByteSums : Additive {
+struct ShortSums : Additive {
   using In = Input;
   using Source = typename In::Source;
   using Lane = std::int32_t;
-  static constexpr int kContexts = 0, kSums = 2 + kCountSums<In>;
+  static constexpr int kContexts = 0, kSums = 1 + sizeof(Source) + kCountSums<In>;
 
   template <class V, class Pick>
   static HWY_INLINE void step(Pack<V, kSums>& sums, const Pack<V, 0>& /*context*/, const Pick& pick,
@@ -128,25 +129,29 @@ struct ByteSums : Additive {
     x = pick.or_zero(x);
     count_picked<In>(sums, pick);
     sums[0] = sums[0] + x;
-    // A byte's square fits 16 bits, and that multiplication is the cheapest on every target.
+    // A multiplication of 16 bits is the cheapest on every target.
     const hn::DFromV<V> d;
     const hn::Repartition<std::uint16_t, decltype(d)> halves;
     const auto magnitude = hn::BitCast(halves, std::is_signed_v<Source> ? hn::Abs(x) : x);
     sums[1] = sums[1] + hn::BitCast(d, magnitude * magnitude);
+    if constexpr (sizeof(Source) == 2) {
+      sums[2] = sums[2] + hn::BitCast(d, hn::MulHigh(magnitude, magnitude));
+    }
   }
 };
 
-/// Bytes, exactly: 2^15 squares fit 31 bits, and the count times their sum fits a double.
+/// Integers of up to 16 bits, exactly: each sum of 2^15 terms fits 31 bits. For bytes, the count
+/// times the sum of squares also fits a double.
 template <class Input, bool kDescribes = false>
-struct ByteMoments : KernelDefaults, FromTileSums<ByteMoments<Input, kDescribes>, Input> {
+struct ShortMoments : KernelDefaults, FromTileSums<ShortMoments<Input, kDescribes>, Input> {
   using In = Input;
   using Lane = std::int32_t;
-  static constexpr int kWorkPlanes = ByteSums<In>::kSums;
+  static constexpr int kWorkPlanes = ShortSums<In>::kSums;
   static constexpr int64_t kMaxTerms = 1 << 15;
   static constexpr int64_t kMaxChain = 1 << 12;
 
   static void scan(Tile& tile, Planes work) {
-    tile.fold(kFold<WithExtremesIf<kDescribes, ByteSums<In>>>, work, work);
+    tile.fold(kFold<WithExtremesIf<kDescribes, ShortSums<In>>>, work, work);
   }
 
   static HWY_INLINE TileSums sums(Planes work, int64_t lane, int64_t terms) {
@@ -154,7 +159,13 @@ struct ByteMoments : KernelDefaults, FromTileSums<ByteMoments<Input, kDescribes>
     const Real count = In::kSkips ? hn::PromoteTo(Doubles(), sums[kWorkPlanes - 1])
                                   : real(static_cast<double>(terms));
     const Real sum = hn::PromoteTo(Doubles(), sums[0]);
-    return {count, sum, hn::NegMulAdd(sum, sum, count * hn::PromoteTo(Doubles(), sums[1]))};
+    Real squares = hn::PromoteTo(Doubles(), sums[1]);
+    if constexpr (sizeof(typename In::Source) == 2) {
+      squares = hn::MulAdd(hn::PromoteTo(Doubles(), sums[2]), real(0x1p16), squares);
+      const Twofold<Real> all = exact_product(count, squares);
+      return {count, sum, rounded(accumulate(all, negated(exact_product(sum, sum))))};
+    }
+    return {count, sum, hn::NegMulAdd(sum, sum, count * squares)};
   }
 };
 
@@ -170,7 +181,7 @@ struct CompensatedDeviations : Compensated {
   static HWY_INLINE void step(Pack<V, 2>& sums, const Pack<V, kContexts>& context, const Pick& pick,
                               V x) {
     const V pivot = context[kContexts - 1];
-    V gap = kScaled ? hn::MulSub(x, context[0], pivot) : x - pivot;
+    V gap = (kScaled ? times_scale(x, context[0]) : x) - pivot;
     if constexpr (std::is_integral_v<Source>) gap = integer_deviation<Source>(x, pivot);
     set(sums, accumulate_square(get(sums), pick.or_zero(gap)));
   }
@@ -380,7 +391,7 @@ const Kernel* moments_kernel(const Signature& signature) {
   if (signature.has(Role::weights)) return weighted_moments(signature);
   if (signature.has(Role::mean)) return squares_about_mean(signature);
   if (signature.has(Role::where)) {
-    if (x == DType::uint8) return &kKernel<ByteMoments<Reads<std::uint8_t, SelectMasked>>>;
+    if (x == DType::uint8) return &kKernel<ShortMoments<Reads<std::uint8_t, SelectMasked>>>;
     return is_short_integer(x) ? &kForShortIntegers<OnePass<Reads<float, SelectMasked>>>
                                : by_size<OnePass, TwoPass, SelectMasked>(x);
   }
@@ -388,10 +399,11 @@ const Kernel* moments_kernel(const Signature& signature) {
     return x == DType::float64 ? &kKernel<TwoPass<Reads<double, SelectNumbers>>>
                                : &kKernel<OnePass<Reads<float, SelectNumbers>>>;
   }
-  if (x == DType::boolean) return &kKernel<ByteMoments<Reads<Flag>>>;
-  if (x == DType::int8) return &kKernel<ByteMoments<Reads<std::int8_t>>>;
-  if (x == DType::uint8) return &kKernel<ByteMoments<Reads<std::uint8_t>>>;
-  if (is_short_integer(x)) return &kForShortIntegers<OnePass<Reads<float>>>;
+  if (x == DType::boolean) return &kKernel<ShortMoments<Reads<Flag>>>;
+  if (x == DType::int8) return &kKernel<ShortMoments<Reads<std::int8_t>>>;
+  if (x == DType::uint8) return &kKernel<ShortMoments<Reads<std::uint8_t>>>;
+  if (x == DType::int16) return &kKernel<ShortMoments<Reads<std::int16_t>>>;
+  if (x == DType::uint16) return &kKernel<ShortMoments<Reads<std::uint16_t>>>;
   if (size_of(x) > 2) return by_size<OnePass, TwoPass, SelectAll>(x);
   const Kernel* in_floats = moments_in_floats(signature);
   return in_floats != nullptr ? in_floats : &moments_in_doubles(x);
@@ -403,7 +415,7 @@ const Kernel* summary_kernel(const Signature& signature) {
     return is_short_integer(x) ? &kForShortIntegers<DescribedInOnePass<Reads<float, SelectMasked>>>
                                : by_size<DescribedInOnePass, DescribedInTwoPasses, SelectMasked>(x);
   }
-  if (x == DType::uint8) return &kKernel<Described<ByteMoments<Reads<std::uint8_t>, true>>>;
+  if (x == DType::uint8) return &kKernel<Described<ShortMoments<Reads<std::uint8_t>, true>>>;
   if (is_short_integer(x)) {
     return &kForShortIntegers<DescribedInOnePass<Reads<float, SelectNumbers>>>;
   }

@@ -58,6 +58,17 @@ HWY_INLINE V scale_in(const Pack<V, N>& context) {
   return kScaled ? context[0] : hn::Set(hn::DFromV<V>(), 1);
 }
 
+/// x * scale. Intel's processors take over 100 cycles to multiply a subnormal, so one that is
+/// scaled up is first moved 2^-1022 away from 0, which is exact, and only sets a bit.
+template <class V>
+HWY_INLINE V times_scale(V x, V scale) {
+  const auto scales_up = scale > constant_like(x, 1);
+  if (hn::AllFalse(hn::DFromV<V>(), scales_up)) return x * scale;
+  const V least_normal = hn::IfThenElseZero(scales_up, constant_like(x, 0x1p-1022));
+  const V lift = hn::IfThenElseZero(hn::Abs(x) < least_normal, hn::CopySignToAbs(least_normal, x));
+  return hn::MulSub(hn::Or(x, lift), scale, lift * scale);
+}
+
 /// The base of a fold that finds the largest magnitude. It passes over NaN.
 struct Peak {
   static constexpr int kSums = 1;

@@ -95,9 +95,25 @@ struct PlainDistance : KernelDefaults {
   }
 };
 
+/// `times_scale` in a third of the operations, for a norm, which would not keep up with memory. It
+/// may change signs, and spares the multiplications only where all the elements are subnormal.
+template <class V>
+HWY_INLINE void scale_magnitudes(Batch<V>& x, V scale) {
+  const V least_normal =
+      hn::IfThenElseZero(scale > constant_like(scale, 1), constant_like(scale, 0x1p-1022));
+  const V all_bits = hn::Or(hn::Or(x[0], x[1]), hn::Or(x[2], x[3]));
+  if (hn::AllTrue(hn::DFromV<V>(), hn::Abs(all_bits) < least_normal)) {
+    const V lift = constant_like(scale, -0x1p-1022 * kLargeUnit);
+    for (int i = 0; i < kBatch; ++i) x[i] = hn::Or(x[i], lift) - lift;
+  } else {
+    for (int i = 0; i < kBatch; ++i) x[i] = x[i] * scale;
+  }
+}
+
 template <class Source, Center kCenter, class V>
 HWY_INLINE V scaled_distance(V x, V center, V scale) {
-  return kCenter == Center::zero ? x * scale : scaled_deviation<Source>(x, center, scale);
+  return kCenter == Center::zero ? times_scale(x, scale)
+                                 : scaled_deviation<Source>(x, center, scale);
 }
 
 template <class Input, Center kCenter, bool kScaled>
@@ -122,7 +138,7 @@ struct CompensatedSquares
     requires(kCenter == Center::zero)
   static HWY_INLINE void step_batch(Pack<V, 2>& sums, const Pack<V, kContexts>& context,
                                     Batch<V> x) {
-    for (int i = 0; kScaled && i < kBatch; ++i) x[i] = x[i] * scale_in<kScaled>(context);
+    if constexpr (kScaled) scale_magnitudes(x, context[0]);
     const V term = sum_of_squares(x);
     const V high = sums[0] + term;
     set(sums, {high, sums[1] + (term - (high - sums[0]))});

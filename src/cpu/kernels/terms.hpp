@@ -145,7 +145,8 @@ struct CompensatedSum : Compensated {
     if constexpr (std::is_integral_v<Source>) {
       set(sums, accumulate(get(sums), integer_value<Source>(x)));
     } else {
-      set(sums, accumulate_evenly(get(sums), kScaled ? x * scale_in<kScaled>(context) : x));
+      set(sums,
+          accumulate_evenly(get(sums), kScaled ? times_scale(x, scale_in<kScaled>(context)) : x));
     }
     count_picked<In>(sums, pick);
   }

@@ -310,3 +310,19 @@ def test_a_constant_complex_part_over_a_divisor_of_zero(op, dtype):
     x = np.array(rows, dtype)
     wanted = 6 * [np.nan] if op.startswith("nan") else 3 * [np.inf] + 3 * [np.nan]
     np.testing.assert_array_equal(getattr(af, op)(x, axis=1, ddof=2), wanted)
+
+
+@pytest.mark.parametrize("largest", [2.0**-1070, 2.0**-1022, 2.0**-1019])
+def test_subnormals_of_both_signs_are_scaled_exactly(rng, largest):
+    column = np.append(rng.uniform(-1, 1, 300) * largest, [0.0, -0.0, largest, -largest])
+    assert_in_every_loop(["std", "norm"], column)
+
+
+@pytest.mark.parametrize("dtype", ["i2", "u2"])
+@pytest.mark.parametrize("end", ["min", "max"])
+def test_a_full_tile_of_16_bit_integers_at_their_limit(dtype, end):
+    limit = getattr(np.iinfo(dtype), end)
+    x = np.full(2**15, limit, dtype)
+    assert af.var_mean(x) == (0, limit)
+    x[77] ^= 1
+    assert af.var(x) == af.var(np.tile(x, 3)) == (2**15 - 1) / 2**30
