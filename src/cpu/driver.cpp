@@ -25,7 +25,7 @@ int64_t field_bytes(const Walk& walk, int field) {
                            size_of(walk.kernel.algebra->field_dtypes[field]));
 }
 
-/// A part's planes come after a cache line that holds its output tile's `Settled` flag.
+/// A part's planes come after a cache line that holds its output tile's `Settled`.
 int64_t part_bytes(const Walk& walk) {
   int64_t bytes = kCacheLineBytes;
   for (int i = 0; i < walk.kernel.algebra->fields; ++i) bytes += field_bytes(walk, i);
@@ -102,7 +102,8 @@ void Driver::run_open_tiles(TileRange tiles) const {
   const auto settled = [&](int64_t tile) {
     return std::launder(reinterpret_cast<Settled*>(part_start(tile, 0)));
   };
-  for (int64_t tile = 0; tile < open; ++tile) new (part_start(tile, 0)) Settled(false);
+  for (int64_t tile = 0; tile < open; ++tile)
+    new (part_start(tile, 0)) Settled(schedule.term_tiles);
 
   // Neighbouring steps read neighbouring memory.
   const int64_t woven = std::min(schedule.interwoven_tiles, open);
@@ -118,7 +119,7 @@ void Driver::run_open_tiles(TileRange tiles) const {
       worker(thread).reduce(tiles.begin + tile, next, done == 0, part(tile, index), settled(tile));
     });
     int64_t unsettled = 0;
-    while (unsettled < open && *settled(unsettled)) ++unsettled;
+    while (unsettled < open && *settled(unsettled) <= done + schedule.round_tiles) ++unsettled;
     if (unsettled == open) break;
   }
 

@@ -140,8 +140,8 @@ struct Algebra {
   bool counts;    ///< Field 0 is the number of selected terms, as a double.
   void (*clear)(const States& states, int64_t count);
   void (*merge)(const States& into, const States& from, int64_t count);
-  /// Whether no further term can change any of the outputs. Null if that never happens.
-  bool (*settled)(const States& states, int64_t count);
+  /// Whether no later term can change any of the outputs. Null if that never happens.
+  bool (*settled)(const States& states, int64_t count, const Arguments& arguments);
   Finisher<States> (*finisher)(Statistic statistic);
 };
 

@@ -1,5 +1,7 @@
 #include "cpu/plan.hpp"
 
+#include <limits>
+
 #include "cpu/driver.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/groups/driver.hpp"
@@ -10,6 +12,26 @@
 #include "cpu/windows/driver.hpp"
 
 namespace axisfold::cpu {
+namespace {
+
+/// Whether a later tile has only greater indices, if the kernel looks for one.
+bool has_tiles_in_order(const Walk& walk) {
+  if (walk.bindings.position_input < 0) return true;
+  const int slot = walk.bindings.inputs[walk.bindings.position_input].slot;
+  int64_t outer_stride = std::numeric_limits<int64_t>::max();
+  bool is_inside_tile = false;
+  for (int i = 0; const core::Axis& axis : walk.schedule.fused.axes()) {
+    const int64_t extent = walk.schedule.tile[i++];
+    if (!axis.reduced) continue;
+    if (axis.stride[slot] <= 0 || axis.stride[slot] > outer_stride) return false;
+    if (is_inside_tile && extent < axis.size) return false;
+    is_inside_tile |= extent > 1;
+    outer_stride = axis.stride[slot];
+  }
+  return true;
+}
+
+}  // namespace
 
 Plan::Plan(const core::Problem& problem, core::Arena& arena, const Tuning& tuning)
     : walk_(problem, tuning) {
@@ -33,8 +55,9 @@ Plan::Plan(const core::Problem& problem, core::Arena& arena, const Tuning& tunin
                          bindings.result_count == 1 && schedule.band_axis < 0 &&
                          from_tile_[0].dtype == kernel.inputs[0].source &&
                          (schedule.loop == Loop::columns || schedule.loop == Loop::transposed);
-  probes_first_tile_ = kernel.algebra->settled != nullptr && schedule.output_tiles == 1 &&
-                       schedule.term_tiles >= tuning.min_tiles_to_probe;
+  settles_ = kernel.algebra->settled != nullptr && has_tiles_in_order(walk_);
+  probes_first_tile_ =
+      settles_ && schedule.output_tiles == 1 && schedule.term_tiles >= tuning.min_tiles_to_probe;
 }
 
 int Plan::threads() const { return walk_.schedule.tasks > 1 ? thread_count() : 1; }

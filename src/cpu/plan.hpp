@@ -37,6 +37,7 @@ class Plan final : public core::Prepared {
   std::array<Finisher<Scanned>, kMaxResults> from_tile_;
   std::array<Finisher<States>, kMaxResults> from_state_;
   bool tries_short_columns_ = false;
+  bool settles_ = false;  ///< It stops once no later tile can change the outputs.
   bool probes_first_tile_ = false;
 };
 

@@ -18,8 +18,8 @@ struct Run {
   bool may_stop = false;                 ///< Whether the context is polled.
 };
 
-/// Set once no further term can change any output of a tile.
-using Settled = std::atomic<bool>;
+/// The term tiles from this one on cannot change any output of a tile. It starts past the last.
+using Settled = std::atomic<int64_t>;
 
 struct TileRange {
   int64_t begin;
@@ -54,7 +54,7 @@ class Worker {
     const States newest = states_of(walk_.scratch.other_state);
     for (int64_t term_tile = term_tiles.begin; term_tile < term_tiles.end; ++term_tile) {
       const bool is_first = fresh && term_tile == term_tiles.begin;
-      if (settled != nullptr && settled->load(std::memory_order_relaxed)) {
+      if (settled != nullptr && term_tile >= settled->load(std::memory_order_relaxed)) {
         if (is_first) algebra_.clear(states, walk_.schedule.tile_outputs);
         return;
       }
@@ -63,8 +63,10 @@ class Worker {
       kernel_.scan(tile, work);
       kernel_.close({work, tile.terms()}, tile.outputs(), is_first ? states : newest);
       if (!is_first) algebra_.merge(states, newest, tile.outputs());
-      if (algebra_.settled != nullptr && algebra_.settled(states, tile.outputs())) {
-        if (settled != nullptr) settled->store(true, std::memory_order_relaxed);
+      if (run_.plan.settles_ && algebra_.settled(states, tile.outputs(), walk_.choice.arguments)) {
+        // An index still depends on the earlier terms, which other threads may be reading.
+        const int64_t end = walk_.bindings.position_input >= 0 ? term_tile + 1 : 0;
+        if (settled != nullptr) settled->store(end, std::memory_order_relaxed);
         return;
       }
     }
@@ -74,7 +76,9 @@ class Worker {
   [[nodiscard]] bool probe() const {
     const States states = states_of(walk_.scratch.state);
     reduce(0, {0, 1}, true, states, nullptr);
-    if (!algebra_.settled(states, walk_.schedule.tile_outputs)) return false;
+    if (!algebra_.settled(states, walk_.schedule.tile_outputs, walk_.choice.arguments)) {
+      return false;
+    }
     deliver(TileCursor(walk_, 0, 0), states);
     return true;
   }

@@ -12,7 +12,7 @@
 //   using Element;                        optional: the type of an extreme, held in a lane's bits
 //   using Total;                          optional: the same for a sum
 //   kCounts                               optional: field 0 is the number of terms
-//   settled(state)                        optional: the lanes that no further term can change
+//   settled(state, arguments)             optional: the lanes that no later term can change
 //
 // A kernel derives from `KernelDefaults` and adds:
 //   using In, Lane, Algebra; kWorkPlanes;
@@ -115,7 +115,7 @@ template <class A>
 concept Counts = A::kCounts;
 
 template <class A>
-concept StateSettles = requires(typename A::State state) { A::settled(state); };
+concept StateSettles = requires(typename A::State state) { A::settled(state, Arguments()); };
 
 /// What a kernel can finish straight from a lone tile.
 template <class A>
@@ -174,9 +174,10 @@ struct AlgebraLoops<A, std::index_sequence<kField...>> {
     });
   }
 
-  static bool settled(const States& states, int64_t count) {
+  static bool settled(const States& states, int64_t count, const Arguments& arguments) {
     const Pointers from = pointers(states);
-    return holds_for_all(D(), count, [&](int64_t i) HWY_ATTR { return A::settled(load(from, i)); });
+    return holds_for_all(D(), count,
+                         [&](int64_t i) HWY_ATTR { return A::settled(load(from, i), arguments); });
   }
 
   static constexpr Algebra assemble() {

@@ -20,7 +20,9 @@ struct Failures {
 
   static HWY_INLINE State identity() { return {hn::Zero(D())}; }
   static HWY_INLINE State merge(State a, State b) { return {hn::Or(a[0], b[0])}; }
-  static HWY_INLINE auto settled(State state) { return hn::Not(state[0] == hn::Zero(D())); }
+  static HWY_INLINE auto settled(State state, const Arguments& /*arguments*/) {
+    return hn::Not(state[0] == hn::Zero(D()));
+  }
 
   /// `some` element is non-zero exactly if one fails the test for zero.
   template <Statistic kStatistic>

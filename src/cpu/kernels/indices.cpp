@@ -9,8 +9,8 @@
 
 #include "cpu/bit_range.hpp"
 #include "cpu/kernels/assemble.hpp"
+#include "cpu/kernels/failures.hpp"
 #include "cpu/kernels/positions.hpp"
-#include "cpu/simd/twofold.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {
@@ -18,9 +18,10 @@ namespace {
 /// What the kernel needs to know of the dtype and of the call. The numbers are bits of a lane.
 struct IndexConstants {
   std::uint64_t shift;
-  std::uint64_t floor;   ///< Lower grades are raised to it.
+  std::int64_t floor;    ///< Lower grades are raised to it.
   std::int64_t ceiling;  ///< Higher grades are true bytes, which are lowered, or NaNs to skip.
   bool is_float;
+  bool is_bool;
   bool seeks_greatest;
 };
 
@@ -48,20 +49,26 @@ struct FirstLeast {
 
   static HWY_INLINE State identity() { return {hn::Set(D(), kNone), hn::Set(D(), kNone)}; }
   static HWY_INLINE State merge(const State& a, const State& b) { return earlier(a, b); }
+  /// No grade is lower, so only an earlier term could take its place.
+  static HWY_INLINE auto settled(const State& state, const Arguments& arguments) {
+    return state[0] == hn::Set(D(), arguments.own_as<IndexConstants>().floor);
+  }
 
-  /// `some` is whether there is an index.
+  /// `some` is whether there is an index. Without one, the index is `kNone`.
   template <Statistic kStatistic>
   static HWY_INLINE hn::Vec<D> finish(const State& state, const Arguments& arguments) {
-    if constexpr (kStatistic == Statistic::index) return state[1];
     const auto is_nan = state[0] > hn::Set(D(), arguments.own_as<IndexConstants>().ceiling);
-    return hn::IfThenZeroElse(hn::Or(is_nan, state[1] == hn::Set(D(), kNone)), hn::Set(D(), 1));
+    const auto index = hn::IfThenElse(is_nan, hn::Set(D(), kNone), state[1]);
+    if constexpr (kStatistic == Statistic::index) return index;
+    return hn::IfThenZeroElse(index == hn::Set(D(), kNone), hn::Set(D(), 1));
   }
 };
 
 /// For floats whose positions ascend, in a third of the operations: an element counts only if it is
 /// below the least so far. That passes over NaN, and finds nothing among infinities alone.
-/// Sums: the least, with its sign flipped if the greatest is sought; its position; and the sum of
-/// all elements, which is NaN if any is. The lanes hold the bits of floats.
+/// Sums: the least, with its sign flipped if the greatest is sought; its position; and all ones if
+/// any element is NaN. The lanes hold the bits of floats, which are only compared: Intel's
+/// processors take over 100 cycles to multiply a subnormal.
 template <class Bits>
 struct FirstInOrder {
   using In = Reads<Bits, SelectAll, Bits>;
@@ -89,7 +96,7 @@ struct FirstInOrder {
     const auto takes_b =
         hn::Or(hn::RebindMask(d, as_floats(b[0]) < as_floats(a[0])), hn::And(ties, b[1] < a[1]));
     return {hn::BitCast(d, hn::Min(as_floats(a[0]), as_floats(b[0]))),
-            hn::IfThenElse(takes_b, b[1], a[1]), hn::BitCast(d, as_floats(a[2]) + as_floats(b[2]))};
+            hn::IfThenElse(takes_b, b[1], a[1]), hn::Or(a[2], b[2])};
   }
   template <class V>
   HWY_INLINE void step(Pack<V, 3>& sums, const Pack<V, 0>& /*context*/, PickAll /*pick*/, V bits,
@@ -102,10 +109,30 @@ struct FirstInOrder {
         HWY_ARCH_X86 ? hn::Min(value, least) : hn::IfThenElse(value < least, value, least);
     sums = {hn::BitCast(d, next),
             hn::IfThenElse(hn::RebindMask(d, value < least), position, sums[1]),
-            hn::BitCast(d, add_on_multiplier(as_floats(sums[2]), value))};
+            hn::Or(sums[2], hn::VecFromMask(d, hn::RebindMask(d, hn::IsNaN(value))))};
   }
 
   Lane sign;
+};
+
+/// Whether any bool is the one that is sought, in an eighth of the operations that tell where.
+struct AnySought : FailureFold {
+  using In = Reads<std::int8_t>;
+  using Lane = std::int8_t;
+  static constexpr bool kIsCommon = false;
+
+  explicit AnySought(const Arguments& arguments)
+      : seeks_true(arguments.own_as<IndexConstants>().seeks_greatest ? -1 : 0) {}
+
+  template <class V>
+  HWY_INLINE void step(Pack<V, 1>& found, const Pack<V, 0>& /*context*/, PickAll /*pick*/,
+                       V x) const {
+    const hn::DFromV<V> d;
+    const V is_false = hn::VecFromMask(d, x == hn::Zero(d));
+    found[0] = hn::Or(found[0], hn::Xor(is_false, hn::Set(d, seeks_true)));
+  }
+
+  Lane seeks_true;
 };
 
 /// Bytes are widened, so that a lane can hold a position.
@@ -122,9 +149,9 @@ struct Indices : KernelDefaults {
   static constexpr Role kSecondRole = Role::position;
   /// Short rows of float32 come here if they hold a NaN, or are reversed.
   static constexpr bool kIsCommon = sizeof(Source) == 4 && !In::kSkips;
-  // These bound the table of positions, which is made for each call and should stay in L1.
-  static constexpr int64_t kMaxTerms = 16 * kKiB / sizeof(Lane);
-  static constexpr int64_t kMaxChain = 1 << 9;
+  // These bound the table of positions, which is made for each call and should stay in cache.
+  static constexpr int64_t kMaxTerms = 32 * kKiB / sizeof(Lane);
+  static constexpr int64_t kMaxChain = 1 << 10;
   static constexpr Lane kLast = std::numeric_limits<Lane>::max();
 
   explicit Indices(const Arguments& arguments) : Indices(arguments.own_as<IndexConstants>()) {}
@@ -172,22 +199,53 @@ struct Indices : KernelDefaults {
       tile.fold(kFold<FirstInOrder<Source>>, work, work);
       const Indices grading(constants);
       const Full<Lane> d;
-      const Full<hwy::MakeFloat<Lane>> floats;
       const bool skips_nan = tile.arguments().skips_nan;
       return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
         const auto sums = load_pack<3>(d, work, i);
         const auto sign = hn::Set(d, grading.direction & std::numeric_limits<Lane>::min());
         store_plane(grading.grade_of(hn::Xor(sums[0], sign)), d, work, kGrade, i);
         const auto is_found = sums[1] < hn::Set(d, kLast);
-        return skips_nan
-                   ? is_found
-                   : hn::And(is_found, hn::RebindMask(d, is_number(hn::BitCast(floats, sums[2]))));
+        return skips_nan ? is_found : hn::And(is_found, sums[2] == hn::Zero(d));
       });
     }
   }
 
+  /// The same for the tiles that a long search of bools passes: all their elements tie.
+  static bool finds_none_sought(Tile& tile, Planes work) {
+    if constexpr (In::kSkips || sizeof(Source) > 1) {
+      return false;
+    } else {
+      const auto constants = tile.arguments().own_as<IndexConstants>();
+      if (!constants.is_bool || tile.is_lone()) return false;
+      tile.fold(kFold<AnySought>, work, work.from(kIndex));
+      const Full<Lane> d;
+      return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
+        store_pack<2>({hn::Set(d, static_cast<Lane>(constants.floor + 1)), hn::Zero(d)}, d, work,
+                      i);
+        return load_as<std::int8_t>(d, work.at(kIndex) + i) == hn::Zero(d);
+      });
+    }
+  }
+
+  /// The same where every output has a bool that is sought among its first few terms.
+  static bool finds_in_head(Tile& tile, Planes work) {
+    constexpr int64_t kMinTerms = 512;  // With 1,000, a look that fails adds a fifth.
+    const auto constants = tile.arguments().own_as<IndexConstants>();
+    if (sizeof(Source) > 1 || !constants.is_bool || tile.terms() < kMinTerms) return false;
+    const TilePositions positions = tile.positions();
+    if (!positions.ascend || positions.first > 0 || !tile.fold_head(kFold<Indices>, work, work))
+      return false;
+    const Full<Lane> d;
+    return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
+      return load_plane(d, work, kGrade, i) == hn::Set(d, static_cast<Lane>(constants.floor));
+    });
+  }
+
   static void scan(Tile& tile, Planes work) {
-    if (!finds_in_order(tile, work)) tile.fold(kFold<Indices>, work, work);
+    if (!finds_in_order(tile, work) && !finds_in_head(tile, work) &&
+        !finds_none_sought(tile, work)) {
+      tile.fold(kFold<Indices>, work, work);
+    }
     write_indices(tile.positions(), work.at<Lane>(kPosition), work.at<int64_t>(kIndex),
                   tile.outputs());
   }
@@ -225,14 +283,16 @@ IndexConstants index_constants(DType x, bool skips_nan, bool seeks_greatest) {
     return static_cast<std::int64_t>(((grade & (2 * sign - 1)) ^ sign) - sign);
   };
   IndexConstants constants{.shift = 0,
-                           .floor = sign,
+                           .floor = widened(sign),
                            .ceiling = widened(sign - 1),
                            .is_float = core::is_float(x),
+                           .is_bool = x == DType::boolean,
                            .seeks_greatest = seeks_greatest};
   if (!core::is_float(x)) {
     // The least integer has no negative, but -1 - x is in range for all.
     constants.shift = (core::is_signed_integer(x) ? 0 : sign) - (seeks_greatest ? 1 : 0);
-    if (x == DType::boolean && seeks_greatest) constants.floor = constants.shift - 1;
+    if (x == DType::int8) constants.floor = std::numeric_limits<std::int8_t>::min();
+    if (x == DType::boolean && seeks_greatest) constants.floor = widened(constants.shift - 1);
     if (x == DType::boolean && !seeks_greatest) constants.ceiling = widened(constants.shift + 1);
   } else if (const std::uint64_t infinity = infinity_bits(x); skips_nan) {
     // The wanted infinity gets the least grade, so every NaN lies or wraps above the ceiling.
@@ -241,7 +301,7 @@ IndexConstants index_constants(DType x, bool skips_nan, bool seeks_greatest) {
   } else {
     // The other infinity gets the greatest grade, so all NaNs are raised to the floor, and win.
     constants.shift = sign - 1 - infinity;
-    constants.floor = constants.shift - infinity - 1;
+    constants.floor = widened(constants.shift - infinity - 1);
   }
   return constants;
 }

@@ -103,3 +103,27 @@ def test_no_index_is_an_error_that_writes_nothing():
         assert af.nanargmin(x[0]) == 0
         with pytest.raises(ValueError, match="All-NaN slice"):
             af.nanargmin(x[400_000])
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "f4"])
+def test_a_search_that_stops_at_the_limit_still_finds_the_first(rng, threads, dtype, count):
+    threads(count)
+    limits = {"?": (False, True), "i1": (-128, 127), "u2": (0, 65535), "f4": (np.nan, np.nan)}
+    for op, limit in zip(("argmin", "argmax"), limits[dtype], strict=True):
+        for first in (0, 8191, 8192, 700_000, 1_999_999, 2_000_000):
+            x = np.full(2_000_000, not limit if dtype == "?" else 1, dtype)
+            x[first : first + 1] = limit
+            x[first:][rng.random(x[first:].size) < 1e-4] = limit
+            table = x.reshape(-1, 20)
+            for view, axis in [(x, 0), (x[::-1], 0), (table, 0), (table.T, None)]:
+                check_indices(view, axis, [op])
+            check_indices(x.reshape(2, -1), 1, [op])
+            check_indices(x.reshape(4, 50, -1)[:, ::2, 1:], None, [op])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_subnormals_are_told_apart(rng, dtype):
+    x = rng.integers(-500, 500, (70, 300)).astype(dtype) * np.finfo(dtype).smallest_subnormal
+    for axis in (None, 0, 1):
+        check_indices(x, axis)
