@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <limits>
 
 #include "cpu/accumulators/assemble.hpp"
 #include "cpu/accumulators/best.hpp"
@@ -109,6 +110,29 @@ struct FloatExtreme : Extreme<kTermForm, true> {
   }
 };
 
+template <class T, bool kSeeksLeast>
+void dilate(std::byte* elements, int64_t middle, int64_t last, int64_t count) {
+  const Full<T> d;
+  const auto extreme = [](auto a, auto b)
+                           HWY_ATTR { return kSeeksLeast ? hn::Min(a, b) : hn::Max(a, b); };
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < count; i += kLanes<Full<T>>) {
+    std::byte* const at = elements + i * sizeof(T);
+    const auto others =
+        extreme(load_bytes(d, at + middle * sizeof(T)), load_bytes(d, at + last * sizeof(T)));
+    store_bytes(extreme(load_bytes(d, at), others), d, at);
+  }
+}
+
+template <class... T>
+void offer_dilation(Accumulation& extreme, DType x, bool seeks_least) {
+  const auto offer = [&]<class U>(U) {
+    extreme.dilate = seeks_least ? dilate<U, true> : dilate<U, false>;
+    extreme.neutral = seeks_least ? std::numeric_limits<U>::max() : std::numeric_limits<U>::min();
+  };
+  ((x == dtype_of<T>() ? offer(T{}) : void()), ...);
+}
+
 const Accumulator& of_doubles(const Signature& signature, bool is_narrow) {
   if (!signature.extent.moves()) {
     return is_narrow ? kForGroups<Extreme<Form::narrow, false>>
@@ -159,8 +183,14 @@ Accumulation extremes(const Signature& signature) {
                                    reinterpret_cast<const std::byte*>(&element), 1);
     }
   }
-  return graded(signature, is_long ? best_accumulator() : of_doubles(signature, fits_float32(x)),
-                signature.row().results[0] == Statistic::least, initial);
+  const bool seeks_least = signature.row().results[0] == Statistic::least;
+  Accumulation extreme =
+      graded(signature, is_long ? best_accumulator() : of_doubles(signature, fits_float32(x)),
+             seeks_least, initial);
+  if (initial) return extreme;
+  offer_dilation<std::int8_t, std::uint8_t, std::int16_t, std::uint16_t, std::int32_t,
+                 std::uint32_t>(extreme, x, seeks_least);
+  return extreme;
 }
 
 Accumulation first_least(const Signature& signature) {

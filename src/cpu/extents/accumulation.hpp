@@ -141,6 +141,11 @@ struct Accumulation {
   TermRule rule;
   /// Its latest term decides a prefix, so one term of a stretch stands for all before it.
   bool forgets = false;
+  /// For an extreme of integers that a double holds, and otherwise null. It replaces each of
+  /// `count` elements, in their own dtype, by the extreme of itself and of those `middle` and
+  /// `last` further on. It touches whole vectors.
+  void (*dilate)(std::byte* elements, int64_t middle, int64_t last, int64_t count) = nullptr;
+  std::uint64_t neutral = 0;  ///< The bits of an element that changes no such extreme.
 };
 
 /// A plane of exact numbers, or one number for all. A plane without `rest` has rests of 0.

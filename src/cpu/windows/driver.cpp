@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/windows/dilation.hpp"
 #include "cpu/windows/pass.hpp"
 #include "cpu/windows/tuning.hpp"
 
@@ -29,6 +30,10 @@ class Plan final : public core::Prepared {
     const Pass pass(operands_, accumulation_, first_kind(nullptr), none, unused);
     return (is_swept() ? describe_sweep(pass) : driver().describe(pass)) +
            describe_for(pass.accumulator);
+  }
+
+  [[nodiscard]] const core::Prepared* as_dilation(core::Arena& arena) const {
+    return is_empty() ? nullptr : try_dilation(operands_, accumulation_, arena);
   }
 
  private:
@@ -76,7 +81,9 @@ class Plan final : public core::Prepared {
 }  // namespace
 
 const core::Prepared& prepare(const core::Problem& problem, core::Arena& arena) {
-  return arena.make<Plan>(problem);
+  const Plan& plan = arena.make<Plan>(problem);
+  const core::Prepared* const dilation = plan.as_dilation(arena);
+  return dilation != nullptr ? *dilation : plan;
 }
 
 }  // namespace axisfold::cpu::windows

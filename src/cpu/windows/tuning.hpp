@@ -68,6 +68,18 @@ inline constexpr std::int64_t kSeparableTileBytes = 192 * kKiB;
 /// A tile is at least this many times as long as its margin, whatever memory that takes.
 inline constexpr std::int64_t kMarginsPerTile = 4;
 
+// Extremes of integers, in their own dtype.
+
+/// A tile with its margins, which every pass reads.
+inline constexpr std::int64_t kDilatedTileBytes = 24 * kKiB;
+/// While its margins are more than this share of its length, it may grow to so many elements. With
+/// its results as doubles, it then stays below 1 MiB.
+inline constexpr double kMaxDilatedWaste = 0.3;
+inline constexpr std::int64_t kMaxDilatedElements = 80 * kKiB;
+/// Starting to copy a run of memory costs as much as this many more bytes of it. A 15 by 15
+/// window on a uint8 image, in ms on one Zen 3 core: 1.0 against 1.2 at 256.
+inline constexpr std::int64_t kRunOverheadBytes = 64;
+
 // Interpolation.
 
 /// The elements of a patch, and the fewest rows. Each line keeps 32 bytes for every patch.
