@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from axisfold._arrays import Array, Axis
-from axisfold._core import reduce
+from axisfold._core import reduce, shorthand
 from axisfold._extents.base import Extent
 from axisfold._functions.extras import as_extras
 
@@ -25,8 +25,19 @@ def find_quantiles(
     weights: Any = None,
 ) -> Any:
     """A `dtype` of float64 keeps an interpolation between narrower floats from being rounded."""
-    extras: dict[str, Any] = {"order": (q, method)}
-    if where is not True or fill is not None or over is not None or weights is not None:
-        extras |= as_extras(x, where, over, fill, weights=weights)
     name = "nanquantile" if skips_nan else "quantile"
+    has_extras = where is not True or fill is not None or over is not None or weights is not None
+    if (
+        not has_extras
+        and keepdims is False
+        and out is None
+        and dtype is None
+        and method == "linear"
+    ):
+        found = shorthand(name, x, axis, 0.0, q, None, None, False)
+        if found is not None:
+            return found
+    extras: dict[str, Any] = {"order": (q, method)}
+    if has_extras:
+        extras |= as_extras(x, where, over, fill, weights=weights)
     return reduce(name, x, axis, keepdims, out, dtype, 0.0, extras)

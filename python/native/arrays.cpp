@@ -215,6 +215,25 @@ nb::object unwrap_scalar(nb::object array) {
   return nb::steal(result);
 }
 
+void add_kinds_of_leaves(nb::set& kinds, nb::handle items, std::string_view name, int depth) {
+  if (depth > kMaxRank) {
+    core::fail(std::string(name) + " is nested more than " + std::to_string(kMaxRank) +
+               " levels deep");
+  }
+  nb::handle known;
+  for (const nb::handle item : items) {
+    if (item.type().is(known)) continue;
+    if (PyList_Check(item.ptr()) || PyTuple_Check(item.ptr())) {
+      add_kinds_of_leaves(kinds, item, name, depth + 1);
+    } else if (PyArray_CheckExact(item.ptr())) {
+      kinds.add(item.type());
+      kinds.add(item.attr("dtype").attr("type"));
+    } else {
+      kinds.add(known = item.type());
+    }
+  }
+}
+
 Axes parse_axes(nb::handle axis) {
   if (axis.is_none()) return Axes::all();
   Dims axes;

@@ -57,6 +57,9 @@ nb::object borrowed(nb::handle owner, std::uintptr_t address, nb::handle dtype, 
 /// A NumPy scalar in place of an array of rank 0.
 nb::object unwrap_scalar(nb::object array);
 
+/// The types of all that nested lists and tuples hold, and of the elements of any plain arrays.
+void add_kinds_of_leaves(nb::set& kinds, nb::handle items, std::string_view name, int depth = 0);
+
 /// From None, an integer or a sequence of integers.
 Axes parse_axes(nb::handle axis);
 

@@ -209,6 +209,8 @@ void bind(nb::module_& module) {
 
   module.def("reduce", reduce, "name"_a, "x"_a.none(), "axis"_a.none(), "keepdims"_a.none(),
              "out"_a.none(), "dtype"_a.none(), "correction"_a, "extras"_a.none());
+  module.def("shorthand", shorthand, "name"_a, "x"_a.none(), "axis"_a.none(), "correction"_a,
+             "q"_a.none(), "window"_a.none(), "min_count"_a.none(), "center"_a.none());
   module.def("run", run, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a, "out"_a.none(),
              "dtype"_a.none(), "correction"_a, "extras"_a.none());
   module.def("rescale", rescale, "x"_a, "coefficients"_a, "dtype"_a, "codes"_a.none(), "axis"_a);
@@ -219,6 +221,11 @@ void bind(nb::module_& module) {
   module.def("explain", explain_call, "name"_a, "x"_a, "axis"_a.none(), "keepdims"_a,
              "dtype"_a.none(), "correction"_a, "extras"_a.none());
   module.def("operand_axes", operand_axes);
+  module.def("kinds_of_leaves", [](nb::handle items, std::string_view name) {
+    nb::set kinds;
+    add_kinds_of_leaves(kinds, items, name);
+    return kinds;
+  });
   module.def("pair_up", pair_up, "x"_a, "y"_a, "axis"_a.none());
   module.def("runnable_targets", api::runnable_targets);
   module.def("set_num_threads", set_num_threads);

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <limits>
 #include <memory>
+#include <numeric>
+#include <optional>
+#include <span>
 
 #include "api/complex.hpp"
 #include "api/reduce.hpp"
@@ -15,8 +20,32 @@ namespace {
 
 /// Enough that the few calls of one loop seldom displace each other.
 constexpr int kRecentPlanBits = 4;
-/// Planning takes up to 3 microseconds, which is nothing to a call on more elements than this.
-constexpr std::int64_t kMaxElements = std::int64_t{1} << 20;
+
+/// What `shorthand` takes in place of extras.
+struct Shorthand {
+  std::optional<double> q;
+  std::int64_t window = 0;  ///< This and `min_count` are 0 for None.
+  std::int64_t min_count = 0;
+  bool center = false;
+
+  bool operator==(const Shorthand&) const = default;
+
+  [[nodiscard]] nb::dict as_extras() const {
+    nb::dict extras;
+    if (q) extras["order"] = nb::make_tuple(*q, "linear");
+    if (window > 0) {
+      extras["window"] =
+          nb::make_tuple(window, min_count > 0 ? min_count : window, center, 0, false);
+    }
+    return extras;
+  }
+};
+
+/// Takes None, or an int from 1 to `most`.
+bool parse_count(nb::handle given, std::int64_t most, std::int64_t& count) {
+  return given.is_none() || (PyLong_CheckExact(given.ptr()) && nb::try_cast(given, count) &&
+                             count > 0 && count <= most);
+}
 
 /// All that a plan depends on, beside the shape and the strides.
 struct PlanKey {
@@ -26,9 +55,15 @@ struct PlanKey {
   core::AxisMask reduced;
   bool keepdims;
   double correction;
+  Shorthand shorthand;
 
   bool operator==(const PlanKey&) const = default;
 };
+
+template <class Shape>
+std::int64_t elements_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
+}
 
 class RecentPlan {
  public:
@@ -41,7 +76,10 @@ class RecentPlan {
     const MutableView output = output_view("out", result);
     core::Request request = call.request;
     request.tensors.outputs[0] = &output;
-    prepared_ = &api::host_backend().prepare(core::Problem(request), arena_);
+    const core::Problem problem(
+        request.extent.is_plain() || request.order != nullptr ? request : request.pass(0));
+    prepared_ = &api::host_backend().prepare(problem, arena_);
+    may_lack_index_ = api::checks_values_of_x(problem.signature());
   }
 
   [[nodiscard]] bool serves(const PlanKey& key, const RawArray& x) const {
@@ -53,12 +91,18 @@ class RecentPlan {
     return new_array(result_shape_, result_strides_, result_type_);
   }
 
-  void run(const RawArray& x, nb::handle result) const {
+  /// Returns false if an output has only NaN, and so no index. That is for the full checks to
+  /// report.
+  [[nodiscard]] bool run(const RawArray& x, nb::handle result) const {
     core::Addresses addresses;
     addresses[0] = x.data;
     addresses[1] = raw_array(result).data;
     core::Arena scratch(core::Arena::Lifetime::call);
     prepared_->run(addresses, {scratch});
+    if (!may_lack_index_) return true;
+    const std::span indices(reinterpret_cast<const std::int64_t*>(addresses[1]),
+                            elements_of(result_shape_));
+    return std::ranges::find(indices, std::numeric_limits<std::int64_t>::max()) == indices.end();
   }
 
  private:
@@ -69,6 +113,7 @@ class RecentPlan {
   Dims result_shape_;
   Dims result_strides_;
   ElementType result_type_;
+  bool may_lack_index_;
   core::Arena arena_{core::Arena::Lifetime::any};
 };
 
@@ -76,8 +121,7 @@ class RecentPlan {
 bool is_one_step(core::Request request) {
   request.destination = core::Destination::nowhere;
   if (api::needs_real_form(request)) return false;
-  const core::Problem problem(request);
-  return !api::checks_values_of_x(problem.signature()) && !problem.may_not_fit();
+  return !core::Problem(request).may_not_fit();
 }
 
 std::size_t slot_of(const PlanKey& key, std::int64_t elements) {
@@ -87,25 +131,20 @@ std::size_t slot_of(const PlanKey& key, std::int64_t elements) {
          (64 - kRecentPlanBits);
 }
 
-}  // namespace
-
-nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes& axes,
-                                 bool keepdims, double correction) {
+nb::object run_recent_plan(std::string_view name, nb::handle x, const Axes& axes, bool keepdims,
+                           double correction, const Shorthand& shorthand) {
   const core::Op op = core::op_named(name, true);
   const RawArray raw = raw_array(x);
-  std::int64_t elements = 1;
-  for (const std::int64_t size : raw.shape) elements *= size;
+  const std::int64_t elements = elements_of(raw.shape);
   const core::Operator& row = core::row_of(op);
-  if (elements == 0 || elements > kMaxElements || row.results.size() != 1 ||
-      row.has(core::kPerElement)) {
-    return {};
-  }
+  if (elements == 0 || row.results.size() != 1 || row.has(core::kPerElement)) return {};
   const PlanKey key{op,
                     raw.type_number,
                     raw.is_byte_swapped,
                     core::resolve_axes(axes, static_cast<int>(raw.shape.size())),
                     keepdims,
-                    correction};
+                    correction,
+                    shorthand};
   thread_local std::array<std::unique_ptr<RecentPlan>, 1 << kRecentPlanBits> recent;
   std::unique_ptr<RecentPlan>& slot = recent[slot_of(key, elements)];
   // It leaves its slot while it runs, because a signal handler may make a call of its own.
@@ -114,18 +153,46 @@ nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes
   if (plan && plan->serves(key, raw)) {
     result = plan->new_result();
   } else {
-    Call call(name, x, axes, keepdims, correction, nb::none());
+    Call call(name, x, axes, keepdims, correction, shorthand.as_extras());
+    ElementType type = call.result_type(0, nb::none());
+    // A short window gives NaN, which no integer holds.
+    if (shorthand.window > 0 && op != core::Op::nancount &&
+        !core::is_float(core::real_part(type.dtype))) {
+      type = element_type(DType::float64, x);
+    }
+    call.request.result = type.dtype;
     if (!is_one_step(call.request)) return {};
-    const ElementType type = call.result_type(0, nb::none());
     result = call.new_result(type);
     plan = std::make_unique<RecentPlan>(key, raw, call, type, result);
   }
+  bool is_complete = false;
   {
     const ReleaseIfLarge release(elements);
-    plan->run(raw, result);
+    is_complete = plan->run(raw, result);
   }
   slot = std::move(plan);
-  return unwrap_scalar(std::move(result));
+  return is_complete ? unwrap_scalar(std::move(result)) : nb::object();
+}
+
+}  // namespace
+
+nb::object reduce_by_recent_plan(std::string_view name, nb::handle x, const Axes& axes,
+                                 bool keepdims, double correction) {
+  return run_recent_plan(name, x, axes, keepdims, correction, {});
+}
+
+nb::object shorthand(std::string_view name, nb::handle x, nb::handle axis, double correction,
+                     nb::handle q, nb::handle window, nb::handle min_count, nb::handle center) {
+  Shorthand given{.q = std::nullopt, .center = center.is(Py_True)};
+  if (PyFloat_CheckExact(q.ptr())) given.q = nb::cast<double>(q);
+  const bool is_plain =
+      is_plain_array(x) && (given.q || q.is_none()) && PyBool_Check(center.ptr()) &&
+      parse_count(window, std::numeric_limits<std::int64_t>::max(), given.window) &&
+      parse_count(min_count, given.window, given.min_count) &&
+      (window.is_none() || PyLong_CheckExact(axis.ptr()));
+  nb::object result;
+  if (is_plain) result = run_recent_plan(name, x, parse_axes(axis), false, correction, given);
+  return result ? result : nb::none();
 }
 
 }  // namespace axisfold::python

@@ -132,3 +132,15 @@ def test_scratch_is_within_the_stated_limit(run_python):
     short, long = map(int, run_python(program, OMP_NUM_THREADS="2").split())
     assert short <= 2 * 2**20
     assert long <= 2 * 2**20 + 7 * 2**20 // 4
+
+
+def test_calls_that_differ_in_one_argument_share_no_plan():
+    """A plain array runs on a recent plan, and a call with `out` never does."""
+    x = np.array([4, np.nan, 1, 9, 2, 7, 7, 3])
+    for _, window, least, center in np.ndindex(2, 3, 3, 2):
+        given = {"window": window + 2, "min_count": least or None, "center": center}
+        for move in (af.move_mean, af.move_median):
+            np.testing.assert_array_equal(move(x, **given), move(x, **given, out=np.empty(8)))
+    for method in ("linear", "lower", "higher") * 2:
+        for q in (0.3, 0.4):
+            assert af.nanquantile(x, q, method=method) == np.nanquantile(x, q, method=method)

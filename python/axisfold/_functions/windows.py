@@ -240,8 +240,12 @@ def _move(
     correction: float,
     out: Array | None,
 ) -> Any:
-    if not (type(window) is int and 0 < window < 2**63):  # Spares a small call a step.
-        window = as_count(window, "window", 1)
+    along, q = -1 if axis is NO_VALUE else axis, 0.5 if name == "nanquantile" else None
+    if out is None and window is not None:
+        found = _core.shorthand(name, x, along, correction, q, window, min_count, center)
+        if found is not None:
+            return found
+    window = as_count(window, "window", 1)
     if min_count is not None and (min_count := as_count(min_count, "min_count", 1)) > window:
         raise ValueError(f"min_count is {min_count}, but must be from 1 to the window of {window}")
     if axis is not NO_VALUE and not hasattr(axis, "__index__"):
@@ -250,9 +254,9 @@ def _move(
     if not is_plain(x, None, out):
         x, run = read_unless_lazy(x), reduce
         if axis is NO_VALUE and getattr(x, "column_dtypes", None) is not None:
-            axis = 0
+            along = 0
     dtype = _FLOAT64 if name in _AS_FLOATS and x.dtype.kind in "biu" else None
     extras: dict[str, Any] = {"window": (window, min_count, bool(center), 0, False)}
-    if name == "nanquantile":
-        extras["order"] = (0.5, "linear")
-    return run(name, x, -1 if axis is NO_VALUE else axis, False, out, dtype, correction, extras)
+    if q is not None:
+        extras["order"] = (q, "linear")
+    return run(name, x, along, False, out, dtype, correction, extras)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from axisfold._arrays import Array, holds_times
+from axisfold._core import kinds_of_leaves
 from axisfold._inputs.labels import matched
 from axisfold._inputs.objects import (
     is_scalar_type,
@@ -17,13 +18,12 @@ from axisfold._inputs.objects import (
 from axisfold._inputs.source import AxisLabels, Block, Source
 from axisfold._inputs.units import in_unit
 
-_MAX_RANK = 64
 _NUMBERS = (int, float, complex, np.generic)
 _NOT_NUMBERS = (np.datetime64, np.timedelta64, np.object_, np.void)
 
 
 def read_sequence(read: Callable[[Any, str], Source], x: Any, name: str) -> Source:
-    kinds = _kinds_of_leaves(x, name)
+    kinds = kinds_of_leaves(x, name)
     has_arrays, kinds = np.ndarray in kinds, kinds - {np.ndarray}
     if kinds == {np.void} or kinds == {np.record}:
         return read(np.asarray(x), name)
@@ -42,20 +42,6 @@ def read_sequence(read: Callable[[Any, str], Source], x: Any, name: str) -> Sour
     pairs = zip(names, x, strict=True)
     items = {each: read(np.ma.masked if item is None else item, each) for each, item in pairs}
     return _stacked(items, name)
-
-
-def _kinds_of_leaves(x: Any, name: str, depth: int = 0) -> set[type]:
-    """With those of the elements of plain arrays."""
-    if depth > _MAX_RANK:
-        raise ValueError(f"{name} is nested more than {_MAX_RANK} levels deep")
-    kinds = set(map(type, x))
-    nested = {kind for kind in kinds if issubclass(kind, list | tuple)}
-    if np.ndarray in kinds:
-        kinds |= {item.dtype.type for item in x if type(item) is np.ndarray}
-    for item in x if nested else ():
-        if type(item) in nested:
-            kinds |= _kinds_of_leaves(item, name, depth + 1)
-    return kinds - nested
 
 
 def _stacked(items: dict[str, Source], name: str) -> Block:

@@ -78,7 +78,7 @@ class alignas(kCacheLineBytes) Mover {
         staged_(job.make_staged(patches.boxes.largest() * job.padded(patches.inputs), arena)),
         results_(job, job.levels * level_pitch_, arena),
         by_lane_(job, picks != nullptr ? job.levels * level_pitch_ : 0, arena),
-        answers_(job, Neighbours::kHeld, results_, arena),
+        answers_(job, patches.sorted > 0 ? Neighbours::kHeld : 0, results_, arena),
         lane_answers_(job, picks != nullptr ? job.levels * Neighbours::kHeld : 0, by_lane_, arena),
         column_(
             arena.take<int64_t>(std::max(patches.window, patches.rank > 1 ? patches.inputs : 1))) {
