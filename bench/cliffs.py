@@ -7,6 +7,7 @@ import statistics
 import timeit
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -78,14 +79,84 @@ def _beside_numpy() -> Iterator[tuple[str, Call, Call]]:
     )
 
 
+def _special_inputs() -> Iterator[tuple[str, Call, Call]]:
+    import axisfold as af
+
+    def both(op: str, what: str, x: Any, axis: int | None = None) -> tuple[str, Call, Call]:
+        name = f"`{op}` of {what}" + ("" if axis is None else f", over {axis}")
+        return name, partial(getattr(af, op), x, axis), partial(getattr(np, op), x, axis)
+
+    rng = np.random.default_rng(0)
+    shares = np.exp(-110 * rng.random((2000, 1000))).astype("f4")  # As after a softmax.
+    for axis in (None, 1):
+        yield both("argmax", "float32 [2000, 1000], 15% subnormal", shares, axis)
+    yield both("std", "float64 [2000, 1000], subnormal", rng.random(shares.shape) * 1e-310, 1)
+    for shape, first in (((10**8,), 5), ((10**8,), 10**6), ((10**8,), -1), ((100, 10**6), 5)):
+        flags = np.full(shape, False)
+        flags[..., first] = True
+        yield both("argmax", f"bool {list(shape)}, true at {first}", flags, len(shape) - 1)
+    for sizes in ([20_000, 3], [60_000], [30, 40, 50]):
+        yield both("mean", f"lists of floats {sizes}", rng.random(sizes).tolist())
+    yield both("mean", "lists of integers [20000, 3]", rng.integers(99, size=(20_000, 3)).tolist())
+
+
+def _beside_bottleneck() -> Iterator[tuple[str, Call, Call]]:
+    import bottleneck as bn
+
+    import axisfold as af
+
+    for op in ("move_mean", "move_std", "move_max", "move_median", "nanargmax", "median"):
+        for size in (10, 100, 1000):
+            x = np.random.default_rng(0).random(size)
+            given = (x, 5) if op.startswith("move") else (x,)
+            name = f"`{op}` of {size} float64" + (", window 5" if len(given) > 1 else "")
+            yield name, partial(getattr(af, op), *given), partial(getattr(bn, op), *given)
+
+
+def _beside_opencv() -> Iterator[tuple[str, Call, Call]]:
+    import cv2
+
+    import axisfold as af
+
+    def as_doubles(image: Array, kernel: Array) -> Array:
+        return np.asarray(cv2.dilate(image, kernel), np.float64)
+
+    rng = np.random.default_rng(0)
+    for shape in ((2048, 2048), (1080, 1920, 3)):
+        image = rng.integers(256, size=shape, dtype=np.uint8)
+        for sizes in ((3, 3), (15, 15), (1, 31), (31, 1)):
+            window, kernel = af.Window(sizes, min_count=1, center=True), np.ones(sizes, np.uint8)
+            name = f"`max` of uint8 {list(shape)}, window {sizes}"
+            ours = partial(af.max, image, (0, 1), over=window)
+            yield name, ours, partial(cv2.dilate, image, kernel)
+        yield (
+            f"`move_max` of uint8 {list(shape)}, window 15, as float64",
+            partial(af.move_max, image, 15, 1, 1, center=True),
+            partial(as_doubles, image, np.ones((1, 15), np.uint8)),
+        )
+        deep = rng.integers(2**16, size=shape, dtype=np.uint16)
+        name = f"`std_mean` of uint16 {list(shape)}"
+        yield name, partial(af.std_mean, deep, (0, 1)), partial(cv2.meanStdDev, deep)
+
+
 @cache
-def _cases() -> dict[str, list[Call]]:
-    return {name: calls for name, *calls in _beside_numpy()}
+def _cases() -> dict[str, tuple[Call, Call, str]]:
+    """Our call, the reference's, and its name."""
+    references = {
+        "NumPy": chain(_beside_numpy(), _special_inputs()),
+        "Bottleneck": _beside_bottleneck(),
+        "OpenCV": _beside_opencv(),
+    }
+    return {
+        name: (ours, theirs, reference)
+        for reference, cases in references.items()
+        for name, ours, theirs in cases
+    }
 
 
 def _prepare(side: int, work: Workload, _x: Array) -> Call:
     np.seterr(all="ignore")
-    return _cases()[work.op][side]
+    return _cases()[work.op][:2][side]
 
 
 def _xarray_cases() -> Iterator[tuple[str, Any, Callable[[Any], Any]]]:
@@ -177,11 +248,12 @@ def _native_calls() -> str:
 
 def run(match: str = "") -> str:
     rows = []
-    field = {"axisfold": Contender(partial(_prepare, 0)), "NumPy": Contender(partial(_prepare, 1))}
+    field = {"axisfold": Contender(partial(_prepare, 0)), "peer": Contender(partial(_prepare, 1))}
     with Race(field) as race:
         for name in tqdm([n for n in _cases() if re.search(match, n)], "cliffs", leave=False):
             row = race.row([], Workload(name, "bool", (1,), ()))
-            rows.append([name, micros(row.ours), micros(row.theirs), f"{row.speedup:.1f}x"])
-    parts = [table(["Call (times in µs)", "axisfold", "NumPy", "Speed-up"], rows)]
+            theirs = [_cases()[name][2], micros(row.theirs)]
+            rows.append([name, micros(row.ours), *theirs, f"{row.speedup:.1f}x"])
+    parts = [table(["Call (times in µs)", "axisfold", "Reference", "Its time", "Speed-up"], rows)]
     parts += [_beside_xarray(match), _native_calls() if re.search(match, "nrm2") else ""]
     return "\n\n".join(filter(None, parts))
