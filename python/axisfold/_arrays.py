@@ -44,6 +44,15 @@ TIMES_AND_RECORDS = "mMV"
 NAT = np.iinfo(np.int64).min
 
 
+def derives_from(kind: type, *paths: str) -> bool:
+    """Whether it is a subclass of a class such as "pandas.Series", whose module is not imported."""
+    for module, _, name in (path.rpartition(".") for path in paths):
+        base = getattr(sys.modules.get(module), name, None)
+        if isinstance(base, type) and issubclass(kind, base):
+            return True
+    return False
+
+
 def dask_library(x: object) -> Any:
     """The module whose lazy array `x` is, or None."""
     for name in ("dask.array", "dask_array"):

@@ -1,5 +1,6 @@
 """`Groups(*keys)`: the same groups from every kind of key."""
 
+import collections
 import datetime
 import pickle
 from decimal import Decimal
@@ -7,9 +8,11 @@ from decimal import Decimal
 import dask.array as da
 import numpy as np
 import pandas as pd
+import pint
 import polars as pl
 import pyarrow as pa
 import pytest
+import torch
 import xarray as xr
 
 import axisfold as af
@@ -31,6 +34,9 @@ def masked(values):
 
 KEYS = {
     "list of text": TEXT,
+    "list with NumPy's masked constant": list(masked(like_text(1, 2, 3, 2))),
+    "deque of text": collections.deque(like_text("a", "b", "c", np.ma.masked)),
+    "quantity": pint.Quantity(np.array(like_text(1.0, 2.0, 3.0, np.nan)), "m"),
     "objects": np.array(like_text("a", "b", "c", np.nan), object),
     "fixed text": masked(like_text("a", "b", "c", "")),
     "bytes": masked(like_text(b"a", b"b", b"c", b"")),
@@ -47,6 +53,12 @@ KEYS = {
     "pandas text": pd.Series(TEXT),
     "pandas objects": pd.Series(TEXT, dtype=object),
     "pandas Int64": pd.Series(like_text(1, 2**62, 2**62 + 1), dtype="Int64"),
+    "pandas array of floats": pd.Series(like_text(1.0, 2.0, 3.0)).array,
+    "pandas array of objects": pd.Series(TEXT, dtype=object).array,
+    "pandas Float64 with NaN": pd.arrays.FloatingArray(
+        np.array(like_text(1.0, 2.0, 3.0, np.nan)), np.zeros(6, bool)
+    ),
+    "pandas Arrow floats": pd.arrays.ArrowExtensionArray(pa.array([0.0, np.nan, -1, -0.0, 1, -1])),
     "pandas floats": pd.Index(like_text(1.0, 2.0, 3.0, np.nan)),
     "pandas categories": pd.Categorical(like_text("z", "y", "a"), ["z", "unused", "y", "a"]),
     "pandas zoned dates": pd.Series(DAYS.astype("M8[s]")).dt.tz_localize("UTC"),
@@ -56,12 +68,15 @@ KEYS = {
     "polars enum": pl.Series(like_text("z", "y", "a"), dtype=pl.Enum(["z", "unused", "y", "a"])),
     "polars dates": pl.Series(DAYS),
     "polars integers": pl.Series(like_text(1, 2**62, 2**62 + 1)),
+    "polars times": pl.Series(like_text(1, 2, 3)).cast(pl.Time),
     "Arrow text": pa.chunked_array([TEXT[:2], TEXT[2:]]),
     "Arrow dictionary": pa.DictionaryArray.from_arrays(
         like_text(0, 2, 3), ["z", "unused", "y", "a"]
     ),
     "Arrow integers": pa.array(like_text(1, 2**62, 2**62 + 1)),
     "Arrow times": pa.array(like_text(*(datetime.time(hour) for hour in range(3)))),
+    "Arrow nanoseconds": pa.array(like_text(1, 2, 3), pa.time64("ns")),
+    "Arrow runs": pa.RunEndEncodedArray.from_arrays(range(1, 7), like_text(1, 2, 3)),
     "xarray text": xr.DataArray(np.array(TEXT, object), dims="day"),
     "xarray dates": xr.DataArray(DAYS.astype("M8[s]"), dims="day"),
 }
@@ -83,6 +98,38 @@ def test_the_keys_keep_their_values():
     assert af.Groups(KEYS["huge integers"]).keys[0].tolist() == [-1, 2**64, 2**64 + 1]
     assert af.Groups(KEYS["uint64"]).keys[0].tolist() == [0, 2**64 - 2, 2**64 - 1]
     np.testing.assert_array_equal(af.Groups(DAYS).keys[0], DAYS[[2, 0, 4]], strict=True)
+
+
+def test_the_arrays_in_a_list_keep_their_meaning():
+    rows = [np.ma.array([5, 7], mask=[False, True]), np.ma.array([5, 7])]
+    assert af.Groups(rows).codes.tolist() == [[0, -1], [0, 1]]
+    dates = np.array(["2026-03-01", "2026-03-02"], "M8[ns]")
+    np.testing.assert_array_equal(af.Groups([dates, dates]).keys[0], dates, strict=True)
+    assert af.Groups(list(torch.tensor([2, 1, 2]))).codes.tolist() == [1, 0, 1]
+
+
+def test_chunks_may_have_more_categories_together_than_their_indices_can_number():
+    names = [[f"{file}{i}" for i in range(100)] for file in "ab"]
+    chunks = [pa.DictionaryArray.from_arrays(np.arange(100, dtype="i1"), each) for each in names]
+    groups = af.Groups(pa.chunked_array(chunks))
+    assert groups.codes.tolist() == [*range(200)]
+    assert groups.keys[0].tolist() == names[0] + names[1]
+
+
+def test_a_dataset_is_no_key():
+    with pytest.raises(TypeError, match="the key is a Dataset"):
+        af.Groups(xr.Dataset({"town": ("day", [1, 2])}))
+
+
+@pytest.mark.parametrize("count", [2**15, 2**15 + 1])
+def test_the_last_narrow_code_serves_every_route(rng, count):
+    key, x = np.tile(rng.permutation(count), 2), rng.normal(size=2 * count)
+    groups, series = af.Groups(key), pd.Series(x).groupby(key)
+    for data in x, da.from_array(x, 20_000):
+        np.testing.assert_allclose(af.sum(data, over=groups), series.sum())
+        np.testing.assert_allclose(af.median(data, over=groups), series.median())
+        np.testing.assert_allclose(af.demean(data, over=groups), x - series.transform("mean"))
+        np.testing.assert_allclose(af.sum(data, over=af.Prefix(by=groups)), series.cumsum())
 
 
 @pytest.mark.parametrize("distinct", [3, 3000, 10**6])

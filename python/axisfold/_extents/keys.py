@@ -11,20 +11,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axisfold import _core
-from axisfold._arrays import NAT, Array, holds_times, raw_ticks
+from axisfold._arrays import NAT, Array, derives_from, holds_times, raw_ticks
 from axisfold._inputs import read
 from axisfold._inputs.objects import null_types
-from axisfold._inputs.source import AxisLabels, Source
+from axisfold._inputs.source import AxisLabels, Block, Source
 
-_NUMBERS_AND_TIMES = "biufcmM"
+_OF_PANDAS = ("pandas.Series", "pandas.Index", "pandas.api.extensions.ExtensionArray")
 
 
 class Key(NamedTuple):
-    numbers: Array  # In the key's shape, and in the order of its values.
+    """A key as numbers that the engine can rank."""
+
+    numbers: Array  # They have the key's shape, and sort as its values do.
     present: Array | None
     values_of: Callable[[Array], Array]  # Turns some of those numbers back into values.
     labels: tuple[AxisLabels, ...] | None = None
-    groups: int | None = None  # How many there are, if the numbers are new and are codes already.
+    groups: int | None = None  # Their number, if `numbers` is a new array that holds the codes.
 
 
 def encode(keys: Sequence[Key]) -> tuple[Array, tuple[Array, ...]]:
@@ -38,7 +40,7 @@ def encode(keys: Sequence[Key]) -> tuple[Array, tuple[Array, ...]]:
 
 
 def _ranked(keys: Sequence[Key]) -> tuple[Array, list[Array], Array]:
-    """New codes in a narrow dtype, the bytes of each key in each group, and one of its elements."""
+    """New codes in a narrow dtype, each key's bytes in each group, and a row of each group."""
     masks = [key.present for key in keys if key.present is not None]
     present = np.array(reduce(np.logical_and, masks), order="C") if masks else None
     room = np.empty(keys[0].numbers.size, np.int64)  # Pages that stay untouched cost no memory.
@@ -47,37 +49,37 @@ def _ranked(keys: Sequence[Key]) -> tuple[Array, list[Array], Array]:
 
 
 def read_key(key: Any, name: str) -> Key:
-    if _is_instance(key, "xarray", "DataArray", "Variable"):
+    kind = type(key)
+    if derives_from(kind, "xarray.DataArray", "xarray.Variable"):
         found = read_key(getattr(key, "variable", key).to_base_variable().data, name)
         return found._replace(labels=read(key.copy(deep=False, data=found.numbers)).labels)
-    if hasattr(key, "__dask_graph__") and hasattr(key, "compute"):
+    # pint's and xarray's containers have this method even if they hold no Dask array.
+    if hasattr(kind, "__dask_graph__") and key.__dask_graph__() is not None:
         return read_key(key.compute(), name)
-    if _is_instance(key, "pandas", "Series", "Index") or _is_instance(
-        key, "pandas.api.extensions", "ExtensionArray"
-    ):
+    if derives_from(kind, *_OF_PANDAS):
         return _of_pandas(key, name)
-    if _is_instance(key, "polars", "Series"):
+    if derives_from(kind, "polars.Series"):
         return _of_polars(key, name)
-    if _is_instance(key, "pyarrow", "Array", "ChunkedArray"):
+    if derives_from(kind, "pyarrow.Array", "pyarrow.ChunkedArray"):
         return _of_arrow(key, name)
     if hasattr(key, "columns") or getattr(getattr(key, "dtype", None), "names", None):
         raise TypeError(f"{name} is a table: pass each of its columns as a key of its own")
-    if isinstance(key, list | tuple | str | bytes):
+    if isinstance(key, list | tuple) and not _holds_arrays(key):
         return _of_objects(np.array(key, object), name)
-    if getattr(getattr(key, "dtype", None), "kind", "") in ("O", "S", "U", "T"):
-        return _of_text(np.asanyarray(key[...]), name)
-    return _of_numbers(read(key, name), name)
+    return _of_source(read(key, name), name)
 
 
-def _is_instance(key: Any, module: str, *kinds: str) -> bool:
-    loaded = sys.modules.get(module)
-    return loaded is not None and isinstance(key, tuple(getattr(loaded, kind) for kind in kinds))
+def _holds_arrays(items: Sequence[Any]) -> bool:
+    """As objects, arrays would lose their masks and dtypes, and equal tensors would hash apart."""
+    return any(hasattr(kind, "__dlpack__") for kind in set(map(type, items)))
 
 
-def _of_numbers(source: Source, name: str) -> Key:
+def _of_source(source: Source, name: str) -> Key:
     if source.dtype.kind == "c":
         raise TypeError(f"{name} has dtype {source.dtype}, which has no order: pass its two parts")
     block = source.whole().for_skipping_nan()
+    if block.dtype.kind in "OSUT":
+        return _of_text(block, name)._replace(labels=source.labels)
     numbers, present = block.values, block.present
     if holds_times(block):
         numbers = raw_ticks(numbers)
@@ -86,21 +88,23 @@ def _of_numbers(source: Source, name: str) -> Key:
 
 
 def _numbered(numbers: Array, values: Array) -> Key:
-    """`values` are in their own order, and need not all occur. A gap has a negative number."""
+    """Each number is an index into `values`, which need not all occur, or negative if missing."""
     has_gaps = numbers.size > 0 and numbers.min() < 0
     return Key(numbers, numbers >= 0 if has_gaps else None, values.__getitem__)
 
 
 def _of_pandas(key: Any, name: str) -> Key:
-    if isinstance(key.dtype, np.dtype) and key.dtype.kind in _NUMBERS_AND_TIMES:
-        return _of_numbers(read(key, name), name)
+    # Dates with a zone are left to pandas, so that the keys keep the zone.
+    if key.dtype.kind in ("biufcmM" if isinstance(key.dtype, np.dtype) else "biuf"):
+        return _of_source(read(key, name), name)
     if key.dtype == "category":
         array = getattr(key, "array", key)
         found = _numbered(array.codes, np.asarray(array.categories))
     else:
-        codes, values = sys.modules["pandas"].factorize(key, sort=True)
+        index = sys.modules["pandas"].Index(key, key.dtype, copy=False)
+        codes, values = index.factorize(sort=True)
         found = _numbered(codes, np.asarray(values))
-    is_labelled = _is_instance(key, "pandas", "Series")
+    is_labelled = derives_from(type(key), "pandas.Series")
     return found._replace(labels=(AxisLabels(None, key.index),) if is_labelled else None)
 
 
@@ -109,7 +113,7 @@ def _of_polars(key: Any, name: str) -> Key:
     if key.dtype == polars.String:
         key = key.cast(polars.Enum(key.drop_nulls().unique().sort()))
     if key.dtype in (polars.Enum, polars.Categorical):
-        found = _of_numbers(read(key.to_physical(), name), name)
+        found = _of_source(read(key.to_physical(), name), name)
         if key.dtype == polars.Enum:
             return found._replace(values_of=key.dtype.categories.to_numpy().__getitem__)
         # polars numbers a Categorical as its values first appear, but sorts it as text.
@@ -120,33 +124,36 @@ def _of_polars(key: Any, name: str) -> Key:
         ranks[order.to_numpy()] = np.arange(len(order))
         _core.renumber(codes, ranks)
         return _numbered(codes, text.gather(order).to_numpy())._replace(groups=len(order))
-    if key.dtype in (polars.Binary, polars.Decimal, polars.Int128, polars.Time):
+    if key.dtype in (polars.Binary, polars.Decimal, polars.Int128):
         return _of_objects(np.array(key.to_list(), object), name)
-    return _of_numbers(read(key, name), name)
+    return _of_source(read(key, name), name)
 
 
 def _of_arrow(key: Any, name: str) -> Key:
     arrow = sys.modules["pyarrow"]
     kinds = arrow.types
-    if kinds.is_primitive(key.type) and not kinds.is_time(key.type):
-        return _of_numbers(read(key, name), name)
+    if kinds.is_primitive(key.type) or kinds.is_run_end_encoded(key.type):
+        return _of_source(read(key, name), name)
     column = key if isinstance(key, arrow.ChunkedArray) else arrow.chunked_array([key])
-    whole = column.dictionary_encode().unify_dictionaries().combine_chunks()
+    column = column.dictionary_encode()
+    # The chunks' dictionaries together may outgrow the indices of each, which are often int8.
+    column = column.cast(arrow.dictionary(arrow.int32(), column.type.value_type))
+    whole = column.unify_dictionaries().combine_chunks()
     # A dictionary may hold a null, or a value twice.
     ranks, values = _rank_objects(np.array(whole.dictionary.to_pylist(), object), name)
     if kinds.is_dictionary(key.type):  # Categories keep their own order.
         order = np.array([*dict.fromkeys(ranks[ranks >= 0].tolist())], np.int64)
         ranks, values = np.append(np.argsort(order), -1)[ranks], values[order]
-    indices = np.array(whole.indices.cast(arrow.int32()).fill_null(-1))
+    indices = np.array(whole.indices.fill_null(-1))
     _core.renumber(indices, ranks)
     return _numbered(indices, values)
 
 
-def _of_text(key: Array, name: str) -> Key:
-    present = ~np.ma.getmaskarray(key)
+def _of_text(key: Block, name: str) -> Key:
+    present = key.presence()
     if key.dtype.kind == "O" or hasattr(key.dtype, "na_object"):
-        return _of_objects(np.where(present, np.asarray(key, object), np.array(None)), name)
-    values, ranks = np.unique(np.asarray(key)[present], return_inverse=True)
+        return _of_objects(np.where(present, np.asarray(key.values, object), np.array(None)), name)
+    values, ranks = np.unique(key.values[present], return_inverse=True)
     codes = np.full(key.shape, -1, np.int64)
     codes[present] = ranks
     return _numbered(codes, values)
