@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 from typing import Any
 
@@ -15,8 +16,8 @@ from axisfold.torch._tensors import (
     calls_engine,
     can_read,
     check_tensor,
+    gathered,
     has_values,
-    is_distributed,
     refuse_tracing,
     stored_values,
 )
@@ -38,12 +39,13 @@ class Moments:
 
     # Pickles name the class by its public path.
     __module__ = "axisfold.torch"
-    # Those of the first named batch, in the versions of PyTorch that have named tensors.
+    # The dimensions' names so far, in the versions of PyTorch that have named tensors.
     _names: _Names = ()
 
     def __init__(self, dim: int | tuple[int, ...] | None = None, *, skip_nan: bool = False) -> None:
         # To PyTorch an empty `dim` means every dimension, and to NumPy none.
-        self._moments = axisfold.Moments(None if dim in ((), []) else dim, skip_nan=skip_nan)
+        is_empty = isinstance(dim, tuple | list) and not dim
+        self._moments = axisfold.Moments(None if is_empty else dim, skip_nan=skip_nan)
 
     @calls_engine
     def update(
@@ -84,13 +86,17 @@ class Moments:
         """The mean, or NaN where there are no values."""
         return _as_tensor(self._moments.mean())
 
-    def var(self, correction: float = 1) -> Tensor:
+    def var(self, correction: float | None = 1) -> Tensor:
         """The squared deviations, over the weight less `correction`."""
-        return _as_tensor(self._moments.var(correction))
+        return _as_tensor(self._moments.var(1 if correction is None else correction))
 
-    def std(self, correction: float = 1) -> Tensor:
+    def std(self, correction: float | None = 1) -> Tensor:
         """The standard deviation, also where the variance would overflow."""
-        return _as_tensor(self._moments.std(correction))
+        return _as_tensor(self._moments.std(1 if correction is None else correction))
+
+    def __copy__(self) -> Moments:
+        """A copy that shared the state would change with every later batch."""
+        return copy.deepcopy(self)
 
     def __repr__(self) -> str:
         return f"Moments(count={self.count}, mean={self.mean()}, std={self.std()})"
@@ -117,8 +123,7 @@ def _values(tensor: Any, name: str) -> Array:
         raise NotImplementedError(f"{name} has the unsupported dtype {tensor.dtype}")
     if not has_values(tensor):
         raise ValueError(f"{name} is a meta or fake tensor, and has no values to take in")
-    whole = tensor.full_tensor() if is_distributed(tensor) else tensor
-    whole = whole.cpu().resolve_neg()
+    whole = gathered(tensor).cpu().resolve_neg()
     if not can_read(whole):
         raise NotImplementedError(f"{name} is a {type(tensor).__name__} with no memory of its own")
     return stored_values(whole)

@@ -80,6 +80,16 @@ def is_distributed(tensor: Tensor) -> bool:
     return hasattr(tensor, "placements")
 
 
+def local_shard(tensor: Any) -> Tensor:
+    """This rank's part of a DTensor. Any other tensor stays as it is."""
+    return cast(Tensor, tensor.to_local() if is_distributed(tensor) else tensor)
+
+
+def gathered(tensor: Any) -> Tensor:
+    """All ranks' parts of a DTensor, as one plain tensor. Any other stays as it is."""
+    return cast(Tensor, tensor.full_tensor() if is_distributed(tensor) else tensor)
+
+
 def without_partial_sums(tensor: Any) -> Tensor:
     """A DTensor may have put off a reduction over its ranks. This does it, once for all uses."""
     if is_distributed(tensor) and any(each.is_partial() for each in tensor.placements):
@@ -106,8 +116,7 @@ def can_read(tensor: Tensor) -> bool:
 
 def has_values(tensor: Tensor) -> bool:
     """False on `meta`, and for a fake tensor of any device."""
-    if is_distributed(tensor):
-        tensor = cast(Any, tensor).to_local()
+    tensor = local_shard(tensor)
     if type(tensor) is Tensor:
         return not tensor.is_meta
     return tensor.untyped_storage().device.type != "meta"

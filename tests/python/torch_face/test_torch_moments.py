@@ -1,6 +1,8 @@
+import copy
 import math
 import pickle
 
+import numpy as np
 import pytest
 import torch
 from torch.testing import assert_close
@@ -61,3 +63,15 @@ def test_named_dimensions_are_never_paired_by_position():
     with pytest.raises(ValueError, match="other has the dimensions"):
         moments.merge(aft.Moments(0).update(x.t()))
     assert moments.update(x.t().align_to("lat", "lon")).mean().tolist() == [20, 20]
+
+
+def test_a_shallow_copy_keeps_the_batches_that_it_had():
+    moments = aft.Moments().update(torch.tensor([1.0, 3.0]))
+    snapshot = copy.copy(moments)
+    moments.update(torch.tensor([8.0]))
+    assert (snapshot.mean().item(), moments.mean().item()) == (2, 4)
+
+
+def test_the_arguments_mean_what_they_mean_to_var():
+    moments = aft.Moments(np.int64(0)).update(torch.tensor([[1.0], [3.0], [5.0]]))
+    assert (moments.var(None).tolist(), moments.std(None).tolist()) == ([4], [2])
