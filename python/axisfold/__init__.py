@@ -57,7 +57,7 @@ from axisfold._extents.groups import Groups
 from axisfold._extents.moving import Decay, Prefix, Window
 from axisfold._functions.batch_norm import sync_batch_norm_gather_stats
 from axisfold._functions.ends import bfill, ffill, first, interpolate, last
-from axisfold._functions.engine import explain, get_num_threads, set_num_threads
+from axisfold._functions.explain import explain
 from axisfold._functions.extremes import (
     argmax,
     argmin,
@@ -99,6 +99,7 @@ from axisfold._functions.shape import kurtosis, skew
 from axisfold._functions.summaries import Description, demean, describe, nancount, standardize
 from axisfold._functions.sums import mean, nanmean, nanprod, nansum, norm, prod
 from axisfold._functions.sums import sum as sum
+from axisfold._functions.threads import get_num_threads, set_num_threads
 from axisfold._functions.variance import (
     nanstd,
     nanstd_mean,

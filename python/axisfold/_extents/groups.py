@@ -122,7 +122,7 @@ class Groups(Extent):
 
     @cached_property
     def _long_codes(self) -> Array:
-        """Its own are as narrow as they can be, since every statistic reads them."""
+        """Made only on request. Codes from keys are narrower, since every statistic reads them."""
         codes = self._codes.values.astype(np.int64, copy=False)
         codes.flags.writeable = False
         return codes
@@ -132,14 +132,14 @@ class Groups(Extent):
         return _core.KeptSurvey(self._codes.values)
 
     def _survey_for(self, codes: Array) -> dict[str, Any]:
-        """What spares the engine a reading of these codes, if they are all of its own."""
+        """If `codes` is a view of all of its own, the extra that spares the engine a survey."""
         own = self._codes.values
         is_own = codes.size == own.size and np.may_share_memory(codes, own)
         return {"survey": self._survey} if is_own else {}
 
 
 def kept_labels(labels: Labels) -> Labels:
-    """A copy, since pandas lets the name of an index be changed."""
+    """A copy for an extent to keep, since pandas lets the name of an index be changed."""
     return labels and tuple(AxisLabels(name, copy.copy(index)) for name, index in labels)
 
 
@@ -162,7 +162,7 @@ def known_codes(codes: Block, name: str) -> Array:
     if codes.dtype.kind not in "iu":
         raise TypeError(f"{name} has dtype {codes.dtype}, but must be an integer")
     if codes.present is not None and codes.dtype.kind == "u":
-        if (last := codes.extent()[1]) >= 2**63:
+        if (last := codes.integer_range()[1]) >= 2**63:
             raise ValueError(f"{name} holds {last}, but must stay below 2^63")
         codes = codes.astype(np.dtype(np.int64))
     return codes.filled(-1)

@@ -20,13 +20,13 @@ _MOST_AXES = 4
 
 
 class Moving(Extent):
-    """Its public attributes are the arguments that it was made with."""
+    """An extent that moves. Its public attributes are the arguments that it was made with."""
 
     _numbers: dict[str, Any]  # The engine's name for its kind, and its arguments.
     _sequence: Sequence | None
 
     def _prepare(self, on: Any, by: Any, sorts: bool) -> Sequence | None:
-        """Only what looks at an element's neighbours in its group needs them sorted."""
+        """Keeps `on` and `by`. `sorts` is for an extent that needs its elements sorted by group."""
         sequence = None if on is None and by is None else Sequence(on, by, sorts)
         vars(self)["_sequence"] = sequence
         return sequence
@@ -47,7 +47,7 @@ class Moving(Extent):
         return self._numbers | {"sequence": self._sequence.matched_with(x, name, axes)}
 
     def _check_numbers(self) -> None:
-        """By the engine, so that a call need not be made to learn of a mistake."""
+        """Has the engine check the arguments now, and not only at the first call."""
         x = stand_in((1 if self._sequence is None else len(self._sequence),), np.float64)
         extras = self._numbers | ({} if self._sequence is None else {"sequence": self._sequence})
         _core.outline("mean", x, 0, True, None, 0.0, extras)
@@ -59,7 +59,7 @@ class Moving(Extent):
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def _arguments(self) -> dict[str, Any]:
-        """All but `on` and `by`."""
+        """The arguments that it was made with, but for `on` and `by`."""
         return {key: value for key, value in vars(self).items() if key[0] != "_"}
 
     def __getstate__(self) -> tuple[dict[str, Any], Any]:

@@ -25,7 +25,7 @@ _SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60} | {
 
 
 class Sequence(_core.KeptSequence):
-    """The engine checks the coordinate once, here, and with `sorts`, sorts by group."""
+    """`on` and `by`, which the engine checks once. With `sorts`, it also sorts by group."""
 
     def __init__(self, on: Any, by: Any, sorts: bool) -> None:
         self.sorts = sorts
@@ -78,7 +78,7 @@ class Sequence(_core.KeptSequence):
         return as_float(given, name)
 
     def matched_with(self, x: Any, name: str, axes: Axes) -> "Sequence":
-        """Itself, unless its labels have another order than those of `x`."""
+        """This sequence, or a reordered copy if its labels are in another order than x's."""
         operands = self.labelled(has_values=False)
         if len(axes) != 1 or matched(x, name, axes, operands) == operands:
             return self
@@ -118,7 +118,7 @@ class Sequence(_core.KeptSequence):
         return f"<Sequence {self._digest}>"
 
     def state(self) -> tuple[Any, ...]:
-        """Of public types alone, so that it can be stored."""
+        """What `given_as` takes. It has only public types, so that its pickle lasts."""
         return self.on, self._unit, self._labels and [tuple(each) for each in self._labels], self.by
 
     def __reduce__(self) -> tuple[Any, ...]:

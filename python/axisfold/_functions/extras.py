@@ -15,7 +15,7 @@ from axisfold._run.short import Short
 def as_extras(
     x: Any, where: Any, over: Any = None, fill: Any = None, **operands: Any
 ) -> dict[str, Any]:
-    """Those that are given. An operand stays lazy only if `x` is."""
+    """The arguments that were given, by their roles. An operand stays lazy only if `x` is."""
     if where is not True:
         operands["where"] = where
     extras = {

@@ -130,7 +130,7 @@ def _given_range(call: Call, given: Any) -> tuple[Any, Any]:
 def _whole_range(call: Call) -> Any:
     """The least and the greatest value. If they are lazy, they have the rank of x."""
     call.x = call.x if is_dask(call.x) else call.x.loaded()
-    if 0 in call.x.shape or call.x.dtype.kind == "c":  # The engine words the refusal of the second.
+    if 0 in call.x.shape or call.x.dtype.kind == "c":  # The engine refuses complex numbers later.
         return 0, 1
     if isinstance(call.x, Block) and not call.may_miss and "where" not in call.operands:
         return nanminmax(call.x.values)  # A third of a small call's time is saved.

@@ -73,7 +73,7 @@ def corr_matrix(x: ArrayLike) -> Array:
 
 
 def _matrix(x: Any, exactly: Callable[..., Any], correction: float | None) -> Any:
-    """Without a correction, that of the correlations."""
+    """The covariances, or without a `correction`, the correlations. `exactly` finds one pair's."""
     table = read_unless_lazy(x)
     if table.ndim != 2:
         raise ValueError(f"x has shape {table.shape}, but must have two axes: rows and columns")
@@ -133,7 +133,10 @@ def _floats_vary(numbers: Any) -> Array:
 
 
 def _shared_sums(scores: Iterator[Array], columns: int) -> tuple[Array, ...]:
-    """Of the rows that columns i and j share: the count, i's sum and squares, and the products."""
+    """Four matrices, over the rows that columns i and j share.
+
+    They hold the number of those rows, the sum of i, that of its squares, and that of the products.
+    """
     counts, sums, squares, products = np.zeros((4, columns, columns))
     for block in scores:
         has_gap = anynan(block, 1)

@@ -114,7 +114,7 @@ class Moments(Generic[Count, Value]):
 
     def _state_of(self, call: Call) -> _core.Moments:
         """The boxes go into a state of their own, so that one that fails changes nothing."""
-        x, axes, state = call.x, call.axes, _core.Moments(*self._state.options())
+        x, axes, state = call.x.loaded(), call.axes, _core.Moments(*self._state.options())
         operands = call.aligned_operands()
         kept = tuple(a for a in range(x.ndim) if a not in axes)
         for box in [whole_box(x.shape)] if 0 in x.shape else x.boxes(axes, uncut=kept):

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from axisfold._arrays import Array, is_dask
+from axisfold._arrays import Array, derives_from, is_dask
 from axisfold._inputs.arrow import read_arrow
 from axisfold._inputs.disk import Stored
 from axisfold._inputs.objects import is_scalar_type, read_objects
@@ -32,7 +32,7 @@ _MEMORY_PROTOCOLS = ("__dlpack__", "__array_interface__", "__array_struct__", "_
 
 
 def read(x: Any, name: str = "x") -> Source:
-    """Messages call it `name`. Nothing is copied or loaded yet where its library allows that."""
+    """`x` as a source, with no copy where its library allows that. Messages call it `name`."""
     if type(x) is np.ndarray and x.dtype.char != "V":
         return Block(x)
     return _reader_of(type(x))(x, name)  # type: ignore[arg-type]
@@ -44,7 +44,7 @@ def read_unless_lazy(x: Any, name: str = "x") -> Any:
 
 
 def read_complete(x: Any, name: str) -> Block:
-    """For an argument that has no use for a missing value."""
+    """Reads an argument in which a missing value is an error."""
     source = read(x, name)
     block = source.whole()
     if block.present is not None and not block.present.all():
@@ -55,18 +55,12 @@ def read_complete(x: Any, name: str) -> Block:
     return Block(block.values, None, source.unit)
 
 
-def _is_subclass(kind: type, path: str) -> bool:
-    module, _, name = path.rpartition(".")
-    base = getattr(sys.modules.get(module), name, None)
-    return isinstance(base, type) and issubclass(kind, base)
-
-
 @lru_cache(maxsize=256)
 def _reader_of(kind: type) -> Callable[[Any, str], Source]:
     if issubclass(kind, Source):
         return lambda source, _name: source
     for path, reader in _READERS.items():
-        if _is_subclass(kind, path):
+        if derives_from(kind, path):
             return reader
     if hasattr(kind, "__dask_graph__") and hasattr(kind, "compute"):
         # Its own conversion to NumPy would strip the masks and the nulls of its parts.
@@ -81,7 +75,7 @@ def _reader_of(kind: type) -> Callable[[Any, str], Source]:
 
 
 def _read_records(x: Any, name: str) -> Table:
-    """One axis of records, or one of astropy's tables."""
+    """Reads a structured array with one axis, or one of astropy's tables."""
     labels = x.dtype.names
     return Table(len(x), [(c, read(x[c], f"column {c!r} of {name}")) for c in labels], name)
 
@@ -183,7 +177,7 @@ def _read_unknown(x: Any, name: str) -> Source:
 
 
 def _read_converted(x: Any, name: str) -> Source:
-    """What it converts to is read in turn, since a mask or a unit may only appear then."""
+    """Converts `x` to an array and reads that, since a mask or a unit may only appear then."""
     _refuse_other_devices(x, name)
     # __array__ comes first: NumPy's DLPack has no bfloat16, and PyTorch's drops a lazy negation.
     if hasattr(x, "__dlpack__") and not hasattr(x, "__array__"):
@@ -229,7 +223,7 @@ def _read_netcdf(x: Any, name: str) -> Source:
 
 
 def _netcdf_index(dim: Any) -> Array | None:
-    """Its coordinate variable. Not one of times, which others decode and netCDF4 does not."""
+    """The dimension's coordinate. Times give None: netCDF4 leaves them encoded, unlike xarray."""
     variable = dim.group().variables.get(dim.name)
     if variable is None or variable.ndim != 1 or " since " in str(getattr(variable, "units", "")):
         return None

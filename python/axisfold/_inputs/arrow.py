@@ -3,14 +3,13 @@
 nanoarrow takes the capsules apart, and their buffers are read in place.
 """
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from axisfold import _core
-from axisfold._arrays import Array
+from axisfold._arrays import Array, derives_from
 from axisfold._inputs.columns import MIN_ROWS, Column, Marks, Piece, bits, joined_piece
 from axisfold._inputs.decimals import decimals_as_floats
 from axisfold._inputs.source import Block, Source
@@ -33,11 +32,11 @@ _KINDS = {*_DTYPES, *_SHORT_TIMES, _BOOL, _NULL, _DECIMAL}
 _BYTE_BOOL = "arrow.bool8"
 
 # The containers that hold their chunks in memory anyway, and how many those are.
-_CHUNK_COUNTS: dict[tuple[str, str], Callable[[Any], int]] = {
-    ("pyarrow", "Table"): lambda x: max((each.num_chunks for each in x.columns), default=1),
-    ("pyarrow", "ChunkedArray"): lambda x: x.num_chunks,
-    ("polars", "DataFrame"): lambda x: max(x.n_chunks("all"), default=1),
-    ("polars", "Series"): lambda x: x.n_chunks(),
+_CHUNK_COUNTS: dict[str, Callable[[Any], int]] = {
+    "pyarrow.Table": lambda x: max((each.num_chunks for each in x.columns), default=1),
+    "pyarrow.ChunkedArray": lambda x: x.num_chunks,
+    "polars.DataFrame": lambda x: max(x.n_chunks("all"), default=1),
+    "polars.Series": lambda x: x.n_chunks(),
 }
 # So few chunks are read together even if they are small, since their copy is small too.
 _FEW_CHUNKS = 16
@@ -62,9 +61,8 @@ def read_arrow(x: Any, name: str) -> Source:
 
 def _is_held_in_place(x: Any) -> bool:
     """Whether taking all its batches at once, which is the fastest way, costs little memory."""
-    for (module, kind), count in _CHUNK_COUNTS.items():
-        container: Any = getattr(sys.modules.get(module), kind, ())
-        if isinstance(x, container):
+    for container, count in _CHUNK_COUNTS.items():
+        if derives_from(type(x), container):
             return count(x) <= max(_FEW_CHUNKS, len(x) // MIN_ROWS)
     return hasattr(x, "__arrow_c_array__")
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from axisfold._arrays import Array
-from axisfold._inputs.source import Axes, Block, Box, Masked, NanMarked, Source, steps
+from axisfold._inputs.source import Axes, Block, Box, Masked, NanMarked, Source, concatenated, steps
 
 # The rows whose nulls are spelled out at once, so that the engine finds the mask in cache.
 _MASK_ROWS = 1 << 20
@@ -81,7 +81,7 @@ class Column(Source):
         if len(self.pieces) == 1:
             block = self.pieces[0].rows(start, stop)
         else:
-            block = _joined(self._parts(start, stop))
+            block = concatenated(self._parts(start, stop))
         return block if len(box) == 1 else block[(slice(None), *box[1:])]
 
     def _parts(self, start: int, stop: int) -> list[Block]:
@@ -108,13 +108,4 @@ class Column(Source):
 
 
 def joined_piece(pieces: Sequence[Piece]) -> Piece:
-    return pieces[0] if len(pieces) == 1 else Piece.of(_joined([each.whole() for each in pieces]))
-
-
-def _joined(blocks: list[Block]) -> Block:
-    if len(blocks) == 1:
-        return blocks[0]
-    values = np.concatenate([block.values for block in blocks])
-    if all(block.present is None for block in blocks):
-        return Block(values)
-    return Block(values, np.concatenate([block.presence() for block in blocks]))
+    return pieces[0] if len(pieces) == 1 else Piece.of(concatenated([p.whole() for p in pieces]))

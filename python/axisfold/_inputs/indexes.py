@@ -23,13 +23,13 @@ def label_at(index: Any, position: int) -> Any:
 
 
 def level_names(index: Any) -> tuple[Hashable, ...] | None:
-    """Those of a MultiIndex whose levels all have one."""
+    """The names of a MultiIndex's levels, if each has one."""
     names = tuple(getattr(index, "names", ()))
     return names if len(names) > 1 and None not in names else None
 
 
 def with_levels_of(index: Any, other: Any) -> Any:
-    """With its levels in the other's order, if both have the same."""
+    """`index` with its levels in the other's order, if both have the same levels."""
     names, wanted = level_names(index), level_names(other)
     if names is None or wanted is None or names == wanted or {*names} != {*wanted}:
         return index
@@ -45,7 +45,7 @@ def are_equal(index: Any, other: Any) -> bool:
 
 
 def first_difference(index: Any, other: Any) -> int | None:
-    """Of two that are equally long. NaN is a label like any other."""
+    """Where two indexes of one length first differ, or None. NaN is a label like any other."""
     if index is other or (hasattr(index, "equals") and index.equals(other)):
         return None
     a, b = as_array(index), as_array(other)

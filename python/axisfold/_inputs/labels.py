@@ -22,9 +22,9 @@ from axisfold._inputs.source import Axes, AxisLabels, Source
 
 Labels = Sequence[AxisLabels]
 
-# These have exactly the reduced axes, in the order in which those are listed. Weights may.
+# These operands have exactly the reduced axes, in the order in which those are listed.
 _OF_REDUCED_AXES = ("labels", "codes", "on", "by", "sample_count")
-# So may either of two variables.
+# These have either those axes, or ones that broadcast to x.
 _MAY_BE_OF_REDUCED_AXES = ("weights", "x", "y")
 _FOR_REDUCED_AXES = (*_MAY_BE_OF_REDUCED_AXES, *_OF_REDUCED_AXES)
 
@@ -66,7 +66,7 @@ def check_same_labels(name: str, labels: Labels, other_name: str, others: Labels
 
 
 def for_storing(labels: AxisLabels) -> tuple[Hashable | None, Array | None]:
-    """A name and an array, which outlive the library that made them."""
+    """The labels as a plain name and a NumPy array, whose pickle needs no other library."""
     index = None if labels.index is None else as_array(labels.index).copy()
     return level_names(labels.index) or _called(labels), index
 
@@ -123,7 +123,7 @@ class _Match:
         return [axis for axis in found if axis is not None]
 
     def _labelled_reduced_axes(self) -> Axes:
-        """Weights with labels to spare are meant for the reduced axis, whatever their length."""
+        """The reduced axis, for a series of weights, which may have more labels than that has."""
         is_one = (
             self._role in _MAY_BE_OF_REDUCED_AXES and self._operand.ndim == len(self._axes) == 1
         )

@@ -94,7 +94,7 @@ def read_frame(frame: Any, name: str) -> Source:
 
 
 def _as_one_array(frame: Any, dtypes: set[Any]) -> Array | None:
-    """None where that would be slow, or might round an integer."""
+    """The frame as one array, or None where that would be slow or might round an integer."""
     if not all(isinstance(dtype, np.dtype) and dtype.kind in "biufc" for dtype in dtypes):
         return None
     if len(dtypes) <= 1:

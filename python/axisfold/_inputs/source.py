@@ -63,7 +63,7 @@ class Source(ABC):
 
     @abstractmethod
     def read(self, box: Box) -> Block:
-        """In `dtype`, except that a table's integers may stay integers. None is ever rounded."""
+        """The box in `dtype`, except that a table's integers may stay so. It rounds no integer."""
 
     @abstractmethod
     def boxes(self, reduced: Axes, uncut: Axes = ()) -> list[Box]:
@@ -80,7 +80,7 @@ class Source(ABC):
         own = zip(self.shape, box, strict=True)
         return self.read(tuple(slice(0, 1) if size == 1 else part for size, part in own))
 
-    # Only a stream has more to do for the next two.
+    # Only a stream overrides the next two.
 
     def batches(self) -> Iterator[Source] | None:
         """Its rows in consecutive runs, at least one, if it is a stream that nothing has read.
@@ -94,18 +94,18 @@ class Source(ABC):
         """The same, as a source that can be read in any order."""
         return self
 
-    # Only a table of mixed columns has more to do for the next four.
+    # The next four differ from `read` only for a table whose columns differ in dtype.
 
     def exact_layers(self, box: Box) -> list[Block]:
         """Blocks of the box, in any dtypes, that between them hold each value once."""
         return [self.read(box)]
 
     def read_comparable(self, box: Box) -> Block:
-        """In one dtype for all boxes, and not rounded."""
+        """The box in a dtype that is the same for all boxes, and rounds nothing."""
         return self.read(box)
 
     def read_rounded(self, box: Box) -> Block:
-        """In `dtype`, which keeps the order. Elements found so must pass `check_elements`."""
+        """The box in `dtype`, for extremes. Any that are found must then pass `check_elements`."""
         return self.read(box)
 
     def check_elements(self, found: Array) -> None:  # noqa: B027
@@ -153,7 +153,7 @@ class Block(Source):
         return self.rearranged(lambda array: array[index])
 
     def for_skipping_nan(self) -> Block:
-        """The same to a statistic that skips NaN, and cheaper if that spares the mask."""
+        """The block without a mask that only repeats its NaNs, for a statistic that skips those."""
         return self
 
     def astype(self, dtype: np.dtype[Any]) -> Block:
@@ -177,7 +177,7 @@ class Block(Source):
             return np.ma.array(self.values) if self.may_miss else self.values
         return np.ma.array(self.values, mask=~self.present)
 
-    def extent(self) -> tuple[int, int]:
+    def integer_range(self) -> tuple[int, int]:
         """The least and the greatest of the integers that are present, or else (0, 0)."""
         where = self.presence()
         if not where.any():
@@ -189,7 +189,7 @@ class Block(Source):
     def fits_float64(self) -> bool:
         if self.dtype.kind not in "iu" or self.dtype.itemsize < 8:
             return True
-        return max(map(abs, self.extent())) <= EXACT_LIMIT
+        return max(map(abs, self.integer_range())) <= EXACT_LIMIT
 
     def inexact_integers(self) -> Array:
         """Those of the integers that are present which float64 would round."""
@@ -249,6 +249,15 @@ class NanMarked(Block):
 
     def astype(self, dtype: np.dtype[Any]) -> Block:
         return NanMarked(self.for_skipping_nan().astype(dtype).values)
+
+
+def concatenated(blocks: list[Block], axis: int = 0) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    values = np.concatenate([block.values for block in blocks], axis)
+    if all(block.present is None for block in blocks):
+        return Block(values)
+    return Block(values, np.concatenate([block.presence() for block in blocks], axis))
 
 
 class Mapped(Source):

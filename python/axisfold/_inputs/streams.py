@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from axisfold._arrays import Array
 from axisfold._inputs.source import Axes, Block, Box, Source
 
 # Batches are reduced together until they have this size. With 8 MiB, the allocator hands the memory
@@ -14,7 +13,7 @@ RUN_BYTES = 2 << 20
 
 
 class Stream(Source):
-    """A reduction over the rows takes them from `batches`. Anything else loads them all."""
+    """A reduction over the rows takes them from `batches`. Anything else works on `loaded()`."""
 
     def __init__(self, batches: Iterator[Any], join: Callable[[Iterable[Any]], Source]) -> None:
         """A batch has a `length`. `join` makes one source of any number of them."""
@@ -62,18 +61,6 @@ class Stream(Source):
 
     def boxes(self, reduced: Axes, uncut: Axes = ()) -> list[Box]:
         return self.loaded().boxes(reduced, uncut)
-
-    def exact_layers(self, box: Box) -> list[Block]:
-        return self.loaded().exact_layers(box)
-
-    def read_comparable(self, box: Box) -> Block:
-        return self.loaded().read_comparable(box)
-
-    def read_rounded(self, box: Box) -> Block:
-        return self.loaded().read_rounded(box)
-
-    def check_elements(self, found: Array) -> None:
-        self.loaded().check_elements(found)
 
 
 def _up_to(rows: int, batches: Iterator[Any]) -> Iterator[Any]:

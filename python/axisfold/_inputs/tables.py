@@ -108,17 +108,17 @@ class Table(Source):
 
     @cached_property
     def _exact_dtype(self) -> np.dtype[Any]:
-        """One that holds every element. Signed beside unsigned integers often have one."""
+        """A dtype that holds every element. For signed beside unsigned ones, the values decide."""
         for label, integers in self._inexact_integers():
             if all(column.dtype.kind in "biu" for column in self.columns):
-                ends = [end for column in self.columns for end in column.whole().extent()]
+                ends = [end for column in self.columns for end in column.whole().integer_range()]
                 if min(ends) >= 0 or max(ends) < 2**63:
                     return np.dtype(np.uint64 if min(ends) >= 0 else np.int64)
             self._refuse_rounding(label, integers[0])
         return self.dtype
 
     def _inexact_integers(self) -> Iterable[tuple[Any, Array]]:
-        """Those that the table's dtype would round, by their column's label."""
+        """The integers that the table's dtype would round, with their column's label."""
         for label, column in zip(self._column_labels, self.columns, strict=True):
             if self.dtype.kind in "fc" and column.dtype.kind in "iu" and column.shape[0]:
                 for box in column.boxes((0,)):

@@ -4,7 +4,6 @@ A source's unit is None for bare numbers, a `Note`, or else that of a quantity o
 the like. axisfold converts no unit into another, since that would round.
 """
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from axisfold import _core
-from axisfold._arrays import Array
+from axisfold._arrays import Array, derives_from
 from axisfold._inputs.source import Block, Source
 
 _STATISTICS = _core.statistics()
-# Those that are measured from zero, such as a sum.
+# The statistics that depend on where a unit's zero lies, such as a sum.
 _FROM_ZERO = {
     name for row in _core.operators().values() if row.needs_origin for name in row.results
 }
@@ -49,8 +48,7 @@ def unit_of(array: Any) -> Any:
     for attribute in ("unit", "units"):
         unit = getattr(array, attribute, None)
         if hasattr(unit, "__pow__") and getattr(array.dtype, "names", None) is None:
-            column = getattr(sys.modules.get("astropy.table"), "Column", ())
-            return Note(unit) if isinstance(array, column) else unit
+            return Note(unit) if derives_from(type(array), "astropy.table.Column") else unit
     return None
 
 
@@ -189,7 +187,7 @@ def result_unit(statistic: str, unit: Any, weights_unit: Any = None) -> Any:
 
 
 def unit_of_pairs(statistic: str, x: Any, y: Any) -> Any:
-    """That of a statistic of two variables, which are in these units."""
+    """The unit of a statistic of two variables, which are in the units `x` and `y`."""
     if statistic in ("correlation", "pairs"):
         return None
     if statistic == "intercept":
@@ -209,7 +207,7 @@ def _product(unit: Any, other: Any, names: str = "x and weights") -> Any:
 
 
 def _unit_of_difference(unit: Any) -> Any:
-    """It is another for pint's degrees Celsius, and for astropy's magnitudes."""
+    """It differs from `unit` for pint's degrees Celsius, and for astropy's magnitudes."""
     one = with_unit(np.ones(()), unit)
     return unit_of(one - one)
 
@@ -219,7 +217,7 @@ def _has_offset(unit: Any) -> bool:
 
 
 def with_unit(values: Any, unit: Any) -> Any:
-    """A quantity of the unit's own library, if it is a quantity's."""
+    """The values as a quantity of the unit's own library. None or a `Note` leaves them bare."""
     if not is_quantity(unit):
         return values
     library, kind = _library(unit), type(1 * unit)

@@ -55,7 +55,7 @@ def parts_for(operands: Operands, box: Box) -> dict[str, Block]:
 
 
 def _parts_of(recipe: Recipe, operands: Operands, box: Box) -> dict[str, Block]:
-    """Operands that are `by_group` keep all their groups."""
+    """As `parts_for`, but operands that are `by_group` keep all their groups."""
     of_groups = replaced(box, recipe.axes[0], slice(None)) if recipe.by_group else box
     return {k: v.part_for(of_groups if k in recipe.by_group else box) for k, v in operands.items()}
 
@@ -164,7 +164,8 @@ def find_in_stream(
     """Reduces the rows of `x` and of the `later` batches, and holds only a few at a time."""
     findings = recipe.new_findings(recipe.shape_for(x.shape, None))
     later = (batch for batch in later if batch.shape[0])
-    # Only in the first batch would the engine know an element's index, or that none is missing.
+    # Whether the first batch speaks for all. It does not for an index, which counts from the start
+    # of the stream, nor for a check that a later batch's missing element would fail.
     is_alike = recipe.x_shape is None and not recipe.row.missing_fails
     if is_alike and not operands and _reads_columns_in_place(recipe, x):
         return _of_columns(recipe, x, later, findings)
@@ -193,7 +194,7 @@ def _large_elements(recipe: Recipe, findings: list[Array]) -> list[float]:
 
 
 def _rounded_elements(recipe: Recipe, batch: Source, findings: list[Array]) -> dict[float, str]:
-    """Why a batch refuses some of its extremes. That matters only if no later batch beats them."""
+    """The error for each of a batch's extremes that is a rounded integer, in case it wins."""
     refusals = {}
     for element in _large_elements(recipe, findings):
         try:

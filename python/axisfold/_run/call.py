@@ -115,7 +115,7 @@ class Call:
             self._match_operands(name)
 
     def _needs_halo(self) -> bool:
-        """A halo ends with its axis, so the length of that must be known."""
+        """Whether a window crosses from one chunk into the next, which takes known chunk sizes."""
         return "window" in self.extent and any(self.x.numblocks[axis] > 1 for axis in self.axes)
 
     def _match_operands(self, name: str) -> None:
@@ -157,7 +157,7 @@ class Call:
             self.operands["codes"], self.axes = codes[None], (0,)
 
     def of(self, x: Any, roles: Collection[str] | None = None, fill: int | None = None) -> "Call":
-        """The same call on another x of this shape, or with `roles`, with only these operands."""
+        """The same call on another x of this shape. `roles` keeps only those operands."""
         other = copy.copy(self)
         other.x, other.fill = x, self.fill if fill is None else Short(fill)
         if roles is not None:
@@ -167,17 +167,17 @@ class Call:
 
     @property
     def short(self) -> Short | None:
-        """For integer results. With None, an output that is left without a term is an error."""
+        """What becomes of an integer output that has too few terms. None makes it an error."""
         return self.fill or (Short() if self.may_miss or self.extent else None)
 
     def short_for(self, dtype: np.dtype[Any], may_be_short: bool) -> Short | None:
-        """For a result, whose dtype must hold any fill."""
+        """`short`, for a result that may be short. Raises if its dtype cannot hold the fill."""
         if may_be_short and self.fill is not None:
             self.fill.value_for(dtype)
         return self.short if may_be_short else None
 
     def check_columns_agree(self) -> None:
-        """For a result that compares or adds elements."""
+        """Raises if the call would add or compare columns that are in different units."""
         if differ_by_column(self.unit) and 1 in self.axes:
             raise ValueError(f"the columns of x are in {self.unit.unit}: pass the columns apart")
 
@@ -198,7 +198,7 @@ class Call:
         return None if out is None else as_writable(out, "out", unit)
 
     def aligned_operands(self) -> dict[str, Any]:
-        """Each with the rank of x, by the engine's rule, so that it can be cut as x is."""
+        """The operands with the rank of x, so that they can be cut into blocks as x is."""
         found, rank = dict(self.operands), self.x.ndim
         if "sequence" in self.extent and not isinstance(self.x, Block):
             found |= self.extent["sequence"].as_operands()
@@ -266,18 +266,19 @@ class Call:
         return not (1 in self.axes and x.dtype.kind == "f" and kinds and kinds <= {*"biu"})
 
     def run(self, recipe: Recipe, keepdims: bool, out: Array | None = None) -> list[Any]:
-        """The recipe's results, which may lie in `out`."""
+        """Follows the recipe with the call's own operands. The results may lie in `out`."""
         return self.follow(recipe, self.aligned_operands(), keepdims, out)
 
     def follow(
         self, recipe: Recipe, operands: dict[str, Any], keepdims: bool, out: Array | None = None
     ) -> list[Any]:
-        """The same with other operands, which have the rank of x."""
+        """As `run`, with the given operands, which have the rank of x."""
         if is_dask(self.x):
             from axisfold._run import dask
 
             return dask.run(recipe, self.x, operands, keepdims)
-        # What is as large as x is written in place. A masked result could only be refused too late.
+        # A result as large as x goes straight into `out`. Not one that may be masked, though: `out`
+        # would be overwritten by the time that it is refused.
         is_in_place = recipe.keeps_shape and Short() not in recipe.shorts
         findings = blocks.find(recipe, self.x.loaded(), operands, out if is_in_place else None)
         return recipe.results(findings, recipe.dropped_axes(self.x.ndim, keepdims))
@@ -305,7 +306,10 @@ def need_known_sizes(arrays: dict[str, Any]) -> None:
 
 
 def axes_for(x: Any, axis: Axis, over: Any) -> Axes:
-    """`over` is an extent, or True for the window of `move_*`. Such a one runs down a table."""
+    """The axes of a call. Without `axis`, an extent that moves runs down the rows of a table.
+
+    `over` is an extent, None, or True for the window of `move_*`.
+    """
     rank, size = x.ndim, getattr(over, "size", None)
     has_one_axis = over is not None and not isinstance(over, Groups) and not isinstance(size, tuple)
     if has_one_axis and axis is None and getattr(x, "column_dtypes", None) is not None:
@@ -325,7 +329,7 @@ def _moved(along: list[int], rank: int, operand: Any) -> Any:
 
 
 def _copy(result: Array, out: Array) -> None:
-    """By a reduction of no axes, so that the engine checks `out`."""
+    """Copies by a reduction of no axes, so that the engine checks `out` as in any other call."""
     if hasattr(result, "mask") and result.mask.any():
         place = f" at {tuple(np.argwhere(result.mask)[0].tolist())}" if result.ndim else ""
         raise ValueError(f"the output{place} has no value, and out cannot be masked: pass fill")

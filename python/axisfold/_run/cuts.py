@@ -54,7 +54,7 @@ def cohorts(
 
 
 def distinct(codes: Array) -> Array:
-    """Those that are not negative, in rising order. Close ones need no sorting."""
+    """The groups among these codes, in rising order. Codes that lie close are counted unsorted."""
     codes = codes[codes >= 0].astype(np.int64, copy=False)
     if codes.size == 0 or (least := codes.min()) + codes.size <= codes.max():
         return np.unique(codes)

@@ -73,8 +73,9 @@ def run(recipe: Recipe, x: Any, operands: dict[str, Any], keepdims: bool) -> lis
 
 
 def rechunked(recipe: Recipe, x: Any) -> Any:
-    """In chunks that the recipe can take."""
-    # Along an axis of one element and empty chunks, nothing would tell a broadcast from a cut.
+    """`x` in chunks that the recipe can take."""
+    # An axis of size 1 loses its empty chunks, or an operand that is cut along it would look like
+    # one that is broadcast.
     if lone := {a: (1,) for a, sizes in enumerate(x.chunks) if sum(sizes) == 1 < len(sizes)}:
         x = x.rechunk(lone)
     is_whole = all(x.numblocks[axis] == 1 for axis in recipe.axes)
@@ -160,7 +161,7 @@ class _Graph:
         return (partial(steps.of_shares, cohort), tasks)
 
     def with_halo(self, index: Index) -> Task:
-        """Of a block that holds its slices whole, or that borrows the edges of its neighbours."""
+        """The task of a block that holds its slices whole, or borrows its neighbours' edges."""
         recipe, start, pieces = self._recipe, self._start(index), self._keys(index)
         own, lenders = [slice(None)] * len(index), {}
         for axis, halo in zip(recipe.axes, recipe.halo, strict=False):
@@ -185,7 +186,7 @@ class _Graph:
         return [range(edges[i], edges[i + 1]) for i in needed]
 
     def in_chain(self, index: Index) -> Task:
-        """Of a block that goes on from its neighbour. Only the carry travels between the two."""
+        """The task of a block that goes on from its neighbour, from which only a carry travels."""
         (axis,), step = self._recipe.axes, partial(self._steps.after, self._start(index))
         earlier = index[axis] + (1 if self._recipe.is_reversed else -1)
         carry = None
@@ -237,7 +238,7 @@ class _Graph:
         return tuple(part.start for part in self.box(index)) if self._is_placed else None
 
     def _keys(self, index: Index) -> list[Any]:
-        """For each array, that of its block. An axis that is broadcast has one block."""
+        """The key of each array's block at `index`. An axis that is broadcast has one block."""
         return [
             (name, *(i if count > 1 else 0 for i, count in zip(index, counts, strict=True)))
             for name, counts in zip(self._names, self._numblocks, strict=True)
@@ -246,7 +247,7 @@ class _Graph:
     def _pieces(
         self, array: int, index: Index, lenders: Lenders, axes: Axes, parts: dict[int, slice]
     ) -> Any:
-        """Nested lists, one level for each of the axes, as `joined` takes them.
+        """The keys of a block and its halo, in a level of lists for each axis, for `joined`.
 
         An edge is cut by a task of its own, so that the rest of its block need not travel.
         """

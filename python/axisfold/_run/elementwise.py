@@ -12,7 +12,10 @@ from axisfold._inputs.source import Block, Mapped
 
 
 def mapped(x: Any, change: Callable[..., Block], dtype: Any, *others: Any) -> Any:
-    """`x` is a `Source` or a Dask array. `others` are results of its kind, with its rank."""
+    """`x` with `change` applied to each block as it is read. It is a `Source` or a Dask array.
+
+    `others` are results with the rank of x, lazy if x is. `change` gets a block of each too.
+    """
     if is_dask(x):
         return combined(partial(_of_blocks, change), dtype, x, *others, is_masked=may_miss(x))
     blocks = [Block(np.asarray(each)) for each in others]
@@ -68,5 +71,5 @@ def sealed(array: Any) -> Any:
 
 
 def may_miss(x: Any) -> bool:
-    """A Dask array tells by the sample of its blocks."""
+    """Whether x can hold missing values. A Dask array tells by the sample of its blocks."""
     return read(x._meta).may_miss if is_dask(x) else bool(x.may_miss)

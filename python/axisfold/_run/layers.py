@@ -7,7 +7,7 @@ import numpy as np
 from axisfold import _core
 from axisfold._arrays import Array
 from axisfold._inputs import read
-from axisfold._inputs.source import Axes, Block
+from axisfold._inputs.source import Axes, Block, concatenated
 from axisfold._run.cuts import along, replaced
 
 # The index in x of a block's first element. None if it is all of x, or if nobody knows.
@@ -65,7 +65,7 @@ def selected(x: Block, operands: dict[str, Block]) -> dict[str, Array]:
 def layers_of(
     row: _core.Operator, x: Block, operands: dict[str, Block], start: Start
 ) -> list[Layer]:
-    """If missing elements fail the check, a second layer shows the engine NaN in their place."""
+    """Usually one. If missing elements fail a check, a second layer has NaN in their place."""
     if row.missing_is_nan:
         x = x.for_skipping_nan()
     if "partner" in operands:
@@ -91,7 +91,7 @@ def layers_of(
 
 
 def without_elements(layer: Layer) -> Layer:
-    """One of its shape, in which nothing is selected."""
+    """A layer of the same shape, in which nothing is selected."""
     operands = layer.operands | {"where": np.zeros((1,) * layer.values.ndim, bool)}
     return Layer(layer.values, operands, (), layer.start)
 
@@ -100,17 +100,11 @@ def joined(blocks: Any, axes: Axes) -> Block:
     """A block, or a list of them along the first of the axes, or lists of those along the next."""
     if isinstance(blocks, Block):
         return blocks
-    parts = [joined(each, axes[1:]) for each in blocks]
-    if len(parts) == 1:
-        return parts[0]
-    values = np.concatenate([part.values for part in parts], axes[0])
-    if all(part.present is None for part in parts):
-        return Block(values)
-    return Block(values, np.concatenate([part.presence() for part in parts], axes[0]))
+    return concatenated([joined(each, axes[1:]) for each in blocks], axes[0])
 
 
 def read_block(block: Any, name: str = "x") -> Block:
-    """One of a Dask array, which may be masked."""
+    """Reads a block of a Dask array, which may be masked."""
     source = read(block, name)
     if source.unit is not None:
         raise TypeError(

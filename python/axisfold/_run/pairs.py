@@ -80,7 +80,7 @@ def _rank(variable: Any) -> tuple[int, int, bool]:
 
 
 def _broadcast(variable: Any, shape: tuple[int, ...], other: Any) -> Any:
-    """In no more memory. It has the rank of `shape` already."""
+    """`variable` in `shape`, whose rank it has, with no copy. `other` suggests the new chunks."""
     if variable.shape == shape:
         return variable
     if not is_dask(variable):

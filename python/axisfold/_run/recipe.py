@@ -28,8 +28,8 @@ class Recipe(ABC):
     kinds: tuple[str, ...]  # One for each result, as are the next two. See `_core.statistics`.
     dtypes: tuple[np.dtype[Any], ...]
     shorts: tuple[Short | None, ...]  # None for a result that cannot be short.
-    # Blocks merge their states, or overlap by the halo, or follow each other, or span the axes,
-    # or add their findings.
+    # How blocks work together. "states": theirs are merged. "halo": they overlap. "carry": each
+    # goes on from the last. "slices": each spans the reduced axes. "sums": their findings add up.
     cut: Literal["states", "halo", "carry", "slices", "sums"] = "slices"
     halo: tuple[Halo, ...] = ()  # For each of the axes.
     least_rows: int = 0  # Of a block that takes a carry. Shorter ones are joined.
@@ -42,7 +42,7 @@ class Recipe(ABC):
 
     @property
     def merges(self) -> bool:
-        """Whether blocks may lie anywhere."""
+        """Whether x may be cut anywhere, since the blocks' states or findings are merged."""
         return self.cut in ("states", "sums")
 
     def __dask_tokenize__(self) -> str:
@@ -69,14 +69,14 @@ class Recipe(ABC):
         return [x.read(box)]
 
     def shape_for(self, shape: tuple[int, ...], groups: range | None) -> tuple[int, ...]:
-        """That of a block's findings, if they are of these groups."""
+        """The shape of the findings of a block of this shape, for these groups."""
         sizes = [n if self.keeps_shape or a not in self.axes else 1 for a, n in enumerate(shape)]
         if groups is not None and not self.keeps_shape:
             sizes[self.axes[0]] = len(groups)
         return (*self.leading, *sizes)
 
     def dropped_axes(self, rank: int, keepdims: bool) -> tuple[int, ...]:
-        """Those of the findings that the results lack."""
+        """The axes that the findings have and the results lack, counted from the end."""
         gone = () if keepdims or self.keeps_shape else self.axes[self.groups is not None :]
         return tuple(axis - rank for axis in gone)
 

@@ -42,9 +42,10 @@ def per_element(
 
 
 def recipe_for(name: str, call: Call, dtype: DTypeLike | None, correction: float) -> Statistic:
-    """That of the results, or of their coefficients if x is better read twice than in whole slices.
+    """The recipe of the results, or of the coefficients from which a second pass makes them.
 
-    That spares Dask new chunks. A file is read once, unless it has groups.
+    Two passes need no whole slices, so a Dask array keeps its chunks. A file takes two only with
+    groups, and is otherwise read once.
     """
     if name not in _COEFFICIENTS:
         return Statistic(name, call, dtype, correction)
@@ -55,7 +56,7 @@ def recipe_for(name: str, call: Call, dtype: DTypeLike | None, correction: float
 
 
 class Scores(Statistic):
-    """The engine scores what `where` leaves out, and so also the elements that are missing."""
+    """Scores in one pass. The engine also scores missing elements, which then become NaN here."""
 
     def find(
         self, block: Block, operands: dict[str, Block], start: Start, out: Array | None = None
@@ -70,7 +71,7 @@ class Scores(Statistic):
 
 
 class Rescaling(Recipe):
-    """The second step. Its operands are the coefficients, and any codes."""
+    """The second of two passes, whose operands are the coefficients and any codes."""
 
     kinds, shorts, keeps_shape, cut = ("real",), (None,), True, "halo"
 

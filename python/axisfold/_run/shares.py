@@ -25,7 +25,7 @@ _Known: TypeAlias = tuple[Any, list[_core.State]]
 
 
 class Share:
-    """Layers with so few terms that they are smaller than their state are kept as they are."""
+    """The states of the blocks so far. A layer that is smaller than its state is kept as it is."""
 
     def __init__(self, recipe: Statistic, cohort: range | None) -> None:
         """`cohort` holds the groups that this part of the result has."""
@@ -63,8 +63,9 @@ class Share:
         own = _hull([_span(layer) for layer in self._layers]) if self._cohort else self._cohort
         held, size = [groups for groups, _ in self._states.get(0, ())], self.recipe.state_bytes
         if own is None:
-            # Where a state is needed anyway, layers only add to it. Otherwise one of several
-            # doubles counts as half its size, since a field that never varies is kept only once.
+            # Where a state is needed anyway, keeping layers beside it saves nothing. Otherwise a
+            # state of several doubles counts as half its size, since the engine keeps a field that
+            # never varies only once.
             size = 0 if held or is_total else size // 2 if size > 8 else size
         is_deep = self._layer_bytes() > size * math.prod(self.recipe.shape_for(self._shape, own))
         whole = own if own is None else _hull([*held, own])
@@ -107,11 +108,11 @@ class Share:
         return sum(layer.values.nbytes for layer in self._layers)
 
     def _can_join(self, layer: Layer) -> bool:
-        """Not if an index, or a message about a weight or a mean, must tell an element's place."""
+        """Whether its elements may move. Not if a result or an error must tell where one lies."""
         return self.recipe.x_shape is None and layer.operands.keys() <= {"where", "codes"}
 
     def _in_cohort(self, layer: Layer) -> Layer:
-        """The rows that hold its groups. Any other group's elements in them are in no group."""
+        """Only the rows that hold the cohort's groups, with -1 for any other group's code."""
         cohort, axes = self._cohort, self.recipe.axes
         if cohort is None or cohort == self.recipe.groups:
             return layer
@@ -137,7 +138,7 @@ class Share:
             yield along(axis, index), [layer.part(axis, index) for layer in self._layers]
 
     def _stacks(self, layers: list[Layer]) -> list[Layer]:
-        """Joined along the first reduced axis, wherever they fit."""
+        """The layers, with those that are alike joined along the first reduced axis."""
         if len(layers) == 1 or not self.recipe.axes:
             return layers
         axis = self.recipe.axes[0]
@@ -214,7 +215,7 @@ def new_share(recipe: Statistic, cohort: range | None) -> Share:
 
 
 def _places(groups: range | list[int], first: int) -> Any:
-    """Counted from `first`. Elements that are in no group go nowhere."""
+    """Where these groups lie in a state whose groups start at `first`. -1 is nowhere."""
     if isinstance(groups, range):
         return range(groups.start - first, groups.stop - first)
     return [max(group - first, -1) for group in groups]
@@ -225,7 +226,7 @@ def _count(groups: range | None) -> int:
 
 
 def _span(layer: Layer) -> range:
-    """From the least to the greatest of its groups."""
+    """The range from the least to the greatest of the layer's groups."""
     codes = layer.operands["codes"]
     if codes.size == 0 or (last := int(codes.max())) < 0:
         return range(0)

@@ -46,7 +46,8 @@ class Statistic(Recipe):
         self.cut, self.leading = outline.cut, outline.shape[: len(outline.shape) - x.ndim]
         self.keeps_shape = self.row.is_per_element or bool(call.extent.keys() - {"groups"})
         if self.row.orders and self.kinds == ("element",) and getattr(x, "column_dtypes", None):
-            # A quantile that lies between two integers needs them exact, and not as floats.
+            # A method that interpolates must be given a table's integers exactly. Ask whether this
+            # one does: it then turns integers into floats.
             of_integers = _core.outline(name, np.ones(1, int), 0, True, None, 0.0, call.scalars)
             self.kinds = ("real",) if of_integers.dtypes[0].kind == "f" else self.kinds
         self.is_reversed = call.extent.get("prefix", (0, False))[1]
@@ -63,7 +64,8 @@ class Statistic(Recipe):
         self.x_shape = x.shape if self.row.reads_positions else None
         # In memory, the engine may be given all of the codes, whose survey is kept with them.
         self._surveyed = call.groups if isinstance(x, Block) else None
-        # A column of integers in a table of floats is then summed as floats, and cannot wrap.
+        # Every block is told the result's dtype. So a column of integers in a table of floats is
+        # summed as floats, and cannot wrap.
         self.dtype = self.dtypes[0] if len({*self.dtypes}) == 1 else dtype
 
     @property
@@ -71,7 +73,7 @@ class Statistic(Recipe):
         return OPERATORS[self.name]
 
     def read(self, x: Source, box: Box) -> list[Block]:
-        """In dtypes whose states merge with the other boxes', and that round no integer."""
+        """Reads the box in dtypes that round no integer, and whose states merge across boxes."""
         kinds = {*self.kinds}
         if kinds == {"element"}:
             return [x.read_rounded(box)]
@@ -80,7 +82,10 @@ class Statistic(Recipe):
         return [x.read(box) if self.axes == (0,) else x.read_comparable(box)]
 
     def for_block(self, block: Block) -> Statistic:
-        """A summary reads a column of integers among floats as it is, and so finds integers."""
+        """The recipe for a column of integers in a table of floats, or else itself.
+
+        `describe` reads such a column unconverted, so its extremes come out as integers.
+        """
         if self.dtype is not None or "element" not in self.kinds or block.dtype.kind not in "biu":
             return self
         other, own = copy.copy(self), block.dtype.newbyteorder("=")
@@ -112,7 +117,7 @@ class Statistic(Recipe):
         return self._joined(found), tuple(itertools.chain(*own))
 
     def _joined(self, answers: list[list[Array]]) -> list[Array]:
-        """The findings of several layers are truths."""
+        """Joins the findings of a block's layers. Only a yes-or-no statistic has several here."""
         if len(answers) == 1:
             return answers[0]
         join = _JOINS[self.row.results[0]]
@@ -161,7 +166,7 @@ class Statistic(Recipe):
         return [*map(np.asarray, arrays), *flags]
 
     def states(self, layer: Layer, groups: range | None) -> list[_core.State]:
-        """One for each pass."""
+        """The layer's state for each of the engine's passes."""
         extras, states = self._extras(layer, groups), []
         for name, dtype in zip(self.passes, self.dtypes, strict=False):
             is_taken = name == self.name or OPERATORS[name].takes_correction
@@ -173,7 +178,7 @@ class Statistic(Recipe):
         return states
 
     def finish_into(self, states: list[_core.State], findings: list[Array]) -> None:
-        """From a state for each pass."""
+        """Writes the findings, given a state for each pass."""
         if self.groups is not None:  # Their states have the groups first, and no reduced axis.
             squeezed = [each.squeeze(self.axes[1:]) for each in findings]
             findings = [np.moveaxis(each, self.axes[0], 0) for each in squeezed]

@@ -28,7 +28,7 @@ def as_times(ticks: Any, is_known: Any, dtype: np.dtype[Any]) -> Array:
 
 
 def duration_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """That of a difference of two times."""
+    """The dtype of a difference of two such times."""
     return np.dtype(dtype.newbyteorder("=").str.replace("M8", "m8"))
 
 
@@ -38,7 +38,7 @@ def limb_shifts(terms: float) -> tuple[int, ...]:
 
 
 def limb(shifts: Sequence[int], index: int, times: Block) -> Block:
-    """The highest limb has the sign."""
+    """Limb `index` of each time's ticks. Limb 0 is the highest, and has the sign."""
     ticks = as_ticks(times)
     bits = ticks.values >> shifts[index]
     return Block(np.asarray(bits & (2 ** shifts[-2] - 1) if index else bits), ticks.present)

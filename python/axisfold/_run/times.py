@@ -100,7 +100,7 @@ class _Times:
         return 0 if self._skips_nat else self._of_selected("sum", mapped(self._x, _is_nat, bool))
 
     def _index(self) -> Any:
-        """That of the first NaT, or without one, that of the extreme."""
+        """The index of the first NaT, or if there is none, of the extreme."""
         call, name = self._call, self._row.nan_form
         assert name is not None
         (first_nat,) = call.of(mapped(self._x, _is_nat, bool)).reduce("argmax", self._keepdims)
@@ -125,9 +125,10 @@ class _Times:
         return combined(join, self._dtype, count, self._nats, *sums)
 
     def _weighted_mean(self) -> Any:
-        """The upper limb's mean, less a whole number near it, is exact to a fraction of a tick.
+        """Joins the weighted means of the upper and the lower 32 bits of the ticks.
 
-        That number is the mean along the whole of the axes, even beside an extent.
+        The upper bits are counted from an origin near their mean, so that float64 holds that mean
+        to a fraction of a tick. One origin serves the whole of the axes, even beside an extent.
         """
         upper, lower = (partial(limb, (32, 0), i) for i in range(2))
         whole = self._call.of(mapped(self._x, upper, np.int64), ("where", "weights"))
@@ -146,12 +147,15 @@ class _Times:
         return call.reduce(self._row.name, self._keepdims, self._correction, dtype)
 
     def _of_selected(self, name: str, x: Any) -> Any:
-        """With the call's selection and extent alone. No sum of limbs can be mistaken for NaT."""
+        """Reduces `x` with the call's selection and extent, and none of its other arguments.
+
+        A short output is NaT, which no sum of limbs can be mistaken for.
+        """
         return self._call.of(x, _SELECTION, fill=NAT).reduce(name, self._keepdims)[0]
 
 
 def _with_nat(times: Block) -> Block:
-    """NaT is the least int64, and so is not 0."""
+    """The ticks, in which NaT is the least int64. So it counts as true, as NaN does."""
     return Block(raw_ticks(times.values), times.present)
 
 

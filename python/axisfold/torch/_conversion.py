@@ -6,7 +6,7 @@ A layer changes its class and stays the same object, so it keeps its hooks, buff
 import copy
 from typing import Any, cast
 
-from torch import Tensor, nn
+from torch import nn
 
 from axisfold.torch import _ranks, _subclasses
 from axisfold.torch._batch_norm import SyncBatchNorm, has_hooks
@@ -22,10 +22,7 @@ class BatchNorm(nn.BatchNorm2d):
 
     # Pickles name the class by its public path.
     __module__ = "axisfold.torch"
-
-    def _check_input_dim(self, input: Tensor) -> None:
-        if input.dim() < 2:
-            raise ValueError(f"input has shape {tuple(input.shape)}, but must be (N, C, ...)")
+    _check_input_dim = SyncBatchNorm._check_input_dim
 
 
 def convert_sync_batchnorm(module: nn.Module, process_group: _ranks.Group = None) -> nn.Module:

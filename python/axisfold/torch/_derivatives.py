@@ -184,7 +184,7 @@ def _of_correlation(request: Request, x: Tensor, y: Tensor, _result: None) -> li
 
 
 def _inverse_norm(request: Request, scaled: Tensor) -> Tensor:
-    """It is 0 for a norm of 0, which makes that the slope of a root there."""
+    """1 / the norm, or 0 where the norm is 0. So a square root gets the slope 0 there."""
     norm = torch.ops.axisfold.vector_norm(scaled, 2, request.axes, True)
     flat = norm == 0
     return torch.where(flat, 0, 1 / norm.masked_fill(flat, 1))

@@ -17,7 +17,7 @@ SHRINK = 2.0**-64
 
 
 def on_engine(gradients: list[Tensor], order: float) -> list[float]:
-    """Each is a CPU tensor that the engine can read."""
+    """The norm of each gradient. All are CPU tensors that the engine can read."""
     if order in (1, 2, math.inf):
         return _core.tensor_norms(gradients, order)
     return [float(_local_norms(each, order)[0]) if each.numel() else 0.0 for each in gradients]

@@ -29,7 +29,7 @@ class _Batch(NamedTuple):
 
 
 def serves(x: Tensor, channels: Channels) -> bool:
-    """The answer is the same on every rank, whatever its batch."""
+    """Whether this module takes the call. Every rank must answer alike, whatever its batch."""
     if x.dtype == torch.float64 or _npu.package_for(x) is None:
         return False
     return not any(_is_transformed(each) for each in (x, *channels) if each is not None)
@@ -86,7 +86,7 @@ def _own_moments(x: Tensor, size: int) -> tuple[Tensor, Tensor]:
 
 
 def _merged(rows: Tensor) -> tuple[Tensor, ...]:
-    """The same four for the whole batch, from each rank's."""
+    """The four rows of `_own_moments` for the whole batch, from each rank's."""
     if len(rows) == 1:
         return tuple(rows[0])
     counts, pivots, offsets, spreads = rows.unbind(1)

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from axisfold.torch import _ranks, _scaled
 from axisfold.torch._normalize import Channels, check_size
-from axisfold.torch._tensors import has_values, is_distributed
+from axisfold.torch._tensors import gathered, has_values, is_distributed
 
 
 def normalize(
@@ -29,7 +29,7 @@ def normalize(
 def normalize_centered(
     x: Tensor, channels: Channels, share: float, eps: float, group: _ranks.Group
 ) -> tuple[Tensor, bool]:
-    """The same, for any mean and any spread."""
+    """As `normalize`, by a formula that stays accurate for any mean and any spread."""
     weight, bias, running_mean, running_var = channels
     learns = any(each is not None and each.requires_grad for each in (weight, bias))
     if group is not None and learns and torch.is_grad_enabled():
@@ -53,7 +53,7 @@ def normalize_centered(
                 if running is not None:
                     before = _beside(running, value).to(value.dtype)
                     after = ((1 - share) * before + share * value).flatten()
-                    running.copy_(after if is_distributed(running) else _whole(after))
+                    running.copy_(after if is_distributed(running) else gathered(after))
     return y.to(x.dtype), size > 0
 
 
@@ -77,8 +77,3 @@ def _beside(per_channel: Tensor, x: Any) -> Tensor:
     if is_distributed(x) and not is_distributed(per_channel):
         per_channel = type(x).from_local(per_channel, x.device_mesh)
     return per_channel.view(1, -1, *[1] * (x.dim() - 2))
-
-
-def _whole(x: Any) -> Tensor:
-    whole: Tensor = x.full_tensor() if is_distributed(x) else x
-    return whole

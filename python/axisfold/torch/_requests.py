@@ -31,7 +31,7 @@ class Request(NamedTuple):
 
     @property
     def correction(self) -> Any:
-        """The engine's. It takes any but 0 for SciPy's `bias=False`."""
+        """The engine's correction. For `skew` and `kurtosis`, 1 stands for `bias=False`."""
         return self.options.get("correction", int(not self.options.get("bias", True)))
 
     @property
@@ -127,7 +127,10 @@ def _pair(
 
 
 def lined_up(x: Tensor, y: Tensor, dim: Dims) -> tuple[Tensor, Tensor]:
-    """Views of one rank. The rule is that of `_core.pair_up`, which takes no symbolic sizes."""
+    """Views of x and y that have one rank, and broadcast.
+
+    This repeats the rule of `_core.pair_up`, since that cannot take torch.compile's symbolic sizes.
+    """
     small, large = (x, y) if x.dim() < y.dim() else (y, x)
     axes, rank = _axes_or_all(large, dim), large.dim()
     last = tuple(range(rank - small.dim(), rank))

@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from axisfold.torch._tensors import is_distributed, is_plain
+from axisfold.torch._tensors import is_plain, local_shard
 
 
 def scale(tensors: Sequence[Tensor], factors_for: Callable[[Tensor], Sequence[Tensor]]) -> None:
@@ -16,7 +16,7 @@ def scale(tensors: Sequence[Tensor], factors_for: Callable[[Tensor], Sequence[Te
     apart = tensors
     tangled: list[Tensor] = []
     if not _are_plainly_apart(tensors):
-        apart, tangled = _sort_by_overlap([_local(tensor) for tensor in tensors])
+        apart, tangled = _sort_by_overlap([local_shard(tensor) for tensor in tensors])
     # Each of these is worked out before any is written, so overlapping ones write equal values.
     products = [math.prod(factors_for(tensor), start=tensor) for tensor in tangled]
     steps = [(tensor, factor) for tensor in apart for factor in factors_for(tensor)]
@@ -33,11 +33,6 @@ def _are_plainly_apart(tensors: Sequence[Tensor]) -> bool:
     starts = [*map(Tensor.data_ptr, tensors)]
     ends = [start + tensor.nbytes for start, tensor in zip(starts, tensors, strict=True)]
     return all(map(operator.le, sorted(ends), sorted(starts)[1:]))
-
-
-def _local(tensor: Any) -> Tensor:
-    local: Tensor = tensor.to_local() if is_distributed(tensor) else tensor
-    return local
 
 
 def _sort_by_overlap(tensors: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:

@@ -1,7 +1,6 @@
-"""Threads, and a view of the plan."""
+"""A view of the plan that a call would follow."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -113,7 +112,7 @@ def _sample(
 ) -> tuple[int, Block, dict[str, Block]]:
     """The number of blocks, and the first with its operands."""
     boxes = blocks.boxes_for(recipe, x)
-    return len(boxes), recipe.read(x, boxes[0])[0], blocks.parts_for(operands, boxes[0])
+    return len(boxes), recipe.read(x.loaded(), boxes[0])[0], blocks.parts_for(operands, boxes[0])
 
 
 def _lazy_sample(
@@ -133,24 +132,3 @@ def _lazy_sample(
         return Block(np.zeros(shape, array.dtype))
 
     return math.prod(x.numblocks), first(x), {role: first(each) for role, each in operands.items()}
-
-
-def set_num_threads(n: int) -> None:
-    """Sets how many threads a call may use, for the whole process. No result depends on it.
-
-    Args:
-        n: From 1 to 1024.
-    """
-    count = operator.index(n)
-    if count.bit_length() > 31:
-        raise ValueError(f"the thread count is {count}, but must be from 1 to 1024")
-    _core.set_num_threads(count)
-
-
-def get_num_threads() -> int:
-    """How many threads a call may use.
-
-    Until [`set_num_threads`][axisfold.set_num_threads] is called, this follows `OMP_NUM_THREADS`,
-    the CPU affinity, the container's CPU quota, threadpoolctl and `torch.set_num_threads`.
-    """
-    return _core.get_num_threads()
