@@ -18,8 +18,18 @@ cmake_dependent_option(AXISFOLD_ENGINE "With a CANN toolkit, also build the CPU 
 if(AXISFOLD_C_LIBRARIES AND NOT is_linux)
   message(FATAL_ERROR "AXISFOLD_C_LIBRARIES needs Linux, but this is ${CMAKE_SYSTEM_NAME}")
 endif()
+if(WIN32 AND NOT (MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
+  # MSVC lacks 128-bit integers and target attributes. GCC does not align AVX vectors on the stack.
+  message(FATAL_ERROR "On Windows, axisfold needs Clang for MinGW, but the compiler is "
+    "${CMAKE_CXX_COMPILER}. Run `pip install ziglang`, and configure with "
+    "`-G Ninja --toolchain cmake/windows-zig.cmake`.")
+endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+if(WIN32 AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)  # A program finds a DLL beside it.
 endif()
 
 include(GNUInstallDirs)

@@ -15,7 +15,7 @@ BUILD_PACKAGES := g++ cmake ninja-build libhwy-dev libgtest-dev libbenchmark-dev
                   python3-venv python3-dev
 TEST_PACKAGES := clang-19 clang-format-19 clang-tidy-19 libomp-19-dev libblas-test \
                  libc++-19-dev libc++abi-19-dev libclang-rt-19-dev
-TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config
+TEST_ALL_PACKAGES := g++-aarch64-linux-gnu qemu-user llvm-19 pkg-config wine wine64
 SOURCES = $(shell find include src python tests bench examples -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: demo test test-all bench accuracy estimate build lint format clean \
@@ -35,8 +35,10 @@ test-all: test test-targets test-sanitize test-races test-hosts $(VENV)/.package
 	tools/test-toolchain.sh highway-1.4
 	tools/test-toolchain.sh aarch64
 	tools/test-toolchain.sh macos
+	tools/test-toolchain.sh windows
 	tools/test-toolchain.sh free-threaded
 	tools/test-toolchain.sh torch-2.10
+	tests/packages/test-workflow.sh
 	tests/packages/test-packages.sh
 
 bench: TARGETS = all

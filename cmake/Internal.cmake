@@ -27,12 +27,16 @@ endfunction()
 function(axisfold_scalar target)
   axisfold_internal(${target})
   target_compile_options(${target} PRIVATE -fno-tree-vectorize)
+  if(WIN32)
+    # The public interface is such code. Those who call it need no `dllimport`.
+    target_compile_definitions(${target} PRIVATE "AXISFOLD_API=__attribute__((dllexport))")
+  endif()
 endfunction()
 
-# Exports only what `map` lists, and drops the code that nothing reaches. Apple's linker reads no
-# such map, so hidden visibility has to do there.
+# Exports only what `map` lists, and drops the code that nothing reaches. Only ELF linkers read
+# such a map. Elsewhere, what is marked `AXISFOLD_API` is exported.
 function(axisfold_exports target map)
-  if(NOT APPLE)
+  if(NOT APPLE AND NOT WIN32)
     cmake_path(ABSOLUTE_PATH map)
     target_link_options(${target} PRIVATE "LINKER:--version-script=${map}" LINKER:--gc-sections)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map})

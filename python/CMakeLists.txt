@@ -24,7 +24,13 @@ target_link_libraries(_core PRIVATE axisfold_engine Python::NumPy)
 axisfold_exports(_core native/exports.map)
 
 if(SKBUILD)
-  install(TARGETS _core DESTINATION axisfold)
+  install(TARGETS _core LIBRARY DESTINATION axisfold)
+  get_target_property(highway_headers axisfold_highway INTERFACE_INCLUDE_DIRECTORIES)
+  list(GET highway_headers 0 highway_headers)
+  set(notices ${CMAKE_CURRENT_BINARY_DIR}/licenses)
+  execute_process(COMMAND ${Python_EXECUTABLE} ${axisfold_SOURCE_DIR}/tools/collect_notices.py
+    ${notices} ${highway_headers} ${CMAKE_CXX_COMPILER} COMMAND_ERROR_IS_FATAL ANY)
+  install(DIRECTORY ${notices} DESTINATION ${SKBUILD_METADATA_DIR})
 else()
   # Each build folder holds an importable package: its own module, beside links to the sources.
   set(package ${CMAKE_CURRENT_BINARY_DIR}/axisfold)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds and tests with another toolchain: clang, highway-1.4, aarch64, macos (which only builds),
-# free-threaded, torch-2.10 or oldest-hosts (the last two on the module of `make module`). Further
-# arguments go to CMake.
+# windows, free-threaded, torch-2.10 or oldest-hosts (the last two on the module of `make module`).
+# Further arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -48,6 +48,9 @@ case $toolchain in
     PATH=$PWD/.venv/bin:$PATH
     cmake --preset release -B "$build" -G Ninja -DAXISFOLD_WERROR=ON "${options[@]}" "$@"
     exec cmake --build "$build"
+    ;;
+  windows)
+    exec tools/test-windows.sh "$@"
     ;;
   free-threaded)
     python=$build-prefix/bin/python

@@ -78,9 +78,16 @@ AnyView view_of(std::string_view name, PyArrayObject* array) {
                              PyArray_ISBYTESWAPPED(array) ? std::endian::big : std::endian::native);
 }
 
-nb::object allocate(const Dims& shape, const npy_intp* strides, ElementType type) {
+/// On macOS, NumPy's sizes are `long` and ours `long long`.
+const npy_intp* as_numpy_sizes(const std::int64_t* sizes) {
+  static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
+  return reinterpret_cast<const npy_intp*>(sizes);
+}
+
+nb::object allocate(const Dims& shape, const std::int64_t* strides, ElementType type) {
   PyObject* array = PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type.number),
-                                         shape.size(), shape.begin(), strides, nullptr, 0, nullptr);
+                                         shape.size(), as_numpy_sizes(shape.begin()),
+                                         as_numpy_sizes(strides), nullptr, 0, nullptr);
   if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
 }

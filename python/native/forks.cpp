@@ -1,11 +1,11 @@
 #include "forks.hpp"
 
-#include <pthread.h>
-
 #include <chrono>
 #include <memory>
 #include <thread>
 #include <utility>
+
+#include "core/system/system.hpp"
 
 namespace axisfold::python {
 namespace {
@@ -47,7 +47,7 @@ void after_fork_in_child() {
 
 }  // namespace
 
-void prepare_for_forks() { pthread_atfork(before_fork, after_fork, after_fork_in_child); }
+void prepare_for_forks() { core::on_fork(before_fork, after_fork, after_fork_in_child); }
 
 NoFork::NoFork() { begin_change(); }
 

@@ -1,12 +1,11 @@
 #include "release.hpp"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
+#include <thread>
 #include <utility>
 
+#include "core/system/system.hpp"
 #include "torch/threads.hpp"
 
 namespace axisfold::python {
@@ -27,7 +26,7 @@ std::int64_t milliseconds_now() {
 void note_main_thread() {
   main_thread = nanobind::cast<unsigned long>(
       nanobind::module_::import_("threading").attr("main_thread")().attr("ident"));
-  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
+  core::on_fork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
 }
 
 void ReleaseIfLarge::release() {
@@ -47,7 +46,7 @@ void ReleaseIfLarge::acquire() {
   } catch (...) {
     // Before 3.14, an exiting Python ends a daemon thread here, by unwinding its stack. That would
     // abort in the first destructor, so the thread waits for the end of the process, as in 3.14.
-    for (;;) pause();
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
   }
 }
 

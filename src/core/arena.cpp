@@ -1,6 +1,8 @@
 #include "core/arena.hpp"
 
+#if defined(__linux__)
 #include <sys/mman.h>
+#endif
 
 #include <algorithm>
 #include <cstring>

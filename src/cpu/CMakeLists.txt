@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 include(${axisfold_SOURCE_DIR}/cmake/Highway.cmake)
 include(${axisfold_SOURCE_DIR}/cmake/Targets.cmake)
 
@@ -66,15 +64,10 @@ add_library(axisfold_cpu STATIC
   affine.cpp bit_range.cpp driver.cpp gather_stats.cpp kernel.cpp line_plan.cpp plan.cpp
   rescale.cpp states.cpp target.cpp
   schedule/describe.cpp schedule/rounds.cpp schedule/schedule.cpp
-  threads/count.cpp threads/pool.cpp threads/process.cpp threads/threads.cpp
+  threads/count.cpp threads/pool.cpp threads/threads.cpp
   walk/box_tile.cpp walk/boxes.cpp walk/layout.cpp walk/prefetch.cpp walk/scratch.cpp
   walk/transfer.cpp walk/walk.cpp
   ${driver_sources} ${objects})
 axisfold_internal(axisfold_cpu)
 set_source_files_properties(target.cpp PROPERTIES COMPILE_DEFINITIONS "${built}")
-target_link_libraries(axisfold_cpu PUBLIC axisfold_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-# The workers outlive any dlclose, and so must their code. macOS never unloads a library that has
-# thread-local data, as this one does.
-if(NOT APPLE)
-  target_link_options(axisfold_cpu INTERFACE LINKER:-z,nodelete)
-endif()
+target_link_libraries(axisfold_cpu PUBLIC axisfold_core axisfold_system)

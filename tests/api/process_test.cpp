@@ -1,29 +1,27 @@
 // Threads, fork and allocation.
 
 #include <gtest/gtest.h>
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <cstdlib>
-#include <filesystem>
 #include <new>
 #include <thread>
 #include <vector>
 
 #include "axisfold/axisfold.hpp"
+#include "system/system.hpp"
 
 namespace {
 
 std::atomic<long> allocations{0};
 std::atomic<long> failing_allocation{-1};
 
-void* allocate(std::size_t size, std::size_t alignment) {
-  void* memory = nullptr;
-  if (allocations++ == failing_allocation || posix_memalign(&memory, alignment, size) != 0) {
-    throw std::bad_alloc();
-  }
-  return memory;
+void count_allocation() {
+  if (allocations++ == failing_allocation) throw std::bad_alloc();
 }
 
 }  // namespace
@@ -31,13 +29,20 @@ void* allocate(std::size_t size, std::size_t alignment) {
 // The forms that the library uses.
 #pragma GCC visibility push(default)
 void* operator new[](std::size_t size, std::align_val_t alignment) {
-  return allocate(size, static_cast<std::size_t>(alignment));
+  count_allocation();
+  return operator new(size, alignment);
 }
-void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size) {
+  count_allocation();
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   return std::malloc(size);  // A stable sort's buffer, without which it only takes longer.
 }
-void operator delete[](void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
+void operator delete[](void* memory, std::align_val_t alignment) noexcept {
+  operator delete(memory, alignment);
+}
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
 #pragma GCC visibility pop
@@ -97,20 +102,20 @@ TEST_F(Process, AnOpenMpRegionMayCallAndGetsOneThread) {
   EXPECT_EQ(right, 6);
 }
 
+#if !defined(_WIN32)  // Windows has no fork.
 TEST_F(Process, AForkedChildGetsThreadsOfItsOwn) {
   ASSERT_TRUE(gets_the_answer());
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
     const bool is_right = gets_the_answer();
-    _exit(is_right && std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}) >= 3
-              ? 0
-              : 1);
+    _exit(is_right && af::test::threads_alive() >= 3 ? 0 : 1);
   }
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
 }
+#endif
 
 TEST_F(Process, SmallCallsDoNotAllocate) {
   ASSERT_TRUE(gets_the_answer());

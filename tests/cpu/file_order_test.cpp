@@ -2,13 +2,13 @@
 // emulated: a fault makes a window of pages readable, and takes that from the oldest window.
 
 #include <gtest/gtest.h>
-#include <sys/mman.h>
 
 #include <atomic>
-#include <csignal>
+#include <cstdlib>
 #include <vector>
 
 #include "axisfold/axisfold.hpp"
+#include "system/system.hpp"
 
 namespace axisfold {
 namespace {
@@ -19,23 +19,17 @@ class SmallPageCache {
 
   explicit SmallPageCache(std::int64_t bytes)
       : windows_(bytes / kWindow + 1),
-        data_(static_cast<std::byte*>(mmap(nullptr, windows_ * kWindow, PROT_NONE,
-                                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))),
+        data_(test::map_pages(windows_ * kWindow)),
         is_cached_(windows_),
         queue_(windows_ / 3, -1) {
     active = this;
-    struct sigaction action{};
-    action.sa_flags = SA_SIGINFO;
-    action.sa_sigaction = [](int, siginfo_t* fault, void*) {
-      active->load(static_cast<std::byte*>(fault->si_addr));
-    };
-    sigaction(SIGSEGV, &action, &earlier_);
+    test::handle_faults([](const std::byte* address) { active->load(address); });
   }
   SmallPageCache(const SmallPageCache&) = delete;
   SmallPageCache& operator=(const SmallPageCache&) = delete;
   ~SmallPageCache() {
-    sigaction(SIGSEGV, &earlier_, nullptr);
-    munmap(data_, windows_ * kWindow);
+    test::handle_faults(nullptr);
+    test::unmap_pages(data_, windows_ * kWindow);
   }
 
   [[nodiscard]] const std::byte* data() const { return data_; }
@@ -57,7 +51,7 @@ class SmallPageCache {
     is_busy_.clear();
   }
   void protect(std::int64_t window, bool is_cached) {
-    mprotect(data_ + window * kWindow, kWindow, is_cached ? PROT_READ : PROT_NONE);
+    test::allow_access(data_ + window * kWindow, kWindow, is_cached);
     is_cached_[window] = is_cached;
   }
 
@@ -68,7 +62,6 @@ class SmallPageCache {
   std::vector<std::int64_t> queue_;
   std::int64_t loads_ = 0;
   std::atomic_flag is_busy_;
-  struct sigaction earlier_{};
 };
 
 struct MappedCase {

@@ -1,18 +1,15 @@
 #pragma once
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <new>
 #include <random>
 #include <span>
 #include <vector>
 
 #include "axisfold/view.hpp"
+#include "system/system.hpp"
 
 namespace axisfold::test {
 
@@ -39,12 +36,11 @@ class GuardedTensor {
       if (reversed) first += stride * (shape[axis] - 1);
       stride *= shape[axis];
     }
-    const std::int64_t page = sysconf(_SC_PAGESIZE);
+    const std::int64_t page = page_bytes();
     const std::int64_t usable = (span + page - 1) / page * page;
     mapped_ = usable + 2 * page;
-    mapping_ = static_cast<std::byte*>(
-        mmap(nullptr, mapped_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    if (mprotect(mapping_ + page, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+    mapping_ = map_pages(mapped_);
+    allow_access(mapping_ + page, usable, true);
     memory_ = {mapping_ + page, static_cast<std::size_t>(usable)};
     std::memset(memory_.data(), 0xFF, usable);  // NaN in every float dtype.
     data_ = memory_.data() + (random() % 2 == 0 ? 0 : usable - span) + first;
@@ -63,7 +59,7 @@ class GuardedTensor {
   }
   GuardedTensor(const GuardedTensor&) = delete;
   GuardedTensor& operator=(const GuardedTensor&) = delete;
-  ~GuardedTensor() { munmap(mapping_, mapped_); }
+  ~GuardedTensor() { unmap_pages(mapping_, mapped_); }
 
   [[nodiscard]] MutableView view() const {
     return MutableView::from_bytes(data_, dtype_, shape_, strides_,

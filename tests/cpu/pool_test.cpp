@@ -4,12 +4,12 @@
 
 #include <atomic>
 #include <chrono>
-#include <filesystem>
 #include <numeric>
 #include <thread>
 #include <vector>
 
 #include "cpu/threads/threads.hpp"
+#include "system/system.hpp"
 
 namespace axisfold::cpu {
 namespace {
@@ -46,11 +46,9 @@ TEST(Pool, WakesEveryWorkerThatAJobMayUse) {
 }
 
 TEST(Pool, ConcurrentCallersGetEveryTaskRunOnceWithinOneBudget) {
-  const auto threads_alive = [] {
-    return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-  };
   ASSERT_TRUE(runs_each_task_once(64, 9));
-  const auto before = threads_alive();
+  const int before = test::threads_alive();
+  ASSERT_GE(before, 9);
   std::atomic<int> wrong{0};
   {
     std::vector<std::jthread> callers(5);
@@ -65,7 +63,7 @@ TEST(Pool, ConcurrentCallersGetEveryTaskRunOnceWithinOneBudget) {
   }
   EXPECT_EQ(wrong, 0);
   // A thread that has been joined may be listed a moment longer.
-  EXPECT_LE(threads_alive(), before + 5);
+  EXPECT_LE(test::threads_alive(), before + 5);
 }
 
 }  // namespace

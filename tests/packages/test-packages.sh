@@ -17,6 +17,7 @@ try_python() {
   "${2:-$tools/python}" -m venv --clear env
   env/bin/pip install -q "$1"
   env/bin/python example.py
+  env/bin/python source/tests/packages/check_notices.py
   test "$(env/bin/python -c 'import axisfold; print(axisfold.__version__)')" = "$version"
   echo "ok: $1"
 }

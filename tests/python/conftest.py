@@ -19,6 +19,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_runtest_setup(item):
+    if sys.platform != "linux" and (mark := item.get_closest_marker("linux")):
+        pytest.skip(f"Only on Linux: {mark.args[0]}")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(2026)

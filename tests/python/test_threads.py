@@ -9,7 +9,7 @@ import samples
 
 import axisfold as af
 
-CPUS = len(os.sched_getaffinity(0))
+CPUS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f2", "f4", "f8"])
@@ -85,6 +85,7 @@ def test_a_large_call_lets_other_threads_run(threads):
     ids=["in place", "merge", "long"],
 )
 @pytest.mark.parametrize("forker", ["main", "other"])
+@pytest.mark.linux("it forks")
 def test_a_child_forked_while_moments_change_finds_them_whole(run_python, axis, change, forker):
     program = f"""
         import os, signal, threading, time, numpy as np, axisfold as af
@@ -112,6 +113,7 @@ def test_a_child_forked_while_moments_change_finds_them_whole(run_python, axis, 
     assert run_python(program) == "{0}"
 
 
+@pytest.mark.linux("it forks")
 def test_a_fork_does_not_wait_for_an_update_that_would_take_days(run_python):
     program = """
         import os, signal, threading, time, numpy as np, axisfold as af
@@ -164,6 +166,7 @@ INTERRUPTED = """
 
 
 @pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.linux("it needs SIGALRM")
 def test_ctrl_c_after_the_first_write_lets_a_large_output_be_finished(run_python, writer):
     out, call = WRITERS[writer]
     program = INTERRUPTED.format(out=out, call=call, condition="out.flat[0] != before.flat[0]")
@@ -171,6 +174,7 @@ def test_ctrl_c_after_the_first_write_lets_a_large_output_be_finished(run_python
 
 
 @pytest.mark.parametrize("function", ["var", "median"])
+@pytest.mark.linux("it needs SIGALRM")
 def test_ctrl_c_stops_a_long_call_and_puts_a_small_output_back(run_python, function):
     call = f"af.{function}(windows(2**22, 2**16), 1, out=out)"
     program = INTERRUPTED.format(
@@ -182,6 +186,7 @@ def test_ctrl_c_stops_a_long_call_and_puts_a_small_output_back(run_python, funct
 @pytest.mark.parametrize(
     "call", ["standardize(x, 1)", "move_std(x, 9)", "median(x, 1)", "var(x, 1)"]
 )
+@pytest.mark.linux("it needs SIGALRM and /proc")
 def test_ctrl_c_stops_a_call_that_makes_its_own_result(run_python, call):
     # Stopped, it has touched only the start of its result of 2 GiB.
     program = f"""
@@ -197,6 +202,19 @@ def test_ctrl_c_stops_a_call_that_makes_its_own_result(run_python, call):
     assert run_python(program) == "True"
 
 
+def test_ctrl_c_from_another_thread_stops_a_call_that_would_take_days(run_python):
+    program = """
+        import signal, threading, numpy as np, axisfold as af
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+            af.var(np.broadcast_to(np.ones(3000), (10**12, 3000)))
+        except KeyboardInterrupt: print("stopped")
+    """
+    assert run_python(program) == "stopped"
+
+
+@pytest.mark.linux("it forks")
 def test_a_child_that_imports_after_another_library_used_openmp_finishes(run_python):
     program = """
         import ctypes, os, signal, numpy as np
@@ -213,11 +231,16 @@ def test_a_child_that_imports_after_another_library_used_openmp_finishes(run_pyt
 
 def test_the_default_count_follows_the_environment(run_python):
     show = "import axisfold as af; print(af.get_num_threads())"
-    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
     assert 1 <= int(run_python(show)) <= CPUS
     assert run_python(show, OMP_NUM_THREADS="5") == "5"
     assert run_python(show, OMP_NUM_THREADS="3,2") == "3"
     assert 1 <= int(run_python(show, OMP_NUM_THREADS="many")) <= CPUS
+
+
+@pytest.mark.linux("it calls sched_setaffinity")
+def test_the_default_count_follows_the_affinity(run_python):
+    show = "import axisfold as af; print(af.get_num_threads())"
+    pin = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
     assert run_python(f"{pin}; {show}") == "1"
     assert run_python(f"import axisfold; {pin}; {show}") == "1"
 
@@ -239,6 +262,7 @@ def test_threadpoolctl_limits_the_count_in_every_thread(run_python, modules, use
     assert run_python(program, OMP_NUM_THREADS="3").split() == ["1", "1", "3", "3"]
 
 
+@pytest.mark.linux("it calls sched_setaffinity")
 def test_the_end_of_a_limit_does_not_pin_the_count(run_python):
     program = """
         import os, time, axisfold as af, threadpoolctl

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import sys
 import threading
 from time import perf_counter
 from types import FunctionType
@@ -18,7 +19,10 @@ from axisfold._accelerate.routes import Route
 
 # Guards the runs, the patches and the tallies. Nothing is imported or computed under it.
 lock = threading.RLock()
-os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+    )
 
 
 class _Thread(threading.local):

@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -35,9 +36,10 @@ _OVERLOADS = {
 
 _lock = threading.RLock()
 # A child must not start with half of the kernels replaced, and the lock held by a thread it lacks.
-os.register_at_fork(
-    before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
-)
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 # One entry for each open context, all the same object, which undoes the override when it closes.
 _holders: list[contextlib.ExitStack] = []
 

@@ -1,18 +1,24 @@
 #include "library.hpp"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <stdexcept>
 #include <string>
 
+#include "core/system/system.hpp"
+
 namespace axisfold::python {
 namespace {
 
+/// `THPVariable_Wrap(const at::TensorBase&)`, as PyTorch's compiler names it.
+#if defined(_WIN32)
+constexpr const char* kWrapTensor = "?THPVariable_Wrap@@YAPEAU_object@@AEBVTensorBase@at@@@Z";
+#else
+constexpr const char* kWrapTensor = "_Z16THPVariable_WrapRKN2at10TensorBaseE";
+#endif
+
 template <class Function>
-bool look_up(Function*& function, const char* name, const char* file = "libtorch_cpu.so") {
-  void* const library = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
-  function = library != nullptr ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+bool look_up(Function*& function, const char* name, const char* library = "torch_cpu") {
+  function = reinterpret_cast<Function*>(core::find_in_library(library, name));
   return function != nullptr;
 }
 
@@ -52,7 +58,7 @@ PyObject* tensor_to_python(void* tensor) {
       // The stable interface has had one since PyTorch 2.14. The versions before that can no longer
       // change, and export the function that it calls.
       if (!look_up(stable, "torch_tensor_to_pyobject") &&
-          !look_up(earlier, "_Z16THPVariable_WrapRKN2at10TensorBaseE", "libtorch_python.so")) {
+          !look_up(earlier, kWrapTensor, "torch_python")) {
         throw std::runtime_error("libtorch_cpu has no torch_tensor_to_pyobject");
       }
     }

@@ -1,15 +1,12 @@
 #include "cpu/threads/count.hpp"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
 
+#include "core/system/system.hpp"
 #include "cpu/threads/pool.hpp"
-#include "cpu/threads/process.hpp"
 #include "cpu/threads/threads.hpp"
 
 namespace axisfold::cpu {
@@ -26,7 +23,7 @@ std::atomic<bool> has_forked{false};
 /// What the process was like when this library was loaded.
 const struct AtLoad {
   AtLoad() {
-    pthread_atfork(nullptr, nullptr, [] {
+    core::on_fork(nullptr, nullptr, [] {
       has_forked = true;
       abandon_workers();
     });
@@ -37,10 +34,12 @@ const struct AtLoad {
     }
   }
 
+  using Query = int (*)();
+
   int environment_count = 0;
   // axisfold brings no OpenMP runtime, but respects the program's own, if it has one.
-  int (*openmp_threads)() = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_get_max_threads"));
-  int (*in_openmp_region)() = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "omp_in_parallel"));
+  Query openmp_threads = reinterpret_cast<Query>(core::find_in_program("omp_get_max_threads"));
+  Query in_openmp_region = reinterpret_cast<Query>(core::find_in_program("omp_in_parallel"));
 } at_load;
 
 /// The affinity can change at any time, but asking is a system call: once a millisecond will do.
@@ -49,8 +48,8 @@ int available_cpus() {
   thread_local Clock::time_point expiry;
   thread_local int count = 0;
   if (const Clock::time_point now = Clock::now(); now >= expiry) {
-    if (quota == 0) quota = std::min(cpu_quota("/").value_or(kMaxThreads), kMaxThreads);
-    count = std::min(allowed_cpus(), quota.load());
+    if (quota == 0) quota = std::min(core::cpu_quota().value_or(kMaxThreads), kMaxThreads);
+    count = std::min(core::allowed_cpus(), quota.load());
     expiry = now + std::chrono::milliseconds(1);
   }
   return count;
@@ -99,7 +98,7 @@ bool is_forked_child() {
   // The fork may have come before this library was loaded.
   static std::atomic<bool> has_looked{false};
   if (!has_looked) {
-    if (forked_without_exec("/")) has_forked = true;
+    if (core::was_forked()) has_forked = true;
     has_looked = true;
   }
   return has_forked;

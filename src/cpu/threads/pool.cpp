@@ -1,18 +1,15 @@
 #include "cpu/threads/pool.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <memory>
 #include <mutex>
 #include <new>
 
+#include "core/system/system.hpp"
 #include "cpu/schedule/tuning.hpp"
 #include "cpu/threads/threads.hpp"
 
@@ -101,6 +98,7 @@ struct alignas(128) PoolWorker {
   std::atomic<Job*> offer{nullptr};
   std::atomic<bool> is_being_woken{false};
   Bed bed;
+  core::ThreadStart start{};
 };
 
 /// It is never destroyed, and its workers never end, so a call is safe while the process exits.
@@ -188,35 +186,12 @@ class Pool {
   bool start_worker() {
     std::unique_ptr<PoolWorker> worker(new (std::nothrow) PoolWorker(*this));
     if (!worker) return false;
-    const auto entry = [](void* argument) -> void* {
-#if defined(__linux__)
-      pthread_setname_np(pthread_self(), "axisfold");
-#endif
+    const auto entry = [](void* argument) {
       auto& self = *static_cast<PoolWorker*>(argument);
       self.pool.serve(self);
     };
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, kWorkerStackBytes);
-    // A worker inherits this mask, so it takes no signal that is meant for the program's threads.
-    sigset_t blocked;
-    sigset_t callers;
-    sigfillset(&blocked);
-    for (const int own : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS, SIGTRAP, SIGPROF}) {
-      sigdelset(&blocked, own);
-    }
-    pthread_sigmask(SIG_BLOCK, &blocked, &callers);
-    pthread_t thread;
-    // The thread-local data of a program may need more room than the stack that is asked for.
-    int error = pthread_create(&thread, &attributes, entry, worker.get());
-    if (error == EINVAL) {
-      error = pthread_create(&thread, nullptr, entry, worker.get());
-      if (error == 0) pthread_detach(thread);
-    }
-    pthread_sigmask(SIG_SETMASK, &callers, nullptr);
-    pthread_attr_destroy(&attributes);
-    if (error != 0) return false;
+    worker->start = {.run = entry, .data = worker.get(), .stack_bytes = kWorkerStackBytes};
+    if (!core::start_thread(worker->start)) return false;
     workers_[size_] = worker.release();
     ++size_;
     return true;

@@ -215,6 +215,7 @@ def test_long_series_are_not_transposed(rng, count, order):
     check("var", x, labels, 2)
 
 
+@pytest.mark.linux("it calls mprotect")
 def test_a_short_row_at_the_end_of_memory_is_not_overrun(run_python):
     program = """
         import ctypes, mmap, numpy as np, axisfold as af

@@ -107,7 +107,7 @@ def test_an_outlier_in_four_million(dtype, at):
     base, outlier, count = np.array(0.1, dtype).item(), 1e6, 2**22
     x = np.full(count, base, dtype)
     x[at] = outlier
-    right = np.array((np.longdouble(outlier) - base) ** 2 * (count - 1) / count**2, dtype)
+    right = np.array((Fraction(outlier) - Fraction(base)) ** 2 * (count - 1) / count**2, dtype)
     np.testing.assert_array_max_ulp(af.var(x), right, 1 if dtype == "f4" else 3)
 
 

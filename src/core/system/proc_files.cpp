@@ -1,16 +1,10 @@
-#include "cpu/threads/process.hpp"
-
-#if defined(__linux__)
-#include <sched.h>
-#endif
+#include "core/system/proc_files.hpp"
 
 #include <algorithm>
-#include <array>
 #include <fstream>
 #include <sstream>
-#include <thread>
 
-namespace axisfold::cpu {
+namespace axisfold::core {
 namespace {
 
 /// Version 2 keeps "quota period" in one file, and version 1 in two. "max" and -1 mean no quota.
@@ -27,7 +21,7 @@ std::optional<int> quota_in(const std::string& folder) {
 
 }  // namespace
 
-std::optional<int> cpu_quota(const std::string& root) {
+std::optional<int> control_group_quota(const std::string& root) {
   std::optional<int> tightest;
   std::ifstream groups(root + "proc/self/cgroup");
   // Each line is "id:controllers:path". Version 2 lists no controllers.
@@ -48,17 +42,6 @@ std::optional<int> cpu_quota(const std::string& root) {
   return tightest;
 }
 
-int allowed_cpus() {
-#if defined(__linux__)
-  // Linux refuses a mask with fewer bits than it has CPUs, and can be built for up to 8192.
-  std::array<cpu_set_t, 8192 / CPU_SETSIZE> mask{};
-  if (sched_getaffinity(0, sizeof(mask), mask.data()) != 0) return 1;
-  return CPU_COUNT_S(sizeof(mask), mask.data());
-#else
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
-#endif
-}
-
 bool forked_without_exec(const std::string& root) {
   constexpr unsigned kForkedWithoutExec = 0x40;  // PF_FORKNOEXEC
   std::string stat;
@@ -72,4 +55,4 @@ bool forked_without_exec(const std::string& root) {
   return (flags & kForkedWithoutExec) != 0;
 }
 
-}  // namespace axisfold::cpu
+}  // namespace axisfold::core

@@ -5,15 +5,12 @@
 #include <optional>
 #include <string>
 
-namespace axisfold::cpu {
+namespace axisfold::core {
 
 /// The tightest CPU quota of the process's control group and its parents, in whole CPUs, rounded
 /// down but at least 1.
-std::optional<int> cpu_quota(const std::string& root);
-
-/// How many CPUs the calling thread may run on.
-int allowed_cpus();
+std::optional<int> control_group_quota(const std::string& root);
 
 bool forked_without_exec(const std::string& root);
 
-}  // namespace axisfold::cpu
+}  // namespace axisfold::core

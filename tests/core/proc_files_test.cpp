@@ -1,4 +1,4 @@
-#include "cpu/threads/process.hpp"
+#include "core/system/proc_files.hpp"
 
 #include <gtest/gtest.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
-namespace axisfold::cpu {
+namespace axisfold::core {
 namespace {
 
 class FakeRoot : public testing::Test {
@@ -24,19 +24,19 @@ class FakeRoot : public testing::Test {
 TEST_F(FakeRoot, TheTightestVersion2QuotaCounts) {
   write("proc/self/cgroup", "0::/pod/job\n");
   write("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
-  EXPECT_EQ(cpu_quota(root), std::nullopt);
+  EXPECT_EQ(control_group_quota(root), std::nullopt);
   write("sys/fs/cgroup/cpu.max", "800000 100000\n");
   write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
-  EXPECT_EQ(cpu_quota(root), 2);
+  EXPECT_EQ(control_group_quota(root), 2);
 }
 
 TEST_F(FakeRoot, AVersion1QuotaBelowOneCpuGivesOne) {
   write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n");
   write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
   write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
-  EXPECT_EQ(cpu_quota(root), std::nullopt);
+  EXPECT_EQ(control_group_quota(root), std::nullopt);
   write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
-  EXPECT_EQ(cpu_quota(root), 1);
+  EXPECT_EQ(control_group_quota(root), 1);
 }
 
 TEST_F(FakeRoot, TheForkFlagIsFoundPastAnAwkwardName) {
@@ -48,4 +48,4 @@ TEST_F(FakeRoot, TheForkFlagIsFoundPastAnAwkwardName) {
 }
 
 }  // namespace
-}  // namespace axisfold::cpu
+}  // namespace axisfold::core
