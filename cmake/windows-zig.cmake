@@ -7,7 +7,7 @@ if(NOT CMAKE_HOST_WIN32)
 endif()
 set(CMAKE_C_COMPILER python-zig cc -target x86_64-windows-gnu)
 set(CMAKE_CXX_COMPILER python-zig c++ -target x86_64-windows-gnu)
-set(CMAKE_RC_COMPILER python-zig rc)
+set(CMAKE_RC_COMPILER python-zig)  # CMake wants one, though there are no resources to compile.
 set(CMAKE_CXX_CREATE_STATIC_LIBRARY
   "<CMAKE_COMMAND> -E rm -f <TARGET>" "python-zig ar qcs <TARGET> <OBJECTS>")
 # Unasked, Zig writes debug information, and puts its sanitizer into unoptimised code.

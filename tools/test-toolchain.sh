@@ -43,7 +43,19 @@ case $toolchain in
     export GTEST_FILTER=-Process.AForkedChildGetsThreadsOfItsOwn
     ;;
   macos)
-    options=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/macos-zig.cmake")
+    # The Python module too, against the headers of that system's Python and NumPy.
+    prefix=$build-prefix
+    version=$(.venv/bin/python -c 'import sys; print(*sys.version_info[:2], sep=".")')
+    if [[ ! -d $prefix/packages/numpy ]]; then
+      command -v micromamba > /dev/null || { echo "macOS's Python needs micromamba" >&2; exit 1; }
+      micromamba create -q -y -p "$prefix" --platform osx-arm64 -c conda-forge --no-deps \
+        "python=$version"
+      .venv/bin/pip install -q --no-compile --platform macosx_14_0_arm64 --only-binary :all: \
+        --target "$prefix/packages" numpy
+    fi
+    options+=(-DCMAKE_TOOLCHAIN_FILE="$PWD/cmake/macos-zig.cmake"
+      "-DPython_INCLUDE_DIR=$prefix/include/python$version"
+      "-DPython_NumPy_INCLUDE_DIR=$prefix/packages/numpy/_core/include")
     fetch_highway_from /usr/include/hwy
     PATH=$PWD/.venv/bin:$PATH
     cmake --preset release -B "$build" -G Ninja -DAXISFOLD_WERROR=ON "${options[@]}" "$@"

@@ -22,13 +22,15 @@ install_for_windows() {
 if [[ ! -d $prefix ]]; then
   command -v micromamba > /dev/null || { echo "Windows' Python needs micromamba" >&2; exit 1; }
   micromamba create -q -y -p "$prefix" --platform win-64 -c conda-forge "python=$version" \
-    'libhwy=1.4' llvm-openmp ucrt
+    llvm-openmp ucrt
+  # Its headers take the place of the download.
+  micromamba create -q -y -p "$prefix/highway" -c conda-forge 'libhwy=1.4'
 fi
 # pip would leave out the last two, which pytest and pandas need only on Windows.
 [[ -d $prefix/Lib/site-packages/numpy ]] ||
   install_for_windows --group wheel nanoarrow colorama tzdata
 if [[ ! -d $WINEPREFIX ]]; then
-  wineboot --init
+  winecfg -v win10
   wineserver --wait
   # Microsoft's own C library. Wine's lacks functions that NumPy calls.
   cp "$prefix/ucrtbase.dll" "$WINEPREFIX/drive_c/windows/system32/"
@@ -42,8 +44,7 @@ cmake --build "$build-googletest" --target install
 
 options=(
   -DAXISFOLD_TESTS=ON -DAXISFOLD_WERROR=ON "-DGTest_DIR=$prefix/Library/lib/cmake/GTest"
-  # In place of the download.
-  -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON "-DFETCHCONTENT_SOURCE_DIR_HIGHWAY=$prefix/Library/include"
+  -DCMAKE_DISABLE_FIND_PACKAGE_hwy=ON "-DFETCHCONTENT_SOURCE_DIR_HIGHWAY=$prefix/highway/include"
   -DOpenMP_CXX_FLAGS=-fopenmp=libomp -DOpenMP_CXX_LIB_NAMES=omp
   "-DOpenMP_omp_LIBRARY=$prefix/Library/lib/libomp.lib"
   "-DPython_EXECUTABLE=$PWD/.venv/bin/python" "-DPython_INCLUDE_DIR=$prefix/include"
