@@ -36,7 +36,9 @@ if [[ ! -d $WINEPREFIX ]]; then
   cp "$prefix/ucrtbase.dll" "$WINEPREFIX/drive_c/windows/system32/"
 fi
 export WINEDLLOVERRIDES=ucrtbase=n
-trap 'wineserver --kill || true' EXIT
+# Wine's services keep the output of the program that starts them open, and ctest would wait for it.
+trap 'wineserver --kill' EXIT
+{ wineserver --persistent && wineboot; } &> /dev/null
 
 cmake -S /usr/src/googletest -B "$build-googletest" -G Ninja --toolchain "$toolchain" \
   -DBUILD_GMOCK=OFF "-DCMAKE_INSTALL_PREFIX=$prefix/Library"

@@ -1,5 +1,6 @@
-"""The code keeps to the table in docs/architecture.md, and every face to the operator table."""
+"""The code keeps to the table of folders in the manual, and every face to the operator table."""
 
+import functools
 import graphlib
 import re
 from pathlib import Path
@@ -15,7 +16,7 @@ SUFFIXES = {".c", ".h", ".cpp", ".hpp"}
 
 def allowed_uses():
     """For each folder of the table, the paths that its files may include."""
-    text = (ROOT / "docs" / "architecture.md").read_text()
+    text = (ROOT / "docs" / "internals" / "architecture.md").read_text()
     table = text.split("## Folders")[1].split("\n## ")[0]
     rows = re.findall(r"^\| `([^`]+)` \|.*\|([^|]*)\|$", table, re.MULTILINE)
     return {folder: re.findall(r"`([^`]+)`", uses) for folder, uses in rows}
@@ -26,13 +27,16 @@ def folder_of(path, folders):
     return max((folder for folder in folders if path.startswith(folder)), key=len, default=None)
 
 
+@functools.cache
 def included_by(source):
     """The project's own headers. Any other is a library's."""
+    headers = []
     for name in re.findall(r'^\s*#\s*include ["<](.+)[">]', source.read_text(), re.MULTILINE):
         for base in (source.parent, ROOT / "src", ROOT / "include"):
             if (base / name).is_file():
-                yield (base / name).resolve().relative_to(ROOT.resolve()).as_posix()
+                headers.append((base / name).resolve().relative_to(ROOT.resolve()).as_posix())
                 break
+    return tuple(headers)
 
 
 def sources_under(*patterns):

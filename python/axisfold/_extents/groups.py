@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from axisfold import _core
-from axisfold._arrays import Array, as_count
+from axisfold._arrays import Array, ArrayLike, as_count
 from axisfold._extents.base import Extent
-from axisfold._extents.keys import encode
+from axisfold._extents.keys import encode, read_key
 from axisfold._inputs import read
 from axisfold._inputs.labels import check_same_labels
 from axisfold._inputs.source import Axes, AxisLabels, Block
@@ -21,16 +21,21 @@ _State: TypeAlias = tuple[Array, int, Any, tuple[Array, ...] | None]
 
 
 class Groups(Extent):
-    """An output for each group of the elements along `axis` that share their keys.
+    """Pass it as `over` to get an output for each group of the elements that share their keys.
 
-    A key has the sizes of the reduced axes, in the order in which `axis` lists them. It holds
-    numbers, times, text or categories. The groups are the combinations that occur, sorted, and
-    their axis stands where the first reduced axis stood. An element with a missing key is in none.
-    Any labels that a key has are matched with those of `x`.
+    The groups are the combinations of keys that occur, sorted. Their axis stands where the first
+    reduced axis stood, `keys` labels it, and `len()` is its size. The keys are read once, so keep
+    the object for further statistics.
 
-    >>> towns = af.Groups(["Oslo", "Lima", "Oslo"])
-    >>> towns.keys[0].tolist(), af.sum([1, 3, 5], over=towns).tolist()
-    (['Lima', 'Oslo'], [3, 6])
+    Args:
+        *keys: Each holds numbers, times, text or categories, and has the sizes of the reduced axes,
+            in the order in which `axis` lists them. An element with a missing key is in no group.
+            Any labels that a key has are matched with those of `x`.
+
+    Examples:
+        >>> towns = af.Groups(["Oslo", "Lima", "Oslo"])
+        >>> towns.keys[0].tolist(), af.sum([1, 3, 5], over=towns).tolist()
+        (['Lima', 'Oslo'], [3, 6])
     """
 
     __module__ = "axisfold"  # Pickles name the class by its public path.
@@ -38,32 +43,35 @@ class Groups(Extent):
     _count: int
     _keys: tuple[Array, ...] | None
 
-    def __init__(self, *keys: Any) -> None:
+    def __init__(self, *keys: ArrayLike) -> None:
         if not keys:
             raise TypeError("Groups needs at least one key")
         names = ["the key"] if len(keys) == 1 else [f"key {i}" for i in range(len(keys))]
-        encoded = [encode(key, name) for key, name in zip(keys, names, strict=True)]
-        codes, values = encoded[0].codes, [encoded[0].values]
-        labelled = [(n, each.labels) for n, each in zip(names, encoded, strict=True) if each.labels]
-        for name, other in zip(names[1:], encoded[1:], strict=True):
-            if other.codes.shape != codes.shape:
-                raise ValueError(f"{name} has shape {other.codes.shape}, but key 0 {codes.shape}")
-            earlier, codes = codes, codes.copy()
-            elements = _core.refine(codes, other.codes, len(other.values))
-            values = [each[earlier.flat[elements]] for each in values]
-            values.append(other.values[other.codes.flat[elements]])
+        found = {name: read_key(key, name) for key, name in zip(keys, names, strict=True)}
+        shape = found[names[0]].numbers.shape
+        for name, key in found.items():
+            if key.numbers.shape != shape:
+                raise ValueError(f"{name} has shape {key.numbers.shape}, but key 0 {shape}")
+        labelled = [(name, key.labels) for name, key in found.items() if key.labels]
         for name, labels in labelled[1:]:
             check_same_labels(name, labels, *labelled[0])
         labels_of_all = kept_labels(labelled[0][1]) if labelled else None
-        self.__setstate__((codes, len(values[0]), labels_of_all, tuple(values)))
+        codes, values = encode([*found.values()])
+        self.__setstate__((codes, len(values[0]), labels_of_all, values))
 
     @classmethod
     def from_codes(cls, codes: ArrayLike, count: SupportsIndex | None = None) -> "Groups":
-        """`codes` gives each element's group, or is negative or missing for one that is in none.
+        """Makes groups from their numbers, and keeps those that have no element.
 
-        It has the sizes of the reduced axes, in the order in which `axis` lists them, and is
-        copied. Any labels that it has are matched with those of `x`. There are `count` groups,
-        which by default is the largest code plus one. Those without an element are kept.
+        Args:
+            codes: Each element's group, from 0, or negative or missing for one that is in none. It
+                has the shape of a key, and is copied. Any labels that it has are matched with those
+                of `x`.
+            count: The number of groups, which by default is the largest code plus one.
+
+        Examples:
+            >>> af.sum([1, 3, 5], over=af.Groups.from_codes([2, -1, 2], count=4))
+            array([0, 0, 6, 0])
         """
         source = read(codes, "codes")
         values = known_codes(source.whole(), "codes")
@@ -75,9 +83,9 @@ class Groups(Extent):
         return groups
 
     @property
-    def codes(self) -> Array:
+    def codes(self) -> NDArray[np.int64]:
         """Each element's group, or -1, as a read-only array of int64."""
-        return self._codes.values.view()
+        return self._long_codes.view()
 
     @property
     def keys(self) -> tuple[Array, ...]:
@@ -111,6 +119,13 @@ class Groups(Extent):
 
     def _extras(self, x: Any, name: str, axes: Axes) -> dict[str, Any]:
         return {"codes": self._codes, "groups": self._count}
+
+    @cached_property
+    def _long_codes(self) -> Array:
+        """Its own are as narrow as they can be, since every statistic reads them."""
+        codes = self._codes.values.astype(np.int64, copy=False)
+        codes.flags.writeable = False
+        return codes
 
     @cached_property
     def _survey(self) -> _core.KeptSurvey:
