@@ -57,9 +57,9 @@ def notices(highway_headers: Path, compiler: Path) -> dict[str, list[Notice]]:
 
 
 def main(destination: Path, highway_headers: Path, compiler: Path) -> None:
-    for library, files in notices(highway_headers, compiler).items():
+    for library, texts in notices(highway_headers, compiler).items():
         (destination / library).mkdir(parents=True, exist_ok=True)
-        for name, text in files:
+        for name, text in texts:
             (destination / library / name).write_text(text, encoding="utf-8")
 
 
