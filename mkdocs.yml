@@ -9,6 +9,7 @@ validation:
   unrecognized_links: warn
   anchors: warn
 not_in_nav: /source/
+exclude_docs: "!/source/**"  # By default, a folder such as .github is left out.
 watch: [python/axisfold, CHANGELOG.md, CONTRIBUTING.md]
 
 theme:
