@@ -27,13 +27,8 @@ def find_quantiles(
     """A `dtype` of float64 keeps an interpolation between narrower floats from being rounded."""
     name = "nanquantile" if skips_nan else "quantile"
     has_extras = where is not True or fill is not None or over is not None or weights is not None
-    if (
-        not has_extras
-        and keepdims is False
-        and out is None
-        and dtype is None
-        and method == "linear"
-    ):
+    is_plain = not has_extras and keepdims is False and out is None and dtype is None
+    if is_plain and method == "linear":
         found = shorthand(name, x, axis, 0.0, q, None, None, False)
         if found is not None:
             return found

@@ -240,7 +240,8 @@ def _move(
     correction: float,
     out: Array | None,
 ) -> Any:
-    along, q = -1 if axis is NO_VALUE else axis, 0.5 if name == "nanquantile" else None
+    along = -1 if axis is NO_VALUE else axis
+    q = 0.5 if name == "nanquantile" else None
     if out is None and window is not None:
         found = _core.shorthand(name, x, along, correction, q, window, min_count, center)
         if found is not None:
