@@ -230,6 +230,14 @@ def test_pairs_of_integers_stay_exact_at_any_size(rng, limit):
     assert af.cov(*spread, over=af.Groups(keys))[0] == pytest.approx(wanted, rel=2**-51, abs=0)
 
 
+def test_equal_objects_share_a_group_whatever_their_hash():
+    torch = pytest.importorskip("torch")
+    key = np.empty(4, object)
+    for place, value in enumerate([7, 3, 7, 3]):
+        key[place] = torch.tensor(value)
+    assert af.Groups(key).codes.tolist() == [1, 0, 1, 0]
+
+
 def test_one_groups_serves_any_layout_of_x(rng):
     """Its survey of the codes holds only for the order in which that read them."""
     key = np.repeat(np.arange(90), 700).reshape(90, 700)

@@ -6,6 +6,7 @@ The engine ranks numbers and times. Anything else is first numbered by the libra
 import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ def read_key(key: Any, name: str) -> Key:
 
 
 def _holds_arrays(items: Sequence[Any]) -> bool:
-    """As objects, arrays would lose their masks and dtypes, and equal tensors would hash apart."""
+    """As objects, arrays would lose their masks and dtypes."""
     return any(hasattr(kind, "__dlpack__") for kind in set(map(type, items)))
 
 
@@ -174,7 +175,10 @@ def _rank_objects(key: Array, name: str) -> tuple[Array, Array]:
             f"{name} holds objects of the types {kinds}, which have no order: convert it to one "
             "type, in rows of one length"
         ) from None
-    ranks = {value: rank for rank, value in enumerate(known)}
+    # Equal objects may hash apart, as tensors do, so neighbours in the order are compared too.
+    equals = [[*run] for _, run in groupby(known)]
+    ranks = {value: rank for rank, run in enumerate(equals) for value in run}
+    known = [run[0] for run in equals]
     codes = np.fromiter((ranks.get(each, -1) for each in items), np.int64, len(items))
     values = np.fromiter(known, object, len(known))
     if not any(isinstance(each, tuple) for each in known):
