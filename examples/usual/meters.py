@@ -24,7 +24,7 @@ def make_data(rows: int = 2_500_000) -> pd.DataFrame:
 
 
 def analyse(readings: pd.DataFrame) -> Iterator[tuple[str, Any]]:
-    df = readings.assign(weekday=readings["time"].dt.weekday, hour=readings["time"].dt.hour)
+    df = readings.assign(weekday=readings["time"].dt.day_of_week, hour=readings["time"].dt.hour)
     recent = df.groupby("meter")["load"].rolling(6)
     stale = (recent.max() == recent.min()).droplevel("meter")
     yield "stale values", stale

@@ -28,6 +28,8 @@ foreach(target IN LISTS axisfold_targets)
     # not all ones, so argmin gave wrong indices. This flag stops that joining. GCC 14 is right.
     if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 14)
       target_compile_options(${library} PRIVATE -fno-tree-ter)
+      # GCC 12 also never ends its removal of dead code from this file's one-lane loops.
+      set_source_files_properties(accumulators/products.cpp PROPERTIES COMPILE_OPTIONS -fno-dce)
     endif()
   endif()
   axisfold_internal(${library})
