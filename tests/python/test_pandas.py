@@ -69,6 +69,10 @@ PLAIN, GROUPED = [*SHARED, "prod", "kurt", "cummin"], [*SHARED, "first", "last",
         "X.resample('D').agg({'a': ['mean', 'max'], 'n': 'sum'})",
         "X.groupby('k').agg(low=('a', 'min'), rows=('b', 'size'))",
         "X.groupby('k').transform('median')",
+        "X.ewm(span=3, adjust=False).mean()",
+        "X.ewm(span=3, adjust=False).std()",
+        "X.groupby('k').ewm(alpha=0.5, adjust=False).mean()",
+        "X.quantile(df.a.iloc[:2].notna() * [0.1, 0.9])",
     ],
 )
 def test_ordinary_calls_are_served(df, expression):
@@ -138,6 +142,24 @@ def test_keys_that_the_engine_numbers_give_the_same_groups(rng, dtype, call):
     with af.accelerate(min_size=0):
         grouped.mean()
     assert_same(grouped.a.nunique(), frame.groupby("k").a.nunique())
+
+
+def test_times_may_fall_in_some_groups(df):
+    mixed = pd.concat([df[df.k < 2], df[df.k >= 2][::-1]])
+    check_served("X.groupby('k').a.rolling('5h').mean()", mixed)
+
+
+def test_a_moving_covariance_of_too_few_pairs_is_that_of_this_version(df):
+    expected = df.a.rolling(4, min_periods=1).cov(df.b, ddof=3)
+    with af.accelerate(min_size=0):
+        assert_same(df.a.rolling(4, min_periods=1).cov(df.b, ddof=3), expected)
+
+
+@pytest.mark.parametrize("name", ["sum", "cumsum"])
+def test_an_overflow_that_stays_still_warns(name):
+    frame = pd.DataFrame({"a": [1e308, 1e308]})
+    with af.accelerate(min_size=0), pytest.warns(RuntimeWarning, match="overflow"):
+        assert getattr(frame, name)().max(axis=None) == np.inf
 
 
 def test_a_kept_groupby_sees_changed_values(df):

@@ -123,6 +123,7 @@ def _moment(
         _require(in_order, "where, with arrays that are not in C order")
     result = getattr(af, name)(a, call.axes, where=where, **options)
     _require(where is True or af.all_finite(result), "where, with a result that is not finite")
+    _require(not np.count_nonzero(np.isinf(result)), "a result is infinite")  # It may overflow.
     return call.finish(result, like_input=True)
 
 
@@ -132,8 +133,8 @@ def _running_sum(name: str, a: Any, axis: Any = None) -> Any:
     _require(a.flags.c_contiguous, "not in C order")
     terms = a.ravel() if axis is None else a
     result = af.nansum(terms, axis or 0, over=af.Prefix(min_count=0))
-    # NumPy warns where infinities of both signs meet. The NaN lasts to the end.
-    _require(not af.anynan(np.take(result, -1, axis or 0)), "an infinity")
+    # NumPy warns of an overflow, and where infinities of both signs meet. Both show at the end.
+    _require(af.all_finite(np.take(result, -1, axis or 0)), "a result is not finite")
     return _in_c_order(result)
 
 
@@ -225,6 +226,7 @@ def _histogram(
     name: str, a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> Any:
     _check_array(a, _NUMBERS.replace("e", ""))  # In float16, NumPy can miss the right bin.
+    _require(not hasattr(range, "__next__"), "range is an iterator")  # NumPy may yet need it whole.
     if weights is not None:
         _check_array(weights, "d")
         _require(weights.shape == a.shape, "weights of another shape")
@@ -242,7 +244,7 @@ def _histogram(
         _check_array(edges, _NUMBERS)
         if a.dtype.kind != "f" or edges.dtype.kind != "f":  # NumPy compares those in float64.
             _require(max(-edges[0].item(), edges[-1].item()) < 2**53, "edges beyond 2^53")
-        counts = af.histogram(a, edges, weights=weights)[0]
+        counts = af.histogram(a, edges, weights=weights)[0].copy()  # Only an owner can `resize`.
         return (counts / np.diff(edges).astype(float) / counts.sum() if density else counts), edges
 
 

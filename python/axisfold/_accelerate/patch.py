@@ -14,11 +14,17 @@ from axisfold._accelerate.replacement import (
     restore_pickling,
 )
 from axisfold._accelerate.report import Tally, reason_for
-from axisfold._accelerate.routes import Route
+from axisfold._accelerate.routes import HOSTS, Route
 
 # Guards the runs, the patches and the tallies. Nothing is imported or computed under it.
 lock = threading.RLock()
 os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+
+
+# Python's errors by which a route may fail. A signal handler that sets a time limit can raise in
+# the middle of a route too, and its TimeoutError, or error of its own, must reach the program.
+_FAILURES: tuple[type, ...] = (RuntimeError, TypeError, ValueError, LookupError, AttributeError)
+_FAILURES += (ArithmeticError, AssertionError, ImportError, MemoryError, NameError, Warning)
 
 
 class _Thread(threading.local):
@@ -81,6 +87,8 @@ class Patch:
             finally:
                 _thread.serving = False
         except Exception as error:
+            if not (isinstance(error, _FAILURES) or type(error).__module__.startswith(HOSTS)):
+                raise
             reason = reason_for(error)
             with lock:
                 for tally in tallies:

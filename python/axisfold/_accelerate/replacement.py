@@ -26,6 +26,8 @@ class Replacement:
         self._owner, self._name, self._original = owner, name, original
         self.__call__ = functools.partial(_core.attempt_or, attempt, original)
         functools.update_wrapper(self, original)
+        # Arrays of other libraries call NumPy's `__wrapped__` to get past `__array_function__`.
+        self.__wrapped__ = getattr(original, "__wrapped__", original)
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         # The class gives the original: pickle refuses a function that is not found under its name.

@@ -9,14 +9,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+HOSTS = ("numpy", "pandas", "xarray")
+
 
 @dataclass(frozen=True)
 class Route:
     """One function or method of a host, and the way to serve it.
 
-    Any exception from `serve` hands the call back to the original, and its message is the reason in
-    the report. So `serve` changes nothing before it can fail, and never warns. While it runs,
-    replaced functions go straight to their originals.
+    A refusal or a failure of `serve` hands the call back to the original, and its message is the
+    reason in the report. So `serve` changes nothing and gives no warning before it can fail. While
+    it runs, replaced functions go straight to their originals.
     """
 
     owner: Any  # The host's class or module.

@@ -8,9 +8,7 @@ import sys
 from axisfold._accelerate.imports import ImportWatcher
 from axisfold._accelerate.patch import Patch, lock
 from axisfold._accelerate.report import Tally, format_report, reason_for
-from axisfold._accelerate.routes import Route
-
-_HOSTS = ("numpy", "pandas", "xarray")
+from axisfold._accelerate.routes import HOSTS, Route
 
 _runs: list["Run"] = []  # The oldest first.
 _patches: dict[str, list[Patch]] = {}  # For each host that has been seen.
@@ -90,7 +88,7 @@ def accelerate(min_size: int | None = None) -> Run:
         _runs.append(run)
         _connect()
     try:
-        for host in _HOSTS:
+        for host in HOSTS:
             if sys.modules.get(host) is not None:
                 _take_over(host)
     except BaseException:
@@ -143,4 +141,4 @@ def _connect() -> None:
             patch.tallies = tuple(run.tallies.setdefault(patch.label, Tally()) for run in _runs)
 
 
-_watcher = ImportWatcher(_HOSTS, _take_over)
+_watcher = ImportWatcher(HOSTS, _take_over)

@@ -14,6 +14,7 @@ import axisfold as af
 from axisfold._arrays import Array
 from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
 
+_INTEGERS = frozenset(map(np.dtype, "bhilqBHILQ"))
 _FEWEST_KEYS = 20_000  # Hashing fewer takes less time than a call of the engine.
 _groups: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
 _runs: WeakKeyDictionary[Any, "Runs"] = WeakKeyDictionary()
@@ -34,7 +35,7 @@ def encode_integers(grouper: Any) -> None:
     """
     for key in vars(grouper).get("_groupings", ()):  # A grouper of bins has none.
         values, known = key.grouping_vector, vars(key).setdefault("_cache", {})
-        is_plain = type(values) is np.ndarray and values.dtype.kind in "iu" and values.ndim == 1
+        is_plain = type(values) is np.ndarray and values.dtype in _INTEGERS and values.ndim == 1
         is_new = key._uniques is None and "_codes_and_uniques" not in known
         if is_plain and is_new and key._sort and _encodes_quickly(values):
             groups = af.Groups(values)
@@ -73,7 +74,7 @@ class Runs:
     def __init__(self, grouper: Any) -> None:
         members = list(grouper.indices.values())
         refuse_if(not members, "it has no groups")
-        sizes = [len(each) for each in members]
+        self._sizes = sizes = np.array([len(each) for each in members])
         self.rows: Array = np.concatenate(members)
         self.groups = _extent(np.repeat(np.arange(len(sizes)), sizes), len(sizes))
         self.has_empty_group = 0 in sizes
@@ -85,6 +86,13 @@ class Runs:
             return values
         # Along the last axis, which keeps each column in one piece.
         return values.T.take(self.rows, axis=-1).T
+
+    def rising(self, times: Array) -> Array:
+        """Ordered times, negated in each group in which they fall, as pandas allows them to."""
+        sizes = self._sizes[self._sizes > 0]
+        ends = np.cumsum(sizes)
+        falls = times[ends - 1] < times[ends - sizes]
+        return np.where(np.repeat(falls, sizes), ~times, times) if falls.any() else times
 
     def labels(self, grouper: Any, index: Any) -> Any:
         """The keys, and then the rows' own labels. They cost more than most statistics."""

@@ -61,6 +61,8 @@ def reduce(
         is_short = ddof > 1 and block.is_nullable and statistics.count(block).min() <= ddof
         refuse_if(is_short, "a nullable column has too few values for ddof")
         results, missing = statistics.aggregate(name, block, None, skipna, ddof, min_count)
+        if name not in ("min", "max"):
+            statistics.mind_infinities(results)  # pandas warns of an overflow.
         if name not in ("min", "max") and af.anynan(results):
             statistics.mind_infinities(block.values)
             hand_back_if(lambda: name == "median" and VERSION < (3, 1), "a median is NaN")
@@ -144,7 +146,7 @@ def quantile(
 
     fractions = statistics.checked_quantiles(q, interpolation)
     refuse_if(axis is None, "axis is None")
-    obj, index = numeric(obj, numeric_only), pd.Index(fractions)
+    obj, index = numeric(obj, numeric_only), pd.Index(fractions, name=getattr(q, "name", None))
     if is_along_rows(obj, axis):
         results = compute(Block(as_one_block(obj).source.T, np.arange(len(obj))))
         table = pd.DataFrame(results, index, obj.index.view(), copy=False)

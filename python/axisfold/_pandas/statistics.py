@@ -16,7 +16,7 @@ FEWEST_FOR_SHAPE = {"skew": 3, "kurt": 4}
 
 
 def mind_infinities(values: Array) -> None:
-    """For a statistic in which pandas subtracts one from another, and so warns or gives NaN."""
+    """pandas warns where one arises by overflow, or is subtracted from another and gives NaN."""
     hand_back_if(lambda: has_infinity(values), "it holds an infinity")
 
 
@@ -134,6 +134,7 @@ def cumulative(name: str, block: Block, by: Any, skipna: bool) -> tuple[Array, A
     if name in ("sum", "prod"):
         mind_infinities(x)
         results = _total(name, nan, x, given)
+        mind_infinities(results[-1])  # An overflow shows at the end.
     else:
         results = getattr(af, nan + name)(x, **given, **({} if is_float else {"fill": 0}))
     if block.is_nullable:

@@ -54,11 +54,12 @@ class Moving:
     def over(self) -> Any:
         return self.extent()
 
-    def extent(self, fewest: int = 0) -> Any:
-        """A result needs at least `fewest` values, whatever `min_periods` says."""
+    def extent(self, name: str = "") -> Any:
+        """For the statistic `name`. Some need a few values, whatever `min_periods` says."""
+        fewest = statistics.FEWEST_FOR_SHAPE.get(name, 0)
         host, by = self.host, None if self.runs is None else self.runs.groups
         if isinstance(host, ExponentialMovingWindow):
-            return self._decay(by)
+            return self._decay(by, name)
         if isinstance(host, Expanding):
             return af.Prefix(min_count=max(host.min_periods or 0, fewest), by=by)
         on, size = None, host.window
@@ -66,17 +67,21 @@ class Moving:
             is_time = isinstance(host._on, pd.DatetimeIndex | pd.TimedeltaIndex)
             refuse_if(not is_time, "its times are periods or Arrow's")
             on, size = self.ordered(host._on.asi8), host._win_freq_i8
-            on = ~on if by is None and on[-1] < on[0] else on
+            on = self.runs.rising(on) if self.runs else ~on if on[-1] < on[0] else on
         refuse_if(not pd.api.types.is_integer(size) or size < 1, "the window has no plain size")
         min_count = max(size if host.min_periods is None else host.min_periods, fewest)
         refuse_if(on is None and min_count > size, "the window is too short for the statistic")
         given: dict[str, Any] = {"center": host.center, "closed": host.closed or "right"}
         return af.Window(size, min_count=min_count, on=on, by=by, **given)
 
-    def _decay(self, by: Any) -> af.Decay:
+    def _decay(self, by: Any, name: str) -> af.Decay:
         host = self.host
         given = {"adjust": host.adjust, "min_count": host.min_periods, "by": by}
         if host.times is None:
+            if VERSION == (3, 0) and name == "mean" and host._com == 1 and not host.adjust:
+                # At this one rate, as with span=3, that release weighs a gap as it does with times.
+                rows = len(self.runs.rows if self.runs else self.data)
+                return af.Decay(halflife=1, on=np.arange(rows), **given)
             return af.Decay(alpha=1 / (1 + host._com), **given)
         refuse_if(host._com != 1, "it has both times and a second rate")
         times = pd.DatetimeIndex(host.times)
@@ -157,7 +162,7 @@ def reduce(
     if isinstance(host := moving.host, ExponentialMovingWindow):
         refuse_if(host.times is not None and name != "mean", f"it is a {name} over times")
         refuse_if(not host.adjust and name == "sum", "it is a sum with adjust=False")
-    over = moving.extent(statistics.FEWEST_FOR_SHAPE.get(name, 0))
+    over = moving.extent(name)
     return moving.each_column(compute, numeric_only)
 
 
@@ -262,6 +267,8 @@ def pairs(
     is_labelled = is_own_matrix and vars(host).get("_as_index") and host.on is None
     refuse_if(moving.runs and not is_labelled, f"it is a {name} by groups, but not of its columns")
     refuse_if(name == "corr" and ddof != 1, "it is corr with a ddof")
+    is_short = VERSION < (3, 1) and ddof > 1 and moving.over.min_count <= ddof
+    refuse_if(is_short, "pandas divides by a count that ddof may leave negative")
     if other is None:
         other, pairwise = own, pairwise is None or pairwise
     refuse_if(type(other) not in (pd.Series, pd.DataFrame), "other is no Series or DataFrame")

@@ -43,7 +43,10 @@ def of_groups(
         variables[name] = found.transpose(*order)
     if isinstance(obj, xr.DataArray) and statistic.name != "quantile" and partition.are_elements:
         coords = coords_without(obj, set(dims) - set(names))
-    return assembled(obj, variables, coords, result.attrs)
+    result = assembled(obj, variables, coords, result.attrs)
+    if isinstance(obj, xr.Dataset):
+        result.encoding = obj.encoding  # It names the dimensions that a file leaves unlimited.
+    return result
 
 
 def coords_without(obj: Labelled, dims: Collection[Hashable]) -> Any:

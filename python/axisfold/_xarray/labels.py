@@ -101,7 +101,8 @@ def with_variables(
     def transformed(array: xr.DataArray) -> xr.DataArray:
         variable = transform(array.variable)
         lost = () if variable is array.variable else outdated
-        result = array.copy(deep=False, data=variable.data)
+        # In xarray's `rolling`, an array gets coordinates of its own, and a Dataset shares them.
+        result = array.copy(deep=array is obj, data=variable.data)
         result.attrs = {key: each for key, each in array.attrs.items() if keep and key not in lost}
         result.encoding = variable.encoding
         return result

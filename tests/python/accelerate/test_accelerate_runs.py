@@ -5,6 +5,7 @@ import copyreg
 import functools
 import inspect
 import pickle
+import signal
 import sys
 import threading
 import weakref
@@ -158,6 +159,31 @@ def test_an_interrupt_is_not_swallowed(monkeypatch):
         assert np.median([1, 3]) == 3
 
 
+class TooLateError(Exception):
+    pass
+
+
+@pytest.mark.parametrize("error", [TimeoutError, TooLateError, Exception])
+def test_a_time_limit_is_not_swallowed(monkeypatch, error):
+    def expire(*_):
+        raise error
+
+    only_route(monkeypatch, lambda a: signal.raise_signal(signal.SIGINT))
+    before = signal.signal(signal.SIGINT, expire)
+    try:
+        with af.accelerate(), pytest.raises(error):
+            np.median([1])
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def test_a_hosts_own_error_hands_back(monkeypatch):
+    only_route(monkeypatch, lambda a: pd.Series(["a"]).rolling(2).mean())
+    with af.accelerate() as run:
+        assert np.median([1]) == 1
+    assert "DataError" in run.report()
+
+
 def test_a_call_that_is_handed_back_has_no_frame_of_ours():
     with af.accelerate(min_size=0):
         with pytest.warns(RuntimeWarning, match="Mean of empty") as caught:
@@ -181,6 +207,7 @@ def test_a_replacement_passes_for_the_original():
         assert copy.deepcopy(ours) == original
         for name in ("__name__", "__qualname__", "__module__", "__doc__", "_implementation"):
             assert getattr(ours, name) == getattr(original, name)
+        assert ours.__wrapped__ is original.__wrapped__
         assert weakref.WeakMethod(FRAME.mean)()().equals(FRAME.mean())
     with af.accelerate():
         assert np.nanmedian == ours

@@ -204,3 +204,18 @@ def test_a_served_value_has_no_rounding_error_of_numpys():
     assert np.nanmean(x, axis=0)[0] != np.float32(0.1)
     with af.accelerate():
         assert np.nanmean(x, axis=0)[0] == np.float32(0.1)
+
+
+@pytest.mark.parametrize("name", ["nansum", "nancumsum", "var"])
+def test_an_overflow_that_stays_still_warns(name):
+    with af.accelerate(min_size=0), pytest.warns(RuntimeWarning, match="overflow"):
+        assert getattr(np, name)(np.array([6e4, 0, 6e4], np.float16)).max() == np.inf
+
+
+def test_a_histogram_owns_its_counts_and_leaves_an_iterator_whole():
+    x = np.array([0.5, 1.5, 1.7])
+    with af.accelerate(min_size=0):
+        counts = np.histogram(x, 2)[0]
+        assert np.histogram(x, 2, map(float, "02"), weights=-np.ones(3))[0].tolist() == [-1, -2]
+    counts.resize(3, refcheck=False)
+    assert counts.tolist() == [1, 2, 0]

@@ -122,3 +122,27 @@ def test_a_graph_runs_where_nothing_is_switched_on(heat, run_python, tmp_path):
         print(pickle.load(open({str(tmp_path / "graph")!r}, "rb")).values.tolist())
     """
     assert run_python(program) == str(lazy.values.tolist())
+
+
+def test_an_overflow_that_stays_still_warns(heat):
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        found, _ = accelerated(lambda x: x.sum("time"), heat * 1e35)
+    assert found[0] == np.inf
+
+
+def test_a_rolled_array_has_coordinates_of_its_own(heat):
+    heat = heat.assign_coords(lon=("site", [350.0, 351, 352]))
+    found, tallies = accelerated(lambda: heat.rolling(time=3).max())
+    found.lon.values[:] -= 360
+    assert tallies["xarray.DataArrayRolling.max"].served == 1
+    assert heat.lon.values.tolist() == [350, 351, 352]
+
+
+@pytest.mark.parametrize("use_flox", [False, True])
+def test_groups_of_a_dataset_have_xarrays_encoding(heat, use_flox):
+    dataset = heat.astype(float).to_dataset()
+    dataset.encoding = {"unlimited_dims": {"time"}}
+    with xr.set_options(use_flox=use_flox):
+        found, tallies = accelerated(lambda: dataset.resample(time="MS").sum())
+        assert found.encoding == dataset.resample(time="MS").sum().encoding
+    assert tallies["xarray.DatasetResample.sum"].served == 1

@@ -164,6 +164,7 @@ class Checked(Statistic):
         """Where a result is not finite, xarray may warn."""
         if result.dtype.kind != "f" or af.all_finite(result):
             return
+        check_finite(result)  # It may have overflowed.
         check_finite(data)
         if self.is_reduction and self.name in ("var", "std"):
             warns = numpy_warns_of_few_values() if skips else self.ddof > 0
