@@ -13,10 +13,9 @@ Examples:
     array([ 0.25, 25.  ])
 """
 
-from typing import Any
-
 import xarray as xr
 
+from axisfold._hosts.accessor import Uncached
 from axisfold._xarray.accessor import Accessor
 from axisfold._xarray.coarsen import Coarsen
 from axisfold._xarray.decay import RollingExp
@@ -25,18 +24,6 @@ from axisfold._xarray.pairs import corr, cov
 from axisfold._xarray.rolling import Rolling
 from axisfold._xarray.weighted import Weighted
 
-
-class _Uncached:
-    """Makes an accessor for each use.
-
-    xarray's own registration stores it in the object, at which it points. That cycle would keep
-    every temporary array in memory until the garbage collector happens to run.
-    """
-
-    def __get__(self, obj: Any, owner: type) -> Any:
-        return Accessor if obj is None else Accessor(obj)
-
-
-xr.DataArray.af = xr.Dataset.af = _Uncached()  # type: ignore[attr-defined]
+xr.DataArray.af = xr.Dataset.af = Uncached(Accessor)  # type: ignore[attr-defined]
 
 __all__ = ["Accessor", "Coarsen", "GroupBy", "Rolling", "RollingExp", "Weighted", "corr", "cov"]

@@ -15,9 +15,10 @@ from pandas.api.extensions import no_default
 
 import axisfold as af
 from axisfold._accelerate.routes import Route
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas.calls import METHODS, parameters_of, serve
 from axisfold._pandas.elementwise import interpolate_in_place
-from axisfold._pandas.host import VERSION, is_unedited, refuse_if
+from axisfold._pandas.host import VERSION, is_accelerated
 from axisfold._pandas.keys import encode_integers
 
 VERSIONS = ((2, 2), (3, 1))
@@ -41,7 +42,7 @@ def _size(obj: Any) -> int:
 
 
 def _float_size(obj: Any) -> int:
-    """Of integers and bools, pandas needs so little time that even a refusal would show."""
+    """A Series of integers or bools counts as empty, since even refusing it would slow pandas."""
     return 0 if obj.ndim == 1 and obj._mgr.blocks[0].dtype.kind != "f" else _size(obj)
 
 
@@ -55,7 +56,7 @@ def _selected_size(host: Any, column_cost: int = 0) -> int:
 
 
 def _window_size(host: Any) -> int:
-    """pandas also goes group by group. It would count the groups anyway, and keeps the number."""
+    """Each group costs pandas as much as a column. Counting them is free, as it keeps the count."""
     size = _selected_size(host, _COLUMN_COST)
     is_settled = type(host) in _PLAIN_WINDOWS or size > 50 * _COLUMN_COST
     return size if is_settled else size + _COLUMN_COST * (host._grouper.ngroups - 1)
@@ -88,7 +89,10 @@ def _never(host: Any, keywords: dict[str, Any]) -> bool:
 
 
 def _floats(obj: Any, keywords: dict[str, Any]) -> bool:
-    """To go across several blocks we would copy them, and without `skipna` pandas copies none."""
+    """The gain is the copy that pandas makes to skip NaN.
+
+    It makes none without `skipna`, and we would make one too, to go across several blocks.
+    """
     is_across = keywords.get("axis", 0) not in (0, "index") and len(obj._mgr.blocks) > 1
     return not is_across and keywords.get("skipna", True) is True and bool(_float_blocks(obj))
 
@@ -97,8 +101,8 @@ def _gappy_floats(obj: Any, keywords: dict[str, Any]) -> bool:
     return _floats(obj, keywords) and _seems_gappy(_float_blocks(obj))
 
 
-def _shapes(obj: Any, keywords: dict[str, Any]) -> bool:
-    """pandas 3.1 has a quick loop for float64."""
+def _skew_or_kurt(obj: Any, keywords: dict[str, Any]) -> bool:
+    """From pandas 3.1 on, only float32 gains: it has a quick loop for float64."""
     is_narrow = all(each.dtype == np.float32 for each in _float_blocks(obj))
     return _floats(obj, keywords) and (VERSION < (3, 1) or is_narrow)
 
@@ -113,7 +117,7 @@ def _long_enough(obj: Any, keywords: dict[str, Any]) -> bool:
     return bool(obj.shape[is_across] >= 8)
 
 
-def _truths(obj: Any, keywords: dict[str, Any]) -> bool:
+def _any_or_all(obj: Any, keywords: dict[str, Any]) -> bool:
     return _long_enough(obj, keywords) and _floats(obj, keywords)
 
 
@@ -130,7 +134,7 @@ def _large_groups(host: Any, keywords: dict[str, Any]) -> bool:
     return bool(len(host.obj) >= 8 * host.ngroups)
 
 
-def _moving_shapes(host: Any, keywords: dict[str, Any]) -> bool:
+def _moving_skew_or_kurt(host: Any, keywords: dict[str, Any]) -> bool:
     return VERSION < (3, 1) or type(host) is not hosts.Expanding
 
 
@@ -160,8 +164,8 @@ _OF_FLOATS = [
     ("sum idxmin idxmax", 1_000_000, _gappy_floats),
     ("mean var std sem count cumsum cummin cummax", 200_000, _floats),
     ("min max", 500_000, _floats),
-    ("any all", 500_000, _truths),
-    ("skew kurt kurtosis", 200_000, _shapes),
+    ("any all", 500_000, _any_or_all),
+    ("skew kurt kurtosis", 200_000, _skew_or_kurt),
     ("prod product cumprod", 1_000_000, _never),
     ("ffill bfill", 500_000, _wide_floats),
 ]
@@ -185,19 +189,19 @@ _GROUPED = [
 _WINDOWED = [
     ("sum mean var std sem min max count cov corr", 50_000, _always),
     ("first last", 100_000, _always),
-    ("skew kurt", 50_000, _moving_shapes),
+    ("skew kurt", 50_000, _moving_skew_or_kurt),
     ("median quantile rank", 8_000, _always),
     ("apply", _COLUMN_COST + 500, _always),
 ]
 _DECAYED = [("mean var std", 150_000, _always), ("sum cov corr", 1_000_000, _always)]
 
 
-def _unedited(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    token = is_unedited.set(True)
+def _as_accelerated(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    token = is_accelerated.set(True)
     try:
         return function(*args, **kwargs)
     finally:
-        is_unedited.reset(token)
+        is_accelerated.reset(token)
 
 
 def _route(owner: type, name: str, size: Callable[[Any], int], least: int, gains: Gains) -> Route:
@@ -208,7 +212,7 @@ def _route(owner: type, name: str, size: Callable[[Any], int], least: int, gains
                 encode_integers(host._grouper)  # This much gains, whoever does the rest.
             keywords = dict(zip(positional, args, strict=False), **kwargs)
             refuse_if(not gains(host, keywords), "pandas is as quick")
-        return _unedited(serve, name, host, *args, **kwargs)
+        return _as_accelerated(serve, name, host, *args, **kwargs)
 
     positional = parameters_of(owner, name, METHODS[owner][name]).positional
     return Route(owner, name, attempt, size, least)
@@ -246,5 +250,5 @@ def routes() -> Iterator[Route]:
             if rows is _OF_FLOATS:
                 yield _fill_route(found.pop("ffill"), found.pop("bfill"))
             yield from found.values()
-    fill_block = partial(_unedited, interpolate_in_place)
+    fill_block = partial(_as_accelerated, interpolate_in_place)
     yield Route(pd.core.missing, "interpolate_2d_inplace", fill_block, attrgetter("size"), 50_000)

@@ -2,13 +2,13 @@
 
 import importlib
 import operator
-import re
 import sys
 
 from axisfold._accelerate.imports import ImportWatcher
 from axisfold._accelerate.patch import Patch, lock
 from axisfold._accelerate.report import Tally, format_report, reason_for
 from axisfold._accelerate.routes import HOSTS, Route
+from axisfold._hosts.checks import release_of
 
 _runs: list["Run"] = []  # The oldest first.
 _patches: dict[str, list[Patch]] = {}  # For each host that has been seen.
@@ -101,7 +101,7 @@ def _routes_of(host: str) -> list[Route]:
     version = importlib.import_module(host).__version__  # Waits if another thread is importing it.
     module = importlib.import_module(f"{__package__}.{host}")
     oldest, newest = module.VERSIONS
-    numbers = tuple(map(int, re.findall(r"\d+", version)))
+    numbers = release_of(version)
     if numbers[: len(oldest)] < oldest or numbers[: len(newest)] > newest:
         known = " to ".join(".".join(map(str, each)) for each in (oldest, newest))
         raise NotImplementedError(f"its version is {version}, and axisfold knows {known}")

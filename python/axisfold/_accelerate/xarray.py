@@ -8,9 +8,10 @@ from xarray.computation import rolling, rolling_exp, weighted
 from xarray.core import groupby, resample
 
 from axisfold._accelerate.routes import Route
+from axisfold._hosts.checks import need
 from axisfold._xarray.served import arrays
-from axisfold._xarray.served.checks import AS_QUICK, need
-from axisfold._xarray.served.groups import Groups
+from axisfold._xarray.served.checks import AS_QUICK
+from axisfold._xarray.served.groups import Groupings
 
 VERSIONS = ((2025, 11), (2026, 9))
 
@@ -66,7 +67,8 @@ def _serving(kind: Callable[[Any], Any], name: str, refused: set[str]) -> Callab
     def serve(host: Any, /, *args: Any, **kwargs: Any) -> Any:
         for keyword in refused.intersection(kwargs):
             need(keyword == "fill_value" and kwargs[keyword] is not None, f"{keyword} is given")
-        _check_reusable(*args, *kwargs.values())
+        for each in (*args, *kwargs.values()):  # If it is handed back, xarray needs them whole.
+            need(not hasattr(type(each), "__next__"), "an argument is an iterator")
         if "out" in kwargs and name in _CALLED_BY_NUMPY and type(host) is xr.DataArray:
             kwargs = {k: v for k, v in kwargs.items() if v is not None or k not in ("axis", "out")}
         return getattr(kind(host), name)(*args, **kwargs)
@@ -78,20 +80,6 @@ def _leave(*_args: Any, **_kwargs: Any) -> Any:
     raise NotImplementedError(AS_QUICK)
 
 
-def _of_pair(function: Callable[..., Any]) -> Callable[..., Any]:
-    def serve(*args: Any, **kwargs: Any) -> Any:
-        _check_reusable(*args, *kwargs.values())
-        return function(*args, **kwargs)
-
-    return serve
-
-
-def _check_reusable(*arguments: Any) -> None:
-    """A call that is handed back must still find its arguments whole."""
-    for each in arguments:
-        need(not hasattr(type(each), "__next__"), "an argument is an iterator")
-
-
 def routes() -> Iterator[Route]:
     groupings = (groupby.DataArrayGroupBy, groupby.DatasetGroupBy)
     groupings += (resample.DataArrayResample, resample.DatasetResample)  # type: ignore[assignment]
@@ -101,7 +89,7 @@ def routes() -> Iterator[Route]:
     families: list[tuple[Any, Any, Any, _Table, set[str]]] = [
         ([xr.DataArray], arrays.Arrays, _size, _OF_ARRAYS, {"fill_value", "numeric_only"}),
         ([xr.Dataset], arrays.Arrays, _size, _OF_ARRAYS, {"fill_value"}),
-        (groupings, Groups, _size_of_grouped, _OF_GROUPS, {"numeric_only"}),
+        (groupings, Groupings, _size_of_grouped, _OF_GROUPS, {"numeric_only"}),
         (windows, arrays.Windows, _size_within, _OF_WINDOWS, {"skipna", "min_count"}),
         (blocks, arrays.Blocks, _size_within, _OF_BLOCKS, {"skipna", "min_count", "ddof"}),
         (weights, arrays.Weights, _size_within, _OF_WEIGHTS, set()),
@@ -113,6 +101,6 @@ def routes() -> Iterator[Route]:
                 serve = _leave if least is None else _serving(kind, name, refused)
                 for owner in owners:
                     yield Route(owner, name, serve, size, least or 0)
-    # The first of the two may be a short series, and xarray is slower at any size.
-    yield Route(xr, "cov", _of_pair(arrays.cov), _size, 0)
-    yield Route(xr, "corr", _of_pair(arrays.corr), _size, 0)
+    # These gain at any size. Nor would the first array's size tell: it may be a short series.
+    yield Route(xr, "cov", arrays.cov, _size, 0)
+    yield Route(xr, "corr", arrays.corr, _size, 0)

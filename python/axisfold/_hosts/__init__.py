@@ -1,1 +1,1 @@
-"""Conventions that pandas and xarray share, and the engine does not have."""
+"""What the code for NumPy, pandas and xarray shares. Those libraries are called the hosts."""

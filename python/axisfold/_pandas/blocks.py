@@ -10,7 +10,7 @@ import pandas as pd
 
 import axisfold as af
 from axisfold._arrays import Array
-from axisfold._pandas.host import refuse_if
+from axisfold._hosts.checks import has_infinity, refuse_if
 
 _MASKED = {
     "b": pd.arrays.BooleanArray,
@@ -33,6 +33,7 @@ class Block:
 
     @property
     def is_nullable(self) -> bool:
+        """True of all pandas' own arrays: masked, Arrow's, or of text, categories or times."""
         return not isinstance(self.source, np.ndarray)
 
     @property
@@ -72,6 +73,10 @@ class Block:
     def present(self) -> Array:
         return np.asarray(~pd.isna(self.source)).reshape(len(self.source), -1)
 
+    def transposed(self) -> "Block":
+        """With the frame's rows as its columns, for a statistic of each row."""
+        return Block(self.source.T, np.arange(len(self.source)))
+
     def floats(self) -> Array:
         """As float64, with NaN for what is missing."""
         self.need_numbers()
@@ -80,7 +85,7 @@ class Block:
         return np.asarray(self.source, np.float64)
 
     def like(self, results: Array, missing: Any = False) -> Any:
-        """Results in the kind of array that it has. They are changed in place."""
+        """The results in this block's kind of array, with their gaps marked, perhaps in place."""
         if not self.is_nullable:
             if missing is not False and missing.any():
                 results = results if results.dtype.kind == "f" else results.astype(np.float64)
@@ -170,12 +175,7 @@ def along(obj: Any, across: bool, compute: Callable[[Block], Any], any_dtype: bo
     if not across:
         return by_block(obj, compute, obj.index, any_dtype)
     block = as_one_block(obj)
-    results = compute(Block(block.source.T, np.arange(len(obj))))
-    return assembled(obj, [block], [results.T], obj.index)
-
-
-def has_infinity(values: Array) -> bool:
-    return values.dtype.kind == "f" and bool(np.isinf(af.nanminmax(values)).any())
+    return assembled(obj, [block], [compute(block.transposed()).T], obj.index)
 
 
 def finite(values: Array) -> Array:

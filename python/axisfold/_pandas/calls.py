@@ -10,8 +10,9 @@ import pandas as pd
 from pandas.api import typing as hosts
 from pandas.api.types import is_bool, is_integer
 
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import elementwise, groups, pairs, reductions, windows
-from axisfold._pandas.host import hand_back_if, refuse_if
+from axisfold._pandas.host import hand_back_if
 
 Function = Callable[..., Any]
 

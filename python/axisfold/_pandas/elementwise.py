@@ -9,9 +9,10 @@ from pandas.api.types import is_integer
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import statistics
 from axisfold._pandas.blocks import Block, along, as_one_block, assembled, numeric
-from axisfold._pandas.host import VERSION, hand_back_if, is_along_rows, refuse_if
+from axisfold._pandas.host import VERSION, hand_back_if, is_along_rows
 
 _DIRECTIONS = {"forward": [af.ffill], "backward": [af.bfill], "both": [af.ffill, af.bfill]}
 
@@ -42,7 +43,7 @@ def rank(
     obj = numeric(obj, numeric_only)
     across, block = is_along_rows(obj, axis), as_one_block(obj)
     hand_back_if(lambda: block.is_arrow, "pandas leaves it to Arrow")
-    ranked = Block(block.source.T, np.arange(len(obj))) if across else block
+    ranked = block.transposed() if across else block
     results = statistics.ranks(ranked, None, method, ascending, na_option, pct)
     if block.is_arrow or (block.is_nullable and VERSION >= (3, 0)):
         gaps = np.isnan(results)
@@ -82,7 +83,7 @@ def _interpolation(
     on = _coordinate(index, method)
 
     def filled(x: Array) -> Array:
-        statistics.mind_infinities(x)
+        statistics.hand_back_infinities(x)
         results: Array = af.interpolate(x, 0, on=on)
         # A gap is filled as far as a fill would reach. At an end, that also gives its value.
         out_of_reach: Any = True

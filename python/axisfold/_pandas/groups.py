@@ -10,12 +10,13 @@ import pandas as pd
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import reductions, statistics
 from axisfold._pandas.blocks import Block, blocks_of, by_block, numeric
-from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._pandas.host import VERSION, hand_back_if
 from axisfold._pandas.keys import groups_of
 
-# Those that keep `attrs`. From pandas 3.1 on, all but a few do.
+# Before pandas 3.1 only the first of these keep `attrs`. From then on, only the second lose them.
 _KEEP_ATTRS = ("sum", "prod", "mean", "median", "min", "max", "first", "last", "idxmin", "idxmax")
 _LOSE_ATTRS = ("count", "quantile")
 

@@ -1,6 +1,5 @@
-"""What depends on pandas' version and options, and the two ways to decline a call."""
+"""What depends on pandas' version and options, and on whether `accelerate` is the caller."""
 
-import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
@@ -8,20 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-VERSION = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2]))
+from axisfold._hosts.checks import refuse_if, release_of
+
+VERSION = release_of(pd.__version__)[:2]
 
 # Set while `accelerate` serves a call. The program then has to see pandas' warnings too.
-is_unedited = ContextVar("is_unedited", default=False)
-
-
-def refuse_if(applies: Any, reason: str) -> None:
-    if applies:
-        raise NotImplementedError(reason)
+is_accelerated = ContextVar("is_accelerated", default=False)
 
 
 def hand_back_if(applies: Callable[[], Any], reason: str) -> None:
     """For a call that `.af` serves, but on which pandas may warn or is as quick."""
-    refuse_if(is_unedited.get() and applies(), reason)
+    refuse_if(is_accelerated.get() and applies(), reason)
 
 
 def is_along_rows(obj: Any, axis: Any) -> bool:
@@ -40,7 +36,7 @@ def as_scalar(value: Any, name: str, dtype: Any, skipna: bool = True) -> Any:
 
 @cache
 def _scalar_type(name: str, dtype: Any, skipna: bool, options: tuple[bool, bool]) -> type:
-    """No rule holds for long: it depends on the options, on Bottleneck and on Arrow."""
+    """pandas is asked, since the type depends on its version, its options, Bottleneck and Arrow."""
     sample = pd.Series([1, 0, 1, 1]).astype(dtype)
     keywords = {} if skipna else {"skipna": False}
     return type(getattr(pd.Series, name)(sample, **keywords))

@@ -1,7 +1,7 @@
 """The groups of pandas' grouper, as the engine's extents.
 
-One grouper serves a GroupBy, its selections and each step of `agg`, so what is found is kept for as
-long as it lives. It never changes.
+One grouper serves a GroupBy, its selections and each step of `agg`, and its groups never change. So
+what is found is kept for as long as the grouper lives.
 """
 
 from typing import Any
@@ -12,16 +12,17 @@ import pandas as pd
 
 import axisfold as af
 from axisfold._arrays import Array
-from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._hosts.checks import refuse_if
+from axisfold._pandas.host import VERSION, hand_back_if
 
 _INTEGERS = frozenset(map(np.dtype, "bhilqBHILQ"))
 _FEWEST_KEYS = 20_000  # Hashing fewer takes less time than a call of the engine.
 _groups: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
-_runs: WeakKeyDictionary[Any, "Runs"] = WeakKeyDictionary()
+_orders: WeakKeyDictionary[Any, "GroupOrder"] = WeakKeyDictionary()
 
 
 def _encodes_quickly(key: Array) -> bool:
-    """The engine needs no hashing for close integers. Nor does pandas 3.1 for ordered ones."""
+    """Close integers need no hashing in the engine. Sorted ones need none in pandas 3.1 either."""
     sample = key[:: len(key) // 16 + 1]
     if len(key) < _FEWEST_KEYS or (VERSION >= (3, 1) and (sample[1:] >= sample[:-1]).all()):
         return False
@@ -59,16 +60,16 @@ def groups_of(grouper: Any) -> af.Groups:
     return _groups[grouper]
 
 
-def runs_of(grouper: Any) -> "Runs":
-    if grouper not in _runs:
+def order_of(grouper: Any) -> "GroupOrder":
+    if grouper not in _orders:
         encode_integers(grouper)
-        _runs[grouper] = Runs(grouper)
-    runs = _runs[grouper]
-    hand_back_if(lambda: runs.has_empty_group, "pandas fails on a category without rows")
-    return runs
+        _orders[grouper] = GroupOrder(grouper)
+    order = _orders[grouper]
+    hand_back_if(lambda: order.has_empty_group, "pandas fails on a category without rows")
+    return order
 
 
-class Runs:
+class GroupOrder:
     """The rows of one group after another, in which a window after `groupby` gives its results."""
 
     def __init__(self, grouper: Any) -> None:

@@ -10,10 +10,11 @@ from typing import Any
 import pandas as pd
 from pandas.api import typing as hosts
 
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import groups
 from axisfold._pandas.calls import METHODS, call, keywords_for, owner_of, subject_of
 from axisfold._pandas.groups import Grouped
-from axisfold._pandas.host import VERSION, refuse_if
+from axisfold._pandas.host import VERSION
 
 _BY_ROW = (groups.cumulative, groups.rank, groups.fill)
 
@@ -52,13 +53,7 @@ def _plan(data: Any, func: Any, named: Mapping[str, Any]) -> tuple[list[tuple[An
     return plan, pd.MultiIndex.from_tuples(plan, names=[data.columns.name, None])
 
 
-def aggregate(host: Any, func: Any = None, *args: Any, **kwargs: Any) -> Any:
-    return _aggregate(False, host, func, *args, **kwargs)
-
-
-def _aggregate(
-    is_resampled: bool, host: Any, /, func: Any = None, *args: Any, **kwargs: Any
-) -> Any:
+def aggregate(is_resampled: bool, host: Any, /, func: Any = None, *args: Any, **kwargs: Any) -> Any:
     subject = subject_of(host)
     if isinstance(func, str):
         return _one(subject, func, args, kwargs)
@@ -135,7 +130,7 @@ def resampled(name: str, host: Any, /, *args: Any, **kwargs: Any) -> Any:
         return transform(host._selected_obj.groupby(host._timegrouper), *args, **kwargs)
     grouped = host._obj_with_exclusions.groupby(host._grouper)
     if name in ("agg", "aggregate"):
-        return host._wrap_result(_aggregate(True, grouped, *args, **kwargs))
+        return host._wrap_result(aggregate(True, grouped, *args, **kwargs))
     owner = owner_of(grouped)
     if name != "quantile":  # Which passes its keywords on.
         args, kwargs = (), keywords_for(hosts.Resampler, name, METHODS[owner][name], args, kwargs)

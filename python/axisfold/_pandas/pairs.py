@@ -7,9 +7,10 @@ import pandas as pd
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._hosts.checks import has_infinity, refuse_if
 from axisfold._pandas import statistics
-from axisfold._pandas.blocks import blocks_of, finite, has_infinity, numeric
-from axisfold._pandas.host import as_scalar, hand_back_if, is_along_rows, refuse_if
+from axisfold._pandas.blocks import blocks_of, finite, numeric
+from axisfold._pandas.host import as_scalar, hand_back_if, is_along_rows
 
 
 def as_floats(obj: Any) -> Array:
@@ -84,7 +85,7 @@ def matrix(
         x, ddof = finite(x), 1  # Around gaps, pandas ignores ddof.
     else:
         refuse_if(len(x) <= ddof, "ddof is not below the number of rows")
-        statistics.mind_infinities(x)
+        statistics.hand_back_infinities(x)
     if name == "cov":
         results = af.cov_matrix(x, correction=ddof)
     else:

@@ -9,9 +9,10 @@ from pandas.io.formats.format import format_percentiles
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import statistics
 from axisfold._pandas.blocks import Block, as_one_block, assembled, blocks_of, by_block, numeric
-from axisfold._pandas.host import VERSION, as_scalar, hand_back_if, is_along_rows, refuse_if
+from axisfold._pandas.host import VERSION, as_scalar, hand_back_if, is_along_rows
 
 _ONE_ROW = pd.RangeIndex(1)
 # Of an Arrow column pandas asks Arrow, which defines the others in ways of its own.
@@ -21,7 +22,7 @@ _AS_IN_ARROW = ("sum", "mean", "var", "std", "min", "max", "count", "idxmin", "i
 def _reduced(obj: Any, name: str, axis: Any, compute: Callable[[Block], Any]) -> Any:
     """A frame's result for each column or row, from a function that gives one row for a block."""
     if is_along_rows(obj, axis):
-        results = compute(Block(as_one_block(obj).source.T, np.arange(len(obj))))
+        results = compute(as_one_block(obj).transposed())
         return pd.Series(results[0], obj.index.view(), copy=False).__finalize__(obj)
     blocks = blocks_of(obj, any_dtype=name == "count")
     results = [compute(each) for each in blocks]
@@ -61,13 +62,13 @@ def reduce(
         is_short = ddof > 1 and block.is_nullable and statistics.count(block).min() <= ddof
         refuse_if(is_short, "a nullable column has too few values for ddof")
         results, missing = statistics.aggregate(name, block, None, skipna, ddof, min_count)
-        if name not in ("min", "max"):
-            statistics.mind_infinities(results)  # pandas warns of an overflow.
-        if name not in ("min", "max") and af.anynan(results):
-            statistics.mind_infinities(block.values)
+        if name not in ("min", "max") and not af.all_finite(results):
+            statistics.hand_back_infinities(results)  # It may have overflowed.
+            statistics.hand_back_infinities(block.values)
             hand_back_if(lambda: name == "median" and VERSION < (3, 1), "a median is NaN")
             is_narrow = name == "median" and results.dtype == np.float32 and not skipna
-            refuse_if(is_narrow and VERSION < (3, 1), "its dtype depends on where the NaN is")
+            is_unsure = is_narrow and VERSION < (3, 1) and af.anynan(results)
+            refuse_if(is_unsure, "its dtype depends on where the NaN is")
         if block.is_arrow and name not in ("min", "max") and results.dtype.kind == "f":
             results = results.astype(np.float64)
         return block.like(results, missing)
@@ -148,7 +149,7 @@ def quantile(
     refuse_if(axis is None, "axis is None")
     obj, index = numeric(obj, numeric_only), pd.Index(fractions, name=getattr(q, "name", None))
     if is_along_rows(obj, axis):
-        results = compute(Block(as_one_block(obj).source.T, np.arange(len(obj))))
+        results = compute(as_one_block(obj).transposed())
         table = pd.DataFrame(results, index, obj.index.view(), copy=False)
     else:
         table = by_block(obj, compute, index)

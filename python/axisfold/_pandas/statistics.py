@@ -6,16 +6,16 @@ import numpy as np
 
 import axisfold as af
 from axisfold._arrays import Array
-from axisfold._hosts.integers import wrapping_sum
-from axisfold._pandas.blocks import Block, has_infinity
-from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._hosts.checks import has_infinity, refuse_if
+from axisfold._pandas.blocks import Block
+from axisfold._pandas.host import VERSION, hand_back_if
 from axisfold._quantiles import find_quantiles
 
 INTERPOLATIONS = ("linear", "lower", "higher", "midpoint", "nearest")
 FEWEST_FOR_SHAPE = {"skew": 3, "kurt": 4}
 
 
-def mind_infinities(values: Array) -> None:
+def hand_back_infinities(values: Array) -> None:
     """pandas warns where one arises by overflow, or is subtracted from another and gives NaN."""
     hand_back_if(lambda: has_infinity(values), "it holds an infinity")
 
@@ -74,12 +74,13 @@ def _rows(results: Any) -> Array:
 def _total(name: str, nan: str, x: Array, given: dict[str, Any]) -> Any:
     if x.dtype.kind == "f":
         return getattr(af, nan + name)(x, **given)
-    if name == "sum":
-        return wrapping_sum(x, **given, fill=0)
     try:
-        return af.prod(x, **given, fill=0)
+        return getattr(af, name)(x, **given, fill=0)
     except OverflowError:
-        raise NotImplementedError("a product of integers overflows") from None
+        refuse_if(name == "prod", "a product of integers overflows")
+    # pandas' sums wrap around, modulo 2^64. Fewer than 2^31 halves of integers cannot overflow.
+    high, low = (af.sum(half, **given, fill=0) for half in (x >> 32, x & 0xFFFFFFFF))
+    return np.add(np.left_shift(high, 32), low)
 
 
 def shape(name: str, x: Array, given: dict[str, Any], dtype: Any = None, flat: float = 0) -> Any:
@@ -116,10 +117,13 @@ def checked_quantiles(q: Any, interpolation: Any) -> list[float]:
 
 
 def quantiles(block: Block, q: list[float], method: str, over: Any = None) -> tuple[Array, Any]:
-    """With q first. An interpolation is float64. The mask is of the results without q."""
+    """The results, with the axis of q first, and which are missing, without that axis.
+
+    An interpolated quantile is float64.
+    """
     x, picks = block.values, method not in ("linear", "midpoint")
     refuse_if(x.dtype.kind == "b", "it is a quantile of bools")
-    mind_infinities(x)
+    hand_back_infinities(x)
     is_integer = picks and x.dtype.kind != "f"
     more: dict[str, Any] = {"fill": 0} if is_integer else {} if picks else {"dtype": np.float64}
     results = find_quantiles(x, q, 0, method, True, where=block.where, over=over, **more)
@@ -132,9 +136,9 @@ def cumulative(name: str, block: Block, by: Any, skipna: bool) -> tuple[Array, A
     is_float = x.dtype.kind == "f"
     given, nan = {"axis": 0, "where": block.where, "over": over}, "nan" if skipna else ""
     if name in ("sum", "prod"):
-        mind_infinities(x)
+        hand_back_infinities(x)
         results = _total(name, nan, x, given)
-        mind_infinities(results[-1])  # An overflow shows at the end.
+        hand_back_infinities(results[-1])  # An overflow shows at the end.
     else:
         results = getattr(af, nan + name)(x, **given, **({} if is_float else {"fill": 0}))
     if block.is_nullable:

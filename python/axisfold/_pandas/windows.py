@@ -12,10 +12,11 @@ from pandas.core.window.rolling import BaseWindow
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import statistics
 from axisfold._pandas.blocks import Block, blocks_of, by_block, finite, numeric
-from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
-from axisfold._pandas.keys import Runs, runs_of
+from axisfold._pandas.host import VERSION, hand_back_if
+from axisfold._pandas.keys import GroupOrder, order_of
 from axisfold._pandas.pairs import as_floats
 from axisfold._quantiles import find_quantiles
 
@@ -42,13 +43,13 @@ class Moving:
         return cls(host, host._selected_obj)
 
     @cached_property
-    def runs(self) -> Runs | None:
+    def order(self) -> GroupOrder | None:
         """After `groupby`, the rows in the order of the results: group by group."""
         is_plain = type(self.host) in (Rolling, Expanding, ExponentialMovingWindow)
-        return None if is_plain else runs_of(self.host._grouper)
+        return None if is_plain else order_of(self.host._grouper)
 
     def ordered(self, values: Array) -> Array:
-        return values if self.runs is None else self.runs.ordered(values)
+        return values if self.order is None else self.order.ordered(values)
 
     @cached_property
     def over(self) -> Any:
@@ -57,7 +58,7 @@ class Moving:
     def extent(self, name: str = "") -> Any:
         """For the statistic `name`. Some need a few values, whatever `min_periods` says."""
         fewest = statistics.FEWEST_FOR_SHAPE.get(name, 0)
-        host, by = self.host, None if self.runs is None else self.runs.groups
+        host, by = self.host, None if self.order is None else self.order.groups
         if isinstance(host, ExponentialMovingWindow):
             return self._decay(by, name)
         if isinstance(host, Expanding):
@@ -67,7 +68,7 @@ class Moving:
             is_time = isinstance(host._on, pd.DatetimeIndex | pd.TimedeltaIndex)
             refuse_if(not is_time, "its times are periods or Arrow's")
             on, size = self.ordered(host._on.asi8), host._win_freq_i8
-            on = self.runs.rising(on) if self.runs else ~on if on[-1] < on[0] else on
+            on = self.order.rising(on) if self.order else ~on if on[-1] < on[0] else on
         refuse_if(not pd.api.types.is_integer(size) or size < 1, "the window has no plain size")
         min_count = max(size if host.min_periods is None else host.min_periods, fewest)
         refuse_if(on is None and min_count > size, "the window is too short for the statistic")
@@ -80,7 +81,7 @@ class Moving:
         if host.times is None:
             if VERSION == (3, 0) and name == "mean" and host._com == 1 and not host.adjust:
                 # At this one rate, as with span=3, that release weighs a gap as it does with times.
-                rows = len(self.runs.rows if self.runs else self.data)
+                rows = len(self.order.rows if self.order else self.data)
                 return af.Decay(halflife=1, on=np.arange(rows), **given)
             return af.Decay(alpha=1 / (1 + host._com), **given)
         refuse_if(host._com != 1, "it has both times and a second rate")
@@ -102,7 +103,7 @@ class Moving:
             host.times is not None or host._com == 0, "it has ignore_na with times or alpha=1"
         )
         hand_back_if(lambda: True, "pandas is as quick with ignore_na")
-        groups = np.zeros(rows, np.int64) if self.runs is None else self.runs.groups.codes
+        groups = np.zeros(rows, np.int64) if self.order is None else self.order.groups.codes
         by = af.Groups.from_codes((groups + (groups[-1] + 1) * np.arange(columns)[:, None]).ravel())
         halflife, on = np.log(2) / np.log1p(1 / host._com), np.cumsum(~np.isnan(x.T))
         return af.Decay(
@@ -119,21 +120,21 @@ class Moving:
     def each_block(
         self, compute: Callable[[Block], Array], numeric_only: bool, any_dtype: bool = False
     ) -> Any:
-        host, data, runs = self.host, self.columns(numeric_only), self.runs
+        host, data, order = self.host, self.columns(numeric_only), self.order
         step = 1 if host.step is None else host.step
         has_on = host.on is not None and data.ndim == 2
         refuse_if(step == 0 or (step > 1 and has_on), "its step is 0, or stands beside on")
         hand_back_if(lambda: step > 1, "pandas leaves out the windows between steps")
-        if runs is None:
+        if order is None:
             index = data.index[::step] if step > 1 else data.index
         else:
-            index = data.index.take(runs.rows) if has_on else pd.RangeIndex(len(runs.rows))
+            index = data.index.take(order.rows) if has_on else pd.RangeIndex(len(order.rows))
         result = by_block(data, lambda each: np.asarray(compute(each)[::step]), index, any_dtype)
         if has_on:
             host._insert_on_column(result, result)
-        if runs is None:
+        if order is None:
             return result
-        result.index = runs.labels(host._grouper, host.obj.index)
+        result.index = order.labels(host._grouper, host.obj.index)
         keys = list(range(len(host._grouper.names)))
         return result if host._as_index else result.reset_index(level=keys)
 
@@ -226,7 +227,7 @@ def apply(moving: Moving, name: str, *, func: Any, raw: bool = False) -> Any:
             return _APPLIED[func](x, **given)
         # Of a Series, NumPy's functions call pandas' own, which skip NaN.
         rows = (_APPLIED if raw else _POSITIONS)[func](x, **given, fill=-1)
-        # The first of equal elements is where each window starts.
+        # pandas counts from each window's start, which is the argmax of equal elements.
         starts = af.argmax(np.zeros((len(x), 1)), **given, fill=0)
         results = np.subtract(rows, starts, dtype=np.float64)
         np.copyto(results, np.nan, where=rows < 0)
@@ -234,7 +235,7 @@ def apply(moving: Moving, name: str, *, func: Any, raw: bool = False) -> Any:
 
     is_known = any(func == each for each in (_APPLIED if raw else _POSITIONS))
     refuse_if(not is_known, "it applies a function that is not one of NumPy's statistics")
-    hand_back_if(lambda: not raw and moving.runs, "pandas may fail to label a group's windows")
+    hand_back_if(lambda: not raw and moving.order, "pandas may fail to label a group's windows")
     refuse_if(moving.over.min_count == 0, "it applies a function to empty windows")
     return moving.each_column(compute)
 
@@ -265,7 +266,7 @@ def pairs(
     # Beside another object, pandas gives every group a row for each row of all groups.
     is_own_matrix = other is None and pairwise in (None, True) and own.ndim == 2
     is_labelled = is_own_matrix and vars(host).get("_as_index") and host.on is None
-    refuse_if(moving.runs and not is_labelled, f"it is a {name} by groups, but not of its columns")
+    refuse_if(moving.order and not is_labelled, f"it is a {name} by groups, but not of its columns")
     refuse_if(name == "corr" and ddof != 1, "it is corr with a ddof")
     is_short = VERSION < (3, 1) and ddof > 1 and moving.over.min_count <= ddof
     refuse_if(is_short, "pandas divides by a count that ddof may leave negative")
@@ -284,10 +285,10 @@ def pairs(
         is_flat = index.nlevels == other.columns.nlevels == 1 and index.is_unique
         refuse_if(not is_flat, "it is pairwise with nested or repeated labels")
         x, y = x[:, None, :], y[:, :, None]
-        if moving.runs is None:
+        if moving.order is None:
             index = pd.MultiIndex.from_product([index, other.columns])
         else:
-            index = _with_inner_level(moving.runs.labels(host._grouper, index), other.columns)
+            index = _with_inner_level(moving.order.labels(host._grouper, index), other.columns)
     elif len(frames) == 2:
         is_alike = own.columns.identical(other.columns) and own.columns.is_unique
         refuse_if(not is_alike and other is not own, "other has other columns, or they repeat")

@@ -15,20 +15,10 @@ from axisfold._xarray.coarsen import Coarsen
 from axisfold._xarray.decay import RollingExp
 from axisfold._xarray.further import Further
 from axisfold._xarray.groupby import GroupBy
-from axisfold._xarray.labels import (
-    Dims,
-    Labelled,
-    either,
-    listed,
-)
+from axisfold._xarray.labels import Dims, Labelled, either, listed
 from axisfold._xarray.methods import OverDims
 from axisfold._xarray.partition import Key, Rule, key_for, labels_for, rules_of
-from axisfold._xarray.reduce import (
-    accumulate,
-    label_of_extreme,
-    positions,
-    reduce,
-)
+from axisfold._xarray.reduce import accumulate, label_of_extreme, positions, reduce
 from axisfold._xarray.rolling import Rolling
 from axisfold._xarray.statistics import Statistic
 from axisfold._xarray.weighted import Weighted

@@ -34,6 +34,6 @@ def left_in_files(obj: Labelled, dim: Dims) -> Labelled:
 def is_not_missing(data: Any) -> Any:
     if isinstance(data, Unloaded):
         return Mapped(data, lambda block: Block(block.values == block.values), bool)
-    if data.dtype == object and is_lazy(data):  # There, xarray 2025.11 overlooks None.
+    if data.dtype == object and is_lazy(data):  # On Dask, xarray 2025.11 overlooks None.
         return data.map_blocks(pd.notna, dtype=bool)
     return xr.DataArray(data).notnull().data

@@ -27,16 +27,15 @@ from axisfold._xarray.numbers import (
     holds_numbers_or_gaps,
     is_number,
 )
-from axisfold._xarray.reduce import (
-    reduce_to_several,
-)
+from axisfold._xarray.reduce import reduce_to_several
 from axisfold._xarray.statistics import Axis, Statistic
 
 
 class Further(Generic[Labelled]):
-    """They leave out a Dataset's variables that are not numbers.
+    """The statistics that xarray lacks.
 
-    But the checks look at every variable that can hold a gap.
+    They leave out a Dataset's variables that are not numbers, but the checks look at every variable
+    that can hold a gap.
     """
 
     _obj: Labelled

@@ -1,11 +1,12 @@
 """Dimensions, variables and attributes, as the accessor's parts all need them."""
 
-import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar
 
 import xarray as xr
+
+from axisfold._hosts.checks import release_of
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 Dims: TypeAlias = str | Collection[Hashable] | EllipsisType | None
@@ -19,12 +20,8 @@ RANGE_ATTRS = frozenset(
 QUANTITY_ATTRS = RANGE_ATTRS | {"units", "unit", "units_metadata", "standard_name", "calendar"}
 
 
-def release_of(version: str, parts: int) -> tuple[int, ...]:
-    return tuple(int(part) for part in re.findall(r"\d+", version)[:parts])
-
-
 # xarray's year and month, for the few rules that it has changed.
-RELEASE = release_of(xr.__version__, 2)
+RELEASE = release_of(xr.__version__)[:2]
 
 
 class NoFallback:
@@ -102,7 +99,7 @@ def with_variables(
         variable = transform(array.variable)
         lost = () if variable is array.variable else outdated
         # In xarray's `rolling`, an array gets coordinates of its own, and a Dataset shares them.
-        result = array.copy(deep=array is obj, data=variable.data)
+        result = array.copy(deep=isinstance(obj, xr.DataArray), data=variable.data)
         result.attrs = {key: each for key, each in array.attrs.items() if keep and key not in lost}
         result.encoding = variable.encoding
         return result

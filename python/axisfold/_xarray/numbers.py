@@ -43,7 +43,7 @@ def holds_numbers_or_gaps(array: xr.DataArray) -> bool:
 
 
 def holds_numbers_of_any_dtype(array: xr.DataArray) -> bool:
-    """Objects on Dask are taken to, and raise later if they do not."""
+    """Objects on Dask are assumed to be numbers, and raise when computed if they are not."""
     if array.dtype != object or is_lazy(array.data):
         return is_number(array.dtype) or array.dtype == object
     return all(map(_is_real_or_none, array.values.flat))
@@ -109,7 +109,7 @@ def _joined(real: NDArray[Any], imaginary: NDArray[Any]) -> NDArray[Any]:
 
 
 def alike(arrays: Sequence[Any]) -> list[Any]:
-    """Of one rank, as NumPy broadcasts them, and all lazy if any is.
+    """The arrays with one rank, as NumPy broadcasts them, and all lazy if any is.
 
     The engine would lay one of lower rank along the reduced axes, and compute a small lazy one.
     """

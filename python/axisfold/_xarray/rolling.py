@@ -13,12 +13,7 @@ from axisfold._extents.base import Extent
 from axisfold._xarray.files import is_not_missing
 from axisfold._xarray.labels import Labelled, keeps_attrs, stripped, variables_of, with_variables
 from axisfold._xarray.methods import OverWindows
-from axisfold._xarray.numbers import (
-    as_numbers,
-    check_plain,
-    holds_nan,
-    with_room_for_nan,
-)
+from axisfold._xarray.numbers import as_numbers, check_plain, holds_nan, with_room_for_nan
 from axisfold._xarray.statistics import Statistic
 
 

@@ -12,6 +12,7 @@ from numpy.typing import DTypeLike
 
 import axisfold as af
 from axisfold._extents.base import Extent
+from axisfold._hosts.checks import PICKING_METHODS
 from axisfold._quantiles import find_quantiles
 from axisfold._xarray import times
 from axisfold._xarray.files import is_not_missing
@@ -32,8 +33,6 @@ _ARITHMETIC = {"sum", "prod", "mean", "var", "std", "median", "quantile"}
 _CHOICES = {"min", "max", "first", "last"}
 # Over no axis, xarray returns the array itself from these, so integers stay integers.
 _IDENTITIES = {"sum", "prod", "mean", "median", *_CHOICES}
-# The methods of quantiles that never interpolate, and so keep the dtype.
-_CHOOSING_METHODS = {"lower", "higher", "nearest", "inverted_cdf", "closest_observation"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Statistic:
     q: float | list[float] = 0.5
     method: str = "linear"
     numeric_only: bool = False  # For a quantile. The other arithmetic always drops text.
-    over: Extent | None = None  # Whoever gives one masks the integer outputs that it leaves short.
+    over: Extent | None = None  # An integer output without values is 0, and the caller masks it.
 
     @property
     def new_dims(self) -> list[str]:
@@ -83,7 +82,8 @@ class Statistic:
             # Nothing is reduced, as for a Dataset's scalar string. A sum of durations goes on,
             # because it may turn NaT into 0.
             return data
-        # No object has a sum or a spread as a time, so none is computed to see whether it is one.
+        # Objects may be cftime's dates. Finding out computes on Dask, so only a mean or a quantile
+        # asks: dates have no sum or spread.
         is_central = self.name in ("mean", "median", "quantile")
         if data.dtype.kind in "mM" or (is_central and times.holds_times(data)):
             times.refuse(self.name, data.dtype)
@@ -114,7 +114,7 @@ class Statistic:
         if self.over is not None:
             options["over"] = self.over
         if self.name == "quantile" or (self.name == "median" and self.dtype):
-            if self.method not in _CHOOSING_METHODS and is_number(data.dtype):
+            if self.method not in PICKING_METHODS and is_number(data.dtype):
                 options["dtype"] = np.float64
             elif self.over is not None and data.dtype.kind in "biu":
                 options["fill"] = 0

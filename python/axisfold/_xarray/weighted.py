@@ -20,13 +20,7 @@ from axisfold._xarray.labels import (
     listed,
     option,
 )
-from axisfold._xarray.numbers import (
-    as_numbers,
-    check_plain,
-    holds_nan,
-    is_lazy,
-    with_room_for_nan,
-)
+from axisfold._xarray.numbers import as_numbers, check_plain, holds_nan, is_lazy, with_room_for_nan
 
 # Takes the values in the shape of the whole, weights that broadcast to them, and the axes.
 _Reduction = Callable[[Any, Any, tuple[int, ...]], Any]

@@ -13,24 +13,11 @@ Examples:
     [0.5, 50.0]
 """
 
-from typing import Any
-
 import pandas as pd
 
+from axisfold._hosts.accessor import Uncached
 from axisfold.pandas._accessor import Accessor
 
-
-class _Uncached:
-    """Makes an accessor for each use.
-
-    pandas 2 would store it in the object, at which it points. That cycle would keep every
-    temporary frame in memory until the garbage collector happens to run.
-    """
-
-    def __get__(self, obj: Any, owner: type) -> Any:
-        return Accessor if obj is None else Accessor(obj)
-
-
-pd.Series.af = pd.DataFrame.af = _Uncached()
+pd.Series.af = pd.DataFrame.af = Uncached(Accessor)
 
 __all__ = ["Accessor"]

@@ -22,7 +22,7 @@ def _methods_of(host: Any) -> dict[str, Callable[..., Any]]:
     served = next((names for owner, names in METHODS.items() if isinstance(host, owner)), {})
     methods: dict[str, Callable[..., Any]] = {name: partial(serve, name) for name in served}
     if not isinstance(host, pd.Series | pd.DataFrame):
-        methods |= {"agg": named.aggregate, "aggregate": named.aggregate}
+        methods |= dict.fromkeys(["agg", "aggregate"], partial(named.aggregate, False))
     if isinstance(host, hosts.SeriesGroupBy | hosts.DataFrameGroupBy):
         methods |= {"transform": named.transform, "size": type(host).size}
     return methods

@@ -9,6 +9,7 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
+from axisfold._hosts.checks import need, refuse_infinities
 from axisfold._xarray import pairs
 from axisfold._xarray.accessor import Accessor
 from axisfold._xarray.coarsen import Coarsen
@@ -20,19 +21,17 @@ from axisfold._xarray.served.checks import (
     FLOATS,
     NUMBERS,
     Checked,
-    Shared,
+    CheckedOrXarrays,
     check_arithmetic,
     check_array,
     check_data,
-    check_finite,
     check_gain,
     check_variables,
     is_installed,
+    is_narrow,
     is_widened,
-    need,
     numpy_warns_of_few_values,
     uses,
-    widens,
 )
 from axisfold._xarray.statistics import Statistic
 from axisfold._xarray.weighted import Weighted
@@ -58,12 +57,12 @@ class Arrays(Accessor[Any]):
             check_array(statistic, self._obj.data)
             return super()._reduce(Checked.of(statistic), dim, keep_attrs)
         check_array(statistic, max(variables_of(self._obj).values(), key=lambda v: v.size).data)
-        kind = Checked if statistic.name in ("quantile", "argmin", "argmax") else Shared
+        kind = Checked if statistic.name in ("quantile", "argmin", "argmax") else CheckedOrXarrays
         return super()._reduce(kind.of(statistic), dim, keep_attrs)
 
     def _accumulate(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
         for variable in variables_of(self._obj).values():
-            need(statistic.skips_nan(variable.dtype) or widens(variable.dtype), AS_QUICK)
+            need(statistic.skips_nan(variable.dtype) or is_narrow(variable.dtype), AS_QUICK)
         return super()._accumulate(Checked.of(statistic), dim, keep_attrs)
 
     def _index(self, statistic: Statistic, dim: Dims, keep_attrs: bool | None) -> Any:
@@ -122,7 +121,7 @@ class Arrays(Accessor[Any]):
 def _checked_line(skipna: bool | None, x: Any, y: Any, axis: int, **options: Any) -> af.Regression:
     """Where a line is not determined, xarray warns, and gives one of those that fit."""
     check_data(y)
-    check_finite(y)
+    refuse_infinities(y)
     need(np.diff(np.sort(x)).min() > _LEAST_STEP * abs(x).max(), "the coordinate has ties")
     line = af.linregress(x, y, axis, **options)
     need(not np.any(line.count == 1), "a line has only one point")
@@ -146,6 +145,7 @@ def corr(da_a: Any, da_b: Any, dim: Dims = None, weights: Any = None) -> Any:
 
 
 def _check_pair(a: Any, b: Any, dim: Dims, weights: Any) -> None:
+    need(not hasattr(dim, "__next__"), "an argument is an iterator")
     check_arithmetic(a, b, *([] if weights is None else [weights]))
     for each in (a, b):
         check_variables(each, NUMBERS - {np.dtype(bool)}, is_finite=True)

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 
 import axisfold as af
+from axisfold._hosts.checks import need, refuse_infinities
 from axisfold._xarray.labels import RELEASE, option, variables_of
 from axisfold._xarray.numbers import is_lazy
 from axisfold._xarray.statistics import Axis, Statistic
@@ -33,11 +34,6 @@ _EXTREMES = {"min", "max", "argmin", "argmax"}
 _IN_BOTTLENECK = {"mean", "var", "std", "min", "max", "median"}
 
 
-def need(condition: object, reason: str) -> None:
-    if not condition:
-        raise NotImplementedError(reason)
-
-
 @cache
 def is_installed(package: str) -> bool:
     return importlib.util.find_spec(package) is not None
@@ -56,12 +52,6 @@ def check_data(data: Any, dtypes: frozenset[Any] = NUMBERS, may_be_lazy: bool = 
     need(data.size > 0, "the data is empty")
 
 
-def check_finite(data: Any) -> None:
-    """NaN may be there."""
-    if data.dtype.kind == "f":
-        need(not np.isinf(af.nanminmax(data)).any(), "the data holds an infinity")
-
-
 def check_variables(
     obj: Any, dtypes: frozenset[Any], dims: Any = None, is_finite: bool = False
 ) -> None:
@@ -70,7 +60,7 @@ def check_variables(
         if dims is None or set(dims) & set(variable.dims):
             check_data(variable.data, dtypes)
             if is_finite:
-                check_finite(variable.data)
+                refuse_infinities(variable.data)
 
 
 def check_arithmetic(*arrays: Any) -> None:
@@ -87,15 +77,15 @@ def innermost(data: Any) -> int:
     return min(range(data.ndim), key=lambda axis: (data.shape[axis] == 1, abs(steps[axis])))
 
 
-def widens(dtype: np.dtype[Any]) -> bool:
-    """Whether NumPy converts each element before it adds it, which slows it."""
+def is_narrow(dtype: np.dtype[Any]) -> bool:
+    """Bools, or integers below 64 bits. NumPy converts each before it adds it, which is slow."""
     return dtype.kind != "f" and dtype.itemsize < 8
 
 
 def check_gain(statistic: Statistic, data: Any) -> None:
     """For a reduction that xarray would give straight to NumPy."""
     name = statistic.name
-    is_bare = not widens(data.dtype) if name in ("sum", "mean") else name in _EXTREMES
+    is_bare = not is_narrow(data.dtype) if name in ("sum", "mean") else name in _EXTREMES
     if name in ("all", "any", "prod") or (is_bare and not statistic.skips_nan(data.dtype)):
         need(data.ndim > 1 and data.shape[innermost(data)] <= _SHORT_LINE, AS_QUICK)
 
@@ -106,7 +96,7 @@ def check_array(statistic: Statistic, data: Any) -> None:
     if is_plain:
         check_gain(statistic, data)
     need(name != "quantile" or data.dtype != bool, "NumPy has no quantile of bools")
-    may_wrap = not is_float and (name == "prod" or (name == "sum" and not widens(data.dtype)))
+    may_wrap = not is_float and (name == "prod" or (name == "sum" and not is_narrow(data.dtype)))
     check_data(data, NUMBERS, is_plain and name in _ON_DASK and not may_wrap)
     need(is_float or not statistic.skipna or name in ("first", "last"), "skipna beside integers")
 
@@ -142,7 +132,7 @@ class Checked(Statistic):
         skips = self.skips_nan(data.dtype)
         need(skips or not self.ddof or self.over is None, "ddof, with no skipping")
         if name in _BY_ORDER:
-            check_finite(data)
+            refuse_infinities(data)
         is_wide = name == "median" and skips and self.is_reduction and uses("numbagg")
         result = Statistic.__call__(replace(self, dtype="f8") if is_wide else self, data, axis)
         if is_lazy(result):
@@ -164,8 +154,8 @@ class Checked(Statistic):
         """Where a result is not finite, xarray may warn."""
         if result.dtype.kind != "f" or af.all_finite(result):
             return
-        check_finite(result)  # It may have overflowed.
-        check_finite(data)
+        refuse_infinities(result)  # It may have overflowed.
+        refuse_infinities(data)
         if self.is_reduction and self.name in ("var", "std"):
             warns = numpy_warns_of_few_values() if skips else self.ddof > 0
             need(not warns, "NumPy may warn of too few values")
@@ -183,7 +173,7 @@ class Checked(Statistic):
 
 
 @dataclass(frozen=True)
-class Shared(Checked):
+class CheckedOrXarrays(Checked):
     """For a Dataset. xarray reduces each variable that is not served, such as times and text."""
 
     def __call__(self, data: Any, axis: Axis = None) -> Any:

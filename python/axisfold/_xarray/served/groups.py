@@ -11,23 +11,25 @@ import xarray as xr
 from xarray.core.resample import Resample
 
 import axisfold as af
+from axisfold._hosts.checks import need, release_of
 from axisfold._xarray.groupby import GroupBy
 from axisfold._xarray.groups import assembled, coords_without, in_place, of_variable, reduced_dims
-from axisfold._xarray.labels import RELEASE, Dims, keeps_attrs, release_of, variables_of
+from axisfold._xarray.labels import RELEASE, Dims, keeps_attrs, variables_of
 from axisfold._xarray.partition import Key, Partition
 from axisfold._xarray.served.arrays import plain
-from axisfold._xarray.served.checks import FLOATS, NUMBERS, Checked, check_variables, need, uses
+from axisfold._xarray.served.checks import FLOATS, NUMBERS, Checked, check_variables, uses
 from axisfold._xarray.statistics import Statistic
 
-# Of other dtypes than these, flox gives another dtype, or takes NaN for another truth.
+# With flox, some statistics are served for only these dtypes. Of others, its result has another
+# dtype than ours, or it disagrees on whether NaN is true.
 _BOOLS = frozenset([np.dtype(bool)])
 _FOR_FLOX = {"all": _BOOLS, "any": _BOOLS, "median": FLOATS, "quantile": FLOATS}
 
 
 @cache
 def _knows_flox() -> bool:
-    """xarray gives less to older releases."""
-    return release_of(version("flox"), 3) >= (0, 10, 5)
+    """xarray sends fewer statistics to an older flox, by rules that are not followed here."""
+    return release_of(version("flox")) >= (0, 10, 5)
 
 
 def _uses_flox(host: Any) -> bool:
@@ -51,7 +53,7 @@ def _keys_of(host: Any, obj: Any) -> list[Key]:
     return keys
 
 
-class Groups(GroupBy[Any]):
+class Groupings(GroupBy[Any]):
     """Each method first checks what needs no partition, so that most refusals cost little."""
 
     def __init__(self, host: Any) -> None:
