@@ -102,8 +102,9 @@ void Driver::run_open_tiles(TileRange tiles) const {
   const auto settled = [&](int64_t tile) {
     return std::launder(reinterpret_cast<Settled*>(part_start(tile, 0)));
   };
-  for (int64_t tile = 0; tile < open; ++tile)
+  for (int64_t tile = 0; tile < open; ++tile) {
     new (part_start(tile, 0)) Settled(schedule.term_tiles);
+  }
 
   // Neighbouring steps read neighbouring memory.
   const int64_t woven = std::min(schedule.interwoven_tiles, open);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "cpu/accumulators/assemble.hpp"
 #include "cpu/accumulators/best.hpp"
@@ -128,7 +129,8 @@ template <class... T>
 void offer_dilation(Accumulation& extreme, DType x, bool seeks_least) {
   const auto offer = [&]<class U>(U) {
     extreme.dilate = seeks_least ? dilate<U, true> : dilate<U, false>;
-    extreme.neutral = seeks_least ? std::numeric_limits<U>::max() : std::numeric_limits<U>::min();
+    const U neutral = seeks_least ? std::numeric_limits<U>::max() : std::numeric_limits<U>::min();
+    extreme.neutral = static_cast<std::make_unsigned_t<U>>(neutral);
   };
   ((x == dtype_of<T>() ? offer(T{}) : void()), ...);
 }

@@ -233,8 +233,9 @@ struct Indices : KernelDefaults {
     const auto constants = tile.arguments().own_as<IndexConstants>();
     if (sizeof(Source) > 1 || !constants.is_bool || tile.terms() < kMinTerms) return false;
     const TilePositions positions = tile.positions();
-    if (!positions.ascend || positions.first > 0 || !tile.fold_head(kFold<Indices>, work, work))
+    if (!positions.ascend || positions.first > 0 || !tile.fold_head(kFold<Indices>, work, work)) {
       return false;
+    }
     const Full<Lane> d;
     return holds_for_all(d, tile.outputs(), [&](int64_t i) HWY_ATTR {
       return load_plane(d, work, kGrade, i) == hn::Set(d, static_cast<Lane>(constants.floor));
@@ -291,7 +292,7 @@ IndexConstants index_constants(DType x, bool skips_nan, bool seeks_greatest) {
   if (!core::is_float(x)) {
     // The least integer has no negative, but -1 - x is in range for all.
     constants.shift = (core::is_signed_integer(x) ? 0 : sign) - (seeks_greatest ? 1 : 0);
-    if (x == DType::int8) constants.floor = std::numeric_limits<std::int8_t>::min();
+    if (x == DType::int8) constants.floor = INT8_MIN;
     if (x == DType::boolean && seeks_greatest) constants.floor = widened(constants.shift - 1);
     if (x == DType::boolean && !seeks_greatest) constants.ceiling = widened(constants.shift + 1);
   } else if (const std::uint64_t infinity = infinity_bits(x); skips_nan) {
