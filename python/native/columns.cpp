@@ -81,8 +81,8 @@ View spell_out(const Stretch& stretch, uint8_t* scratch) {
 
 api::State stretch_state(const Stretch& stretch, int64_t column_rows) {
   const View& whole = stretch.piece->x();
-  const View values = api::review(whole, {stretch.rows}, whole.byte_strides(),
-                                  stretch.first * whole.byte_strides()[0]);
+  const View values = api::with_layout(whole, {stretch.rows}, whole.byte_strides(),
+                                       stretch.first * whole.byte_strides()[0]);
   const core::Placement placement{{column_rows}, {stretch.start}};
   core::Request request = stretch.piece->request;
   request.tensors.inputs[core::Role::x] = &values;

@@ -3,16 +3,14 @@
 #include <nanobind/stl/optional.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
-#include <limits>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "api/encoding.hpp"
 #include "api/extents.hpp"
-#include "api/groups.hpp"
+#include "api/request.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
 #include "release.hpp"
@@ -21,26 +19,16 @@ namespace axisfold::python {
 namespace {
 
 Dims grouped_strides(const core::Request& request, const Dims& shape, std::int64_t element_bytes) {
-  constexpr std::int64_t kOutermost = std::numeric_limits<std::int64_t>::max();
-  Dims depths = request.x().byte_strides();
-  std::int64_t group_depth = kOutermost;
-  for (int axis = 0; axis < depths.size(); ++axis) {
-    depths[axis] = depths[axis] == 0 ? kOutermost : std::abs(depths[axis]);
-    if (core::is_reduced(request.reduced, axis)) group_depth = std::min(group_depth, depths[axis]);
+  const Dims& strides = request.x().byte_strides();
+  std::int64_t group_depth = INT64_MAX;
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    if (!core::is_reduced(request.reduced, axis)) continue;
+    group_depth = std::min(group_depth, core::depth_of(strides[axis]));
   }
-  // The depths go where the sizes of the same axes do.
-  depths =
-      core::Extent::of_groups(group_depth).output_shape(depths, request.reduced, request.keepdims);
-  Dims strides;
-  for (int axis = 0; axis < depths.size(); ++axis) {
-    strides.push_back(element_bytes);
-    for (int other = 0; other < depths.size(); ++other) {
-      if (depths[other] < depths[axis] || (depths[other] == depths[axis] && other > axis)) {
-        strides[axis] *= std::max<std::int64_t>(shape[other], 1);
-      }
-    }
-  }
-  return strides;
+  // `output_shape` moves each stride to where the size of the same axis goes.
+  const Dims like =
+      core::Extent::of_groups(group_depth).output_shape(strides, request.reduced, request.keepdims);
+  return core::dense_strides(shape, like, element_bytes);
 }
 
 /// The largest code plus one. Raises if that is more than `count`, or without one, too many for an
@@ -56,13 +44,12 @@ std::int64_t count_groups(nb::handle array, std::optional<std::int64_t> count,
 
 /// Of a row-major array of int16, int32 or int64 that this package has made.
 MutableView dense_codes(nb::handle array) {
-  const RawArray raw = raw_array(array);
   const View codes = input_view("codes", array);
   if (!core::is_signed_integer(codes.dtype()) || codes.dtype() == DType::int8 ||
-      raw.is_byte_swapped || !nb::cast<bool>(array.attr("flags").attr("c_contiguous"))) {
+      codes.byte_order() != std::endian::native || !core::is_row_major(codes)) {
     core::fail("the codes must be dense integers");
   }
-  return {raw.data, codes.dtype(), codes.shape()};
+  return {raw_array(array).data, codes.dtype(), codes.shape()};
 }
 
 std::span<std::int64_t> long_codes(nb::handle array) {
@@ -71,8 +58,9 @@ std::span<std::int64_t> long_codes(nb::handle array) {
   return {static_cast<std::int64_t*>(codes.data()), static_cast<std::size_t>(codes.size())};
 }
 
-/// The bytes of each code that it has put in `room`, the bytes of each key's value in each
-/// group, and an element of each group. `present` is None, or dense in the keys' shape.
+/// Writes the codes to the start of `room`. Returns their size in bytes, each key's value in each
+/// group, still in its own byte order, and an element of each group. `present` is None, or dense in
+/// the keys' shape.
 nb::tuple encode_keys(const nb::list& arrays, nb::handle present, nb::handle room) {
   std::vector<View> keys;
   for (const nb::handle array : arrays) keys.push_back(input_view("a key", array));

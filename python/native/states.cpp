@@ -26,9 +26,7 @@ using api::State;
 /// Merging or finishing a state takes about as long as reading this many elements.
 constexpr std::int64_t kElementsPerState = 16;
 
-std::int64_t work_of(const Dims& shape) {
-  return kElementsPerState * View(nullptr, DType::uint8, shape).size();
-}
+std::int64_t work_of(const Dims& shape) { return kElementsPerState * core::element_count(shape); }
 
 /// `Moments` that Python's threads may share. Large steps run without the GIL, under a lock. A
 /// child of `fork` finds it unlocked, and as it was before or after each change.

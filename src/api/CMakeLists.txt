@@ -1,7 +1,8 @@
 add_library(axisfold_api OBJECT
   aligned.cpp all_or_none.cpp batch_norm.cpp complex.cpp encoding.cpp exact_integers.cpp extents.cpp
-  groups.cpp moments.cpp moments_format.cpp normalize.cpp order.cpp pairs.cpp plan.cpp
-  reduce.cpp reductions.cpp shorthand.cpp slabs.cpp standardize.cpp state.cpp threads.cpp values.cpp)
+  gather_stats.cpp groups.cpp moments.cpp moments_format.cpp normalize.cpp order.cpp pairs.cpp
+  plan.cpp reduce.cpp reductions.cpp request.cpp shorthand.cpp slabs.cpp standardize.cpp state.cpp
+  threads.cpp values.cpp)
 axisfold_scalar(axisfold_api)
 
 # For the libraries and the Python module that carry the engine inside them.

@@ -13,10 +13,18 @@ AnyView with_rank(const AnyView& view, int rank, const core::Alignment& alignmen
     shape.push_back(own < 0 ? 1 : view.shape()[own]);
     strides.push_back(own < 0 ? 0 : view.byte_strides()[own]);
   }
-  return review(view, shape, strides);
+  return with_layout(view, shape, strides);
 }
 
 }  // namespace
+
+View broadcast(const View& operand, const Dims& shape, const core::Alignment& alignment) {
+  Dims strides = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    strides[axis] = alignment.byte_stride(operand, axis, shape.size());
+  }
+  return with_layout(operand, shape, strides);
+}
 
 AlignedRequest::AlignedRequest(const core::Request& given) : request(given) {
   const int rank = given.x().rank();

@@ -13,16 +13,19 @@ struct Slab {
   Dims shape;
 };
 
-/// The same memory, seen another way.
+/// The same memory, from `offset` bytes on, in another shape and perhaps as another dtype.
 template <class AnyView>
-AnyView review(const AnyView& view, const Dims& shape, const Dims& strides, std::int64_t offset = 0,
-               std::optional<DType> dtype = std::nullopt) {
+AnyView with_layout(const AnyView& view, const Dims& shape, const Dims& strides,
+                    std::int64_t offset = 0, std::optional<DType> dtype = std::nullopt) {
   // An empty view may have no address to step from.
   const void* const data = view.data();
   auto* const bytes = const_cast<std::byte*>(static_cast<const std::byte*>(data));
   return AnyView::from_bytes(bytes == nullptr ? nullptr : bytes + offset,
                              dtype.value_or(view.dtype()), shape, strides, view.byte_order());
 }
+
+/// An operand with the whole `shape` of x. It repeats along the axes that it lacks.
+View broadcast(const View& operand, const Dims& shape, const core::Alignment& alignment);
 
 /// What a tensor of x's rank has in a slab. It stays whole where it is broadcast.
 template <class AnyView>
@@ -34,7 +37,7 @@ AnyView cut(const AnyView& view, const Slab& slab) {
     shape[i] = slab.shape[i];
     offset += slab.start[i] * view.byte_strides()[i];
   }
-  return review(view, shape, view.byte_strides(), offset);
+  return with_layout(view, shape, view.byte_strides(), offset);
 }
 
 /// A request that holds its own views, all of x's rank, so that all can be cut or extended alike.

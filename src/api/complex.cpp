@@ -19,7 +19,7 @@ AnyView with_last_axis(const AnyView& view, std::int64_t size, std::int64_t stri
   Dims strides = view.byte_strides();
   shape.push_back(size);
   strides.push_back(stride);
-  return review(view, shape, strides, offset, core::real_part(view.dtype()));
+  return with_layout(view, shape, strides, offset, core::real_part(view.dtype()));
 }
 
 std::int64_t part_bytes(DType complex) { return size_of(complex) / 2; }
@@ -64,8 +64,9 @@ AlignedRequest as_real(const core::Request& request) {
   }
   const View& x = request.x();
   const DType part = core::real_part(x.dtype());
-  real.set_input(Role::x, review(x, x.shape(), x.byte_strides(), 0, part));
-  real.set_input(Role::other_part, review(x, x.shape(), x.byte_strides(), size_of(part), part));
+  real.set_input(Role::x, with_layout(x, x.shape(), x.byte_strides(), 0, part));
+  real.set_input(Role::other_part,
+                 with_layout(x, x.shape(), x.byte_strides(), size_of(part), part));
   return real;
 }
 

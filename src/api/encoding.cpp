@@ -30,13 +30,12 @@ constexpr int64_t kSmallRange = 1 << 16;
 constexpr int64_t kBlock = 256;
 constexpr uint64_t kFullRange = std::numeric_limits<uint64_t>::max();
 
-/// Its end is only looked ahead into.
+/// The last `kLookahead` entries hold no keys. They let `KeyTable` look ahead without a check.
 using KeyBlock = std::array<uint64_t, kBlock + KeyTable::kLookahead>;
 
 /// Whether its elements can be read as an array of their type.
 bool is_dense(const View& view) {
-  return view.byte_order() == std::endian::native &&
-         view.byte_strides() == View(view.data(), view.dtype(), view.shape()).byte_strides() &&
+  return view.byte_order() == std::endian::native && core::is_row_major(view) &&
          reinterpret_cast<std::uintptr_t>(view.data()) % size_of(view.dtype()) == 0;
 }
 
@@ -89,7 +88,7 @@ struct Combined {
     return true;
   }
 
-  /// Up to `kBlock` of the numbers.
+  /// Up to `kBlock` of the numbers, less the least, so that they run from 0 to `range`.
   void read(int64_t first, int64_t count, uint64_t* to) const {
     digits[0].read(first, count, to);
     uint64_t least = digits[0].least;  // It wraps as the numbers do.
@@ -130,7 +129,7 @@ void renumber(std::span<Code> codes, std::span<const int64_t> numbers) {
 class Encoder {
  public:
   Encoder(const Dims& shape, const std::uint8_t* present)
-      : shape_(shape), size_(View(nullptr, DType::uint8, shape).size()), present_(present) {}
+      : shape_(shape), size_(core::element_count(shape)), present_(present) {}
 
   /// Floats first become integers in the same order, and their NaNs leave `present`.
   View as_integers(const View& key) {
@@ -179,7 +178,8 @@ class Encoder {
   }
 
  private:
-  /// The element `first` is present.
+  /// Finds the range of the keys that are present. The element `first` is one, and seeds the
+  /// search.
   [[nodiscard]] Digit digit_of(const View& key, int64_t first) const {
     const DType dtype = key.dtype();
     ExtremeOptions options;
@@ -196,7 +196,7 @@ class Encoder {
     return {key.data(), dtype, size_, least, bits_of(&greatest, dtype) - least};
   }
 
-  /// The codes of these keys, which have a smaller range than they.
+  /// Replaces keys by their codes, which keep their order in a smaller range.
   Digit ranked(const Combined& keys) {
     const auto [codes, elements] = rank(keys, memory_.take_large<int64_t>(size_), true);
     return {codes.data(), codes.dtype(), size_, 0, elements.size() - 1};
@@ -236,13 +236,14 @@ class Encoder {
     return present_ == nullptr || present_[element] != 0;
   }
 
-  /// In a table with an entry for each possible key.
+  /// `look_up` and `hash` write the codes, and return an element of each group. This one has a
+  /// table with an entry for each possible key.
   [[nodiscard]] std::vector<int64_t> look_up(const Combined& keys, const MutableView& codes) {
     const auto size = static_cast<int64_t>(keys.range) + 1;
     int64_t* const table = memory_.take_large<int64_t>(size);
     std::fill_n(table, size, -1);
     std::atomic<int64_t> unseen = size;
-    // Threads may race for an entry, since any element of a group will do.
+    // An entry first notes an element of its group. Threads may race for it, since any will do.
     const auto note = [&, table](const KeyBlock& block, int64_t first, int64_t count) {
       if (unseen.load(std::memory_order_relaxed) == 0) return;
       // An exchange waits for memory, so the whole block's entries are asked for first.
@@ -258,7 +259,7 @@ class Encoder {
       }
       if (seen > 0) unseen -= seen;
     };
-    // The two zeros of a float differ, and one thread always finds the same one.
+    // -0 and +0 are one key, and a race must not decide which of them labels the group.
     assign(codes, keys, has_floats_ ? 1 : threads_, note);
     std::vector<int64_t> elements;
     elements.reserve(size - unseen);
@@ -303,7 +304,8 @@ class Encoder {
     return std::ssize(table.keys) > kSamples * kBlock - kRepeats;
   }
 
-  /// Their dense ranks, in which elements that are not present may leave gaps.
+  /// The dense ranks of all the keys. Those of absent elements are among them, so `look_up` must
+  /// still close the gaps.
   Combined sorted(const Combined& keys) {
     auto* const numbers = memory_.take_large<uint64_t>(size_);
     auto* const ranks = memory_.take_large<double>(size_);

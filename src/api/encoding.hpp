@@ -23,7 +23,7 @@ struct Encoding {
 Encoding encode(std::span<const View> keys, const std::uint8_t* present, std::int64_t* room,
                 bool narrows);
 
-/// Replaces each code that is not negative by its entry in `numbers`.
+/// Replaces each code by its entry in `numbers`, or by -1 if it has none, as a negative one does.
 void renumber(const MutableView& codes, std::span<const std::int64_t> numbers);
 
 /// Copies the elements at these row-major indices, in their own dtype and byte order.

@@ -7,7 +7,7 @@
 namespace axisfold::api {
 namespace {
 
-/// Of the state of a sum or a product, and of what finishing it takes.
+/// For each output: the state of a sum or a product, and the scratch that finishes it.
 constexpr std::int64_t kTotalScratchBytes = 32;
 
 State state_of_total(const core::Request& request) {

@@ -49,7 +49,7 @@ MutableView in_order_of_state(const MutableView& output, const core::Request& re
     shape.push_back(output.shape()[axis]);
     strides.push_back(output.byte_strides()[axis]);
   }
-  return review(output, shape, strides);
+  return with_layout(output, shape, strides);
 }
 
 void reduce_through_state(const core::Request& request) {

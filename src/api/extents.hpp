@@ -1,6 +1,6 @@
 #pragma once
 
-// Calls that have an extent: groups, a window or a prefix.
+// Calls that have an extent: groups, a window, a prefix or a decay.
 
 #include <cstdint>
 #include <memory>

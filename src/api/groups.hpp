@@ -1,16 +1,13 @@
 #pragma once
 
-// What a `Groups` holds, and what other extents make of their keys and coordinates.
+// What a `Groups` holds.
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
-#include <optional>
 #include <vector>
 
 #include "axisfold/extents.hpp"
 #include "core/extent.hpp"
-#include "core/sequence.hpp"
 
 namespace axisfold::detail {
 
@@ -26,11 +23,3 @@ struct Encoded {
 };
 
 }  // namespace axisfold::detail
-
-namespace axisfold::api {
-
-/// Null if there is neither a coordinate nor groups. The rest is as for `core::Sequence`.
-std::shared_ptr<const core::Sequence> sequence_of(const View* on, const View* codes,
-                                                  std::int64_t groups, bool sorts);
-
-}  // namespace axisfold::api

@@ -226,7 +226,7 @@ Moments Moments::from_bytes(std::span<const std::byte> bytes) {
   Dims shape;
   const bool has_data = reader.dims(shape);
   const bool has_weights = version == kWeightedVersion;
-  reader.expect_outputs(has_data ? View(nullptr, DType::uint8, shape).size() : 0,
+  reader.expect_outputs(has_data ? core::element_count(shape) : 0,
                         (has_weights ? kWeightUnitArray : kUnitArray) + 1);
   if (!has_data) return moments;
   moments.state_ = std::make_unique<State>(api::moments_signature(options, has_weights), shape);

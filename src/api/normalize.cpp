@@ -35,8 +35,7 @@ void affine_through_doubles(const View& x, const View* dy, const View& coefficie
   for (std::int64_t first = 0; first < samples; first += step) {
     const Dims shape{std::min(step, samples - first), x.shape()[1], x.shape()[2]};
     const auto part = [&](const auto& whole) {
-      return review(whole, shape, whole.byte_strides(), first * whole.byte_strides()[0],
-                    whole.dtype());
+      return with_layout(whole, shape, whole.byte_strides(), first * whole.byte_strides()[0]);
     };
     const auto wide = [&](int i) { return MutableView(&memory[i * step * sample_size], shape); };
     const View wide_dy = wide(1);
@@ -101,8 +100,8 @@ void Normalization::map(const View& x, const View* dy, const std::vector<double>
     }
     return table;
   };
-  // No gap from the mean exceeds the deviation times the root of the count, which is under 2^32.
-  // So below this limit, no step can overflow a float unless the result does.
+  // No distance from the mean exceeds the deviation times the root of the count, which is under
+  // 2^32. So below this limit, no step can overflow a float unless the result does.
   constexpr double kLimit = 0x1p64;
   bool overflows = false;
   for (std::int64_t c = 0; c < size; ++c) {

@@ -28,14 +28,13 @@ bool has_empty_slice(const core::Problem& problem) {
   const std::uint8_t one = 1;
   const View* const weights = inputs[Role::weights];
   const Dims& shape = problem.x().shape();
-  Dims strides = shape;
-  for (int i = 0; i < shape.size(); ++i) {
-    strides[i] = weights != nullptr ? problem.byte_stride(Role::weights, i) : 0;
-  }
-  const View marks = api::review(weights != nullptr ? *weights : View(one), shape, strides);
+  const View marks =
+      weights != nullptr
+          ? api::broadcast(*weights, shape, problem.request().alignment_of(Role::weights))
+          : api::broadcast(one, shape, {0, nullptr});
   const core::AxisMask reduced = problem.request().reduced;
   const Dims kept = core::output_shape(shape, reduced, false);
-  auto flags = core::zeros<std::uint8_t>(View(nullptr, DType::uint8, kept).size());
+  auto flags = core::zeros<std::uint8_t>(core::element_count(kept));
   const MutableView has_term(flags, kept);
   api::reduce(
       {.op = Op::any,
@@ -191,12 +190,12 @@ void histogram(const View& input, std::span<const Bound> edges, const MutableVie
   core::check_shape("out", output.shape(), wanted);
   Dims strides = shape;
   for (int i = 0; i < shape.size(); ++i) strides[(i + 1) % shape.size()] = output.byte_strides()[i];
-  const MutableView bins_first = api::review(output, shape, strides);
+  const MutableView bins_first = api::with_layout(output, shape, strides);
   run_ordered(Op::histogram, input, order, {&bins_first}, options);
 }
 
 std::vector<Bound> even_edges(std::int64_t bins, double low, double high) {
-  if (bins < 1) core::fail("bins is " + std::to_string(bins) + ", but must be at least 1");
+  if (bins < 1) core::fail_number("bins", bins, "be at least 1");
   if (!(low < high) || !std::isfinite(low) || !std::isfinite(high)) {
     core::fail("range is from " + core::to_text(low) + " to " + core::to_text(high) +
                ", but must be finite and rise");

@@ -9,15 +9,6 @@
 namespace axisfold {
 namespace {
 
-View broadcast(const View& view, const Dims& shape) {
-  const core::Alignment alignment = core::align("x", view.shape(), shape, 0, nullptr);
-  Dims strides = shape;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    strides[axis] = alignment.byte_stride(view, axis, shape.size());
-  }
-  return api::review(view, shape, strides);
-}
-
 /// The engine's x has the whole shape, so the two variables may have to change places.
 template <class AnyOptions>
 void reduce_pairs(core::Op op, const View& x, const View& y,
@@ -28,7 +19,9 @@ void reduce_pairs(core::Op op, const View& x, const View& y,
   core::check_input("y", y);
   const Dims shape = core::paired_shape(x.shape(), y.shape(), options.axes);
   const bool is_swapped = x.shape() != shape && (y.shape() == shape || y.rank() > x.rank());
-  const View whole = broadcast(is_swapped ? y : x, shape);
+  const View& first = is_swapped ? y : x;
+  const View whole =
+      api::broadcast(first, shape, core::align("x", first.shape(), shape, 0, nullptr));
   api::PublicRequest request = api::request_for(op, whole, outputs, options);
   request.tensors.inputs[core::Role::partner] = is_swapped ? &x : &y;
   request.scalars.is_swapped = is_swapped;

@@ -13,16 +13,11 @@
 namespace axisfold::api {
 namespace {
 
-void run_problem(const core::Problem& problem) {
-  core::Arena arena(core::Arena::Lifetime::call);
-  host_backend().prepare(problem, arena).run(core::addresses_of(problem.tensors()), {arena});
-}
-
 void run_checked(const core::Problem& problem, bool is_new) {
   if (!problem.signature().extent.is_plain()) return reduce_over(problem, is_new);
   if (problem.may_not_fit()) return total_or_refuse(problem.request(), is_new);
   if (needs_real_form(problem.request())) return reduce_complex(problem.request());
-  run_problem(problem);
+  plan_and_run(problem);
 }
 
 }  // namespace
@@ -51,12 +46,15 @@ void reduce_wrapping(const core::Request& request) {
   const core::Problem problem(request);
   core::check_outputs(core::row_of(request.op), request.tensors, problem.output_shape());
   check_values(request, problem.signature());
-  run_problem(problem);
+  plan_and_run(problem);
 }
 
-void plan_and_run(const core::Request& request) { run_problem(core::Problem(request)); }
+void plan_and_run(const core::Request& request) { plan_and_run(core::Problem(request)); }
 
-void plan_and_run(const core::Problem& problem) { run_problem(problem); }
+void plan_and_run(const core::Problem& problem) {
+  core::Arena arena(core::Arena::Lifetime::call);
+  host_backend().prepare(problem, arena).run(core::addresses_of(problem.tensors()), {arena});
+}
 
 std::vector<std::string> runnable_targets() {
   std::vector<std::string> names;

@@ -33,6 +33,10 @@ struct PublicRequest : core::Request {
   std::shared_ptr<const core::Sequence> own_sequence;
 };
 
+/// Null if there is neither a coordinate nor groups. The rest is as for `core::Sequence`.
+std::shared_ptr<const core::Sequence> sequence_of(const View* on, const View* codes,
+                                                  std::int64_t groups, bool sorts);
+
 /// For an x of this rank.
 void set_extent(PublicRequest& request, const Over& over, int rank);
 void set_sequence(PublicRequest& request, const std::optional<View>& on,

@@ -38,8 +38,8 @@ void move(Op op, const View& input, std::int64_t window, const MutableView& outp
   }
   const std::int64_t min_count = options.min_count.value_or(window);
   if (window >= 1 && (min_count < 1 || min_count > window)) {
-    core::fail("min_count is " + std::to_string(min_count) +
-               ", but must be from 1 to the window of " + std::to_string(window));
+    core::fail_number("min_count", min_count,
+                      "be from 1 to the window of " + std::to_string(window));
   }
   check_nan_dtype(op, input, output);
   api::reduce({.op = op,
@@ -65,7 +65,7 @@ void group(Op op, const View& input, const View& labels, const MutableView& outp
     std::swap(shape[axis], shape[axis - 1]);
     std::swap(strides[axis], strides[axis - 1]);
   }
-  const MutableView in_place_of_reduced = api::review(output, shape, strides);
+  const MutableView in_place_of_reduced = api::with_layout(output, shape, strides);
   api::reduce(
       {.op = op,
        .tensors = {core::Inputs(&input).with(core::Role::codes, &labels), {&in_place_of_reduced}},
@@ -76,9 +76,7 @@ void group(Op op, const View& input, const View& labels, const MutableView& outp
 }
 
 void check_limit(const std::optional<std::int64_t>& limit) {
-  if (limit && *limit < 1) {
-    core::fail("limit is " + std::to_string(*limit) + ", but must be at least 1");
-  }
+  if (limit && *limit < 1) core::fail_number("limit", *limit, "be at least 1");
 }
 
 void fill_gaps(Op op, const View& input, const MutableView& output, const FillOptions& options) {

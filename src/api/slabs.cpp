@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <exception>
-#include <limits>
-#include <mutex>
 
+#include "api/threads.hpp"
 #include "cpu/schedule/tuning.hpp"
 #include "cpu/threads/threads.hpp"
 
@@ -19,8 +17,7 @@ class Slabs {
  public:
   Slabs(const View& x, core::AxisMask reduced, SlabLimits limits) : x_(x), extents_(x.shape()) {
     const auto depth = [&](int64_t axis) {
-      const int64_t stride = std::abs(x.byte_strides()[static_cast<int>(axis)]);
-      return stride == 0 ? std::numeric_limits<int64_t>::max() : stride;
+      return core::depth_of(x.byte_strides()[static_cast<int>(axis)]);
     };
     int64_t terms_depth = 0;
     for (int axis = 0; axis < x.rank(); ++axis) {
@@ -98,28 +95,8 @@ void for_each_slab(const View& x, core::AxisMask reduced, SlabLimits limits,
     }
     return;
   }
-  const int threads = cpu::thread_count();
-  const int64_t round =
-      threads * (cpu::kTuning.round_bytes / std::max(slabs->bytes(), Tuning::slab_bytes));
-  std::mutex mutex;
-  std::exception_ptr error;
-  int64_t failed = slabs->count();
-  for (int64_t first = 0; first < slabs->count() && !error; first += round) {
-    if (first > 0) cpu::poll_context();
-    cpu::parallel_for(std::min(round, slabs->count() - first), threads,
-                      [&](int64_t task, int /*thread*/) {
-                        try {
-                          const ContextScope this_thread({.threads = 1});
-                          body((*slabs)[first + task]);
-                        } catch (...) {
-                          const std::scoped_lock lock(mutex);
-                          if (first + task > failed) return;
-                          failed = first + task;
-                          error = std::current_exception();
-                        }
-                      });
-  }
-  if (error) std::rethrow_exception(error);
+  for_each_item(slabs->count(), std::max(slabs->bytes(), Tuning::slab_bytes),
+                [&](int64_t i) { body((*slabs)[i]); });
 }
 
 }  // namespace axisfold::api

@@ -1,6 +1,5 @@
 #include "api/standardize.hpp"
 
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -32,27 +31,13 @@ void check_standardized(const View& x, const MutableView& out) {
   if (!is_same_memory(x, out)) core::check_apart("out", out, "x", x);
 }
 
-/// Dense strides for `shape`, in the memory order of x, so that both are read forwards together.
-Dims strides_like(const View& x, const Dims& shape) {
-  const auto lies_inside = [&](int a, int b) {
-    const std::int64_t gap = std::abs(x.byte_strides()[b]) - std::abs(x.byte_strides()[a]);
-    return gap > 0 || (gap == 0 && a > b);
-  };
-  Dims strides = shape;
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    strides[axis] = 1;
-    for (int other = 0; other < shape.size(); ++other) {
-      if (lies_inside(other, axis)) strides[axis] *= shape[other];
-    }
-  }
-  return strides;
-}
-
-/// Dense arrays of one shape, which become the outputs of a request.
+/// Dense arrays of one shape, which become the outputs of a request. They are in the memory order
+/// of x, so that both are read forwards together.
 class Coefficients {
  public:
-  Coefficients(const Dims& shape, const Dims& strides) {
-    const std::int64_t size = View(nullptr, DType::uint8, shape).size();
+  Coefficients(const Dims& shape, const View& x) {
+    const Dims strides = core::dense_strides(shape, x.byte_strides(), 1);
+    const std::int64_t size = core::element_count(shape);
     memory_ = core::claim_memory(kCoefficients * size * std::int64_t{sizeof(double)}, [size] {
       return std::make_unique_for_overwrite<double[]>(kCoefficients * size);
     });
@@ -87,7 +72,7 @@ void standardize_slabs(const core::Request& request, const MutableView& out,
   for_each_slab(request.x(), request.reduced, limits, [&](const Slab& slab) {
     AlignedRequest part(whole, slab);
     const Dims shape = core::output_shape(slab.shape, request.reduced, true);
-    const Coefficients coefficients(shape, strides_like(request.x(), shape));
+    const Coefficients coefficients(shape, request.x());
     coefficients.become_outputs_of(part.request);
     plan_and_run(part.request);
     if (point != nullptr) point->pass();
@@ -98,16 +83,11 @@ void standardize_slabs(const core::Request& request, const MutableView& out,
 void standardize_groups(core::Request request, const MutableView& out, PointOfNoReturn* point) {
   const View& x = request.x();
   if (request.reduced == 0) core::fail("groups need an axis to lie along, but this call has none");
-  const core::Problem described(request);
-  const Dims shape = described.output_shape();
-  const Coefficients coefficients(shape, strides_like(x, shape));
+  const Coefficients coefficients(core::Problem(request).output_shape(), x);
   coefficients.become_outputs_of(request);
   reduce_into_new(request);
-  Dims strides = x.shape();
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    strides[axis] = described.byte_stride(core::Role::codes, axis);
-  }
-  const View codes = review(*request.tensors.inputs[core::Role::codes], x.shape(), strides);
+  const View codes = broadcast(*request.tensors.inputs[core::Role::codes], x.shape(),
+                               request.alignment_of_codes());
   if (point != nullptr) point->pass();
   cpu::rescale(x, coefficients.views, out, &codes, core::group_axis(request.reduced));
 }

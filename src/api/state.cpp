@@ -57,7 +57,7 @@ void run_into(const core::StatePlanes& states, bool merges, const core::Problem&
 State::State(Uninitialised /*tag*/, const core::Signature& signature, const Dims& shape)
     : signature_(signature),
       shape_(shape),
-      size_(View(nullptr, DType::uint8, shape).size()),
+      size_(core::element_count(shape)),
       algebra_(&algebra_of(signature)) {
   if (size_ > std::numeric_limits<std::int64_t>::max() / 128) {
     core::fail("the states of shape " + core::to_text(shape) + " overflow 64 bits");

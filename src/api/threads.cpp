@@ -1,9 +1,10 @@
 #include "axisfold/threads.hpp"
 
+#include <atomic>
 #include <exception>
+#include <mutex>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "api/threads.hpp"
 #include "axisfold/context.hpp"
@@ -17,8 +18,8 @@ namespace {
 
 void check_thread_count(int count, int least) {
   if (count >= least && count <= cpu::kMaxThreads) return;
-  core::fail("the thread count is " + std::to_string(count) + ", but must be from " +
-             std::to_string(least) + " to " + std::to_string(cpu::kMaxThreads));
+  core::fail_number("the thread count", count,
+                    "be from " + std::to_string(least) + " to " + std::to_string(cpu::kMaxThreads));
 }
 
 }  // namespace
@@ -50,21 +51,24 @@ bool api::is_forked_child() { return cpu::is_forked_child(); }
 
 void api::for_each_item(std::int64_t items, std::int64_t bytes,
                         const std::function<void(std::int64_t)>& body) {
-  std::vector<std::exception_ptr> errors(items);
+  std::mutex mutex;
+  std::exception_ptr error;
+  std::atomic<std::int64_t> failed = items;  // The items after it need not run.
   const auto run = [&](std::int64_t begin, std::int64_t end, int /*thread*/) {
     const ContextScope alone({.threads = 1});
-    for (std::int64_t item = begin; item < end; ++item) {
+    for (std::int64_t item = begin; item < end && item < failed; ++item) {
       try {
         body(item);
       } catch (...) {
-        errors[item] = std::current_exception();
+        const std::scoped_lock lock(mutex);
+        if (item > failed) return;
+        failed = item;
+        error = std::current_exception();
       }
     }
   };
   cpu::parallel_in_rounds(items, bytes, cpu::useful_threads(items, bytes), run);
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace axisfold

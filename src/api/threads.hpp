@@ -1,6 +1,7 @@
 #pragma once
 
-// What the Python face needs beyond axisfold/threads.hpp. cpu/threads/count.hpp describes each.
+// What the library and its Python face need beyond axisfold/threads.hpp. cpu/threads/count.hpp
+// describes the first five.
 
 #include <cstdint>
 #include <functional>

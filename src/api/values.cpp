@@ -23,7 +23,7 @@ View distinct_elements(const View& view) {
   for (int i = 0; i < view.rank(); ++i) {
     if (view.byte_strides()[i] == 0) shape[i] = std::min<std::int64_t>(shape[i], 1);
   }
-  return review(view, shape, view.byte_strides());
+  return with_layout(view, shape, view.byte_strides());
 }
 
 /// Names one bad weight: the first NaN, or else the least if it is negative, or else an infinity.
@@ -36,7 +36,7 @@ View distinct_elements(const View& view) {
   std::int64_t offset = 0;
   for (int i = 0; i < index.size(); ++i) offset += index[i] * weights.byte_strides()[i];
   double value = 0;
-  sum(review(weights, {}, {}, offset), value);
+  sum(with_layout(weights, {}, {}, offset), value);
   core::fail("weights holds " + core::to_text(value) + " at " + core::to_text(index) +
              ", but a weight must be finite and not negative");
 }
@@ -56,7 +56,7 @@ void check_some_selected(const core::Request& request, const core::Signature& si
   for_each_slab(whole.request.x(), request.reduced, {1}, [&](const Slab& slab) {
     AlignedRequest part(whole, slab);
     const Dims shape = core::output_shape(slab.shape, request.reduced, true);
-    std::vector<std::uint8_t> is_empty(View(nullptr, DType::uint8, shape).size());
+    std::vector<std::uint8_t> is_empty(core::element_count(shape));
     part.set_output(0, {is_empty, shape});
     plan_and_run(part.request);
     if (std::memchr(is_empty.data(), 1, is_empty.size()) == nullptr) return;

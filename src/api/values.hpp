@@ -15,7 +15,8 @@ bool fits_doubles(const View& values);
 /// Whether `check_values` reads x itself, and so can fail for a request with no other input.
 bool checks_values_of_x(const core::Signature& signature);
 
-/// Sets `fit_doubles`, without which 64-bit integers take the slowest kernels, and `are_small`.
+/// Reads x and its partner if they are integers, and sets `Scalars::fit_doubles` and `are_small`.
+/// Without the first, 64-bit integers take the slowest kernels.
 void note_range_of_pairs(core::Request& request);
 
 }  // namespace axisfold::api

@@ -74,15 +74,44 @@ void fail_dtype(std::string_view name, DType found, std::string_view wanted) {
        Error::Kind::type);
 }
 
+void fail_number(std::string_view name, const Bound& value, std::string_view rule) {
+  fail(std::string(name) + " is " + to_text(value) + ", but must " + std::string(rule));
+}
+
 std::string to_text(const Dims& dims) {
   std::string text = "(";
   for (int i = 0; i < dims.size(); ++i) text += (i > 0 ? ", " : "") + std::to_string(dims[i]);
   return text + (dims.size() == 1 ? ",)" : ")");
 }
 
-std::string to_text(double value) {
-  std::array<char, 32> digits{};
-  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+std::string to_text(const Bound& value) {
+  const auto text = [](auto number) -> std::string {
+    std::array<char, 32> digits{};
+    return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number).ptr};
+  };
+  return std::visit(text, value.value());
+}
+
+std::int64_t element_count(const Dims& shape) {
+  bool is_empty = false;
+  std::int64_t count = 1;
+  for (const std::int64_t size : shape) {
+    if (size < 0) fail("shape " + to_text(shape) + " has a negative size");
+    is_empty |= size == 0;
+    // The other sizes must not overflow beside a 0 either: they may become an output's shape.
+    if (size > 0 && __builtin_mul_overflow(count, size, &count)) {
+      fail("the size of shape " + to_text(shape) + " overflows 64 bits");
+    }
+  }
+  return is_empty ? 0 : count;
+}
+
+bool is_row_major(const View& view) {
+  std::int64_t stride = size_of(view.dtype());
+  for (int axis = view.rank() - 1; axis >= 0; stride *= view.shape()[axis--]) {
+    if (view.shape()[axis] > 1 && view.byte_strides()[axis] != stride) return view.size() == 0;
+  }
+  return true;
 }
 
 Dims unravel(std::int64_t flat, const Dims& shape) {
@@ -108,9 +137,7 @@ void check_float(std::string_view name, DType dtype) {
 }
 
 void check_correction(double correction) {
-  if (!std::isfinite(correction)) {
-    fail("correction is " + to_text(correction) + ", but must be finite");
-  }
+  if (!std::isfinite(correction)) fail_number("correction", correction, "be finite");
   // A larger divisor could underflow a variance whose root is representable.
   if (correction < -0x1p300) {
     fail("correction is " + to_text(correction) + ", past the limit of -2^300");

@@ -37,7 +37,7 @@ void set_sides(Extent& extent, const Window& window, const Axes* listed, int ran
   const auto axis = [&](int i) { return is_listed ? (listed->list()[i] + rank) % rank : i; };
   extent.size = 1;
   for (int i = 0; i < std::ssize(sizes); ++i) {
-    if (sizes[i] < 1) fail("window is " + std::to_string(sizes[i]) + ", but must be at least 1");
+    if (sizes[i] < 1) fail_number("window", sizes[i], "be at least 1");
     int side = 0;
     for (int other = 0; other < std::ssize(sizes); ++other) side += axis(other) < axis(i) ? 1 : 0;
     extent.sides.at(side) = sizes[i];
@@ -45,10 +45,9 @@ void set_sides(Extent& extent, const Window& window, const Axes* listed, int ran
   }
 }
 
-/// Throws unless `holds`.
-void check_number(std::string_view name, double value, bool holds, std::string_view range) {
-  if (holds && std::isfinite(value)) return;
-  fail(std::string(name) + " is " + to_text(value) + ", but must be " + std::string(range));
+/// Throws unless `value` is finite and `holds`, which says whether it keeps the `rule`.
+void check_number(std::string_view name, double value, bool holds, std::string_view rule) {
+  if (!holds || !std::isfinite(value)) fail_number(name, value, rule);
 }
 
 }  // namespace
@@ -63,7 +62,7 @@ Extent Extent::of(const Window& window, const Sequence* sequence, const Axes* li
     set_sides(extent, window, listed, rank);
   } else if (extent.is_timed) {
     const double span = nearest_double(window.size);
-    check_number("the window's span", span, span > 0, "finite and above 0");
+    check_number("the window's span", span, span > 0, "be finite and above 0");
     extent.span = window.size;
     extent.size = std::numeric_limits<std::int64_t>::max();
   } else if (std::holds_alternative<double>(window.size.value())) {
@@ -92,15 +91,15 @@ Extent Extent::of(const Decay& decay, const Sequence* sequence) {
     fail("a decay needs exactly one of alpha, span and halflife");
   }
   if (halflife) {
-    check_number("halflife", *halflife, *halflife > 0, "finite and above 0");
+    check_number("halflife", *halflife, *halflife > 0, "be finite and above 0");
     extent.span = extent.is_timed ? *halflife : -std::expm1(-std::numbers::ln2 / *halflife);
   } else if (extent.is_timed) {
     fail("beside on, a decay needs halflife, in the units of on");
   } else if (span) {
-    check_number("span", *span, *span >= 1, "finite and at least 1");
+    check_number("span", *span, *span >= 1, "be finite and at least 1");
     extent.span = 2 / (*span + 1);
   } else if (alpha) {
-    check_number("alpha", *alpha, *alpha > 0 && *alpha <= 1, "above 0 and at most 1");
+    check_number("alpha", *alpha, *alpha > 0 && *alpha <= 1, "be above 0 and at most 1");
     extent.span = *alpha;
   }
   return extent;
@@ -112,9 +111,7 @@ std::string_view Extent::name() const {
 }
 
 void Extent::check(AxisMask reduced) const {
-  if (kind == Kind::groups && size < 0) {
-    fail("num_labels is " + std::to_string(size) + ", but must not be negative");
-  }
+  if (kind == Kind::groups && size < 0) fail_number("num_labels", size, "not be negative");
   if (!moves()) return;
   const int axes = std::popcount(reduced);
   if (const auto sizes = std::ranges::find(sides, 0) - sides.begin(); sizes > 1 && axes != sizes) {
@@ -125,15 +122,10 @@ void Extent::check(AxisMask reduced) const {
     fail(std::string(name()) + " moves along one axis, but this call has " + std::to_string(axes) +
          ": pass one integer as the axis");
   }
-  if (kind == Kind::window && size < 1) {
-    fail("window is " + std::to_string(size) + ", but must be at least 1");
-  }
-  if (min_count < 0) {
-    fail("min_count is " + std::to_string(min_count) + ", but must not be negative");
-  }
+  if (kind == Kind::window && size < 1) fail_number("window", size, "be at least 1");
+  if (min_count < 0) fail_number("min_count", min_count, "not be negative");
   if (kind == Kind::window && min_count > size) {
-    fail("min_count is " + std::to_string(min_count) + ", but must not exceed the window of " +
-         std::to_string(size));
+    fail_number("min_count", min_count, "not exceed the window of " + std::to_string(size));
   }
 }
 

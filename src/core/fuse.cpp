@@ -1,18 +1,14 @@
 #include "core/fuse.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
-#include <limits>
 #include <utility>
 
 #include "axisfold/error.hpp"
 
 namespace axisfold::core {
 namespace {
-
-std::int64_t memory_order(const Axis& axis) {
-  return axis.stride[0] == 0 ? std::numeric_limits<std::int64_t>::max() : axis.stride[0];
-}
 
 bool can_join(const Axis& outer, const Axis& inner, int operands) {
   if (outer.reduced != inner.reduced) return false;
@@ -37,7 +33,7 @@ void Fused::sort_in_last_axis() {
   }
   // An insertion sort: stable, quick on sorted input, and free of allocation.
   for (int at = rank - 1; at > 0; --at) {
-    if (memory_order(storage[at - 1]) >= memory_order(storage[at])) return;
+    if (depth_of(storage[at - 1].stride[0]) >= depth_of(storage[at].stride[0])) return;
     std::swap(storage[at - 1], storage[at]);
   }
 }
@@ -54,6 +50,20 @@ void Fused::join() {
     }
   }
   if (rank > 0) rank = last + 1;
+}
+
+Dims dense_strides(const Dims& shape, const Dims& like, std::int64_t unit) {
+  Dims strides = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    // Unsigned, because a shape that overflows is refused only when it is allocated.
+    auto stride = static_cast<std::uint64_t>(unit);
+    for (int other = 0; other < shape.size(); ++other) {
+      const std::int64_t gap = depth_of(like[axis]) - depth_of(like[other]);
+      if (gap > 0 || (gap == 0 && other > axis)) stride *= std::max<std::int64_t>(shape[other], 1);
+    }
+    strides[axis] = static_cast<std::int64_t>(stride);
+  }
+  return strides;
 }
 
 AxisMask resolve_axes(const Axes& axes, int rank) {

@@ -59,6 +59,14 @@ struct Fused {
 
 constexpr bool is_reduced(AxisMask mask, int axis) { return (mask >> axis & 1U) != 0; }
 
+/// How far out in memory an axis of this stride lies. One that is broadcast lies outermost.
+constexpr std::int64_t depth_of(std::int64_t stride) {
+  return stride == 0 ? INT64_MAX : (stride < 0 ? -stride : stride);
+}
+
+/// Strides without gaps for elements of `unit`, which order the axes as the strides `like` do.
+Dims dense_strides(const Dims& shape, const Dims& like, std::int64_t unit);
+
 /// Wraps negative axes. Throws for an axis that is out of range or repeated.
 AxisMask resolve_axes(const Axes& axes, int rank);
 

@@ -29,10 +29,10 @@ void check_member(std::string_view name, Enum value, Enum last, std::string_view
 
 void check_clipping(const Clipping& clipping) {
   for (const double sigma : {clipping.sigma_lower, clipping.sigma_upper}) {
-    if (!(sigma >= 0)) fail("sigma is " + to_text(sigma) + ", but must be at least 0");
+    if (!(sigma >= 0)) fail_number("sigma", sigma, "be at least 0");
   }
   if (const std::int64_t rounds = clipping.max_iters.value_or(1); rounds < 1) {
-    fail("max_iters is " + std::to_string(rounds) + ", but must be at least 1, or none");
+    fail_number("max_iters", rounds, "be at least 1, or none");
   }
   check_member("spread", clipping.spread, Spread::mad_std, "Spread");
 }

@@ -40,12 +40,8 @@ void check_held(std::string_view name, const Bound& number, std::string_view who
     const bool is_whole = value == integer_toward(Toward::above, number);
     if (is_whole && value >= least && value <= greatest) return;
   }
-  const auto* real = std::get_if<double>(&number.value());
-  const std::string text =
-      real != nullptr ? to_text(*real)
-                      : std::visit([](auto v) { return std::to_string(v); }, number.value());
-  fail(std::string(name) + " is " + text + ", which " + std::string(whose) + "'s dtype " +
-       std::string(name_of(dtype)) + " cannot hold");
+  fail(std::string(name) + " is " + to_text(number) + ", which " + std::string(whose) +
+       "'s dtype " + std::string(name_of(dtype)) + " cannot hold");
 }
 
 DType Request::term_dtype() const {
@@ -157,15 +153,13 @@ void Problem::check_scalars() const {
   const Scalars& scalars = signature_.scalars;
   check_correction(scalars.correction);
   if (scalars.initial) check_held("initial", *scalars.initial, "x", x().dtype());
-  if (scalars.min_count < 0) {
-    fail("min_count is " + std::to_string(scalars.min_count) + ", but must not be negative");
-  }
+  if (scalars.min_count < 0) fail_number("min_count", scalars.min_count, "not be negative");
   if (scalars.ord != 2 && scalars.ord != 1 &&
       scalars.ord != std::numeric_limits<double>::infinity()) {
-    fail("ord is " + to_text(scalars.ord) + ", but must be 1, 2 or inf");
+    fail_number("ord", scalars.ord, "be 1, 2 or inf");
   }
   if (!std::isfinite(scalars.eps) || scalars.eps < 0) {
-    fail("eps is " + to_text(scalars.eps) + ", but must be finite and not negative");
+    fail_number("eps", scalars.eps, "be finite and not negative");
   }
 }
 

@@ -81,11 +81,11 @@ struct Scalars {
   bool inverts_where = false;  ///< The mask is true for what it leaves out, as in numpy.ma.
   bool has_missing = false;    ///< It also leaves out missing values, which messages then say.
   bool is_swapped = false;     ///< The partner is the caller's first variable, and x the second.
-  bool fit_doubles = false;    ///< It is known that float64 holds every element of both.
+  bool fit_doubles = false;    ///< float64 is known to hold all of x and of the partner.
   bool are_small = false;      ///< Both are known to hold only integers up to `kSmallInteger`.
 };
 
-/// 8,192 products of the differences of such integers add up exactly in a double.
+/// A product of two differences of such integers is at most 2^40, so a double adds 8,192 exactly.
 inline constexpr std::int64_t kSmallInteger = 1 << 19;
 
 /// Where x lies in a larger tensor, into which indices are to point.
@@ -132,7 +132,7 @@ struct Request {
   [[nodiscard]] DType default_result(int index) const;
   /// The operator's rule, but the modulus for a norm other than the Euclidean.
   [[nodiscard]] ComplexRule complex_rule() const;
-  /// Throws unless the input fits x.
+  /// How the input lies along x. Throws unless it fits.
   [[nodiscard]] Alignment alignment_of(Role role) const {
     if (role == Role::codes) return alignment_of_codes();
     return align(kRoleNames[static_cast<std::size_t>(role)], tensors.inputs[role]->shape(),

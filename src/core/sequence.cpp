@@ -13,9 +13,6 @@
 namespace axisfold::core {
 namespace {
 
-std::string number_text(std::int64_t value) { return std::to_string(value); }
-std::string number_text(double value) { return to_text(value); }
-
 void check_series(std::string_view name, const View* view, std::int64_t size) {
   if (view == nullptr) return;
   if (view->rank() != 1) {
@@ -87,7 +84,7 @@ void Sequence::sort() {
 template <class T>
 const T* Sequence::take_coordinate(const T* given) {
   const auto told = [given](std::int64_t element) {
-    return number_text(given[element]) + " at position " + std::to_string(element);
+    return to_text(given[element]) + " at position " + std::to_string(element);
   };
   if constexpr (std::is_floating_point_v<T>) {
     const T* const bad = std::find_if(given, given + size_, [](T t) { return !std::isfinite(t); });

@@ -9,21 +9,6 @@
 namespace axisfold::detail {
 namespace {
 
-/// Returns the number of elements.
-std::int64_t check_sizes(const Dims& shape) {
-  bool is_empty = false;
-  std::int64_t count = 1;
-  for (const std::int64_t size : shape) {
-    if (size < 0) core::fail("shape " + core::to_text(shape) + " has a negative size");
-    is_empty |= size == 0;
-    // The other sizes must not overflow beside a 0 either: they may become an output's shape.
-    if (size > 0 && __builtin_mul_overflow(count, size, &count)) {
-      core::fail("the size of shape " + core::to_text(shape) + " overflows 64 bits");
-    }
-  }
-  return is_empty ? 0 : count;
-}
-
 [[noreturn]] void fail_span(const Dims& shape) {
   core::fail("the byte offsets of shape " + core::to_text(shape) + " overflow 64 bits");
 }
@@ -59,7 +44,7 @@ std::optional<Dims> with_same_axes(const Dims& shape, const Dims& strides, const
 }  // namespace
 
 void set_row_major_strides(const Dims& shape, DType dtype, Dims& byte_strides) {
-  check_sizes(shape);
+  core::element_count(shape);
   byte_strides = shape;
   std::int64_t stride = size_of(dtype);
   for (int i = shape.size() - 1; i >= 0; --i) {
@@ -72,7 +57,7 @@ void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
   if (strides.size() != shape.size()) {
     core::fail("strides " + core::to_text(strides) + " do not match shape " + core::to_text(shape));
   }
-  check_sizes(shape);
+  core::element_count(shape);
   std::int64_t span = size_of(DType::complex128);
   for (int i = 0; i < shape.size(); ++i) {
     if (shape[i] <= 1) {
@@ -89,14 +74,14 @@ void scale_strides(const Dims& shape, std::int64_t unit, Dims& strides) {
 }
 
 void require_element_count(const Dims& shape, std::size_t count) {
-  if (static_cast<std::size_t>(check_sizes(shape)) != count) {
+  if (static_cast<std::size_t>(core::element_count(shape)) != count) {
     core::fail("shape " + core::to_text(shape) + " does not match a container of " +
                std::to_string(count) + " elements");
   }
 }
 
 Dims reshaped_strides(const Dims& shape, const Dims& strides, const Dims& wanted) {
-  const std::int64_t count = check_sizes(shape);
+  const std::int64_t count = core::element_count(shape);
   require_element_count(wanted, static_cast<std::size_t>(count));
   std::optional<std::int64_t> step = 1;
   if (count > 0) {

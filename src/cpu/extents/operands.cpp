@@ -72,7 +72,7 @@ Operands::Operands(const core::Problem& problem)
   reduced.join();
   along.size = request.extent.moves() ? shape[along_axis] : request.extent.size;
   set_strides(along_axis, along.stride);
-  // Edges can look ahead by themselves.
+  // A reversed extent walks its axis backwards, unless it is ragged: `Edges` then turns its reach.
   const bool is_flipped = request.extent.is_reversed && !request.extent.is_ragged();
   for (int operand = 0; is_flipped && operand < kOperands; ++operand) {
     kept.offset[operand] += (along.size - 1) * along.stride[operand];

@@ -10,9 +10,8 @@ Results::Results(const Operands& operands, const Accumulation& accumulation, int
     : arguments_(accumulation.arguments),
       value_(accumulation.algebra->finisher(accumulation.statistic)),
       values_(arena.take_bytes(max_states * size_of(value_.dtype))),
-      flags_(arena.take_bytes(max_states)),
-      wants_flags_(operands.has(kHasValue)) {
-  if (wants_flags_) some_ = accumulation.algebra->finisher(Statistic::some);
+      flags_(arena.take_bytes(max_states)) {
+  if (operands.has(kHasValue)) some_ = accumulation.algebra->finisher(Statistic::some);
   if (operands.may_not_fit) fits_ = accumulation.algebra->finisher(Statistic::every);
 }
 
@@ -30,7 +29,7 @@ void Results::finish(const States& states, int64_t count) {
     fits_.run(states, count, arguments_, flags_);
     all_fit_ = all_fit_ && std::memchr(flags_, 0, count) == nullptr;
   }
-  if (wants_flags_) some_.run(states, count, arguments_, flags_);
+  if (some_.run != nullptr) some_.run(states, count, arguments_, flags_);
 }
 
 }  // namespace axisfold::cpu

@@ -33,7 +33,6 @@ class Results {
   Finisher<States> fits_{};
   std::byte* const values_;
   std::byte* const flags_;
-  bool wants_flags_;
   bool all_fit_ = true;
 };
 

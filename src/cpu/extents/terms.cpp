@@ -41,7 +41,7 @@ Terms::Terms(const Operands& operands, const Accumulation& accumulation,
                                    (form_ == Form::paired || form_ == Form::graded);
   const bool is_simple =
       rule_.map == TermRule::Map::none && (term_planes_ == 1 || loops_read_integers);
-  // Every other dtype is ordinary, whatever it holds.
+  // Only a double can be large or small enough to leave the ordinary range.
   const bool has_doubles = x == DType::float64 || operands.signature.partner() == DType::float64;
   if (has_doubles && (for_windows || !is_simple)) {
     ordinary_ = ordinary_range(squares_ ? 2 : accumulator.degree);

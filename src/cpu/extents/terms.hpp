@@ -71,13 +71,14 @@ class Terms {
   /// Whether a NaN is a term, and must be told from a gap.
   [[nodiscard]] bool keeps_nan() const;
   [[nodiscard]] int scratch_planes() const;
-  /// Into two planes.
+  /// An operand as exact numbers. `to` has two planes for them, unless they can stay where they
+  /// lie.
   ExactPlane read_exactly(const Elements& elements, int64_t count, Operand operand, Planes to,
                           std::byte* spare) const;
   /// Returns where the first plane is.
   const std::byte* read_values(const Elements& elements, int64_t count,
                                const TermBuffers& buffers) const;
-  /// Returns whether it is ordinary.
+  /// Returns whether all its magnitudes are ordinary.
   bool stage_partner(const Elements& elements, int64_t count, const TermBuffers& buffers) const;
   /// As `read_values`, for `first` and `last`.
   const std::byte* read_ends(const Elements& elements, int64_t count,

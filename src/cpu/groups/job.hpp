@@ -67,7 +67,7 @@ struct Job {
   const int64_t groups;
 
   const core::Fused& kept;
-  /// The index of the one that panels lie along, and that axis. For a series they are -1 and an
+  /// The kept axis that panels lie along, by its index and itself. For a series they are -1 and an
   /// axis of size 1.
   int column_index = -1;
   core::Axis column_axis{1, false, {}};

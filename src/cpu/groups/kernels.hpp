@@ -97,7 +97,8 @@ struct Loops {
 
 }  // namespace groups
 
-/// Bare labels are int64, with any alignment. Lists are written up to a vector past their end.
+/// Labels that are passed as bytes are int64, with any alignment. Lists are written up to a vector
+/// past their end.
 struct GroupKernels {
   groups::LabelSummary (*summarize)(groups::SomeLabels labels, int64_t count);
   /// Lists the rows whose label is in `range`.

@@ -45,7 +45,7 @@ class Rows {
   const std::byte* read(Operand operand, int64_t first, int64_t count, const Columns& columns,
                         DType dtype, Staging staging) const;
   const std::byte* labels(int64_t first, int64_t count, Staging staging) const;
-  /// The same, but narrow ones stay where they lie if they can.
+  /// `labels` gives int64. This leaves native int16 and int32 as they are, to spare widening them.
   SomeLabels narrow_labels(int64_t first, int64_t count, Staging staging) const;
   /// The index into x of each of those elements.
   void write_positions(int64_t first, int64_t count, const Columns& columns, int64_t* to) const;

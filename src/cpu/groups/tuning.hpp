@@ -14,8 +14,8 @@ namespace axisfold::cpu::groups {
 struct GroupTuning {
   using int64_t = std::int64_t;
 
-  /// Up to this many, a scattered sum of doubles needs no count. A million groups of float64: 13.7
-  /// against 23.5 with one. The error bounds of docs/internals/groups.md rest on it.
+  /// Up to this many rows, a scattered sum of doubles needs no count. The error bounds of
+  /// docs/internals/groups.md rest on it. A million groups of float64: 13.7 against 23.5 with one.
   static constexpr int64_t max_uncounted_rows = 16 * kKiB * kKiB;
 
   /// The summaries of this many zones take 256 KiB. More labels make the zones longer.
@@ -61,9 +61,9 @@ struct GroupTuning {
 
   /// Each tally of a part or a copy costs a closing and a merge, which this many terms pay for.
   static constexpr int64_t min_terms_per_part = 32;
-  /// A series whose zones span more groups may spend one byte on parts for so many of the input.
-  /// With ranges alone, each thread would read all of it. The sum of 10^7 int32 in 100,000 groups,
-  /// on two Zen 3 cores: 15 against 22.
+  /// Where the zones of a series span more groups than this, ranges would have every thread read
+  /// all of it. Parts do not, so their states may then take one byte for so many of the input. The
+  /// sum of 10^7 int32 in 100,000 groups, on two Zen 3 cores: 15 against 22.
   static constexpr double max_frugal_spread = 16 * kKiB;
   static constexpr int64_t input_bytes_per_state_byte = 8;
   /// About 10 microseconds, and so a few times what handing work to another thread costs.

@@ -78,7 +78,7 @@ class BinsOf final : public Bins {
   struct Guess {
     double scale = 0;
     double shift = 0;
-    double first = 0;  ///< As a constant, it would make a branch of the clamping.
+    double first = 0;  ///< Always 0. Given a literal, the compiler would clamp by a branch.
     double last = 0;
 
     int64_t operator()(T element) const {

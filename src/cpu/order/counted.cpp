@@ -279,7 +279,8 @@ bool suits_counting(const Setup& setup) {
 
 DType counted_dtype(const Setup& setup) {
   if (!setup.finds(Statistic::frequency)) return setup.x.dtype;
-  // No integer is rounded across such an edge. As doubles, even bins stay even if they are narrow.
+  // Rounding takes no integer across an edge below 2^53, so x may be read as doubles. Integer
+  // thresholds would make narrow bins uneven, and their slots would have to be searched for.
   const bool suits_doubles = std::ranges::all_of(setup.arguments.edges, [](const Bound& edge) {
     return std::abs(core::nearest_double(edge)) < 0x1p53;
   });

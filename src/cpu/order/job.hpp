@@ -56,7 +56,7 @@ struct Setup {
   const bool inverts_where;
   Tensor x, where, weights, codes, has_value;
   std::array<Tensor, kMaxResults> outputs;
-  DType staged_dtype;  ///< A route that counts keeps that of x.
+  DType staged_dtype;  ///< The route that counts sets it to `counted_dtype`.
   const int64_t key_bytes;
   const Kernel kernel;
   int64_t line_count;

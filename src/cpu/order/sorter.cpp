@@ -17,7 +17,7 @@ namespace {
 constexpr int kPasses = 3;
 constexpr int kMaxDigitBits = 11;
 constexpr int64_t kTableSize = int64_t{kPasses} << kMaxDigitBits;
-/// An item of a few is a positive int32, with its index in the lowest byte.
+/// `sort_few` packs this much of a prefix above a byte of index, to make a positive int32.
 constexpr int kFewPrefixBits = 23;
 /// The items whose places are found before they are moved.
 constexpr int64_t kStaged = 128;
@@ -90,7 +90,8 @@ void Sorter::collect(const Staged& staged, const Chunk& chunk, int64_t to) const
     return are_floats ? source[i] != std::numeric_limits<Key>::max()
                       : mask == nullptr || mask[i] != std::byte{0};
   };
-  // What is no term is overwritten by the next, so the last must be one.
+  // Every element is stored, and the next overwrites one that is no term. So the loop must end on a
+  // term, or it would write into the next chunk.
   int64_t last = chunk.end;
   while (to < end && !is_term(last - 1)) --last;
   in_batches(chunk.first, to < end ? last : chunk.first, is_term, [&](int64_t i, bool counts) {

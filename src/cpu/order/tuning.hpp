@@ -79,12 +79,13 @@ struct Tuning {
 
   /// The terms of a patch whose windows slide.
   int64_t patch_terms = 8192;
-  /// The outputs of a sorted segment, in windows. More would leave fewer bits set in each word.
+  /// The outputs of a sorted segment, in windows. With more, a window's bits would lie sparser in
+  /// the words that a sweep searches.
   int64_t windows_per_segment = 4;
   int64_t min_segment = 256;
   int64_t min_outer_segment = 8;
-  /// Sorting a term, and moving a row of a window by one, as the steps of a vector through a
-  /// sliding window that take as long.
+  /// What a sweep pays to sort one term, and to move one row of its window by one element. The unit
+  /// is the time in which a slide takes one vector of keys past one element of its window.
   double sort_cost = 24;
   double sweep_cost = 12;
 

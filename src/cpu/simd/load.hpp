@@ -180,4 +180,12 @@ HWY_INLINE void prefetch(const std::byte* from, int64_t distance) {
   }
 }
 
+/// Calls `step(d, index)` for whole vectors from `begin` on, and then for single lanes up to `end`.
+template <class T, class Step>
+HWY_INLINE void for_each_element(int64_t begin, int64_t end, const Step& step) {
+  for (; begin + kLanes<Full<T>> <= end; begin += kLanes<Full<T>>) step(Full<T>(), begin);
+#pragma GCC unroll 1
+  for (; begin < end; ++begin) step(Single<T>(), begin);
+}
+
 AXISFOLD_TARGET_END

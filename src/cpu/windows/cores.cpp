@@ -6,11 +6,6 @@
 #include "cpu/windows/pass.hpp"
 
 namespace axisfold::cpu::windows {
-namespace {
-
-constexpr int64_t kFieldBytes = sizeof(double);
-
-}  // namespace
 
 Cores::Cores(const Target& target, const Loops& loops, int fields, const Tiling& tiling,
              core::Arena& arena)
@@ -21,10 +16,9 @@ Cores::Cores(const Target& target, const Loops& loops, int fields, const Tiling&
       lead_(ceil_div(tiling.reach.after, tiling.segment)),
       first_position_(tiling.reach.after - (lead_ + 1) * tiling.segment),
       chunks_(lead_ + ceil_div(tiling.length, tiling.segment)) {
-  const int64_t bytes = chunks_ * tiling.lines.outputs * kFieldBytes;
+  const int64_t bytes = chunks_ * tiling.lines.outputs * kWord;
   for (Planes* planes : {&runs_, &cores_}) {
-    planes->pitch = Planes::pitch_for(bytes);
-    planes->base = arena.take_bytes(planes->pitch * fields_);
+    *planes = take_planes(arena, fields_, chunks_ * tiling.lines.outputs);
     for (int field = 0; field < fields_; ++field) {
       std::memset(planes->at(field) + bytes, 0, planes->pitch - bytes);
     }
@@ -35,9 +29,9 @@ void Cores::put_chunks(const Patch& patch, Planes summaries, int64_t step) const
   const int64_t lines = tiling_.lines.outputs;
   const Planes to = from_entry(runs_, patch.start / tiling_.segment * lines + patch.lines.first);
   for (int field = 0; field < fields_; ++field) {
-    target_.copy(kFieldBytes, to.at(field), summaries.at(field),
-                 {patch.lines.size, kFieldBytes, patch.stretches * step * kFieldBytes},
-                 {patch.stretches, lines * kFieldBytes, step * kFieldBytes}, 0);
+    target_.copy(kWord, to.at(field), summaries.at(field),
+                 {patch.lines.size, kWord, patch.stretches * step * kWord},
+                 {patch.stretches, lines * kWord, step * kWord}, 0);
   }
 }
 
@@ -67,10 +61,10 @@ void Cores::get_cores(const Patch& patch, Planes summaries) const {
   const int64_t chunk = lead_ + patch.start / tiling_.segment;
   const Planes from = from_entry(cores_, chunk * lines + patch.lines.first);
   for (int field = 0; field < fields_; ++field) {
-    std::memset(summaries.at(field), 0, patch.lanes * kFieldBytes);
-    target_.copy(kFieldBytes, summaries.at(field), from.at(field),
-                 {patch.lines.size, patch.stretches * kFieldBytes, kFieldBytes},
-                 {patch.stretches, kFieldBytes, lines * kFieldBytes}, 0);
+    std::memset(summaries.at(field), 0, patch.lanes * kWord);
+    target_.copy(kWord, summaries.at(field), from.at(field),
+                 {patch.lines.size, patch.stretches * kWord, kWord},
+                 {patch.stretches, kWord, lines * kWord}, 0);
   }
 }
 

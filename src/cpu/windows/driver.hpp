@@ -1,6 +1,6 @@
 #pragma once
 
-// Windows and prefixes on the CPU. docs/internals/windows.md describes the way of a call.
+// Windows, prefixes and decays on the CPU. docs/internals/windows.md describes the way of a call.
 
 #include "core/backend.hpp"
 

@@ -78,9 +78,7 @@ std::span<Buffers> Pass::make_buffers(int threads, const Sizes& sizes) const {
       buffers.finishing = &arena.make<Finishing>(operands, accumulation, arena);
     }
     if (sizes.summaries == 0) continue;
-    const int64_t pitch = Planes::pitch_for(sizes.summaries * size_of(DType::float64));
-    buffers.summaries = {arena.take_bytes(pitch * accumulation.algebra->fields), pitch};
-    std::fill_n(buffers.summaries.base, pitch * accumulation.algebra->fields, std::byte{0});
+    buffers.summaries = take_zeroed_planes(arena, accumulation.algebra->fields, sizes.summaries);
   }
   return all;
 }
@@ -140,7 +138,8 @@ void Pass::finish_sums(Planes sums, const Outputs& outputs, const Buffers& buffe
 void Pass::write(const Outputs& outputs, const Buffers& buffers) const {
   if (operands.address(kOutput, call_.addresses) == nullptr) return;
   if (kind == Kind::mending) {
-    // So an element that needs a scale changes no bit of the outputs that do not cover it.
+    // The first pass's finite results are kept, so an element that needs a scale changes no bit of
+    // the outputs that do not cover it.
     const std::byte* const earlier = outputs.read(
         kOutput, DType::float64, buffers.staging.terms.base, buffers.staging.scratch.base);
     auto* const results = reinterpret_cast<double*>(buffers.results);
@@ -156,7 +155,7 @@ void Pass::write(const Outputs& outputs, const Buffers& buffers) const {
   }
 }
 
-/// A count or a truth is already that of no elements.
+/// A count or a truth is never short: it is left as that of no elements.
 void Pass::shorten(int64_t first, int64_t count, const Buffers& buffers) const {
   const core::Signature& signature = operands.signature;
   const core::ResultType type = core::type_of(signature.row().results[0]);

@@ -122,6 +122,12 @@ inline Planes take_planes(core::Arena& arena, int planes, int64_t entries) {
   return {arena.take_large<std::byte>(planes * pitch), pitch};
 }
 
+inline Planes take_zeroed_planes(core::Arena& arena, int planes, int64_t entries) {
+  const Planes all = take_planes(arena, planes, entries);
+  std::fill_n(all.base, planes * all.pitch, std::byte{0});
+  return all;
+}
+
 /// Exactly `count` entries of each plane.
 inline void copy_entries(Planes to, Planes from, int planes, int64_t count) {
   for (int i = 0; i < planes; ++i) std::memcpy(to.at(i), from.at(i), count * sizeof(double));

@@ -22,14 +22,8 @@ class ChunkTree {
       : loops_(pass.loops),
         fields_(pass.accumulation.algebra->fields),
         lines_(pass.operands.kept.outputs),
-        chunks_(pass.operands.along.size / kRaggedChunk) {
-    const int64_t bytes = 2 * chunks_ * lines_ * size_of(DType::float64);
-    nodes_.pitch = Planes::pitch_for(bytes);
-    nodes_.base = pass.arena.take_bytes(nodes_.pitch * fields_);
-    std::memset(nodes_.base, 0, nodes_.pitch * fields_);
-  }
-
-  [[nodiscard]] int64_t chunks() const { return chunks_; }
+        chunks_(pass.operands.along.size / kRaggedChunk),
+        nodes_(take_zeroed_planes(pass.arena, fields_, 2 * chunks_ * lines_)) {}
 
   void put(int64_t chunk, const Boxes::Box& lines, Planes summaries) const {
     copy(node(chunks_ + chunk, lines.first), summaries, lines.size);
@@ -65,7 +59,7 @@ class ChunkTree {
   const int fields_;
   const int64_t lines_;
   const int64_t chunks_;
-  Planes nodes_;
+  const Planes nodes_;
 };
 
 /// How the outputs are cut. The thread count plays no part.

@@ -18,7 +18,7 @@ namespace {
 
 /// What a sweep knows of a group beside its sums.
 struct Progress {
-  int64_t rows;  ///< Since it last spilled.
+  int64_t rows;  ///< Taken since its cell last spilled.
   int64_t is_started;
   int64_t time;  ///< The bits of its latest coordinate.
 };
@@ -88,12 +88,10 @@ class Table {
         cells_(pass.arena.take_large<double>((tiling.groups + 1) * cell_words_)),
         spilled_(pass.arena.take_large<double>((tiling.groups + 1) * state_words_)),
         sums_(take_planes(pass.arena, tiling.sums, tiling.lanes)),
-        state_(take_planes(pass.arena, tiling.fields, tiling.lanes)),
+        // A carry takes every field, even one that only the scaling pass writes.
+        state_(take_zeroed_planes(pass.arena, tiling.fields, tiling.lanes)),
         earlier_(take_planes(pass.arena, tiling.fields, tiling.lanes)),
-        progress(pass.arena.take_large<Progress>(tiling.groups + 1)) {
-    // A carry takes every field, even one that only the scaling pass writes.
-    std::memset(state_.base, 0, state_.pitch * tiling.fields);
-  }
+        progress(pass.arena.take_large<Progress>(tiling.groups + 1)) {}
 
   [[nodiscard]] double* cell(int64_t group) const { return cells_ + group * cell_words_; }
 

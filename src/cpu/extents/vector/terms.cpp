@@ -12,18 +12,9 @@ namespace {
 
 constexpr int64_t kWordBytes = sizeof(double);
 
-/// Calls `step(d, index)` for whole vectors, and then for single lanes.
-template <class T, class Step>
-HWY_INLINE void for_each_element(int64_t count, const Step& step) {
-  int64_t i = 0;
-  for (; i + kLanes<Full<T>> <= count; i += kLanes<Full<T>>) step(Full<T>(), i);
-#pragma GCC unroll 1
-  for (; i < count; ++i) step(Single<T>(), i);
-}
-
 void split(std::byte* nearest, std::byte* rest, const std::byte* integers, int64_t count,
            bool is_signed) {
-  for_each_element<double>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto bits = load_bytes(d, integers + i * kWordBytes);
     const auto value =
         is_signed ? integer_value<std::int64_t>(bits) : integer_value<std::uint64_t>(bits);
@@ -36,7 +27,7 @@ void grade(std::byte* to, const std::byte* x, int64_t count, const TermRule& rul
            bool are_integers) {
   const std::uint64_t flip = rule.flip;
   const double added = rule.has_indices ? 0.0 : -0.0;  // Only the first turns -0 into +0.
-  for_each_element<double>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto value = load_bytes(d, x + i * kWordBytes);
     const auto grades = are_integers ? hn::Xor(value, with_bits(d, flip))
                                      : grade_of(value + hn::Set(d, added), flip, false);
@@ -59,7 +50,7 @@ HWY_INLINE auto is_at_most(Twofold<V> a, Twofold<V> b) {
 
 void compare(std::byte* to, ExactPlane x, ExactPlane low, ExactPlane high, bool inside,
              int64_t count) {
-  for_each_element<double>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto value = load_exact(d, x, i);
     const auto is_inside = hn::And(is_at_most(load_exact(d, low, i), value),
                                    is_at_most(value, load_exact(d, high, i)));
@@ -72,7 +63,7 @@ void compare(std::byte* to, ExactPlane x, ExactPlane low, ExactPlane high, bool 
 template <class T, bool kHasMask>
 void blank_as(std::byte* to, const std::byte* x, int64_t count, const std::byte* where,
               bool inverts_where, bool keeps_nan) {
-  for_each_element<T>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<T>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     auto term = load_bytes(d, x + i * sizeof(T));
     if (keeps_nan) term = unless_nan(term, hn::Set(d, std::numeric_limits<T>::quiet_NaN()));
     if constexpr (kHasMask) {
@@ -122,7 +113,7 @@ bool has_unusual(const std::byte* values, int64_t count, OrdinaryRange ordinary)
 bool spoil(std::byte* x, const std::byte* values, int64_t count, OrdinaryRange ordinary) {
   if (HWY_LIKELY(!has_unusual(values, count, ordinary))) return true;
   bool all_ordinary = true;
-  for_each_element<double>(count, [&](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [&](auto d, int64_t i) HWY_ATTR {
     const auto term = load_bytes(d, x + i * kWordBytes);
     const auto spoils =
         hn::And(is_number(term), is_unusual(load_bytes(d, values + i * kWordBytes), ordinary));
@@ -134,7 +125,7 @@ bool spoil(std::byte* x, const std::byte* values, int64_t count, OrdinaryRange o
 
 template <class T>
 void pair_as(std::byte* x, const std::byte* partner, int64_t count) {
-  for_each_element<T>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<T>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto is_gap = hn::VecFromMask(d, hn::IsNaN(load_bytes(d, partner + i * sizeof(T))));
     store_bytes(hn::Or(load_bytes(d, x + i * sizeof(T)), is_gap), d, x + i * sizeof(T));
   });
@@ -145,7 +136,7 @@ void pair(std::byte* x, const std::byte* partner, DType dtype, int64_t count) {
 }
 
 bool weigh(std::byte* x, const std::byte* weights, int64_t count, OrdinaryRange ordinary) {
-  for_each_element<double>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto is_left_out = load_bytes(d, weights + i * kWordBytes) == hn::Zero(d);
     store_bytes(hn::Or(load_bytes(d, x + i * kWordBytes), hn::VecFromMask(d, is_left_out)), d,
                 x + i * kWordBytes);
@@ -154,14 +145,14 @@ bool weigh(std::byte* x, const std::byte* weights, int64_t count, OrdinaryRange 
 }
 
 void map(std::byte* x, int64_t count, bool squares) {
-  for_each_element<double>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto term = load_bytes(d, x + i * kWordBytes);
     store_bytes(squares ? unless_nan(term * term, term) : hn::Abs(term), d, x + i * kWordBytes);
   });
 }
 
 void fade(std::byte* steps, int64_t count, double halflife, bool keeps_loss) {
-  for_each_element<double>(count, [=](auto d, int64_t i) HWY_ATTR {
+  for_each_element<double>(0, count, [=](auto d, int64_t i) HWY_ATTR {
     const auto time = load_bytes(d, steps + i * kWordBytes);
     // 1023 halvings clear the exponent of 1, and so give 0.
     const auto halvings = hn::Min(time / hn::Set(d, halflife), hn::Set(d, 1023));

@@ -125,9 +125,9 @@ bool scattered_elements(const Block& block, SomeLabels labels, const Cells& cell
       const auto [term, pick] = loader.load(from, 0, hn::And(is_own, is_new));
       const auto cell =
           group + hn::LoadU(d, copy_starts + (from & (GroupLoopShape::max_copies - 1)));
-      store_kept(times<kCellBytes>(cell), hn::RebindMask(d, pick.selected), d, offsets + count);
+      append(times<kCellBytes>(cell), hn::RebindMask(d, pick.selected), d, offsets + count);
       for (int i = 0; i < kPlanes; ++i) {
-        store_kept(term[i], pick.selected, Doubles(), terms[i] + count);
+        append(term[i], pick.selected, Doubles(), terms[i] + count);
       }
       count += hn::CountTrue(Doubles(), pick.selected);
       at += kVector;
@@ -179,7 +179,7 @@ bool runs_of_elements(const Block& given, const Picks& runs, const Cells& cells)
         if (hn::AllFalse(d, pick.selected)) continue;
         for (int p = 0; p < T::kPivots; ++p) {
           double picked[kVector];
-          store_kept(term[p], pick.selected, d, picked);
+          append(term[p], pick.selected, d, picked);
           cell.sums[kAddedSums<T> + p] = hn::Set(One(), picked[0]);
         }
         break;

@@ -11,14 +11,6 @@ AXISFOLD_TARGET_BEGIN
 namespace groups {
 namespace {
 
-/// Calls `step(d, at)` for whole vectors from `begin` on, and then for single lanes up to `end`.
-template <class Step>
-HWY_INLINE void for_each_label(int64_t begin, int64_t end, const Step& step) {
-  for (; begin + kVector <= end; begin += kVector) step(Labels(), begin);
-#pragma GCC unroll 1
-  for (; begin < end; ++begin) step(Single<int64_t>(), begin);
-}
-
 /// The compiler vectorises this for the target.
 template <class Label>
 LabelSummary summarize_as(const std::byte* labels, int64_t count) {
@@ -56,12 +48,12 @@ void pick_rows(const std::byte* labels, int64_t count, LabelRange range, Picks& 
   int64_t* const groups = picks.group;
   int64_t* const rows = picks.row;
   int64_t found = 0;
-  for_each_label(0, count, [&](auto d, int64_t at) HWY_ATTR {
+  for_each_element<int64_t>(0, count, [&](auto d, int64_t at) HWY_ATTR {
     prefetch<kCacheLineBytes>(labels + at * kLabelBytes, GroupLoopShape::prefetch_bytes);
     const auto group = load_labels(d, labels, at) - hn::Set(d, range.first);
     const auto kept = is_in_range(d, group, range.count);
-    store_kept(group, kept, d, groups + found);
-    store_kept(hn::Iota(d, 0) + hn::Set(d, at), kept, d, rows + found);
+    append(group, kept, d, groups + found);
+    append(hn::Iota(d, 0) + hn::Set(d, at), kept, d, rows + found);
     found += hn::CountTrue(d, kept);
   });
   picks.count = found;
@@ -69,10 +61,10 @@ void pick_rows(const std::byte* labels, int64_t count, LabelRange range, Picks& 
 
 int64_t find_run_ends(const std::byte* labels, int64_t count, int64_t* ends) {
   int64_t found = 0;
-  for_each_label(1, count, [&](auto d, int64_t at) HWY_ATTR {
+  for_each_element<int64_t>(1, count, [&](auto d, int64_t at) HWY_ATTR {
     prefetch<kCacheLineBytes>(labels + at * kLabelBytes, GroupLoopShape::prefetch_bytes);
     const auto changes = hn::Not(load_labels(d, labels, at) == load_labels(d, labels, at - 1));
-    store_kept(hn::Iota(d, 0) + hn::Set(d, at), changes, d, ends + found);
+    append(hn::Iota(d, 0) + hn::Set(d, at), changes, d, ends + found);
     found += hn::CountTrue(d, changes);
   });
   ends[found] = count;

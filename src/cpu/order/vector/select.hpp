@@ -9,7 +9,7 @@
 #include <span>
 
 #include "cpu/order/kernels.hpp"
-#include "cpu/order/vector/compress.hpp"
+#include "cpu/simd/compress.hpp"
 #include "cpu/simd/pack.hpp"
 
 AXISFOLD_TARGET_BEGIN
