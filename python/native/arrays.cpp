@@ -78,9 +78,16 @@ AnyView view_of(std::string_view name, PyArrayObject* array) {
                              PyArray_ISBYTESWAPPED(array) ? std::endian::big : std::endian::native);
 }
 
-nb::object allocate(const Dims& shape, const npy_intp* strides, ElementType type) {
+/// On macOS, NumPy's sizes are `long` and ours `long long`.
+const npy_intp* as_numpy_sizes(const std::int64_t* sizes) {
+  static_assert(sizeof(npy_intp) == sizeof(std::int64_t));
+  return reinterpret_cast<const npy_intp*>(sizes);
+}
+
+nb::object allocate(const Dims& shape, const std::int64_t* strides, ElementType type) {
   PyObject* array = PyArray_NewFromDescr(&PyArray_Type, PyArray_DescrFromType(type.number),
-                                         shape.size(), shape.begin(), strides, nullptr, 0, nullptr);
+                                         shape.size(), as_numpy_sizes(shape.begin()),
+                                         as_numpy_sizes(strides), nullptr, 0, nullptr);
   if (array == nullptr) throw nb::python_error();
   return nb::steal(array);
 }
@@ -213,6 +220,25 @@ nb::object unwrap_scalar(nb::object array) {
   PyObject* result = PyArray_Return(reinterpret_cast<PyArrayObject*>(array.release().ptr()));
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
+}
+
+void add_kinds_of_leaves(nb::set& kinds, nb::handle items, std::string_view name, int depth) {
+  if (depth > kMaxRank) {
+    core::fail(std::string(name) + " is nested more than " + std::to_string(kMaxRank) +
+               " levels deep");
+  }
+  nb::handle known;
+  for (const nb::handle item : items) {
+    if (item.type().is(known)) continue;
+    if (PyList_Check(item.ptr()) || PyTuple_Check(item.ptr())) {
+      add_kinds_of_leaves(kinds, item, name, depth + 1);
+    } else if (PyArray_CheckExact(item.ptr())) {
+      kinds.add(item.type());
+      kinds.add(item.attr("dtype").attr("type"));
+    } else {
+      kinds.add(known = item.type());
+    }
+  }
 }
 
 Axes parse_axes(nb::handle axis) {
