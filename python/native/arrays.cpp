@@ -156,6 +156,10 @@ View input_view(std::string_view name, nb::handle array) {
   return view_of<View>(name, as_array(name, array));
 }
 
+std::unique_ptr<View> optional_view(std::string_view name, nb::handle array) {
+  return array.is_none() ? nullptr : std::make_unique<View>(input_view(name, array));
+}
+
 MutableView output_view(std::string_view name, nb::handle array) {
   PyArrayObject* output = as_array(name, array);
   if (!PyArray_ISWRITEABLE(output)) core::fail(std::string(name) + " is read-only");
@@ -181,24 +185,9 @@ nb::object new_array(const Dims& shape, ElementType type) { return allocate(shap
 nb::object new_result(const View& input, core::AxisMask reduced, bool keepdims, ElementType type) {
   const Dims shape = core::output_shape(input.shape(), reduced, keepdims);
   if (input.size() == 0 || is_row_major_order(input)) return new_array(shape, type);
-  // The engine walks broadcast axes outermost.
-  const auto depth = [&](int axis) {
-    const std::int64_t stride = std::abs(input.byte_strides()[axis]);
-    return stride == 0 ? std::numeric_limits<std::int64_t>::max() : stride;
-  };
-  Dims strides;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    if (!keepdims && core::is_reduced(reduced, axis)) continue;
-    // Unsigned, because NumPy refuses a size that overflows only after this.
-    auto stride = static_cast<std::uint64_t>(size_of(type.dtype));
-    for (int other = 0; other < input.rank(); ++other) {
-      const bool inside =
-          depth(other) < depth(axis) || (depth(other) == depth(axis) && other > axis);
-      if (inside && !core::is_reduced(reduced, other)) stride *= input.shape()[other];
-    }
-    strides.push_back(static_cast<std::int64_t>(stride));
-  }
-  return allocate(shape, strides.begin(), type);
+  const Dims& strides = input.byte_strides();
+  const Dims like = keepdims ? strides : core::output_shape(strides, reduced, false);
+  return new_array(shape, core::dense_strides(shape, like, size_of(type.dtype)), type);
 }
 
 nb::object borrowed(nb::handle owner, std::uintptr_t address, nb::handle dtype, std::int64_t start,

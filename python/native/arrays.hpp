@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string_view>
 
@@ -33,6 +34,8 @@ ElementType element_type(DType result, nb::handle array);
 /// An ndarray that means no more than its numbers: not of a subclass, nor of times or records.
 bool is_plain_array(nb::handle object);
 View input_view(std::string_view name, nb::handle array);
+/// Null for None.
+std::unique_ptr<View> optional_view(std::string_view name, nb::handle array);
 MutableView output_view(std::string_view name, nb::handle array);
 
 /// What NumPy itself holds of an array, unchecked.

@@ -7,8 +7,6 @@
 // It copies small batches together. Python takes tens of microseconds for each column of a batch,
 // which is far longer than a few hundred rows take to reduce.
 
-#include "arrow_stream.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -23,6 +21,7 @@
 #include <vector>
 
 #include "arrays.hpp"
+#include "bindings.hpp"
 #include "core/checks.hpp"
 
 namespace axisfold::python {

@@ -1,7 +1,7 @@
 // What `accelerate` puts in the place of another library's function. It is native so that a call
 // that is handed back has no frame of ours above it: the host's warnings then name the user's line.
 
-#include "attempts.hpp"
+#include "bindings.hpp"
 
 namespace axisfold::python {
 namespace {

@@ -1,8 +1,6 @@
 // The states of columns that lie in pieces and have nulls. The engine takes a byte for each row of
 // a mask, so the nulls of a few rows at a time are spelled out, and read back from cache.
 
-#include "columns.hpp"
-
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -17,6 +15,7 @@
 #include "api/aligned.hpp"
 #include "api/state.hpp"
 #include "api/threads.hpp"
+#include "bindings.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
 #include "release.hpp"

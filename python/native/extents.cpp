@@ -13,6 +13,7 @@
 #include "api/request.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
+#include "core/sequence.hpp"
 #include "release.hpp"
 
 namespace axisfold::python {
@@ -103,14 +104,12 @@ void make_sequence(KeptSequence* self, nb::handle on, nb::handle codes, std::int
                    bool sorts) {
   if (on.is_none() && codes.is_none()) core::fail("a sequence needs on or codes");
   if (!codes.is_none()) long_codes(codes);
-  const View coordinate = input_view("on", on.is_none() ? codes : on);
-  const View keys = codes.is_none() ? coordinate : input_view("codes", codes);
-  const View* const optional_on = on.is_none() ? nullptr : &coordinate;
-  const View* const optional_codes = codes.is_none() ? nullptr : &keys;
+  const auto coordinate = optional_view("on", on);
+  const auto keys = optional_view("codes", codes);
   std::shared_ptr<const core::Sequence> sequence;
   try {
-    const ReleaseIfLarge release(coordinate.size());
-    sequence = api::sequence_of(optional_on, optional_codes, groups, sorts);
+    const ReleaseIfLarge release((coordinate ? coordinate : keys)->size());
+    sequence = api::sequence_of(coordinate.get(), keys.get(), groups, sorts);
   } catch (const core::FallingCoordinate& fall) {
     const nb::object error = nb::handle(PyExc_ValueError)(fall.what());
     error.attr("positions") = nb::make_tuple(fall.earlier, fall.later);

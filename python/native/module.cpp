@@ -14,19 +14,14 @@
 #include "api/reduce.hpp"
 #include "api/standardize.hpp"
 #include "api/threads.hpp"
-#include "arrow_stream.hpp"
-#include "attempts.hpp"
 #include "axisfold/axisfold.hpp"
+#include "bindings.hpp"
 #include "call.hpp"
-#include "columns.hpp"
 #include "core/checks.hpp"
 #include "extents.hpp"
 #include "forks.hpp"
 #include "recent_plans.hpp"
 #include "release.hpp"
-#include "states.hpp"
-#include "table.hpp"
-#include "torch/bindings.hpp"
 #include "torch/threads.hpp"
 
 namespace axisfold::python {
@@ -119,16 +114,15 @@ nb::object reduce(std::string_view name, nb::handle x, nb::handle axis, nb::hand
 nb::object rescale(nb::handle x, const nb::list& coefficients, nb::handle dtype, nb::handle codes,
                    int axis) {
   const View input = input_view("x", x);
-  const View groups = codes.is_none() ? input : input_view("codes", codes);
+  const auto groups = optional_view("codes", codes);
   std::vector<View> views;
   for (const nb::handle each : coefficients) views.push_back(input_view("a coefficient", each));
   nb::object result = new_result(input, 0, true, parse_dtype(dtype));
   const MutableView output = output_view("out", result);
-  const View* const optional_groups = codes.is_none() ? nullptr : &groups;
   {
     const ReleaseIfLarge release(input.size());
     api::rescale(input, {&views.at(0), &views.at(1), &views.at(2), &views.at(3)}, output,
-                 optional_groups, axis);
+                 groups.get(), axis);
   }
   return result;
 }
@@ -179,12 +173,11 @@ nb::tuple gather_stats(nb::handle total_sum, nb::handle total_square_sum, nb::ha
 
 void batch_norm_affine(nb::handle x, nb::handle gradient, nb::handle coefficients, nb::handle out) {
   const View input = input_view("x", x);
-  const View dy = gradient.is_none() ? input : input_view("gradient", gradient);
+  const auto dy = optional_view("gradient", gradient);
   const View table = input_view("coefficients", coefficients);
   const MutableView output = output_view("out", out);
-  const View* optional_dy = gradient.is_none() ? nullptr : &dy;
   const ReleaseIfLarge release(input.size());
-  api::batch_norm_affine(input, optional_dy, table, output);
+  api::batch_norm_affine(input, dy.get(), table, output);
 }
 
 void translate(const std::exception_ptr& thrown, void* axis_error) {

@@ -1,5 +1,3 @@
-#include "states.hpp"
-
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -12,6 +10,7 @@
 #include "api/complex.hpp"
 #include "api/state.hpp"
 #include "axisfold/moments.hpp"
+#include "bindings.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
 #include "forks.hpp"

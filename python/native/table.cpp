@@ -1,5 +1,3 @@
-#include "table.hpp"
-
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -14,6 +12,7 @@
 
 #include "api/complex.hpp"
 #include "api/state.hpp"
+#include "bindings.hpp"
 #include "call.hpp"
 #include "core/edges.hpp"
 

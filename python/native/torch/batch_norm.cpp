@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <optional>
 
+#include "../bindings.hpp"
 #include "../release.hpp"
 #include "api/normalize.hpp"
 #include "axisfold/reductions.hpp"
-#include "bindings.hpp"
 #include "core/checks.hpp"
 #include "core/dtype_kinds.hpp"
 #include "tensors.hpp"

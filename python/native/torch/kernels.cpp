@@ -10,9 +10,9 @@
 #include <optional>
 #include <vector>
 
+#include "../bindings.hpp"
 #include "../release.hpp"
 #include "api/reduce.hpp"
-#include "bindings.hpp"
 #include "tensors.hpp"
 #include "threads.hpp"
 

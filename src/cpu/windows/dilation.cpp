@@ -48,14 +48,16 @@ class Dilation final : public core::Prepared {
     for (int i = 0; const core::Axis& axis : operands.sides) {
       axes_.push_back({axis, window.reach(axis.size, i++)});
     }
-    if (operands.sides.empty())
+    if (operands.sides.empty()) {
       axes_.push_back({operands.along, window.reach(operands.along.size)});
+    }
     std::ranges::stable_sort(axes_, std::greater(), [](const DilatedAxis& each) {
       return std::abs(each.axis.stride[kX]);
     });
     // A tile is at least as long as its margins.
-    for (DilatedAxis& each : axes_)
+    for (DilatedAxis& each : axes_) {
       each.tile = std::clamp<int64_t>(each.margin(), 1, each.axis.size);
+    }
     if (!suits()) return;
     while (grow()) continue;
     for (auto each = axes_.rbegin(); each != axes_.rend(); ++each) {
