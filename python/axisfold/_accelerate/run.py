@@ -2,15 +2,13 @@
 
 import importlib
 import operator
-import re
 import sys
 
 from axisfold._accelerate.imports import ImportWatcher
 from axisfold._accelerate.patch import Patch, lock
 from axisfold._accelerate.report import Tally, format_report, reason_for
-from axisfold._accelerate.routes import Route
-
-_HOSTS = ("numpy", "pandas", "xarray")
+from axisfold._accelerate.routes import HOSTS, Route
+from axisfold._hosts.checks import release_of
 
 _runs: list["Run"] = []  # The oldest first.
 _patches: dict[str, list[Patch]] = {}  # For each host that has been seen.
@@ -90,7 +88,7 @@ def accelerate(min_size: int | None = None) -> Run:
         _runs.append(run)
         _connect()
     try:
-        for host in _HOSTS:
+        for host in HOSTS:
             if sys.modules.get(host) is not None:
                 _take_over(host)
     except BaseException:
@@ -103,7 +101,7 @@ def _routes_of(host: str) -> list[Route]:
     version = importlib.import_module(host).__version__  # Waits if another thread is importing it.
     module = importlib.import_module(f"{__package__}.{host}")
     oldest, newest = module.VERSIONS
-    numbers = tuple(map(int, re.findall(r"\d+", version)))
+    numbers = release_of(version)
     if numbers[: len(oldest)] < oldest or numbers[: len(newest)] > newest:
         known = " to ".join(".".join(map(str, each)) for each in (oldest, newest))
         raise NotImplementedError(f"its version is {version}, and axisfold knows {known}")
@@ -143,4 +141,4 @@ def _connect() -> None:
             patch.tallies = tuple(run.tallies.setdefault(patch.label, Tally()) for run in _runs)
 
 
-_watcher = ImportWatcher(_HOSTS, _take_over)
+_watcher = ImportWatcher(HOSTS, _take_over)

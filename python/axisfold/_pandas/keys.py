@@ -1,7 +1,7 @@
 """The groups of pandas' grouper, as the engine's extents.
 
-One grouper serves a GroupBy, its selections and each step of `agg`, so what is found is kept for as
-long as it lives. It never changes.
+One grouper serves a GroupBy, its selections and each step of `agg`, and its groups never change. So
+what is found is kept for as long as the grouper lives.
 """
 
 from typing import Any
@@ -12,15 +12,17 @@ import pandas as pd
 
 import axisfold as af
 from axisfold._arrays import Array
-from axisfold._pandas.host import VERSION, hand_back_if, refuse_if
+from axisfold._hosts.checks import refuse_if
+from axisfold._pandas.host import VERSION, hand_back_if
 
+_INTEGERS = frozenset(map(np.dtype, "bhilqBHILQ"))
 _FEWEST_KEYS = 20_000  # Hashing fewer takes less time than a call of the engine.
 _groups: WeakKeyDictionary[Any, af.Groups] = WeakKeyDictionary()
-_runs: WeakKeyDictionary[Any, "Runs"] = WeakKeyDictionary()
+_orders: WeakKeyDictionary[Any, "GroupOrder"] = WeakKeyDictionary()
 
 
 def _encodes_quickly(key: Array) -> bool:
-    """The engine needs no hashing for close integers. Nor does pandas 3.1 for ordered ones."""
+    """Close integers need no hashing in the engine. Sorted ones need none in pandas 3.1 either."""
     sample = key[:: len(key) // 16 + 1]
     if len(key) < _FEWEST_KEYS or (VERSION >= (3, 1) and (sample[1:] >= sample[:-1]).all()):
         return False
@@ -34,7 +36,7 @@ def encode_integers(grouper: Any) -> None:
     """
     for key in vars(grouper).get("_groupings", ()):  # A grouper of bins has none.
         values, known = key.grouping_vector, vars(key).setdefault("_cache", {})
-        is_plain = type(values) is np.ndarray and values.dtype.kind in "iu" and values.ndim == 1
+        is_plain = type(values) is np.ndarray and values.dtype in _INTEGERS and values.ndim == 1
         is_new = key._uniques is None and "_codes_and_uniques" not in known
         if is_plain and is_new and key._sort and _encodes_quickly(values):
             groups = af.Groups(values)
@@ -58,22 +60,22 @@ def groups_of(grouper: Any) -> af.Groups:
     return _groups[grouper]
 
 
-def runs_of(grouper: Any) -> "Runs":
-    if grouper not in _runs:
+def order_of(grouper: Any) -> "GroupOrder":
+    if grouper not in _orders:
         encode_integers(grouper)
-        _runs[grouper] = Runs(grouper)
-    runs = _runs[grouper]
-    hand_back_if(lambda: runs.has_empty_group, "pandas fails on a category without rows")
-    return runs
+        _orders[grouper] = GroupOrder(grouper)
+    order = _orders[grouper]
+    hand_back_if(lambda: order.has_empty_group, "pandas fails on a category without rows")
+    return order
 
 
-class Runs:
+class GroupOrder:
     """The rows of one group after another, in which a window after `groupby` gives its results."""
 
     def __init__(self, grouper: Any) -> None:
         members = list(grouper.indices.values())
         refuse_if(not members, "it has no groups")
-        sizes = [len(each) for each in members]
+        self._sizes = sizes = np.array([len(each) for each in members])
         self.rows: Array = np.concatenate(members)
         self.groups = _extent(np.repeat(np.arange(len(sizes)), sizes), len(sizes))
         self.has_empty_group = 0 in sizes
@@ -85,6 +87,13 @@ class Runs:
             return values
         # Along the last axis, which keeps each column in one piece.
         return values.T.take(self.rows, axis=-1).T
+
+    def rising(self, times: Array) -> Array:
+        """Ordered times, negated in each group in which they fall, as pandas allows them to."""
+        sizes = self._sizes[self._sizes > 0]
+        ends = np.cumsum(sizes)
+        falls = times[ends - 1] < times[ends - sizes]
+        return np.where(np.repeat(falls, sizes), ~times, times) if falls.any() else times
 
     def labels(self, grouper: Any, index: Any) -> Any:
         """The keys, and then the rows' own labels. They cost more than most statistics."""
