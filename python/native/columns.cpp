@@ -1,8 +1,6 @@
 // The states of columns that lie in pieces and have nulls. The engine takes a byte for each row of
 // a mask, so the nulls of a few rows at a time are spelled out, and read back from cache.
 
-#include "columns.hpp"
-
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
@@ -17,6 +15,7 @@
 #include "api/aligned.hpp"
 #include "api/state.hpp"
 #include "api/threads.hpp"
+#include "bindings.hpp"
 #include "call.hpp"
 #include "core/checks.hpp"
 #include "release.hpp"
@@ -81,8 +80,8 @@ View spell_out(const Stretch& stretch, uint8_t* scratch) {
 
 api::State stretch_state(const Stretch& stretch, int64_t column_rows) {
   const View& whole = stretch.piece->x();
-  const View values = api::review(whole, {stretch.rows}, whole.byte_strides(),
-                                  stretch.first * whole.byte_strides()[0]);
+  const View values = api::with_layout(whole, {stretch.rows}, whole.byte_strides(),
+                                       stretch.first * whole.byte_strides()[0]);
   const core::Placement placement{{column_rows}, {stretch.start}};
   core::Request request = stretch.piece->request;
   request.tensors.inputs[core::Role::x] = &values;
