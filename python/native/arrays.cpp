@@ -50,6 +50,9 @@ std::optional<DType> known_dtype(const PyArray_Descr* descr) {
 }
 
 std::string advice_for(std::string_view name, const PyArray_Descr* descr) {
+  if (name.ends_with("labels")) {
+    return ". For other keys, pass over=Groups(labels) to nanmean or its relatives";
+  }
   if (descr->type_num != NPY_OBJECT) return "";
   return ". If it holds numbers and None, pass " + std::string(name) + ".tolist()";
 }
@@ -57,8 +60,7 @@ std::string advice_for(std::string_view name, const PyArray_Descr* descr) {
 DType checked_dtype(std::string_view name, PyArray_Descr* descr) {
   if (const auto dtype = known_dtype(descr)) return *dtype;
   core::fail(std::string(name) + " has dtype " + text_of(reinterpret_cast<PyObject*>(descr)) +
-                 ", but axisfold takes only bool, integers, floats of up to 64 bits, "
-                 "complex64 and complex128" +
+                 ", but axisfold takes only bool and numbers, with floats of up to 64 bits" +
                  advice_for(name, descr),
              Error::Kind::type);
 }

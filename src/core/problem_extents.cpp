@@ -25,7 +25,8 @@ Alignment Request::alignment_of_codes() const {
   }
   if (const Dims& shape = tensors.inputs[Role::codes]->shape(); shape != sizes) {
     fail("the groups' array of labels has shape " + to_text(shape) + ", but must have " +
-         to_text(sizes) + ", the sizes of x on the reduced axes " + to_text(axes));
+         to_text(sizes) + ", the sizes of x on the reduced axes " + to_text(axes) +
+         ". Name the axes that the labels lie along as the axis");
   }
   return alignment;
 }

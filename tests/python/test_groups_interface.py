@@ -46,7 +46,7 @@ def test_the_result_follows_the_order_of_the_input():
     [
         ([0.0, 1, 2], {}, TypeError, "labels has dtype float64, but must be an integer"),
         ([True] * 3, {}, TypeError, "labels has dtype bool"),
-        (["a", "b", "a"], {}, TypeError, "labels has dtype <U1"),
+        (["a", "b", "a"], {}, TypeError, r"labels has dtype <U1.*over=Groups\(labels\)"),
         ([0, 1], {}, ValueError, r"labels has shape \(2,\), but must have \(3,\)"),
         ([0, 1, 2], {"axis": None}, ValueError, r"shape \(3,\), but must have \(2, 3\)"),
         (np.zeros((2, 3), int), {"axis": (1, 0)}, ValueError, r"must have \(3, 2\)"),

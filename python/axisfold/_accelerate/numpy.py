@@ -12,8 +12,8 @@ import numpy as np
 import axisfold as af
 from axisfold._accelerate.routes import Route
 from axisfold._arrays import NO_VALUE, as_axes
+from axisfold._functions.quantiles import find_quantiles
 from axisfold._hosts.checks import PICKING_METHODS, need, refuse_infinities
-from axisfold._quantiles import find_quantiles
 
 VERSIONS = ((2, 0), (2, 6))
 

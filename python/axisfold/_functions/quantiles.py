@@ -2,11 +2,14 @@
 
 from typing import Any, Literal, TypeAlias
 
+from numpy.typing import DTypeLike
+
 from axisfold._arrays import Array, ArrayLike, Axis, Result
+from axisfold._core import reduce, shorthand
 from axisfold._extents.base import Extent
+from axisfold._functions.extras import as_extras
 from axisfold._inputs import read_complete
 from axisfold._inputs.units import check_pure_number
-from axisfold._quantiles import find_quantiles
 from axisfold._typing import gives
 
 Method: TypeAlias = Literal[
@@ -224,3 +227,34 @@ def _as_levels(q: Any) -> float | list[float]:
     if levels.ndim > 1:
         raise ValueError(f"q has shape {levels.shape}, but must be a number or have one axis")
     return levels.astype(float).tolist()  # type: ignore[no-any-return]
+
+
+def find_quantiles(
+    x: Any,
+    q: float | list[float],
+    axis: Axis,
+    method: str,
+    skips_nan: bool,
+    keepdims: bool = False,
+    where: Any = True,
+    out: Array | None = None,
+    fill: int | None = None,
+    dtype: DTypeLike | None = None,
+    over: Extent | None = None,
+    weights: Any = None,
+) -> Any:
+    """The call behind the functions above, and behind the accessors' quantiles.
+
+    A `dtype` of float64 keeps an interpolation between narrower floats from being rounded.
+    """
+    name = "nanquantile" if skips_nan else "quantile"
+    has_extras = where is not True or fill is not None or over is not None or weights is not None
+    is_plain = not has_extras and keepdims is False and out is None and dtype is None
+    if is_plain and method == "linear":
+        found = shorthand(name, x, axis, 0.0, q, None, None, False)
+        if found is not None:
+            return found
+    extras: dict[str, Any] = {"order": (q, method)}
+    if has_extras:
+        extras |= as_extras(x, where, over, fill, weights=weights)
+    return reduce(name, x, axis, keepdims, out, dtype, 0.0, extras)

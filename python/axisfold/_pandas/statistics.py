@@ -6,10 +6,10 @@ import numpy as np
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._functions.quantiles import find_quantiles
 from axisfold._hosts.checks import has_infinity, refuse_if
 from axisfold._pandas.blocks import Block
 from axisfold._pandas.host import VERSION, hand_back_if
-from axisfold._quantiles import find_quantiles
 
 INTERPOLATIONS = ("linear", "lower", "higher", "midpoint", "nearest")
 FEWEST_FOR_SHAPE = {"skew": 3, "kurt": 4}

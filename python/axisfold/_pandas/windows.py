@@ -12,13 +12,13 @@ from pandas.core.window.rolling import BaseWindow
 
 import axisfold as af
 from axisfold._arrays import Array
+from axisfold._functions.quantiles import find_quantiles
 from axisfold._hosts.checks import refuse_if
 from axisfold._pandas import statistics
 from axisfold._pandas.blocks import Block, blocks_of, by_block, finite, numeric
 from axisfold._pandas.host import VERSION, hand_back_if
 from axisfold._pandas.keys import GroupOrder, order_of
 from axisfold._pandas.pairs import as_floats
-from axisfold._quantiles import find_quantiles
 
 # The functions that `apply` knows, and the engine's for each.
 _APPLIED = {

@@ -12,8 +12,8 @@ from numpy.typing import DTypeLike
 
 import axisfold as af
 from axisfold._extents.base import Extent
+from axisfold._functions.quantiles import find_quantiles
 from axisfold._hosts.checks import PICKING_METHODS
-from axisfold._quantiles import find_quantiles
 from axisfold._xarray import times
 from axisfold._xarray.files import is_not_missing
 from axisfold._xarray.numbers import (
