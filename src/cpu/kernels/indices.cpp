@@ -144,7 +144,8 @@ struct Indices : KernelDefaults {
   using Algebra = FirstLeast;
   using Lane = GradeOf<Source>;
   using In = Reads<Source, Selection, Lane>;
-  enum Plane : int { kGrade, kPosition, kIndex, kWorkPlanes };  // `FirstInOrder` borrows kIndex.
+  /// `FirstInOrder` and `AnySought` borrow `kIndex`, which is written last.
+  enum Plane : int { kGrade, kPosition, kIndex, kWorkPlanes };
   static constexpr int kContexts = 0, kSums = 2;
   static constexpr Role kSecondRole = Role::position;
   /// Short rows of float32 come here if they hold a NaN, or are reversed.
@@ -210,7 +211,8 @@ struct Indices : KernelDefaults {
     }
   }
 
-  /// The same for the tiles that a long search of bools passes: all their elements tie.
+  /// Like `finds_in_order`, for a tile of bools with none that is sought, as are most tiles of a
+  /// long search. All its elements tie, so position 0 wins.
   static bool finds_none_sought(Tile& tile, Planes work) {
     if constexpr (In::kSkips || sizeof(Source) > 1) {
       return false;
@@ -227,9 +229,10 @@ struct Indices : KernelDefaults {
     }
   }
 
-  /// The same where every output has a bool that is sought among its first few terms.
+  /// Like `finds_in_order`, where every output has a bool that is sought among its first few terms.
   static bool finds_in_head(Tile& tile, Planes work) {
-    constexpr int64_t kMinTerms = 512;  // With 1,000, a look that fails adds a fifth.
+    // On a tile of 1,000 terms, a look that fails adds a fifth to the time.
+    constexpr int64_t kMinTerms = 512;
     const auto constants = tile.arguments().own_as<IndexConstants>();
     if (sizeof(Source) > 1 || !constants.is_bool || tile.terms() < kMinTerms) return false;
     const TilePositions positions = tile.positions();

@@ -84,7 +84,8 @@ struct OnePassMoments : KernelDefaults, FromTileSums<OnePassMoments<Input, kDesc
     return true;
   }
 
-  /// Whether `scan_as_if_clean` would have done. Infinities of both signs also make its sum NaN.
+  /// Whether `scan_as_if_clean` would have succeeded on this tile: no term was skipped, and no sum
+  /// is NaN, as infinities of both signs would make it.
   static bool are_clean(const Tile& tile, Planes work) {
     const Doubles d;
     const Real terms = real(static_cast<double>(tile.terms()));
@@ -281,7 +282,8 @@ struct TwoPassMoments : KernelDefaults {
       const Real pivot =
           plain_mean(load_plane(d, work, kPivot, i), load_plane(d, work, kSumHigh, i), count);
       store_plane(pivot, d, work, kPivot, i);
-      // `close` reads the sum, though without the exact one it makes no use of it.
+      // `close` always loads both parts of the sum, so this one must not be left uninitialised. It
+      // discards them wherever the pivot stands for the mean.
       store_plane(real(0), d, work, kSumLow, i);
     }
     add_squares<false>(tile, work);
@@ -340,7 +342,8 @@ struct TwoPassMoments : KernelDefaults {
   static HWY_INLINE auto is_safe(Planes work, int64_t lane) {
     return is_safe_square(square_of(work, lane));
   }
-  /// An infinite term makes the squares NaN, and then even a lone tile has the exact sum.
+  /// Only used where a term is infinite. That makes the squares NaN, so even a lone tile has gone
+  /// on to `add_values`, and this plane holds the sum of the values and not of the gaps.
   static HWY_INLINE Real total_of(Planes work, int64_t lane) {
     return load_plane(Doubles(), work, kSumHigh, lane);
   }
@@ -439,7 +442,8 @@ Choice summary(const Signature& signature) {
   return {summary_kernel(signature), Arguments::of(signature, constants)};
 }
 
-// Without an extent that moves, these go by their coefficients (api/standardize.hpp).
+// These two families serve only extents that move. Over axes or groups, `demean` and `standardize`
+// find their coefficients and then rescale (api/standardize.hpp), so no plain kernel is asked for.
 Choice anomalies(const Signature& /*signature*/) { fail_for_missing_result(); }
 Choice scores(const Signature& /*signature*/) { fail_for_missing_result(); }
 

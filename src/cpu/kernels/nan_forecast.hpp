@@ -14,7 +14,8 @@ class NanForecast {
   }
 
  private:
-  /// A wrong guess wastes a pass. With 1, every guess would be wrong where tiles take turns.
+  /// A wrong guess wastes a pass. If one clean tile were enough, every guess would be wrong where
+  /// tiles with and without NaN alternate.
   static constexpr int kCleanTilesToClear = 2;
   static inline thread_local int tiles_to_wait_ = 0;
 };

@@ -79,7 +79,8 @@ void add_screens(const Signature& signature, Choice& choice) {
     const DType source = kernel.inputs[0].source;
     const bool is_wide = size_of(source) == 8;
     auto* apply = is_wide ? take_modulus<double, false> : take_modulus<float, false>;
-    // To the operators that look for NaN, a number with a NaN part is one whatever its other part.
+    // Only in a norm does an infinite part outweigh a NaN. To the operators that look for NaN, a
+    // number with a NaN part is NaN whatever its other part.
     if (signature.op == core::Op::norm) {
       apply = is_wide ? take_modulus<double, true> : take_modulus<float, true>;
     } else if (signature.row().complex == core::ComplexRule::each_part) {

@@ -213,8 +213,9 @@ struct SquaresInFloats : InFloats<SquaresInFloats<Element>, Element, squares_in_
   }
 };
 
-/// A mean has a tighter bound than float32 sums can keep, and a stored state may get a longer
-/// result later. An unusual correction could take the divisor out of float32's range.
+/// Null where float32 sums will not do. A mean among the results has a tighter bound than they can
+/// keep, and a stored state may later be finished in a wider dtype. An unusual correction could
+/// take the divisor out of float32's range.
 template <template <class> class K>
 const Kernel* in_floats(const Signature& signature) {
   const double correction = signature.scalars.correction;

@@ -97,7 +97,7 @@ struct Spread {
     return hn::IfThenElse(weight > real(0), value, hn::NaN(Doubles()));
   }
 
-  /// Those of standardize, which is ((x * scale - origin) - offset) * factor.
+  /// `standardize` computes ((x * scale - origin) - offset) * factor.
   struct Coefficients {
     Real scale, origin, offset, factor;
   };
@@ -123,7 +123,8 @@ struct Spread {
     // An element that a mask left out may be far larger than the rest, and overflow when scaled up.
     // So that scale stays only where the factor is above 1, and the result would overflow anyway.
     auto drops_scale = hn::And(unit < real(1), hn::Or(root == real(0), root > real(0x1p-300)));
-    // A constant has only eps, and a small one would underflow when scaled down.
+    // For constant data the root is sqrt(eps) alone, and a small eps would underflow if it were
+    // scaled down.
     if (root_of_eps > 0 && root_of_eps < 1) drops_scale = hn::Or(drops_scale, is_constant);
     const Real back = hn::IfThenElse(drops_scale, unit, real(1));
     root = hn::IfThenElse(hn::And(drops_scale, hn::Or(is_all_eps, is_constant)), real(root_of_eps),
@@ -206,7 +207,7 @@ struct TileSums {
 
   /// The variance or the deviation of a lone tile. Plain doubles have bits to spare for its data,
   /// so one division does what `finish_variance` needs 20 operations for. A result of type `To`
-  /// that is narrow can do with a multiplication, whose factor leaves the loop.
+  /// that is narrow can multiply by the inverse, which the compiler moves out of the loop.
   template <class In, class To>
   [[nodiscard]] HWY_INLINE Real finish(const Arguments& arguments, Statistic statistic) const {
     const Real divisor = hn::Max(count - real(arguments.correction), real(arguments.least_divisor));

@@ -175,7 +175,8 @@ struct WideSum {
   static HWY_INLINE V finish(const State& s, const Arguments& arguments) {
     if constexpr (kStatistic == Statistic::sum) return s[kLow];
     const auto [least, greatest] = arguments.own_as<Range>();
-    const auto is_outside = hn::Or(s[kLow]<hn::Set(D(), least), s[kLow]> hn::Set(D(), greatest));
+    const auto is_outside =
+        hn::Or((s[kLow] < hn::Set(D(), least)), (s[kLow] > hn::Set(D(), greatest)));
     const auto fits = greatest < 0
                           ? s[kHigh] == hn::Zero(D())
                           : hn::AndNot(is_outside, s[kHigh] == hn::BroadcastSignBit(s[kLow]));
@@ -193,7 +194,8 @@ struct ShortIntegerSum : IntegerScan<In> {
   }
 };
 
-/// 64-bit integers. Sums: the elements, which wrap, and their upper halves, which a tile's cannot.
+/// 64-bit integers. Sums: that of the elements, which may wrap, and that of their upper halves,
+/// which cannot overflow within a tile.
 template <class Selection, bool kIsSigned>
 struct LongIntegerSum : KernelDefaults, Additive {
   using Algebra = WideSum;

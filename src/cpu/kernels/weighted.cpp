@@ -39,7 +39,8 @@ struct Weighted : KernelDefaults {
   static constexpr bool kRereads = !kIsNarrow;
   static constexpr bool kFinishesLoneTiles = std::is_floating_point_v<Source> && In::kValues == 1;
 
-  /// Without a mean, a survey only moves an integer's bits, whatever their sign.
+  /// Without a mean, the survey does no arithmetic on an integer's value, so int64 and uint64 share
+  /// one fold.
   using Surveyor = Survey<std::conditional_t<std::is_integral_v<Source> && In::kValues == 1,
                                              Reads<std::int64_t, typename In::Selection>, In>>;
 

@@ -26,11 +26,11 @@ AXISFOLD_TARGET_BEGIN
 struct AccumulatorDefaults {
   /// The highest power of a term that it adds unscaled, or 0 if no magnitude troubles it.
   static constexpr int kDegree = 0;
-  /// Its error grows with the number of terms, which is sum 0, so it must be closed before they are
-  /// many.
+  /// Its error grows with the number of terms, which it counts in sum 0. The loops must close it
+  /// into a state before that number gets large.
   static constexpr bool kSpills = false;
-  /// So many of its last sums are not added to, but are the *pivot*: the first planes of a term,
-  /// which the loops choose.
+  /// How many of its last sums are not added to, but hold the *pivot*: the first planes of one
+  /// term, which the loops choose.
   static constexpr int kPivots = 0;
   /// Its two sums are the number of its terms and their plain sum.
   static constexpr bool kIsCountAndSum = false;
@@ -96,7 +96,7 @@ HWY_INLINE auto is_unusual(V x, OrdinaryRange ordinary) {
   return hn::Or(is_large, hn::And(magnitude > hn::Zero(d), magnitude < hn::Set(d, ordinary.least)));
 }
 
-/// Asked of the first plane.
+/// The lanes that hold a term, and not a gap or a NaN to skip. `x` is from the first plane.
 template <class V>
 HWY_INLINE auto is_term(V x, const Intake& intake) {
   const hn::DFromV<V> d;
@@ -145,8 +145,8 @@ HWY_INLINE void set_pivot(Pack<V, A::kSums>& sums, const Pivot<A, V>& pivot) {
   for (int i = 0; i < A::kPivots; ++i) sums[kAddedSums<A> + i] = pivot[i];
 }
 
-/// An empty tally takes the term as its pivot. If that is not picked, the tally stays empty, and
-/// the next term replaces the pivot.
+/// Sums whose `count` is 0 take the term as their pivot. If that term is then not picked, the count
+/// stays 0, and the next term replaces the pivot.
 template <class A, class V>
 HWY_INLINE void offer_pivot([[maybe_unused]] Pack<V, A::kSums>& sums, [[maybe_unused]] V count,
                             [[maybe_unused]] const Term<A, V>& term) {

@@ -11,6 +11,7 @@
 //   identity(d)                        optional: the sums of no terms, if they are not zeros
 //   settled(sums)                      optional: the lanes that no further element can change
 //   kIsCommon                          optional: see `is_common`
+//   kHasManySums                       needed where `kSums` is above `kUsualFoldSums`
 //
 // A fold that needs the call's scalars has a constructor from `Arguments`.
 
@@ -31,7 +32,8 @@ using ContextOf = Pack<hn::Vec<D>, F::kContexts>;
 template <class F>
 concept Settles = requires(SumsOf<F, Full<typename F::Lane>> sums) { F::settled(sums); };
 
-/// Any input on its own, and float32 or float64 beside a mask or weights.
+/// Whether most calls read such inputs: x of any dtype on its own, or x of float32 or float64
+/// beside a mask or weights.
 template <class In>
 constexpr bool is_usual() {
   return In::kInputs == 1 || (In::kValues == 1 && std::is_floating_point_v<typename In::Source>);

@@ -33,8 +33,8 @@ struct LoopShape {
   /// How far ahead staging prefetches when it takes every second, third or fourth element. The norm
   /// of every second float32: 1.66 against 1.81 without.
   static constexpr int64_t staging_prefetch_bytes = 2 * kKiB;
-  /// With so few terms, the results are a large share of the memory traffic, so they are prefetched
-  /// too, this far ahead.
+  /// With at most `max_short_column` terms, the results are a large share of the memory traffic, so
+  /// they are prefetched too, this far ahead.
   static constexpr int64_t output_prefetch_bytes = 1 * kKiB;
   /// An element that is repeated up to this often is copied by shuffles.
   static constexpr int64_t max_shuffled_repeats = 64;

@@ -12,7 +12,7 @@
 
 namespace axisfold::cpu {
 
-/// A plan may be given another table.
+/// `kTuning` holds these defaults. A plan may be given other values for those that are not static.
 struct Tuning {
   using int64_t = std::int64_t;
 

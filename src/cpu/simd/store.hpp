@@ -9,7 +9,7 @@
 
 AXISFOLD_TARGET_BEGIN
 
-/// Adds what carries into the kept bits exactly when dropping `kDropped` must round up.
+/// Adds a bias, after which dropping the low `kDropped` bits rounds to nearest even.
 template <int kDropped, class V>
 HWY_INLINE V nudged_to_even(V bits) {
   const hn::DFromV<V> d;

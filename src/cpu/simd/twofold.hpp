@@ -143,7 +143,8 @@ HWY_INLINE Twofold<V> multiply(Twofold<V> a, Twofold<V> b) {
   return {product.high, hn::MulAdd(a.high, b.low, hn::MulAdd(a.low, b.high, product.low))};
 }
 
-/// The one real division leaves a loop whose divisor does not change.
+/// Multiplies by the inverse, so that the compiler can move the only division out of a loop whose
+/// divisor does not change.
 template <class V>
 HWY_INLINE Twofold<V> divide(Twofold<V> value, V divisor) {
   const V inverse = constant_like(divisor, 1) / divisor;

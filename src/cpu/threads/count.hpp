@@ -17,7 +17,7 @@ void follow_thread_limit(int (*limit)());
 /// What the program has asked for, or else `kMaxThreads`. The CPUs play no part in it.
 int requested_thread_count();
 
-/// For a call from this thread, before its context is considered.
+/// How many threads a call from this thread may use, if its context does not say.
 int process_thread_count();
 
 /// Whether this process is a copy made by `fork`, and so lacks its parent's threads.

@@ -28,7 +28,7 @@ inline int useful_threads(std::int64_t items, std::int64_t work) {
 template <class Body>
 void parallel_in_rounds(std::int64_t items, std::int64_t work, int threads, const Body& body) {
   using std::int64_t;
-  // A small call would notice the divisions below.
+  // The divisions below would be a measurable share of a small call.
   if (items == 1) {
     return parallel_for(1, 1, [&](int64_t /*task*/, int /*thread*/) { body(0, 1, 0); });
   }

@@ -14,6 +14,7 @@ const Context*& current_context();
 /// How many threads a call from this thread may use.
 int thread_count();
 
+/// Whether this thread's context has a `poll`, and so may stop a call.
 bool has_poll();
 
 /// Lets the context stop a long call, by throwing.

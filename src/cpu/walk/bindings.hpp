@@ -16,13 +16,13 @@ struct Binding {
 
   /// The dtype in which a kernel sees elements of `dtype`. A kernel that asks for integers takes
   /// the raw bits of any dtype of the same size, with no conversion.
-  static DType lanes_for(DType dtype, DType kernels) {
-    return core::is_integer(kernels) && size_of(dtype) == size_of(kernels) ? dtype : kernels;
+  static DType lanes_for(DType dtype, DType wanted) {
+    return core::is_integer(wanted) && size_of(dtype) == size_of(wanted) ? dtype : wanted;
   }
   template <class AnyView>
-  static Binding of(int slot, const AnyView& view, DType kernels) {
+  static Binding of(int slot, const AnyView& view, DType wanted) {
     const DType dtype = core::real_part(view.dtype());
-    return {slot, dtype, view.byte_order(), lanes_for(dtype, kernels)};
+    return {slot, dtype, view.byte_order(), lanes_for(dtype, wanted)};
   }
 
   [[nodiscard]] bool converts() const {
