@@ -43,8 +43,8 @@ Wide<Real> sum_of_squares(const Real* x, std::int64_t count, Step step) {
   return total + sums[0];
 }
 
-/// Adjacent floats, two to a vector. The compiler's own form of the loop above is a quarter slower
-/// on a few of them.
+/// Adjacent floats, two to a vector. On a short input, what the compiler makes of `sum_of_squares`
+/// is a quarter slower.
 [[gnu::always_inline]] inline double sum_of_adjacent_squares(const float* x, std::int64_t count) {
   using Pair [[gnu::vector_size(16)]] = double;
   const auto squares = [x](std::int64_t i) {

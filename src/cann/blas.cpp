@@ -17,8 +17,8 @@ void require_success(aclError status, const char* call, int as = ACLBLAS_STATUS_
   if (status != ACL_SUCCESS) fail(as, {call, " returned ", status});
 }
 
-/// Device memory that a handle allocates when a call first needs it. The destructor leaves it,
-/// since it may run after the runtime has gone.
+/// Device memory that a handle allocates when a call first needs it. The destructor does not
+/// free it, since it may run after the runtime has gone.
 class OwnMemory {
  public:
   std::span<std::byte> take(std::size_t bytes) {

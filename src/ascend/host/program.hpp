@@ -53,12 +53,12 @@ class Program {
   /// Called after each launch. It throws to keep the later ones from being queued.
   using LaunchCheck = void (*)();
 
-  /// A program's tensors are used in the order of its call's arguments.
+  /// Adds one of the caller's tensors. Add them in argument order, which `moved_to` relies on.
   Operand use(const char* name, const Tensor& tensor, Role role);
   /// A row-major tensor in the workspace.
   Operand allocate(const char* name, DType dtype, const Dims& shape);
   void add(const Launch& launch, std::function<void(const Context&)> queue);
-  /// Records that the tensors' addresses were checked or shaped the tiling.
+  /// Ties the program to its tensors' addresses, because they were checked or shaped the tiling.
   void pin() { pinned_ = true; }
 
   [[nodiscard]] bool is_pinned() const { return pinned_; }

@@ -31,7 +31,7 @@ ProgramCache::Shared ProgramCache::find(const Platform& platform, const Recipe& 
     by_last_use_.splice(by_last_use_.end(), by_last_use_, kept->second);
     return kept->second->program;
   }
-  lock.unlock();  // Other threads need not wait for this search.
+  lock.unlock();  // Other threads need not wait while this one builds.
   Shared program = std::make_shared<const Program>(build());
   std::list<Entry> added{{key, program}};
   lock.lock();

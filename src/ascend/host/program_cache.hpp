@@ -1,6 +1,6 @@
 #pragma once
 
-// Tiling a call can take longer than its kernels, and a model repeats a few layouts at ever new
+// Tiling a call can take longer than its kernels, and a network repeats a few layouts at ever new
 // addresses. So programs are kept, by everything in a recipe but its addresses.
 
 #include <cstddef>
@@ -23,7 +23,7 @@ class ProgramCache {
 
   explicit ProgramCache(std::size_t capacity) noexcept : capacity_(capacity) {}
 
-  /// Calls `build` unless the recipe's program is kept. That may be for other addresses.
+  /// Calls `build` only if no program is kept. A kept one may have been built for other addresses.
   Shared find(const Platform& platform, const Recipe& recipe,
               const std::function<Program()>& build);
 

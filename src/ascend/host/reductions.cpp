@@ -77,7 +77,8 @@ class ReductionPlan {
     deliver(written, y);
   }
 
-  /// The compact mean of `part`, which is this plan or a sample of it.
+  /// Adds a launch that leaves the float32 means of `part` in the workspace. `part` is this plan or
+  /// a sample of it.
   Operand add_center(const Operand& x, const core::Fused& part) {
     const Operand center = allocate("the compact mean", DType::float32);
     launch(tile_moments(part, {x.tensor.dtype, DType::float32, Center::none}, platform_), x,

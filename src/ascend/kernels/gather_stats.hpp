@@ -27,7 +27,7 @@ class GatherStatsFeed {
   }
 
   __aicore__ void start() { fetch_next(); }
-  /// The one before must have been released.
+  /// Starts the next copy, which needs a free buffer: release what was last taken first.
   __aicore__ Bytes take() {
     fetch_next();
     return inlet_.take();
@@ -124,7 +124,7 @@ class GatherStats {
     return total.value();
   }
 
-  /// Averages the rows of the feed's next matrix. With key 10001 the loop runs once.
+  /// Averages the rows of the feed's next matrix. With `kKeyRowsResident` the loop runs once.
   __aicore__ void average_rows(const Floats& average, int32_t width, const Weights& weights) {
     const auto pitch = static_cast<int32_t>(round_up(width, kBlockBytes / size_));
     Duplicate(average, 0.0F, width);

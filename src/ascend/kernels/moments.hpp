@@ -111,13 +111,13 @@ class Moments {
   /// already.
   __aicore__ Floats lay_out(const Bytes& raw, const Tile& tile, int32_t tensor,
                             const Floats& target) {
-    const Lie lie = lie_of(tile, tensor, size_of(kInput));
+    const RowForm form = row_form_of(tile, tensor, size_of(kInput));
     const Tile given = copied(tile, tensor);
-    if (lie == Lie::contiguous || tiles_.interleaved) {
+    if (form == RowForm::contiguous || tiles_.interleaved) {
       return widen(kInput, raw, target, given.elements());
     }
     const Floats floats = widen(kInput, raw, room(), given.elements());
-    if (lie == Lie::spaced) {
+    if (form == RowForm::spaced) {
       unpacker_.unpack(target, tile, floats, given, 0.0F);
     } else {
       // Each row holds its one value and then zeros, so their sum is that value.
@@ -133,7 +133,9 @@ class Moments {
   __aicore__ bool needs(Power power) const {
     return pass_ != (power == Power::first ? Center::expanded : Center::none);
   }
-  __aicore__ Power gauge() const { return needs(Power::second) ? Power::second : Power::first; }
+  __aicore__ Power highest_power() const {
+    return needs(Power::second) ? Power::second : Power::first;
+  }
 
   // The sums are numbered as they lie in the workspace, which is [ranges][2][groups][outputs].
   __aicore__ static Power power_of(int32_t sum) { return static_cast<Power>(sum % 2); }
@@ -169,7 +171,7 @@ class Moments {
 
   __aicore__ void add_tile(const Bytes& raw, const Tile& tile) {
     if (tile.first) {
-      sums_.reset(tile.outputs, gauge());
+      sums_.reset(tile.outputs, highest_power());
     } else {
       sums_.checkpoint();
     }
@@ -183,6 +185,7 @@ class Moments {
     const Tile shape = shape_of(tile);
     const Floats work = values_.Get<float>();
     if (!floats_are_ready_) floats_ = lay_out(raw, tile, kX, work);
+    // Any other pass or range writes over `work`, where the floats may lie.
     floats_are_ready_ = pass_ == Center::none && range == Range::plain;
     Floats terms = floats_;
     // Shrunk before the subtraction, since the difference itself may overflow.
@@ -223,7 +226,7 @@ class Moments {
     const int64_t step = lesser(tiles_.lanes, room);
     for (int64_t at = blocks.begin * kFloatsPerBlock; at < end; at += step) {
       const Patch outputs = one_row(at, lesser(step, end - at));
-      sums_.reset(outputs, gauge());
+      sums_.reset(outputs, highest_power());
       merge_range(Range::plain, outputs, room);
       if (sums_.wants_shrunk()) merge_range(Range::shrunk, outputs, room);
       if (sums_.wants_grown()) merge_range(Range::grown, outputs, room);
@@ -346,7 +349,7 @@ class Moments {
   int32_t expanded_width_ = 0;
 };
 
-/// The empty template: one value for every output.
+/// The kernel of `kKeyEmpty`: it reads nothing, and writes one value to every output.
 template <Element kOutput>
 __aicore__ inline void fill_outputs(TPipe& pipe, const MomentsTiling& tiling, GM_ADDR y) {
   const Span own = own_share(tiling.tiles.outputs);

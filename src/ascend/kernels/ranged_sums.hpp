@@ -41,10 +41,10 @@ class RangedSums {
         .Get<float>()[(2 * static_cast<int32_t>(range) + static_cast<int32_t>(power)) * count_];
   }
 
-  /// `gauge` is the highest power that will be summed. Only squares can need to be grown.
-  __aicore__ void reset(const Patch& outputs, Power gauge) {
-    gauge_ = gauge;
-    ranges_ = gauge == Power::first && most_ranges_ > 2 ? 2 : most_ranges_;
+  /// Starts the sums of `outputs`, up to `highest_power`. Only squares can need to be grown.
+  __aicore__ void reset(const Patch& outputs, Power highest_power) {
+    highest_power_ = highest_power;
+    ranges_ = highest_power == Power::first && most_ranges_ > 2 ? 2 : most_ranges_;
     lanes_ = outputs.lanes();
     count_ = static_cast<int32_t>(round_up(lanes_, kFloatsPerRepeat));
     uses_shrunk_ = false;
@@ -68,7 +68,7 @@ class RangedSums {
   __aicore__ bool wants_shrunk() {
     if (ranges_ == 1 || uses_shrunk_) return uses_shrunk_;
     // A sum, unlike an extreme, is sure to pass on a NaN.
-    ReduceSum(room_, of(Range::plain, gauge_), room_[kFloatsPerBlock], lanes_);
+    ReduceSum(room_, of(Range::plain, highest_power_), room_[kFloatsPerBlock], lanes_);
     const float total = fetch_scalar(room_);
     uses_shrunk_ = !(total < kMostPlain && total > -kMostPlain);
     return uses_shrunk_;
@@ -77,8 +77,9 @@ class RangedSums {
   /// The same for the grown sums. Squares only add up, so an output that needs them in the end has
   /// needed them from its first tile on.
   __aicore__ bool wants_grown() {
-    uses_grown_ = uses_grown_ &&
-                  !(extreme<Fold::min>(of(Range::plain, gauge_), lanes_, room_) >= least_plain_);
+    if (!uses_grown_) return false;
+    const float least = extreme<Fold::min>(of(Range::plain, highest_power_), lanes_, room_);
+    uses_grown_ = !(least >= least_plain_);
     return uses_grown_;
   }
 
@@ -86,7 +87,7 @@ class RangedSums {
   /// scale. Returns false, and leaves `unscale` alone, if all of them were plain already.
   __aicore__ bool choose(const Floats& unscale, const Floats& spare) {
     if (!uses_shrunk_ && !uses_grown_) return false;
-    Abs(spare, of(Range::plain, gauge_), count_);
+    Abs(spare, of(Range::plain, highest_power_), count_);
     Duplicate(unscale, 1.0F, count_);
     vector_fence();
     if (uses_grown_) keep_or_take(Range::grown, spare, CMPMODE::GE, least_plain_, unscale);
@@ -127,7 +128,7 @@ class RangedSums {
   Floats room_;
   int32_t most_ranges_ = 1;
   int32_t ranges_ = 1;
-  Power gauge_ = Power::first;  // The sum whose size decides the range.
+  Power highest_power_ = Power::first;  // The sum whose size decides the range.
   float least_plain_ = 0.0F;
   int32_t lanes_ = 0;
   int32_t count_ = 0;

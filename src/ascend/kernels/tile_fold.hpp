@@ -129,9 +129,10 @@ class Folding {
     }
   }
 
-  /// The pattern form takes an instruction and a barrier for each repeat of a row's length, and
-  /// past 255 blocks does so row by row. Halving takes an instruction, a third of that, for each
-  /// row, and saves half of them.
+  /// A pattern reduction takes one step (an instruction and a barrier) for each repeat of a row's
+  /// length, and past 255 blocks takes them row by row. Halving saves half of those steps, and
+  /// costs a third of a step for each row and one step more. So rows are halved while that is a
+  /// gain.
   __aicore__ void shorten_extremes() {
     while (sheet_.length > kMaxRepeats * kPerBlock<T> ||
            3 * (sheet_.length / (2 * kPerRepeat)) > sheet_.rows + 3) {

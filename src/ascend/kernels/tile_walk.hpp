@@ -34,7 +34,7 @@ struct Tile {
   int64_t offset[2];  ///< Of its corner in each tensor, in bytes.
   int64_t step[2];    ///< Along the last axis, in bytes.
   int32_t spacing;    ///< As in `Tiles`.
-  int32_t packed;     ///< The same.
+  int32_t packed;     ///< As in `Tiles`.
   int32_t rank;       ///< Of the outer axes that are longer than 1 in this tile.
   int32_t extent[kMaxFusedAxes];
   const int64_t* stride[kMaxFusedAxes];
@@ -43,22 +43,22 @@ struct Tile {
   Patch outputs;
   int32_t group;
   bool first;  ///< Of the tiles that this core reduces into these outputs.
-  bool last;
+  bool last;   ///< Of those same tiles.
 
   /// With the padding.
   __aicore__ int32_t elements() const { return slabs * rows * pitch; }
 };
 
 /// How a tensor lies along a tile's last axis.
-enum class Lie : int32_t {
+enum class RowForm : int32_t {
   contiguous,
   constant,  ///< With stride 0: a mean that was expanded without being copied.
   spaced,    ///< A short row, or a gap, for each step.
 };
 
-__aicore__ inline Lie lie_of(const Tile& tile, int32_t tensor, int32_t size) {
-  if (tile.step[tensor] == size) return Lie::contiguous;
-  return tile.step[tensor] == 0 ? Lie::constant : Lie::spaced;
+__aicore__ inline RowForm row_form_of(const Tile& tile, int32_t tensor, int32_t size) {
+  if (tile.step[tensor] == size) return RowForm::contiguous;
+  return tile.step[tensor] == 0 ? RowForm::constant : RowForm::spaced;
 }
 
 /// The tile as a copy of that tensor leaves it in UB. Spaced rows are lines, and a constant row is
@@ -66,10 +66,10 @@ __aicore__ inline Lie lie_of(const Tile& tile, int32_t tensor, int32_t size) {
 __aicore__ inline Tile as_copied(const Tile& tile, const Tiles& tiles, int32_t tensor,
                                  int32_t size) {
   Tile copied = tile;
-  const Lie lie = lie_of(tile, tensor, size);
-  if (lie == Lie::constant) copied.width = 1;
-  if (lie == Lie::spaced) copied.width = (tile.width - 1) * tile.spacing + tile.packed;
-  if (lie == Lie::spaced && tile.packed > 1) {
+  const RowForm form = row_form_of(tile, tensor, size);
+  if (form == RowForm::constant) copied.width = 1;
+  if (form == RowForm::spaced) copied.width = (tile.width - 1) * tile.spacing + tile.packed;
+  if (form == RowForm::spaced && tile.packed > 1) {
     copied.extent[tile.short_axis] = 1;
     (tiles.last_reduced ? copied.rows : copied.slabs) /= tile.packed;
   }

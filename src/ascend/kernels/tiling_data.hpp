@@ -7,7 +7,7 @@
 
 namespace axisfold::ascend {
 
-// The hardware.
+// The hardware. UB is the Unified Buffer: a core's own memory, on which its vector unit works.
 constexpr int32_t kBlockBytes = 32;    ///< Every operand in UB starts on a block.
 constexpr int32_t kRepeatBytes = 256;  ///< What the vector unit takes in one step.
 constexpr int32_t kCacheLineBytes = 64;
@@ -77,15 +77,16 @@ struct ReduceAllTiling {
 
 // Mean and ReduceStdV2Update
 
-constexpr int32_t kKeyGroup = 1;
-constexpr int32_t kKeyEmpty = 2;
-constexpr int32_t kKeyLastReduced = 4;
+// The bits of the tiling key, which selects the kernel.
+constexpr int32_t kKeyGroup = 1;        ///< Cores share a reduction, and merge their partial sums.
+constexpr int32_t kKeyEmpty = 2;        ///< Nothing is read, and every output is `fill`.
+constexpr int32_t kKeyLastReduced = 4;  ///< As `Tiles::last_reduced`.
 
 /// What the deviations are taken from.
 enum class Center : int32_t {
   none,      ///< Nothing: the kernel computes the mean itself.
   expanded,  ///< A tensor with the dtype and shape of x, used as given.
-  compact,   ///< About the mean, in float32, with the output's shape. Its error is cancelled.
+  compact,   ///< A float32 estimate of each output's mean, whose error the kernel cancels.
   own,       ///< As `compact`, but the kernel finds it: each tile holds whole reductions.
 };
 
@@ -105,7 +106,7 @@ struct MomentsTiling {
   int32_t ranges;     ///< How many of the sums' ranges are kept: plain, shrunk and grown.
   float least_plain;  ///< Below this, a sum of squares may have lost terms to underflow.
   float noise;        ///< The share of a sum of squares that its rounding errors can reach.
-  float fill;         ///< What the empty template writes.
+  float fill;         ///< What `kKeyEmpty` writes to every output.
 };
 
 // Nrm2
@@ -127,6 +128,7 @@ struct Nrm2Tiling {
 
 // SyncBatchNormGatherStats
 
+// The tiling keys: whether one tile holds all the rows of its channels.
 constexpr int32_t kKeyRowsResident = 10001;
 constexpr int32_t kKeyRowsStreamed = 20001;
 /// The sample counts pass through the tile buffers, which have this much to spare for them.

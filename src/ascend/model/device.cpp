@@ -125,10 +125,10 @@ std::optional<Platform> chosen_chip() {
   const char* soc = std::getenv("AXISFOLD_SOC");
   if (soc == nullptr || *soc == '\0') return std::nullopt;
   if (const std::optional<Platform> platform = find_platform(soc)) return platform;
-  throw Error(Error::Kind::value, std::string("AXISFOLD_SOC = \"") + soc +
-                                      "\", but must be ascend310p, ascend910b, ascend910_93, "
-                                      "ascend950, one of their chips such "
-                                      "as Ascend910B3, or unset");
+  throw Error(Error::Kind::value,
+              std::string("AXISFOLD_SOC = \"") + soc +
+                  "\", but must be ascend310p, ascend910b, ascend910_93, "
+                  "ascend950, one of their chips such as Ascend910B3, or unset");
 }
 
 void launch(void* stream, const char* name, int key, int blocks, int ub_bytes, Body body) {

@@ -1,6 +1,7 @@
 #pragma once
 
-// Shape and dtype inference for the three tensor operators. A bad argument throws `Error`.
+// Shape and dtype inference for ReduceAll, ReduceStdV2Update and SyncBatchNormGatherStats. A bad
+// argument throws `Error`.
 
 #include <string>
 

@@ -16,7 +16,8 @@ namespace {
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
 /// A guess at the gap between two launches on a stream, in cycles.
 constexpr double kSecondLaunch = 2000;
-/// One launch also spares the host, the bus and the workspace, so it may rank this much slower.
+/// One launch needs less of the host, the bus and the workspace than two. So it is preferred until
+/// its estimate is this many times theirs.
 constexpr double kWorthOfOneLaunch = 1.25;
 
 bool is_empty(const core::Fused& fused) { return fused.outputs == 0 || fused.terms == 0; }
@@ -79,16 +80,35 @@ Effort effort_of(const MomentsProblem& problem, bool by_rows) {
   const double expansions = by_rows ? 0 : 1;
   switch (problem.center) {
     case Center::none:
-      return {(cast + sum) / 64, 8.0 / 64, 7, 1, 10.0 / 64, 4};
+      return {.per_element = (cast + sum) / 64,
+              .per_lane = 8.0 / 64,
+              .calls = 7,
+              .folds = 1,
+              .per_output = 10.0 / 64,
+              .last_calls = 4};
     case Center::expanded:
-      return {(2 * cast + square + sum) / 64, 8.0 / 64, 9, 1, 15.0 / 64, 7};
+      return {.per_element = (2 * cast + square + sum) / 64,
+              .per_lane = 8.0 / 64,
+              .calls = 9,
+              .folds = 1,
+              .per_output = 15.0 / 64,
+              .last_calls = 7};
     case Center::compact:
-      return {(cast + square + 2 * sum) / 64, 10.0 / 64, 11, 2, 27.0 / 64, 17 + 8 * expansions};
+      return {.per_element = (cast + square + 2 * sum) / 64,
+              .per_lane = 10.0 / 64,
+              .calls = 11,
+              .folds = 2,
+              .per_output = 27.0 / 64,
+              .last_calls = 17 + 8 * expansions};
     case Center::own:
       break;
   }
-  return {
-      (cast + square + 3 * sum + expansions) / 64, 12.0 / 64, 15, 3 + expansions, 36.0 / 64, 20};
+  return {.per_element = (cast + square + 3 * sum + expansions) / 64,
+          .per_lane = 12.0 / 64,
+          .calls = 15,
+          .folds = 3 + expansions,
+          .per_output = 36.0 / 64,
+          .last_calls = 20};
 }
 
 Footprint footprint_of(const core::Fused& fused, const MomentsProblem& problem) {
@@ -98,12 +118,12 @@ Footprint footprint_of(const core::Fused& fused, const MomentsProblem& problem) 
   // rows' results and the kernel's own means, which take whole repeats.
   const std::int64_t lane_bytes =
       4 * (2 * ranges_of(problem) + (problem.center == Center::own ? 2 : 1));
-  Footprint footprint{{size, 0},
-                      2 * size + 8,
-                      8 + lane_bytes,
-                      kBlockBytes + 32 * lane_bytes,
-                      effort_of(problem, by_rows),
-                      true};
+  Footprint footprint{.element_bytes = {size, 0},
+                      .per_element = 2 * size + 8,
+                      .per_lane = 8 + lane_bytes,
+                      .fixed = kBlockBytes + 32 * lane_bytes,
+                      .effort = effort_of(problem, by_rows),
+                      .takes_lines = true};
   if (problem.center != Center::none && !by_rows) footprint.per_element += 4;
   if (problem.center == Center::compact) footprint.per_lane += 8;
   if (problem.center == Center::expanded) {
@@ -202,7 +222,10 @@ std::optional<MomentsTiling> tile_whole_variance(const core::Fused& fused,
 
 MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, float value,
                         const Platform& platform) {
-  const Footprint footprint{{}, 0, 2 * size_of(problem.output) + 4, 0};
+  const Footprint footprint{.element_bytes = {},
+                            .per_element = 0,
+                            .per_lane = 2 * size_of(problem.output) + 4,
+                            .fixed = 0};
   MomentsTiling tiling =
       moments_tiling(cut_outputs(outputs, footprint, platform), kKeyEmpty, problem);
   tiling.fill = value;

@@ -37,10 +37,10 @@ core::Fused sample_for_center(core::Fused fused, DType input);
 std::optional<MomentsTiling> tile_whole_variance(const core::Fused& fused,
                                                  const core::Fused& center_from,
                                                  MomentsProblem problem, const Platform& platform);
-/// The empty template, which writes `value` to every output.
+/// A launch that reads nothing, and writes `value` to every output.
 MomentsTiling tile_fill(std::int64_t outputs, const MomentsProblem& problem, float value,
                         const Platform& platform);
-/// Floats of workspace.
+/// The floats of workspace that the groups' partial sums take.
 std::int64_t partials_of(const MomentsTiling& tiling);
 
 /// The plan has only kept axes, and operands 0 and 1 are the source and the destination.

@@ -31,7 +31,7 @@ constexpr double kGatheredElement = cycles::kGatherFloats * sizeof(float) / kRep
 constexpr double kFoldedRow = 4;  // Once it is one repeat long.
 constexpr double kCallsToFoldRows = 3;
 constexpr double kMerge = 2000;
-constexpr double kBlock = 8;  // So that no core is started for nothing.
+constexpr double kStartingCore = 8;  // So that no core is started for nothing.
 
 std::span<TiledAxis> axes_of(TiledAxes& axes) {
   return {axes.axis, static_cast<std::size_t>(axes.rank)};
@@ -50,14 +50,14 @@ bool second_has_rows(const core::Axis& axis, const Footprint& footprint) {
   return size == 0 || axis.stride[1] == size || axis.stride[1] == 0;
 }
 
-/// As in `Tiles`.
+/// The two fields of `Tiles` that describe lines. The defaults mean plain rows.
 struct Lines {
   std::int64_t spacing = 1;
   std::int64_t packed = 1;
 };
 
-/// Lines along `last`, with `packed` elements for each step. Past one burst for each step, reading
-/// the gaps gains nothing.
+/// Lines along `last`, with `packed` elements for each step. Nothing once a step is as long as the
+/// shortest burst of a copy, since reading the gaps then saves no burst.
 std::optional<Lines> lines_along(const core::Axis& last, std::int64_t packed,
                                  const Footprint& footprint) {
   const std::int64_t size = footprint.element_bytes[0];
@@ -119,7 +119,7 @@ Tiles canonical(const core::Fused& fused, const Footprint& footprint, const Line
   return tiles;
 }
 
-/// With the buffers of unpack.hpp and expand.hpp.
+/// Adds the UB that lines need for the offset tables and blocks of unpack.hpp and expand.hpp.
 Footprint with_tables(Footprint footprint, const Tiles& tiles) {
   if (tiles.interleaved) {
     footprint.per_lane += kBlockBytes;
@@ -302,7 +302,7 @@ class Search {
     const double items = ceil_div(tiles_.kept.tiles * groups, cores_);
     const double steps = items * ceil_div(tiles_.reduced.tiles, groups);
     const double cost =
-        cycles_of(reduced, items, steps) + blocks * kBlock + (groups > 1 ? kMerge : 0);
+        cycles_of(reduced, items, steps) + blocks * kStartingCore + (groups > 1 ? kMerge : 0);
     const double busiest = steps * kept_.elements * reduced.elements;
     const bool uneven = elements_ * footprint_.element_bytes[0] >= kLargeInputBytes &&
                         (busiest * cores_ > kTolerableImbalance * elements_ ||

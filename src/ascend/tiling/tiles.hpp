@@ -20,12 +20,12 @@ struct Effort {
   double calls = 0;       ///< For each tile, each with its barrier, beside those of its folds.
   double folds = 0;       ///< How often a tile is folded into its outputs, or expanded from them.
   double per_output = 0;  ///< For each lane, once its last tile is done.
-  double last_calls = 0;  ///< The same.
+  double last_calls = 0;  ///< As `calls`, but once for the outputs, after their last tile.
 };
 
 /// What a kernel needs: bytes of UB, and time.
 struct Footprint {
-  /// Of the tensors that are tiled: operands 0 and, unless it is 0 here, 1 of the fused plan.
+  /// Of operands 0 and 1 of the fused plan. The second is 0 for a kernel that tiles one tensor.
   std::array<std::int64_t, 2> element_bytes;
   std::int64_t per_element;  ///< Of a tile.
   std::int64_t per_lane;     ///< Of a tile's outputs.

@@ -31,6 +31,8 @@ aclnnStatus aclSetOutputTensorAddr(aclOpExecutor* executor, size_t index, aclTen
   return rebind(__func__, Among::outputs, executor, index, tensor, addr);
 }
 
+// CANN also spells those three with a capital A.
+
 aclnnStatus AclSetTensorAddr(aclOpExecutor* executor, size_t index, aclTensor* tensor, void* addr) {
   return rebind(__func__, Among::all, executor, index, tensor, addr);
 }

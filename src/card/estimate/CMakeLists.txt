@@ -1,4 +1,5 @@
-# `make estimate`. It has the card library's host code, over launches that do nothing.
+# The program behind `make estimate`. To time the card library's host code alone, it compiles that
+# code in, with launches that do nothing.
 add_executable(axisfold_estimate host_time.cpp kernel_time.cpp main.cpp
   ../current_device.cpp ../surroundings.cpp
   ${axisfold_SOURCE_DIR}/src/cann/aclnn/operators.cpp)

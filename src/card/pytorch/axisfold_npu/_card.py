@@ -47,7 +47,7 @@ class _Info(ctypes.Structure):
 
 @functools.cache
 def _library() -> ctypes.CDLL:
-    """The runtime's functions are found through it too, since it links them."""
+    """The card library. It links the runtime, whose functions are thus found through it too."""
     path = os.environ.get("AXISFOLD_CARD_LIBRARY", "libaxisfold_card.so")
     try:
         library = ctypes.CDLL(path)
@@ -92,8 +92,11 @@ def family(device: torch.device) -> str:
 
 
 def _stream(device: torch.device) -> c_void_p:
-    """Asking for the raw stream makes torch_npu submit the work that it has queued. So a launch
-    asks after its last allocation, whose fill would otherwise come behind the kernels."""
+    """The raw current stream. Asking for it makes torch_npu submit the work that it has queued.
+
+    So ask after the last allocation: a queued fill of new memory would otherwise run after the
+    kernels, and overwrite what they wrote.
+    """
     return c_void_p(_torch_npu().npu.current_stream(device).npu_stream)
 
 

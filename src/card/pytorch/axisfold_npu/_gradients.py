@@ -11,6 +11,7 @@ from ._operators import Dim, reduced_axes
 
 
 def _keep(ctx: Any, inputs: tuple[Any, ...], output: Tensor | tuple[Tensor, ...]) -> None:
+    """Saves the tensor arguments, the first result and the other arguments for `backward`."""
     tensors = [each for each in inputs if isinstance(each, Tensor)]
     ctx.save_for_backward(*tensors, output if isinstance(output, Tensor) else output[0])
     ctx.options = inputs[len(tensors) :]
