@@ -1,7 +1,6 @@
 // Runs each operator on device 0, compares it with a plain loop, and prints ReduceAll's times.
 //
 // Usage: axisfold_self_check [--ops=NAME,...]
-// A bare number is taken for a count of cores, and ignored with a notice.
 
 #include <cstdio>
 #include <set>
@@ -21,11 +20,6 @@ Names chosen_ops(const std::vector<std::string>& arguments, const std::vector<Ch
   for (const Check& check : checks) known.insert(check.op);
   Names chosen;
   for (const std::string& argument : arguments) {
-    if (!argument.empty() && argument.find_first_not_of("0123456789") == std::string::npos) {
-      std::printf("The device is asked for its cores, so the argument %s has no effect.\n",
-                  argument.c_str());
-      continue;
-    }
     if (!argument.starts_with("--ops=")) {
       throw std::invalid_argument(argument + " is not an option: the only one is --ops=NAME,...");
     }
