@@ -15,7 +15,7 @@ Examples:
 
 import xarray as xr
 
-from axisfold._hosts.accessor import Uncached
+from axisfold._hosts.accessor import Uncached as _Uncached
 from axisfold._xarray.accessor import Accessor
 from axisfold._xarray.coarsen import Coarsen
 from axisfold._xarray.decay import RollingExp
@@ -24,6 +24,6 @@ from axisfold._xarray.pairs import corr, cov
 from axisfold._xarray.rolling import Rolling
 from axisfold._xarray.weighted import Weighted
 
-xr.DataArray.af = xr.Dataset.af = Uncached(Accessor)  # type: ignore[attr-defined]
+xr.DataArray.af = xr.Dataset.af = _Uncached(Accessor)  # type: ignore[attr-defined]
 
 __all__ = ["Accessor", "Coarsen", "GroupBy", "Rolling", "RollingExp", "Weighted", "corr", "cov"]

@@ -160,7 +160,10 @@ def _group_count(codes: Array, given: int | None) -> int:
 def known_codes(codes: Block, name: str) -> Array:
     """A missing code becomes -1, which belongs to no group."""
     if codes.dtype.kind not in "iu":
-        raise TypeError(f"{name} has dtype {codes.dtype}, but must be an integer")
+        raise TypeError(
+            f"{name} has dtype {codes.dtype}, but must be an integer. For other keys, use "
+            f"over=Groups({name}), which nanmean and the rest take"
+        )
     if codes.present is not None and codes.dtype.kind == "u":
         if (last := codes.integer_range()[1]) >= 2**63:
             raise ValueError(f"{name} holds {last}, but must stay below 2^63")

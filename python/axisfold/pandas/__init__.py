@@ -15,9 +15,9 @@ Examples:
 
 import pandas as pd
 
-from axisfold._hosts.accessor import Uncached
+from axisfold._hosts.accessor import Uncached as _Uncached
 from axisfold.pandas._accessor import Accessor
 
-pd.Series.af = pd.DataFrame.af = Uncached(Accessor)
+pd.Series.af = pd.DataFrame.af = _Uncached(Accessor)
 
 __all__ = ["Accessor"]

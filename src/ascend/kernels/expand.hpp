@@ -76,7 +76,7 @@ __aicore__ inline void subtract_from_rows(const Floats& result, const Floats& x,
   }
   hand_over<HardEvent::S_V>();
   vector_fence();
-  clear_row_ends(result, shape.slabs * shape.rows, shape.width, shape.pitch);
+  clear_row_ends(result, shape.layers * shape.rows, shape.width, shape.pitch);
 }
 
 /// Fills a tile with the value of the output that each element belongs to, and its padding with

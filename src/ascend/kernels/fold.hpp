@@ -25,13 +25,13 @@ __aicore__ inline void combine(const LocalTensor<T>& total, const LocalTensor<T>
   vector_fence();
 }
 
-/// Leaves the result in the first slab. Halving takes few, long calls, and sums in a tree.
+/// Leaves the result in the first layer. Halving takes few, long calls, and sums in a tree.
 template <Fold kFold, class T>
-__aicore__ inline void fold_slabs(const LocalTensor<T>& values, int32_t slabs, int32_t slab) {
-  while (slabs > 1) {
-    const int32_t upper = slabs / 2;
-    slabs -= upper;
-    combine<kFold>(values, values[slabs * slab], upper * slab);
+__aicore__ inline void fold_layers(const LocalTensor<T>& values, int32_t layers, int32_t layer) {
+  while (layers > 1) {
+    const int32_t upper = layers / 2;
+    layers -= upper;
+    combine<kFold>(values, values[layers * layer], upper * layer);
   }
 }
 
@@ -39,7 +39,7 @@ __aicore__ inline void fold_slabs(const LocalTensor<T>& values, int32_t slabs, i
 template <Fold kFold, class T>
 __aicore__ inline void fold_rows_into(const LocalTensor<T>& total, const LocalTensor<T>& values,
                                       int32_t rows, int32_t width, int32_t pitch) {
-  fold_slabs<kFold>(values, rows, pitch);
+  fold_layers<kFold>(values, rows, pitch);
   combine<kFold>(total, values, width);
 }
 
@@ -100,8 +100,8 @@ __aicore__ inline float extreme(const LocalTensor<T>& values, int32_t count,
 /// The sum of `count` floats, which zeros follow to the end of their last block. `room` holds two
 /// blocks.
 __aicore__ inline float sum_of(const Floats& values, int32_t count, const Floats& room) {
-  fold_slabs<Fold::sum>(values, static_cast<int32_t>(ceil_div(count, kFloatsPerBlock)),
-                        kFloatsPerBlock);
+  fold_layers<Fold::sum>(values, static_cast<int32_t>(ceil_div(count, kFloatsPerBlock)),
+                         kFloatsPerBlock);
   ReduceSum(room, values, room[kFloatsPerBlock], kFloatsPerBlock);
   return fetch_scalar(room);
 }

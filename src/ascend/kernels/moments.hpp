@@ -121,7 +121,7 @@ class Moments {
       unpacker_.unpack(target, tile, floats, given, 0.0F);
     } else {
       // Each row holds its one value and then zeros, so their sum is that value.
-      const int32_t rows = tile.slabs * tile.rows;
+      const int32_t rows = tile.layers * tile.rows;
       const Floats constants = values_.Get<float>();
       folder_.folder().template reduce<Pattern::Reduce::AR>(constants, floats, rows, given.pitch);
       expand_to_rows(target, constants, room(), rows, tile.width, tile.pitch);
@@ -162,10 +162,10 @@ class Moments {
 
   /// The compact mean is expanded in UB only. Later tiles of that shape reuse it.
   __aicore__ void expand_means(const Tile& tile) {
-    if (!tile.first && tile.slabs <= expanded_slabs_ && tile.width == expanded_width_) return;
+    if (!tile.first && tile.layers <= expanded_layers_ && tile.width == expanded_width_) return;
     centers_ = center_.Get<float>();
     expander_.expand(centers_, means_, shape_of(tile), room());
-    expanded_slabs_ = tile.slabs;
+    expanded_layers_ = tile.layers;
     expanded_width_ = tile.width;
   }
 
@@ -345,7 +345,7 @@ class Moments {
   Floats centers_;  // One for each element.
   Floats floats_;   // The tile's, until a pass overwrites them.
   bool floats_are_ready_ = false;
-  int32_t expanded_slabs_ = 0;
+  int32_t expanded_layers_ = 0;
   int32_t expanded_width_ = 0;
 };
 

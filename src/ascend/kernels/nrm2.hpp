@@ -89,7 +89,7 @@ static __global__ __vector__ void snrm2_reduce(GM_ADDR partials, GM_ADDR result,
   inlet.fetch(memory_at(partials), Rows{blocks, kBytes, kBytes, kBlockBytes});
   const Bytes raw = inlet.take();
   const Floats sums = raw.ReinterpretCast<float>();
-  fold_slabs<Fold::sum>(sums, blocks, kFloatsPerBlock);
+  fold_layers<Fold::sum>(sums, blocks, kFloatsPerBlock);
   const float small = fetch_scalar(sums, kSmall);
   const float medium = fetch_scalar(sums, kMedium);
   const float large = fetch_scalar(sums, kLarge);

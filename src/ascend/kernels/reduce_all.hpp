@@ -76,9 +76,9 @@ class Logic {
   /// Unpacking costs ten times as much as a look at the whole tile, so only here is a tile skipped
   /// when none of its elements can change an output.
   __aicore__ void unpack_and_fold(Tile tile, const LocalTensor<half>& lines, Tile copied) {
-    fold_slabs<kFold>(lines, copied.slabs, copied.rows * copied.pitch);
-    tile.slabs /= copied.slabs;
-    copied.slabs = 1;
+    fold_layers<kFold>(lines, copied.layers, copied.rows * copied.pitch);
+    tile.layers /= copied.layers;
+    copied.layers = 1;
     if (is_all_identity(lines, copied.elements())) return;
     unpacker_.unpack(room_.Get<half>(), tile, lines, copied, identity());
     folder_.fold(total_.Get<half>(), room_.Get<half>(), tile, lines);
@@ -86,7 +86,7 @@ class Logic {
 
   __aicore__ bool is_all_identity(const LocalTensor<half>& magnitudes, int32_t count) {
     Tile row{};
-    row.slabs = row.rows = 1;
+    row.layers = row.rows = 1;
     row.pitch = count;
     const LocalTensor<half> verdict = verdict_.Get<half>();
     Duplicate(verdict, identity(), 1);
@@ -128,7 +128,7 @@ class Logic {
 
   /// Rows are padded to 32 elements, but a copy fills no more than a row's last block.
   __aicore__ void fill_row_ends(const LocalTensor<half>& raw, const Tile& copied) {
-    const int32_t rows = copied.slabs * copied.rows;
+    const int32_t rows = copied.layers * copied.rows;
     const int32_t pitch = copied.pitch * size_ / 2;
     auto filled = static_cast<int32_t>(round_up(copied.width * size_, kBlockBytes) / 2);
     if (filled == pitch) return;

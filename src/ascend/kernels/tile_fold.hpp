@@ -51,10 +51,10 @@ class Folding {
  public:
   __aicore__ Folding(const LocalTensor<T>& values, const Tile& shape, const LocalTensor<T>& room)
       : sheet_{values, 1, shape.elements(), shape.elements()}, room_(room) {
-    const int32_t slab = shape.rows * shape.pitch;
-    halve_down_to(slab);
+    const int32_t layer = shape.rows * shape.pitch;
+    halve_down_to(layer);
     sheet_ = {sheet_.values, shape.rows, shape.pitch, shape.pitch};
-    if (taken_ > 0) taken_ = slab;
+    if (taken_ > 0) taken_ = layer;
   }
 
   __aicore__ const Sheet<T>& sheet() const { return sheet_; }

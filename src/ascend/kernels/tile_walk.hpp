@@ -23,10 +23,10 @@ __aicore__ inline Patch one_row(int64_t first, int64_t width) {
           static_cast<int32_t>(round_up(width, kBlockBytes))};
 }
 
-/// A box of the input. In UB it lies as [slabs][rows][pitch]: its outer reduced axes, its outer
+/// A box of the input. In UB it lies as [layers][rows][pitch]: its outer reduced axes, its outer
 /// kept axes, and the last axis with padding. Every pattern of axes comes to this form.
 struct Tile {
-  int32_t slabs;
+  int32_t layers;
   int32_t rows;
   int32_t width;
   int32_t pitch;
@@ -46,7 +46,7 @@ struct Tile {
   bool last;   ///< Of those same tiles.
 
   /// With the padding.
-  __aicore__ int32_t elements() const { return slabs * rows * pitch; }
+  __aicore__ int32_t elements() const { return layers * rows * pitch; }
 };
 
 /// How a tensor lies along a tile's last axis.
@@ -71,7 +71,7 @@ __aicore__ inline Tile as_copied(const Tile& tile, const Tiles& tiles, int32_t t
   if (form == RowForm::spaced) copied.width = (tile.width - 1) * tile.spacing + tile.packed;
   if (form == RowForm::spaced && tile.packed > 1) {
     copied.extent[tile.short_axis] = 1;
-    (tiles.last_reduced ? copied.rows : copied.slabs) /= tile.packed;
+    (tiles.last_reduced ? copied.rows : copied.layers) /= tile.packed;
   }
   copied.pitch = static_cast<int32_t>(round_up(copied.width, tiles.align));
   return copied;
@@ -94,7 +94,7 @@ class TileWalk {
     tile.first = step_ == steps_.begin;
     tile.spacing = tiles_.spacing;
     tile.packed = tiles_.packed;
-    place(tile, tiles_.reduced, step_, tiles_.last_reduced, tile.slabs);
+    place(tile, tiles_.reduced, step_, tiles_.last_reduced, tile.layers);
     const int32_t reduced_rank = tile.rank;
     const int64_t first =
         place(tile, tiles_.kept, items_.begin / tiles_.groups, !tiles_.last_reduced, tile.rows);

@@ -89,7 +89,7 @@ __aicore__ inline void copy_tile(const Bytes& local, const Memory& memory, const
 
 __aicore__ inline void repeat_broadcast_axes(const Bytes& local, const Tile& tile, int32_t tensor,
                                              int32_t size) {
-  int32_t outer = tile.slabs * tile.rows;
+  int32_t outer = tile.layers * tile.rows;
   for (int32_t i = tile.rank - 1, inner = tile.pitch * size; i >= 0; inner *= tile.extent[i--]) {
     outer /= tile.extent[i];
     const int32_t whole = inner * tile.extent[i];

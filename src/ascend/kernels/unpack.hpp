@@ -45,9 +45,9 @@ class Unpacker {
       Duplicate(target, filler, tile.elements());
       vector_fence();
     }
-    // The short axis is the innermost of the rows if it is kept, and otherwise of the slabs.
+    // The short axis is the innermost of the rows if it is kept, and otherwise of the layers.
     const int32_t apart = last_reduced_ ? 1 : tile.rows;
-    for (int32_t line = 0; line < copied.slabs * copied.rows; ++line) {
+    for (int32_t line = 0; line < copied.layers * copied.rows; ++line) {
       const int32_t first = line / apart * apart * tile.packed + line % apart;
       for (int32_t column = 0; column < tile.packed; ++column) {
         Gather(target[(first + column * apart) * tile.pitch], lines[line * copied.pitch],

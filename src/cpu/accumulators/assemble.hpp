@@ -6,6 +6,7 @@
 #include "core/bounds.hpp"
 #include "cpu/groups/vector/elements.hpp"
 #include "cpu/groups/vector/rows.hpp"
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/terms.hpp"
 #include "cpu/windows/vector/ragged.hpp"
 #include "cpu/windows/vector/sweep.hpp"

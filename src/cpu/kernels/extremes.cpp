@@ -13,6 +13,7 @@
 #include "cpu/bit_range.hpp"
 #include "cpu/float_environment.hpp"
 #include "cpu/kernels/assemble.hpp"
+#include "cpu/kernels/choose.hpp"
 
 AXISFOLD_TARGET_BEGIN
 namespace {

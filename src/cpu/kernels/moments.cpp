@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/nan_forecast.hpp"
 #include "cpu/kernels/summary.hpp"
 
@@ -204,6 +205,7 @@ struct GapSum : Additive {
 /// from cache.
 template <class Input, bool kDescribes = false>
 struct TwoPassMoments : KernelDefaults {
+  static_assert(!kDescribes || Input::kSkips, "the extremes' planes follow that of the count");
   using Algebra = Spread;
   using In = Input;
   using Lane = double;

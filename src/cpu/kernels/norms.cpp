@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/terms.hpp"
 
 AXISFOLD_TARGET_BEGIN

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/spread.hpp"
 
 AXISFOLD_TARGET_BEGIN

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "cpu/float_environment.hpp"
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/terms.hpp"
 
 AXISFOLD_TARGET_BEGIN

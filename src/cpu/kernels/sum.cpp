@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/bounds.hpp"
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/terms.hpp"
 
 AXISFOLD_TARGET_BEGIN

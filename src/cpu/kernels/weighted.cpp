@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cpu/kernels/choose.hpp"
 #include "cpu/kernels/weighted_folds.hpp"
 #include "cpu/kernels/weighted_states.hpp"
 

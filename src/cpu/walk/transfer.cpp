@@ -87,7 +87,10 @@ void Transfer::convert_runs(std::byte* buffer, const std::byte* tensor, int axis
       continue;
     }
     for (int64_t at = 0; ahead != 0 && at < inner_.size * element_bytes_; at += kCacheLineBytes) {
-      __builtin_prefetch(from + at + ahead);
+      // As an integer, since the address may lie outside the input.
+      const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(from) + at + ahead;
+      __builtin_prefetch(
+          reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
     }
     convert_(to, from, inner_.size);
   }
