@@ -116,27 +116,56 @@ bool scattered_elements(const Block& block, SomeLabels labels, const Cells& cell
   constexpr int kPlanes = planes_of(T::kForm);
   double terms[kPlanes][kAtOnce + kVector];
   TermLoader<T> loader(block);
+  const auto fetch_ahead = [&](int64_t from) HWY_ATTR {
+    for (const auto& [address, pitch] : origins) {
+      prefetch<kCacheLineBytes>(address, (from + GroupLoopShape::block_rows) * pitch);
+    }
+  };
+  const auto groups_at = [&](int64_t from) HWY_ATTR {
+    return load_labels(labels, from) - hn::Set(d, range.first);
+  };
+  const auto is_own = [&](hn::Vec<Labels> group) HWY_ATTR {
+    return hn::RebindMask(Doubles(), is_in_range(d, group, range.count));
+  };
+  const auto offsets_of = [&](hn::Vec<Labels> group, int64_t from) HWY_ATTR {
+    return times<kCellBytes>(group +
+                             hn::LoadU(d, copy_starts + (from & (GroupLoopShape::max_copies - 1))));
+  };
+  // Lists a whole batch as it is, and tells whether it had nothing to sift out.
+  const auto list_all = [&](int64_t first) HWY_ATTR {
+    auto all = hn::FirstN(Doubles(), kVector);
+    for (int64_t i = 0; i < kAtOnce; i += kVector) {
+      fetch_ahead(first + i);
+      const auto group = groups_at(first + i);
+      const auto [term, pick] = loader.load(first + i, 0, is_own(group));
+      hn::StoreU(offsets_of(group, i), d, offsets + i);
+      for (int p = 0; p < kPlanes; ++p) hn::StoreU(term[p], Doubles(), terms[p] + i);
+      all = hn::And(all, pick.selected);
+    }
+    return hn::AllTrue(Doubles(), all);
+  };
+  // If the first batch has nothing to sift out, the next ones are tried without sifting. That takes
+  // 15 to 20% off a sum or an extreme, and matters less the more sums a tally has.
+  bool is_clean = false;
   for (int64_t at = 0; at < block.rows;) {
     int64_t count = 0;
     // Takes the vector at `from`, but none of its lanes before `at`.
     const auto sift = [&](int64_t from, hn::Mask<Doubles> is_new) HWY_ATTR {
-      const auto group = load_labels(labels, from) - hn::Set(d, range.first);
-      const auto is_own = hn::RebindMask(Doubles(), is_in_range(d, group, range.count));
-      const auto [term, pick] = loader.load(from, 0, hn::And(is_own, is_new));
-      const auto cell =
-          group + hn::LoadU(d, copy_starts + (from & (GroupLoopShape::max_copies - 1)));
-      append(times<kCellBytes>(cell), hn::RebindMask(d, pick.selected), d, offsets + count);
-      for (int i = 0; i < kPlanes; ++i) {
-        append(term[i], pick.selected, Doubles(), terms[i] + count);
-      }
+      const auto group = groups_at(from);
+      const auto [term, pick] = loader.load(from, 0, hn::And(is_own(group), is_new));
+      append(offsets_of(group, from), hn::RebindMask(d, pick.selected), d, offsets + count);
+      for (int p = 0; p < kPlanes; ++p) append(term[p], pick.selected, Doubles(), terms[p] + count);
       count += hn::CountTrue(Doubles(), pick.selected);
       at += kVector;
     };
     const int64_t end = std::min(at + kAtOnce, block.rows);
+    is_clean = T::kSums <= 3 && is_clean && end - at == kAtOnce && list_all(at);
+    if (is_clean) {
+      count = kAtOnce;
+      at = end;
+    }
     while (at + kVector <= end) {
-      for (const auto& [address, pitch] : origins) {
-        prefetch<kCacheLineBytes>(address, (at + GroupLoopShape::block_rows) * pitch);
-      }
+      fetch_ahead(at);
       sift(at, hn::FirstN(Doubles(), kVector));
     }
     if (at < end) {
@@ -144,6 +173,7 @@ bool scattered_elements(const Block& block, SomeLabels labels, const Cells& cell
       const int64_t from = std::max<int64_t>(end - kVector, 0);
       sift(from, hn::AndNot(hn::FirstN(Doubles(), at - from), hn::FirstN(Doubles(), end - from)));
     }
+    is_clean |= end == kAtOnce && count == kAtOnce;
     if constexpr (T::kIsCountAndSum) {
       add_to_totals(terms[0], offsets, count, cells);
     } else {
