@@ -46,7 +46,7 @@ inline Signature plain_signature(const Request& request) {
           .has_one_mean_per_output = false,
           .has_parts = false,
           .scalars = request.scalars,
-          .extent = {}};
+          .extent = request.extent};  // It is plain, and a copy is quicker than clearing one.
 }
 
 }  // namespace axisfold::core

@@ -2,40 +2,46 @@
 
 #include "cpu/groups/vector/labels.hpp"
 
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
-#include <type_traits>
 
 AXISFOLD_TARGET_BEGIN
 namespace groups {
 namespace {
 
-/// The compiler vectorises this for the target.
 template <class Label>
 LabelSummary summarize_as(const std::byte* labels, int64_t count) {
-  using Word = std::make_unsigned_t<Label>;
+  const Full<Label> d;
+  const hn::RebindToUnsigned<decltype(d)> words;
   const auto label_at = [labels](int64_t i) {
     Label label;
     std::memcpy(&label, labels + i * sizeof(Label), sizeof(Label));
     return label;
   };
-  for (int64_t at = 0; at < count * int64_t{sizeof(Label)}; at += kCacheLineBytes) {
-    prefetch<kCacheLineBytes>(labels + at, count * sizeof(Label));
+  auto greatest = hn::Set(d, label_at(0));
+  auto most_negative = greatest;
+  auto least = hn::BitCast(words, greatest);
+  const auto take = [&](hn::Vec<decltype(d)> label) HWY_ATTR {
+    greatest = hn::Max(greatest, label);
+    most_negative = hn::Min(most_negative, label);
+    least = hn::Min(least, hn::BitCast(words, label));
+  };
+  int64_t repeats = 0;
+  int64_t at = 1;
+  for (; at + kLanes<Full<Label>> <= count; at += kLanes<Full<Label>>) {
+    const std::byte* const from = labels + at * sizeof(Label);
+    prefetch<kCacheLineBytes>(from, GroupLoopShape::prefetch_bytes);
+    const auto label = load_bytes(d, from);
+    repeats += hn::CountTrue(d, label == load_bytes(d, from - sizeof(Label)));
+    take(label);
   }
-  Label greatest = label_at(0);
-  Label most_negative = greatest;
-  auto least = static_cast<Word>(greatest);
-  Word changes = 0;
-  for (int64_t i = 1; i < count; ++i) {
-    const Label label = label_at(i);
-    greatest = std::max(greatest, label);
-    most_negative = std::min(most_negative, label);
-    least = std::min(least, static_cast<Word>(label));
-    changes += label != label_at(i - 1) ? 1 : 0;
+  for (; at < count; ++at) {
+    repeats += label_at(at) == label_at(at - 1) ? 1 : 0;
+    take(hn::Set(d, label_at(at)));
   }
-  return {static_cast<std::uint64_t>(static_cast<Label>(least)), greatest, most_negative,
-          static_cast<int64_t>(changes)};
+  const auto first = static_cast<Label>(hn::GetLane(hn::MinOfLanes(words, least)));
+  return {static_cast<std::uint64_t>(first), hn::GetLane(hn::MaxOfLanes(d, greatest)),
+          hn::GetLane(hn::MinOfLanes(d, most_negative)), count - 1 - repeats};
 }
 
 LabelSummary summarize(SomeLabels labels, int64_t count) {
