@@ -119,7 +119,7 @@ struct FirstInOrder {
 struct AnySought : FailureFold {
   using In = Reads<std::int8_t>;
   using Lane = std::int8_t;
-  static constexpr bool kIsCommon = false;
+  [[maybe_unused]] static constexpr bool kIsCommon = false;
 
   explicit AnySought(const Arguments& arguments)
       : seeks_true(arguments.own_as<IndexConstants>().seeks_greatest ? -1 : 0) {}

@@ -51,9 +51,8 @@ class Dilation final : public core::Prepared {
     if (operands.sides.empty()) {
       axes_.push_back({operands.along, window.reach(operands.along.size)});
     }
-    std::ranges::stable_sort(axes_, std::greater(), [](const DilatedAxis& each) {
-      return std::abs(each.axis.stride[kX]);
-    });
+    std::ranges::sort(axes_, std::greater(),
+                      [](const DilatedAxis& each) { return std::abs(each.axis.stride[kX]); });
     // A tile is at least as long as its margins.
     for (DilatedAxis& each : axes_) {
       each.tile = std::clamp<int64_t>(each.margin(), 1, each.axis.size);

@@ -51,8 +51,7 @@ struct SeparableTiling {
       sides.push_back({axis, operands.signature.extent.reach(axis.size, i++)});
     }
     // Each window makes its axis the innermost, so the results end with the last axis outermost.
-    std::ranges::stable_sort(sides, {},
-                             [](const Side& side) { return std::abs(side.axis.stride[kX]); });
+    std::ranges::sort(sides, {}, [](const Side& side) { return std::abs(side.axis.stride[kX]); });
     const std::span<const core::Axis> kept = operands.kept.axes();
     const bool has_columns =
         !kept.empty() && kept.back().stride[kX] < std::abs(sides[0].axis.stride[kX]);
@@ -62,7 +61,7 @@ struct SeparableTiling {
     // A short axis goes first, and leaves more room for the others.
     std::vector<Side*> by_length(sides.size());
     std::iota(by_length.begin(), by_length.end(), sides.data());
-    std::ranges::stable_sort(by_length, {}, [](const Side* side) { return side->axis.size; });
+    std::ranges::sort(by_length, {}, [](const Side* side) { return side->axis.size; });
     for (auto left = static_cast<double>(sides.size()); Side* const side : by_length) {
       const auto share = static_cast<int64_t>(std::pow(room, 1 / left--));
       const int64_t most =
