@@ -9,3 +9,7 @@ foreach(tool ar ranlib)
   find_program(CMAKE_${name} llvm-${tool}-19 REQUIRED)
 endforeach()
 find_program(CMAKE_INSTALL_NAME_TOOL llvm-install-name-tool-19 REQUIRED)
+# Zig's linker takes no response file and makes no bundle. nanobind's file only lists Python's
+# symbols, which the module may leave undefined anyway, and Python loads a shared library too.
+set(CMAKE_CXX_LINKER_LAUNCHER bash -c
+  [=[set -- "${@/#-Wl,@*/-shared}" && exec "${@/#-bundle/-shared}"]=] link)
