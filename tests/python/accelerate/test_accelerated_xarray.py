@@ -38,6 +38,8 @@ SERVED = {
     "DataArray.polyfit": lambda x: x.polyfit("time", 1),
     "Dataset.max": lambda x: x.to_dataset().assign(end=x.time).max("time"),
     "DataArrayGroupBy.quantile": lambda x: x.groupby("time.month").quantile([0.1, 0.9]),
+    "DataArrayGroupBy.median": lambda x: x[:, :2].groupby("time.month").median(),
+    "DatasetGroupBy.mean": lambda x: x.to_dataset().groupby("time.month").mean(),
     "DatasetGroupBy.sum": lambda x: x.to_dataset().groupby(["time.month", "time.day"]).sum(),
     "DataArrayResample.max": lambda x: x.resample(time="MS").max(),
     "DataArrayRolling.sum": lambda x: x.rolling(time=5, center=True).sum(),
@@ -46,10 +48,18 @@ SERVED = {
     "RollingExp.std": lambda x: (x - 280).fillna(0).rolling_exp(time=4).std()[1:],
     "corr": lambda x: xr.corr(x[:, :2], x.time.dt.day, "time"),
 }
+# Without its helper, xarray warns, takes a route that is handed back, or cannot run the call.
+HELPERS = {
+    "DataArrayGroupBy.quantile": "flox",
+    "DatasetGroupBy.sum": "flox",
+    "RollingExp.std": "numbagg",
+}
 
 
 @pytest.mark.parametrize("name", SERVED)
 def test_a_usual_call_is_served_with_xarrays_result(heat, name):
+    if name in HELPERS:
+        pytest.importorskip(HELPERS[name])
     found, tallies = accelerated(SERVED[name], heat)
     expected = SERVED[name](heat)
     assert tallies[f"xarray.{name}"].served == 1
