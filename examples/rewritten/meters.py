@@ -51,7 +51,8 @@ def analyse(readings: pd.DataFrame) -> Iterator[tuple[str, Any]]:
     by_meter = df.af.groupby("meter")["load"]
     yield "summary", by_meter.describe()
     wide = means_by(readings["meter"], hours.astype("datetime64[D]"), load).unstack("meter")
-    yield "skewness and kurtosis", [by_meter.skew(), by_meter.kurt()]
+    shape = [each(df["load"], over=meters, bias=False) for each in (af.skew, af.kurtosis)]
+    yield "skewness and kurtosis", shape
     yield "correlations", wide.af.corr()
 
 
